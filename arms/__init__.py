@@ -1,0 +1,1 @@
+"""Harness adapters, their sandbox, and the gateway that their model calls pass."""

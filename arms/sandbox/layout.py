@@ -1,0 +1,125 @@
+"""What a sandbox shows of the host, as arguments for bubblewrap."""
+
+import functools
+import importlib.resources
+import shutil
+import subprocess
+import sys
+import zoneinfo
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from clock.errors import SetupError
+
+HOME = "/home/assistant"
+WORKSPACE = f"{HOME}/workspace"
+LAUNCHER = "/opt/sim/launcher"
+SHIM = "/opt/sim/shim.so"
+PATH = "/opt/sim/bin:/usr/local/bin:/usr/bin:/bin"
+ZONES = "/usr/share/zoneinfo"
+SCRATCH_BYTES = 2**30  # for each of the home, /tmp and /dev/shm
+
+SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")))
+# The rest of /etc may hold secrets that the user can read.
+_SHARED_ETC = (
+    "alternatives",
+    "ld.so.cache",
+    "ld.so.conf",
+    "ld.so.conf.d",
+    "mime.types",
+    "os-release",
+    "protocols",
+    "services",
+    "ssl/certs",
+    "ssl/openssl.cnf",
+    "terminfo",
+)
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A host file or folder, shown read-only: at its own path, unless `inside` gives another."""
+
+    host: Path
+    inside: str | None = None
+
+
+def find_bubblewrap() -> str:
+    if sys.platform != "linux":
+        raise SetupError("external arms need Linux; the in-process arms run anywhere")
+    if path := shutil.which("bwrap"):
+        return path
+    raise SetupError("the sandbox program bwrap was not found; install the package bubblewrap")
+
+
+def environment(zone: str) -> dict[str, str]:
+    return {
+        "HOME": HOME,
+        "USER": "assistant",
+        "LOGNAME": "assistant",
+        "SHELL": "/bin/bash",
+        "PATH": PATH,
+        "LANG": "C.UTF-8",
+        "TZ": zone,
+    }
+
+
+def generated_files(zone: str) -> dict[str, str]:
+    return {
+        "/etc/ld.so.preload": f"{SHIM}\n",
+        "/etc/passwd": f"assistant:x:1000:1000:Assistant:{HOME}:/bin/bash\n",
+        "/etc/group": "assistant:x:1000:\n",
+        "/etc/hosts": "127.0.0.1 localhost workplace\n",
+        "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+        "/etc/timezone": f"{zone}\n",
+    }
+
+
+def arguments(zone: str, mounts: Sequence[Mount], hidden: Sequence[Path]) -> list[str]:
+    """The namespaces and the file system, less the generated files."""
+    words = ["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--hostname", "workplace"]
+    words += ["--cap-drop", "ALL", "--as-pid-1", "--new-session", "--die-with-parent", "--proc", "/proc"]
+    words += ["--dev", "/dev"]
+    for scratch in ("/dev/shm", "/tmp", HOME):
+        words += [*(["--size", str(SCRATCH_BYTES)] if _limits_size() else []), "--tmpfs", scratch]
+    words += ["--dir", WORKSPACE, "--dir", "/var", "--symlink", "/tmp", "/var/tmp"]
+    system = [folder for folder in SYSTEM if folder.exists()]
+    for folder in system:
+        words += ["--symlink", str(folder.readlink())] if folder.is_symlink() else ["--ro-bind", str(folder)]
+        words.append(str(folder))
+    for name in _SHARED_ETC:
+        words += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
+    words += _covers([Mount(folder) for folder in system if not folder.is_symlink()], hidden)
+    for mount in sorted(mounts, key=lambda mount: len(Path(mount.inside or mount.host).parts)):
+        words += ["--ro-bind", str(mount.host), mount.inside or str(mount.host), *_covers([mount], hidden)]
+    return words + _zone_arguments(zone)
+
+
+def _covers(mounts: Sequence[Mount], hidden: Sequence[Path]) -> Iterator[str]:
+    """Blank out each hidden path that lies strictly inside a mount."""
+    secrets = {path.resolve() for path in hidden if path.exists()}
+    for mount in mounts:
+        root = mount.host.resolve()
+        within = [path for path in sorted(secrets) if root in path.parents]
+        for path in within:
+            if not any(other in path.parents for other in within):
+                target = str(Path(mount.inside or mount.host) / path.relative_to(root))
+                yield from ["--size", "4096"] if path.is_dir() and _limits_size() else []
+                yield from ["--tmpfs", target] if path.is_dir() else ["--ro-bind", "/dev/null", target]
+
+
+def _zone_arguments(zone: str) -> list[str]:
+    """The arm reads the zone rules that the engine reads, so the two cannot disagree."""
+    packaged = Path(str(importlib.resources.files("tzdata") / "zoneinfo"))
+    rules = next((Path(folder) for folder in zoneinfo.TZPATH if Path(folder, zone).exists()), packaged)
+    if rules == Path(ZONES):
+        return ["--symlink", f"{ZONES}/{zone}", "/etc/localtime"]
+    inside = ZONES if Path(ZONES).is_dir() else "/etc/zoneinfo"
+    return ["--ro-bind", str(rules), inside, "--symlink", f"{inside}/{zone}", "/etc/localtime"]
+
+
+@functools.cache
+def _limits_size() -> bool:
+    """bubblewrap gained --size in 0.7."""
+    return b"--size" in subprocess.run([find_bubblewrap(), "--help"], capture_output=True, check=False).stdout

@@ -1,0 +1,1 @@
+"""Virtual time: the loop, random streams, calendars, the timeline and the process clock."""

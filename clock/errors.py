@@ -1,0 +1,32 @@
+"""The failures that reach a user as one line, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class SimError(Exception):
+    """The base of every failure whose message is meant for a user."""
+
+
+class UsageError(SimError):
+    """The input is wrong, so nothing was run."""
+
+
+class SetupError(SimError):
+    """This machine lacks something that the run needs."""
+
+
+class RunError(SimError):
+    """The run can measure nothing, and ends as `error`."""
+
+
+def unknown(what: str, name: str, valid: Iterable[str]) -> UsageError:
+    """Build the error for a name that does not exist, offering the nearest ones that do."""
+    by_folded = {choice.casefold(): choice for choice in valid}
+    wanted = name.casefold()[:100]
+    containing = [folded for folded in by_folded if wanted and wanted.replace(" ", "_") in folded]
+    nearest = containing[:3] or difflib.get_close_matches(wanted, by_folded, n=3, cutoff=0.6)
+    if not nearest:
+        nearest = list(by_folded) if len(by_folded) <= 12 else difflib.get_close_matches(wanted, by_folded, 3, 0)
+    choices = ", ".join(by_folded[folded] for folded in nearest)
+    return UsageError(f"unknown {what} {name[:100]!r}; try: {choices}")

@@ -1,0 +1,29 @@
+"""What a jump of the process clock may pass, and the advice that an arm gives about it."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Protocol
+
+
+class Pace(StrEnum):
+    REAL = "real"
+    EXACT = "exact"
+    STEP = "step"
+    LEAP = "leap"
+
+
+class Guide(Protocol):
+    """An arm's advice on where to slow down. It is never evidence for a verdict."""
+
+    @property
+    def longest_poll(self) -> float:
+        """A leap may pass waits of up to this many seconds, and lands on longer ones."""
+
+    def next_due(self) -> float | None:
+        """The Unix time of the arm's next job: infinity for none, None where it cannot tell."""
+
+    def busy(self) -> bool:
+        """Whether work is in progress, though every thread may sleep."""
+
+    def knows(self, command: Sequence[str]) -> bool:
+        """Whether a long-lived process with this command line is part of the harness."""

@@ -1,0 +1,1 @@
+"""The workplace: chat, services, and the scenarios that play in it."""
