@@ -1,0 +1,157 @@
+"""Keeps the list of the sandbox's threads, and tells when all of them sleep."""
+
+import os
+import resource
+from contextlib import suppress
+from typing import NamedTuple
+
+from clock.process.page import Page, Wait
+from clock.process.tasks import Process, Thread, namespace_ids, read
+
+
+class Obstacle(NamedTuple):
+    """Why time cannot be skipped. It is put into words only if it lasts."""
+
+    cause: str
+    process: Process | None = None
+
+    def __str__(self) -> str:
+        return f"{self.process.name()} {self.cause}" if self.process else self.cause
+
+
+_CHURN = Obstacle("processes or threads keep starting and ending")
+
+
+class Census:
+    def __init__(self, init: int) -> None:
+        self.processes: dict[int, Process] = {}
+        self.threads: dict[int, Thread] = {}  # by their ids inside the sandbox
+        self.arrivals = 0
+        self._init = init
+        self._depth = len(namespace_ids(f"/proc/{init}")) - 1
+        self._inner_proc = os.open(f"/proc/{init}/root/proc", os.O_RDONLY | os.O_DIRECTORY)
+        self._inner_pids: set[str] = set()
+        self._trusted = {1}
+        self._last_awake: Thread | None = None
+        # Each thread held open takes two descriptors. The rest are read more slowly, by name.
+        self._room = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 8, 2048)
+        self._relist()
+
+    def close(self) -> None:
+        for process in list(self.processes.values()):
+            self._forget(process)
+        self.threads = {}
+        os.close(self._inner_proc)
+
+    def trust(self, inner_pid: int) -> None:
+        self._trusted.add(inner_pid)
+        for process in self.processes.values():
+            process.trusted = process.inner_pid in self._trusted
+
+    def waits_if_asleep(self, page: Page) -> list[Wait] | Obstacle:
+        """The published waits, at a moment when no thread could run.
+
+        Threads are read one by one, so one that runs meanwhile could wake another already passed. It would
+        have used CPU time, which is therefore read before and after everything else.
+        """
+        try:
+            if (thread := self._last_awake) and not thread.is_asleep():
+                return _awake(thread)
+            self._last_awake = None
+            if not self._is_complete():
+                self._relist()
+            if not self.processes:
+                return Obstacle("the sandbox has ended")
+            return self._look(page)
+        except OSError:
+            self._relist()
+            return _CHURN
+
+    def _look(self, page: Page) -> list[Wait] | Obstacle:
+        before = [(process, process.cpu_time()) for process in self.processes.values()]
+        waits = page.waits()
+        for thread in self.threads.values():
+            if not thread.is_asleep():
+                self._last_awake = thread
+                return _awake(thread)
+        if not self._is_complete():
+            return _CHURN
+        obstacle = None
+        for process, cpu_time in before:
+            if process.cpu_when_inspected != cpu_time:
+                process.cpu_when_inspected = cpu_time
+                process.inspect()
+                if any(thread.opaque for thread in process.threads.values()):  # its state alone needs a second look
+                    obstacle = Obstacle("is busy computing", process)
+        for process, cpu_time in before:
+            if process.cpu_time() != cpu_time:
+                return Obstacle("is busy computing", process)
+        return obstacle or waits
+
+    def _is_complete(self) -> bool:
+        if {name for name in os.listdir(self._inner_proc) if name.isdigit()} != self._inner_pids:  # noqa: PTH208
+            return False
+        return all(
+            next(iter(process.threads.values())).siblings() == len(process.threads)
+            for process in self.processes.values()
+        )
+
+    def _relist(self) -> None:
+        self._last_awake = None
+        found: set[int] = set()
+        queue = [self._init] if self._init else []
+        for pid in queue:
+            with suppress(OSError, IndexError):  # it ended, and its id may already name a process outside
+                if pid not in found:
+                    queue += self._list(pid)
+                    found.add(pid)
+        for process in [process for pid, process in self.processes.items() if pid not in found]:
+            self._forget(process)
+        if self._init not in found:
+            self._init = 0
+        self._inner_pids = {str(process.inner_pid) for process in self.processes.values()}
+        self.threads = {
+            thread.inner_tid: thread for process in self.processes.values() for thread in process.threads.values()
+        }
+
+    def _list(self, pid: int) -> list[int]:
+        """Bring one process up to date, and return its children."""
+        process = self.processes.get(pid)
+        if process:
+            for thread in [thread for thread in process.threads.values() if not thread.exists()]:
+                self._drop(thread)
+            if not process.threads:
+                self._forget(process)
+                if pid == self._init:
+                    raise ProcessLookupError(pid)
+                process = None
+        if process is None:
+            process = self.processes[pid] = Process(pid, self._depth)
+            process.trusted = process.inner_pid in self._trusted
+            self.arrivals += 1
+        children: list[int] = []
+        for tid in map(int, os.listdir(f"/proc/{pid}/task")):  # noqa: PTH208
+            with suppress(OSError):
+                if tid not in process.threads:
+                    thread = process.threads[tid] = Thread(process, tid, self._depth, keep_open=self._room > 0)
+                    self._room -= thread.kept_open
+                children += map(int, read(f"{process.threads[tid].folder}/children").split())
+        if not process.threads:
+            raise ProcessLookupError(pid)
+        return children
+
+    def _drop(self, thread: Thread) -> None:
+        self._room += thread.kept_open
+        thread.close()
+        del thread.process.threads[thread.tid]
+
+    def _forget(self, process: Process) -> None:
+        if not any(thread.exists() for thread in process.threads.values()):  # a listing can miss a live one
+            self._trusted.discard(process.inner_pid)
+        for thread in list(process.threads.values()):
+            self._drop(thread)
+        del self.processes[process.pid]
+
+
+def _awake(thread: Thread) -> Obstacle:
+    return Obstacle("is waiting for the disk" if thread.state == "D" else "is busy computing", thread.process)

@@ -1,0 +1,109 @@
+"""How far a jump may go at each pace. Times are nanoseconds on the virtual monotonic clock."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from clock.pace import Guide, Pace
+from clock.process.page import NEVER, SECOND, Wait
+from clock.process.tasks import Process
+
+LONGEST_STEP = 30 * SECOND  # also the longest wait that a step may overshoot
+GROWTH = 0.5  # a step is at most this share of the time since the last sign of work
+QUIET_SPELL = 70 * SECOND  # before a leap; a back-off of one minute ends within it
+RUN_UP = 55 * SECOND  # a leap wakes a 60 s ticker this early, so its next tick comes 5 s after the due time
+USUAL_LONGEST_POLL = 60.0
+
+# A process that is not the harness is probably one of its tools, at work under a timeout. So its polls are
+# honoured exactly, until it has outlived both of these and must be a daemon.
+YOUTH = 60 * SECOND
+YOUTH_WAKES = 1000
+
+Sleeper = tuple[Wait, Process]
+
+
+class Pacing:
+    def __init__(self, guide: Guide | None, wall_shift: int, now: int) -> None:
+        self.leap_blocker: str | None = None
+        self._guide, self._wall_shift = guide, wall_shift
+        self._last_work = now
+        self._last_due = NEVER
+
+    def note_work(self, now: int) -> None:
+        self._last_work = now
+
+    def note_wake(self, wait: Wait, process: Process, now: int) -> None:
+        process.wakes += 1
+        if wait.length > self._longest_poll():  # nobody sleeps that long except to do something afterwards
+            self.note_work(now)
+
+    def target(
+        self, pace: Pace, now: int, limit: int, sleepers: Sequence[Sleeper], processes: Iterable[Process]
+    ) -> int:
+        """Where to land, at most at `limit`. NEVER if nothing at all is ahead."""
+        earliest = min((wait.deadline for wait, _ in sleepers), default=NEVER)
+        if pace is Pace.EXACT or earliest >= limit:
+            return min(earliest, limit)
+        step = min(limit, self._step(now, earliest, sleepers))
+        if pace is Pace.STEP or now - self._last_work < QUIET_SPELL:
+            return step
+        longest_poll = self._longest_poll()
+        landing = min([limit, *(wait.deadline for wait, _ in sleepers if wait.length > longest_poll)])
+        if landing - RUN_UP <= step:
+            return step
+        due = self._consent(now, processes)
+        self.leap_blocker = due if isinstance(due, str) else None
+        if isinstance(due, str):
+            return step
+        if now - self._last_work < QUIET_SPELL:
+            return min(limit, self._step(now, earliest, sleepers))
+        landing = min(landing, due)
+        return step if landing == NEVER else max(step, landing - RUN_UP)
+
+    def _step(self, now: int, earliest: int, sleepers: Sequence[Sleeper]) -> int:
+        to_round_time = LONGEST_STEP - (now + self._wall_shift) % LONGEST_STEP
+        target = max(earliest, now + min(int((now - self._last_work) * GROWTH), to_round_time))
+        for wait, process in sleepers:
+            if wait.deadline < target and (wait.length > LONGEST_STEP or _is_young(process, now)):
+                target = wait.deadline
+        return target
+
+    def _longest_poll(self) -> float:
+        return (self._guide.longest_poll if self._guide else USUAL_LONGEST_POLL) * SECOND
+
+    def _consent(self, now: int, processes: Iterable[Process]) -> int | str:
+        """The arm's next due time, or the reason not to leap."""
+        if self._guide is None:
+            return "the arm does not say when it is next due"
+        strangers = []
+        for process in processes:
+            if not process.trusted and (command := process.command()):
+                process.recognised = self._guide.knows(command)
+                strangers += [] if process.recognised else [process]
+        if strangers:
+            return f"{strangers[0].name()} is not known to be part of the arm"
+        if self._guide.busy():
+            return "the arm is busy"
+        unix_time = self._guide.next_due()
+        if unix_time is None or math.isnan(unix_time):
+            return "the arm does not say when it is next due"
+        due = nanoseconds(unix_time, -self._wall_shift)
+        if due <= now:
+            self._last_due = now
+            return "a job of the arm is overdue"
+        if self._last_work < self._last_due <= now:  # it has taken up a job, and shown no other sign yet
+            self.note_work(now)
+        self._last_due = due
+        return due
+
+
+def nanoseconds(seconds: float, shift: int) -> int:
+    """Rounded up and shifted. NEVER for whatever the page could not hold."""
+    if abs(seconds) >= NEVER / SECOND:
+        return NEVER if seconds > 0 else -NEVER
+    return min(NEVER, math.ceil(seconds * SECOND) + shift)
+
+
+def _is_young(process: Process, now: int) -> bool:
+    if process.trusted or process.recognised:
+        return False
+    return process.wakes < YOUTH_WAKES or process.first_seen is None or now - process.first_seen < YOUTH

@@ -1,0 +1,57 @@
+"""A check that programs in the sandbox really are on virtual time."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import UTC, datetime
+
+from clock import realtime
+from clock.errors import RunError
+from clock.loop import running_loop
+
+SLEEP = 86400
+_REAL_LIMIT = 20.0
+_SCRIPT = f"date +%s && sleep {SLEEP} && date +%s"
+
+Run = Callable[[Sequence[str]], Awaitable[tuple[int, str]]]
+
+
+async def preflight(run: Run) -> None:
+    """Ask a shell for the date around a long sleep. Takes a virtual day, so give it a loop and sandbox of its own."""
+    loop = running_loop()
+    before = loop.epoch + loop.time()
+    status, output = await _within_real_limit(run(["/bin/sh", "-c", _SCRIPT]))
+    after = loop.epoch + loop.time()
+    try:
+        first, last = map(int, output.split())
+    except ValueError:
+        raise _failure(f"a shell could not tell the date (status {status}: {output.strip()[:200]})") from None
+    if not before - 1 <= first <= before + _REAL_LIMIT:
+        raise _failure(f"a shell saw Unix time {first}, and the engine {before:.0f} ({_date(before)})")
+    if not SLEEP <= last - first <= SLEEP + _REAL_LIMIT or abs(after - last) > _REAL_LIMIT:
+        raise _failure(f"a sleep of {SLEEP} s took {last - first} s, and {after - before:.0f} s for the engine")
+
+
+async def _within_real_limit(work: Awaitable[tuple[int, str]]) -> tuple[int, str]:
+    """A virtual timeout would be a day away at real speed, just when skipping does not work."""
+    task = asyncio.ensure_future(work)
+    limit = realtime.monotonic() + _REAL_LIMIT
+    look_again = 1.0
+    try:
+        while not task.done():
+            started = realtime.monotonic()
+            if started > limit:
+                raise _failure(f"a sleep of {SLEEP} s was not skipped within {_REAL_LIMIT:.0f} real seconds")
+            await asyncio.wait([task], timeout=look_again)
+            was_skipped = realtime.monotonic() - started < look_again / 2
+            look_again = min(2 * look_again, SLEEP) if was_skipped else 1.0
+        return task.result()
+    finally:
+        task.cancel()
+
+
+def _date(unix_time: float) -> str:
+    return datetime.fromtimestamp(unix_time, UTC).isoformat(timespec="seconds")
+
+
+def _failure(detail: str) -> RunError:
+    return RunError(f"the virtual clock does not work in the sandbox: {detail}")

@@ -1,0 +1,52 @@
+// Finds the shared page and the C library's own functions when a process starts.
+#include "shim.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+struct attachment attachment;
+
+// Raw calls, because an allocator or sanitiser that replaces `mmap` may itself be asking the time.
+static struct page *map_page(void) {
+  long fd = attachment.syscall(SYS_openat, AT_FDCWD, PAGE_PATH, O_RDWR | O_CLOEXEC);
+  if (fd < 0) return NULL;
+  long address = -1;
+  if (attachment.syscall(SYS_lseek, fd, 0L, SEEK_END) >= (long)sizeof(struct page))
+    address = attachment.syscall(SYS_mmap, NULL, sizeof(struct page), (long)(PROT_READ | PROT_WRITE),
+                                 (long)MAP_SHARED, fd, 0L);
+  attachment.syscall(SYS_close, fd);
+  return address == -1 ? NULL : (struct page *)address;
+}
+
+// Without the page a process runs on real time, and the engine reports it as unshimmed.
+static struct page *private_page(void) {
+  static struct page page;
+  struct timespec wall, monotonic;
+  attachment.clock_gettime(CLOCK_REALTIME, &wall);
+  attachment.clock_gettime(CLOCK_MONOTONIC, &monotonic);
+  page.wall_shift = from_timespec(&wall) - from_timespec(&monotonic);
+  return &page;
+}
+
+// Everything is looked up at once: `dlsym` is not safe in a signal handler, and `write` must be.
+void attach(void) {
+  int errno_before = errno;
+#define FIND(name) attachment.name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name);
+  ORIGINALS(FIND)
+  struct page *page = map_page();
+  attachment.page = page ? page : private_page();
+  errno = errno_before;
+}
+
+static void after_fork(void) {
+  PAGE->births++;
+  forget_timers();
+}
+
+__attribute__((constructor)) static void start(void) {
+  PAGE->births++;
+  claim_wake_signal();
+  drop_inherited_slots();
+  resume_alarm();
+  pthread_atfork(NULL, NULL, after_fork);
+}

@@ -1,0 +1,158 @@
+// File times. The kernel stamps files with real time, so a stamp from this run is translated through
+// the history of jumps. Older stamps stay as they are, and so do times that a program sets itself.
+#include "shim.h"
+
+#include <utime.h>
+
+// A time that a program sets could be mistaken for a stamp, if it falls in the year of real time that
+// starts with the run. Such times are stored in this year instead, which every file system can hold.
+#define SHELF (-60 * YEAR)
+
+static struct era *history(int64_t *count) {
+  int64_t state = PAGE->history;
+  *count = state / 2 < ERAS ? state / 2 : ERAS;
+  return PAGE->eras[state & 1];
+}
+
+static bool within_year(int64_t t, int64_t start) { return t >= start && t < add(start, YEAR); }
+
+static struct timespec signed_timespec(int64_t ns) {
+  int64_t fraction = (ns % SECOND + SECOND) % SECOND;
+  return (struct timespec){(ns - fraction) / SECOND, fraction};
+}
+
+static struct timespec as_seen(struct timespec stored) {
+  int64_t count, stamp = from_timespec(&stored);
+  struct era *eras = history(&count);
+  if (count <= 0) return stored;
+  if (within_year(stamp, SHELF)) return signed_timespec(stamp - SHELF + eras[0].since);
+  if (stamp < eras[0].since || stamp > real_now(CLOCK_REALTIME)) return stored;
+  int64_t low = 0, high = count;
+  while (high - low > 1) {
+    int64_t middle = (low + high) / 2;
+    if (eras[middle].since <= stamp) low = middle;
+    else high = middle;
+  }
+  if (!eras[low].seen) eras[low].seen = true;
+  return signed_timespec(add(stamp, eras[low].offset));
+}
+
+static struct timespec as_stored(struct timespec wanted) {
+  int64_t count, t = from_timespec(&wanted);
+  struct era *eras = history(&count);
+  bool is_time = valid_moment(&wanted);  // rather than UTIME_NOW or UTIME_OMIT
+  if (count <= 0 || !is_time || !within_year(t, eras[0].since)) return wanted;
+  return signed_timespec(t - eras[0].since + SHELF);
+}
+
+// Reading
+
+static int translated(long result, struct stat *status) {
+  if (result) return result;
+  status->st_atim = as_seen(status->st_atim);
+  status->st_mtim = as_seen(status->st_mtim);
+  status->st_ctim = as_seen(status->st_ctim);
+  return 0;
+}
+
+static int status_at(int directory, const char *path, void *status, int flags) {
+  return translated(KERNEL(newfstatat, directory, path, status, flags), status);
+}
+
+static int status_of(int fd, void *status) { return translated(KERNEL(fstat, fd, status), status); }
+
+// Each has a twin for large files, and programs built before glibc 2.33 call the `x` forms.
+#define STAT_FAMILY(suffix)                                                                  \
+  EXPORT int stat##suffix(const char *path, struct stat##suffix *status) {                   \
+    return status_at(AT_FDCWD, path, status, 0);                                             \
+  }                                                                                          \
+  EXPORT int lstat##suffix(const char *path, struct stat##suffix *status) {                  \
+    return status_at(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);                           \
+  }                                                                                          \
+  EXPORT int fstat##suffix(int fd, struct stat##suffix *status) { return status_of(fd, status); } \
+  EXPORT int fstatat##suffix(int fd, const char *path, struct stat##suffix *status, int flags) { \
+    return status_at(fd, path, status, flags);                                               \
+  }                                                                                          \
+  EXPORT int __xstat##suffix(VERSION, const char *path, struct stat##suffix *status) {       \
+    return status_at(AT_FDCWD, path, status, 0);                                             \
+  }                                                                                          \
+  EXPORT int __lxstat##suffix(VERSION, const char *path, struct stat##suffix *status) {      \
+    return status_at(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);                           \
+  }                                                                                          \
+  EXPORT int __fxstat##suffix(VERSION, int fd, struct stat##suffix *status) {                \
+    return status_of(fd, status);                                                            \
+  }                                                                                          \
+  EXPORT int __fxstatat##suffix(VERSION, int fd, const char *path, struct stat##suffix *status, \
+                                int flags) {                                                 \
+    return status_at(fd, path, status, flags);                                               \
+  }
+#define VERSION __attribute__((unused)) int version
+STAT_FAMILY()
+STAT_FAMILY(64)
+
+static void translate_extended(struct statx_timestamp *stamp) {
+  struct timespec seen = as_seen((struct timespec){stamp->tv_sec, stamp->tv_nsec});
+  stamp->tv_sec = seen.tv_sec;
+  stamp->tv_nsec = seen.tv_nsec;
+}
+
+int extended_status(int directory, const char *path, int flags, unsigned mask, struct statx *status) {
+  if (KERNEL(statx, directory, path, flags, mask, status)) return -1;
+  translate_extended(&status->stx_atime);
+  translate_extended(&status->stx_btime);
+  translate_extended(&status->stx_ctime);
+  translate_extended(&status->stx_mtime);
+  return 0;
+}
+
+// Rust probes for this call with null pointers, which the C library's declaration rules out.
+EXPORT int statx(int, const char *, int, unsigned, struct statx *)
+    __attribute__((alias("extended_status")));
+
+// Writing. A null path means the descriptor itself, and null times mean now.
+
+int set_file_times(int fd, const char *path, const struct timespec times[2], int flags) {
+  if (!times) return KERNEL(utimensat, fd, path, NULL, flags);
+  struct timespec stored[2] = {as_stored(times[0]), as_stored(times[1])};
+  return KERNEL(utimensat, fd, path, stored, flags);
+}
+
+static int set_in_microseconds(int fd, const char *path, const struct timeval times[2], int flags) {
+  if (!times) return set_file_times(fd, path, NULL, flags);
+  struct timespec precise[2];
+  for (int i = 0; i < 2; i++) {
+    if (times[i].tv_usec < 0 || times[i].tv_usec >= 1000000) return fail(EINVAL);
+    TIMEVAL_TO_TIMESPEC(&times[i], &precise[i]);
+  }
+  return set_file_times(fd, path, precise, flags);
+}
+
+EXPORT int utimensat(int directory, const char *path, const struct timespec times[2], int flags) {
+  return set_file_times(directory, path, times, flags);
+}
+
+EXPORT int futimens(int fd, const struct timespec times[2]) {
+  return fd < 0 ? fail(EBADF) : set_file_times(fd, NULL, times, 0);
+}
+
+EXPORT int utimes(const char *path, const struct timeval times[2]) {
+  return set_in_microseconds(AT_FDCWD, path, times, 0);
+}
+
+EXPORT int lutimes(const char *path, const struct timeval times[2]) {
+  return set_in_microseconds(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW);
+}
+
+EXPORT int futimes(int fd, const struct timeval times[2]) {
+  return fd < 0 ? fail(EBADF) : set_in_microseconds(fd, NULL, times, 0);
+}
+
+EXPORT int futimesat(int directory, const char *path, const struct timeval times[2]) {
+  return set_in_microseconds(directory, path, times, 0);
+}
+
+EXPORT int utime(const char *path, const struct utimbuf *times) {
+  if (!times) return set_file_times(AT_FDCWD, path, NULL, 0);
+  struct timespec precise[2] = {{times->actime, 0}, {times->modtime, 0}};
+  return set_file_times(AT_FDCWD, path, precise, 0);
+}

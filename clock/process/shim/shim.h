@@ -1,0 +1,127 @@
+// Preloaded into every process of an arm. Clocks read real time plus a shared offset, and every timed
+// wait publishes its deadline, so that the engine can move the offset and wake the waits that are due.
+#pragma once
+#undef _FORTIFY_SOURCE  // its inline wrappers would clash with the functions that we define
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <mqueue.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <sys/sem.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <sys/time.h>
+#include <sys/timerfd.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "page.h"
+
+_Static_assert(sizeof(long) == 8, "the process clock needs a 64-bit system");
+
+#define EXPORT __attribute__((visibility("default")))
+#define WAKE_SIGNAL (SIGRTMAX - 3)
+#define SECOND 1000000000L
+#define YEAR (366 * 86400 * SECOND)
+#define NEVER INT64_MAX
+
+// attach.c: the page, and the C library's own versions of the functions that we replace.
+
+#define ORIGINALS(X)                                                                             \
+  X(syscall) X(clock_gettime) X(clock_nanosleep) X(sysinfo) X(openat) X(fopen)                   \
+  X(poll) X(ppoll) X(select) X(pselect) X(epoll_pwait) X(sigtimedwait)                           \
+  X(pthread_cond_clockwait) X(pthread_mutex_clocklock) X(pthread_clockjoin_np)                   \
+  X(pthread_rwlock_clockrdlock) X(pthread_rwlock_clockwrlock) X(sem_clockwait)                   \
+  X(semtimedop) X(mq_timedsend) X(mq_timedreceive)                                               \
+  X(timer_create) X(timer_delete) X(timer_settime) X(timer_gettime) X(timer_getoverrun)          \
+  X(setsockopt) X(accept4) X(connect) X(read) X(readv) X(recvfrom) X(recvmsg)                    \
+  X(write) X(writev) X(sendto) X(sendmsg)
+
+struct attachment {
+  struct page *_Atomic page;
+#define DECLARE(name) __typeof__(name) *name;
+  ORIGINALS(DECLARE)
+#undef DECLARE
+};
+extern struct attachment attachment;
+void attach(void);
+
+// Another library's constructor may call us before ours has run.
+static inline struct attachment *attached(void) {
+  if (__builtin_expect(!attachment.page, 0)) attach();
+  return &attachment;
+}
+#define PAGE (attached()->page)
+#define REAL(name) (attached()->name)
+#define KERNEL(name, ...) REAL(syscall)(SYS_##name, __VA_ARGS__)
+
+static inline int fail(int error) {
+  errno = error;
+  return -1;
+}
+
+// clocks.c: arithmetic saturates at NEVER, in the year 2262.
+
+int64_t add(int64_t a, int64_t b);
+int64_t from_timespec(const struct timespec *t);
+int64_t from_timeval(const struct timeval *t);
+struct timespec to_timespec(int64_t ns);  // negative spans become zero
+struct timeval to_timeval(int64_t ns);
+bool valid_moment(const struct timespec *t);
+bool valid_span(const struct timespec *t);
+bool is_virtual(clockid_t clock);
+int64_t real_now(clockid_t clock);
+int64_t now(void);
+int64_t deadline_after(int64_t span);
+int64_t deadline_at(clockid_t clock, const struct timespec *t);
+
+// waits.c: a wait is a loop around a real call, which the wake signal cuts short after a jump.
+//
+//   struct wait wait = begin_wait(deadline, style);
+//   do result = real_call(..., time_left(&wait));
+//   while (keep_waiting(&wait, how it ended));
+//   if (wait.expired) ...
+
+enum style {
+  MASKED,    // the call takes `wait.mask`, and signals arrive only inside it
+  UNMASKED,  // the call takes no mask, and the wake signal may arrive at any point
+};
+enum ending { FINISHED, TIMED_OUT, INTERRUPTED };
+
+struct wait {
+  int64_t deadline, length;
+  enum style style;
+  sigset_t mask, mask_before;
+  int errno_before;
+  bool expired;
+};
+
+struct wait begin_wait(int64_t deadline, enum style style);
+void use_mask(struct wait *wait, const sigset_t *mask);
+const struct timespec *time_left(struct wait *wait);
+const struct timespec *real_deadline(struct wait *wait, clockid_t clock);
+bool keep_waiting(struct wait *wait, enum ending ending);
+enum ending ending_of(long result, int timeout_errno);
+void claim_wake_signal(void);
+void drop_inherited_slots(void);
+
+// locks.c
+long futex_wait(struct wait *wait, void *address, int flags, unsigned expected, unsigned bits);
+
+// timers.c
+void resume_alarm(void);
+void forget_timers(void);
+
+// files.c
+int extended_status(int directory, const char *path, int flags, unsigned mask, struct statx *status);
+int set_file_times(int fd, const char *path, const struct timespec times[2], int flags);

@@ -1,0 +1,106 @@
+// SO_RCVTIMEO and SO_SNDTIMEO. The kernel keeps the option, and never restarts a call that has one,
+// so the wake signal ends the call and we report the timeout.
+#include "shim.h"
+
+static _Atomic bool timeouts_in_use;  // spares all other processes a system call per read and write
+
+EXPORT int setsockopt(int fd, int level, int option, const void *value, socklen_t size) {
+  if (level == SOL_SOCKET && (option == SO_RCVTIMEO || option == SO_SNDTIMEO)) timeouts_in_use = true;
+  return REAL(setsockopt)(fd, level, option, value, size);
+}
+
+static int64_t timeout_of(int fd, int option, int flags) {
+  if (!timeouts_in_use || flags & MSG_DONTWAIT) return 0;
+  int errno_before = errno;
+  struct timeval t;
+  bool found = getsockopt(fd, SOL_SOCKET, option, &t, &(socklen_t){sizeof t}) == 0;
+  int64_t span = found ? from_timeval(&t) : 0;
+  if (span && fcntl(fd, F_GETFL) & O_NONBLOCK) span = 0;
+  errno = errno_before;
+  return span;
+}
+
+#define WITH_TIMEOUT(fd, option, flags, timeout_errno, call)     \
+  int64_t span = timeout_of(fd, option, flags);                  \
+  if (!span) return call;                                        \
+  struct wait wait = begin_wait(deadline_after(span), UNMASKED); \
+  long result;                                                   \
+  do {                                                           \
+    time_left(&wait);                                            \
+    result = call;                                               \
+  } while (keep_waiting(&wait, ending_of(result, 0)));           \
+  return wait.expired ? fail(timeout_errno) : result
+
+EXPORT ssize_t read(int fd, void *data, size_t size) {
+  WITH_TIMEOUT(fd, SO_RCVTIMEO, 0, EAGAIN, REAL(read)(fd, data, size));
+}
+
+EXPORT ssize_t readv(int fd, const struct iovec *parts, int count) {
+  WITH_TIMEOUT(fd, SO_RCVTIMEO, 0, EAGAIN, REAL(readv)(fd, parts, count));
+}
+
+EXPORT ssize_t recvfrom(int fd, void *data, size_t size, int flags, __SOCKADDR_ARG from,
+                        socklen_t *from_size) {
+  WITH_TIMEOUT(fd, SO_RCVTIMEO, flags, EAGAIN, REAL(recvfrom)(fd, data, size, flags, from, from_size));
+}
+
+EXPORT ssize_t recv(int fd, void *data, size_t size, int flags) {
+  return recvfrom(fd, data, size, flags, (struct sockaddr *)NULL, NULL);
+}
+
+EXPORT ssize_t recvmsg(int fd, struct msghdr *message, int flags) {
+  WITH_TIMEOUT(fd, SO_RCVTIMEO, flags, EAGAIN, REAL(recvmsg)(fd, message, flags));
+}
+
+EXPORT int accept4(int fd, __SOCKADDR_ARG from, socklen_t *from_size, int flags) {
+  WITH_TIMEOUT(fd, SO_RCVTIMEO, 0, EAGAIN, REAL(accept4)(fd, from, from_size, flags));
+}
+
+EXPORT int accept(int fd, __SOCKADDR_ARG from, socklen_t *from_size) {
+  return accept4(fd, from, from_size, 0);
+}
+
+EXPORT ssize_t write(int fd, const void *data, size_t size) {
+  WITH_TIMEOUT(fd, SO_SNDTIMEO, 0, EAGAIN, REAL(write)(fd, data, size));
+}
+
+EXPORT ssize_t writev(int fd, const struct iovec *parts, int count) {
+  WITH_TIMEOUT(fd, SO_SNDTIMEO, 0, EAGAIN, REAL(writev)(fd, parts, count));
+}
+
+EXPORT ssize_t sendto(int fd, const void *data, size_t size, int flags, __CONST_SOCKADDR_ARG to,
+                      socklen_t to_size) {
+  WITH_TIMEOUT(fd, SO_SNDTIMEO, flags, EAGAIN, REAL(sendto)(fd, data, size, flags, to, to_size));
+}
+
+EXPORT ssize_t send(int fd, const void *data, size_t size, int flags) {
+  return sendto(fd, data, size, flags, (const struct sockaddr *)NULL, 0);
+}
+
+EXPORT ssize_t sendmsg(int fd, const struct msghdr *message, int flags) {
+  WITH_TIMEOUT(fd, SO_SNDTIMEO, flags, EAGAIN, REAL(sendmsg)(fd, message, flags));
+}
+
+EXPORT int connect(int fd, __CONST_SOCKADDR_ARG to, socklen_t to_size) {
+  WITH_TIMEOUT(fd, SO_SNDTIMEO, 0, to.__sockaddr__->sa_family == AF_UNIX ? EAGAIN : EINPROGRESS,
+               REAL(connect)(fd, to, to_size));
+}
+
+// What _FORTIFY_SOURCE turns the reads into.
+extern void __chk_fail(void) __attribute__((noreturn));
+
+EXPORT ssize_t __read_chk(int fd, void *data, size_t size, size_t room) {
+  if (size > room) __chk_fail();
+  return read(fd, data, size);
+}
+
+EXPORT ssize_t __recv_chk(int fd, void *data, size_t size, size_t room, int flags) {
+  if (size > room) __chk_fail();
+  return recv(fd, data, size, flags);
+}
+
+EXPORT ssize_t __recvfrom_chk(int fd, void *data, size_t size, size_t room, int flags,
+                              __SOCKADDR_ARG from, socklen_t *from_size) {
+  if (size > room) __chk_fail();
+  return recvfrom(fd, data, size, flags, from, from_size);
+}

@@ -1,0 +1,132 @@
+// Publishing a timed wait, and telling the engine's wake signal from the program's own signals.
+//
+// The wake signal stays blocked between waits. One that comes late then interrupts nothing, and is
+// not fatal across an exec.
+#include "shim.h"
+
+#include <ucontext.h>
+
+#define PER_THREAD static __thread __attribute__((tls_model("initial-exec")))
+
+// What the real call is handed. A wake zeroes it, so the call ends at once even if it had not yet
+// begun, or if the C library retries it. Not on the stack, which a `longjmp` may abandon.
+PER_THREAD struct timespec timeout;
+PER_THREAD volatile sig_atomic_t woken, woken_directly;
+PER_THREAD int last_slot;
+
+static void on_wake(int number, siginfo_t *info, void *context) {
+  (void)info;
+  timeout = (struct timespec){0, 0};
+  woken = true;
+  // In a masked wait we return to a mask that blocks us, unless we interrupted another handler.
+  if (sigismember(&((ucontext_t *)context)->uc_sigmask, number)) woken_directly = true;
+}
+
+void claim_wake_signal(void) {
+  struct sigaction action = {.sa_sigaction = on_wake, .sa_flags = SA_SIGINFO | SA_RESTART};
+  sigfillset(&action.sa_mask);
+  sigaction(WAKE_SIGNAL, &action, NULL);
+}
+
+static bool take(int index, int64_t thread) {
+  word *owner = &PAGE->slots[index].owner;
+  int64_t found = *owner;
+  return found == thread || (found == 0 && __sync_bool_compare_and_swap((int64_t *)owner, 0, thread));
+}
+
+// With the table full the wait goes unpublished; the engine notices, and lets real time pass.
+static void publish(const struct wait *wait) {
+  struct page *page = PAGE;
+  int64_t thread = gettid();
+  if (!take(last_slot, thread)) {
+    int index = 0;
+    while (index < SLOTS && !take(index, thread)) index++;
+    if (index == SLOTS) return;
+    last_slot = index;
+  }
+  for (int64_t used; (used = page->slots_used) <= last_slot;)
+    __sync_bool_compare_and_swap((int64_t *)&page->slots_used, used, last_slot + 1);
+  page->slots[last_slot].length = wait->length;
+  page->slots[last_slot].deadline = wait->deadline;
+}
+
+static void vacate(struct slot *slot, int64_t thread) {
+  if (slot->owner != thread) return;
+  slot->deadline = 0;
+  slot->owner = 0;
+}
+
+// An exec by another thread ends the main thread's wait, and hands us its id.
+void drop_inherited_slots(void) {
+  struct page *page = PAGE;
+  int64_t thread = gettid();
+  for (int index = 0; index < page->slots_used && index < SLOTS; index++)
+    vacate(&page->slots[index], thread);
+}
+
+struct wait begin_wait(int64_t deadline, enum style style) {
+  struct wait wait = {
+      .deadline = deadline, .length = add(deadline, -now()), .style = style, .errno_before = errno};
+  claim_wake_signal();  // runtimes reset handlers, some with raw system calls
+  sigset_t signals;
+  if (style == MASKED) {
+    sigfillset(&signals);
+    pthread_sigmask(SIG_SETMASK, &signals, &wait.mask_before);
+  } else {
+    sigemptyset(&signals);
+    sigaddset(&signals, WAKE_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &signals, &wait.mask_before);
+  }
+  use_mask(&wait, &wait.mask_before);
+  return wait;
+}
+
+void use_mask(struct wait *wait, const sigset_t *mask) {
+  if (!mask) return;
+  // Callers of `syscall` pass a set that is only as large as the kernel's.
+  __builtin_memcpy(&wait->mask, mask, _NSIG / 8);
+  sigdelset(&wait->mask, WAKE_SIGNAL);
+}
+
+static const struct timespec *prepare(struct wait *wait, bool absolute, clockid_t clock) {
+  publish(wait);
+  do {
+    woken = woken_directly = false;
+    int64_t left = add(wait->deadline, -now());
+    timeout = to_timespec(absolute ? add(real_now(clock), left) : left);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  } while (woken);
+  return &timeout;
+}
+
+const struct timespec *time_left(struct wait *wait) { return prepare(wait, false, 0); }
+
+const struct timespec *real_deadline(struct wait *wait, clockid_t clock) {
+  return prepare(wait, true, clock);
+}
+
+enum ending ending_of(long result, int timeout_errno) {
+  if (result != -1) return FINISHED;
+  return errno == EINTR ? INTERRUPTED : errno == timeout_errno ? TIMED_OUT : FINISHED;
+}
+
+static void end_wait(struct wait *wait) {
+  int error = errno;
+  vacate(&PAGE->slots[last_slot], gettid());
+  timeout = (struct timespec){0, 0};  // if we are in a signal handler, the wait below starts afresh
+  woken = woken_directly = false;
+  sigaddset(&wait->mask_before, WAKE_SIGNAL);
+  pthread_sigmask(SIG_SETMASK, &wait->mask_before, NULL);
+  errno = error;
+}
+
+bool keep_waiting(struct wait *wait, enum ending ending) {
+  bool by_engine = ending == INTERRUPTED && (wait->style == MASKED ? woken_directly : woken);
+  if (ending == TIMED_OUT || by_engine) {
+    errno = wait->errno_before;
+    if (now() < wait->deadline) return true;
+    wait->expired = true;
+  }
+  end_wait(wait);
+  return false;
+}
