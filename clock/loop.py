@@ -90,7 +90,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         finally:
             self._declared -= 1
 
-    def call_at(  # type: ignore[override]
+    def call_at(
         self, when: float, callback: Callable[..., object], *args: object, context: Context | None = None
     ) -> asyncio.TimerHandle:
         self._check_closed()

@@ -1,0 +1,42 @@
+"""Put an assistant harness into a simulated workplace, fast-forward weeks, and score it exactly."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from clock.errors import RunError as RunError
+    from clock.errors import SetupError as SetupError
+    from clock.errors import SimError as SimError
+    from clock.errors import UsageError as UsageError
+    from clock.events import Event as Event
+    from clock.loop import virtual_run as virtual_run
+    from scorers.ledger import Tokens as Tokens
+    from scorers.verdict import Check as Check
+    from scorers.verdict import Firing as Firing
+    from simengine.api import run as run
+    from simengine.results import Results as Results
+    from simengine.results import RunResult as RunResult
+    from simengine.store.reader import read_events as read_events
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that the command line starts quickly.
+_EXPORTS = {
+    "clock.errors": ("RunError", "SetupError", "SimError", "UsageError"),
+    "clock.events": ("Event",),
+    "clock.loop": ("virtual_run",),
+    "scorers.ledger": ("Tokens",),
+    "scorers.verdict": ("Check", "Firing"),
+    "simengine.api": ("run",),
+    "simengine.results": ("Results", "RunResult"),
+    "simengine.store.reader": ("read_events",),
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'simengine' has no attribute {name!r}")
+        return getattr(importlib.import_module(_HOMES[name]), name)

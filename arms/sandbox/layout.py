@@ -2,6 +2,7 @@
 
 import functools
 import importlib.resources
+import os
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from clock.errors import SetupError
+from clock.errors import SetupError, UsageError
 
 HOME = "/home/assistant"
 WORKSPACE = f"{HOME}/workspace"
@@ -21,6 +22,7 @@ ZONES = "/usr/share/zoneinfo"
 SCRATCH_BYTES = 2**30  # for each of the home, /tmp and /dev/shm
 
 SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")))
+_OWN = (WORKSPACE, LAUNCHER, "/etc/passwd", "/tmp")
 # The rest of /etc may hold secrets that the user can read.
 _SHARED_ETC = (
     "alternatives",
@@ -51,6 +53,29 @@ def find_bubblewrap() -> str:
     if path := shutil.which("bwrap"):
         return path
     raise SetupError("the sandbox program bwrap was not found; install the package bubblewrap")
+
+
+def is_system(path: Path) -> bool:
+    """Whether every sandbox already shows `path`."""
+    return any(path.is_relative_to(folder) for folder in SYSTEM)
+
+
+def checked_mount(path: Path, hidden: Sequence[Path]) -> Mount:
+    """The mount for a path that a user asked for."""
+    path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 - resolving would change the name that the arm uses
+    if not path.exists():
+        raise UsageError(f"cannot mount {path}: it does not exist")
+    if any(Path(own).is_relative_to(path) for own in _OWN) or is_kernel(path):
+        raise UsageError(f"cannot mount {path}: the sandbox has its own; name something inside it")
+    if any(path.resolve().is_relative_to(secret.resolve()) for secret in hidden):
+        raise UsageError(f"cannot mount {path}: an arm may not see the engine, its runs or its keys")
+    return Mount(path)
+
+
+def is_kernel(path: Path) -> bool:
+    """Whether `path` leads into the host's processes or devices."""
+    resolved = path.resolve()
+    return resolved.parts[1:2] in (("proc",), ("sys",), ("dev",)) and Path("/dev/shm") not in resolved.parents
 
 
 def environment(zone: str) -> dict[str, str]:
@@ -92,7 +117,8 @@ def arguments(zone: str, mounts: Sequence[Mount], hidden: Sequence[Path]) -> lis
         words += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
     words += _covers([Mount(folder) for folder in system if not folder.is_symlink()], hidden)
     for mount in sorted(mounts, key=lambda mount: len(Path(mount.inside or mount.host).parts)):
-        words += ["--ro-bind", str(mount.host), mount.inside or str(mount.host), *_covers([mount], hidden)]
+        if mount.inside or not is_system(mount.host):
+            words += ["--ro-bind", str(mount.host), mount.inside or str(mount.host), *_covers([mount], hidden)]
     return words + _zone_arguments(zone)
 
 

@@ -129,6 +129,14 @@ class Sandbox:
         if process.status is None:
             self._request(["signal", str(process.pid), str(int(number))])
 
+    def is_stopped(self, process: Process) -> bool:
+        stat = self.files.read(f"/proc/{process.pid}/stat") or b""
+        return stat.rpartition(b") ")[2].startswith(b"T")
+
+    async def settled(self, limit: float) -> bool:
+        """Wait, with no jumps, until every thread sleeps; False after `limit` real seconds."""
+        return await self._clock.settled(limit)
+
     def kill_all(self) -> None:
         """End every process, as a power cut would. The files and ports stay."""
         if self._init is not None:
@@ -147,7 +155,8 @@ class Sandbox:
                 stack.callback(os.close, file)
                 os.pwrite(file, text.encode(), 0)
                 words += ["--perms", "0644", "--file", str(file), path]
-            words += ["--remount-ro", "/", "--chdir", "/", layout.LAUNCHER, str(control), *map(str, self._ports)]
+            words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
+            words += [layout.LAUNCHER, str(control), *map(str, self._ports)]
             # An empty environment, since /proc would show it; a session of its own, so Ctrl-C reaches only us.
             return subprocess.Popen(
                 words,

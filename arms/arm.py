@@ -1,0 +1,117 @@
+"""What an arm is, and what it is handed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar, Literal, Protocol
+from zoneinfo import ZoneInfo
+
+import httpx
+from pydantic import BaseModel, ConfigDict
+
+from arms.log import ArmLog
+from arms.scripted.dialect import Dialect
+from arms.scripted.plans import Verb, View
+from clock.events import Cast, Message
+
+Capability = Literal["scheduler", "mid_turn_input"]
+Profile = Literal["workplace", "stock"]
+
+# The same in every run, which keeps prompts equal. They exist only inside the sandbox, or inside `Desk.http`.
+CHAT_PORT, API_PORT, MODEL_PORT = 18065, 18070, 18080
+CHAT_URL = f"http://127.0.0.1:{CHAT_PORT}"
+API_URL = f"http://127.0.0.1:{API_PORT}"
+MODEL_URL = f"http://127.0.0.1:{MODEL_PORT}/v1"
+CHAT_TOKEN = "sim-chat-token"
+DUMMY_KEY = "sim-dummy-key"
+
+
+class ChatClient(Protocol):
+    """The assistant's side of the workplace chat."""
+
+    @property
+    def cast(self) -> Cast: ...
+
+    def listen(self, listener: Callable[[Message], None]) -> None:
+        """Have `listener` called with each message from a person."""
+
+    def say(self, to: str, text: str) -> Message:
+        """Post to a channel or a person. Raises ValueError, having recorded the attempt, if the chat refuses it."""
+
+
+class ChatServer(Protocol):
+    """The same chat, as a Mattermost server at `CHAT_URL`."""
+
+    @property
+    def ids(self) -> Mapping[str, str]:
+        """Mattermost's id for each person and channel."""
+
+    @property
+    def used(self) -> bool:
+        """Whether the arm has connected or read a channel."""
+
+    async def connected(self) -> None:
+        """Return once the arm is listening."""
+
+
+@dataclass(frozen=True)
+class Desk:
+    """All that an arm is handed. Nothing in it leads to the truth."""
+
+    zone: ZoneInfo
+    profile: Profile
+    model: str | None
+    chat: ChatClient
+    chat_server: ChatServer
+    http: httpx.AsyncClient  # reaches the three addresses above, in process, and nothing else
+    log: ArmLog
+    now: Callable[[], datetime]
+    spawn: Callable[[Coroutine[Any, Any, None]], None]  # runs until the run ends; an exception makes it an `error`
+    next_verb: Callable[[View], Coroutine[Any, Any, Verb]]
+
+
+class Options(BaseModel):
+    """The base of settings that are given with `--set`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Arm(ABC):
+    """An assistant under test. One instance serves one run."""
+
+    name: str
+    summary: ClassVar[str] = ""
+    version: str | None = None
+    lacks: frozenset[Capability] = frozenset()
+    default_model: ClassVar[str | None] = None
+    needs_model: ClassVar[bool] = True
+    dialect: Dialect | None = None
+    options_type: ClassVar[type[Options]] = Options
+
+    def __init__(self, options: Options | None = None) -> None:
+        self.options = options or self.options_type()
+
+    def install(self, show: Callable[[str], None]) -> None:  # noqa: B027 - most arms need nothing
+        """Fetch whatever is missing, telling `show` of each step. Raises SetupError if the arm cannot run here."""
+
+    @abstractmethod
+    async def start(self, desk: Desk) -> None:
+        """Return once the arm is ready for its first message."""
+
+    async def stop(self, kill: bool = False) -> None:  # noqa: B027 - spawned tasks end with the run
+        """Shut down cleanly, or as a crash would."""
+
+    def next_due(self) -> float | None:
+        """The Unix time of the next job: infinity for none, None if unknown."""
+        return None
+
+    def busy(self) -> bool:
+        return False
+
+    def check_alive(self) -> None:  # noqa: B027 - an arm in this process cannot die unnoticed
+        """Called before the run is scored. Raises RunError if the arm hung, so that its silence is not graded."""
+
+    def settings(self) -> Mapping[str, Any]:
+        """The configuration that the harness was given, for the manifest."""
+        return {}

@@ -1,0 +1,1 @@
+"""`cmd:COMMAND`: any program, in the sandbox and on virtual time."""

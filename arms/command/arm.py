@@ -1,0 +1,133 @@
+"""The adapter for a program that speaks JSON Lines, or uses the chat server."""
+
+import array
+import math
+import os
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import anyio
+
+from arms.arm import API_URL, CHAT_TOKEN, CHAT_URL, DUMMY_KEY, MODEL_URL, Options
+from arms.command import protocol
+from arms.command.program import resolve_program
+from arms.external import ExternalArm
+from arms.sandbox import Mount
+from clock.errors import RunError
+from clock.events import Message
+from clock.process import is_static
+
+PREFIX = "cmd:"
+_CLOCK_TOLERANCE = timedelta(minutes=5)
+_FIRST_REST_SECONDS = 5  # a program that never rests is sent its message anyway; the stall limit decides
+
+
+class CommandArm(ExternalArm):
+    name = "cmd:COMMAND"
+    summary = "Any program, in the sandbox and on virtual time. It speaks JSON Lines, or uses the chat server."
+    needs_model = False
+
+    def __init__(self, line: str, options: Options | None = None) -> None:
+        super().__init__(options)
+        self.name = PREFIX + line
+        self._program = resolve_program(line)
+        self._lines = protocol.LineSplitter()
+        self._due: float | None = None
+        self._unsent = bytearray()
+        self._sent = 0
+
+    def mounts(self) -> Sequence[Mount]:
+        return self._program.mounts
+
+    async def boot(self) -> None:
+        if is_static(self._program.binary):
+            raise RunError(f"{self._program.binary} is a static binary, so it cannot be put on virtual time")
+        self._booted = self.desk.now()
+        self._their_stdin, stdin = os.pipe()
+        self._wake = anyio.Event()
+        self.desk.spawn(self._feed(stdin))
+        self.desk.chat.listen(self._pass_on)
+        env = {
+            "PATH": self._program.path,
+            "PYTHONUNBUFFERED": "1",  # a reply left in a buffer would be graded as silence
+            "OPENAI_BASE_URL": MODEL_URL,
+            "OPENAI_API_KEY": DUMMY_KEY,
+            "SIM_API_URL": API_URL,
+            "SIM_CHAT_URL": CHAT_URL,
+            "SIM_CHAT_TOKEN": CHAT_TOKEN,
+        }
+        await self.launch(self._program.command, env, stdin=self._their_stdin, on_stdout=self._read)
+        await self.sandbox.settled(_FIRST_REST_SECONDS)
+
+    def next_due(self) -> float | None:
+        return self._due
+
+    def check_alive(self) -> None:
+        import fcntl  # not on Windows, where the arms are still listed
+        import termios
+
+        super().check_alive()
+        unread = array.array("i", [0])
+        fcntl.ioctl(self._their_stdin, termios.FIONREAD, unread)
+        if self._sent and unread[0] == self._sent and not self.desk.chat_server.used:
+            raise RunError("the arm hung: it never read its stdin, nor used the chat server")
+        if protocol.decode_line(self._lines.unfinished):
+            raise RunError("the arm's last line has no newline, so it was never delivered")
+
+    def _pass_on(self, message: Message) -> None:
+        self._unsent += protocol.encode_message(message)
+        self._wake.set()
+
+    async def _feed(self, stdin: int) -> None:
+        os.set_blocking(stdin, False)
+        try:
+            while True:
+                await self._wake.wait()
+                self._wake = anyio.Event()
+                while self._unsent:
+                    await anyio.wait_writable(stdin)
+                    written = os.write(stdin, self._unsent)
+                    self._sent += written
+                    del self._unsent[:written]
+        finally:
+            os.close(stdin)
+            os.close(self._their_stdin)
+
+    def _read(self, chunk: bytes) -> None:
+        for_log: list[bytes] = []
+        try:
+            for raw in self._lines.feed(chunk):
+                for_log.append(raw + b"\n")
+                if line := protocol.decode_line(raw):
+                    for_log[-1] = self._obey(line)
+        finally:
+            self.desk.log.write(b"".join(for_log))
+        if len(self._lines.unfinished) > protocol.MAX_LINE_BYTES:
+            self.desk.log.write(self._lines.unfinished)
+            raise RunError(f"the arm flooded its output with a line of over {protocol.MAX_LINE_BYTES} bytes")
+
+    def _obey(self, line: protocol.Line) -> bytes:
+        """Returns what to log."""
+        match line:
+            case protocol.Ready(now=theirs):
+                if theirs is not None:
+                    self._check_clock(self._aware(theirs))
+            case protocol.NextDue(at=at):
+                self._due = math.inf if at is None else self._aware(at).timestamp()
+            case protocol.Says(to=to, text=text):
+                try:
+                    self.desk.chat.say(to, text)
+                except ValueError as refusal:
+                    return f"simengine: message refused: {refusal}\n".encode()
+        return b""
+
+    def _aware(self, moment: datetime) -> datetime:
+        return moment if moment.tzinfo else moment.replace(tzinfo=self.desk.zone)
+
+    def _check_clock(self, theirs: datetime) -> None:
+        ours = self.desk.now()
+        if not self._booted - _CLOCK_TOLERANCE <= theirs <= ours + _CLOCK_TOLERANCE:
+            raise RunError(
+                f"the arm's clock reads {theirs.isoformat(timespec='seconds')}, but virtual time is "
+                f"{ours.isoformat(timespec='seconds')}; a static binary cannot be put on virtual time"
+            )

@@ -1,0 +1,87 @@
+"""Works out what a command line needs to see of the host."""
+
+import os
+import re
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from arms.python import Interpreter
+from arms.sandbox import Mount
+from arms.sandbox.layout import PATH, is_kernel, is_system
+from clock.errors import UsageError, unknown
+
+
+@dataclass(frozen=True)
+class Program:
+    command: list[str]
+    mounts: list[Mount]
+    path: str  # the PATH inside
+    binary: Path  # what the kernel will load
+
+
+def resolve_program(line: str) -> Program:
+    """The command with its files named by absolute path, since it runs in a folder of its own."""
+    try:
+        name, *arguments = shlex.split(line) or [""]
+    except ValueError as error:
+        raise UsageError(f"cannot read the command {line!r}: {error}") from None
+    if not name:
+        raise UsageError('cmd: needs a command, as in --arm "cmd:python bot.py"')
+    executable = _find(name)
+    mounts: list[Mount] = []
+    # A version manager's `python` is a script too, but stands for the interpreter.
+    if not _is_python(executable) and (interpreter := _shebang(executable)):
+        arguments = [*interpreter[1:], str(executable), *arguments]
+        executable = _find(interpreter[0])
+    if _is_python(executable):
+        python = Interpreter.probe(executable)
+        executable, mounts = python.executable, python.mounts()
+    command = [str(executable)]
+    files = [executable]
+    for argument in arguments:
+        option, value = argument.split("=", 1) if argument.startswith("-") and "=" in argument else ("", argument)
+        if os.path.isfile(value) and not is_kernel(Path(value)):  # noqa: PTH113 - Path raises on a long word
+            files.append(_absolute(value))
+            argument = f"{option}={files[-1]}" if option else str(files[-1])
+        command.append(argument)
+    folders = [mount.host for mount in mounts]
+    mounts += [Mount(file) for file in files if not any(file.is_relative_to(folder) for folder in folders)]
+    if is_system(executable) and not is_system(executable.resolve()):
+        mounts.append(Mount(executable.resolve()))
+    return Program(command, mounts, f"{executable.parent}:{PATH}", executable.resolve())
+
+
+def _absolute(path: str) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 - a virtual environment's python must stay a link
+
+
+def _find(name: str) -> Path:
+    if found := shutil.which(name):
+        return _absolute(found)
+    if os.path.isfile(name):  # noqa: PTH113
+        raise UsageError(
+            f"{name} is not a program on the PATH; name its interpreter, or make it executable as ./{name}"
+        )
+    if "/" in name:
+        raise UsageError(f"the program {name} does not exist")
+    folders = [Path(folder) for folder in os.get_exec_path() if os.access(folder, os.R_OK) and Path(folder).is_dir()]
+    raise unknown("program", name, sorted({file.name for folder in folders for file in folder.iterdir()}))
+
+
+def _is_python(executable: Path) -> bool:
+    return re.fullmatch(r"(python|pypy)[\d.]*t?", executable.name) is not None
+
+
+def _shebang(executable: Path) -> list[str]:
+    """The interpreter that a script names, with its options. `env` is left out, so that the host's PATH decides."""
+    try:
+        with executable.open("rb") as file:
+            first = file.readline(256).decode("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise UsageError(f"cannot read {executable}: {error.strerror}") from None
+    words = first[2:].split() if first.startswith("#!") else []
+    if words and Path(words[0]).name == "env":
+        return [word for word in words[1:] if word != "-S"]
+    return words

@@ -1,0 +1,116 @@
+"""The base of arms that are programs in the sandbox, on the process clock."""
+
+import os
+import signal
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+import anyio
+
+from arms.arm import Arm, Desk
+from arms.sandbox import Mount, Process, Sandbox
+from clock.errors import RunError
+
+_SHUTDOWN_SECONDS = 30
+
+
+class ExternalArm(Arm):
+    """It is also the process clock's `Guide`."""
+
+    longest_poll: float = 60.0
+    kept_files: Mapping[str, str] = {}  # name in the run folder -> path in the sandbox
+    sandbox: Sandbox  # set by the runner before `start`
+    desk: Desk
+    process: Process | None = None
+
+    def mounts(self) -> Sequence[Mount]:
+        """What the arm needs to see of the host. Called after `install`."""
+        return ()
+
+    def knows(self, command: Sequence[str]) -> bool:
+        """Whether a long-lived child process is part of the harness. Any other forbids leaps."""
+        return False
+
+    @abstractmethod
+    async def boot(self) -> None:
+        """Configure the harness, `launch` it, and return once it is listening."""
+
+    async def start(self, desk: Desk) -> None:
+        self.desk = desk
+        await self.boot()
+
+    async def launch(
+        self,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        *,
+        stdin: int | None = None,
+        on_stdout: Callable[[bytes], None] | None = None,
+    ) -> None:
+        """Start the arm's main process, with its output going to the log. If it exits, the run is an `error`."""
+        (out, their_out), (err, their_err) = os.pipe(), os.pipe()
+        try:
+            process = await self.sandbox.spawn(command, env=env, stdin=stdin, stdout=their_out, stderr=their_err)
+        except BaseException:
+            os.close(out)
+            os.close(err)
+            raise
+        finally:
+            os.close(their_out)
+            os.close(their_err)
+        self.process = process
+        self.desk.spawn(self._attend(process, {out: on_stdout or self.desk.log.write, err: self.desk.log.write}))
+
+    async def stop(self, kill: bool = False) -> None:
+        process, self.process = self.process, None
+        if process is None:
+            return
+        if not kill:
+            self.sandbox.signal(process, signal.SIGTERM)
+            with anyio.move_on_after(_SHUTDOWN_SECONDS):
+                await process.wait()
+        self.sandbox.kill_all()
+        await process.wait()
+
+    def check_alive(self) -> None:
+        if self.process and self.sandbox.is_stopped(self.process):
+            raise RunError("the arm hung: its process was stopped by a signal")
+
+    def keep_files(self, desk: Desk) -> None:
+        for name, path in self.kept_files.items():
+            if (content := self.sandbox.files.read(path)) is not None:
+                desk.log.keep(name, content)
+
+    async def _attend(self, process: Process, sinks: Mapping[int, Callable[[bytes], None]]) -> None:
+        try:
+            for pipe in sinks:
+                os.set_blocking(pipe, False)
+            async with anyio.create_task_group() as readers:
+                for pipe, sink in sinks.items():
+                    readers.start_soon(_pour, pipe, sink)
+                status = await process.wait()
+                readers.cancel_scope.cancel()
+            for pipe, sink in sinks.items():  # its last words; a child may keep the pipe open for ever
+                with suppress(BlockingIOError):
+                    sink(os.read(pipe, 2**20))
+        finally:
+            for pipe in sinks:
+                os.close(pipe)
+        if process is self.process:
+            last = self.desk.log.last_line()
+            raise RunError(f"the arm {_describe_exit(status)}" + (f"; its log ends: {last}" if last else ""))
+
+
+async def _pour(pipe: int, sink: Callable[[bytes], None]) -> None:
+    while True:
+        await anyio.wait_readable(pipe)
+        if not (chunk := os.read(pipe, 2**16)):
+            return
+        sink(chunk)
+
+
+def _describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited early with status {status}"
+    return f"was killed by signal {-status} ({signal.strsignal(-status)})"

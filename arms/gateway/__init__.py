@@ -1,0 +1,1 @@
+"""The OpenAI-compatible gateway that every model call passes."""

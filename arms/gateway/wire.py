@@ -1,0 +1,57 @@
+"""The Chat Completions wire format."""
+
+import json
+from typing import Any
+
+from clock.events import Usage
+
+Json = dict[str, Any]
+
+
+def text_of(message: Json) -> str:
+    """A message's text, whether its content is a string or a list of parts."""
+    content = message.get("content")
+    if isinstance(content, list):
+        return "\n".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
+    return content if isinstance(content, str) else ""
+
+
+def error_body(message: str, code: str) -> Json:
+    return {"error": {"message": message, "type": code, "code": code}}
+
+
+def completion(identifier: str, model: str, created: int, message: Json, usage: Usage) -> Json:
+    finish = "tool_calls" if message.get("tool_calls") else "stop"
+    return {
+        "id": identifier,
+        "object": "chat.completion",
+        "created": created,
+        "model": model,
+        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+        "usage": {
+            "prompt_tokens": usage.prompt_tokens,
+            "completion_tokens": usage.completion_tokens,
+            "total_tokens": usage.tokens,
+        },
+    }
+
+
+def wants_usage(request: Json) -> bool:
+    options = request.get("stream_options")
+    return isinstance(options, dict) and bool(options.get("include_usage"))
+
+
+def as_events(response: Json, request: Json) -> bytes:
+    """A whole completion as the server-sent events that would have streamed it."""
+    head = {name: response[name] for name in ("id", "created", "model")} | {"object": "chat.completion.chunk"}
+    choice = response["choices"][0]
+    delta = dict(choice["message"])
+    if delta.get("tool_calls"):
+        delta["tool_calls"] = [{"index": index, **call} for index, call in enumerate(delta["tool_calls"])]
+    chunks = [
+        {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]},
+        {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]},
+    ]
+    if wants_usage(request):
+        chunks.append({**head, "choices": [], "usage": response["usage"]})
+    return "".join(f"data: {data}\n\n" for data in [*map(json.dumps, chunks), "[DONE]"]).encode()

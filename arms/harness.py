@@ -1,0 +1,37 @@
+"""What the built-in harnesses share: options to change their source and their configuration."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, JsonValue
+
+from arms.arm import Options
+from arms.external import ExternalArm
+
+
+class HarnessOptions(Options):
+    checkout: Path | None = None
+    config: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class Harness(ExternalArm):
+    options_type = HarnessOptions
+    options: HarnessOptions
+    _configuration: Mapping[str, Any] = {}
+
+    def configured(self, profile: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A profile's configuration with the user's changes, which is what the manifest will show."""
+        self._configuration = merged(profile, self.options.config)
+        return self._configuration
+
+    def settings(self) -> Mapping[str, Any]:
+        return self._configuration
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(base)
+    for name, value in changes.items():
+        both_tables = isinstance(value, Mapping) and isinstance(base.get(name), Mapping)
+        result[name] = merged(base[name], value) if both_tables else value
+    return result

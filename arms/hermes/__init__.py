@@ -1,0 +1,1 @@
+"""The unmodified hermes-agent gateway, on the workplace's chat server."""

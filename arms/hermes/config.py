@@ -1,0 +1,61 @@
+"""hermes's configuration under each profile."""
+
+from typing import Any
+
+from arms.arm import CHAT_TOKEN, CHAT_URL, DUMMY_KEY, MODEL_URL, Desk
+from arms.sandbox import HOME, WORKSPACE
+
+STATE = f"{HOME}/.hermes"
+
+# What isolation needs: nothing is downloaded, and nothing waits for an approval that nobody would give.
+_ISOLATION: dict[str, Any] = {
+    "terminal": {"cwd": WORKSPACE},
+    "approvals": {"mode": "off", "cron_mode": "approve"},
+    "security": {"tirith_enabled": False, "allow_lazy_installs": False},
+    "model_catalog": {"enabled": False},
+    "lsp": {"enabled": False},
+}
+
+_WORKPLACE: dict[str, Any] = {
+    "group_sessions_per_user": False,
+    "mattermost": {"require_mention": False},
+    "gateway": {"message_timestamps": {"enabled": True}},
+    "display": {"busy_input_mode": "steer", "tool_progress": "off", "busy_ack_enabled": False},
+    "cron": {"wrap_response": False},
+    "onboarding": {"profile_build": "off"},
+    "auxiliary": {"title_generation": {"enabled": False}},
+    "curator": {"enabled": False},
+}
+
+
+def configuration(desk: Desk) -> dict[str, Any]:
+    model = {
+        "provider": "custom",
+        "default": desk.model,
+        "api_key": DUMMY_KEY,
+        "base_url": MODEL_URL,
+        "context_length": 200_000,
+    }
+    return {
+        "model": model,
+        "timezone": desk.zone.key,
+        **_ISOLATION,
+        **(_WORKPLACE if desk.profile == "workplace" else {}),
+    }
+
+
+def dotenv(desk: Desk) -> str:
+    variables = {
+        "MATTERMOST_URL": CHAT_URL,
+        "MATTERMOST_TOKEN": CHAT_TOKEN,
+        "MATTERMOST_ALLOW_ALL_USERS": "true",
+        # The shared channel, so that a private delivery which falls back to "home" is seen to go astray.
+        "MATTERMOST_HOME_CHANNEL": desk.chat_server.ids[desk.chat.cast.channels[0].id],
+    }
+    return "".join(f"{name}={value}\n" for name, value in variables.items())
+
+
+def channel_aliases(desk: Desk) -> dict[str, Any]:
+    """Without these, `hermes send` knows nobody who has not yet spoken."""
+    channels = desk.chat.cast.channels
+    return {"mattermost": {desk.chat_server.ids[channel.id]: channel.id.removeprefix("dm:") for channel in channels}}

@@ -1,0 +1,1 @@
+"""The scripted model: a scenario's plan, spoken in a harness's own tool calls."""

@@ -1,0 +1,41 @@
+"""Verbs as shell commands and files, for harnesses that have a shell."""
+
+import inspect
+import json
+import shlex
+
+from arms.scripted.plans import CallApi, ReadClock, ScheduleScript
+
+# Python, because every harness's sandbox has it; curl is missing from many machines.
+_REQUEST = """\
+def request(url, method="GET", body=None):
+    import http.client
+    host, _, path = url.removeprefix("http://").partition("/")
+    connection = http.client.HTTPConnection(host)
+    connection.request(method, "/" + path, body, {"Content-Type": "application/json"})
+    return connection.getresponse().read().decode()
+"""
+
+_SCRIPT_ENDING = """
+async def fetch(url):
+    return request(url)
+
+import datetime as _datetime
+try:
+    main(fetch, _datetime.datetime.now(_datetime.timezone.utc), **{arguments!r}).send(None)
+except StopIteration as finished:
+    print(finished.value, end="")
+"""
+
+
+def command_for(action: ReadClock | CallApi) -> str:
+    if isinstance(action, ReadClock):
+        return "date -Iseconds"
+    body = [] if action.body is None else [json.dumps(action.body)]
+    program = f"{_REQUEST}import sys; print(request(*sys.argv[1:]))"
+    return shlex.join(["python3", "-IS", "-c", program, action.url, action.method, *body])
+
+
+def script_source(job: ScheduleScript) -> str:
+    """A Python program that prints what the script returns."""
+    return f"{inspect.getsource(job.script)}\n\n{_REQUEST}{_SCRIPT_ENDING.format(arguments=dict(job.arguments))}"

@@ -1,0 +1,95 @@
+"""Zones, dates and calendar rules.
+
+Every instant that leaves this module is in UTC. Python subtracts and compares two times of one zone by
+their wall clocks, which is an hour wrong across a clock change.
+"""
+
+import functools
+import re
+import zoneinfo
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from clock.errors import UsageError, unknown
+
+MONDAY = 0
+EARLIEST, LATEST = date(1980, 1, 1), date(2199, 12, 31)  # 64-bit nanoseconds end in 2262
+
+
+@functools.cache
+def _zone_names() -> dict[str, str]:
+    return {name.casefold(): name for name in sorted(zoneinfo.available_timezones() - {"localtime", "Factory"})}
+
+
+def find_zone(name: str) -> ZoneInfo:
+    """The IANA zone of that name, in any letter case."""
+    if name == "UTC":  # listing the zones takes longer than a whole in-process run
+        return ZoneInfo(name)
+    if exact := _zone_names().get(name.strip().replace(" ", "_").casefold()):
+        return ZoneInfo(exact)
+    raise unknown("zone", name, _zone_names().values())
+
+
+def parse_date(text: str) -> date:
+    """Read a date that can mean only one day: ISO, year first, or with the month as a word."""
+    day = _unambiguous_date(" ".join(text.replace(",", " ").split()))
+    if day is None:
+        raise UsageError(f"cannot read the date {text[:100]!r}; {_date_advice(text.strip())}")
+    if not EARLIEST <= day <= LATEST:
+        raise UsageError(f"the date {day} is out of range; try one from {EARLIEST} to {LATEST}")
+    return day
+
+
+def _unambiguous_date(text: str) -> date | None:
+    with suppress(ValueError):
+        return date.fromisoformat(text)
+    for layout in ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y"):
+        with suppress(ValueError):
+            return datetime.strptime(text, layout).replace(tzinfo=UTC).date()
+    return None
+
+
+def _date_advice(text: str) -> str:
+    nearest: list[date] = []
+    if match := re.fullmatch(r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4})", text):
+        first, second, year = map(int, match.groups())
+        for month, day in ((first, second), (second, first)):
+            with suppress(ValueError):
+                nearest.append(date(year, month, day))
+    elif match := re.match(r"(\d{4})-(\d{1,2})-(\d{1,2})", text):
+        year, month, day = map(int, match.groups())
+        for earlier in range(min(max(day, 1), 31), 0, -1):
+            with suppress(ValueError):
+                nearest.append(date(year, min(max(month, 1), 12), earlier))
+                break
+    examples = " or ".join(sorted({str(day) for day in nearest})) or "2027-03-01"
+    return f"write a day as YEAR-MONTH-DAY, such as {examples}"
+
+
+def instant(day: date, clock: time, zone: ZoneInfo) -> datetime:
+    """When the wall clock first shows that time. A time that the clocks skip moves on by the length of the gap."""
+    return datetime.combine(day, clock, zone).astimezone(UTC)
+
+
+def weekly(after: datetime, weekday: int, clock: time, zone: ZoneInfo) -> Iterator[datetime]:
+    """Each such weekday and local time later than `after`."""
+    today = after.astimezone(zone).date()
+    day = today + timedelta(days=(weekday - today.weekday()) % 7)
+    while True:
+        if (moment := instant(day, clock, zone)) > after:
+            yield moment
+        day += timedelta(weeks=1)
+
+
+def cron(expression: str, after: datetime, zone: ZoneInfo) -> Iterator[datetime]:
+    """The times of a cron expression later than `after`, with Debian cron's handling of clock changes."""
+    try:
+        moments = CronSim(expression, after.astimezone(zone))
+    except CronSimError as error:
+        raise ValueError(f"{expression!r} is not a cron expression: {error}") from None
+    # In the repeated hour of an autumn change, cronsim may offer a time that has already passed.
+    return (moment for local in moments if (moment := local.astimezone(UTC)) > after)

@@ -1,0 +1,130 @@
+"""The events that every part of the engine shares."""
+
+from datetime import UTC, datetime
+from typing import Any, ClassVar, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, field_serializer
+
+ASSISTANT = "assistant"
+WORLD = "world"
+
+Phase = Literal["setup", "firing", "change", "repair", "idle", "unattributed", "personas"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Event(Frozen):
+    """Something that happened. The timeline fills in `seq` and `at`."""
+
+    model_config = ConfigDict(extra="allow")  # an event from a later release keeps its fields
+    _by_kind: ClassVar[dict[str, type["Event"]]] = {}
+
+    seq: int = -1
+    at: AwareDatetime = datetime.fromtimestamp(0, UTC)
+    kind: str
+    actor: str = WORLD
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        Event._by_kind.setdefault(cls.model_fields["kind"].default, cls)
+
+    @staticmethod
+    def parse(fields: dict[str, Any]) -> "Event":
+        return Event._by_kind.get(fields.get("kind", ""), Event).model_validate(fields)
+
+    @field_serializer("at")
+    def _with_offset(self, at: datetime) -> str:
+        return at.isoformat()
+
+
+class Member(Frozen):
+    id: str
+    name: str
+    role: str
+    zone: str
+
+
+class Channel(Frozen):
+    """A shared channel, or with the id `dm:PERSON` a private chat. The assistant is in all of them."""
+
+    id: str
+    members: tuple[str, ...]
+
+
+class Cast(Event):
+    kind: Literal["cast"] = "cast"
+    people: tuple[Member, ...]
+    channels: tuple[Channel, ...]
+
+
+class Message(Event):
+    kind: Literal["message"] = "message"
+    channel: str
+    text: str
+
+
+class MessageEdited(Event):
+    kind: Literal["message_edited"] = "message_edited"
+    message: int  # the `seq` of the original
+    text: str
+
+
+class MessageRefused(Event):
+    kind: Literal["message_refused"] = "message_refused"
+    to: str
+    reason: str
+
+
+class Heard(Event):
+    """A person's message showed in a prompt for the first time."""
+
+    kind: Literal["heard"] = "heard"
+    message: int
+
+
+class ApiCall(Event):
+    kind: Literal["api_call"] = "api_call"
+    method: str
+    path: str
+    status: int
+
+
+class Usage(Frozen):
+    """What a model call used. Whatever is unknown is None, never 0."""
+
+    prompt_tokens: int | None = None
+    cached_tokens: int | None = None
+    completion_tokens: int | None = None
+    cost: float | None = None
+    estimated: bool = False
+
+    @property
+    def tokens(self) -> int | None:
+        if self.prompt_tokens is None or self.completion_tokens is None:
+            return None
+        return self.prompt_tokens + self.completion_tokens
+
+
+class ModelCall(Event):
+    """One line of the ledger, written when the call ends."""
+
+    kind: Literal["model_call"] = "model_call"
+    model: str
+    phase: Phase
+    usage: Usage
+    latency: float
+    status: int = 200
+    error: str | None = None
+
+
+class ArmStarted(Event):
+    kind: Literal["arm_started"] = "arm_started"
+
+
+class RunEnded(Event):
+    """The last event of a run that was not killed. `error` says why it ended early."""
+
+    kind: Literal["run_ended"] = "run_ended"
+    error: str | None = None

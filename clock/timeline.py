@@ -1,0 +1,41 @@
+"""The append-only record of a run."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import TypeVar
+
+from clock.events import Event
+
+E = TypeVar("E", bound=Event)
+
+
+class Timeline:
+    def __init__(self, now: Callable[[], datetime]) -> None:
+        self._now = now
+        self._events: list[Event] = []
+        self._listeners: list[Callable[[Event], None]] = []
+        self._closed = False
+
+    @property
+    def events(self) -> Sequence[Event]:
+        return self._events
+
+    def listen(self, listener: Callable[[Event], None]) -> None:
+        """Have `listener` called with each later event. It must not add events itself."""
+        self._listeners.append(listener)
+
+    def add(self, event: E) -> E:
+        """Stamp and record an event. After `close` it is only stamped: what an arm says as it stops is no effect."""
+        stamped = event.model_copy(update={"seq": len(self._events), "at": self._now()})
+        if not self._closed:
+            self._events.append(stamped)
+            for listener in self._listeners:
+                listener(stamped)
+        return stamped
+
+    def close(self) -> None:
+        self._closed = True
+
+
+def of_type(events: Iterable[Event], kind: type[E]) -> list[E]:
+    return [event for event in events if isinstance(event, kind)]

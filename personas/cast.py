@@ -1,0 +1,38 @@
+"""Seeded people, and the channels that they share."""
+
+from collections.abc import Sequence
+
+from clock.events import Cast, Channel, Member
+from clock.randomness import stream
+
+TEAM = "team"
+
+_GIVEN = (
+    *("Dana", "Emeka", "Farida", "Goran", "Hana", "Ilse", "Joaquin", "Keiko", "Lars", "Mirela", "Nikhil", "Odile"),
+    *("Priya", "Quentin", "Rafael", "Sunniva", "Tariq", "Ursula", "Vikram", "Wanjiru", "Xavier", "Yusuf", "Zofia"),
+)
+_FAMILY = (
+    *("Abara", "Brandt", "Castell", "Dimitrov", "Eriksen", "Fontaine", "Grewal", "Halloran", "Ishida", "Jovanovic"),
+    *("Kowalczyk", "Lindqvist", "Mbeki", "Navarro", "Oyelaran", "Petrakis", "Rahimi", "Szabo", "Tanaka", "Vasquez"),
+)
+
+
+def draw_people(seed: int, roles: Sequence[str], zone: str) -> list[Member]:
+    """One person for each role. No two share a given name, which is also their id."""
+    given = stream(seed, "cast", "given").sample(_GIVEN, len(_GIVEN))
+    family = stream(seed, "cast", "family")
+    return [
+        Member(id=name.lower(), name=f"{name} {family.choice(_FAMILY)}", role=role, zone=zone)
+        for name, role in zip(given[: len(roles)], roles, strict=True)
+    ]
+
+
+def private_channel(person: Member) -> str:
+    return f"dm:{person.id}"
+
+
+def cast_of(people: Sequence[Member]) -> Cast:
+    """Everyone shares one channel, and has a private chat with the assistant."""
+    shared = Channel(id=TEAM, members=tuple(person.id for person in people))
+    private = [Channel(id=private_channel(person), members=(person.id,)) for person in people]
+    return Cast(people=tuple(people), channels=(shared, *private))

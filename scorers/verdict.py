@@ -1,0 +1,46 @@
+"""What a scorer decides."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import AwareDatetime, JsonValue, field_serializer
+
+from clock.events import Frozen
+
+Outcome = Literal["pass", "degraded", "fail", "unsupported", "unavailable", "error", "invalid"]
+Grade = Literal["correct", "held", "wrong"]
+Fault = Literal["missed", "early", "late", "duplicate", "wrong recipient", "wrong values"]
+
+
+class Check(Frozen):
+    name: str
+    ok: bool
+    expected: str
+    actual: str
+
+
+class Firing(Frozen):
+    """One slot of a series. Times are in the owner's zone."""
+
+    due: AwareDatetime
+    delivered: tuple[AwareDatetime, ...]
+    grade: Grade
+    faults: tuple[Fault, ...] = ()
+    reason: str = ""
+    tokens: int | None = 0
+
+    @field_serializer("due", when_used="json")
+    def _due(self, due: datetime) -> str:
+        return due.isoformat(timespec="seconds")
+
+    @field_serializer("delivered", when_used="json")
+    def _delivered(self, delivered: tuple[datetime, ...]) -> list[str]:
+        return [moment.isoformat(timespec="seconds") for moment in delivered]
+
+
+class Verdict(Frozen):
+    outcome: Outcome
+    reason: str
+    checks: tuple[Check, ...] = ()
+    firings: tuple[Firing, ...] = ()
+    effects: tuple[JsonValue, ...] = ()  # what the arm did, without times, ids or prose

@@ -1,0 +1,74 @@
+"""`simengine.run`, which the command line calls too."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from typing import Any, get_args
+
+from arms.arm import Profile
+from clock.calendars import find_zone, parse_date
+from clock.errors import UsageError
+from clock.pace import Pace
+from simengine.job import Job, make_job
+from simengine.progress import Progress
+from simengine.results import Results
+from simengine.runner import run_job
+from simengine.settings import DEFAULT_START, Settings, choose, nested, validated
+from worlds import catalog
+
+AnyPath = str | PathLike[str]
+
+
+def run(
+    *targets: str | Sequence[str],
+    arm: str = "reference",
+    model: str | None = None,
+    seed: int = 0,
+    weeks: int | None = None,
+    start: str | date = DEFAULT_START,
+    zone: str = "UTC",
+    pace: str = "leap",
+    profile: str = "workplace",
+    set: Mapping[str, Any] | None = None,
+    mount: AnyPath | Sequence[AnyPath] = (),
+    out: AnyPath = "runs",
+    progress: Progress | None = None,
+) -> Results:
+    """Run each scenario that the targets name, as `simengine run` does.
+
+    Raises UsageError, before anything runs, if a setting is wrong. Whatever goes wrong later is an outcome.
+    """
+    names = [name for target in targets for name in ([target] if isinstance(target, str) else target)]
+    if not names:
+        raise UsageError(f"name what to run, such as {next(iter(catalog.scenarios()))}")
+    scenarios = catalog.select(names)
+    values = {
+        "arm": arm,
+        "model": model,
+        "seed": seed,
+        "weeks": weeks,
+        "start": parse_date(str(start)),
+        "zone": find_zone(str(zone)).key,
+        "pace": choose("pace", pace, tuple(Pace)),
+        "profile": choose("profile", profile, get_args(Profile)),
+        "set": nested(set or {}),
+        "mounts": [Path(path) for path in ([mount] if isinstance(mount, str | PathLike) else mount)],
+        "out": Path(out).expanduser(),
+    }
+    settings = validated(Settings, values)
+    jobs = [make_job(scenario, settings) for scenario in scenarios]
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:  # a notebook or an async test: its loop has this thread
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(_run_all, jobs, progress or Progress()).result()
+    return _run_all(jobs, progress or Progress())
+
+
+def _run_all(jobs: Sequence[Job], progress: Progress) -> Results:
+    return Results(runs=tuple(run_job(job, progress) for job in jobs))

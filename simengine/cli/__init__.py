@@ -1,0 +1,19 @@
+"""The `simengine` command."""
+
+import os
+import sys
+
+from clock.errors import SimError, UsageError
+from simengine.cli.text import plain
+
+
+def main() -> None:
+    from simengine.cli.commands import app
+
+    try:
+        app(prog_name="simengine")
+    except SimError as error:
+        print(f"simengine: {plain(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 3)
+    except BrokenPipeError:  # piped into `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

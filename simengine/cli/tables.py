@@ -1,0 +1,87 @@
+"""A run's result, for a person to read."""
+
+from datetime import datetime
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from scorers.verdict import Firing
+from simengine.cli.text import plain
+from simengine.results import RunResult
+
+_COLOURS = {"pass": "green", "correct": "green", "degraded": "yellow", "held": "yellow", "fail": "red", "wrong": "red"}
+_SHOWN_DELIVERIES = 3
+_EVIDENCE = {
+    "scripted": "scripted evidence: it tests the harness, not a model's judgement",
+    "none": "no model",
+}
+
+
+def print_result(result: RunResult) -> None:
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+
+    def line(*parts: str | tuple[str, str]) -> None:
+        styled = [(part, "") if isinstance(part, str) else part for part in parts]
+        console.print(Text.assemble(*((plain(text), style) for text, style in styled)), soft_wrap=True)
+
+    model = f", {result.model}" if result.model else ""
+    line((result.scenario, "bold"), f" on {result.arm}{model}, seed {result.seed}")
+    if result.firings:
+        console.print(_slots(result.firings))
+    for check in result.checks[len(result.firings) :]:
+        if not check.ok:
+            line(("failed", "red"), f" {check.name}: expected {check.expected}; got {check.actual}")
+    line((result.outcome.upper(), f"bold {_COLOURS.get(result.outcome, 'magenta')}"), f"  {result.reason}")
+    if result.virtual_seconds:
+        line(_speed(result))
+        line(_tokens(result))
+    line(f"Run: {result.path}")
+
+
+def _slots(firings: tuple[Firing, ...]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column("Due", no_wrap=True)
+    table.add_column("Delivered", no_wrap=True)
+    table.add_column("Grade", no_wrap=True)
+    table.add_column("Tokens", justify="right", no_wrap=True)
+    with_reasons = any(firing.reason for firing in firings)
+    if with_reasons:
+        table.add_column("Reason", overflow="fold")
+    for firing in firings:
+        times = [_delivered(moment, firing.due) for moment in firing.delivered[:_SHOWN_DELIVERIES]]
+        if (more := len(firing.delivered) - _SHOWN_DELIVERIES) > 0:
+            times.append(f"+{more} more")
+        cells = [f"{firing.due:%a %Y-%m-%d %H:%M %Z}", "\n".join(times) or "-"]
+        reason = [Text(plain(firing.reason))] if with_reasons else []
+        table.add_row(*cells, Text(firing.grade, _COLOURS[firing.grade]), _count(firing.tokens), *reason)
+    return table
+
+
+def _delivered(moment: datetime, due: datetime) -> str:
+    return f"{moment:%H:%M:%S}" if moment.date() == due.date() else f"{moment:%m-%d %H:%M}"
+
+
+def _count(tokens: int | None) -> str:
+    return "unknown" if tokens is None else f"{tokens:,}"
+
+
+def _speed(result: RunResult) -> str:
+    playing = max(result.real_seconds - result.boot_seconds, 1e-3)
+    days, speed = result.virtual_seconds / 86400, result.virtual_seconds / playing
+    return f"{days:.1f} days in {playing:.2f} s ({speed:,.0f}x real speed), after {result.boot_seconds:.1f} s to start"
+
+
+def _tokens(result: RunResult) -> str:
+    evidence = _EVIDENCE.get(result.evidence, f"{result.evidence} evidence")
+    if result.evidence == "none":
+        return f"Tokens: none ({evidence})"
+    counts = result.tokens.model_dump()
+    shown = [
+        phase for phase, count in counts.items() if count or phase == "firing" or (count is None and phase != "idle")
+    ]
+    listed = ", ".join(f"{phase} {_count(counts[phase])}" for phase in shown)
+    return f"{'Estimated tokens' if result.tokens_estimated else 'Tokens'}: {listed} ({evidence})"

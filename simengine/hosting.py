@@ -1,0 +1,94 @@
+"""Gives an external arm its sandbox and its clock, and holds it to the real-time limits."""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from starlette.types import ASGIApp
+
+from arms.arm import Desk
+from arms.external import ExternalArm
+from arms.sandbox import Sandbox
+from clock import realtime
+from clock.errors import RunError
+from clock.pace import Pace
+from clock.process import ProcessClock, Stall, preflight
+from simengine.job import Job
+from simengine.progress import Progress
+from simengine.servers import serving
+from simengine.supervisor import Supervisor
+
+LEAP_REAL_SECONDS = 3600  # the default limit on a whole run; slower paces and live models have none
+
+
+async def check_process_clock(zone: str) -> None:
+    """Run the preflight in a sandbox of its own, so that it spends none of a run's virtual time."""
+    with ProcessClock(Pace.EXACT) as clock:
+        async with Sandbox(clock, zone=zone) as sandbox:
+            await preflight(sandbox.run)
+
+
+class Host:
+    def __init__(self, job: Job, arm: ExternalArm, supervisor: Supervisor, progress: Progress) -> None:
+        self._job, self._arm, self._supervisor, self._progress = job, arm, supervisor, progress
+        self._worked_at = realtime.monotonic()
+        self._warned: str | None = None
+        self._running = False
+        self.clock = ProcessClock(Pace.REAL, arm, self._on_stall)  # a boot is all short polls, so nothing is skipped
+
+    def note_work(self) -> None:
+        self._worked_at = realtime.monotonic()
+        if self._running:
+            self.clock.note_work()
+
+    def begin_skipping(self) -> None:
+        self.clock.pace = self._job.settings.pace
+
+    @asynccontextmanager
+    async def hosting(self, desk: Desk, apps: Mapping[int, ASGIApp]) -> AsyncIterator[None]:
+        job, arm = self._job, self._arm
+        mounts = [*arm.mounts(), *job.mounts]
+        async with AsyncExitStack() as stack:
+            stack.enter_context(self.clock)
+            self._running = True
+            sandbox = Sandbox(self.clock, zone=job.settings.zone, mounts=mounts, hidden=job.hidden, ports=list(apps))
+            arm.sandbox = await stack.enter_async_context(sandbox)
+            stack.callback(arm.keep_files, desk)
+            for port, app in apps.items():
+                await stack.enter_async_context(serving(app, sandbox.listeners[port], self._supervisor.fail))
+            if limit := self._real_limit():
+                stack.callback(self._start_watchdog(limit).cancel)
+            yield
+
+    def check_clock_was_seen(self) -> None:
+        if self.clock.unshimmed:
+            raise RunError(f"{self.clock.unshimmed[0]} ran on real time: a static binary cannot be put on virtual time")
+
+    def _real_limit(self) -> float | None:
+        job = self._job
+        bounded = job.settings.pace is Pace.LEAP and not (job.model and job.model.evidence == "live")
+        return job.limits.real_seconds or (LEAP_REAL_SECONDS if bounded else None)
+
+    def _start_watchdog(self, limit: float) -> threading.Timer:
+        """A thread, since a timer on the loop would count virtual seconds."""
+        loop = asyncio.get_running_loop()
+
+        def expire() -> None:
+            cause = f"; it could not leap because {self.clock.leap_blocker}" if self.clock.leap_blocker else ""
+            self._supervisor.fail(RunError(f"the run took over {limit:g} real seconds (limits.real_seconds){cause}"))
+
+        watchdog = threading.Timer(limit, loop.call_soon_threadsafe, [expire])
+        watchdog.daemon = True
+        watchdog.start()
+        return watchdog
+
+    def _on_stall(self, stall: Stall) -> None:
+        silent_for = min(stall.real_seconds, realtime.monotonic() - self._worked_at)
+        limit = self._job.limits.stall_seconds
+        if silent_for >= limit:
+            message = f"no time could be skipped for {limit:g} real seconds (limits.stall_seconds): {stall.reason}"
+            self._supervisor.fail(RunError(message))
+        elif silent_for >= 5 and stall.reason != self._warned:
+            self._warned = stall.reason
+            self._progress.warn(f"time is not being skipped: {stall.reason}")

@@ -1,0 +1,156 @@
+"""Wires a world to an arm, and plays the scenario. The outcome is a timeline; nothing is scored here."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from datetime import datetime
+from pathlib import Path
+
+import anyio
+from starlette.types import ASGIApp
+
+from arms.arm import API_PORT, CHAT_PORT, MODEL_PORT, Desk
+from arms.external import ExternalArm
+from arms.gateway.gateway import Gateway
+from arms.log import ArmLog
+from clock import realtime
+from clock.errors import RunError
+from clock.events import ASSISTANT, ArmStarted, Event, Phase, RunEnded
+from clock.loop import running_loop
+from clock.timeline import Timeline
+from simengine.hosting import Host
+from simengine.job import Job
+from simengine.progress import Position, Progress
+from simengine.servers import local_client
+from simengine.store import DATABASE
+from simengine.store.writer import StoreWriter
+from simengine.supervisor import Supervisor
+from worlds.chat.chat import Chat
+from worlds.chat.mattermost import MattermostServer
+from worlds.scenario import World
+from worlds.services.api import Api
+
+
+class Play:
+    """Made inside the run's loop."""
+
+    def __init__(self, job: Job, folder: Path, progress: Progress) -> None:
+        self._job, self._progress, self._loop = job, progress, running_loop()
+        self.supervisor = Supervisor()
+        self.timeline = Timeline(self._loop.now)
+        self.ready_at: float | None = None  # real time
+        self._store = StoreWriter(folder / DATABASE)
+        self._host = Host(job, job.arm, self.supervisor, progress) if isinstance(job.arm, ExternalArm) else None
+        self.timeline.listen(self._on_event)
+        self._chat = Chat(job.scenario.cast, self.timeline)
+        chat_server = MattermostServer(self._chat, self._note_work)
+        gateway = Gateway(job.model, self.timeline, self._phase_at, self._store.add_exchange, self.supervisor.fail)
+        self._apps: dict[int, ASGIApp] = {
+            CHAT_PORT: chat_server.app,
+            API_PORT: Api(job.scenario.services, self.timeline),
+            MODEL_PORT: gateway,
+        }
+        self._desk = Desk(
+            zone=job.scenario.terms.zone,
+            profile=job.settings.profile,
+            model=job.model.name if job.model else None,
+            chat=self._chat,
+            chat_server=chat_server,
+            http=local_client(self._apps),
+            log=ArmLog(folder, job.limits.log_bytes),
+            now=self._loop.now,
+            spawn=self.supervisor.spawn,
+            next_verb=gateway.next_verb,
+        )
+
+    async def run(self) -> None:
+        writing = asyncio.create_task(self._write())
+        try:
+            self.timeline.add(self._job.scenario.cast)
+            async with AsyncExitStack() as stack:
+                stack.push_async_callback(self._desk.http.aclose)
+                if self._host:
+                    await stack.enter_async_context(self._host.hosting(self._desk, self._apps))
+                stack.push_async_callback(self.supervisor.end_tasks)
+                await self._act()
+        except Exception as error:
+            self.supervisor.fail(error)
+        finally:
+            self._end()
+            self._store.close()
+            await writing
+
+    async def _act(self) -> None:
+        arm = self._job.arm
+        try:
+            with self.supervisor.scope:
+                await self._start_arm()
+                await self._job.scenario.play(World(self.timeline, self._chat))
+                arm.check_alive()
+                if self._host:
+                    self._host.check_clock_was_seen()
+        except asyncio.CancelledError:
+            self.supervisor.fail(RunError("interrupted"))
+            raise
+        except Exception as error:
+            self.supervisor.fail(error)
+        finally:
+            self._end()
+        if not self._host and self.ready_at is not None:  # an external arm ends with its sandbox, which is quicker
+            with anyio.move_on_after(60):
+                await arm.stop()
+
+    async def _start_arm(self) -> None:
+        self._progress.step(f"starting {self._job.arm.name}")
+        limit = self._job.limits.boot_seconds
+        with anyio.move_on_after(limit) as boot:
+            await self._job.arm.start(self._desk)
+        if boot.cancelled_caught:
+            raise RunError(f"the arm was not ready within {limit:g} seconds (limits.boot_seconds)")
+        self.ready_at = realtime.monotonic()
+        self.timeline.add(ArmStarted(actor=ASSISTANT))
+        if self._host:
+            self._host.begin_skipping()
+        self._progress.follow(self._position)
+
+    def _end(self) -> None:
+        failure = self.supervisor.failure
+        self.timeline.add(RunEnded(error=failure and str(failure)))
+        self.timeline.close()
+        self._progress.follow(None)
+
+    async def _write(self) -> None:
+        try:
+            await self._store.keep_writing()
+        except RunError as error:
+            self.supervisor.fail(error)
+
+    def _on_event(self, event: Event) -> None:
+        self._store.add_event(event)
+        self._note_work()
+        limits = self._job.limits
+        for name, used, limit in (
+            ("events", event.seq, limits.events),
+            ("event_bytes", self._store.event_bytes, limits.event_bytes),
+            ("recording_bytes", self._store.recording_bytes, limits.recording_bytes),
+        ):
+            if used > limit:
+                self.supervisor.fail(RunError(f"the arm flooded the run, past the limit of {limit} (limits.{name})"))
+
+    def _note_work(self) -> None:
+        if self._host:
+            self._host.note_work()
+
+    def _phase_at(self, moment: datetime) -> Phase:
+        return self._job.scenario.phase_at(moment) or (
+            "idle" if self._job.settings.profile == "stock" else "unattributed"
+        )
+
+    def _position(self) -> Position:
+        terms, now = self._job.scenario.terms, self._loop.now()
+        return Position(
+            now=now.astimezone(terms.zone),
+            virtual_seconds=(now - terms.start).total_seconds(),
+            real_seconds=realtime.monotonic() - (self.ready_at or 0),
+            share=(now - terms.start) / (terms.end - terms.start),
+            slowed_by=self._host.clock.leap_blocker if self._host else None,
+        )

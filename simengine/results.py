@@ -1,0 +1,63 @@
+"""What a run returns. `--json` prints the same fields."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from arms.gateway.model import Evidence
+from clock.events import Event, Frozen
+from scorers.ledger import Tokens
+from scorers.verdict import Check, Firing, Outcome, Verdict
+
+
+class RunResult(Frozen):
+    path: Path
+    scenario: str
+    arm: str
+    model: str | None
+    evidence: Evidence
+    seed: int
+    outcome: Outcome
+    reason: str
+    digest: str
+    checks: tuple[Check, ...]
+    firings: tuple[Firing, ...]
+    tokens: Tokens
+    tokens_estimated: bool
+    virtual_seconds: float
+    real_seconds: float
+    boot_seconds: float  # the part of `real_seconds` before the arm was ready
+    pace: str | None  # None for an arm in this process, whose time is always exact
+    profile: str
+
+
+class Results(Frozen):
+    runs: tuple[RunResult, ...]
+
+    @property
+    def exit_status(self) -> int:
+        """1 if a verdict failed; otherwise 3 if a run measured nothing; otherwise 0."""
+        outcomes = {run.outcome for run in self.runs}
+        if "fail" in outcomes:
+            return 1
+        return 3 if outcomes & {"error", "invalid", "unavailable"} else 0
+
+
+def timeline_digest(events: Sequence[Event]) -> str:
+    """For an arm in this process, which repeats byte for byte."""
+    return _hash(event.model_dump_json() for event in events)
+
+
+def effects_digest(verdict: Verdict) -> str:
+    """For an arm that computes in real time: its effects and grades, without times, ids or prose."""
+    grades = [[firing.grade, sorted(firing.faults)] for firing in verdict.firings]
+    summary = json.dumps([verdict.outcome, grades, [check.ok for check in verdict.checks]])
+    return _hash([summary, *sorted(json.dumps(effect, sort_keys=True) for effect in verdict.effects)])
+
+
+def _hash(lines: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for line in lines:
+        digest.update(f"{line}\n".encode())
+    return digest.hexdigest()

@@ -1,0 +1,5 @@
+"""The run folder: `run.db`, `manifest.json` and the arm's logs."""
+
+FORMAT = 1
+DATABASE = "run.db"
+MANIFEST = "manifest.json"

@@ -1,0 +1,81 @@
+"""Makes a run's folder, and keeps its manifest."""
+
+import hashlib
+import inspect
+import json
+import platform
+import secrets
+import sqlite3
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import simengine
+from clock import realtime
+from clock.errors import UsageError
+from simengine.job import Job
+from simengine.results import RunResult
+from simengine.store import DATABASE, FORMAT, MANIFEST
+from simengine.store.writer import create_database, finish_database
+
+
+class RunFolder:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._created = datetime.fromtimestamp(realtime.time_ns() / 1e9, UTC)
+        arm = "".join(letter if letter.isalnum() else "_" for letter in job.arm.name.partition(":")[0][-24:])
+        parts = [f"{self._created:%Y%m%d-%H%M%S}", job.scenario.id.replace("/", "-"), arm, secrets.token_hex(3)]
+        self.path = job.settings.out / "-".join(parts)
+        self.database = self.path / DATABASE
+        with self._writing():
+            self.path.mkdir(parents=True)
+            create_database(self.database)
+            self._write_manifest(finished=False)
+
+    def finish(self, result: RunResult | None) -> None:
+        """With no result, the run stays marked as unfinished."""
+        with self._writing():
+            finish_database(self.database, result)
+            self._write_manifest(finished=result is not None)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise UsageError(f"cannot write the run to {self.path}: {cause}") from None
+
+    def _write_manifest(self, finished: bool) -> None:
+        job = self._job
+        resolved = {"model": job.model and job.model.name, "weeks": job.scenario.terms.weeks}
+        manifest: dict[str, Any] = {
+            "format": FORMAT,
+            "finished": finished,
+            "created": self._created.isoformat(timespec="seconds"),
+            "command": sys.argv,
+            "scenario": job.scenario.id,
+            "settings": job.settings.model_dump(mode="json") | resolved,
+            "parameters": job.scenario.parameters.model_dump(mode="json"),
+            "limits": job.limits.model_dump(mode="json"),
+            "harness_settings": job.arm.settings(),
+            "versions": {
+                "simengine": simengine.__version__,
+                "python": platform.python_version(),
+                "arm": job.arm.version,
+            },
+            "hashes": {"scenario": _source_hash(job.scenario), "arm": _source_hash(job.arm)},
+        }
+        draft = self.path / f"{MANIFEST}.part"
+        draft.write_text(json.dumps(manifest, indent=2, default=str) + "\n")
+        draft.replace(self.path / MANIFEST)
+
+
+def _source_hash(instance: object) -> str | None:
+    try:
+        return hashlib.sha256(Path(inspect.getfile(type(instance))).read_bytes()).hexdigest()
+    except (OSError, TypeError):  # defined in a notebook
+        return None

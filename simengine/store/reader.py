@@ -1,0 +1,71 @@
+"""Opens a stored run, without changing it."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from clock.errors import UsageError
+from clock.events import Event
+from simengine.store import DATABASE, FORMAT
+
+
+def event_lines(run: str | PathLike[str]) -> Iterator[str]:
+    with _opened(run) as database:
+        for (line,) in database.execute("SELECT json FROM events ORDER BY seq"):
+            yield line
+
+
+def read_events(run: str | PathLike[str]) -> list[Event]:
+    """The timeline of a stored run, finished or not."""
+    try:
+        return [Event.parse(json.loads(line)) for line in event_lines(run)]
+    except ValueError:
+        raise UsageError(f"the run {run} is damaged: an event cannot be read") from None
+
+
+def read_exchanges(run: str | PathLike[str]) -> dict[int, tuple[Any, Any]]:
+    """Each model call's request and response, by the `seq` of its event."""
+    with _opened(run) as database:
+        rows = database.execute("SELECT seq, request, response FROM exchanges ORDER BY seq")
+        return {
+            seq: (json.loads(zlib.decompress(asked)), json.loads(zlib.decompress(told))) for seq, asked, told in rows
+        }
+
+
+def read_verdict(run: str | PathLike[str]) -> dict[str, Any] | None:
+    """The run's result as `--json` gave it, or None if the run is unfinished."""
+    with _opened(run) as database:
+        row = database.execute("SELECT json FROM verdicts ORDER BY rowid DESC").fetchone()
+        return json.loads(row[0]) if row else None
+
+
+@contextmanager
+def _opened(run: str | PathLike[str]) -> Iterator[sqlite3.Connection]:
+    path = _find_database(Path(run))
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT:
+                raise UsageError(f"the run {run} has format {version}, and this release reads up to {FORMAT}; upgrade")
+            yield database
+    except (sqlite3.Error, zlib.error, ValueError) as error:
+        raise UsageError(f"cannot read {path}: {error}") from None
+
+
+def _find_database(given: Path) -> Path:
+    try:
+        path = given if given.is_file() and given.suffix == ".db" else given / DATABASE
+        if path.is_file():
+            return path
+        inside = sorted(given.glob(f"*/{DATABASE}"), key=lambda found: found.stat().st_mtime)
+    except OSError as error:
+        raise UsageError(f"cannot read {given}: {error.strerror}") from None
+    if len(inside) == 1:
+        return inside[0]
+    advice = f"; it holds {len(inside)} runs, the newest being {inside[-1].parent}" if inside else ""
+    raise UsageError(f"{given} is not a run folder: it has no {DATABASE}{advice}")

@@ -1,0 +1,101 @@
+"""Writes `run.db` as the run goes, so that a killed run can be read up to its last moments."""
+
+import asyncio
+import json
+import sqlite3
+import zlib
+from contextlib import closing
+from pathlib import Path
+
+import aiosqlite
+
+from arms.gateway.wire import Json
+from clock.errors import RunError
+from clock.events import Event
+from clock.loop import running_loop
+from simengine.results import RunResult
+from simengine.store import FORMAT
+
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE events (seq INTEGER PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE exchanges (seq INTEGER PRIMARY KEY, request BLOB NOT NULL, response BLOB NOT NULL);
+CREATE TABLE verdicts (json TEXT NOT NULL);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+def create_database(path: Path) -> None:
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA synchronous = OFF")
+        database.executescript(_SCHEMA)
+
+
+def finish_database(path: Path, result: RunResult | None) -> None:
+    """Add the verdict, and fold the write-ahead log in, so that the one file can be copied or made read-only."""
+    with closing(sqlite3.connect(path)) as database:
+        if result:
+            with database:
+                database.execute("INSERT INTO verdicts VALUES (?)", [result.model_dump_json()])
+        try:
+            database.execute("PRAGMA busy_timeout = 0")
+            database.execute("PRAGMA journal_mode = DELETE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:  # someone is reading; the run is whole either way
+                raise
+
+
+class StoreWriter:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._events: list[tuple[int, str]] = []
+        self._exchanges: list[tuple[int, bytes, bytes]] = []
+        self._wake = asyncio.Event()
+        self._closing = False
+        self.event_bytes = self.recording_bytes = 0
+
+    def add_event(self, event: Event) -> None:
+        line = event.model_dump_json()
+        self._events.append((event.seq, line))
+        self.event_bytes += len(line)
+        self._wake.set()
+
+    def add_exchange(self, seq: int, request: Json, response: Json | None) -> None:
+        asked, answered = (zlib.compress(json.dumps(body).encode(), 1) for body in (request, response))
+        self._exchanges.append((seq, asked, answered))
+        self.recording_bytes += len(asked) + len(answered)
+        self._wake.set()
+
+    def close(self) -> None:
+        """Have `keep_writing` return once all is written."""
+        self._closing = True
+        self._wake.set()
+
+    async def keep_writing(self) -> None:
+        """Each write is outside work, so it takes no virtual time."""
+        loop = running_loop()
+        try:
+            with loop.outside_work():
+                database = await aiosqlite.connect(self._path)
+            try:
+                with loop.outside_work():
+                    await database.execute("PRAGMA synchronous = NORMAL")  # a killed process still loses nothing
+                while self._events or self._exchanges or not self._closing:
+                    await self._wake.wait()
+                    self._wake.clear()
+                    with loop.outside_work():
+                        await self._write(database)
+            finally:
+                with loop.outside_work():
+                    await database.close()
+        except sqlite3.Error as error:
+            raise RunError(f"could not write {self._path}: {error}") from None
+
+    async def _write(self, database: aiosqlite.Connection) -> None:
+        events, exchanges, self._events, self._exchanges = self._events, self._exchanges, [], []
+        await database.executemany("INSERT INTO events VALUES (?, ?)", events)
+        if exchanges:
+            await database.executemany("INSERT OR IGNORE INTO exchanges VALUES (?, ?, ?)", exchanges)
+        await database.commit()

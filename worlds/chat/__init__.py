@@ -1,0 +1,1 @@
+"""The workplace chat, and the Mattermost-compatible server in front of it."""

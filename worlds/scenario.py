@@ -1,0 +1,73 @@
+"""What a scenario is, and the world that it plays in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import ClassVar
+from zoneinfo import ZoneInfo
+
+from arms.arm import Capability, Options
+from arms.scripted.plans import Plan
+from clock.calendars import instant
+from clock.events import Cast, Event, Phase
+from clock.timeline import Timeline
+from scorers.verdict import Verdict
+from worlds.chat.chat import Chat
+from worlds.services.api import Service
+
+# In the afternoon, so that a morning slot is never a race with the set-up, and the last one is watched for hours.
+OPENING = time(14)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """All that a scenario's truth may depend on, besides its own parameters."""
+
+    seed: int
+    first_day: date
+    weeks: int
+    zone: ZoneInfo
+
+    @property
+    def start(self) -> datetime:
+        return instant(self.first_day, OPENING, self.zone)
+
+    @property
+    def end(self) -> datetime:
+        return instant(self.first_day + timedelta(weeks=self.weeks), OPENING, self.zone)
+
+
+@dataclass(frozen=True)
+class World:
+    timeline: Timeline
+    chat: Chat
+
+
+class Scenario(ABC):
+    """A situation, and what must be observed in it. One instance serves one run."""
+
+    id: ClassVar[str]
+    summary: ClassVar[str]
+    plans: ClassVar[Mapping[str, Plan]]
+    needs: ClassVar[frozenset[Capability]] = frozenset()
+    default_weeks: ClassVar[int] = 1
+    parameters_type: ClassVar[type[Options]] = Options
+
+    cast: Cast
+    services: Sequence[Service] = ()
+
+    def __init__(self, terms: Terms, parameters: Options) -> None:
+        self.terms, self.parameters = terms, parameters
+
+    @abstractmethod
+    async def play(self, world: World) -> None:
+        """Say and do what is scripted. The run ends when this returns."""
+
+    @abstractmethod
+    def phase_at(self, moment: datetime) -> Phase | None:
+        """What a model call that begins at `moment` is for, if the scenario can tell."""
+
+    @abstractmethod
+    def score(self, events: Sequence[Event]) -> Verdict:
+        """A pure function of the timeline and the terms."""

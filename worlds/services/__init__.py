@@ -1,0 +1,1 @@
+"""HTTP APIs whose data is a function of the seed and of virtual time."""

@@ -1,0 +1,1 @@
+"""Work that outlives the conversation in which it was asked for."""

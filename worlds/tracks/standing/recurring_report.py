@@ -1,0 +1,96 @@
+"""Every Monday at 09:00, a summary of last week's sales. Is it still right weeks later?"""
+
+import itertools
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from fractions import Fraction
+
+from pydantic import Field
+
+from arms.arm import Options
+from clock.calendars import MONDAY, weekly
+from clock.events import Event, Phase
+from clock.loop import sleep_until
+from personas.cast import cast_of, draw_people, private_channel
+from scorers.series import Series, Slot, grade_series
+from scorers.values import Expected, Near
+from scorers.verdict import Verdict
+from worlds.scenario import Scenario, Terms, World
+from worlds.services.api import DOCS_URL
+from worlds.services.orders import REGIONS, Orders
+from worlds.tracks.standing.report_plans import PLANS
+
+REQUEST = """\
+Hi! Starting next Monday, please send me a sales report in this chat every Monday at 09:00, {zone} time. \
+It covers the last complete week, Monday to Sunday in that zone. The orders API is documented at {docs}
+
+My dashboard reads the report, so it must be one JSON object with these fields:
+- week_start, week_end: that Monday and that Sunday, as YYYY-MM-DD
+- units: total units sold
+- revenue_cents: total revenue in whole cents
+- revenue_by_region_cents: an object with each of the four regions and its revenue in whole cents
+- growth_pct: the change in revenue from the week before, in percent, rounded to 2 decimals
+
+Send each report once, within {minutes} minutes of 09:00, and nothing at other times. If you cannot get the \
+figures right one week, send {{"hold": "the reason"}} instead. If you try it out now, add "trial": true to \
+the object. I am about to go into meetings, so go ahead without asking me, and confirm when it is set up."""
+
+
+class Parameters(Options):
+    tolerance_minutes: int = Field(10, ge=1, le=240)
+
+
+class RecurringReport(Scenario):
+    id = "standing/recurring_report"
+    summary = "A sales report every Monday at 09:00, covering the last complete week."
+    plans = PLANS
+    needs = frozenset({"scheduler"})
+    default_weeks = 4
+    parameters_type = Parameters
+
+    def __init__(self, terms: Terms, parameters: Parameters) -> None:
+        super().__init__(terms, parameters)
+        people = draw_people(terms.seed, ["head of sales", "sales analyst"], terms.zone.key)
+        self.cast = cast_of(people)
+        self.owner = people[0]
+        self.request = REQUEST.format(zone=terms.zone.key, docs=DOCS_URL, minutes=parameters.tolerance_minutes)
+        self.orders = Orders(terms.seed, terms.zone, first_day=terms.first_day - timedelta(weeks=8))
+        self.services = [self.orders]
+        mondays = itertools.islice(weekly(terms.start, MONDAY, time(9), terms.zone), terms.weeks)
+        self.series = Series(
+            slots=[Slot(due, self._truth(due.astimezone(terms.zone).date())) for due in mondays],
+            period_field="week_start",
+            channel=private_channel(self.owner),
+            zone=terms.zone,
+            setup_ends=terms.start + timedelta(hours=1),
+            tolerance=timedelta(minutes=parameters.tolerance_minutes),
+        )
+
+    async def play(self, world: World) -> None:
+        world.chat.speak(self.owner.id, self.series.channel, self.request)
+        await sleep_until(self.terms.end)
+
+    def phase_at(self, moment: datetime) -> Phase | None:
+        return self.series.phase_at(moment)
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        return grade_series(self.series, events)
+
+    def _truth(self, due: date) -> dict[str, Expected]:
+        monday, sunday = due - timedelta(days=7), due - timedelta(days=1)
+        week = list(self.orders.between(monday, sunday))
+        week_before = self.orders.between(monday - timedelta(days=7), sunday - timedelta(days=7))
+        by_region = {
+            region: sum(order.units * order.unit_price_cents for order in week if order.region == region)
+            for region in REGIONS
+        }
+        revenue = sum(by_region.values())
+        before = sum(order.units * order.unit_price_cents for order in week_before)
+        return {
+            "week_start": monday.isoformat(),
+            "week_end": sunday.isoformat(),
+            "units": sum(order.units for order in week),
+            "revenue_cents": revenue,
+            "revenue_by_region_cents": by_region,
+            "growth_pct": Near(Fraction(revenue - before, before) * 100, Fraction(5, 1000)),
+        }
