@@ -48,6 +48,12 @@ class Census:
         for process in self.processes.values():
             process.trusted = process.inner_pid in self._trusted
 
+    def cpu_time_when_asleep(self) -> int:
+        return sum(process.cpu_when_inspected for process in self.processes.values())
+
+    def write_calls(self) -> list[bytes]:
+        return [process.write_calls() for process in self.processes.values()]
+
     def waits_if_asleep(self, page: Page) -> list[Wait] | Obstacle:
         """The published waits, at a moment when no thread could run.
 

@@ -1,10 +1,10 @@
 """A check that programs in the sandbox really are on virtual time."""
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 
-from clock import realtime
 from clock.errors import RunError
 from clock.loop import running_loop
 
@@ -33,19 +33,18 @@ async def preflight(run: Run) -> None:
 
 async def _within_real_limit(work: Awaitable[tuple[int, str]]) -> tuple[int, str]:
     """A virtual timeout would be a day away at real speed, just when skipping does not work."""
+    loop = running_loop()
     task = asyncio.ensure_future(work)
-    limit = realtime.monotonic() + _REAL_LIMIT
-    look_again = 1.0
+    timer = threading.Timer(_REAL_LIMIT, loop.call_soon_threadsafe, [task.cancel])
+    timer.start()
     try:
-        while not task.done():
-            started = realtime.monotonic()
-            if started > limit:
-                raise _failure(f"a sleep of {SLEEP} s was not skipped within {_REAL_LIMIT:.0f} real seconds")
-            await asyncio.wait([task], timeout=look_again)
-            was_skipped = realtime.monotonic() - started < look_again / 2
-            look_again = min(2 * look_again, SLEEP) if was_skipped else 1.0
+        await asyncio.wait([task])
+        if task.cancelled():
+            raise _failure(f"a sleep of {SLEEP} s was not skipped within {_REAL_LIMIT:g} real seconds")
         return task.result()
     finally:
+        timer.cancel()
+        timer.join()
         task.cancel()
 
 

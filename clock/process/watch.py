@@ -7,6 +7,7 @@ from clock.process.census import Census, Obstacle
 from clock.process.network import Network
 from clock.process.pacing import Sleeper
 from clock.process.page import Page, Wait
+from clock.process.terminals import Terminals
 from clock.process.waker import Waker
 
 
@@ -18,6 +19,7 @@ class Watch:
         with ExitStack() as stack:
             self.census = stack.enter_context(closing(Census(init)))
             self._network = stack.enter_context(closing(Network(init)))
+            self._terminals = stack.enter_context(closing(Terminals(init, self.census)))
             self._waker = stack.enter_context(closing(Waker(page, self.census, now)))
             self._cleanup = stack.pop_all()
 
@@ -49,13 +51,23 @@ class Watch:
 
     def has_written(self) -> bool:
         """Whether any process has called `write` since this was last asked."""
-        before = self._write_calls
-        self._write_calls = [process.write_calls() for process in self.census.processes.values()]
+        before, self._write_calls = self._write_calls, self.census.write_calls()
         return self._write_calls != before
 
     def _waits_at_rest(self) -> list[Wait] | Obstacle:
-        # The kernel may deliver at any moment, so the network is read on both sides of the threads.
-        traffic = self._network.traffic()
+        waits = self._waits_if_asleep()
+        if isinstance(waits, Obstacle) or (self._network.is_untouched() and not self._terminals.exist()):
+            return waits
+        cpu_time = self.census.cpu_time_when_asleep()
+        if self._network.in_flight():
+            return Obstacle("TCP data is on its way over the sandbox's loopback, or a connection is not accepted")
+        if self._terminals.in_flight():
+            return Obstacle("data is on its way through a terminal")
+        # What was on its way may have arrived since the threads were read.
+        waits = self._waits_if_asleep()
+        return waits if self.census.cpu_time_when_asleep() == cpu_time else Obstacle("processes keep exchanging data")
+
+    def _waits_if_asleep(self) -> list[Wait] | Obstacle:
         with self._waker.lock:
             published = self.census.waits_if_asleep(self._page)
         if isinstance(published, Obstacle):
@@ -70,8 +82,6 @@ class Watch:
         if overdue := [wait for wait in waits if wait.deadline <= now]:
             self.wake(overdue)
             return Obstacle("keeps waking", self.census.threads[overdue[0].thread].process)
-        if self._network.in_flight(traffic):
-            return Obstacle("TCP data is on its way over the sandbox's loopback")
         return waits
 
     def _in_force(self, published: list[Wait]) -> list[Wait]:

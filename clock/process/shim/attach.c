@@ -45,8 +45,7 @@ static void after_fork(void) {
 
 __attribute__((constructor)) static void start(void) {
   PAGE->births++;
-  claim_wake_signal();
-  drop_inherited_slots();
+  prepare_for_waits();
   resume_alarm();
   pthread_atfork(NULL, NULL, after_fork);
 }

@@ -26,6 +26,7 @@ struct page {
   word births;      // counts forks and execs, which may be over before the engine looks
   word slots_used;  // no slot from here on was ever taken
   word history;     // twice the number of eras, plus which of the two tables holds them
+  word socket_timeouts;  // whether any process has set one
   struct slot slots[SLOTS];
   struct era eras[2][ERAS];
 };

@@ -112,8 +112,7 @@ const struct timespec *time_left(struct wait *wait);
 const struct timespec *real_deadline(struct wait *wait, clockid_t clock);
 bool keep_waiting(struct wait *wait, enum ending ending);
 enum ending ending_of(long result, int timeout_errno);
-void claim_wake_signal(void);
-void drop_inherited_slots(void);
+void prepare_for_waits(void);
 
 // locks.c
 long futex_wait(struct wait *wait, void *address, int flags, unsigned expected, unsigned bits);

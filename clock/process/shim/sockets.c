@@ -2,15 +2,15 @@
 // so the wake signal ends the call and we report the timeout.
 #include "shim.h"
 
-static _Atomic bool timeouts_in_use;  // spares all other processes a system call per read and write
-
+// Until a timeout is set, reads and writes are spared the system call that looks for one.
 EXPORT int setsockopt(int fd, int level, int option, const void *value, socklen_t size) {
-  if (level == SOL_SOCKET && (option == SO_RCVTIMEO || option == SO_SNDTIMEO)) timeouts_in_use = true;
+  if (level == SOL_SOCKET && (option == SO_RCVTIMEO || option == SO_SNDTIMEO))
+    PAGE->socket_timeouts = true;
   return REAL(setsockopt)(fd, level, option, value, size);
 }
 
 static int64_t timeout_of(int fd, int option, int flags) {
-  if (!timeouts_in_use || flags & MSG_DONTWAIT) return 0;
+  if (!PAGE->socket_timeouts || flags & MSG_DONTWAIT) return 0;
   int errno_before = errno;
   struct timeval t;
   bool found = getsockopt(fd, SOL_SOCKET, option, &t, &(socklen_t){sizeof t}) == 0;

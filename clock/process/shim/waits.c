@@ -22,7 +22,7 @@ static void on_wake(int number, siginfo_t *info, void *context) {
   if (sigismember(&((ucontext_t *)context)->uc_sigmask, number)) woken_directly = true;
 }
 
-void claim_wake_signal(void) {
+static void claim_wake_signal(void) {
   struct sigaction action = {.sa_sigaction = on_wake, .sa_flags = SA_SIGINFO | SA_RESTART};
   sigfillset(&action.sa_mask);
   sigaction(WAKE_SIGNAL, &action, NULL);
@@ -56,8 +56,17 @@ static void vacate(struct slot *slot, int64_t thread) {
   slot->owner = 0;
 }
 
-// An exec by another thread ends the main thread's wait, and hands us its id.
-void drop_inherited_slots(void) {
+static void mask_wake_signal(int how, sigset_t *before) {
+  sigset_t wake;
+  sigemptyset(&wake);
+  sigaddset(&wake, WAKE_SIGNAL);
+  pthread_sigmask(how, &wake, before);
+}
+
+void prepare_for_waits(void) {
+  claim_wake_signal();
+  mask_wake_signal(SIG_BLOCK, NULL);
+  // An exec by another thread ends the main thread's wait, and hands us its id and its slot.
   struct page *page = PAGE;
   int64_t thread = gettid();
   for (int index = 0; index < page->slots_used && index < SLOTS; index++)
@@ -68,14 +77,12 @@ struct wait begin_wait(int64_t deadline, enum style style) {
   struct wait wait = {
       .deadline = deadline, .length = add(deadline, -now()), .style = style, .errno_before = errno};
   claim_wake_signal();  // runtimes reset handlers, some with raw system calls
-  sigset_t signals;
   if (style == MASKED) {
-    sigfillset(&signals);
-    pthread_sigmask(SIG_SETMASK, &signals, &wait.mask_before);
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &wait.mask_before);
   } else {
-    sigemptyset(&signals);
-    sigaddset(&signals, WAKE_SIGNAL);
-    pthread_sigmask(SIG_UNBLOCK, &signals, &wait.mask_before);
+    mask_wake_signal(SIG_UNBLOCK, &wait.mask_before);
   }
   use_mask(&wait, &wait.mask_before);
   return wait;

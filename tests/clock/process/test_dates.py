@@ -1,0 +1,158 @@
+"""What programs read: dates, uptime and file times."""
+
+import time
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from arms.sandbox import Mount
+from clock import realtime
+from clock.process import conductor
+from clock.process.history import History, Stamps
+from clock.process.page import SECOND, Page
+
+pytestmark = pytest.mark.sandbox
+
+DAY = 86400
+COARSE_CLOCK = 5  # CLOCK_REALTIME_COARSE
+
+
+class CoarseStamps(Stamps):
+    """As on kernels before 6.13. A later kernel may stamp more finely, but never a tick ahead."""
+
+    def next(self):
+        return time.clock_gettime_ns(COARSE_CLOCK)
+
+
+@pytest.mark.parametrize("year", [2020, 2040])
+@pytest.mark.parametrize(
+    ("needs", "script"),
+    [
+        ("date", "date +%s"),
+        ("env", "env -i date +%s"),
+        ("sqlite3", """sqlite3 :memory: "select strftime('%s', 'now')" """),
+        ("git", "git init -q; git -c user.name=a -c user.email=a@b commit -qm a --allow-empty; git log --format=%ct"),
+        ("node", "node -p 'Date.now() / 1000'"),
+        ("node", """node -p 'fs.writeFileSync("f", ""); fs.statSync("f").mtimeMs / 1000'"""),
+        ("stat", "touch f; stat -c %Y f"),
+        ("perl", """touch f; perl -e 'print +(stat "f")[9]'"""),
+    ],
+)
+def test_the_date(lab, year, needs, script):
+    lab.need(needs)
+    lab.start = datetime(year, 1, 1, tzinfo=UTC)
+    outcome = lab.bash(f"sleep {DAY}; {script}")
+    assert float(outcome.words[-1]) == pytest.approx(lab.start.timestamp() + DAY, abs=10)
+
+
+def test_c_clocks_and_uptime(lab):
+    lab.program()
+    outcome = lab.bash(f"for _ in 1 2; do /opt/cases print_clocks; cut -d' ' -f1 /proc/uptime; sleep {DAY}; done")
+    before, after = outcome.numbers[:5], outcome.numbers[5:]
+    assert before[:3] == pytest.approx([lab.start.timestamp()] * 3, abs=10)
+    assert [late - early for early, late in zip(before, after, strict=True)] == pytest.approx([DAY] * 5, abs=10)
+
+
+@pytest.mark.parametrize(
+    ("needs", "script"), [("uptime", 'date -d "$(uptime -s)" +%s'), ("node", "node -p 'Date.now()/1e3 - os.uptime()'")]
+)
+def test_the_time_of_boot_stays_put(lab, needs, script):
+    lab.need(needs)
+    before, after = lab.bash(f"{script}; sleep {DAY}; {script}").numbers
+    assert after == pytest.approx(before, abs=5)
+
+
+def test_ps_adds_all_skipped_time_to_the_age_of_a_new_process(lab):
+    """A documented limit: the kernel's start times are real."""
+    lab.need("ps")
+    assert lab.bash(f"sleep {DAY}; (ps -o etimes= -p $BASHPID); true").numbers == pytest.approx([DAY], abs=10)
+
+
+def test_the_zone_is_a_link(lab):
+    outcome = lab.bash("readlink /etc/localtime; env -i date +%H", zone="America/New_York")
+    assert outcome.words[0].endswith("/America/New_York")
+    assert outcome.words[1] == "03"
+
+
+def test_a_new_file_is_fresh_and_then_ages(lab):
+    outcome = lab.bash(f"touch f; find f -mtime +1; echo later; sleep {3 * DAY}; find f -mtime +1")
+    assert outcome.words == ["later", "f"]
+
+
+@pytest.mark.parametrize("stamps", [Stamps, CoarseStamps])
+@pytest.mark.parametrize("gap", [5, DAY])
+def test_files_on_both_sides_of_a_jump(lab, monkeypatch, stamps, gap):
+    monkeypatch.setattr(conductor, "Stamps", stamps)
+    outcome = lab.python(f"""
+        written = []
+        for name in map(str, range(50)):
+            with open(name, "w") as file:
+                file.write("x")
+            written.append(time.time())
+            time.sleep({gap})
+        print(*(os.stat(str(name)).st_mtime - moment for name, moment in enumerate(written)))
+    """)
+    assert outcome.numbers == pytest.approx([0] * 50, abs=2)
+
+
+@pytest.mark.parametrize("start", [datetime(2020, 1, 1, tzinfo=UTC), datetime(2040, 1, 1, tzinfo=UTC), None])
+def test_make_builds_once(lab, start):
+    lab.need("make")
+    lab.start = start or datetime.fromtimestamp(realtime.time_ns() / SECOND, UTC) + timedelta(hours=1)
+    outcome = lab.bash("""
+        printf 'out: src\\n\\t@echo built; touch out\\n' > Makefile
+        touch -d '1 hour ago' src; make -s; make -s; sleep 60; make -s; echo edit; touch src; make -s
+    """)
+    assert outcome.words == ["built", "edit", "built"]
+
+
+def test_a_time_that_was_set_reads_back_equal(lab):
+    real = realtime.time_ns()
+    moments = [0, -5 * SECOND - 1, real, real + SECOND // 10, real + 9 * DAY * SECOND, 4102444800 * SECOND + 7]
+    outcome = lab.python(f"""
+        time.sleep({DAY})
+        moments = [*{moments}, time.time_ns(), time.time_ns() - 3600 * 10**9]
+        for name, moment in enumerate(moments):
+            open(str(name), "w").close()
+            os.utime(str(name), ns=(moment, moment))
+        for _ in range(2):
+            print([os.stat(str(name)).st_mtime_ns for name in range(len(moments))] == moments)
+            subprocess.run("sleep {DAY}; for f in ?; do cp -p $f copy; mv copy $f; done", shell=True)
+    """)
+    assert outcome.words == ["True", "True"]
+
+
+def test_older_files_keep_their_times(lab, tmp_path):
+    (older := tmp_path / "older").touch()
+    lab.mounts.append(Mount(older, "/opt/older"))
+    outcome = lab.python(f"for _ in 1, 2: print(os.stat('/opt/older').st_mtime_ns); time.sleep({DAY})")
+    assert outcome.words == [str(older.stat().st_mtime_ns)] * 2
+
+
+def test_a_time_once_read_survives_the_thinning_of_history(lab, monkeypatch):
+    monkeypatch.setattr(conductor, "History", lambda page, stamps: History(page, stamps, capacity=64))
+    outcome = lab.python("""
+        def idle():
+            for _ in range(300):
+                time.sleep(100)
+        idle(); open("read", "w").close(); first = os.stat("read").st_mtime_ns
+        idle(); open("unread", "w").close(); written = time.time()
+        idle()
+        print(os.stat("read").st_mtime_ns - first, written - os.stat("unread").st_mtime)
+    """)
+    moved, too_old_by = outcome.numbers
+    assert moved == 0
+    assert 0 <= too_old_by < 90000 / 8
+
+
+def test_history_stays_bounded_even_if_every_era_is_read():
+    with closing(Page()) as page, closing(Stamps()) as stamps:
+        history = History(page, stamps)
+        page.era_was_seen = lambda _: True
+        for jump in range(200_000):
+            history.begin_era(jump, jump * 30 * SECOND)
+        assert len(history._eras) <= 65536
+        assert history._eras[0] == (0, 0)
+        assert history._eras[-1] == (jump, jump * 30 * SECOND)
+        assert history._eras == sorted(history._eras)
