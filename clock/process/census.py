@@ -30,7 +30,7 @@ class Census:
         self._init = init
         self._depth = len(namespace_ids(f"/proc/{init}")) - 1
         self._inner_proc = os.open(f"/proc/{init}/root/proc", os.O_RDONLY | os.O_DIRECTORY)
-        self._inner_pids: set[str] = set()
+        self._inner_pids: set[int] = set()
         self._trusted = {1}
         self._last_awake: Thread | None = None
         # Each thread held open takes two descriptors. The rest are read more slowly, by name.
@@ -94,8 +94,11 @@ class Census:
                 return Obstacle("is busy computing", process)
         return obstacle or waits
 
+    def _living_pids(self) -> set[int]:
+        return set(map(int, filter(str.isdigit, os.listdir(self._inner_proc))))  # noqa: PTH208
+
     def _is_complete(self) -> bool:
-        if {name for name in os.listdir(self._inner_proc) if name.isdigit()} != self._inner_pids:  # noqa: PTH208
+        if self._living_pids() != self._inner_pids:
             return False
         return all(
             next(iter(process.threads.values())).siblings() == len(process.threads)
@@ -104,6 +107,8 @@ class Census:
 
     def _relist(self) -> None:
         self._last_awake = None
+        with suppress(OSError):
+            self._trusted &= self._living_pids()  # ids are reused
         found: set[int] = set()
         queue = [self._init] if self._init else []
         for pid in queue:
@@ -115,7 +120,7 @@ class Census:
             self._forget(process)
         if self._init not in found:
             self._init = 0
-        self._inner_pids = {str(process.inner_pid) for process in self.processes.values()}
+        self._inner_pids = {process.inner_pid for process in self.processes.values()}
         self.threads = {
             thread.inner_tid: thread for process in self.processes.values() for thread in process.threads.values()
         }
@@ -152,8 +157,6 @@ class Census:
         del thread.process.threads[thread.tid]
 
     def _forget(self, process: Process) -> None:
-        if not any(thread.exists() for thread in process.threads.values()):  # a listing can miss a live one
-            self._trusted.discard(process.inner_pid)
         for thread in list(process.threads.values()):
             self._drop(thread)
         del self.processes[process.pid]

@@ -65,7 +65,7 @@ class ProcessClock:
             self._page = stack.enter_context(closing(Page()))
             self.page_fd = self._page.fd
             self._history = History(self._page, stack.enter_context(closing(Stamps())))
-            self._publish(self._history.boundary(patient=True))
+            self._skip(0, self._history.boundary(patient=True))
             self._loop.follow(self)
             stack.callback(self._loop.follow, None)
             stack.callback(self.unwatch)
@@ -150,16 +150,16 @@ class ProcessClock:
         if target == NEVER or target + self._wall_shift > _LAST_MOMENT:  # only input can change anything
             self._stalls.clear()
             return _IDLE_PAUSE
-        stamp = self._history.boundary(
-            patient=not self._history.is_fine
-            and (watch.has_written() or self._worked_since_jump or target - now > LONGEST_STEP)
+        # Where file stamps are coarse, waiting for a tick at every idle step would halve the speed.
+        patient = not self._history.is_fine and (
+            watch.has_written() or self._worked_since_jump or target - now > LONGEST_STEP
         )
+        stamp = self._history.boundary(patient=patient)
         # The guide and the stamps take time, in which a wait may have ended by itself.
         now = self._now()
         if now >= target or any(wait.deadline <= now for wait, _ in sleepers):
             return 0
-        self._skipped += target - now
-        self._publish(stamp)
+        self._skip(target - now, stamp)
         self.jumps += 1
         self._worked_since_jump = False
         self._stalls.clear()
@@ -169,8 +169,9 @@ class ProcessClock:
         watch.wake([wait for wait, _ in due])
         return 0
 
-    def _publish(self, stamp: int) -> None:
-        self._page.set_time(self._skipped, self._wall_shift)
+    def _skip(self, span: int, stamp: int) -> None:
+        self._page.set_time(self._skipped + span, self._wall_shift)  # first, or the waker could act too soon
+        self._skipped += span
         self._history.begin_era(stamp, self._now() + self._wall_shift - realtime.time_ns())
 
     def _pause(self, obstacle: Obstacle) -> float:

@@ -51,10 +51,11 @@ class Pacing:
         if landing - RUN_UP <= step:
             return step
         due = self._consent(now, processes)
-        self.leap_blocker = due if isinstance(due, str) else None
         if isinstance(due, str):
+            self.leap_blocker = due
             return step
-        if now - self._last_work < QUIET_SPELL:
+        self.leap_blocker = None
+        if now - self._last_work < QUIET_SPELL:  # the answer was itself a sign of work
             return min(limit, self._step(now, earliest, sleepers))
         landing = min(landing, due)
         return step if landing == NEVER else max(step, landing - RUN_UP)

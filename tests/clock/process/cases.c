@@ -327,6 +327,21 @@ CASE(sleep_in_handler) {
   return pthread_mutex_timedlock(&mutex, in_an_hour(CLOCK_REALTIME)) == ETIMEDOUT;
 }
 
+// The engine's signal comes early and alone, and then together with one of the program's.
+CASE(stray_wake) {
+  sigset_t none;
+  sigemptyset(&none);
+  signal(SIGUSR1, ignore);
+  block(SIGUSR1);
+  for (int to_process = 0; to_process < 2; to_process++) {
+    raise(SIGRTMAX - 3);
+    to_process ? kill(getpid(), SIGUSR1) : raise(SIGUSR1);
+    if (ppoll(NULL, 0, HOUR, &none) != -1 || errno != EINTR) return false;
+  }
+  raise(SIGRTMAX - 3);
+  return ppoll(NULL, 0, HOUR, &none) == 0;
+}
+
 // These take no time, or are not meant to be skipped.
 
 CASE(bad_arguments) {

@@ -134,6 +134,24 @@ def test_every_pace_fires_within_the_due_minute(lab, pace):
     assert all(0 <= late < 60 + 90 * (pace is Pace.STEP) for late in lateness)
 
 
+def test_a_daemon_in_the_manner_of_cron_fires_each_hour(lab):
+    daemon = lab.python_command("""
+        while True:
+            time.sleep(60 - time.time() % 60)
+            if time.gmtime().tm_min == 0:
+                subprocess.run(["/bin/date", "-u", "+%H:%M"], env={})
+    """)
+    source = f"subprocess.Popen({daemon!r}, start_new_session=True); time.sleep({3.5 * HOUR})"
+    assert lab.python(polling(source), pace=Pace.LEAP, guide=lab.Advice()).words == ["09:00", "10:00", "11:00"]
+
+
+def test_a_polling_daemon_is_stepped_over_once_it_is_old(lab):
+    daemon = lab.python_command("while True: time.sleep(1)")
+    outcome = lab.python(f"subprocess.Popen({daemon!r}); time.sleep({5 * HOUR})", pace=Pace.STEP)
+    assert outcome.took(5 * HOUR)
+    assert outcome.clock.jumps < 2000
+
+
 def test_twelve_weeks_take_few_jumps(lab):
     lateness, jumps = lateness_of_firings(lab, Pace.LEAP, period=WEEK, count=12)
     assert len(lateness) == 12

@@ -56,7 +56,11 @@ def test_a_process_whose_main_thread_has_left(lab):
 
 
 def test_a_stopped_child_is_idle_and_catches_up(lab):
-    outcome = lab.bash("sleep 600 & sleep 1; kill -STOP $!; sleep 3599; kill -CONT $!; wait -f $!")
+    outcome = lab.python("""
+        child = subprocess.Popen(["sleep", "600"])
+        time.sleep(1); child.send_signal(signal.SIGSTOP); time.sleep(3599); child.send_signal(signal.SIGCONT)
+        sys.exit(child.wait())
+    """)
     assert outcome.status == 0
     assert outcome.took(3600)
 

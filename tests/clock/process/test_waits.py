@@ -20,7 +20,7 @@ HOUR_LONG_CASES = """
     mutex_timedlock rwlock_timedlock timedjoin monotonic_condition c11_condition semaphore system_v_semaphore
     message_queue futex alarm_interrupts_sleep alarm_remaining_time interval_timer posix_timer posix_timer_thread
     timerfd timerfd_counts_expirations closed_timerfd alarm_not_inherited
-    exec_from_thread cancel_sleeper cancel_300_conditions longjmp_from_sleep sleep_in_handler
+    exec_from_thread cancel_sleeper cancel_300_conditions longjmp_from_sleep sleep_in_handler stray_wake
 """.split()  # noqa: SIM905
 
 
