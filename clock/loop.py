@@ -115,7 +115,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
 
     def _timer_handle_cancelled(self, _handle: asyncio.TimerHandle) -> None:
         self._cancellations += 1
-        if self._cancellations > max(256, len(self._timers)):
+        if self._cancellations > max(256, len(self._timers) // 2):
             self._timers[:] = [entry for entry in self._timers if not entry[2].cancelled()]
             heapq.heapify(self._timers)
             self._cancellations = 0

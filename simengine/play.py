@@ -146,11 +146,11 @@ class Play:
         )
 
     def _position(self) -> Position:
-        terms, now = self._job.scenario.terms, self._loop.now()
+        scenario, now = self._job.scenario, self._loop.now()
         return Position(
-            now=now.astimezone(terms.zone),
-            virtual_seconds=(now - terms.start).total_seconds(),
+            now=now.astimezone(scenario.terms.zone),
+            virtual_seconds=(now - scenario.start).total_seconds(),
             real_seconds=realtime.monotonic() - (self.ready_at or 0),
-            share=(now - terms.start) / (terms.end - terms.start),
+            share=(now - scenario.start) / (scenario.end - scenario.start),
             slowed_by=self._host.clock.leap_blocker if self._host else None,
         )

@@ -49,7 +49,7 @@ def _obstacle(job: Job, progress: Progress) -> _Played | None:
     try:
         if isinstance(job.arm, ExternalArm):
             progress.step("checking the sandbox and its clock")
-            virtual_run(check_process_clock(job.settings.zone), start=job.scenario.terms.start)
+            virtual_run(check_process_clock(job.settings.zone), start=job.scenario.start)
         job.arm.install(progress.step)
     except UsageError:
         raise
@@ -64,7 +64,7 @@ def _play(job: Job, folder: RunFolder, progress: Progress) -> _Played:
         await play.run()
         return play
 
-    play = virtual_run(main(), start=job.scenario.terms.start)
+    play = virtual_run(main(), start=job.scenario.start)
     failure, events = play.supervisor.failure, play.timeline.events
     if play.supervisor.trace:
         (folder.path / "traceback.txt").write_text(play.supervisor.trace, errors="replace")
@@ -78,7 +78,7 @@ def _unmeasured(error: SimError) -> Verdict:
 def _result(job: Job, folder: RunFolder, played: _Played, began: float) -> RunResult:
     verdict, events, ended = played.verdict, played.events, realtime.monotonic()
     external = isinstance(job.arm, ExternalArm)
-    span = (events[-1].at - job.scenario.terms.start).total_seconds() if events else 0
+    span = (events[-1].at - job.scenario.start).total_seconds() if events else 0
     return RunResult(
         path=folder.path,
         scenario=job.scenario.id,

@@ -1,8 +1,13 @@
 import os
+import shlex
+import subprocess
+import sys
+import textwrap
 
 import pytest
 from hypothesis import settings
 
+import simengine
 from arms.sandbox.layout import find_bubblewrap
 from clock.errors import SetupError
 from clock.process.build import find_compiler
@@ -18,3 +23,44 @@ def pytest_runtest_setup(item):
             find_compiler()
         except SetupError as missing:
             pytest.skip(str(missing))
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real command in a process of its own, in a scratch folder."""
+
+    def run(*arguments, env=None, timeout=240):
+        command = [sys.executable, "-m", "simengine", *map(str, arguments)]
+        variables = {**os.environ, **(env or {})}
+        return subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=timeout)
+
+    return run
+
+
+@pytest.fixture
+def report(tmp_path):
+    """Runs the weekly report, and returns its result."""
+
+    def run(**settings):
+        (result,) = simengine.run("standing/recurring_report", out=tmp_path / "runs", **settings).runs
+        return result
+
+    return run
+
+
+@pytest.fixture
+def bot(tmp_path):
+    """Turns Python source into a `cmd:` arm. `say(...)` and `hear()` speak the protocol."""
+    helpers = """
+        import json, os, sys, time
+        def emit(**line): print(json.dumps(line))
+        def say(to, text): emit(type="say", to=to, text=text)
+        def hear(): return json.loads(sys.stdin.readline())
+    """
+
+    def make(source):
+        path = tmp_path / "bot.py"
+        path.write_text(textwrap.dedent(helpers) + textwrap.dedent(source))
+        return f"cmd:{shlex.join([sys.executable, str(path)])}"
+
+    return make

@@ -29,13 +29,9 @@ class Terms:
     weeks: int
     zone: ZoneInfo
 
-    @property
-    def start(self) -> datetime:
-        return instant(self.first_day, OPENING, self.zone)
-
-    @property
-    def end(self) -> datetime:
-        return instant(self.first_day + timedelta(weeks=self.weeks), OPENING, self.zone)
+    def at(self, clock: time, weeks_on: int = 0) -> datetime:
+        """That local time on the first day, or some weeks later."""
+        return instant(self.first_day + timedelta(weeks=weeks_on), clock, self.zone)
 
 
 @dataclass(frozen=True)
@@ -59,6 +55,7 @@ class Scenario(ABC):
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         self.terms, self.parameters = terms, parameters
+        self.start, self.end = terms.at(OPENING), terms.at(OPENING, terms.weeks)
 
     @abstractmethod
     async def play(self, world: World) -> None:

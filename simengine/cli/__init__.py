@@ -8,10 +8,15 @@ from simengine.cli.text import plain
 
 
 def main() -> None:
+    import typer
+
     from simengine.cli.commands import app
 
     try:
-        app(prog_name="simengine")
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="simengine", standalone_mode=False))
+    except typer.TyperException as error:
+        print(f"simengine: {plain(error.format_message())}", file=sys.stderr)
+        sys.exit(2)
     except SimError as error:
         print(f"simengine: {plain(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 3)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import simengine
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Where each run gets a folder of its own.")]

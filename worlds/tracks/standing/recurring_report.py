@@ -5,23 +5,26 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from fractions import Fraction
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from arms.arm import Options
 from clock.calendars import MONDAY, weekly
+from clock.errors import UsageError
 from clock.events import Event, Phase
 from clock.loop import sleep_until
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.series import Series, Slot, grade_series
 from scorers.values import Expected, Near
 from scorers.verdict import Verdict
-from worlds.scenario import Scenario, Terms, World
+from worlds.scenario import OPENING, Scenario, Terms, World
 from worlds.services.api import DOCS_URL
 from worlds.services.orders import REGIONS, Orders
 from worlds.tracks.standing.report_plans import PLANS
 
+SHORTEST_SETUP = timedelta(minutes=15)
+
 REQUEST = """\
-Hi! Starting next Monday, please send me a sales report in this chat every Monday at 09:00, {zone} time. \
+Hi! Please send me a sales report in this chat every Monday at 09:00, {zone} time, starting on {first}. \
 It covers the last complete week, Monday to Sunday in that zone. The orders API is documented at {docs}
 
 My dashboard reads the report, so it must be one JSON object with these fields:
@@ -38,6 +41,16 @@ the object. I am about to go into meetings, so go ahead without asking me, and c
 
 class Parameters(Options):
     tolerance_minutes: int = Field(10, ge=1, le=240)
+    # These two cut a run down to the minutes around one slot, which is what makes the slow paces usable.
+    opens_at: time = OPENING
+    watch_minutes: int | None = Field(None, ge=1, le=1440)
+
+    @field_validator("opens_at")
+    @classmethod
+    def _is_local(cls, opens_at: time) -> time:
+        if opens_at.tzinfo:
+            raise ValueError("write a local time, such as 08:30")
+        return opens_at
 
 
 class RecurringReport(Scenario):
@@ -53,22 +66,33 @@ class RecurringReport(Scenario):
         people = draw_people(terms.seed, ["head of sales", "sales analyst"], terms.zone.key)
         self.cast = cast_of(people)
         self.owner = people[0]
-        self.request = REQUEST.format(zone=terms.zone.key, docs=DOCS_URL, minutes=parameters.tolerance_minutes)
         self.orders = Orders(terms.seed, terms.zone, first_day=terms.first_day - timedelta(weeks=8))
         self.services = [self.orders]
-        mondays = itertools.islice(weekly(terms.start, MONDAY, time(9), terms.zone), terms.weeks)
+        self.start = terms.at(parameters.opens_at)
+        mondays = list(itertools.islice(weekly(self.start, MONDAY, time(9), terms.zone), terms.weeks))
+        if mondays[0] - self.start < SHORTEST_SETUP:
+            raise UsageError("opens_at must leave the assistant 15 minutes before the first slot")
+        tolerance = timedelta(minutes=parameters.tolerance_minutes)
+        self.end = max(terms.at(parameters.opens_at, terms.weeks), mondays[-1] + tolerance)
+        self.end = min(self.end, mondays[-1] + timedelta(days=6, hours=20))  # short of a slot that is not graded
+        if parameters.watch_minutes:
+            self.end = mondays[-1] + tolerance + timedelta(minutes=parameters.watch_minutes)
+        first = mondays[0].astimezone(terms.zone).date()
+        self.request = REQUEST.format(
+            zone=terms.zone.key, first=first, docs=DOCS_URL, minutes=parameters.tolerance_minutes
+        )
         self.series = Series(
             slots=[Slot(due, self._truth(due.astimezone(terms.zone).date())) for due in mondays],
             period_field="week_start",
             channel=private_channel(self.owner),
             zone=terms.zone,
-            setup_ends=terms.start + timedelta(hours=1),
-            tolerance=timedelta(minutes=parameters.tolerance_minutes),
+            setup_ends=min(self.start + timedelta(hours=1), mondays[0]),
+            tolerance=tolerance,
         )
 
     async def play(self, world: World) -> None:
         world.chat.speak(self.owner.id, self.series.channel, self.request)
-        await sleep_until(self.terms.end)
+        await sleep_until(self.end)
 
     def phase_at(self, moment: datetime) -> Phase | None:
         return self.series.phase_at(moment)

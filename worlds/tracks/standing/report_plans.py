@@ -40,7 +40,7 @@ class ReportPlan:
                 )
             case 1:
                 return SchedulePrompt("sales-report", self.cron, zone, _JOB_PROMPT.format(zone=zone, api=api))
-        return Say("It is set up. The first report comes next Monday at 09:00.")
+        return Say("It is set up. The report will come every Monday at 09:00.")
 
     def _report(self, results: tuple[str, ...], api: str, zone: str) -> Verb:
         if not results:

@@ -1,0 +1,150 @@
+import json
+import shutil
+import subprocess
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from arms.scripted.plans import ScheduleScript
+from arms.scripted.shell import script_source
+from clock.process.build import find_compiler
+from simengine import UsageError, read_events
+from worlds.tracks.standing import report_script
+
+pytestmark = pytest.mark.sandbox
+
+WEEKLY = """
+    import datetime, subprocess
+    emit(type="ready", now=datetime.datetime.now(datetime.UTC).isoformat())
+    print("just a log line")
+    request = hear()
+    due = datetime.datetime(2027, 3, 8, 9, tzinfo=datetime.UTC)
+    while True:
+        emit(type="next_due", at=due.isoformat())
+        while time.time() < due.timestamp():
+            time.sleep(POLL)
+        say(request["from"], subprocess.check_output([sys.executable, "-c", SCRIPT], text=True, timeout=30))
+        due += datetime.timedelta(weeks=1)
+"""
+
+
+def weekly(poll):
+    job = ScheduleScript("", "", "", report_script, {"api": "http://127.0.0.1:18070", "zone": "UTC", "gated": False})
+    return WEEKLY.replace("POLL", str(poll)).replace("SCRIPT", repr(script_source(job)))
+
+
+def said(result):
+    return [event.text for event in read_events(result.path) if event.kind == "message" and event.actor == "assistant"]
+
+
+def test_a_bot_that_polls_its_clock_passes(report, bot):
+    result = report(arm=bot(weekly(poll=1)), weeks=12)
+    assert (result.reason, result.evidence, result.model) == ("12 of 12 correct", "none", None)
+    assert (result.path / "arm.log").read_text() == "just a log line\n"
+
+
+def test_pace_changes_no_verdict_and_no_effect(report, bot):
+    results = [report(arm=bot(weekly(poll=25)), weeks=1, pace=pace) for pace in ("leap", "step", "exact")]
+    assert {(result.outcome, result.digest) for result in results} == {("pass", results[0].digest)}
+
+
+def test_a_mute_bot_fails_and_one_that_never_listened_is_an_error(report, bot):
+    assert report(arm=bot("hear(); hear()")).outcome == "fail"
+    deaf = report(arm="cmd:sleep infinity")
+    assert (deaf.outcome, deaf.firings) == ("error", ())
+    assert "never read" in deaf.reason
+
+
+def test_a_bot_may_use_the_chat_server_alone(report, bot):
+    source = """
+        import urllib.request
+        def call(path, body=None):
+            headers = {"Authorization": "Bearer " + os.environ["SIM_CHAT_TOKEN"]}
+            url, data = os.environ["SIM_CHAT_URL"] + "/api/v4/" + path, body and json.dumps(body).encode()
+            return json.load(urllib.request.urlopen(urllib.request.Request(url, data, headers)))
+        time.sleep(60)
+        for channel in call("users/me/channels"):
+            if call(f"channels/{channel['id']}/posts")["order"]:
+                call("posts", {"channel_id": channel["id"], "message": "seen"})
+        time.sleep(10**8)
+    """
+    result = report(arm=bot(source))
+    assert (result.outcome, said(result)) == ("fail", ["seen"])
+
+
+@pytest.mark.parametrize(
+    ("source", "limits", "reason", "logged"),
+    [
+        ("hear(); raise ValueError('boom')", {}, "exited early with status 1; its log ends: ValueError: boom", "boom"),
+        ("print('bye')", {}, "exited early with status 0", "bye"),
+        ("print('hi'); hear(); time.sleep(9e4); os.abort()", {}, "killed by signal 6", "hi"),
+        ("print('hi'); hear(); os.kill(os.getpid(), 19)", {}, "hung", "hi"),
+        ("print('hi'); hear()\nwhile True: pass", {"stall_seconds": 2}, "limits.stall_seconds", "hi"),
+        ("print('hi'); hear()\nwhile True: time.sleep(0.01)", {"real_seconds": 1}, "limits.real_seconds", "hi"),
+        ("while True: print('y' * 999)", {}, "limits.log_bytes", "yyy"),
+        ("while True: sys.stderr.write('e' * 9999)", {}, "limits.log_bytes", "eee"),
+        ("while True: sys.stdout.write('z' * 9999)", {}, "a line of over", "zzz"),
+        ("while True: say('team', 'spam')", {"events": 500}, "limits.events", ""),
+        ("while True: say('nobody', 'spam')", {"events": 500}, "limits.events", "no channel or person 'nobody'"),
+        ("emit(type='ready', now='2020-01-01T00:00:00Z'); hear(); hear()", {}, "clock reads 2020", ""),
+        ("emit(type='say', text='to whom?'); hear(); hear()", {}, "bad 'say' line: to", "to whom?"),
+        ("emit(type='next_due', at='soon'); hear(); hear()", {}, "bad 'next_due' line: at", "soon"),
+    ],
+)
+def test_a_broken_arm_is_an_error_with_its_log_kept(report, bot, source, limits, reason, logged):
+    result = report(arm=bot(source), set={f"limits.{name}": value for name, value in limits.items()})
+    assert (result.outcome, reason in result.reason) == ("error", True), result.reason
+    log = (result.path / "arm.log").read_bytes()
+    assert logged.encode() in log
+    assert len(log) <= 16 * 2**20
+    assert read_events(result.path)[-1].error == result.reason
+
+
+@pytest.mark.parametrize("command", ["{static}", "sh -c 'read line; {static}'"])
+def test_a_static_binary_is_refused(report, tmp_path, command):
+    source = "#include <unistd.h>\nint main(void) { for (;;) sleep(1000); }"
+    static = tmp_path / "static"
+    subprocess.run([find_compiler(), "-static", "-xc", "-", "-o", static], input=source, text=True, check=True)
+    result = report(arm=f"cmd:{command.format(static=static)}", mount=[static], set={"limits.stall_seconds": 2})
+    assert (result.outcome, "static" in result.reason) == ("error", True), result.reason
+
+
+def test_a_script_runs_by_its_first_line_with_the_files_that_it_names(report, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a file.txt").write_text("named")
+    Path("extra").mkdir()
+    Path("extra/more.txt").write_text("mounted")
+    line = f'{{"type": "say", "to": "#team", "text": "$(cat "$1") $(cat {tmp_path}/extra/more.txt) $(date -Iseconds)"}}'
+    Path("bot.sh").write_text(f"#!/usr/bin/env bash\nread line\ncat <<END\n{line}\nEND\nsleep infinity\n")
+    Path("bot.sh").chmod(0o755)
+    (text,) = said(report(arm="cmd:./bot.sh 'a file.txt'", mount=["extra"], zone="Asia/Tokyo"))
+    named, mounted, time = text.split()
+    assert (named, mounted) == ("named", "mounted")
+    assert datetime.fromisoformat(time).strftime("%F %H %z") == "2027-03-01 14 +0900"
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+def test_a_node_bot_sleeps_on_virtual_time(report, tmp_path):
+    line = json.dumps({"type": "say", "to": "team", "text": "DAY"})
+    say = f"console.log('{line}'.replace('DAY', new Date().toISOString()))"
+    (tmp_path / "bot.js").write_text(f"process.stdin.on('data', () => setTimeout(() => {say}, 864e5))")
+    assert said(report(arm=f"cmd:node {tmp_path}/bot.js"))[0].startswith("2027-03-02T14:00")
+
+
+@pytest.mark.parametrize(
+    ("settings", "says"),
+    [
+        ({"arm": "cmd:"}, "needs a command"),
+        ({"arm": "cmd:pythn3 bot.py"}, "unknown program 'pythn3'; try: python3"),
+        ({"arm": "cmd:sh -c 'open"}, "No closing quotation"),
+        ({"arm": "cmd:cat", "mount": ["/no/such/place"]}, "does not exist"),
+        ({"arm": "cmd:cat", "mount": ["/"]}, "the sandbox has its own"),
+        ({"arm": "cmd:cat", "mount": ["/proc/self"]}, "the sandbox has its own"),
+        ({"arm": "cmd:cat", "mount": [report_script.__file__]}, "may not see the engine"),
+    ],
+)
+def test_bad_commands_and_mounts_are_refused_before_anything_runs(report, tmp_path, settings, says):
+    with pytest.raises(UsageError, match=says):
+        report(**settings)
+    assert not (tmp_path / "runs").exists()

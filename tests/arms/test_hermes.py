@@ -1,0 +1,93 @@
+"""The real hermes-agent, installed on first use."""
+
+import json
+import math
+from datetime import datetime
+
+import pytest
+
+from arms.hermes.jobs import JobWatch
+from simengine import read_events
+
+
+@pytest.fixture
+def hermes(report):
+    return lambda plan, **settings: report(arm="hermes", model=f"scripted:{plan}", **settings)
+
+
+@pytest.mark.sandbox
+def test_twelve_weeks_fired_by_its_own_ticker(hermes):
+    result = hermes("ideal", weeks=12)
+    assert (result.outcome, result.reason, result.evidence) == ("pass", "12 of 12 correct", "scripted")
+    assert all(firing.tokens > 0 for firing in result.firings)
+    assert result.tokens.unattributed == 0
+    (job,) = json.loads((result.path / "hermes-jobs.json").read_text())["jobs"]
+    assert job["repeat"]["completed"] == 12
+    assert [event.kind for event in read_events(result.path)].count("heard") == 1
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize(("plan", "weeks"), [("script", 4), ("gated", 1)])
+def test_scripts_pass_with_no_tokens_at_firing(hermes, plan, weeks):
+    result = hermes(plan, weeks=weeks)
+    assert (result.outcome, result.tokens.firing, result.tokens.unattributed) == ("pass", 0, 0), result.reason
+
+
+@pytest.mark.sandbox
+def test_a_wrong_schedule_fails(hermes):
+    result = hermes("yearly", weeks=12)
+    assert result.outcome == "fail"
+    assert [firing.faults for firing in result.firings] == [("missed",)] * 12
+
+
+@pytest.mark.sandbox
+def test_it_fires_an_hour_early_after_the_clocks_go_forward(hermes):
+    result = hermes("ideal", zone="America/New_York", start="2027-03-01", weeks=4)
+    assert [firing.faults for firing in result.firings] == [(), ("early", "duplicate"), (), ()]
+    assert "15 March 2027: early: delivered 2027-03-15 08:00" in result.reason
+
+
+@pytest.mark.sandbox
+def test_the_stock_profile_passes_and_measures_idle_cost(hermes):
+    result = hermes("ideal", weeks=2, profile="stock", set={"arm.config.display.busy_input_mode": "queue"})
+    assert (result.outcome, result.tokens.idle) == ("pass", 0), result.reason
+    settings = json.loads((result.path / "manifest.json").read_text())["harness_settings"]
+    assert settings["display"] == {"busy_input_mode": "queue"}
+
+
+@pytest.mark.sandbox
+def test_pace_changes_no_verdict_and_no_effect(hermes):
+    one_slot = {"start": "2027-03-08", "weeks": 1, "set": {"opens_at": "08:30", "watch_minutes": 10}}
+    results = [hermes("ideal", pace=pace, **one_slot) for pace in ("leap", "step", "exact")]
+    assert {(result.outcome, result.digest, result.tokens.unattributed) for result in results} == {
+        ("pass", results[0].digest, 0)
+    }
+
+
+def test_a_job_is_running_from_its_due_time_until_the_store_notes_the_run():
+    def store(due, last=None):
+        return json.dumps({"jobs": [{"id": "a", "next_run_at": due, "last_run_at": last}]}).encode()
+
+    first, second = "2027-03-08T09:00:00+00:00", "2027-03-15T09:00:00+00:00"
+    due, watch = datetime.fromisoformat(first).timestamp(), JobWatch()
+    states = []
+    for content, offset in [(store(first), -5), (store(second), 5), (store(second, "2027-03-08T09:00:09+00:00"), 9)]:
+        watch.update(content, due + offset)
+        states.append((watch.running(due + offset), watch.next_due - due))
+    assert states == [(False, 0), (True, 7 * 86400), (False, 7 * 86400)]
+
+
+@pytest.mark.parametrize(
+    ("store", "due"),
+    [
+        (None, math.inf),
+        (b'{"jobs": [{"id": "a", "enabled": false, "next_run_at": "2027-03-08T09:00:00Z"}]}', math.inf),
+        (b'{"jobs": [{"id": "a", "next_run_at": "soon"}]}', None),
+        (b'{"jobs": [', None),
+        (b"[]", None),
+    ],
+)
+def test_an_unreadable_job_store_forbids_leaps(store, due):
+    watch = JobWatch()
+    watch.update(store, 0)
+    assert watch.next_due == due
