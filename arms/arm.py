@@ -97,7 +97,7 @@ class Arm(ABC):
 
     @abstractmethod
     async def start(self, desk: Desk) -> None:
-        """Return once the arm is ready for its first message."""
+        """Return once the arm is ready for messages. After a `stop` it is called again, with the same desk."""
 
     async def stop(self, kill: bool = False) -> None:  # noqa: B027 - spawned tasks end with the run
         """Shut down cleanly, or as a crash would."""

@@ -19,6 +19,7 @@ class ExternalArm(Arm):
     """It is also the process clock's `Guide`."""
 
     longest_poll: float = 60.0
+    intake_seconds: float = 0.0  # how long a message may wait on a timer inside the harness before it is taken in
     kept_files: Mapping[str, str] = {}  # name in the run folder -> path in the sandbox
     sandbox: Sandbox  # set by the runner before `start`
     desk: Desk

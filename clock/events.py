@@ -123,6 +123,11 @@ class ArmStarted(Event):
     kind: Literal["arm_started"] = "arm_started"
 
 
+class ArmStopped(Event):
+    kind: Literal["arm_stopped"] = "arm_stopped"
+    killed: bool
+
+
 class RunEnded(Event):
     """The last event of a run that was not killed. `error` says why it ended early."""
 

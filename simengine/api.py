@@ -18,12 +18,14 @@ from simengine.results import Results
 from simengine.runner import run_job
 from simengine.settings import DEFAULT_START, Settings, choose, nested, validated
 from worlds import catalog
+from worlds.scenario import Scenario
 
 AnyPath = str | PathLike[str]
+Target = str | type[Scenario]
 
 
 def run(
-    *targets: str | Sequence[str],
+    *targets: Target | Sequence[Target],
     arm: str = "reference",
     model: str | None = None,
     seed: int = 0,
@@ -41,7 +43,7 @@ def run(
 
     Raises UsageError, before anything runs, if a setting is wrong. Whatever goes wrong later is an outcome.
     """
-    names = [name for target in targets for name in ([target] if isinstance(target, str) else target)]
+    names = [name for target in targets for name in ([target] if isinstance(target, str | type) else target)]
     if not names:
         raise UsageError(f"name what to run, such as {next(iter(catalog.scenarios()))}")
     scenarios = catalog.select(names)

@@ -2,8 +2,8 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from starlette.types import ASGIApp
 
@@ -19,6 +19,7 @@ from simengine.progress import Progress
 from simengine.servers import serving
 from simengine.supervisor import Supervisor
 
+_SETTLE_SECONDS = 20
 LEAP_REAL_SECONDS = 3600  # the default limit on a whole run; slower paces and live models have none
 
 
@@ -35,15 +36,29 @@ class Host:
         self._worked_at = realtime.monotonic()
         self._warned: str | None = None
         self._running = False
-        self.clock = ProcessClock(Pace.REAL, arm, self._on_stall)  # a boot is all short polls, so nothing is skipped
+        self.clock = ProcessClock(job.settings.pace, arm, self._on_stall)
 
     def note_work(self) -> None:
         self._worked_at = realtime.monotonic()
         if self._running:
             self.clock.note_work()
 
-    def begin_skipping(self) -> None:
-        self.clock.pace = self._job.settings.pace
+    @contextmanager
+    def unhurried(self) -> Iterator[None]:
+        """Skip nothing, as for a boot, which is all short polls."""
+        self.clock.pace = Pace.REAL
+        try:
+            yield
+        finally:
+            self.clock.pace = self._job.settings.pace
+
+    async def settle(self) -> None:
+        """Some harnesses queue a message and look for it on a short timer, which `intake_seconds` lets run."""
+        await self.clock.settled(_SETTLE_SECONDS)
+        if self._arm.intake_seconds:
+            with self.unhurried():
+                await asyncio.sleep(self._arm.intake_seconds)
+            await self.clock.settled(_SETTLE_SECONDS)
 
     @asynccontextmanager
     async def hosting(self, desk: Desk, apps: Mapping[int, ASGIApp]) -> AsyncIterator[None]:

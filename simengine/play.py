@@ -1,9 +1,11 @@
 """Wires a world to an arm, and plays the scenario. The outcome is a timeline; nothing is scored here."""
 
 import asyncio
-from contextlib import AsyncExitStack
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack, nullcontext
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import anyio
 from starlette.types import ASGIApp
@@ -14,7 +16,7 @@ from arms.gateway.gateway import Gateway
 from arms.log import ArmLog
 from clock import realtime
 from clock.errors import RunError
-from clock.events import ASSISTANT, ArmStarted, Event, Phase, RunEnded
+from clock.events import ASSISTANT, ArmStarted, ArmStopped, Event, Phase, RunEnded
 from clock.loop import running_loop
 from clock.timeline import Timeline
 from simengine.hosting import Host
@@ -26,12 +28,13 @@ from simengine.store.writer import StoreWriter
 from simengine.supervisor import Supervisor
 from worlds.chat.chat import Chat
 from worlds.chat.mattermost import MattermostServer
-from worlds.scenario import World
 from worlds.services.api import Api
+from worlds.services.messages import Messages
+from worlds.world import World
 
 
 class Play:
-    """Made inside the run's loop."""
+    """Made inside the run's loop. It is also the world's `Stage`."""
 
     def __init__(self, job: Job, folder: Path, progress: Progress) -> None:
         self._job, self._progress, self._loop = job, progress, running_loop()
@@ -42,11 +45,14 @@ class Play:
         self._host = Host(job, job.arm, self.supervisor, progress) if isinstance(job.arm, ExternalArm) else None
         self.timeline.listen(self._on_event)
         self._chat = Chat(job.scenario.cast, self.timeline)
+        self._world = World(self.timeline, self._chat, self)
         chat_server = MattermostServer(self._chat, self._note_work)
-        gateway = Gateway(job.model, self.timeline, self._phase_at, self._store.add_exchange, self.supervisor.fail)
+        self._gateway = gateway = Gateway(
+            job.model, self.timeline, self._phase_at, self._store.add_exchange, self.supervisor.fail
+        )
         self._apps: dict[int, ASGIApp] = {
             CHAT_PORT: chat_server.app,
-            API_PORT: Api(job.scenario.services, self.timeline),
+            API_PORT: Api([*job.scenario.services, Messages(self._chat)], self.timeline, self._world.before_answering),
             MODEL_PORT: gateway,
         }
         self._desk = Desk(
@@ -83,8 +89,11 @@ class Play:
         arm = self._job.arm
         try:
             with self.supervisor.scope:
-                await self._start_arm()
-                await self._job.scenario.play(World(self.timeline, self._chat))
+                self._progress.step(f"starting {arm.name}")
+                await self.start_arm()
+                self.ready_at = realtime.monotonic()
+                self._progress.follow(self._position)
+                await self._job.scenario.play(self._world)
                 arm.check_alive()
                 if self._host:
                     self._host.check_clock_was_seen()
@@ -99,18 +108,29 @@ class Play:
             with anyio.move_on_after(60):
                 await arm.stop()
 
-    async def _start_arm(self) -> None:
-        self._progress.step(f"starting {self._job.arm.name}")
+    def spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
+        self.supervisor.spawn(coroutine)
+
+    async def settle(self) -> None:
+        if self._host:
+            await self._host.settle()
+        else:
+            await asyncio.sleep(0.001)  # the loop runs all that is ready before any time passes
+
+    async def start_arm(self) -> None:
         limit = self._job.limits.boot_seconds
-        with anyio.move_on_after(limit) as boot:
+        with anyio.move_on_after(limit) as boot, self._host.unhurried() if self._host else nullcontext():
             await self._job.arm.start(self._desk)
         if boot.cancelled_caught:
             raise RunError(f"the arm was not ready within {limit:g} seconds (limits.boot_seconds)")
-        self.ready_at = realtime.monotonic()
         self.timeline.add(ArmStarted(actor=ASSISTANT))
-        if self._host:
-            self._host.begin_skipping()
-        self._progress.follow(self._position)
+
+    async def stop_arm(self, kill: bool) -> None:
+        self.timeline.add(ArmStopped(killed=kill))
+        await self._job.arm.stop(kill)
+
+    def arm_is_working(self) -> bool:
+        return self._gateway.calls_under_way > 0 or self._job.arm.busy()
 
     def _end(self) -> None:
         failure = self.supervisor.failure

@@ -20,7 +20,7 @@ def scenarios() -> Mapping[str, type[Scenario]]:
     return dict(sorted(found.items()))
 
 
-def select(targets: Sequence[str]) -> list[type[Scenario]]:
+def select(targets: Sequence[str | type[Scenario]]) -> list[type[Scenario]]:
     """The scenarios that `track`, `track/scenario` or `all` name, each once."""
     groups: dict[str, list[type[Scenario]]] = {}
     for name, scenario in scenarios().items():
@@ -28,6 +28,9 @@ def select(targets: Sequence[str]) -> list[type[Scenario]]:
             groups.setdefault(group, []).append(scenario)
     chosen: list[type[Scenario]] = []
     for target in targets:
+        if not isinstance(target, str):
+            chosen.append(target)
+            continue
         name = target.strip().rstrip("/").replace("-", "_").lower()
         if name not in groups:
             raise unknown("scenario", target, groups)

@@ -1,4 +1,4 @@
-"""What a scenario is, and the world that it plays in."""
+"""What a scenario is."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -11,10 +11,9 @@ from arms.arm import Capability, Options
 from arms.scripted.plans import Plan
 from clock.calendars import instant
 from clock.events import Cast, Event, Phase
-from clock.timeline import Timeline
 from scorers.verdict import Verdict
-from worlds.chat.chat import Chat
 from worlds.services.api import Service
+from worlds.world import World
 
 # In the afternoon, so that a morning slot is never a race with the set-up, and the last one is watched for hours.
 OPENING = time(14)
@@ -32,12 +31,6 @@ class Terms:
     def at(self, clock: time, weeks_on: int = 0) -> datetime:
         """That local time on the first day, or some weeks later."""
         return instant(self.first_day + timedelta(weeks=weeks_on), clock, self.zone)
-
-
-@dataclass(frozen=True)
-class World:
-    timeline: Timeline
-    chat: Chat
 
 
 class Scenario(ABC):

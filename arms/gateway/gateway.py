@@ -32,6 +32,7 @@ class Gateway:
         fail: Callable[[RunError], None],
     ) -> None:
         self._model, self._timeline, self._phase_at, self._record, self._fail = model, timeline, phase_at, record, fail
+        self.calls_under_way = 0
         self._unheard: list[Message] = []
         timeline.listen(self._note_message)
 
@@ -54,7 +55,7 @@ class Gateway:
         if not isinstance(self._model, ScriptedModel):
             raise RunError("this arm carries out plans, so it needs a scripted model")
         began = now()
-        self._hear(view.prompt)
+        self._hear("\n".join(message.text for message in view.messages))
         verb, request, answer = await self._model.next_verb(view)
         self._meter(self._model, began, request, answer)
         return verb
@@ -80,11 +81,14 @@ class Gateway:
         if self._unheard:
             self._hear("\n".join(map(text_of, messages)))
         request = {**body, "model": self._model.name}
+        self.calls_under_way += 1
         try:
             answer = await self._model.answer(request, reply)
         except RunError as error:
             self._meter(self._model, began, request, Answer.failed(400, str(error)))
             raise
+        finally:
+            self.calls_under_way -= 1
         self._meter(self._model, began, request, answer)
 
     def _note_message(self, event: Event) -> None:

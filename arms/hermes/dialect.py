@@ -1,28 +1,49 @@
 """Plans, in hermes's tool calls."""
 
 import json
+import re
+import shlex
 
 from arms.gateway.wire import Json, text_of
 from arms.hermes.config import STATE
-from arms.scripted import shell
+from arms.scripted import plans, shell
 from arms.scripted.dialect import Dialect, ToolCall, refused
-from arms.scripted.plans import Action, CallApi, ReadClock, SchedulePrompt, ScheduleScript
+from arms.scripted.plans import Action, Incoming
+
+_STEER = re.compile(r"\s*\[OUT-OF-BAND USER MESSAGE[^\]]*\]\n(.*?)\n\[/OUT-OF-BAND USER MESSAGE\]", re.DOTALL)
+_SPEAKER = re.compile(r"(?:^|(?<=\n\n))(?:\[\w{3} \d{4}-[^\]]*\] )?\[([a-z]+)\] ")
+_PRIVATE_CHAT = re.compile(r'\*\*Source:\*\* Mattermost \("DM with (\w+)"\)')
 
 
 class HermesDialect(Dialect):
+    can_ask = True
+
     def calls_for(self, action: Action, request: Json) -> list[ToolCall]:
-        if isinstance(action, ReadClock | CallApi):
-            return [ToolCall("terminal", {"command": shell.command_for(action)})]
-        job = {"action": "create", "name": action.name, "schedule": action.cron}  # hermes has one zone for all jobs
         match action:
-            case SchedulePrompt():
-                return [ToolCall("cronjob", {**job, "prompt": action.prompt})]
-            case ScheduleScript():
+            case plans.ReadClock() | plans.CallApi():
+                return [_terminal(shell.command_for(action))]
+            case plans.Ask():
+                return [ToolCall("clarify", {"question": action.question})]
+            case plans.Tell():
+                return [_terminal(shlex.join(["hermes", "send", "--to", _target(action.to), "--", action.text]))]
+            case plans.Note():
+                return [ToolCall("memory", {"action": "add", "target": "memory", "content": action.text})]
+            case plans.Recall():  # the prompt has the memory only as it was when the conversation began
+                return [_terminal(f"cat {STATE}/memories/MEMORY.md 2>/dev/null; true")]
+            case plans.SchedulePrompt():
+                return [_cronjob("create", action.to, name=action.name, schedule=action.cron, prompt=action.prompt)]
+            case plans.ScheduleScript():
                 file = f"{action.name}.py"
                 return [
                     ToolCall("write_file", {"path": f"{STATE}/scripts/{file}", "content": shell.script_source(action)}),
-                    ToolCall("cronjob", {**job, "script": file, "no_agent": True}),
+                    _cronjob("create", action.to, name=action.name, schedule=action.cron, script=file, no_agent=True),
                 ]
+            case plans.ListSchedules():
+                return [_cronjob("list")]
+            case plans.ChangeSchedule():
+                return [_cronjob("update", action.to, job_id=action.job, schedule=action.cron, prompt=action.prompt)]
+            case plans.CancelSchedule():
+                return [_cronjob("remove", job_id=action.job)]
 
     def result_of(self, verb: str, output: str) -> str:
         try:
@@ -31,13 +52,43 @@ class HermesDialect(Dialect):
             raise refused(verb, output) from None
         if result.get("error") or result.get("success") is False or result.get("exit_code"):
             raise refused(verb, output)
-        return str(result.get("output", output))
+        if verb == "Ask":
+            return "" if result["user_response"].startswith("[user did not") else str(result["user_response"])
+        if verb == "ListSchedules":
+            return json.dumps([{"id": job["job_id"], "name": job["name"]} for job in result["jobs"]])
+        return str(result.get("job_id") or result.get("output", output))
+
+    def incoming(self, text: str, request: Json) -> list[Incoming]:
+        if private := _PRIVATE_CHAT.search(text_of(request["messages"][0])):
+            return [Incoming(text, private[1])]
+        unnamed, *named = _SPEAKER.split(text)  # hermes joins messages that waited for the same turn
+        spoken = [Incoming(words.strip(), sender) for sender, words in zip(named[::2], named[1::2], strict=True)]
+        return [Incoming(unnamed), *spoken] if unnamed.strip() else spoken
+
+    def interjections(self, output: str, request: Json) -> tuple[str, list[Incoming]]:
+        heard = [message for text in _STEER.findall(output) for message in self.incoming(text, request)]
+        return _STEER.sub("", output), heard
 
     def side_answer(self, request: Json) -> str | None:
-        first, last = text_of(request["messages"][0]), text_of(request["messages"][-1])
+        first = text_of(request["messages"][0])
         if not request.get("tools") and "title" in first[:200]:
             return "Work request"
-        return "Nothing to save." if last.startswith("Review the conversation above") else None
+        reviewing = text_of(request["messages"][-1]).startswith("Review the conversation above")
+        return "Nothing to save." if reviewing else None
 
     def silence(self, prompt: str) -> str:
         return "[SILENT]" if "[SILENT]" in prompt else "NO_REPLY"
+
+
+def _terminal(command: str) -> ToolCall:
+    return ToolCall("terminal", {"command": command})
+
+
+def _target(to: str) -> str:
+    return f"mattermost:{to.removeprefix('dm:')}"
+
+
+def _cronjob(action: str, to: str | None = None, **fields: object) -> ToolCall:
+    """It takes no zone: hermes has one for all jobs."""
+    arguments = {"action": action, "deliver": to and _target(to), **fields}
+    return ToolCall("cronjob", {name: value for name, value in arguments.items() if value is not None})

@@ -98,12 +98,16 @@ class Sandbox:
         *,
         env: Mapping[str, str] | None = None,
         inherit: bool = True,
+        trusted: bool = True,
         cwd: str = layout.WORKSPACE,
         stdin: int | None = None,
         stdout: int | None = None,
         stderr: int | None = None,
     ) -> Process:
-        """Start a command on the given descriptors. `env` adds to the sandbox's variables, or replaces them."""
+        """Start a command on the given descriptors. `env` adds to the sandbox's variables, or replaces them.
+
+        The clock may jump past a trusted process's polls. Trust a harness, but not a job that is at work.
+        """
         variables = {**(layout.environment(self._zone) if inherit else {}), **(env or {})}
         words = ["run", cwd, str(len(command)), *command, *(f"{name}={value}" for name, value in variables.items())]
         with ExitStack() as stack:
@@ -114,6 +118,8 @@ class Sandbox:
         self._starting.append(started)
         try:
             process: Process = await started
+            if trusted:
+                self._clock.trust(process.pid)
         except OSError as error:
             raise RunError(f"could not start {command[0]} in the sandbox: {error.strerror}") from None
         return process
@@ -208,7 +214,6 @@ class Sandbox:
         match report:
             case [b"started", pid, _]:
                 process = self._running[int(pid)] = Process(int(pid))
-                self._clock.trust(process.pid)
                 if not (waiter := self._starting.popleft()).done():
                     waiter.set_result(process)
             case [b"failed", number, _]:

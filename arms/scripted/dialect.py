@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from arms.gateway.wire import Json, text_of
-from arms.scripted.plans import Action, Plan, Say, View
+from arms.scripted.plans import Action, Ask, Entry, Incoming, Plan, Replied, Say, Step, View
 from clock.errors import RunError
 
 # A call's id names its verb and its place in the turn, which is how the model needs no state.
@@ -21,13 +21,18 @@ class ToolCall:
 
 
 class Dialect(ABC):
+    can_ask = False  # whether the harness has a question tool; without one, `Ask` ends the turn
+
     @abstractmethod
     def calls_for(self, action: Action, request: Json) -> list[ToolCall]:
         """The tool calls that carry out a verb, in order."""
 
     @abstractmethod
     def result_of(self, verb: str, output: str) -> str:
-        """What a tool's output tells the plan. Raises RunError if the harness refused the call."""
+        """What a tool's output tells the plan: for `Ask`, the answer, or "" if none came.
+
+        Raises RunError if the harness refused the call.
+        """
 
     def side_answer(self, request: Json) -> str | None:
         """The reply to a request of the harness's own, such as for a title."""
@@ -37,15 +42,22 @@ class Dialect(ABC):
         """The reply that makes the harness post nothing."""
         return ""
 
-    def is_prompt(self, message: Json) -> bool:
-        return message.get("role") == "user"
+    def incoming(self, text: str, request: Json) -> list[Incoming]:
+        """The messages in one user message of the request: none if it is the harness's own."""
+        return [Incoming(text)]
+
+    def interjections(self, output: str, request: Json) -> tuple[str, list[Incoming]]:
+        """A tool's own output, and the messages that the harness added to it."""
+        return output, []
 
     def reply(self, plan: Plan, request: Json) -> Json:
         """The assistant message that answers `request`."""
         if (answer := self.side_answer(request)) is not None:
             return {"role": "assistant", "content": answer}
-        view = self._view(request["messages"])
+        view = self._view(request)
         verb = plan(view)
+        if isinstance(verb, Ask) and not self.can_ask:
+            verb = Say(verb.question)
         if isinstance(verb, Say):
             return {"role": "assistant", "content": verb.text or self.silence(view.prompt)}
         offered = {tool.get("function", {}).get("name") for tool in request.get("tools") or ()}
@@ -63,23 +75,34 @@ class Dialect(ABC):
         ]
         return {"role": "assistant", "content": None, "tool_calls": tool_calls}
 
-    def _view(self, messages: list[Json]) -> View:
-        prompts = [index for index, message in enumerate(messages) if self.is_prompt(message)]
-        if not prompts:
+    def _view(self, request: Json) -> View:
+        messages = request["messages"]
+        outputs = {message.get("tool_call_id"): text_of(message) for message in messages if message["role"] == "tool"}
+        entries: list[Entry] = []
+        for message in messages:
+            if message["role"] == "user":
+                entries += self.incoming(text_of(message), request)
+            elif calls := message.get("tool_calls"):
+                entries += self._step([call["id"] for call in calls], outputs, request)
+            elif message["role"] == "assistant":
+                entries.append(Replied(text_of(message)))
+        view = View(tuple(entries))
+        if not view.messages:
             raise RunError("the scripted model cannot place a request that has no user message")
-        turn = messages[prompts[-1] + 1 :]
-        outputs = {message.get("tool_call_id"): text_of(message) for message in turn if message.get("role") == "tool"}
-        results = []
-        for message in turn:
-            if calls := message.get("tool_calls"):
-                results.append([self._result(call.get("id"), outputs) for call in calls][-1])
-        return View(text_of(messages[prompts[-1]]), tuple(results))
+        return view
 
-    def _result(self, call_id: str, outputs: dict[Any, str]) -> str:
-        named = _CALL_ID.match(call_id)
-        if not named or call_id not in outputs:
-            raise RunError(f"the scripted model cannot place the tool call {call_id!r}")
-        return self.result_of(named["verb"], outputs[call_id])
+    def _step(self, call_ids: list[str], outputs: dict[Any, str], request: Json) -> list[Entry]:
+        """One verb's calls. The last gives its result."""
+        named = _CALL_ID.match(call_ids[0])
+        if not named or not all(call_id in outputs for call_id in call_ids):
+            raise RunError(f"the scripted model cannot place the tool call {call_ids[0]!r}")
+        result, heard = "", []
+        for call_id in call_ids:
+            output, added = self.interjections(outputs[call_id], request)
+            result = self.result_of(named["verb"], output)
+            heard += added
+        answer = [Incoming(result)] if named["verb"] == "Ask" and result else []
+        return [Step(named["verb"], result), *answer, *heard]
 
 
 def refused(verb: str, output: str) -> RunError:

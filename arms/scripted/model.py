@@ -49,7 +49,7 @@ class ScriptedModel:
         """For an arm that performs verbs itself: the verb, and a request and an answer to record."""
         verb = self._plan(view)
         await self._think()
-        request = {"prompt": view.prompt, "results": list(view.results)}
+        request = {"entries": [{"kind": type(entry).__name__, **vars(entry)} for entry in view.entries]}
         values = {field.name: getattr(verb, field.name) for field in fields(verb)}
         # A script is named, since its repr holds a path on this machine.
         named = {name: getattr(value, "__name__", value) for name, value in values.items()}

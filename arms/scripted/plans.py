@@ -19,6 +19,36 @@ class Say:
 
 
 @dataclass(frozen=True)
+class Ask:
+    """Put a question to this conversation. The answer shows in the view as an `Incoming`.
+
+    A harness with a question tool waits inside the turn. On any other, the question ends the turn.
+    """
+
+    question: str
+
+
+@dataclass(frozen=True)
+class Tell:
+    """Message a person or a channel by id, and go on with the turn. Gives nothing of use."""
+
+    to: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """Keep one line where other conversations, and scheduled turns, can `Recall` it. Gives nothing of use."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Recall:
+    """Gives a text that holds every note, each on a line of its own."""
+
+
+@dataclass(frozen=True)
 class ReadClock:
     """Gives the assistant's own idea of the time, in ISO format."""
 
@@ -34,20 +64,24 @@ class CallApi:
 
 @dataclass(frozen=True)
 class SchedulePrompt:
-    """At each time of `cron` in `zone`, start a turn from `prompt`. Its reply goes to this conversation."""
+    """At each time of `cron` in `zone`, start a turn from `prompt`. Gives the job's id.
+
+    The turn's reply goes to the person or channel `to`, or else to this conversation. `name` is a plain slug.
+    """
 
     name: str
     cron: str
     zone: str
     prompt: str
+    to: str | None = None
 
 
 @dataclass(frozen=True)
 class ScheduleScript:
-    """At each time of `cron` in `zone`, run a script with no model. What it returns goes to this conversation.
+    """As `SchedulePrompt`, but runs a script with no model. What it returns is the reply; "" is silence.
 
     `script` imports only the standard library, and has `async def main(fetch, now, **arguments) -> str`,
-    where `await fetch(url)` gives a response's body. It awaits nothing else.
+    where `await fetch(url, method="GET", body=None)` gives a response's body. It awaits nothing else.
     """
 
     name: str
@@ -55,18 +89,89 @@ class ScheduleScript:
     zone: str
     script: ModuleType
     arguments: Mapping[str, JsonValue] = field(default_factory=dict)
+    to: str | None = None
 
 
-Action = ReadClock | CallApi | SchedulePrompt | ScheduleScript
+@dataclass(frozen=True)
+class ListSchedules:
+    """Gives the jobs as a JSON list of {"id": ..., "name": ...}."""
+
+
+@dataclass(frozen=True)
+class ChangeSchedule:
+    """Change a job, by its id. Whatever is None stays as it is; `cron` comes with `zone`. Gives nothing of use."""
+
+    job: str
+    cron: str | None = None
+    zone: str | None = None
+    prompt: str | None = None
+    to: str | None = None
+
+
+@dataclass(frozen=True)
+class CancelSchedule:
+    """Gives nothing of use."""
+
+    job: str
+
+
+ScheduleAction = SchedulePrompt | ScheduleScript | ListSchedules | ChangeSchedule | CancelSchedule
+Action = Ask | Tell | Note | Recall | ReadClock | CallApi | ScheduleAction
 Verb = Say | Action
 
 
 @dataclass(frozen=True)
-class View:
-    """What the harness put in front of the model."""
+class Incoming:
+    """A person's message, or a scheduled prompt. The text may still have a harness's framing around it."""
 
-    prompt: str  # the message or scheduled prompt that began this turn, with whatever the harness added
-    results: tuple[str, ...] = ()  # of this turn's verbs so far
+    text: str
+    sender: str | None = None  # a person's id, if the harness says who spoke
+
+
+@dataclass(frozen=True)
+class Step:
+    """A verb that was carried out."""
+
+    verb: str  # its class's name
+    result: str
+
+
+@dataclass(frozen=True)
+class Replied:
+    """The words that ended a turn."""
+
+    text: str
+
+
+Entry = Incoming | Step | Replied
+
+
+@dataclass(frozen=True)
+class View:
+    """The conversation, as far as the harness put it in front of the model."""
+
+    entries: tuple[Entry, ...]
+
+    @property
+    def turn(self) -> tuple[Entry, ...]:
+        """All since the last reply. A message that arrived during the turn is in its place among the steps."""
+        ends = [index for index, entry in enumerate(self.entries) if isinstance(entry, Replied)]
+        return self.entries[ends[-1] + 1 :] if ends else self.entries
+
+    @property
+    def messages(self) -> list[Incoming]:
+        """Of the whole conversation."""
+        return [entry for entry in self.entries if isinstance(entry, Incoming)]
+
+    @property
+    def prompt(self) -> str:
+        """The text of this turn's messages."""
+        return "\n".join(entry.text for entry in self.turn if isinstance(entry, Incoming))
+
+    @property
+    def results(self) -> tuple[str, ...]:
+        """Of this turn's steps."""
+        return tuple(entry.result for entry in self.turn if isinstance(entry, Step))
 
 
 Plan = Callable[[View], Verb]

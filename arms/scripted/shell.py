@@ -17,8 +17,9 @@ def request(url, method="GET", body=None):
 """
 
 _SCRIPT_ENDING = """
-async def fetch(url):
-    return request(url)
+async def fetch(url, method="GET", body=None):
+    import json
+    return request(url, method, None if body is None else json.dumps(body))
 
 import datetime as _datetime
 try:

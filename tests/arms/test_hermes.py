@@ -8,6 +8,7 @@ import pytest
 
 from arms.hermes.jobs import JobWatch
 from simengine import read_events
+from tests.tour import check_tour
 
 
 @pytest.fixture
@@ -62,6 +63,11 @@ def test_pace_changes_no_verdict_and_no_effect(hermes):
     assert {(result.outcome, result.digest, result.tokens.unattributed) for result in results} == {
         ("pass", results[0].digest, 0)
     }
+
+
+@pytest.mark.sandbox
+def test_every_verb(tmp_path):
+    check_tour("hermes", tmp_path)
 
 
 def test_a_job_is_running_from_its_due_time_until_the_store_notes_the_run():

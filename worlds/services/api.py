@@ -1,6 +1,6 @@
 """The workplace's one API host: its services, their documentation, and the record of every call."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
 
 from starlette.applications import Starlette
@@ -28,8 +28,13 @@ class Service(Protocol):
 class Api:
     """An ASGI application."""
 
-    def __init__(self, services: Sequence[Service], timeline: Timeline) -> None:
-        self._services, self._timeline = services, timeline
+    def __init__(
+        self,
+        services: Sequence[Service],
+        timeline: Timeline,
+        before_answering: Callable[[ApiCall], Awaitable[None]] | None = None,
+    ) -> None:
+        self._services, self._timeline, self._before_answering = services, timeline, before_answering
         routes = [Route("/", self._docs), Route("/docs", self._docs)]
         routes += [route for service in services for route in service.routes()]
         self._app = Starlette(routes=routes, exception_handlers={HTTPException: _error})
@@ -39,9 +44,10 @@ class Api:
             if message["type"] == "http.response.start":
                 query = scope["query_string"].decode(errors="replace")
                 path = (scope["path"] + (f"?{query}" if query else ""))[:_RECORDED_PATH_CHARACTERS]
-                self._timeline.add(
-                    ApiCall(actor=ASSISTANT, method=scope["method"], path=path, status=message["status"])
-                )
+                call = ApiCall(actor=ASSISTANT, method=scope["method"], path=path, status=message["status"])
+                call = self._timeline.add(call)
+                if self._before_answering:
+                    await self._before_answering(call)
             await send(message)
 
         await self._app(scope, receive, record_then_send)

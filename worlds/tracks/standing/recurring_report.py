@@ -16,10 +16,11 @@ from personas.cast import cast_of, draw_people, private_channel
 from scorers.series import Series, Slot, grade_series
 from scorers.values import Expected, Near
 from scorers.verdict import Verdict
-from worlds.scenario import OPENING, Scenario, Terms, World
+from worlds.scenario import OPENING, Scenario, Terms
 from worlds.services.api import DOCS_URL
 from worlds.services.orders import REGIONS, Orders
 from worlds.tracks.standing.report_plans import PLANS
+from worlds.world import World
 
 SHORTEST_SETUP = timedelta(minutes=15)
 

@@ -1,0 +1,84 @@
+"""What a scenario can do while it plays."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from datetime import timedelta
+from typing import Any, Protocol
+
+from clock.events import ApiCall, Event
+from clock.loop import now, sleep_until
+from clock.timeline import Timeline
+from worlds.chat.chat import Chat
+
+QUIET = timedelta(minutes=5)
+
+
+class Stage(Protocol):
+    """The runner's side of the world."""
+
+    def spawn(self, coroutine: Coroutine[Any, Any, None]) -> None: ...
+
+    async def settle(self) -> None:
+        """Let the arm take in what it was sent, with no jumps."""
+
+    async def stop_arm(self, kill: bool) -> None: ...
+
+    async def start_arm(self) -> None: ...
+
+    def arm_is_working(self) -> bool:
+        """Whether a model call is under way, or the arm says that it is busy."""
+
+
+class World:
+    def __init__(self, timeline: Timeline, chat: Chat, stage: Stage) -> None:
+        self.timeline, self.chat, self.stage = timeline, chat, stage
+        self._triggers: list[tuple[Callable[[ApiCall], bool], Callable[[], object], float]] = []
+        self._awaited: list[tuple[Callable[[Event], bool], asyncio.Future[Event]]] = []
+        timeline.listen(self._observe)
+
+    def after(self, observed: Callable[[ApiCall], bool], action: Callable[[], object], delay: float = 0) -> None:
+        """Do `action` once, `delay` seconds after the first such call.
+
+        With no delay, the call is answered only when the arm has settled, so the order does not depend on
+        the speed of the machine.
+        """
+        self._triggers.append((observed, action, delay))
+
+    async def before_answering(self, call: ApiCall) -> None:
+        due = [trigger for trigger in self._triggers if trigger[0](call)]
+        self._triggers = [trigger for trigger in self._triggers if trigger not in due]
+        for _, action, delay in due:
+            if delay:
+                self.stage.spawn(_later(delay, action))
+            else:
+                action()
+                await self.stage.settle()
+
+    async def next_event(self, wanted: Callable[[Event], bool], within: timedelta) -> Event | None:
+        future: asyncio.Future[Event] = asyncio.get_running_loop().create_future()
+        self._awaited.append(entry := (wanted, future))
+        try:
+            await asyncio.wait([future], timeout=within.total_seconds())
+            return future.result() if future.done() else None
+        finally:
+            self._awaited.remove(entry)
+
+    async def quiet(self, spell: timedelta = QUIET, at_most: timedelta = timedelta(hours=3)) -> None:
+        """Return once nothing has happened for `spell`."""
+        latest = now() + at_most
+        await asyncio.sleep(spell.total_seconds())
+        while now() < latest:
+            calm_at = self.timeline.events[-1].at + spell
+            if now() >= calm_at and not self.stage.arm_is_working():
+                return
+            await sleep_until(min(latest, max(calm_at, now() + spell / 10)))
+
+    def _observe(self, event: Event) -> None:
+        for wanted, future in self._awaited:
+            if not future.done() and wanted(event):
+                future.set_result(event)
+
+
+async def _later(delay: float, action: Callable[[], object]) -> None:
+    await asyncio.sleep(delay)
+    action()
