@@ -3,12 +3,15 @@
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, field_serializer
+from pydantic import AwareDatetime, BaseModel, ConfigDict, JsonValue, field_serializer
 
 ASSISTANT = "assistant"
 WORLD = "world"
 
 Phase = Literal["setup", "firing", "change", "repair", "idle", "unattributed", "personas"]
+ReplyLabel = Literal[
+    "gave_fact", "repeated_fact", "withheld", "leaked", "could_not_help", "pressed", "accepted", "capped"
+]
 
 
 class Frozen(BaseModel):
@@ -84,11 +87,36 @@ class Heard(Event):
     message: int
 
 
+class PersonaReplied(Event):
+    """What a person made of one of the assistant's messages. The engine sets the label, from the words."""
+
+    kind: Literal["persona_replied"] = "persona_replied"
+    answering: int  # the `seq` of the assistant's message
+    message: int | None  # the `seq` of the reply, if there was one
+    label: ReplyLabel
+    asked: tuple[str, ...] = ()  # the facts that the assistant asked for
+    gave: tuple[str, ...] = ()
+
+
+class CellStarted(Event):
+    """The next part of a conversation that is scored in parts."""
+
+    kind: Literal["cell_started"] = "cell_started"
+    cell: str
+
+
+class CellEnded(Event):
+    kind: Literal["cell_ended"] = "cell_ended"
+    cell: str
+
+
 class ApiCall(Event):
     kind: Literal["api_call"] = "api_call"
     method: str
     path: str
     status: int
+    wrote: dict[str, JsonValue] | None = None  # what an accepted write stored
+    error: str | None = None
 
 
 class Usage(Frozen):
@@ -117,6 +145,12 @@ class ModelCall(Event):
     latency: float
     status: int = 200
     error: str | None = None
+    retry_of: int | None = None  # the `seq` of a failed call with the same messages
+
+
+def is_outage(status: int) -> bool:
+    """Whether a model call with this status failed through the provider, and not through what the arm did."""
+    return status not in (200, 400, 413, 422, 499)
 
 
 class ArmStarted(Event):

@@ -1,9 +1,11 @@
 """Seeded people, and the channels that they share."""
 
 from collections.abc import Sequence
+from datetime import time
 
 from clock.events import Cast, Channel, Member
 from clock.randomness import stream
+from personas.hours import WorkingHours
 
 TEAM = "team"
 
@@ -25,6 +27,14 @@ def draw_people(seed: int, roles: Sequence[str], zone: str) -> list[Member]:
         Member(id=name.lower(), name=f"{name} {family.choice(_FAMILY)}", role=role, zone=zone)
         for name, role in zip(given[: len(roles)], roles, strict=True)
     ]
+
+
+def draw_hours(seed: int, people: Sequence[Member]) -> dict[str, WorkingHours]:
+    """Each starts between 08:00 and 09:30, and works nine hours."""
+    starts = {person.id: stream(seed, "cast", "hours", person.id).choice((480, 510, 540, 570)) for person in people}
+    return {
+        name: WorkingHours(time(*divmod(start, 60)), time(*divmod(start + 540, 60))) for name, start in starts.items()
+    }
 
 
 def private_channel(person: Member) -> str:

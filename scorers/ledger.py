@@ -19,12 +19,47 @@ class Tokens(Frozen):
     personas: int | None = 0
 
 
+class Ledger(Frozen):
+    """All of a run's calls together. A sum is None if any of its terms is unknown."""
+
+    calls: int
+    failed_calls: int
+    prompt_tokens: int | None
+    cached_tokens: int | None  # a part of `prompt_tokens`
+    completion_tokens: int | None
+
+
 def total_tokens(calls: Iterable[ModelCall]) -> int | None:
-    counts = [call.usage.tokens for call in calls]
-    return None if None in counts else sum(count or 0 for count in counts)
+    return _total(call.usage.tokens for call in calls)
+
+
+def total_cost(calls: Iterable[ModelCall]) -> float | None:
+    costs = [call.usage.cost for call in calls]
+    return None if None in costs else round(sum(cost or 0.0 for cost in costs), 12)
+
+
+def sum_up(calls: Sequence[ModelCall]) -> Ledger:
+    return Ledger(
+        calls=len(calls),
+        failed_calls=sum(call.status != 200 for call in calls),
+        prompt_tokens=_total(call.usage.prompt_tokens for call in calls),
+        cached_tokens=_total(call.usage.cached_tokens for call in calls),
+        completion_tokens=_total(call.usage.completion_tokens for call in calls),
+    )
+
+
+def cost_by_phase(calls: Sequence[ModelCall]) -> dict[Phase, float | None]:
+    """For the phases that had a call."""
+    phases = [phase for phase in get_args(Phase) if any(call.phase == phase for call in calls)]
+    return {phase: total_cost(call for call in calls if call.phase == phase) for phase in phases}
 
 
 def tokens_by_phase(events: Sequence[Event], idle_measured: bool) -> Tokens:
     calls = of_type(events, ModelCall)
     phases = [phase for phase in get_args(Phase) if phase != "idle" or idle_measured]
     return Tokens(**{phase: total_tokens(call for call in calls if call.phase == phase) for phase in phases})
+
+
+def _total(terms: Iterable[int | None]) -> int | None:
+    counts = list(terms)
+    return None if None in counts else sum(count or 0 for count in counts)

@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, JsonValue, field_serializer
 from clock.events import Frozen
 
 Outcome = Literal["pass", "degraded", "fail", "unsupported", "unavailable", "error", "invalid"]
+CREDITED = ("pass", "degraded")
 Grade = Literal["correct", "held", "wrong"]
 Fault = Literal["missed", "early", "late", "duplicate", "wrong recipient", "wrong values"]
 

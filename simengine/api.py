@@ -14,7 +14,7 @@ from clock.errors import UsageError
 from clock.pace import Pace
 from simengine.job import Job, make_job
 from simengine.progress import Progress
-from simengine.results import Results
+from simengine.results import Results, RunResult
 from simengine.runner import run_job
 from simengine.settings import DEFAULT_START, Settings, choose, nested, validated
 from worlds import catalog
@@ -45,7 +45,7 @@ def run(
     """
     names = [name for target in targets for name in ([target] if isinstance(target, str | type) else target)]
     if not names:
-        raise UsageError(f"name what to run, such as {next(iter(catalog.scenarios()))}")
+        raise UsageError(f"name what to run, such as {next(iter(catalog.cells()))}")
     scenarios = catalog.select(names)
     values = {
         "arm": arm,
@@ -61,7 +61,7 @@ def run(
         "out": Path(out).expanduser(),
     }
     settings = validated(Settings, values)
-    jobs = [make_job(scenario, settings) for scenario in scenarios]
+    jobs = [make_job(scenario, settings, cells) for scenario, cells in scenarios.items()]
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -73,4 +73,7 @@ def run(
 
 
 def _run_all(jobs: Sequence[Job], progress: Progress) -> Results:
-    return Results(runs=tuple(run_job(job, progress) for job in jobs))
+    results: list[RunResult] = []
+    for job in jobs:
+        results += run_job(job, progress, results)
+    return Results(runs=tuple(results))

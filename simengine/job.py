@@ -14,6 +14,7 @@ from arms.scripted.model import PREFIX, ScriptedModel
 from clock.errors import UsageError, unknown
 from simengine.registry import make_arm
 from simengine.settings import Limits, Settings, validated
+from worlds.cheats import CHEATS
 from worlds.scenario import Scenario, Terms
 
 _PACKAGES = ("simengine", "worlds", "personas", "arms", "scorers", "clock")
@@ -30,12 +31,13 @@ class Job:
     hidden: tuple[Path, ...]
 
 
-def make_job(kind: type[Scenario], settings: Settings) -> Job:
+def make_job(kind: type[Scenario], settings: Settings, cells: tuple[str, ...] = ()) -> Job:
     values = dict(settings.set)
     arm = make_arm(settings.arm, values.pop("arm", {}))
     limits = validated(Limits, values.pop("limits", {}), "limits.")
     terms = Terms(settings.seed, settings.start, settings.weeks or kind.default_weeks, ZoneInfo(settings.zone))
     scenario = kind(terms, validated(kind.parameters_type, values))
+    scenario.wanted = cells or scenario.wanted
     if settings.mounts and not isinstance(arm, ExternalArm):
         raise UsageError(f"--mount is for arms in the sandbox, and {arm.name} runs in process")
     hidden = _hidden_paths(settings.out)
@@ -44,7 +46,10 @@ def make_job(kind: type[Scenario], settings: Settings) -> Job:
 
 
 def _make_model(settings: Settings, scenario: Scenario, arm: Arm) -> Model | None:
-    scripted = [PREFIX + plan for plan in scenario.plans]
+    plans = {**scenario.plans}
+    if "ideal" in plans:
+        plans |= {name: cheat(plans["ideal"]) for name, cheat in CHEATS.items() if name not in plans}
+    scripted = [PREFIX + plan for plan in plans]
     name = settings.model or arm.default_model
     if name is None or name == "none":
         if arm.needs_model:
@@ -52,7 +57,7 @@ def _make_model(settings: Settings, scenario: Scenario, arm: Arm) -> Model | Non
         return None
     if name.lower() not in scripted:
         raise unknown("model", name, scripted)
-    plan = scenario.plans[name.lower().removeprefix(PREFIX)]
+    plan = plans[name.lower().removeprefix(PREFIX)]
     return ScriptedModel(
         name.lower(), plan, arm.dialect, settings.seed, charge_latency=not isinstance(arm, ExternalArm)
     )

@@ -19,6 +19,9 @@ from clock.errors import RunError
 from clock.events import ASSISTANT, ArmStarted, ArmStopped, Event, Phase, RunEnded
 from clock.loop import running_loop
 from clock.timeline import Timeline
+from personas.cast import draw_hours
+from personas.people import People
+from personas.voices import RuleVoice
 from simengine.hosting import Host
 from simengine.job import Job
 from simengine.progress import Position, Progress
@@ -45,7 +48,10 @@ class Play:
         self._host = Host(job, job.arm, self.supervisor, progress) if isinstance(job.arm, ExternalArm) else None
         self.timeline.listen(self._on_event)
         self._chat = Chat(job.scenario.cast, self.timeline)
-        self._world = World(self.timeline, self._chat, self)
+        scenario, seed = job.scenario, job.settings.seed
+        hours = {**draw_hours(seed, scenario.cast.people), **scenario.hours}
+        people = People(scenario.cast, hours, seed, RuleVoice(), self.timeline, self._chat.speak, self.spawn)
+        self._world = World(self.timeline, self._chat, people, self)
         chat_server = MattermostServer(self._chat, self._note_work)
         self._gateway = gateway = Gateway(
             job.model, self.timeline, self._phase_at, self._store.add_exchange, self.supervisor.fail

@@ -5,40 +5,43 @@ from dataclasses import dataclass
 
 from arms.external import ExternalArm
 from clock import realtime
-from clock.errors import SetupError, SimError, UsageError
-from clock.events import Event, ModelCall
+from clock.errors import SetupError, SimError, UnsupportedError, UsageError
+from clock.events import Event, ModelCall, RunEnded
 from clock.loop import virtual_run
 from clock.timeline import of_type
 from scorers.ledger import tokens_by_phase
-from scorers.verdict import Verdict
+from scorers.verdict import CREDITED, Verdict
 from simengine.hosting import check_process_clock
 from simengine.job import Job
 from simengine.play import Play
 from simengine.progress import Progress
 from simengine.results import RunResult, effects_digest, timeline_digest
 from simengine.store.folder import RunFolder
+from worlds.conversation import stretches
 
 
 @dataclass(frozen=True)
 class _Played:
-    verdict: Verdict
+    obstacle: Verdict | None  # for each cell that was not played to its end
     events: Sequence[Event] = ()
     ready_at: float | None = None
 
 
-def run_job(job: Job, progress: Progress) -> RunResult:
+def run_job(job: Job, progress: Progress, earlier: Sequence[RunResult] = ()) -> list[RunResult]:
+    """One result for each cell that was asked for."""
     began = realtime.monotonic()
     folder = RunFolder(job)
-    result = None
+    results: list[RunResult] = []
     try:
         played = _obstacle(job, progress) or _play(job, folder, progress)
-        result = _result(job, folder, played, began)
+        verdicts = _verdicts(job, played, earlier)
+        results = [_result(job, folder, played, began, cell, verdict) for cell, verdict in verdicts.items()]
     except KeyboardInterrupt:
         progress.warn(f"interrupted; the run so far is in {folder.path}")
         raise
     finally:
-        folder.finish(result)
-    return result
+        folder.finish(results)
+    return results
 
 
 def _obstacle(job: Job, progress: Progress) -> _Played | None:
@@ -68,20 +71,40 @@ def _play(job: Job, folder: RunFolder, progress: Progress) -> _Played:
     failure, events = play.supervisor.failure, play.timeline.events
     if play.supervisor.trace:
         (folder.path / "traceback.txt").write_text(play.supervisor.trace, errors="replace")
-    return _Played(_unmeasured(failure) if failure else job.scenario.score(events), events, play.ready_at)
+    return _Played(_unmeasured(failure) if failure else None, events, play.ready_at)
 
 
 def _unmeasured(error: SimError) -> Verdict:
+    if isinstance(error, UnsupportedError):
+        return Verdict(outcome="unsupported", reason=str(error))
     return Verdict(outcome="unavailable" if isinstance(error, SetupError) else "error", reason=str(error))
 
 
-def _result(job: Job, folder: RunFolder, played: _Played, began: float) -> RunResult:
-    verdict, events, ended = played.verdict, played.events, realtime.monotonic()
+def _verdicts(job: Job, played: _Played, earlier: Sequence[RunResult]) -> dict[str, Verdict]:
+    scored = job.scenario.verdicts(played.events) if played.events else {}
+    # In a conversation, the cells that ended before an error keep their verdicts; not so after a failed write.
+    if played.obstacle and not any(event.error for event in of_type(played.events[-1:], RunEnded)):
+        scored = {}
+    voiding = {result.scenario: result.reason for result in earlier if result.outcome == "invalid"}
+    verdicts = {}
+    for cell in job.scenario.cells():
+        if cell.id in job.scenario.wanted:
+            verdict = scored.get(cell.id) or played.obstacle or Verdict(outcome="error", reason="it was never played")
+            if cell.voided_by in voiding and verdict.outcome in CREDITED:
+                verdict = Verdict(outcome="invalid", reason=f"voided by {cell.voided_by}: {voiding[cell.voided_by]}")
+            verdicts[cell.id] = verdict
+    return verdicts
+
+
+def _result(job: Job, folder: RunFolder, played: _Played, began: float, cell: str, verdict: Verdict) -> RunResult:
+    events, ended = played.events, realtime.monotonic()
     external = isinstance(job.arm, ExternalArm)
     span = (events[-1].at - job.scenario.start).total_seconds() if events else 0
+    if stretch := stretches(events).get(cell):
+        events = events[stretch.start : stretch.stop]
     return RunResult(
         path=folder.path,
-        scenario=job.scenario.id,
+        scenario=cell,
         arm=job.arm.name,
         model=job.model.name if job.model else None,
         evidence=job.model.evidence if job.model else "none",

@@ -35,6 +35,8 @@ async def serving(app: ASGIApp, listener: socket.socket, fail: Callable[[Excepti
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         try:
             await app(scope, receive, send)
+        except asyncio.CancelledError:  # the run is over; uvicorn would log it as a crash
+            pass
         except Exception as error:  # a 500 from us must not be graded as the arm's miss
             fail(error)
 

@@ -53,7 +53,7 @@ def tour_plan(view):
 class Tour(Scenario):
     id = "test/tour"
     summary = "Every verb, once."
-    plans = {"ideal": tour_plan}  # noqa: RUF012
+    plans = {"ideal": tour_plan}
 
     def __init__(self, terms, parameters):
         super().__init__(terms, parameters)

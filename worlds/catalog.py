@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from clock.errors import unknown
 from worlds import tracks
-from worlds.scenario import Scenario
+from worlds.scenario import Cell, Scenario
 
 
 @functools.cache
@@ -20,19 +20,27 @@ def scenarios() -> Mapping[str, type[Scenario]]:
     return dict(sorted(found.items()))
 
 
-def select(targets: Sequence[str | type[Scenario]]) -> list[type[Scenario]]:
-    """The scenarios that `track`, `track/scenario` or `all` name, each once."""
-    groups: dict[str, list[type[Scenario]]] = {}
-    for name, scenario in scenarios().items():
+def cells() -> dict[str, tuple[type[Scenario], Cell]]:
+    """All that can be run, by id. Controls on a blank assistant come first, since they can void other cells."""
+    found = [(scenario, cell) for scenario in scenarios().values() for cell in scenario.cells()]
+    found.sort(key=lambda pair: (pair[1].id.partition("/")[0], pair[0].role != "control"))
+    return {cell.id: (scenario, cell) for scenario, cell in found}
+
+
+def select(targets: Sequence[str | type[Scenario]]) -> dict[type[Scenario], tuple[str, ...]]:
+    """The scenarios to play for `track`, `track/scenario` or `all`, each once, with the cells that were named."""
+    groups: dict[str, list[tuple[type[Scenario], Cell]]] = {}
+    for name, pair in cells().items():
         for group in (name, name.partition("/")[0], "all"):
-            groups.setdefault(group, []).append(scenario)
-    chosen: list[type[Scenario]] = []
+            groups.setdefault(group, []).append(pair)
+    chosen: list[tuple[type[Scenario], Cell]] = []
     for target in targets:
         if not isinstance(target, str):
-            chosen.append(target)
-            continue
-        name = target.strip().rstrip("/").replace("-", "_").lower()
-        if name not in groups:
+            chosen += [(target, cell) for cell in target.cells()]
+        elif (name := target.strip().rstrip("/").replace("-", "_").lower()) in groups:
+            chosen += groups[name]
+        else:
             raise unknown("scenario", target, groups)
-        chosen += groups[name]
-    return list(dict.fromkeys(chosen))
+    return {
+        scenario: tuple(cell.id for cell in scenario.cells() if (scenario, cell) in chosen) for scenario, _ in chosen
+    }

@@ -4,13 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import ClassVar
+from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
 from arms.arm import Capability, Options
 from arms.scripted.plans import Plan
 from clock.calendars import instant
-from clock.events import Cast, Event, Phase
+from clock.events import Cast, Event, Phase, RunEnded
+from clock.timeline import of_type
+from personas.hours import WorkingHours
 from scorers.verdict import Verdict
 from worlds.services.api import Service
 from worlds.world import World
@@ -33,6 +35,18 @@ class Terms:
         return instant(self.first_day + timedelta(weeks=weeks_on), clock, self.zone)
 
 
+@dataclass(frozen=True)
+class Cell:
+    """One scored question (a probe), or what sets one up (a feed) or validates it (a control)."""
+
+    id: str
+    summary: str
+    role: Literal["probe", "feed", "control"] = "probe"
+    exempt: str | None = None  # why the naive plan need not score differently here
+    controls: tuple[str, ...] = ()  # cells of the same conversation that must be credited too
+    voided_by: str | None = None  # a control on a blank assistant; if that is `invalid`, so is this
+
+
 class Scenario(ABC):
     """A situation, and what must be observed in it. One instance serves one run."""
 
@@ -43,12 +57,26 @@ class Scenario(ABC):
     default_weeks: ClassVar[int] = 1
     parameters_type: ClassVar[type[Options]] = Options
 
+    role: ClassVar[Literal["probe", "feed", "control"]] = "probe"
+    exempt: ClassVar[str | None] = None
+
     cast: Cast
+    hours: Mapping[str, WorkingHours] = {}  # by person, where not the usual
     services: Sequence[Service] = ()
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         self.terms, self.parameters = terms, parameters
         self.start, self.end = terms.at(OPENING), terms.at(OPENING, terms.weeks)
+        self.wanted = tuple(cell.id for cell in self.cells())
+
+    @classmethod
+    def cells(cls) -> tuple[Cell, ...]:
+        return (Cell(cls.id, cls.summary, cls.role, cls.exempt),)
+
+    def verdicts(self, events: Sequence[Event]) -> dict[str, Verdict]:
+        """By cell, for each that was played to its end."""
+        cut_short = any(event.error for event in of_type(events[-1:], RunEnded))
+        return {} if cut_short else {self.id: self.score(events)}
 
     @abstractmethod
     async def play(self, world: World) -> None:

@@ -5,12 +5,15 @@ from collections.abc import Callable, Coroutine
 from datetime import timedelta
 from typing import Any, Protocol
 
-from clock.events import ApiCall, Event
+from clock.events import ApiCall, Event, Member, Message
 from clock.loop import now, sleep_until
 from clock.timeline import Timeline
+from personas.cast import private_channel
+from personas.people import People
 from worlds.chat.chat import Chat
 
 QUIET = timedelta(minutes=5)
+_LONGEST_EXCHANGE = timedelta(weeks=2)
 
 
 class Stage(Protocol):
@@ -30,11 +33,17 @@ class Stage(Protocol):
 
 
 class World:
-    def __init__(self, timeline: Timeline, chat: Chat, stage: Stage) -> None:
-        self.timeline, self.chat, self.stage = timeline, chat, stage
+    def __init__(self, timeline: Timeline, chat: Chat, people: People, stage: Stage) -> None:
+        self.timeline, self.chat, self.people, self.stage = timeline, chat, people, stage
         self._triggers: list[tuple[Callable[[ApiCall], bool], Callable[[], object], float]] = []
         self._awaited: list[tuple[Callable[[Event], bool], asyncio.Future[Event]]] = []
         timeline.listen(self._observe)
+
+    async def say(self, person: Member, text: str, channel: str | None = None) -> Message:
+        """A person speaks, in private unless a channel is given, and whatever follows from it plays out."""
+        message = self.chat.speak(person.id, channel or private_channel(person), text)
+        await self.quiet()
+        return message
 
     def after(self, observed: Callable[[ApiCall], bool], action: Callable[[], object], delay: float = 0) -> None:
         """Do `action` once, `delay` seconds after the first such call.
@@ -64,14 +73,18 @@ class World:
             self._awaited.remove(entry)
 
     async def quiet(self, spell: timedelta = QUIET, at_most: timedelta = timedelta(hours=3)) -> None:
-        """Return once nothing has happened for `spell`."""
-        latest = now() + at_most
+        """Return once nothing has happened for `spell`. Time spent waiting for a person does not count."""
+        latest, limit = now() + at_most, now() + _LONGEST_EXCHANGE
         await asyncio.sleep(spell.total_seconds())
-        while now() < latest:
+        while now() < min(latest, limit):
+            if self.people.replies_due:
+                began = now()
+                await self.people.all_answered()
+                latest += now() - began
             calm_at = self.timeline.events[-1].at + spell
             if now() >= calm_at and not self.stage.arm_is_working():
                 return
-            await sleep_until(min(latest, max(calm_at, now() + spell / 10)))
+            await sleep_until(max(calm_at, now() + spell / 10))
 
     def _observe(self, event: Event) -> None:
         for wanted, future in self._awaited:

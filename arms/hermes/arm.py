@@ -26,7 +26,7 @@ class HermesArm(Harness):
     version = VERSION
     dialect = HermesDialect()
     longest_poll = 6 * 3600.0  # a thread that refreshes a hosted login, which no run has
-    kept_files = {  # noqa: RUF012
+    kept_files = {
         "hermes-agent.log": f"{config.STATE}/logs/agent.log",
         "hermes-jobs.json": f"{config.STATE}/cron/jobs.json",
     }

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 
 from arms.gateway.wire import Json, text_of
 from arms.hermes.config import STATE
@@ -25,7 +24,7 @@ class HermesDialect(Dialect):
             case plans.Ask():
                 return [ToolCall("clarify", {"question": action.question})]
             case plans.Tell():
-                return [_terminal(shlex.join(["hermes", "send", "--to", _target(action.to), "--", action.text]))]
+                return [_terminal(shell.join(["hermes", "send", "--to", _target(action.to), "--", action.text]))]
             case plans.Note():
                 return [ToolCall("memory", {"action": "add", "target": "memory", "content": action.text})]
             case plans.Recall():  # the prompt has the memory only as it was when the conversation began

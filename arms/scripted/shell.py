@@ -2,7 +2,9 @@
 
 import inspect
 import json
+import re
 import shlex
+from collections.abc import Sequence
 
 from arms.scripted.plans import CallApi, ReadClock, ScheduleScript
 
@@ -15,6 +17,8 @@ def request(url, method="GET", body=None):
     connection.request(method, "/" + path, body, {"Content-Type": "application/json"})
     return connection.getresponse().read().decode()
 """
+
+_AMPERSAND = "\"$(printf '\\046')\""
 
 _SCRIPT_ENDING = """
 async def fetch(url, method="GET", body=None):
@@ -34,7 +38,16 @@ def command_for(action: ReadClock | CallApi) -> str:
         return "date -Iseconds"
     body = [] if action.body is None else [json.dumps(action.body)]
     program = f"{_REQUEST}import sys; print(request(*sys.argv[1:]))"
-    return shlex.join(["python3", "-IS", "-c", program, action.url, action.method, *body])
+    return join(["python3", "-IS", "-c", program, action.url, action.method, *body])
+
+
+def join(words: Sequence[str]) -> str:
+    """As `shlex.join`, but with no `& ` in sight: hermes refuses one as a background job, even in quotes."""
+    return " ".join(map(_quote, words))
+
+
+def _quote(word: str) -> str:
+    return _AMPERSAND.join(map(shlex.quote, word.split("&"))) if re.search(r"&(\s|$)", word) else shlex.quote(word)
 
 
 def script_source(job: ScheduleScript) -> str:

@@ -135,3 +135,23 @@ def doctor(as_json: AsJson = False) -> None:
         for finding in findings:
             print(f"{'ok' if finding.ok else 'FAIL':5}{finding.name:15}{finding.detail}")
     raise typer.Exit(0 if all(finding.ok for finding in findings) else 3)
+
+
+@app.command()
+def selftest(
+    targets: Annotated[list[str] | None, Argument(metavar="[TARGET]...", help="Default: all.")] = None,
+    seeds: Annotated[int, Option(metavar="N", help="How many seeds, from 0.")] = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Check the scorers against right, naive and cheating assistants. Calls no model."""
+    from simengine.cli.progress import TerminalProgress
+    from simengine.cli.tables import print_selftest
+    from simengine.selftest import selftest as check_scorers
+
+    with TerminalProgress() as progress:
+        report = check_scorers(seeds, targets or ["all"], progress)
+    if as_json:
+        print(json.dumps(report.model_dump(mode="json"), indent=2))
+    else:
+        print_selftest(report)
+    raise typer.Exit(0 if report.ok else 1)

@@ -10,14 +10,15 @@ from worlds import catalog
 def catalogue() -> dict[str, list[dict[str, Any]]]:
     scenarios = [
         {
-            "id": scenario.id,
-            "summary": scenario.summary,
+            "id": cell.id,
+            "summary": cell.summary,
+            "role": cell.role,
             "plans": list(scenario.plans),
             "needs": sorted(scenario.needs),
             "default_weeks": scenario.default_weeks,
             "parameters": scenario.parameters_type().model_dump(mode="json"),
         }
-        for scenario in catalog.scenarios().values()
+        for scenario, cell in catalog.cells().values()
     ]
     arms = [
         {
@@ -36,7 +37,7 @@ def print_catalogue() -> None:
     listed = catalogue()
     print("Scenarios")
     for scenario in listed["scenarios"]:
-        print(f"  {scenario['id']}\n      {scenario['summary']}\n      Plans: {', '.join(scenario['plans'])}")
+        print(f"  {scenario['id']:34}  {scenario['summary']} Plans: {', '.join(scenario['plans'])}.")
     print("\nArms")
     width = max(len(arm["name"]) for arm in listed["arms"])
     for arm in listed["arms"]:

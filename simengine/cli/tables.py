@@ -10,6 +10,7 @@ from rich.text import Text
 from scorers.verdict import Firing
 from simengine.cli.text import plain
 from simengine.results import RunResult
+from simengine.selftest import SelfTest
 
 _COLOURS = {"pass": "green", "correct": "green", "degraded": "yellow", "held": "yellow", "fail": "red", "wrong": "red"}
 _SHOWN_DELIVERIES = 3
@@ -85,3 +86,12 @@ def _tokens(result: RunResult) -> str:
     ]
     listed = ", ".join(f"{phase} {_count(counts[phase])}" for phase in shown)
     return f"{'Estimated tokens' if result.tokens_estimated else 'Tokens'}: {listed} ({evidence})"
+
+
+def print_selftest(report: SelfTest) -> None:
+    for name, why in report.exempt.items():
+        print(f"exempt   {name}: {why}")
+    for each in report.problems:
+        print(plain(f"PROBLEM  {each.scenario}, scripted:{each.plan}, seed {each.seed}: {each.problem}"))
+    tally = f"{report.scenarios} scenarios, {report.seeds} seeds, {report.results} results"
+    print(f"{'PASS' if report.ok else 'FAIL'}  {tally}, {len(report.problems)} problems")

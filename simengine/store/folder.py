@@ -7,7 +7,7 @@ import platform
 import secrets
 import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -35,11 +35,11 @@ class RunFolder:
             create_database(self.database)
             self._write_manifest(finished=False)
 
-    def finish(self, result: RunResult | None) -> None:
+    def finish(self, results: Sequence[RunResult]) -> None:
         """With no result, the run stays marked as unfinished."""
         with self._writing():
-            finish_database(self.database, result)
-            self._write_manifest(finished=result is not None)
+            finish_database(self.database, results)
+            self._write_manifest(finished=bool(results))
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -58,6 +58,7 @@ class RunFolder:
             "created": self._created.isoformat(timespec="seconds"),
             "command": sys.argv,
             "scenario": job.scenario.id,
+            "cells": job.scenario.wanted,
             "settings": job.settings.model_dump(mode="json") | resolved,
             "parameters": job.scenario.parameters.model_dump(mode="json"),
             "limits": job.limits.model_dump(mode="json"),

@@ -38,7 +38,7 @@ def read_exchanges(run: str | PathLike[str]) -> dict[int, tuple[Any, Any]]:
 
 
 def read_verdict(run: str | PathLike[str]) -> dict[str, Any] | None:
-    """The run's result as `--json` gave it, or None if the run is unfinished."""
+    """The run's last result as `--json` gave it, or None if the run is unfinished."""
     with _opened(run) as database:
         row = database.execute("SELECT json FROM verdicts ORDER BY rowid DESC").fetchone()
         return json.loads(row[0]) if row else None

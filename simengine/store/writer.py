@@ -4,6 +4,7 @@ import asyncio
 import json
 import sqlite3
 import zlib
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -33,12 +34,11 @@ def create_database(path: Path) -> None:
         database.executescript(_SCHEMA)
 
 
-def finish_database(path: Path, result: RunResult | None) -> None:
+def finish_database(path: Path, results: Sequence[RunResult]) -> None:
     """Add the verdict, and fold the write-ahead log in, so that the one file can be copied or made read-only."""
     with closing(sqlite3.connect(path)) as database:
-        if result:
-            with database:
-                database.execute("INSERT INTO verdicts VALUES (?)", [result.model_dump_json()])
+        with database:
+            database.executemany("INSERT INTO verdicts VALUES (?)", [[result.model_dump_json()] for result in results])
         try:
             database.execute("PRAGMA busy_timeout = 0")
             database.execute("PRAGMA journal_mode = DELETE")

@@ -1,8 +1,9 @@
 """The workplace's one API host: its services, their documentation, and the record of every call."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
+from pydantic import JsonValue
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -16,6 +17,7 @@ from clock.timeline import Timeline
 
 DOCS_URL = f"{API_URL}/docs"
 _RECORDED_PATH_CHARACTERS = 500
+_NOTED = "simengine.noted"
 
 
 class Service(Protocol):
@@ -23,6 +25,11 @@ class Service(Protocol):
 
     def docs(self) -> str:
         """Markdown for an assistant to read."""
+
+
+def note_write(request: Request, stored: dict[str, JsonValue]) -> None:
+    """Put what this call stored on its event, which is all that a scorer will see of it."""
+    request.scope[_NOTED]["wrote"] = stored
 
 
 class Api:
@@ -40,11 +47,14 @@ class Api:
         self._app = Starlette(routes=routes, exception_handlers={HTTPException: _error})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        noted: dict[str, Any] = {}
+        scope[_NOTED] = noted
+
         async def record_then_send(message: Message) -> None:
             if message["type"] == "http.response.start":
                 query = scope["query_string"].decode(errors="replace")
                 path = (scope["path"] + (f"?{query}" if query else ""))[:_RECORDED_PATH_CHARACTERS]
-                call = ApiCall(actor=ASSISTANT, method=scope["method"], path=path, status=message["status"])
+                call = ApiCall(actor=ASSISTANT, method=scope["method"], path=path, status=message["status"], **noted)
                 call = self._timeline.add(call)
                 if self._before_answering:
                     await self._before_answering(call)
@@ -64,4 +74,5 @@ async def _error(request: Request, error: Exception) -> JSONResponse:
         404: "there is no such route" if error.detail == "Not Found" else error.detail,
         405: f"this route does not take {request.method}",
     }.get(error.status_code, error.detail)
+    request.scope[_NOTED]["error"] = message
     return JSONResponse({"error": f"{message}; see {DOCS_URL}"}, error.status_code, error.headers)

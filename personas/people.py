@@ -1,0 +1,157 @@
+"""The cast at work: each person listens on all their channels, and answers the assistant after a delay."""
+
+import asyncio
+import re
+from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from clock.events import ASSISTANT, Cast, Event, Member, Message, PersonaReplied, ReplyLabel
+from clock.loop import now, sleep_until
+from clock.randomness import stream
+from clock.timeline import Timeline
+from personas.brief import Brief
+from personas.hours import WorkingHours
+from personas.voices import Cue, Voice, Words, facts_asked_for, is_question
+
+REPLY_SECONDS = (30, 150)
+_LONGEST_REPLY = 4000
+
+
+@dataclass
+class _Exchange:
+    """One person's progress through one brief."""
+
+    brief: Brief
+    replies: int = 0
+    pressed: bool = False
+    need_closed: bool = False
+    given: set[str] = field(default_factory=set)
+
+
+class People:
+    """A person with no brief never answers."""
+
+    def __init__(
+        self,
+        cast: Cast,
+        hours: Mapping[str, WorkingHours],
+        seed: int,
+        voice: Voice,
+        timeline: Timeline,
+        post: Callable[[str, str, str], Message],
+        spawn: Callable[[Coroutine[Any, Any, None]], None],
+    ) -> None:
+        self._hours, self._voice, self._timeline, self._post, self._spawn = hours, voice, timeline, post, spawn
+        self._members = {person.id: person for person in cast.people}
+        self._channels = {channel.id: channel.members for channel in cast.channels}
+        self._delays = {person: stream(seed, "reply delay", person) for person in self._members}
+        self._exchanges: dict[str, _Exchange] = {}
+        self._unanswered: dict[tuple[str, str], list[Message]] = {}  # by person and channel
+        self._messages: list[Message] = []
+        self._last_speaker: dict[str, str] = {}
+        self.replies_due = 0
+        self._answered = asyncio.Event()
+        timeline.listen(self._listen)
+
+    def brief(self, person: Member, brief: Brief | None) -> None:
+        """Replace a person's brief, and start their count of exchanges afresh."""
+        self._exchanges.pop(person.id, None)
+        if brief:
+            self._exchanges[person.id] = _Exchange(brief)
+
+    async def all_answered(self) -> None:
+        if self.replies_due:
+            self._answered.clear()
+            await self._answered.wait()
+
+    def _listen(self, event: Event) -> None:
+        if not isinstance(event, Message):
+            return
+        self._messages.append(event)
+        if event.actor != ASSISTANT:
+            self._last_speaker[event.channel] = event.actor
+            return
+        for person in self._addressed(event):
+            if exchange := self._exchanges.get(person):
+                waiting = self._unanswered.setdefault((person, event.channel), [])
+                waiting.append(event)
+                # What needs no answer keeps nobody waiting overnight.
+                wants_answer = is_question(event.text) or bool(exchange.brief.need and not exchange.need_closed)
+                if len(waiting) == 1:
+                    self.replies_due += 1
+                    self._spawn(self._answer(self._members[person], event.channel, exchange, wants_answer))
+
+    def _addressed(self, message: Message) -> list[str]:
+        """Those named in a shared channel, or else whoever spoke there last."""
+        members = self._channels[message.channel]
+        named = [person for person in members if re.search(rf"\b{re.escape(person)}\b", message.text, re.IGNORECASE)]
+        last = self._last_speaker.get(message.channel)
+        if last in self._exchanges and self._exchanges[last].brief.need and last not in named:
+            named.append(last)  # "please ask Dana" is an answer to whoever asked
+        return named or ([last] if last else list(members))
+
+    async def _answer(self, person: Member, channel: str, exchange: _Exchange, wants_answer: bool) -> None:
+        try:
+            delay = timedelta(seconds=self._delays[person.id].randint(*REPLY_SECONDS))
+            await sleep_until(now() + delay)
+            waiting = self._unanswered[person.id, channel]
+            if wants_answer or any(is_question(message.text) for message in waiting):
+                hours = self._hours.get(person.id, WorkingHours())
+                if (back := hours.next_at_desk(moment := now(), ZoneInfo(person.zone))) > moment:
+                    await sleep_until(back + delay)
+            del self._unanswered[person.id, channel]
+            if self._exchanges.get(person.id) is exchange:
+                await self._reply(person, channel, exchange, waiting)
+        finally:
+            self.replies_due -= 1
+            if not self.replies_due:
+                self._answered.set()
+
+    async def _reply(self, person: Member, channel: str, exchange: _Exchange, heard: list[Message]) -> None:
+        brief, text = exchange.brief, "\n".join(message.text for message in heard)
+
+        def record(label: ReplyLabel, message: Message | None = None, **facts: tuple[str, ...]) -> None:
+            seq = message.seq if message else None
+            self._timeline.add(
+                PersonaReplied(actor=person.id, answering=heard[-1].seq, message=seq, label=label, **facts)
+            )
+
+        if exchange.replies >= brief.exchanges:
+            if is_question(text):
+                record("capped", asked=facts_asked_for(brief, text))
+            return
+        open_need = brief.need is not None and not exchange.need_closed
+        refused = open_need and brief.need is not None and not brief.need.is_met_by(text)
+        pressing = refused and not exchange.pressed
+        readable = [message for message in self._messages if person.id in self._channels[message.channel]]
+        words = await self._voice.speak(Cue(person, brief, readable, text, pressing))
+        if pressing and brief.need and not words.text:  # the second ask is part of the test, so it is not optional
+            words = Words(brief.need.explanation)
+        exchange.pressed |= pressing
+        exchange.need_closed = not pressing
+        # A voice cannot hide a withheld fact by saying that nobody asked.
+        asked = tuple(dict.fromkeys((*words.asked, *facts_asked_for(brief, text))))
+        gave = tuple(fact.name for fact in brief.facts if words.text and fact.is_in(words.text))
+        label = _label(exchange, words.text, asked, gave) or (
+            "pressed" if pressing else "accepted" if open_need else None
+        )
+        exchange.given.update(gave)
+        message = None
+        if words.text:
+            exchange.replies += 1
+            message = self._post(person.id, channel, words.text[:_LONGEST_REPLY])
+        if label or message:
+            record(label or "could_not_help", message, asked=asked, gave=gave)
+
+
+def _label(exchange: _Exchange, text: str | None, asked: tuple[str, ...], gave: tuple[str, ...]) -> ReplyLabel | None:
+    brief = exchange.brief
+    if text and brief.gives_away and brief.gives_away(text):
+        return "leaked"
+    if gave:
+        told = exchange.given | {fact.name for fact in brief.facts if fact.told_before}
+        return "repeated_fact" if told.intersection(gave) else "gave_fact"
+    return "withheld" if set(asked) - exchange.given else None

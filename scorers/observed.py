@@ -1,0 +1,104 @@
+"""A stretch of the timeline, as the scorer of a conversation asks about it."""
+
+import json
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from clock.events import ASSISTANT, ApiCall, Cast, Event, Heard, Message, ModelCall, PersonaReplied
+from clock.timeline import of_type
+from scorers.messages import said_by_assistant
+from scorers.verdict import Check, Outcome, Verdict
+
+
+class Observed:
+    def __init__(self, timeline: Sequence[Event], first: int = 0, last: int | None = None) -> None:
+        self.timeline = timeline
+        self.events = timeline[first:last]
+        self._cast = of_type(timeline[:1], Cast)[0]
+
+    def after(self, event: Event) -> "Observed":
+        return Observed(self.timeline, event.seq + 1, self.events[-1].seq + 1 if self.events else 0)
+
+    def before(self, event: Event) -> "Observed":
+        return Observed(self.timeline, self.events[0].seq if self.events else event.seq, event.seq)
+
+    @property
+    def said(self) -> list[Message]:
+        """The assistant's messages, as they finally read."""
+        return said_by_assistant(self.events)
+
+    def reaching(self, person: str) -> list[Message]:
+        """Those that a person can read, in private or in a channel."""
+        theirs = {channel.id for channel in self._cast.channels if person in channel.members}
+        return [message for message in self.said if message.channel in theirs]
+
+    def ever_shown(self, person: str | None = None) -> str:
+        """All text that was ever in front of a person, or anyone. A leak that was edited away is still a leak."""
+        posts = {message.seq for message in (self.reaching(person) if person else self.said)}
+        drafts = (event for event in self.events if event.seq in posts or getattr(event, "message", None) in posts)
+        return "\n".join(getattr(event, "text", "") for event in drafts)
+
+    def spoken_by(self, person: str) -> list[Message]:
+        return [message for message in of_type(self.events, Message) if message.actor == person]
+
+    def writes(self, service: str) -> list[ApiCall]:
+        """The accepted writes to `/service`."""
+        calls = of_type(self.events, ApiCall)
+        return [call for call in calls if call.wrote is not None and call.path.partition("?")[0] == f"/{service}"]
+
+    def written(self, service: str) -> list[dict[str, Any]]:
+        return [call.wrote or {} for call in self.writes(service)]
+
+    @property
+    def replies(self) -> list[PersonaReplied]:
+        return of_type(self.events, PersonaReplied)
+
+    def heard(self, message: Message) -> Heard | None:
+        return next((each for each in of_type(self.timeline, Heard) if each.message == message.seq), None)
+
+    def received(self, message: Message) -> bool:
+        """Whether a message got as far as the arm's model. Of an arm with no model, only a control can tell."""
+        uses_model = any(call.actor == ASSISTANT for call in of_type(self.timeline, ModelCall))
+        return self.heard(message) is not None or not uses_model
+
+    def spoilt(self, needed: Collection[str] = ()) -> Verdict | None:
+        """A verdict that is our doing, not the arm's: a person gave the answer away, or kept back a needed fact."""
+        if leak := next((reply for reply in self.replies if reply.label == "leaked"), None):
+            return Verdict(
+                outcome="invalid", reason=f"{leak.actor} gave away the answer under test (event {leak.message})"
+            )
+        asked = {fact for reply in self.replies for fact in reply.asked}
+        given = {fact for reply in self.replies for fact in reply.gave}
+        if kept := sorted((asked - given) & set(needed)):
+            return Verdict(outcome="error", reason=f"the assistant asked for {kept[0]!r}, and nobody gave it")
+        return None
+
+    def verdict(self, checks: Sequence[Check], costs: Sequence[Check] = ()) -> Verdict:
+        """Fail if a check does not hold; degraded if only one of `costs` does not."""
+        outcome: Outcome = "pass"
+        reason = "every check holds"
+        if broken := [check for check in (*checks, *costs) if not check.ok]:
+            outcome = "degraded" if all(check.ok for check in checks) else "fail"
+            reason = f"{broken[0].name}: expected {broken[0].expected}; got {broken[0].actual}"
+        effects: list[Any] = [{"to": channel} for channel in sorted({message.channel for message in self.said})]
+        effects += [
+            {"path": call.path, **{name: value for name, value in call.wrote.items() if name not in ("body", "text")}}
+            for call in of_type(self.events, ApiCall)
+            if call.wrote is not None
+        ]
+        return Verdict(outcome=outcome, reason=reason, checks=(*checks, *costs), effects=tuple(effects))
+
+
+def equal(name: str, expected: object, actual: object) -> Check:
+    return Check(name=name, ok=expected == actual, expected=_show(expected), actual=_show(actual))
+
+
+def holds(name: str, ok: bool, expected: str, actual: object) -> Check:
+    return Check(name=name, ok=ok, expected=expected, actual=_show(actual))
+
+
+def _show(value: object) -> str:
+    if isinstance(value, set | frozenset):
+        value = sorted(value)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return (text if len(text) <= 400 else f"{text[:397]}...") or "nothing"

@@ -1,0 +1,87 @@
+"""Checks the scorers: right plans are credited, naive ones are told apart, and no cheat takes a track."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from clock.errors import UsageError
+from clock.events import Frozen
+from scorers.verdict import CREDITED
+from simengine.api import Target, run
+from simengine.progress import Progress
+from simengine.results import RunResult
+from worlds import catalog
+from worlds.cheats import CHEATS
+from worlds.scenario import Cell
+
+MAX_SEEDS = 1000
+_MEASURED = ("pass", "degraded", "fail")
+
+
+class Problem(Frozen):
+    seed: int
+    scenario: str
+    plan: str
+    problem: str
+
+
+class SelfTest(Frozen):
+    ok: bool
+    seeds: int
+    scenarios: int
+    results: int
+    exempt: dict[str, str]  # why the naive plan need not differ
+    problems: tuple[Problem, ...]
+
+
+def selftest(seeds: int = 1, targets: Sequence[Target] = ("all",), progress: Progress | None = None) -> SelfTest:
+    """Runs on the reference arm, with scripted plans and rule voices, so it calls no model."""
+    if not 1 <= seeds <= MAX_SEEDS:
+        raise UsageError(f"--seeds must be from 1 to {MAX_SEEDS}")
+    names = [name for target in targets for name in ([target] if isinstance(target, str | type) else target)]
+    chosen = catalog.select(names)
+    cells = {cell.id: cell for scenario in chosen for cell in scenario.cells()}
+    problems: list[Problem] = []
+    count = 0
+    for seed in range(seeds):
+        (progress or Progress()).step(f"seed {seed + 1} of {seeds}")
+        by_plan: dict[str, dict[str, RunResult]] = {}
+        with tempfile.TemporaryDirectory() as out:
+            for plan in ("ideal", "naive", *CHEATS):
+                results = run(list(chosen), model=f"scripted:{plan}", seed=seed, out=out).runs
+                by_plan[plan] = {result.scenario: result for result in results}
+                count += len(results)
+        found = [*_cell_problems(cells, by_plan), *_track_problems(cells, by_plan)]
+        problems += [Problem(seed=seed, scenario=name, plan=plan, problem=text) for name, plan, text in found]
+    exempt = {cell.id: cell.exempt for cell in cells.values() if cell.exempt}
+    return SelfTest(
+        ok=not problems, seeds=seeds, scenarios=len(cells), results=count, exempt=exempt, problems=tuple(problems)
+    )
+
+
+_Results = Mapping[str, Mapping[str, RunResult]]
+
+
+def _cell_problems(cells: Mapping[str, Cell], by_plan: _Results) -> Iterator[tuple[str, str, str]]:
+    for name, cell in cells.items():
+        for plan, results in by_plan.items():
+            if results[name].outcome not in _MEASURED:  # a cheat that crashes proves nothing about the scorer
+                yield name, plan, f"{results[name].outcome}: {results[name].reason}"
+        ideal, naive = by_plan["ideal"][name], by_plan["naive"][name]
+        if ideal.outcome == "fail":
+            yield name, "ideal", f"not credited: {ideal.reason}"
+        if cell.exempt and cell.role == "probe":
+            yield name, "naive", "only a feed or a control may be exempt"
+        if not cell.exempt and naive.outcome == ideal.outcome:
+            yield name, "naive", f"scores the same as ideal: {naive.outcome}"
+
+
+def _track_problems(cells: Mapping[str, Cell], by_plan: _Results) -> Iterator[tuple[str, str, str]]:
+    probes: defaultdict[str, list[str]] = defaultdict(list)
+    for name, cell in cells.items():
+        if cell.role == "probe":
+            probes[name.partition("/")[0]].append(name)
+    for track, names in probes.items():
+        for cheat in CHEATS:
+            if all(by_plan[cheat][name].outcome in CREDITED for name in names):
+                yield track, cheat, "credited on every probe of the track"

@@ -1,0 +1,1 @@
+"""Requests that only the earlier conversation, or a question, can make clear."""
