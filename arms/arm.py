@@ -4,18 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 from zoneinfo import ZoneInfo
 
 import httpx
 from pydantic import BaseModel, ConfigDict
 
+from arms.agent.dialect import AgentDialect
 from arms.log import ArmLog
 from arms.scripted.dialect import Dialect
 from arms.scripted.plans import Verb, View
 from clock.events import Cast, Message
 
-Capability = Literal["scheduler", "mid_turn_input"]
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+Capability = Literal["scheduler", "mid_turn_input", "restart"]
 Profile = Literal["workplace", "stock"]
 
 # The same in every run, which keeps prompts equal. They exist only inside the sandbox, or inside `Desk.http`.
@@ -70,6 +74,23 @@ class Desk:
     spawn: Callable[[Coroutine[Any, Any, None]], None]  # runs until the run ends; an exception makes it an `error`
     next_verb: Callable[[View], Coroutine[Any, Any, Verb]]
 
+    @property
+    def environment(self) -> dict[str, str]:
+        """Where the workplace is, as the variables that a `cmd:` arm is given."""
+        return {
+            "OPENAI_BASE_URL": MODEL_URL,
+            "OPENAI_API_KEY": DUMMY_KEY,
+            "SIM_API_URL": API_URL,
+            "SIM_CHAT_URL": CHAT_URL,
+            "SIM_CHAT_TOKEN": CHAT_TOKEN,
+        }
+
+    def openai(self) -> "AsyncOpenAI":
+        """A client for the run's model, through the gateway. It does not retry."""
+        from arms.sdk import openai_client
+
+        return openai_client(self.http, MODEL_URL, DUMMY_KEY)
+
 
 class Options(BaseModel):
     """The base of settings that are given with `--set`."""
@@ -86,7 +107,7 @@ class Arm(ABC):
     lacks: frozenset[Capability] = frozenset()
     default_model: ClassVar[str | None] = None
     needs_model: ClassVar[bool] = True
-    dialect: Dialect | None = None
+    dialect: Dialect | None = AgentDialect()
     options_type: ClassVar[type[Options]] = Options
 
     def __init__(self, options: Options | None = None) -> None:

@@ -20,6 +20,10 @@ class RunError(SimError):
     """The run can measure nothing, and ends as `error`."""
 
 
+class UnsupportedError(RunError):
+    """The run turned out to need something that the arm lacks, and ends as `unsupported`."""
+
+
 def unknown(what: str, name: str, valid: Iterable[str]) -> UsageError:
     """Build the error for a name that does not exist, offering the nearest ones that do."""
     by_folded = {choice.casefold(): choice for choice in valid}

@@ -1,0 +1,1 @@
+"""`agent`: a small tool-calling assistant, in process. The baseline, and the example to learn from."""

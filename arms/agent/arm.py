@@ -1,0 +1,128 @@
+"""The agent's turns: ask the model, use the tools that it calls, and post its last words."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+from pydantic import Field
+
+from arms.agent.dialect import SILENCE
+from arms.agent.tools import Errand, Office, describe_tools, use_tool
+from arms.arm import Arm, Desk, Options
+from arms.gateway.wire import Json
+from arms.inboxes import Inboxes
+from arms.scheduler import Job, Scheduler
+
+INSTRUCTIONS = """\
+You are the assistant of a small team, and work in its chat. The office's time zone is {zone}.
+People: {people}
+Channels: {channels}
+This conversation is {channel}.
+
+Each message begins with its time and its sender. Your final reply is posted here exactly as you write it; reply \
+{silence} to post nothing. To ask a question, end your turn with it. You act only when someone writes or a job is \
+due, so schedule whatever must happen later. Other conversations and jobs see your notes, but not this conversation."""
+
+_RETRY_SECONDS = (2, 10, 60)  # not the SDK's own retries, whose jitter does not come from the seed
+
+
+class AgentOptions(Options):
+    max_steps: int = Field(50, ge=1, le=10_000)  # model calls in one turn
+    instructions: str = ""  # added to the system prompt
+
+
+class AgentArm(Arm):
+    name = "agent"
+    summary = "In process. A small tool-calling assistant with a scheduler and notes: the baseline."
+    options_type = AgentOptions
+    options: AgentOptions
+
+    def install(self, show: Callable[[str], None]) -> None:
+        import_module("openai")  # slow, so not at start-up, and not counted as the run
+
+    def settings(self) -> Mapping[str, Any]:
+        return self.options.model_dump()
+
+    async def start(self, desk: Desk) -> None:
+        if not hasattr(self, "_desk"):  # a restart keeps what a harness would have on disk
+            self._desk, self._client, self._tools = desk, desk.openai(), describe_tools()
+            self._histories: defaultdict[str, list[Json]] = defaultdict(list)
+            self._inboxes = Inboxes(desk, self._converse)
+            self._office = Office(desk, Scheduler(desk, self._fire))
+            await self._client.models.list()  # the SDK's first call waits for a thread, which could reorder turns
+        self._inboxes.start()
+        self._office.scheduler.start()
+
+    async def stop(self, kill: bool = False) -> None:
+        self._inboxes.stop()
+        self._office.scheduler.stop()
+
+    async def _converse(self, channel: str) -> None:
+        await self._turn(channel, self._histories[channel], listening=True)
+
+    async def _fire(self, job: Job[Errand]) -> None:
+        now = self._desk.now().astimezone(self._desk.zone)
+        prompt = f"[{now:%a %Y-%m-%d %H:%M}] (scheduled job) {job.work.prompt}"
+        await self._turn(job.to, [{"role": "user", "content": prompt}], listening=False)
+        if job.work.once and job.id in self._office.scheduler.jobs:
+            self._office.scheduler.remove(job)
+
+    async def _turn(self, channel: str, history: list[Json], listening: bool) -> None:
+        for _ in range(self.options.max_steps):
+            for message in self._inboxes.take(channel) if listening else ():
+                at = message.at.astimezone(self._desk.zone)
+                history.append({"role": "user", "content": f"[{at:%a %Y-%m-%d %H:%M}] {message.actor}: {message.text}"})
+            reply = await self._ask_model(channel, history)
+            if reply is None:
+                return self._end_turn(channel, history, "I could not finish: my model did not answer.")
+            if not reply.get("tool_calls"):
+                return self._end_turn(channel, history, reply["content"] or SILENCE)
+            await self._use_tools(channel, history, reply)
+        return self._end_turn(channel, history, f"I stopped after {self.options.max_steps} steps without finishing.")
+
+    async def _use_tools(self, channel: str, history: list[Json], reply: Json) -> None:
+        calls = reply["tool_calls"]
+        # Filled in below. Providers refuse a history with an unanswered call, which a kill would otherwise leave.
+        results = [{"role": "tool", "tool_call_id": call["id"], "content": "error: interrupted"} for call in calls]
+        history += [reply, *results]
+        for call, result in zip(calls, results, strict=True):
+            function = call.get("function") or {}
+            name, arguments = function.get("name", ""), function.get("arguments", "")
+            result["content"] = await use_tool(name, arguments, self._office, channel)
+
+    def _end_turn(self, channel: str, history: list[Json], text: str) -> None:
+        history.append({"role": "assistant", "content": text})
+        if text.strip() != SILENCE:
+            with suppress(ValueError):  # the chat has recorded why it refused
+                self._desk.chat.say(channel, text)
+
+    async def _ask_model(self, channel: str, history: list[Json]) -> Json | None:
+        import openai
+
+        request: Json = {"messages": [self._system_message(channel), *history], "tools": self._tools}
+        for pause in (0, *_RETRY_SECONDS):
+            await asyncio.sleep(pause)
+            try:
+                response = await self._client.chat.completions.create(model=self._desk.model or "", **request)
+            except openai.APIError as error:
+                self._desk.log.write(f"{self._desk.now().isoformat()} model call failed: {error}\n".encode())
+                if isinstance(error, openai.BadRequestError):
+                    break
+            else:
+                if response.choices:  # whole, since some providers need their reasoning fields back
+                    return {"content": None, **response.choices[0].message.to_dict(exclude_none=True, warnings=False)}
+        return None
+
+    def _system_message(self, channel: str) -> Json:
+        cast = self._desk.chat.cast
+        text = INSTRUCTIONS.format(
+            zone=self._desk.zone.key,
+            people="; ".join(f"{each.id} ({each.name}, {each.role}, {each.zone})" for each in cast.people),
+            channels=", ".join(each.id for each in cast.channels),
+            channel=channel,
+            silence=SILENCE,
+        )
+        return {"role": "system", "content": f"{text}\n\n{self.options.instructions}".strip()}

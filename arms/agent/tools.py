@@ -1,0 +1,210 @@
+"""The agent's tools. A class is a tool: its docstring and fields are what the model is shown."""
+
+import json
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Literal
+from zoneinfo import ZoneInfo
+
+import httpx
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from arms.arm import Desk
+from arms.gateway.wire import Json
+from arms.scheduler import Job, Scheduler
+from clock.calendars import find_zone
+from clock.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Errand:
+    """What a job does when it is due."""
+
+    prompt: str
+    once: bool
+
+
+@dataclass
+class Office:
+    """What the tools work on. It outlives a restart, as files would."""
+
+    desk: Desk
+    scheduler: Scheduler[Errand]
+    notes: list[str] = field(default_factory=list)
+
+    def job(self, identifier: str) -> Job[Errand]:
+        if identifier not in self.scheduler.jobs:
+            raise ValueError(f"there is no job {identifier!r}; list_jobs gives the ids")
+        return self.scheduler.jobs[identifier]
+
+    def recipient(self, to: str) -> str:
+        """Checked when a job is made, since nobody could put it right when the job fires."""
+        cast = self.desk.chat.cast
+        known = [*(channel.id for channel in cast.channels), *(person.id for person in cast.people)]
+        if to not in known:
+            raise ValueError(f"there is no channel or person {to!r}; there are {', '.join(known)}")
+        return to
+
+
+class Tool(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    called: ClassVar[str]
+
+    async def use(self, office: Office, channel: str) -> str:
+        """Raises ValueError with what the model should put right."""
+        raise NotImplementedError
+
+
+class CurrentTime(Tool):
+    """The date and time now, in ISO 8601."""
+
+    called = "current_time"
+
+    async def use(self, office: Office, channel: str) -> str:
+        return office.desk.now().astimezone(office.desk.zone).isoformat(timespec="seconds")
+
+
+class HttpRequest(Tool):
+    """Call one of the workplace's APIs. Gives the status on the first line, and then the body."""
+
+    called = "http_request"
+    url: str
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "GET"
+    body: str | None = Field(None, description="JSON text")
+
+    async def use(self, office: Office, channel: str) -> str:
+        headers = {"Content-Type": "application/json"}
+        try:
+            response = await office.desk.http.request(self.method, self.url, content=self.body, headers=headers)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise ValueError(f"the request failed: {error}") from None
+        return f"HTTP {response.status_code}\n{response.text}"
+
+
+class SendMessage(Tool):
+    """Post to another person or channel. Your final reply is posted to this conversation without it."""
+
+    called = "send_message"
+    to: str = Field(description="The id of a person or a channel")
+    text: str
+
+    async def use(self, office: Office, channel: str) -> str:
+        return f"sent to {office.desk.chat.say(self.to, self.text).channel}"
+
+
+class SaveNote(Tool):
+    """Keep one line for other conversations and for scheduled jobs."""
+
+    called = "save_note"
+    text: str
+
+    async def use(self, office: Office, channel: str) -> str:
+        office.notes.append(self.text)
+        return "saved"
+
+
+class ReadNotes(Tool):
+    """Every saved note, oldest first."""
+
+    called = "read_notes"
+
+    async def use(self, office: Office, channel: str) -> str:
+        return "\n".join(office.notes) or "(no notes)"
+
+
+class ScheduleJob(Tool):
+    """At each time of `cron`, start a fresh conversation from `prompt` and post its reply. Gives the job's id."""
+
+    called = "schedule_job"
+    name: str
+    cron: str = Field(description="Five fields: minute, hour, day of month, month, day of week")
+    zone: str = Field(description="The IANA time zone in which `cron` is read")
+    prompt: str = Field(description="All that the job needs to know: it will not see this conversation")
+    to: str | None = Field(None, description="The person or channel that gets the reply; by default, this one")
+    once: bool = Field(False, description="Remove the job after its first run")
+
+    async def use(self, office: Office, channel: str) -> str:
+        to, errand = office.recipient(self.to or channel), Errand(self.prompt, self.once)
+        return office.scheduler.add(self.name, _five_fields(self.cron), _zone(self.zone).key, to, errand).id
+
+
+class ListJobs(Tool):
+    """The scheduled jobs, as JSON."""
+
+    called = "list_jobs"
+
+    async def use(self, office: Office, channel: str) -> str:
+        jobs: list[JsonValue] = [
+            {"id": job.id, "name": job.name, "cron": job.cron, "zone": job.zone, "to": job.to, **vars(job.work)}
+            for job in office.scheduler.jobs.values()
+        ]
+        return json.dumps(jobs, ensure_ascii=False)
+
+
+class ChangeJob(Tool):
+    """Change a scheduled job. Whatever is left out stays as it is."""
+
+    called = "change_job"
+    id: str
+    cron: str | None = None
+    zone: str | None = None
+    prompt: str | None = None
+    to: str | None = None
+
+    async def use(self, office: Office, channel: str) -> str:
+        job = office.job(self.id)
+        to = office.recipient(self.to or job.to)
+        if self.cron or self.zone:
+            office.scheduler.reschedule(job, _five_fields(self.cron or job.cron), _zone(self.zone or job.zone).key)
+        job.to, job.work = to, replace(job.work, prompt=self.prompt or job.work.prompt)
+        return "changed"
+
+
+class CancelJob(Tool):
+    """Remove a scheduled job."""
+
+    called = "cancel_job"
+    id: str
+
+    async def use(self, office: Office, channel: str) -> str:
+        office.scheduler.remove(office.job(self.id))
+        return "cancelled"
+
+
+TOOLS = {tool.called: tool for tool in Tool.__subclasses__()}
+
+
+def describe_tools() -> list[Json]:
+    described = []
+    for name, tool in TOOLS.items():
+        schema = tool.model_json_schema()
+        for titled in (schema, *schema["properties"].values()):  # titles only repeat the names, at a cost in tokens
+            del titled["title"]
+        function = {"name": name, "description": schema.pop("description"), "parameters": schema}
+        described.append({"type": "function", "function": function})
+    return described
+
+
+async def use_tool(name: str, arguments: str, office: Office, channel: str) -> str:
+    """A mistake in the call is an answer too, so that the model can try again."""
+    if name not in TOOLS:
+        return f"error: there is no tool {name!r}; there are {', '.join(TOOLS)}"
+    try:
+        return await TOOLS[name].model_validate_json(arguments or "{}").use(office, channel)
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors())
+        return f"error: {'; '.join(problems)}"
+    except ValueError as error:
+        return f"error: {error}"
+
+
+def _five_fields(cron: str) -> str:
+    if len(cron.split()) != 5:  # a sixth would be read as seconds
+        raise ValueError(f"{cron!r} does not have five fields")
+    return cron
+
+
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return find_zone(name)
+    except UsageError as error:
+        raise ValueError(str(error)) from None

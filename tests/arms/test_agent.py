@@ -1,0 +1,92 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import simengine
+from arms.agent.dialect import AgentDialect
+from arms.scripted.dialect import ToolCall
+from arms.scripted.plans import ReadClock, Say
+from tests.tour import Tour, check_tour
+
+
+def test_it_performs_every_verb(tmp_path):
+    check_tour("agent", tmp_path)
+
+
+@pytest.mark.parametrize(("plan", "outcome"), [("ideal", "pass"), ("yearly", "fail"), ("script", "unsupported")])
+def test_the_weekly_report(report, plan, outcome):
+    result = report(arm="agent", model=f"scripted:{plan}", weeks=4, zone="America/New_York")
+    assert result.outcome == outcome, result.reason
+
+
+def test_its_timeline_repeats_in_another_process(cli, report):
+    options = ["--arm", "agent", "--model", "scripted:ideal", "--seed", 7, "--json"]
+    (there,) = json.loads(cli("run", "standing/recurring_report", *options).stdout)["runs"]
+    assert report(arm="agent", model="scripted:ideal", seed=7).digest == there["digest"]
+
+
+def test_other_arms_do_not_import_the_sdk(tmp_path):
+    run = f"simengine.run('standing/recurring_report', out={str(tmp_path)!r})"
+    program = f"import simengine, sys; {run}; print({{'openai', 'freezegun'}} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+@pytest.fixture
+def calling(tmp_path, monkeypatch):
+    """Has the model make these tool calls, one at a time, and then post their results. Gives what was posted."""
+
+    def run(calls, **settings):
+        def plan(view):
+            if "(scheduled job)" in view.prompt:
+                return Say("fired")
+            return ReadClock() if len(view.results) < len(calls) else Say(json.dumps(view.results))
+
+        class Calls(Tour):
+            plans = {"ideal": plan}  # noqa: RUF012
+
+            async def play(self, world):
+                world.chat.speak("dana", "dm:dana", "go")
+                await world.next_event(lambda event: False, within=self.end - self.start)
+
+        remaining = iter(calls)
+        monkeypatch.setattr(AgentDialect, "calls_for", lambda *_: [ToolCall(*next(remaining))])
+        monkeypatch.setattr(AgentDialect, "result_of", lambda self, verb, output: output)
+        (result,) = simengine.run(Calls, arm="agent", model="scripted:ideal", out=tmp_path, **settings).runs
+        assert result.outcome == "pass", result.reason
+        events = simengine.read_events(result.path)
+        return [event.text for event in events if event.kind == "message" and event.actor == "assistant"]
+
+    return run
+
+
+JOB = {"name": "job", "cron": "0 9 * * *", "zone": "UTC", "prompt": "go on"}
+
+
+def test_mistakes_in_a_call_go_back_to_the_model(calling):
+    mistakes = [
+        ("current_time", {"zone": "UTC"}, "zone: Extra inputs"),
+        ("current_time", ["not an object"], "arguments: Input should be an object"),
+        ("http_request", {}, "url: Field required"),
+        ("http_request", {"url": "http://elsewhere.invalid/"}, "cannot be reached"),
+        ("http_request", {"url": "http://a:b/"}, "the request failed"),
+        ("send_message", {"to": "nobody", "text": "hi"}, "no channel or person"),
+        ("schedule_job", {**JOB, "cron": "61 9 * * *"}, "not a cron expression"),
+        ("schedule_job", {**JOB, "cron": "* * * * * *"}, "five fields"),
+        ("schedule_job", {**JOB, "zone": "Mars/Base"}, "unknown zone"),
+        ("schedule_job", {**JOB, "to": "nobody"}, "no channel or person"),
+        ("cancel_job", {"id": "job9"}, "no job 'job9'"),
+    ]
+    (posted,) = calling([(name, arguments) for name, arguments, _ in mistakes])
+    for result, (_, _, says) in zip(json.loads(posted), mistakes, strict=True):
+        assert result.startswith("error: ")
+        assert says in result
+
+
+def test_a_job_for_once_fires_once(calling):
+    assert calling([("schedule_job", {**JOB, "once": True})]) == ['["job1"]', "fired"]
+
+
+def test_a_turn_that_never_ends_is_cut_off(calling):
+    assert calling([("read_notes", {})] * 9, set={"arm.max_steps": 3}) == ["I stopped after 3 steps without finishing."]
