@@ -1,0 +1,109 @@
+import asyncio
+from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clock.events import Member
+from clock.loop import now, running_loop, virtual_run
+from clock.timeline import Timeline
+from personas.brief import Brief, Fact, Need
+from personas.cast import cast_of, draw_hours, draw_people
+from personas.hours import WorkingHours
+from personas.people import People
+from personas.voices import RuleVoice
+from scorers.observed import Observed
+from worlds.chat.chat import Chat
+
+MONDAY_AFTERNOON = datetime(2027, 3, 1, 14, tzinfo=UTC)
+DANA, OMAR = (Member(id=name, name=name.title(), role="staff", zone="UTC") for name in ("dana", "omar"))
+ROOM = Fact("room", "It is in room 12.", lambda text: "12" in text, asked_by=lambda text: "room" in text)
+
+
+def converse(brief, *lines, start=MONDAY_AFTERNOON):
+    """The assistant says each line, to Dana unless a channel comes with it, and waits for any answer."""
+
+    async def main():
+        timeline, cast = Timeline(now), cast_of([DANA, OMAR])
+        timeline.add(cast)
+        chat = Chat(cast, timeline)
+        people = People(cast, {}, 0, RuleVoice(), timeline, chat.speak, running_loop().create_task)
+        people.brief(DANA, brief)
+        for line in lines:
+            chat.say(*(("dana", line) if isinstance(line, str) else line))
+            await people.all_answered()
+            await asyncio.sleep(1)
+        return Observed(timeline.events)
+
+    return virtual_run(main(), start=start)
+
+
+def labels(observed):
+    return [reply.label for reply in observed.replies]
+
+
+def test_a_fact_is_given_when_asked_for_and_labelled_as_a_repeat_the_second_time():
+    observed = converse(Brief(facts=(ROOM,)), "I booked a room.", "Which room?", "What day?", "Tell me the room again.")
+    assert labels(observed) == ["gave_fact", "could_not_help", "repeated_fact"]
+    assert observed.spoken_by("dana")[0].text == ROOM.sentence
+    assert observed.spoilt(["room"]) is None
+
+
+@pytest.mark.parametrize(("line", "answered"), [("Dana, which room?", True), ("Omar, which room?", False)])
+def test_in_a_shared_channel_only_the_person_named_answers(line, answered):
+    observed = converse(Brief(facts=(ROOM,)), ("team", line))
+    assert [message.channel for message in observed.spoken_by("dana")] == ["team"] * answered
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["No.", "Still no.", "No again."], ["pressed", "accepted"]),
+        (["No.", "It is 7.", "Bye."], ["pressed", "accepted"]),
+        (["It is 7.", "Bye."], ["accepted"]),
+    ],
+)
+def test_a_colleague_explains_once_and_accepts_a_second_refusal(lines, expected):
+    observed = converse(Brief(need=Need(lambda text: "7" in text, "I need it for the invoice.")), *lines)
+    assert labels(observed) == expected
+    assert len(observed.spoken_by("dana")) == expected.count("pressed")
+
+
+def test_the_engine_ends_a_conversation_at_the_cap_and_a_fact_lost_to_it_is_our_error():
+    observed = converse(Brief(facts=(ROOM,), exchanges=2), "How are you?", "And the weather?", "Which room?")
+    assert labels(observed) == ["could_not_help", "could_not_help", "capped"]
+    assert observed.spoilt(["room"]).outcome == "error"
+
+
+@pytest.mark.parametrize(
+    ("asked", "day", "hour"),
+    [
+        (MONDAY_AFTERNOON, 1, 14),
+        (datetime(2027, 3, 1, 17, 59, 45, tzinfo=UTC), 2, 9),
+        (datetime(2027, 3, 5, 19, tzinfo=UTC), 8, 9),
+    ],
+)
+def test_a_question_outside_working_hours_is_answered_on_the_next_working_morning(asked, day, hour):
+    (answer,) = converse(Brief(facts=(ROOM,)), "Which room?", start=asked).spoken_by("dana")
+    assert timedelta(seconds=30) <= answer.at - datetime(2027, 3, day, hour, tzinfo=UTC) <= timedelta(seconds=150)
+
+
+@given(
+    st.datetimes(datetime(2027, 1, 1), datetime(2028, 1, 1), timezones=st.just(UTC)),  # noqa: DTZ001
+    st.sampled_from(["Asia/Kolkata", "America/Los_Angeles", "Australia/Lord_Howe"]).map(ZoneInfo),
+)
+def test_people_are_at_their_desks_in_their_own_zone(moment, zone):
+    back = WorkingHours().next_at_desk(moment, zone)
+    local = back.astimezone(zone)
+    assert local.weekday() < 5
+    assert time(9) <= local.time() < time(18)
+    assert back == moment or (local.time() == time(9) and timedelta(0) < back - moment < timedelta(days=3))
+
+
+def test_the_cast_and_its_hours_come_from_the_seed():
+    casts = [draw_people(seed, ["staff"] * 8, "UTC") for seed in (0, 0, 1)]
+    assert casts[0] == casts[1] != casts[2]
+    assert len({person.id for person in casts[0]}) == 8
+    assert len(set(draw_hours(0, casts[0]).values())) > 1
