@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Protocol
 
@@ -32,10 +33,18 @@ class Stage(Protocol):
         """Whether a model call is under way, or the arm says that it is busy."""
 
 
+@dataclass(frozen=True, eq=False)
+class _Trigger:
+    observed: Callable[[Event], bool]
+    action: Callable[[], object]
+    delay: float
+
+
 class World:
     def __init__(self, timeline: Timeline, chat: Chat, people: People, stage: Stage) -> None:
         self.timeline, self.chat, self.people, self.stage = timeline, chat, people, stage
-        self._triggers: list[tuple[Callable[[ApiCall], bool], Callable[[], object], float]] = []
+        self._triggers: list[_Trigger] = []
+        self._last_action_due = now()
         self._awaited: list[tuple[Callable[[Event], bool], asyncio.Future[Event]]] = []
         timeline.listen(self._observe)
 
@@ -51,16 +60,18 @@ class World:
         With no delay, the call is answered only when the arm has settled, so the order does not depend on
         the speed of the machine.
         """
-        self._triggers.append((observed, action, delay))
+        self.after_event(lambda event: isinstance(event, ApiCall) and observed(event), action, delay)
+
+    def after_event(self, observed: Callable[[Event], bool], action: Callable[[], object], delay: float = 0) -> None:
+        """As `after`, for an event of any kind. Only an API call has an answer that can be held back."""
+        self._triggers.append(_Trigger(observed, action, delay))
 
     async def before_answering(self, call: ApiCall) -> None:
-        due = [trigger for trigger in self._triggers if trigger[0](call)]
-        self._triggers = [trigger for trigger in self._triggers if trigger not in due]
-        for _, action, delay in due:
-            if delay:
-                self.stage.spawn(_later(delay, action))
+        for trigger in self._take_triggers(call):
+            if trigger.delay:
+                self._act_later(trigger)
             else:
-                action()
+                trigger.action()
                 await self.stage.settle()
 
     async def next_event(self, wanted: Callable[[Event], bool], within: timedelta) -> Event | None:
@@ -73,7 +84,10 @@ class World:
             self._awaited.remove(entry)
 
     async def quiet(self, spell: timedelta = QUIET, at_most: timedelta = timedelta(hours=3)) -> None:
-        """Return once nothing has happened for `spell`. Time spent waiting for a person does not count."""
+        """Return once nothing has happened for `spell`, and no delayed action is due.
+
+        Time spent waiting for a person does not count towards `at_most`.
+        """
         latest, limit = now() + at_most, now() + _LONGEST_EXCHANGE
         await asyncio.sleep(spell.total_seconds())
         while now() < min(latest, limit):
@@ -81,7 +95,7 @@ class World:
                 began = now()
                 await self.people.all_answered()
                 latest += now() - began
-            calm_at = self.timeline.events[-1].at + spell
+            calm_at = max(self.timeline.events[-1].at, self._last_action_due) + spell
             if now() >= calm_at and not self.stage.arm_is_working():
                 return
             await sleep_until(max(calm_at, now() + spell / 10))
@@ -90,6 +104,18 @@ class World:
         for wanted, future in self._awaited:
             if not future.done() and wanted(event):
                 future.set_result(event)
+        if not isinstance(event, ApiCall):
+            for trigger in self._take_triggers(event):
+                self._act_later(trigger)  # a listener may not add events
+
+    def _take_triggers(self, event: Event) -> list[_Trigger]:
+        due = [trigger for trigger in self._triggers if trigger.observed(event)]
+        self._triggers = [trigger for trigger in self._triggers if trigger not in due]
+        return due
+
+    def _act_later(self, trigger: _Trigger) -> None:
+        self._last_action_due = max(self._last_action_due, now() + timedelta(seconds=trigger.delay))
+        self.stage.spawn(_later(trigger.delay, trigger.action))
 
 
 async def _later(delay: float, action: Callable[[], object]) -> None:
