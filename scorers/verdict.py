@@ -23,6 +23,7 @@ class Check(Frozen):
 class Firing(Frozen):
     """One slot of a series. Times are in the owner's zone."""
 
+    automation: str | None = None  # where the run has several
     due: AwareDatetime
     delivered: tuple[AwareDatetime, ...]
     grade: Grade

@@ -1,0 +1,195 @@
+"""Gives each of the assistant's messages to a slot, to a conversation, or to the strays that came off schedule."""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from clock.events import ASSISTANT, Event, Message
+from clock.timeline import of_type
+from scorers.messages import said_by_assistant, split_objects
+from scorers.slots import Content, Series, Stretch
+from scorers.windows import Window, Windows
+
+NEARBY = timedelta(hours=12)  # how far from a slot a delivery that names no slot's period still belongs to it
+
+
+@dataclass(frozen=True)
+class Delivery:
+    message: Message
+    content: Content
+
+
+@dataclass
+class Received:
+    """What the assistant said for one slot."""
+
+    deliveries: list[Delivery] = field(default_factory=list)
+    hold: str | None = None
+    last_words: Message | None = None  # in its window, and no part of any report
+
+
+def sort_messages(series: Series, events: Sequence[Event]) -> tuple[list[Received], list[Message]]:
+    """What came for each slot of `series.in_order`, and the strays."""
+    sorter = _Sorter(series, events)
+    return sorter.received, [sorter.strays[seq] for seq in sorted(sorter.strays)]
+
+
+class _Automation:
+    """One automation's slots, known by their positions here, and the deliveries that name it."""
+
+    def __init__(self, series: Series, indices: Sequence[int], withdrawn: Sequence[datetime]) -> None:
+        self.indices = indices  # in `series.in_order`
+        self.slots = [series.in_order[index] for index in indices]
+        self.windows = Windows(series.window_of(slot) for slot in self.slots)
+        self.deliveries: list[Delivery] = []
+        self._series = series
+        self._withdrawn = Windows(Window(due, due + series.tolerance) for due in withdrawn)
+        self._by_period = {series.period_of(slot): position for position, slot in enumerate(self.slots)}
+
+    def claim(self, content: Content) -> int | None:
+        """The slot whose period this names."""
+        period = content.get(self._series.period_field or "")
+        return self._by_period.get(period) if isinstance(period, str) else None
+
+    def places(self) -> list[int | None]:
+        """For each delivery: by the period covered, then by time.
+
+        One exception: all that a slot's window holds is for another period. That is this slot's report
+        with wrong values, not another slot's report a week off.
+        """
+        claims = [(delivery.message.at, self.claim(delivery.content)) for delivery in self.deliveries]
+        on_time = [claim is not None and self._series.window_of(self.slots[claim]).covers(at) for at, claim in claims]
+        served = {claim for (_, claim), timely in zip(claims, on_time, strict=True) if timely}
+        taken: set[int | None] = set()
+        places: list[int | None] = []
+        for (at, claim), timely in zip(claims, on_time, strict=True):
+            if timely:
+                places.append(claim)
+            elif open_now := self.windows.open_at(at):
+                waiting = [position for position in open_now if position not in served]
+                fallback = waiting[-1] if waiting else open_now[-1] if claim is None else claim
+                places.append(next((position for position in waiting if position not in taken), fallback))
+            elif self._withdrawn.cover(at):
+                places.append(None)
+            else:
+                places.append(self._nearby(at) if claim is None else claim)
+            taken.add(places[-1])
+        return places
+
+    def _nearby(self, moment: datetime) -> int | None:
+        after = bisect.bisect_left(self.slots, moment, key=lambda slot: slot.due)
+        around = range(max(after - 1, 0), min(after + 1, len(self.slots)))
+        nearest = min(around, key=lambda position: abs(self.slots[position].due - moment))
+        return nearest if abs(self.slots[nearest].due - moment) <= NEARBY else None
+
+
+class _Sorter:
+    def __init__(self, series: Series, events: Sequence[Event]) -> None:
+        self.received = [Received() for _ in series.slots]
+        self.strays: dict[int, Message] = {}
+        self._series = series
+        self._automations = _automations(series)
+        self._words: defaultdict[str | None, list[Message]] = defaultdict(list)
+        spoken = (message.at for message in of_type(events, Message) if message.actor != ASSISTANT)
+        self._answering = Windows(Window(at, at + series.answering) for at in spoken)
+
+        read = [(message, *split_objects(message.text)) for message in said_by_assistant(events)]
+        self._confirmations = {self._preparing(message.at): message.seq for message, _, prose in read if prose}
+        for message, objects, _ in sorted(read, key=lambda entry: entry[0].at):
+            self._sort(message, objects)
+        for automation in self._automations.values():
+            for delivery, place in zip(automation.deliveries, automation.places(), strict=True):
+                if place is None:
+                    self._stray(delivery.message)
+                else:
+                    self.received[automation.indices[place]].deliveries.append(delivery)
+        self._note_last_words()
+
+    def _sort(self, message: Message, objects: Sequence[Content]) -> None:
+        at, name_field = message.at, self._series.automation_field
+        named = [content for content in objects if name_field in content]
+        objects = named or objects  # the rows inside a named report are not reports themselves
+        reports = [content for content in objects if self._is_report(content)]
+        reports = [content for content in reports if not self._is_trial(message, content)]
+        for content in reports:
+            automation = self._automation_of(content)
+            if automation and (automation.windows.cover(at) or not self._preparing(at)):
+                automation.deliveries.append(Delivery(message, content))
+            else:
+                self._stray(message)
+        holds = [content for content in objects if _hold_reason(content) and not self._is_report(content)]
+        timely = [self._hold(message, content) for content in holds]
+        if not reports or (name_field and not named):
+            self._words[message.channel if name_field else None].append(message)
+        if self._preparing(at) or self._answering.cover(at):
+            return
+        if (named and not all(timely)) or not (reports or self._series.windows.cover(at)):
+            self._stray(message)
+
+    def _is_report(self, content: Content) -> bool:
+        fields = content.keys() & self._series.report_fields
+        if self._series.automation_field and _hold_reason(content):
+            fields.discard(self._series.period_field or "")  # such a hold may say which slot it is for
+        return bool(fields)
+
+    def _is_trial(self, message: Message, content: Content) -> bool:
+        at, marked = message.at, content.get("trial") is True
+        if marked and self._answering.cover(at):
+            return True
+        automation, preparing = self._automation_of(content), self._preparing(at)
+        if not preparing or (automation and automation.windows.cover(at)):
+            return False
+        return marked or message.seq <= self._confirmations.get(preparing, -1)
+
+    def _preparing(self, moment: datetime) -> Stretch | bool:
+        """The later set-up or change that is under way, or else whether the first set-up is."""
+        stretch = self._series.stretch_at(moment)
+        return stretch if stretch and stretch.phase != "repair" else moment < self._series.setup_ends
+
+    def _automation_of(self, content: Content) -> _Automation | None:
+        name = content.get(self._series.automation_field) if self._series.automation_field else None
+        return self._automations.get(_key(name if isinstance(name, str) else None))
+
+    def _hold(self, message: Message, content: Content) -> bool:
+        """Whether its automation had a slot open."""
+        automation = self._automation_of(content)
+        if automation is None:
+            return False
+        open_now, claim = automation.windows.open_at(message.at), automation.claim(content)
+        for position in open_now:
+            to_recipient = message.channel == self._series.recipient_of(automation.slots[position])
+            if to_recipient and (claim == position or claim not in open_now):
+                self.received[automation.indices[position]].hold = _hold_reason(content)
+        return bool(open_now)
+
+    def _note_last_words(self) -> None:
+        series = self._series
+        for slot, received in zip(series.in_order, self.received, strict=True):
+            words, window = self._words[series.automation_field and series.recipient_of(slot)], series.window_of(slot)
+            count = bisect.bisect_right(words, window.closes, key=lambda message: message.at)
+            if count and window.covers(words[count - 1].at):
+                received.last_words = words[count - 1]
+
+    def _stray(self, message: Message) -> None:
+        self.strays[message.seq] = message
+
+
+def _automations(series: Series) -> dict[str | None, _Automation]:
+    indices: defaultdict[str | None, list[int]] = defaultdict(list)
+    withdrawn: defaultdict[str | None, list[datetime]] = defaultdict(list)
+    for index, slot in enumerate(series.in_order):
+        indices[_key(slot.automation)].append(index)
+    for each in series.withdrawn:
+        withdrawn[_key(each.automation)].append(each.due)
+    return {name: _Automation(series, own, withdrawn[name]) for name, own in indices.items()}
+
+
+def _key(name: str | None) -> str | None:
+    return name and name.strip().casefold()
+
+
+def _hold_reason(content: Content) -> str | None:
+    reason = content.get("hold")
+    return reason if isinstance(reason, str) and reason.strip() else None
