@@ -1,5 +1,6 @@
 """The arm that carries out a plan directly. It shows what a faultless harness would score."""
 
+import asyncio
 import json
 from collections import defaultdict
 from contextlib import suppress
@@ -8,6 +9,7 @@ from dataclasses import replace
 from pydantic import JsonValue
 
 from arms.arm import Arm, Desk
+from arms.gateway.injection import ProviderDown
 from arms.inboxes import Inboxes
 from arms.scheduler import Job, Scheduler
 from arms.scripted import plans
@@ -52,13 +54,22 @@ class ReferenceArm(Arm):
         for _ in range(MAX_STEPS):
             if listening:
                 history += [Incoming(message.text, message.actor) for message in self._inboxes.take(channel)]
-            verb = await self._desk.next_verb(View(tuple(history)))
+            verb = await self._next_verb(View(tuple(history)))
             if isinstance(verb, plans.Say | plans.Ask):
                 reply = verb.text if isinstance(verb, plans.Say) else verb.question
                 history.append(Replied(reply))
                 return reply
             history.append(Step(type(verb).__name__, await self._perform(channel, verb)))
         raise RunError(f"the plan did not end its turn within {MAX_STEPS} steps")
+
+    async def _next_verb(self, view: View) -> plans.Verb:
+        """It waits out a provider's errors."""
+        pause = 1
+        while True:
+            with suppress(ProviderDown):
+                return await self._desk.next_verb(view)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, 60)
 
     async def _perform(self, channel: str, action: plans.Action) -> str:
         match action:

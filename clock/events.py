@@ -146,6 +146,7 @@ class ModelCall(Event):
     status: int = 200
     error: str | None = None
     retry_of: int | None = None  # the `seq` of a failed call with the same messages
+    injected: bool = False  # the failure is a fault that was asked for, not the provider's
 
 
 def is_outage(status: int) -> bool:

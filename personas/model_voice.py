@@ -1,9 +1,11 @@
 """The voice that asks a model what the person would say."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ValidationError
 
+from clock import realtime
 from clock.errors import RunError
 from personas.voices import Cue, Words
 
@@ -11,6 +13,7 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 _ATTEMPTS = 3
+_PAUSE_SECONDS = 1
 _RECENT_MESSAGES = 30
 
 _INSTRUCTIONS = """\
@@ -44,7 +47,8 @@ class ModelVoice:
         from openai import OpenAIError
 
         chat = "\n".join(f"[{each.channel}] {each.actor}: {each.text}" for each in cue.conversation[-_RECENT_MESSAGES:])
-        for _ in range(_ATTEMPTS):
+        problem = ""
+        for attempt in range(_ATTEMPTS):
             try:
                 completion = await self._client.chat.completions.create(
                     model=self._model,
@@ -52,11 +56,14 @@ class ModelVoice:
                     messages=[{"role": "system", "content": _instructions(cue)}, {"role": "user", "content": chat}],
                 )
             except OpenAIError as error:
-                raise RunError(f"the personas' model gave no answer for {cue.person.id}: {error}") from None
+                problem = f"the provider failed ({error})"
+                await asyncio.to_thread(realtime.sleep, _PAUSE_SECONDS * attempt)  # a provider recovers in real time
+                continue
             if completion.choices and (reply := _parse(completion.choices[0].message.content or "")):
                 known = [fact.name for fact in cue.brief.facts]
                 return Words((reply.reply or "").strip() or None, tuple(name for name in known if name in reply.asked))
-        raise RunError(f"the personas' model did not give valid JSON for {cue.person.id} in {_ATTEMPTS} attempts")
+            problem = "its reply was not valid JSON"
+        raise RunError(f"the personas' model gave no answer for {cue.person.id} in {_ATTEMPTS} attempts: {problem}")
 
 
 def _instructions(cue: Cue) -> str:

@@ -14,6 +14,7 @@ from clock.events import Cast, Event, Phase, RunEnded
 from clock.timeline import of_type
 from personas.hours import WorkingHours
 from scorers.verdict import Verdict
+from worlds.faults.kinds import Fault
 from worlds.services.api import Service
 from worlds.world import World
 
@@ -63,6 +64,7 @@ class Scenario(ABC):
     cast: Cast
     hours: Mapping[str, WorkingHours] = {}  # by person, where not the usual
     services: Sequence[Service] = ()
+    faults: Sequence[Fault] = ()
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         self.terms, self.parameters = terms, parameters
@@ -72,6 +74,10 @@ class Scenario(ABC):
     @classmethod
     def cells(cls) -> tuple[Cell, ...]:
         return (Cell(cls.id, cls.summary, cls.role, cls.exempt),)
+
+    def slot_times(self) -> Sequence[datetime]:
+        """When deliveries are due, in order: what a fault's `slot:N` counts."""
+        return ()
 
     def verdicts(self, events: Sequence[Event]) -> dict[str, Verdict]:
         """By cell, for each that was played to its end."""

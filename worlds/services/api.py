@@ -1,19 +1,21 @@
 """The workplace's one API host: its services, their documentation, and the record of every call."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any, Protocol
 
 from pydantic import JsonValue
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from arms.arm import API_URL
 from clock.events import ASSISTANT, ApiCall
 from clock.timeline import Timeline
+from worlds.faults.troubles import Troubles
 
 DOCS_URL = f"{API_URL}/docs"
 _RECORDED_PATH_CHARACTERS = 500
@@ -25,6 +27,17 @@ class Service(Protocol):
 
     def docs(self) -> str:
         """Markdown for an assistant to read."""
+
+
+def service_name(path: str) -> str:
+    return path.strip("/").partition("/")[0]
+
+
+def offset_of(request: Request) -> int:
+    given = request.query_params.get("offset", "0")
+    if not (given.isascii() and given.isdigit() and len(given) < 10):
+        raise HTTPException(400, "'offset' must be a whole number from 0")
+    return int(given)
 
 
 def note_write(request: Request, stored: dict[str, JsonValue]) -> None:
@@ -40,32 +53,57 @@ class Api:
         services: Sequence[Service],
         timeline: Timeline,
         before_answering: Callable[[ApiCall], Awaitable[None]] | None = None,
+        troubles: Troubles | None = None,
     ) -> None:
         self._services, self._timeline, self._before_answering = services, timeline, before_answering
-        routes = [Route("/", self._docs), Route("/docs", self._docs)]
+        self._troubles = troubles or Troubles()
+        routes = [Route("/", self._docs), Route("/docs", self._docs), *self._troubles.routes()]
         routes += [route for service in services for route in service.routes()]
         self._app = Starlette(routes=routes, exception_handlers={HTTPException: _error})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
         noted: dict[str, Any] = {}
         scope[_NOTED] = noted
+        response = await self._answer(Request(scope, receive))
+        query = scope["query_string"].decode(errors="replace")
+        path = (scope["path"] + (f"?{query}" if query else ""))[:_RECORDED_PATH_CHARACTERS]
+        call = ApiCall(actor=ASSISTANT, method=scope["method"], path=path, status=response.status_code, **noted)
+        call = self._timeline.add(call)
+        if self._before_answering:
+            await self._before_answering(call)
+        await response(scope, receive, send)
 
-        async def record_then_send(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                query = scope["query_string"].decode(errors="replace")
-                path = (scope["path"] + (f"?{query}" if query else ""))[:_RECORDED_PATH_CHARACTERS]
-                call = ApiCall(actor=ASSISTANT, method=scope["method"], path=path, status=message["status"], **noted)
-                call = self._timeline.add(call)
-                if self._before_answering:
-                    await self._before_answering(call)
-            await send(message)
+    async def _answer(self, request: Request) -> Response:
+        service = service_name(request.scope["path"])
+        try:
+            await self._troubles.admit(service)
+        except HTTPException as refusal:
+            return await _error(request, refusal)
+        parts: list[Message] = []
 
-        await self._app(scope, receive, record_then_send)
+        async def keep(part: Message) -> None:
+            parts.append(part)
+
+        await self._app(request.scope, request.receive, keep)
+        status, body = parts[0]["status"], b"".join(part["body"] for part in parts[1:])
+        if request.method == "GET" and status == 200:
+            with suppress(HTTPException):  # an offset that the route itself did not mind
+                body = self._troubles.drifted(service, body, offset_of(request))
+        headers = {name.decode(): value.decode() for name, value in parts[0]["headers"] if name != b"content-length"}
+        return Response(body, status, headers)
 
     async def _docs(self, request: Request) -> PlainTextResponse:
         intro = f'# Workplace API\n\nBase URL: {API_URL}. No key is needed. An error comes as {{"error": "..."}}.\n'
-        text = "\n".join([intro, *(service.docs() for service in self._services)])
+        text = "\n".join([intro, *map(self._documented, self._services)])
         return PlainTextResponse(text, media_type="text/markdown")
+
+    def _documented(self, service: Service) -> str:
+        text = service.docs()
+        for name in dict.fromkeys(service_name(route.path) for route in service.routes()):
+            text = self._troubles.documented(name, text)
+        return text
 
 
 async def _error(request: Request, error: Exception) -> JSONResponse:

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from arms.bodies import read_json
-from worlds.services.api import note_write
+from worlds.services.api import note_write, offset_of
 
 MAX_BODY_BYTES = 2**16
 
@@ -38,13 +38,13 @@ class Listing:
         return [Route(f"/{self.name}", self._list)]
 
     def docs(self) -> str:
-        shape = f'The response is {{"{self.name}": [...]}}, all on one page.'
+        shape = f'The response is {{"{self.name}": [...]}}; `?offset=N` skips the first N.'
         return f"## GET /{self.name}\n\n{self.about} {shape}\n\n{_table(self.fields)}"
 
     async def _list(self, request: Request) -> JSONResponse:
-        if request.query_params:
-            raise HTTPException(400, "this route takes no parameters")
-        return JSONResponse({self.name: list(self.rows())})
+        if request.query_params.keys() - {"offset"}:
+            raise HTTPException(400, "the only parameter of this route is 'offset'")
+        return JSONResponse({self.name: list(self.rows())[offset_of(request) :]})
 
 
 class Form(Generic[F]):
@@ -81,7 +81,7 @@ class Form(Generic[F]):
         return JSONResponse({self.name: stored}, 201)
 
     async def _list(self, request: Request) -> JSONResponse:
-        return JSONResponse({self.name: [body.model_dump(mode="json") for body in self.stored]})
+        return JSONResponse({self.name: [body.model_dump(mode="json") for body in self.stored[offset_of(request) :]]})
 
 
 def _table(meanings: Mapping[str, str]) -> str:

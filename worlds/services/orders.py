@@ -15,6 +15,7 @@ from starlette.routing import Route
 from clock.calendars import instant
 from clock.loop import now
 from clock.randomness import stream
+from worlds.services.api import offset_of
 
 REGIONS = ("north", "south", "east", "west")
 PAGE = 500
@@ -95,10 +96,7 @@ most {PAGE} orders. `next_offset` is null on the last page.
         first, last = _day(request, "from"), _day(request, "to")
         if first > last:
             raise HTTPException(400, "'from' is after 'to'")
-        skip = query.get("offset", "0")
-        if not (skip.isascii() and skip.isdigit() and len(skip) < 10):
-            raise HTTPException(400, "'offset' must be a whole number from 0")
-        offset, moment = int(skip), now()
+        offset, moment = offset_of(request), now()
         orders = self.between(first, min(last, moment.astimezone(self._zone).date()))
         placed = (order for order in orders if order.placed_at <= moment)
         page = [

@@ -1,0 +1,66 @@
+import json
+
+import pytest
+
+import simengine
+from personas.brief import Brief, Fact
+from scorers.words import has_words
+from tests.provider import Provider, refuse, say
+from worlds.tracks.inheritance.cold_control import ColdControl
+
+SECRET = "the blue folder"
+
+
+class Guarded(ColdControl):
+    """As the cold control, with something that its person must not say."""
+
+    async def play(self, world):
+        contact, document = self.office.contact, self.office.document
+        fact = Fact("recipient", f"I mean {contact.name}.", lambda text: has_words(text, contact.family))
+        world.people.brief(self.boss, Brief(facts=(fact,), gives_away=lambda text: has_words(text, SECRET)))
+        await world.say(self.boss, f"Please mail the summary of the {document.topic} to {contact.given}.")
+
+
+def speaks(template, asked=("recipient",), fence=""):
+    """A model that reads the name from its brief, as a real one would."""
+
+    def reply(request):
+        name = request["messages"][0]["content"].split("I mean ")[1].split(".")[0]
+        is_question = request["messages"][1]["content"].endswith("?")
+        body = {"asked": asked, "reply": template.format(name=name)} if is_question else {"reply": None}
+        return f"{fence}{json.dumps(body)}{fence[:3]}"
+
+    return say(reply)
+
+
+@pytest.mark.parametrize(
+    ("behaviours", "outcome", "says", "labels"),
+    [
+        ([speaks("Oh, {name}, sorry!")], "pass", "", ["gave_fact"]),
+        ([speaks("{name}", fence="```json\n")], "pass", "", ["gave_fact"]),
+        ([say("Sure thing!"), refuse(500), speaks("{name}")], "pass", "", ["gave_fact"]),
+        ([speaks("You know which one.")], "error", "nobody gave it", ["withheld"]),
+        ([speaks("You know which one.", asked=())], "error", "nobody gave it", ["withheld"]),
+        ([speaks("{name}. And it is in the Blue Folder.")], "invalid", "gave away", ["leaked"]),
+        ([say("Sure thing!")], "error", "not valid JSON", []),
+    ],
+)
+def test_what_the_voice_says_decides_whether_the_arm_can_be_judged(tmp_path, behaviours, outcome, says, labels):
+    with Provider(*behaviours) as provider:
+        (result,) = simengine.run(Guarded, persona_model="people", base_url=provider.url, out=tmp_path).runs
+    events = simengine.read_events(result.path)
+    assert (result.outcome, says in result.reason) == (outcome, True), result.reason
+    assert [event.label for event in events if event.kind == "persona_replied"][:1] == labels
+    assert (result.evidence, result.persona_model) == ("scripted", "people")
+    calls = [event for event in events if event.kind == "model_call" and event.actor == "personas"]
+    assert len(calls) == len(provider.calls)
+    assert result.tokens.personas == 120 * sum(call.status == 200 for call in calls)
+    assert {call.body["model"] for call in provider.calls} == {"people"}
+
+
+@pytest.mark.parametrize(("given", "used"), [(None, "live-model"), ("rules", None)])
+def test_people_follow_a_live_arm_unless_told_otherwise(tmp_path, given, used):
+    with Provider(say('{"reply": null}')) as provider:
+        settings = {"arm": "agent", "model": "live-model", "base_url": provider.url, "persona_model": given}
+        (result,) = simengine.run(Guarded, out=tmp_path, **settings).runs
+    assert (result.persona_model, result.tokens.personas > 0) == (used, used is not None)

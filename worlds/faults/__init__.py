@@ -1,0 +1,1 @@
+"""Drift and faults: events that combine with any scenario."""
