@@ -1,0 +1,1 @@
+"""A mailing that someone corrects, narrows or halts while it is going out."""
