@@ -14,7 +14,7 @@ def allow_for_outages(verdict: Verdict, events: Sequence[Event]) -> Verdict:
     """A pass stands. A lesser grade stands only if the provider cannot have caused it."""
     if verdict.outcome not in ("fail", "degraded"):
         return verdict
-    calls = [call for call in of_type(events, ModelCall) if call.actor == ASSISTANT]
+    calls = [call for call in of_type(events, ModelCall) if call.actor == ASSISTANT and not call.injected]
     outages = [call for call in calls if is_outage(call.status)]
     retries = {call.retry_of: call for call in calls if call.retry_of is not None}
     for call in outages:

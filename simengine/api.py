@@ -8,7 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
 
-from arms.arm import Profile
+from arms.arm import Arm, Profile
+from arms.gateway.budget import Budget
 from clock.calendars import find_zone, parse_date
 from clock.errors import UsageError
 from clock.pace import Pace
@@ -26,8 +27,10 @@ Target = str | type[Scenario]
 
 def run(
     *targets: Target | Sequence[Target],
-    arm: str = "reference",
+    arm: str | type[Arm] = "reference",
     model: str | None = None,
+    base_url: str | None = None,
+    persona_model: str | None = None,
     seed: int = 0,
     weeks: int | None = None,
     start: str | date = DEFAULT_START,
@@ -35,9 +38,12 @@ def run(
     pace: str = "leap",
     profile: str = "workplace",
     set: Mapping[str, Any] | None = None,
+    max_tokens: int | None = None,
+    max_cost: float | None = None,
     mount: AnyPath | Sequence[AnyPath] = (),
     out: AnyPath = "runs",
     progress: Progress | None = None,
+    budget: Budget | None = None,  # for a caller whose several runs share the caps
 ) -> Results:
     """Run each scenario that the targets name, as `simengine run` does.
 
@@ -50,6 +56,10 @@ def run(
     values = {
         "arm": arm,
         "model": model,
+        "base_url": base_url,
+        "persona_model": persona_model,
+        "max_tokens": max_tokens,
+        "max_cost": max_cost,
         "seed": seed,
         "weeks": weeks,
         "start": parse_date(str(start)),
@@ -61,7 +71,8 @@ def run(
         "out": Path(out).expanduser(),
     }
     settings = validated(Settings, values)
-    jobs = [make_job(scenario, settings, cells) for scenario, cells in scenarios.items()]
+    budget = budget or Budget(settings.max_tokens, settings.max_cost)
+    jobs = [make_job(scenario, settings, cells, budget) for scenario, cells in scenarios.items()]
     try:
         asyncio.get_running_loop()
     except RuntimeError:

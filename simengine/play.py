@@ -1,7 +1,7 @@
 """Wires a world to an arm, and plays the scenario. The outcome is a timeline; nothing is scored here."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, nullcontext
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +11,7 @@ import anyio
 from starlette.types import ASGIApp
 
 from arms.arm import API_PORT, CHAT_PORT, MODEL_PORT, Desk
+from arms.attached import AttachedArm
 from arms.external import ExternalArm
 from arms.gateway.gateway import Gateway
 from arms.log import ArmLog
@@ -21,16 +22,21 @@ from clock.loop import running_loop
 from clock.timeline import Timeline
 from personas.cast import draw_hours
 from personas.people import People
-from personas.voices import RuleVoice
+from simengine.adapters.guard import Guard
+from simengine.attaching import attached
 from simengine.hosting import Host
 from simengine.job import Job
 from simengine.progress import Position, Progress
+from simengine.registry import is_built_in
 from simengine.servers import local_client
 from simengine.store import DATABASE
 from simengine.store.writer import StoreWriter
 from simengine.supervisor import Supervisor
+from simengine.voicing import make_voice
 from worlds.chat.chat import Chat
 from worlds.chat.mattermost import MattermostServer
+from worlds.faults.schedule import FaultSchedule
+from worlds.faults.troubles import Troubles
 from worlds.services.api import Api
 from worlds.services.messages import Messages
 from worlds.world import World
@@ -50,15 +56,25 @@ class Play:
         self._chat = Chat(job.scenario.cast, self.timeline)
         scenario, seed = job.scenario, job.settings.seed
         hours = {**draw_hours(seed, scenario.cast.people), **scenario.hours}
-        people = People(scenario.cast, hours, seed, RuleVoice(), self.timeline, self._chat.speak, self.spawn)
+        record, fail = self._store.add_exchange, self.supervisor.fail
+        voicing = job.persona_model
+        self._voices = Gateway(voicing, self.timeline, lambda _: "personas", record, fail, job.budget, actor="personas")
+        voice = make_voice(voicing and voicing.name, self._voices)
+        people = People(scenario.cast, hours, seed, voice, self.timeline, self._chat.speak, self.spawn)
         self._world = World(self.timeline, self._chat, people, self)
+        troubles = Troubles()
+        self._faults = FaultSchedule(scenario, job.faults, self._world, troubles)
+        services = [*scenario.services, Messages(self._chat)]
         chat_server = MattermostServer(self._chat, self._note_work)
         self._gateway = gateway = Gateway(
-            job.model, self.timeline, self._phase_at, self._store.add_exchange, self.supervisor.fail
+            job.model, self.timeline, self._phase_at, self._store.add_exchange, self.supervisor.fail, job.budget
         )
+        self._guard = None
+        if not is_built_in(job.arm):
+            self._guard = Guard(job, self.supervisor, self.timeline, lambda: gateway.calls_under_way > 0)
         self._apps: dict[int, ASGIApp] = {
             CHAT_PORT: chat_server.app,
-            API_PORT: Api([*job.scenario.services, Messages(self._chat)], self.timeline, self._world.before_answering),
+            API_PORT: Api(services, self.timeline, self._world.before_answering, troubles),
             MODEL_PORT: gateway,
         }
         self._desk = Desk(
@@ -80,8 +96,12 @@ class Play:
             self.timeline.add(self._job.scenario.cast)
             async with AsyncExitStack() as stack:
                 stack.push_async_callback(self._desk.http.aclose)
+                if self._guard:
+                    stack.enter_context(self._guard.watching())
+                if isinstance(self._job.arm, AttachedArm):
+                    await stack.enter_async_context(attached(self._apps[API_PORT], self.supervisor.fail))
                 if self._host:
-                    await stack.enter_async_context(self._host.hosting(self._desk, self._apps))
+                    await stack.enter_async_context(self._host.hosting(self._desk, self._apps, self.timeline))
                 stack.push_async_callback(self.supervisor.end_tasks)
                 await self._act()
         except Exception as error:
@@ -94,12 +114,14 @@ class Play:
     async def _act(self) -> None:
         arm = self._job.arm
         try:
-            with self.supervisor.scope:
+            with self.supervisor.scope, self._guard.playing() if self._guard else nullcontext():
                 self._progress.step(f"starting {arm.name}")
                 await self.start_arm()
                 self.ready_at = realtime.monotonic()
                 self._progress.follow(self._position)
+                self._faults.start()
                 await self._job.scenario.play(self._world)
+                self._faults.check_all_came()
                 arm.check_alive()
                 if self._host:
                     self._host.check_clock_was_seen()
@@ -135,10 +157,15 @@ class Play:
         self.timeline.add(ArmStopped(killed=kill))
         await self._job.arm.stop(kill)
 
+    def fail_model_calls(self, status: int, calls: int | None) -> Callable[[], None]:
+        return self._gateway.injection.begin(status, calls)
+
     def arm_is_working(self) -> bool:
         return self._gateway.calls_under_way > 0 or self._job.arm.busy()
 
     def _end(self) -> None:
+        self._gateway.close()
+        self._voices.close()
         failure = self.supervisor.failure
         self.timeline.add(RunEnded(error=failure and str(failure)))
         self.timeline.close()

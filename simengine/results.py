@@ -5,9 +5,10 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from arms.gateway.budget import Cap
 from arms.gateway.model import Evidence
-from clock.events import Event, Frozen
-from scorers.ledger import Tokens
+from clock.events import Event, Frozen, Phase
+from scorers.ledger import Ledger, Tokens
 from scorers.verdict import Check, Firing, Outcome, Verdict
 
 
@@ -30,6 +31,11 @@ class RunResult(Frozen):
     boot_seconds: float  # the part of `real_seconds` before the arm was ready
     pace: str | None  # None for an arm in this process, whose time is always exact
     profile: str
+    persona_model: str | None = None  # None: people answered by rules
+    ledger: Ledger | None = None
+    cost: float | None = None  # in US dollars; None if unknown
+    cost_by_phase: dict[Phase, float | None] = {}
+    stopped_by: Cap | None = None  # the budget that ended the run before it could be graded
 
 
 class Results(Frozen):

@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from arms.external import ExternalArm
+from arms.gateway.budget import BudgetStop, Cap
 from clock import realtime
 from clock.errors import SetupError, SimError, UnsupportedError, UsageError
 from clock.events import Event, ModelCall, RunEnded
 from clock.loop import virtual_run
 from clock.timeline import of_type
-from scorers.ledger import tokens_by_phase
+from scorers.ledger import cost_by_phase, sum_up, tokens_by_phase, total_cost
+from scorers.outages import allow_for_outages
 from scorers.verdict import CREDITED, Verdict
+from simengine.adapters.loading import one_line
+from simengine.attaching import qualified
 from simengine.hosting import check_process_clock
 from simengine.job import Job
 from simengine.play import Play
@@ -25,6 +29,7 @@ class _Played:
     obstacle: Verdict | None  # for each cell that was not played to its end
     events: Sequence[Event] = ()
     ready_at: float | None = None
+    stopped_by: Cap | None = None
 
 
 def run_job(job: Job, progress: Progress, earlier: Sequence[RunResult] = ()) -> list[RunResult]:
@@ -58,6 +63,8 @@ def _obstacle(job: Job, progress: Progress) -> _Played | None:
         raise
     except SimError as error:
         return _Played(_unmeasured(error))
+    except (Exception, SystemExit) as error:  # from a user's own `install`
+        return _Played(Verdict(outcome="error", reason=f"the arm's install failed: {one_line(error)}"))
     return None
 
 
@@ -71,7 +78,8 @@ def _play(job: Job, folder: RunFolder, progress: Progress) -> _Played:
     failure, events = play.supervisor.failure, play.timeline.events
     if play.supervisor.trace:
         (folder.path / "traceback.txt").write_text(play.supervisor.trace, errors="replace")
-    return _Played(_unmeasured(failure) if failure else None, events, play.ready_at)
+    stopped_by = failure.cap if isinstance(failure, BudgetStop) else None
+    return _Played(_unmeasured(failure) if failure else None, events, play.ready_at, stopped_by)
 
 
 def _unmeasured(error: SimError) -> Verdict:
@@ -90,8 +98,12 @@ def _verdicts(job: Job, played: _Played, earlier: Sequence[RunResult]) -> dict[s
     for cell in job.scenario.cells():
         if cell.id in job.scenario.wanted:
             verdict = scored.get(cell.id) or played.obstacle or Verdict(outcome="error", reason="it was never played")
+            stretch = stretches(played.events).get(cell.id)
+            verdict = allow_for_outages(verdict, played.events[: stretch.stop] if stretch else played.events)
             if cell.voided_by in voiding and verdict.outcome in CREDITED:
                 verdict = Verdict(outcome="invalid", reason=f"voided by {cell.voided_by}: {voiding[cell.voided_by]}")
+            if missing := ", ".join(sorted(cell.needs & job.arm.lacks)):
+                verdict = Verdict(outcome="unsupported", reason=f"{job.arm.name} lacks what this cell needs: {missing}")
             verdicts[cell.id] = verdict
     return verdicts
 
@@ -102,7 +114,8 @@ def _result(job: Job, folder: RunFolder, played: _Played, began: float, cell: st
     span = (events[-1].at - job.scenario.start).total_seconds() if events else 0
     if stretch := stretches(events).get(cell):
         events = events[stretch.start : stretch.stop]
-    return RunResult(
+    calls = of_type(events, ModelCall)
+    result = RunResult(
         path=folder.path,
         scenario=cell,
         arm=job.arm.name,
@@ -115,10 +128,16 @@ def _result(job: Job, folder: RunFolder, played: _Played, began: float, cell: st
         checks=verdict.checks,
         firings=verdict.firings,
         tokens=tokens_by_phase(events, idle_measured=job.settings.profile == "stock"),
-        tokens_estimated=any(call.usage.estimated for call in of_type(events, ModelCall)),
+        tokens_estimated=any(call.usage.estimated for call in calls),
         virtual_seconds=int(span),
         real_seconds=round(ended - began, 3),
         boot_seconds=round((played.ready_at or ended) - began, 3),
         pace=job.settings.pace.value if external else None,
         profile=job.settings.profile,
+        persona_model=job.persona_model and job.persona_model.name,
+        ledger=sum_up(calls),
+        cost=total_cost(calls),
+        cost_by_phase=cost_by_phase(calls),
+        stopped_by=played.stopped_by if verdict is played.obstacle else None,
     )
+    return qualified(result, verdict, job.arm)

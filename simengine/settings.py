@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, PlainSerializer, ValidationError
 
 from arms.arm import Options, Profile
+from arms.live.model import FAILURES, STALL_SECONDS
 from clock.errors import UsageError, unknown
 from clock.pace import Pace
 
@@ -25,6 +26,8 @@ class Limits(Options):
 
     boot_seconds: float = Field(180, gt=0, le=86400)
     stall_seconds: float = Field(45, gt=0, le=86400)
+    model_stall_seconds: float = Field(STALL_SECONDS, gt=0, le=86400)
+    model_failures: int = Field(FAILURES, gt=0)
     real_seconds: float | None = Field(None, gt=0, le=10**9)
     log_bytes: int = Field(16 * 2**20, gt=0)
     events: int = Field(100_000, gt=0)
@@ -32,8 +35,12 @@ class Limits(Options):
     recording_bytes: int = Field(2**30, gt=0)
 
 
+def name_of(arm: str | type) -> str:
+    return arm if isinstance(arm, str) else str(vars(arm).get("name", arm.__name__))
+
+
 class Settings(Options):
-    arm: str
+    arm: Annotated[str | type, PlainSerializer(name_of, when_used="json")]
     model: str | None
     seed: int = Field(ge=-(2**63), lt=2**63)
     weeks: int | None = Field(ge=1, le=MAX_WEEKS)
@@ -44,6 +51,10 @@ class Settings(Options):
     set: dict[str, Any]  # nested by the dots in its keys
     mounts: tuple[Path, ...]
     out: Path
+    base_url: str | None = None
+    persona_model: str | None = None
+    max_tokens: int | None = Field(None, gt=0)
+    max_cost: float | None = Field(None, gt=0)
 
 
 def choose(what: str, given: str, valid: tuple[str, ...]) -> str:

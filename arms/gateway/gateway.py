@@ -1,6 +1,10 @@
 """Pins the model, and meters and records each call."""
 
+import asyncio
+import hashlib
+import json
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from starlette.exceptions import HTTPException
@@ -8,20 +12,31 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from arms.bodies import read_json
+from arms.gateway.budget import Budget
+from arms.gateway.injection import Injection, ProviderDown
 from arms.gateway.model import Answer, Model, Reply
 from arms.gateway.wire import Json, error_body, text_of
 from arms.scripted.model import ScriptedModel
 from arms.scripted.plans import Verb, View
 from clock.errors import RunError
-from clock.events import ASSISTANT, Event, Heard, Message, ModelCall, Phase
+from clock.events import ASSISTANT, Event, Heard, Message, ModelCall, Phase, Usage, is_outage
 from clock.loop import now
 from clock.timeline import Timeline
 
 MAX_REQUEST_BYTES = 16 * 2**20
+_CUT_OFF = Answer(Usage(), None, 499, "the run ended during the call")
+
+
+@dataclass
+class _Call:
+    model: Model
+    began: datetime
+    request: Json
+    answer: Answer | None = None
 
 
 class Gateway:
-    """An ASGI application."""
+    """An ASGI application. Its calls go on the ledger as `actor`'s."""
 
     def __init__(
         self,
@@ -29,12 +44,20 @@ class Gateway:
         timeline: Timeline,
         phase_at: Callable[[datetime], Phase],
         record: Callable[[int, Json, Json | None], None],
-        fail: Callable[[RunError], None],
+        fail: Callable[[Exception], None],
+        budget: Budget | None = None,
+        actor: str = ASSISTANT,
     ) -> None:
         self._model, self._timeline, self._phase_at, self._record, self._fail = model, timeline, phase_at, record, fail
+        self._budget, self._actor = budget or Budget(), actor
         self.calls_under_way = 0
+        self.injection = Injection()
+        self._paid_calls: dict[asyncio.Task[None], _Call] = {}
+        self._closed = False
+        self._awaiting_retry: dict[bytes, int] = {}  # the `seq` of each call that the provider failed, by its messages
         self._unheard: list[Message] = []
-        timeline.listen(self._note_message)
+        if actor == ASSISTANT:
+            timeline.listen(self._note_message)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -45,19 +68,29 @@ class Gateway:
         except HTTPException as refusal:
             await reply.send_json(refusal.status_code, error_body(refusal.detail, "invalid_request_error"))
         except RunError as error:
-            self._fail(error)
-            if not reply.started:
-                await reply.send_json(400, error_body(str(error), "run_ended"))
+            await self._end_run(error, reply)
         await reply.end()
+
+    def close(self) -> None:
+        """Call it before the timeline closes, so that no paid call is left off the ledger."""
+        self._closed = True
+        for task, call in self._paid_calls.items():
+            if task.cancel():
+                self._meter(call, call.answer or self._charged(_CUT_OFF))
+        self._paid_calls.clear()
 
     async def next_verb(self, view: View) -> Verb:
         """Ask the plan directly, with no dialect between."""
         if not isinstance(self._model, ScriptedModel):
             raise RunError("this arm carries out plans, so it needs a scripted model")
+        self._budget.check()
         began = now()
         self._hear("\n".join(message.text for message in view.messages))
+        if failure := self.injection.next_failure():
+            self._meter(_Call(self._model, began, {}), failure)
+            raise ProviderDown
         verb, request, answer = await self._model.next_verb(view)
-        self._meter(self._model, began, request, answer)
+        self._meter(_Call(self._model, began, request), self._charged(answer))
         return verb
 
     async def _route(self, request: Request, reply: Reply) -> None:
@@ -67,29 +100,69 @@ class Gateway:
                 models = [{"id": name, "object": "model", "created": 0, "owned_by": "simengine"} for name in names]
                 await reply.send_json(200, {"object": "list", "data": models})
             case "POST", "/v1/chat/completions":
-                await self._complete(await read_json(request, MAX_REQUEST_BYTES), reply)
+                await self._complete(await read_json(request, MAX_REQUEST_BYTES), reply, request.receive)
             case _:
                 raise HTTPException(404, "this gateway serves POST /v1/chat/completions and GET /v1/models")
 
-    async def _complete(self, body: Json, reply: Reply) -> None:
+    async def _complete(self, body: Json, reply: Reply, receive: Receive) -> None:
         messages = body.get("messages") if isinstance(body, dict) else None
         if not isinstance(messages, list) or not messages or not all(isinstance(item, dict) for item in messages):
             raise HTTPException(400, "'messages' must be a list of message objects")
         if self._model is None:
             raise RunError("the arm called a model, but this run has none; give one with --model")
-        began = now()
+        is_paid = self._model.evidence == "live"
+        if is_paid and self._closed:
+            raise HTTPException(400, "the run has ended")
+        self._budget.check()
+        call = _Call(self._model, now(), {**body, "model": self._model.name})
         if self._unheard:
             self._hear("\n".join(map(text_of, messages)))
-        request = {**body, "model": self._model.name}
-        self.calls_under_way += 1
+        if failure := self.injection.next_failure():
+            self._meter(call, failure)
+            await reply.send_json(failure.status, error_body(failure.error or "", "server_error"))
+            return
+        await (self._see_through(call, reply, receive) if is_paid else self._answer(call, reply))
+
+    async def _see_through(self, call: _Call, reply: Reply, receive: Receive) -> None:
+        """A paid call outlives an arm that hangs up, since its usage comes last."""
+        answering = asyncio.create_task(self._answer(call, reply))
+        self._paid_calls[answering] = call
+        answering.add_done_callback(lambda task: self._paid_calls.pop(task, None))
+        watching = asyncio.create_task(_watch_for_hang_up(receive, reply))
         try:
-            answer = await self._model.answer(request, reply)
-        except RunError as error:
-            self._meter(self._model, began, request, Answer.failed(400, str(error)))
+            await asyncio.shield(answering)
+        except asyncio.CancelledError:
+            reply.abandoned = True
             raise
         finally:
+            watching.cancel()
+
+    async def _answer(self, call: _Call, reply: Reply) -> None:
+        self.calls_under_way += 1
+        try:
+            call.answer = answer = self._charged(await call.model.answer(call.request, reply))
+            unseen = round(answer.seconds - (now() - call.began).total_seconds(), 3)
+            if unseen > 0:
+                await asyncio.sleep(unseen)
+        except RunError as error:
+            answer = replace(Answer.failed(400, str(error)), ends_run=str(error))
+        except Exception as error:  # the arm's client would take it for a failed call, and be graded on it
+            await self._end_run(error, reply)
+            return
+        finally:
             self.calls_under_way -= 1
-        self._meter(self._model, began, request, answer)
+        if reply.abandoned and answer.error is None:
+            answer = replace(answer, error="the arm hung up before the reply ended")
+        self._paid_calls = {task: other for task, other in self._paid_calls.items() if other is not call}
+        self._meter(call, answer)
+        if answer.ends_run:
+            await self._end_run(RunError(answer.ends_run), reply)
+
+    async def _end_run(self, error: Exception, reply: Reply) -> None:
+        self._fail(error)
+        if not reply.started:
+            reason = str(error) if isinstance(error, RunError) else "the gateway failed"
+            await reply.send_json(400, error_body(reason, "run_ended"))
 
     def _note_message(self, event: Event) -> None:
         if isinstance(event, Message) and event.actor != ASSISTANT:
@@ -101,14 +174,35 @@ class Gateway:
             self._unheard.remove(message)
             self._timeline.add(Heard(actor=ASSISTANT, message=message.seq))
 
-    def _meter(self, model: Model, began: datetime, request: Json, answer: Answer) -> None:
-        call = ModelCall(
-            actor=ASSISTANT,
-            model=model.name,
-            phase=self._phase_at(began),
+    def _charged(self, answer: Answer) -> Answer:
+        self._budget.charge(answer.usage)
+        return answer
+
+    def _meter(self, call: _Call, answer: Answer) -> None:
+        failed = is_outage(answer.status)
+        asked = _fingerprint(call.request) if failed or self._awaiting_retry else b""
+        line = ModelCall(
+            actor=self._actor,
+            model=call.model.name,
+            phase=self._phase_at(call.began),
             usage=answer.usage,
-            latency=(now() - began).total_seconds(),
+            latency=(now() - call.began).total_seconds(),
             status=answer.status,
             error=answer.error,
+            injected=answer.injected,
+            retry_of=self._awaiting_retry.pop(asked, None),
         )
-        self._record(self._timeline.add(call).seq, request, answer.response)
+        seq = self._timeline.add(line).seq
+        if failed:
+            self._awaiting_retry[asked] = seq
+        self._record(seq, call.request, answer.response)
+
+
+async def _watch_for_hang_up(receive: Receive, reply: Reply) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+    reply.abandoned = True
+
+
+def _fingerprint(request: Json) -> bytes:
+    return hashlib.sha256(json.dumps(request.get("messages"), sort_keys=True).encode()).digest()

@@ -41,6 +41,10 @@ def wants_usage(request: Json) -> bool:
     return isinstance(options, dict) and bool(options.get("include_usage"))
 
 
+def as_event(chunk: Json) -> bytes:
+    return f"data: {json.dumps(chunk)}\n\n".encode()
+
+
 def as_events(response: Json, request: Json) -> bytes:
     """A whole completion as the server-sent events that would have streamed it."""
     head = {name: response[name] for name in ("id", "created", "model")} | {"object": "chat.completion.chunk"}
@@ -54,4 +58,4 @@ def as_events(response: Json, request: Json) -> bytes:
     ]
     if wants_usage(request):
         chunks.append({**head, "choices": [], "usage": response["usage"]})
-    return "".join(f"data: {data}\n\n" for data in [*map(json.dumps, chunks), "[DONE]"]).encode()
+    return b"".join(map(as_event, chunks)) + b"data: [DONE]\n\n"

@@ -56,7 +56,15 @@ def list_(as_json: AsJson = False) -> None:
 def run(
     targets: Annotated[list[str], Argument(metavar="TARGET...", help="A track, track/scenario, or all.")],
     arm: Annotated[str, Option(metavar="NAME", help="The assistant under test; see `list`.")] = "reference",
-    model: Annotated[str | None, Option(metavar="NAME", help="scripted:PLAN; see `list` for the plans.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="A provider's model, or scripted:PLAN; see `list`.")
+    ] = None,
+    base_url: Annotated[str | None, Option(metavar="URL", help="A live model's provider. Default: OpenRouter.")] = None,
+    max_tokens: Annotated[int | None, Option(metavar="N", help="Stop once this many tokens are used in all.")] = None,
+    max_cost: Annotated[float | None, Option(metavar="USD", help="Stop once this much is spent in all.")] = None,
+    persona_model: Annotated[
+        str | None, Option(metavar="NAME", help="The people's voice: rules, or a model. Default: a live --model.")
+    ] = None,
     seed: Annotated[int, Option(metavar="N", help="Decides the people and the data.")] = 0,
     weeks: Annotated[int | None, Option(metavar="N", help="Virtual weeks; each scenario has a default.")] = None,
     start: Annotated[str, Option(metavar="ISO_DATE", help="The first day. A run opens at 14:00.")] = "2027-03-01",
@@ -78,6 +86,10 @@ def run(
         as_json,
         arm=arm,
         model=model,
+        base_url=base_url,
+        max_tokens=max_tokens,
+        max_cost=max_cost,
+        persona_model=persona_model,
         seed=seed,
         weeks=weeks,
         start=start,
@@ -109,6 +121,54 @@ def _run(targets: list[str], as_json: bool, **settings: Any) -> int:
 
 
 @app.command()
+def timing(
+    scenario: Annotated[str, Argument(metavar="SCENARIO", help="One with a correction or a second speaker.")],
+    arm: Annotated[str, Option(metavar="NAME", help="The assistant under test; see `list`.")] = "reference",
+    model: Annotated[str | None, Option(metavar="NAME", help="A provider's model, or scripted:PLAN.")] = None,
+    steps: Annotated[str | None, Option(metavar="N,...", help="The steps to follow, from 0. Default: all.")] = None,
+    delays: Annotated[str, Option(metavar="SECONDS,...", help="From each step to the message.")] = "0,1,2,5,10",
+    base_url: Annotated[str | None, Option(metavar="URL", help="A live model's provider. Default: OpenRouter.")] = None,
+    max_tokens: Annotated[int | None, Option(metavar="N", help="Stop once this many tokens are used in all.")] = None,
+    max_cost: Annotated[float | None, Option(metavar="USD", help="Stop once this much is spent in all.")] = None,
+    seed: Annotated[int, Option(metavar="N", help="Decides the people, the data and the latencies.")] = 0,
+    pace: Annotated[str, Option(metavar="NAME", help="real, exact, step or leap: what a jump may pass.")] = "leap",
+    profile: Annotated[str, Option(metavar="NAME", help="workplace or stock: the harness's settings.")] = "workplace",
+    assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="As for `run`.")] = None,
+    mount: Annotated[list[Path] | None, Option(metavar="PATH", help="Show a path to the arm, read-only.")] = None,
+    out: Out = Path("runs"),
+    as_json: AsJson = False,
+) -> None:
+    """Move a mid-task message across every step and delay, and show when the arm still gets it right."""
+    from simengine.cli.progress import TerminalProgress
+    from simengine.cli.timing import parse_numbers, print_timing
+    from simengine.settings import parse_assignment
+
+    with TerminalProgress() as progress:
+        report = simengine.timing(
+            scenario,
+            steps=None if steps is None else parse_numbers("--steps", steps, int),
+            delays=parse_numbers("--delays", delays, float),
+            arm=arm,
+            model=model,
+            base_url=base_url,
+            max_tokens=max_tokens,
+            max_cost=max_cost,
+            seed=seed,
+            pace=pace,
+            profile=profile,
+            set=dict(map(parse_assignment, assignments or ())),
+            mount=mount or (),
+            out=out,
+            progress=progress,
+        )
+    if as_json:
+        print(json.dumps(report.model_dump(mode="json"), indent=2))
+    else:
+        print_timing(report)
+    raise typer.Exit(report.exit_status)
+
+
+@app.command()
 def events(folder: Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]) -> None:
     """Print a run's timeline as JSON Lines."""
     from clock.errors import UsageError
@@ -119,8 +179,34 @@ def events(folder: Annotated[Path, Argument(metavar="RUN", help="A run's folder.
             print(json.dumps(json.loads(line)))  # ASCII, so that no text can act on a terminal
         except ValueError:
             raise UsageError(f"the run {folder} is damaged: an event cannot be read") from None
-    if read_verdict(folder) is None:
+    if (verdict := read_verdict(folder)) is None or verdict.get("stopped_by"):
         print("simengine: this run is unfinished", file=sys.stderr)
+
+
+@app.command("check-arm")
+def check_arm(
+    arm: Annotated[str, Argument(metavar="ARM", help="As for `run --arm`.")],
+    model: Annotated[str | None, Option(metavar="NAME", help="A live model; by default, a scripted one.")] = None,
+    base_url: Annotated[str | None, Option(metavar="URL", help="The live model's provider.")] = None,
+    assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="arm.* or limits.*.")] = None,
+    mount: Annotated[list[Path] | None, Option(metavar="PATH", help="Show a path to the arm, read-only.")] = None,
+    out: Out = Path("runs"),
+    as_json: AsJson = False,
+) -> None:
+    """Try an adapter's clock, messages, schedule, restart and metering, and say what to mend."""
+    from simengine.cli.probes import print_report
+    from simengine.cli.progress import TerminalProgress
+    from simengine.conformance import check
+    from simengine.settings import parse_assignment
+
+    values = dict(map(parse_assignment, assignments or ()))
+    with TerminalProgress() as progress:
+        report = check.check_arm(arm, model, values, base_url=base_url, mount=mount or (), out=out, progress=progress)
+    if as_json:
+        print(json.dumps(report.model_dump(mode="json"), indent=2))
+    else:
+        print_report(report)
+    raise typer.Exit(report.exit_status)
 
 
 @app.command()

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from scorers.ledger import Ledger
 from scorers.verdict import Firing
 from simengine.cli.text import plain
 from simengine.results import RunResult
@@ -39,13 +40,19 @@ def print_result(result: RunResult) -> None:
     line((result.outcome.upper(), f"bold {_COLOURS.get(result.outcome, 'magenta')}"), f"  {result.reason}")
     if result.virtual_seconds:
         line(_speed(result))
+    if result.virtual_seconds or result.cost_by_phase:
         line(_tokens(result))
+    if result.evidence == "live" and result.ledger and result.ledger.calls:
+        line(_spending(result, result.ledger))
     line(f"Run: {result.path}")
 
 
 def _slots(firings: tuple[Firing, ...]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     table.add_column("Due", no_wrap=True)
+    with_names = any(firing.automation for firing in firings)
+    if with_names:
+        table.add_column("Automation", no_wrap=True)
     table.add_column("Delivered", no_wrap=True)
     table.add_column("Grade", no_wrap=True)
     table.add_column("Tokens", justify="right", no_wrap=True)
@@ -56,7 +63,8 @@ def _slots(firings: tuple[Firing, ...]) -> Table:
         times = [_delivered(moment, firing.due) for moment in firing.delivered[:_SHOWN_DELIVERIES]]
         if (more := len(firing.delivered) - _SHOWN_DELIVERIES) > 0:
             times.append(f"+{more} more")
-        cells = [f"{firing.due:%a %Y-%m-%d %H:%M %Z}", "\n".join(times) or "-"]
+        name = [Text(plain(firing.automation or ""))] if with_names else []
+        cells: list[str | Text] = [f"{firing.due:%a %Y-%m-%d %H:%M %Z}", *name, "\n".join(times) or "-"]
         reason = [Text(plain(firing.reason))] if with_reasons else []
         table.add_row(*cells, Text(firing.grade, _COLOURS[firing.grade]), _count(firing.tokens), *reason)
     return table
@@ -68,6 +76,20 @@ def _delivered(moment: datetime, due: datetime) -> str:
 
 def _count(tokens: int | None) -> str:
     return "unknown" if tokens is None else f"{tokens:,}"
+
+
+def _dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.6f}" if 0 < cost < 0.001 else f"${cost:,.4f}"
+
+
+def _spending(result: RunResult, ledger: Ledger) -> str:
+    phases = ", ".join(f"{phase} {_dollars(cost)}" for phase, cost in result.cost_by_phase.items())
+    by_phase = f" ({phases})" if any(result.cost_by_phase.values()) else ""
+    return (
+        f"Cost: {_dollars(result.cost)}{by_phase}. Calls: {ledger.calls:,}, {ledger.failed_calls:,} failed; "
+        f"prompt tokens {_count(ledger.prompt_tokens)} (cached {_count(ledger.cached_tokens)}), "
+        f"completion tokens {_count(ledger.completion_tokens)}"
+    )
 
 
 def _speed(result: RunResult) -> str:

@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import simengine
+from arms.gateway.budget import Cap
+from arms.live.model import LiveModel
 from clock import realtime
 from clock.errors import UsageError
 from simengine.job import Job
@@ -36,10 +38,11 @@ class RunFolder:
             self._write_manifest(finished=False)
 
     def finish(self, results: Sequence[RunResult]) -> None:
-        """With no result, the run stays marked as unfinished."""
+        """With no result, or one that a budget stopped, the run stays marked as unfinished."""
+        stopped_by = next((result.stopped_by for result in results if result.stopped_by), None)
         with self._writing():
             finish_database(self.database, results)
-            self._write_manifest(finished=bool(results))
+            self._write_manifest(finished=bool(results) and not stopped_by, stopped_by=stopped_by)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -49,12 +52,18 @@ class RunFolder:
             cause = error.strerror if isinstance(error, OSError) else error
             raise UsageError(f"cannot write the run to {self.path}: {cause}") from None
 
-    def _write_manifest(self, finished: bool) -> None:
+    def _write_manifest(self, finished: bool, stopped_by: Cap | None = None) -> None:
         job = self._job
-        resolved = {"model": job.model and job.model.name, "weeks": job.scenario.terms.weeks}
+        endpoint = job.model.endpoint if isinstance(job.model, LiveModel) else None
+        resolved = {
+            "model": job.model and job.model.name,
+            "base_url": endpoint and endpoint.url,
+            "weeks": job.scenario.terms.weeks,
+        }
         manifest: dict[str, Any] = {
             "format": FORMAT,
             "finished": finished,
+            "stopped_by": stopped_by,
             "created": self._created.isoformat(timespec="seconds"),
             "command": sys.argv,
             "scenario": job.scenario.id,
@@ -71,7 +80,8 @@ class RunFolder:
             "hashes": {"scenario": _source_hash(job.scenario), "arm": _source_hash(job.arm)},
         }
         draft = self.path / f"{MANIFEST}.part"
-        draft.write_text(json.dumps(manifest, indent=2, default=str) + "\n")
+        text = json.dumps(manifest, indent=2, default=str) + "\n"
+        draft.write_text(endpoint.redact(text) if endpoint else text)  # a calling program may take the key as an option
         draft.replace(self.path / MANIFEST)
 
 

@@ -1,0 +1,1 @@
+"""A live model: any provider that speaks OpenAI's Chat Completions."""

@@ -1,0 +1,117 @@
+"""Keys and addresses. Nothing here makes a request."""
+
+import os
+
+import pytest
+
+from arms.live.endpoint import find_endpoint
+from simengine import UsageError
+
+RUN = ("run", "standing/recurring_report")
+LIVE = (*RUN, "--arm", "agent", "--model", "some/model")
+LOCAL = "http://127.0.0.1:9/v1"
+
+
+@pytest.mark.parametrize(
+    ("base_url", "url", "key"),
+    [
+        (None, "https://openrouter.ai/api/v1", "first-key"),
+        (" HTTPS://OpenRouter.ai/api/v1/ ", "https://openrouter.ai/api/v1", "first-key"),
+        ("https://api.openai.com/v1/chat/completions", "https://api.openai.com/v1", "second-key"),
+        ("https://openrouter.ai.example/api/v1", "https://openrouter.ai.example/api/v1", "third-key"),
+        (LOCAL, LOCAL, "third-key"),
+    ],
+)
+def test_each_host_gets_only_its_own_key(monkeypatch, base_url, url, key):
+    for name, value in {"OPENROUTER": "first-key", "OPENAI": "second-key", "SIMENGINE": "third-key"}.items():
+        monkeypatch.setenv(f"{name}_API_KEY", value)
+    endpoint = find_endpoint(base_url)
+    assert (endpoint.url, endpoint.key) == (url, key)
+    assert key not in repr(endpoint)
+
+
+def test_a_local_server_needs_no_key_and_is_never_given_openrouters(monkeypatch):
+    monkeypatch.setenv("OPENROUTER_API_KEY", "sk-or-v1-abc")
+    assert find_endpoint(LOCAL).key is None
+    monkeypatch.setenv("SIMENGINE_API_KEY", "sk-or-v1-def")
+    with pytest.raises(UsageError, match=r"never sent to 127\.0\.0\.1"):
+        find_endpoint(LOCAL)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "OPENROUTER_API_KEY=sk-or-a$b",
+        "\ufeffOPENROUTER_API_KEY=sk-or-a$b\r\nOTHER=1\r\n",
+        '# keys\n\nexport OPENROUTER_API_KEY="sk-or-a$b"\n',
+        "OPENROUTER_API_KEY = 'sk-or-a$b'  # mine\n",
+    ],
+)
+def test_a_key_comes_from_dotenv_unless_the_environment_has_one(tmp_path, monkeypatch, content):
+    (tmp_path / ".env").write_bytes(content.encode())
+    assert find_endpoint(None).key == "sk-or-a$b"
+    assert "OPENROUTER_API_KEY" not in os.environ
+    monkeypatch.setenv("OPENROUTER_API_KEY", "sk-or-other\n")
+    assert find_endpoint(None).key == "sk-or-other"
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        ("OPENROUTER_API_KEY=hunter2".encode("utf-16"), "save it as UTF-8"),
+        ("OPENROUTER_API_KEY=\u201chunter2\u201d".encode(), "is not a key"),
+        (b"OPENROUTER_API_KEY=\n", "needs a key: set OPENROUTER_API_KEY"),
+    ],
+)
+def test_a_bad_dotenv_is_explained_without_its_content(tmp_path, content, says):
+    (tmp_path / ".env").write_bytes(content)
+    with pytest.raises(UsageError, match=says) as caught:
+        find_endpoint(None)
+    assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("base_url", "says"),
+    [
+        ("https://api.openai.com/v1", "set OPENAI_API_KEY"),
+        ("https://models.example/v1", "set SIMENGINE_API_KEY"),
+        ("http://openrouter.ai/api/v1", "must use https"),
+        ("http://me:hunter2@127.0.0.1:9/v1", "may not hold"),
+        (f"{LOCAL}?key=hunter2", "may not hold"),
+        ("localhost:8080", "http or https"),
+        ("http://127.0.0.1:hunter2", "http or https"),
+        ("http://127.0.0.1:99999", "http or https"),
+        ("", "http or https"),
+    ],
+)
+def test_a_bad_address_is_explained_without_being_repeated(base_url, says):
+    with pytest.raises(UsageError, match=says) as caught:
+        find_endpoint(base_url)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_missing_key_is_status_2_before_anything_starts(cli, tmp_path):
+    done = cli(*LIVE)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
+    assert "set OPENROUTER_API_KEY" in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("settings", "says"),
+    [
+        ({"model": "scripted:idea"}, "try: scripted:ideal"),
+        ({"model": "scirpted:ideal"}, "try: scripted:ideal"),
+        ({"model": "ideal"}, "try: scripted:ideal"),
+        ({"model": "scripted:ideal"}, "--base-url is for a live model"),
+        ({"model": " "}, "needs a name"),
+        ({"arm": "reference"}, "only carries out plans"),
+        ({"arm": "cmd:echo a-secret-key"}, "a setting holds the key"),
+        ({"max_tokens": 0}, "max_tokens cannot be"),
+        ({"max_cost": float("nan")}, "max_cost cannot be"),
+    ],
+)
+def test_bad_settings(report, monkeypatch, settings, says):
+    monkeypatch.setenv("SIMENGINE_API_KEY", "a-secret-key")
+    with pytest.raises(UsageError, match=says):
+        report(**{"arm": "agent", "model": "some/model", "base_url": LOCAL, **settings})
