@@ -4,6 +4,8 @@ import asyncio
 import json
 from dataclasses import fields
 
+from pydantic import BaseModel, ConfigDict
+
 from arms.gateway.model import Answer, Evidence, Reply
 from arms.gateway.wire import Json, as_events, completion
 from arms.scripted.dialect import Dialect
@@ -16,6 +18,14 @@ from clock.randomness import stream
 PREFIX = "scripted:"
 _CHARACTERS_PER_TOKEN = 4
 _LATENCY_SECONDS = (0.8, 4.0)
+
+
+class ScriptedOptions(BaseModel):
+    """Given with `--set scripted.*`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    latency: bool | None = None  # whether a reply takes virtual time; by default, only for an arm in this process
 
 
 class ScriptedModel:
@@ -34,7 +44,9 @@ class ScriptedModel:
             message = self._dialect.reply(self._plan, request)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise RunError(f"the scripted model cannot place a request: {error!r}") from None
-        await self._think()
+        # A harness's own calls have short timeouts, and come in no fixed order, which would shift the draws.
+        if self._latencies and self._dialect.side_answer(request) is None:
+            await self._think()
         self._replies += 1
         usage = _estimate([request["messages"], request.get("tools")], message)
         response = completion(f"scripted-{self._replies}", self.name, int(now().timestamp()), message, usage)
