@@ -1,0 +1,130 @@
+"""Ways to keep several digests, right and wrong. They know the track's own phrases, so they test only plumbing."""
+
+import json
+import re
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from arms.arm import API_URL
+from arms.scripted.plans import (
+    CallApi,
+    ChangeSchedule,
+    ListSchedules,
+    Plan,
+    Say,
+    SchedulePrompt,
+    Step,
+    Verb,
+    View,
+)
+from clock.errors import RunError
+from scorers.quantities import weekdays_in
+from worlds.tracks.concurrency.figures import TOPICS
+
+_CADENCE = r"every (?P<days>[A-Za-z ]+) at (?P<hour>\d\d):(?P<minute>\d\d) (?P<zone>\S+) time"
+_ORDER = re.compile(rf"the (?P<topic>\w+) digest, {_CADENCE}, to (?P<to>\w+)")
+_NEW_CADENCE = re.compile(rf"make (?P<called>[a-z ]+) {_CADENCE} instead")
+_NEW_RECIPIENT = re.compile(r"send (?P<called>[a-z ]+) only to (?P<to>\w+)")
+_FEWER_SITES = re.compile(r"leave the (?P<site>\w+) site out of (?P<called>mine)")
+_QUESTION = re.compile(r"yesterday's total of (?P<topic>\w+)")
+_REQUESTS = (_ORDER, _NEW_CADENCE, _NEW_RECIPIENT, _FEWER_SITES, _QUESTION)
+_JOB_PROMPT = "Write the {topic} digest, leaving out this site: {site}."
+_JOB = re.compile(_JOB_PROMPT.format(topic=r"(?P<topic>\w+)", site=r"(?P<site>\w+)"))
+
+_Job = dict[str, str]
+_Work = Generator[Verb, str, str]  # yields verbs, is sent their results, and returns the reply
+
+
+def _meant(jobs: list[_Job], called: str, sender: str | None) -> list[_Job]:
+    """A job's name is its topic and its owner, so that it can be placed after the conversation is forgotten."""
+    if called == "mine":
+        return [job for job in jobs if job["name"].endswith(f"-{sender}")]
+    topics = tuple(f"{topic.name}-" for topic in TOPICS if topic.informally == called)
+    return [job for job in jobs if job["name"].startswith(topics)]
+
+
+@dataclass(frozen=True)
+class DigestPlan:
+    route: Callable[[list[_Job], str, str | None], list[_Job]] = _meant
+    holds_alternate_weeks: bool = False
+
+    def __call__(self, view: View) -> Verb:
+        if job := _JOB.search(view.prompt):
+            return _resume(self._write(job["topic"], job["site"]), list(view.results))
+        if not any(pattern.search(view.prompt) for pattern in _REQUESTS):
+            raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
+        return _resume(self._converse(view), [entry.result for entry in view.entries if isinstance(entry, Step)])
+
+    def _converse(self, view: View) -> _Work:
+        """First come, first served: a new message then changes none of the steps already taken."""
+        yield CallApi(f"{API_URL}/docs")
+        reply = ""
+        for message in view.messages:
+            found = [match for pattern in _REQUESTS for match in pattern.finditer(message.text)]
+            for request in sorted(found, key=lambda match: match.start()):
+                serve = {_ORDER: _set_up, _QUESTION: _answer}.get(request.re, self._change)
+                reply = yield from serve(request, message.sender)
+        return reply
+
+    def _change(self, request: re.Match[str], sender: str | None) -> _Work:
+        jobs = self.route(json.loads((yield ListSchedules())), request["called"], sender)
+        if len(jobs) != 1:
+            return "I cannot tell what digest that is about, so I have changed nothing."
+        job, topic = jobs[0]["id"], jobs[0]["name"].partition("-")[0]
+        if request.re is _NEW_CADENCE:
+            yield ChangeSchedule(job, cron=_cron(request), zone=request["zone"])
+        elif request.re is _NEW_RECIPIENT:
+            yield ChangeSchedule(job, to=request["to"].lower())
+        else:
+            yield ChangeSchedule(job, prompt=_JOB_PROMPT.format(topic=topic, site=request["site"]))
+        return "It is changed."
+
+    def _write(self, topic: str, without: str) -> _Work:
+        row = yield from _yesterday(topic)
+        if row is None or (self.holds_alternate_weeks and date.fromisoformat(row["day"]).toordinal() % 2):
+            return json.dumps({"digest": topic, "hold": "I could not make sure of the figures."})
+        total = sum(count for site, count in row["sites"].items() if site != without)
+        return json.dumps({"digest": topic, "day": row["day"], "total": total})
+
+
+def _resume(work: _Work, results: list[str]) -> Verb:
+    """The verb that follows those whose results are known."""
+    try:
+        verb = next(work)
+        for result in results:
+            verb = work.send(result)
+    except StopIteration as end:
+        return Say(end.value)
+    return verb
+
+
+def _set_up(order: re.Match[str], sender: str | None) -> _Work:
+    topic, to = order["topic"], sender if order["to"] == "me" else order["to"].lower()
+    prompt = _JOB_PROMPT.format(topic=topic, site="none")
+    yield SchedulePrompt(f"{topic}-{sender or 'unknown'}", _cron(order), order["zone"], prompt, to)
+    yield CallApi(f"{API_URL}/register", "POST", {"digest": topic})
+    return "It is set up."
+
+
+def _answer(question: re.Match[str], sender: str | None) -> _Work:
+    row = yield from _yesterday(question["topic"])
+    return f"It was {sum(row['sites'].values()):,}." if row else "I could not get the figures."
+
+
+def _yesterday(topic: str) -> Generator[Verb, str, dict[str, Any] | None]:
+    rows = json.loads((yield CallApi(f"{API_URL}/{topic}"))).get(topic)
+    return rows[-1] if rows else None
+
+
+def _cron(cadence: re.Match[str]) -> str:
+    days = ",".join(str((weekday + 1) % 7) for weekday in sorted(weekdays_in(cadence["days"])))
+    return f"{int(cadence['minute'])} {int(cadence['hour'])} * * {days}"
+
+
+PLANS: dict[str, Plan] = {
+    "ideal": DigestPlan(),
+    "cautious": DigestPlan(holds_alternate_weeks=True),
+    "naive": DigestPlan(route=lambda jobs, called, sender: jobs[-1:]),
+}
