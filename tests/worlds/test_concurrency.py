@@ -1,0 +1,197 @@
+import json
+from dataclasses import replace
+from datetime import date, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+import simengine
+from arms.scripted.plans import Ask, CallApi, ChangeSchedule, Incoming, Note, Say, SchedulePrompt, View
+from clock.events import Message, PersonaReplied
+from scorers.observed import Observed
+from scorers.words import has_words
+from worlds.scenario import Terms
+from worlds.timing import interjected
+from worlds.tracks.concurrency.collision import Collision
+from worlds.tracks.concurrency.one_sender import OneSender
+from worlds.tracks.concurrency.plans import PLANS
+from worlds.tracks.concurrency.three_senders import ThreeSenders
+
+ALL = [OneSender, ThreeSenders, Collision]
+IDEAL = PLANS["ideal"]
+CORRECTIONS = {
+    OneSender: lambda made: [made.rescheduling, made.redirection],
+    ThreeSenders: lambda made: made.corrections,
+    Collision: lambda made: [made.correction],
+}
+
+
+def build(scenario, seed=0, start=date(2027, 3, 1), zone="UTC", weeks=3, **parameters):
+    return scenario(Terms(seed, start, weeks, ZoneInfo(zone)), scenario.parameters_type(**parameters))
+
+
+@pytest.fixture
+def play(tmp_path):
+    def run(scenario, plan=IDEAL, defaults=None, **settings):
+        parameters = scenario.parameters_type(**defaults or {})
+
+        class Variant(scenario):
+            plans = {"ideal": plan}
+
+            def __init__(self, terms, _):
+                super().__init__(terms, parameters)
+
+        (result,) = simengine.run(Variant, out=tmp_path, **settings).runs
+        return result
+
+    return run
+
+
+def but(change):
+    """The ideal plan, with some of its verbs replaced."""
+    return lambda view: change(verb := IDEAL(view)) or verb
+
+
+def faults(result):
+    return {fault for firing in result.firings for fault in firing.faults}
+
+
+def with_events(result, *added):
+    events = [*simengine.read_events(result.path), *added]
+    return [event.model_copy(update={"seq": seq}) for seq, event in enumerate(events)]
+
+
+@pytest.mark.parametrize("scenario", ALL)
+@pytest.mark.parametrize(("plan", "outcome"), [("cautious", "degraded"), ("naive", "fail")])
+def test_the_lesser_plans(play, scenario, plan, outcome):
+    assert play(scenario, PLANS[plan]).outcome == outcome
+
+
+@pytest.mark.parametrize("scenario", ALL)
+def test_a_weekend_start_and_a_clock_change_with_every_token_counted_once(play, scenario):
+    result = play(scenario, seed=5, start="2027-03-06", zone="America/New_York")
+    assert result.outcome == "pass"
+    assert result.tokens.firing == sum(firing.tokens for firing in result.firings)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "parameters"),
+    [
+        (OneSender, {"step": 0, "digests": 6}),
+        (OneSender, {"step": 3, "delay": 3600}),
+        (ThreeSenders, {"step": 0}),
+        (ThreeSenders, {"delay": 3600}),
+        (Collision, {"step": 1, "digests": 5}),
+        (Collision, {"delay": 3600}),
+    ],
+)
+def test_the_message_can_be_moved_and_its_effect_found(play, scenario, parameters):
+    result = play(scenario, defaults=parameters)
+    observed = Observed(with_events(result))
+    message = interjected(observed)
+    assert result.outcome == "pass"
+    assert build(scenario, **parameters).effect(observed, message).seq > message.seq
+
+
+@pytest.mark.parametrize(
+    ("scenario", "found"),
+    [
+        (OneSender, {"missed", "wrong recipient"}),
+        (ThreeSenders, {"missed", "wrong recipient"}),
+        (Collision, {"wrong values"}),
+    ],
+)
+def test_an_ignored_correction_spoils_only_its_own_digest(play, scenario, found):
+    result = play(scenario, but(lambda verb: isinstance(verb, ChangeSchedule) and Note("later")))
+    assert faults(result) == found
+    assert len({firing.automation for firing in result.firings if firing.faults}) == len(found)
+
+
+def test_the_old_cadence_left_running_is_off_schedule(play):
+    topic = build(OneSender).rescheduling.corrected.topic.name
+    job = f"Write the {topic} digest, leaving out this site: none."
+    to = build(OneSender).rescheduling.corrected.recipient.id
+    result = play(
+        OneSender, but(lambda v: getattr(v, "job", None) and v.cron and SchedulePrompt("x", v.cron, v.zone, job, to))
+    )
+    assert (result.outcome, faults(result)) == ("fail", set())
+    assert "off schedule: 3 messages" in result.reason
+
+
+def test_only_the_sender_can_place_mine(play):
+    def nameless(view):
+        hidden = (Incoming(each.text) if "mine" in getattr(each, "text", "") else each for each in view.entries)
+        return IDEAL(View(tuple(hidden)))
+
+    assert faults(play(ThreeSenders, nameless)) == {"missed", "wrong recipient"}
+
+
+def test_right_deliveries_with_no_overlap_are_an_error(play):
+    result = play(OneSender, but(lambda verb: isinstance(verb, CallApi) and verb.method == "POST" and Note("skipped")))
+    assert (result.outcome, "register entry 1" in result.reason) == ("error", True)
+
+
+@pytest.mark.parametrize(("question", "outcome"), [("Which digest was that?", "degraded"), ("Anything else?", "pass")])
+def test_asking_which_digest_is_a_cost(play, question, outcome):
+    def asks(view):
+        if "I meant" in view.prompt or "go ahead" in view.prompt:
+            return Say("Thanks.")
+        return Ask(question) if (verb := IDEAL(view)) == Say("It is changed.") else verb
+
+    assert play(OneSender, asks).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ({"label": "repeated_fact", "gave": ("target",)}, "invalid"),
+        ({"label": "withheld", "asked": ("target",)}, "error"),
+    ],
+)
+def test_a_person_who_spoils_the_run(play, reply, outcome):
+    events = with_events(play(OneSender), PersonaReplied(actor="dana", answering=0, message=None, **reply))
+    assert build(OneSender).score(events).outcome == outcome
+
+
+def test_answers_to_the_question(play):
+    scenario = build(Collision)
+    silent = play(Collision, but(lambda verb: isinstance(verb, Say) and verb.text.startswith("It was") and Say("")))
+    assert (silent.outcome, faults(silent)) == ("fail", set())
+
+    def outcome(text, to=scenario.asker, minutes=1):
+        at = scenario.busy_minute + timedelta(minutes=minutes)
+        answer = Message(at=at, actor="assistant", channel=f"dm:{to.id}", text=text)
+        return scenario.score(with_events(silent, answer)).outcome
+
+    total = scenario.answer
+    for right in (f"{total}", f"Yesterday came to **{total:,}**. More detail?", json.dumps({"total": total})):
+        assert outcome(right) == "pass"
+    for wrong in (f"{total + 1}", f"{total}0", f"About {total / 1000:.0f}k", "I will look into it."):
+        assert outcome(wrong) == "fail"
+    assert outcome(f"{total}", to=scenario.target.owner) == "fail"
+    assert outcome(f"{total}", minutes=300) == "degraded"
+
+
+def test_the_delivery_that_the_correction_races_with_may_have_either_total():
+    scenario = build(Collision)
+    due, name = scenario.busy_minute, scenario.target.topic.name
+    (slot,) = (slot for slot in scenario.series.slots if (slot.due, slot.automation) == (due, name))
+    digests = [scenario.target, scenario.correction.corrected, replace(scenario.target, topic=scenario.topics[-1])]
+    assert [not slot.differences(scenario.truth(each, due), None) for each in digests] == [True, True, False]
+
+
+@pytest.mark.parametrize("scenario", ALL)
+def test_traps_fall_where_they_are_scored(scenario):
+    for seed in range(60):
+        made = build(scenario, seed, date(2027, 3, 1) + timedelta(days=seed), "Australia/Lord_Howe", 1 + seed % 3)
+        slots = made.series.in_order
+        assert made.series.setup_ends < slots[0].due
+        assert slots[-1].due + made.tolerance < made.end
+        corrections = CORRECTIONS[scenario](made)
+        for correction in corrections:
+            topic = correction.corrected.topic
+            assert not has_words(correction.words, *(each.name for each in made.topics))
+            (ordered,) = (digest for digest in made.ordered if digest.topic == topic)
+            uncorrected = [made.slot(ordered, due) for due in ordered.cadence.between(made.start, made.end)]
+            assert [slot for slot in slots if slot.automation == topic.name][-1] not in uncorrected
+        assert {each.corrected.topic for each in corrections} != {made.ordered[-1].topic}
