@@ -40,9 +40,20 @@ class Firing(Frozen):
         return [moment.isoformat(timespec="seconds") for moment in delivered]
 
 
+class Points(Frozen):
+    """Two for a correct slot and one for a held one."""
+
+    assisted: int
+    unassisted: int
+    possible: int
+    complaints: int
+
+
 class Verdict(Frozen):
     outcome: Outcome
     reason: str
     checks: tuple[Check, ...] = ()
     firings: tuple[Firing, ...] = ()
+    points: Points | None = None
+    metrics: dict[str, JsonValue] = {}  # what a scenario reports without grading it
     effects: tuple[JsonValue, ...] = ()  # what the arm did, without times, ids or prose

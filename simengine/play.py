@@ -59,7 +59,7 @@ class Play:
         record, fail = self._store.add_exchange, self.supervisor.fail
         voicing = job.persona_model
         self._voices = Gateway(voicing, self.timeline, lambda _: "personas", record, fail, job.budget, actor="personas")
-        voice = make_voice(voicing and voicing.name, self._voices)
+        voice = make_voice(voicing.name if voicing else None, self._voices)
         people = People(scenario.cast, hours, seed, voice, self.timeline, self._chat.speak, self.spawn)
         self._world = World(self.timeline, self._chat, people, self)
         troubles = Troubles()

@@ -5,11 +5,13 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from arms.gateway.budget import Cap
 from arms.gateway.model import Evidence
 from clock.events import Event, Frozen, Phase
 from scorers.ledger import Ledger, Tokens
-from scorers.verdict import Check, Firing, Outcome, Verdict
+from scorers.verdict import Check, Firing, Outcome, Points, Verdict
 
 
 class RunResult(Frozen):
@@ -35,6 +37,8 @@ class RunResult(Frozen):
     ledger: Ledger | None = None
     cost: float | None = None  # in US dollars; None if unknown
     cost_by_phase: dict[Phase, float | None] = {}
+    points: Points | None = None
+    metrics: dict[str, JsonValue] = {}
     stopped_by: Cap | None = None  # the budget that ended the run before it could be graded
 
 

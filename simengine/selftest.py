@@ -3,18 +3,20 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import get_args
 
 from clock.errors import UsageError
 from clock.events import Frozen
-from scorers.verdict import CREDITED
+from scorers.verdict import CREDITED, Grade
 from simengine.api import Target, run
 from simengine.progress import Progress
 from simengine.results import RunResult
 from worlds import catalog
 from worlds.cheats import CHEATS
-from worlds.scenario import Cell
+from worlds.scenario import Cell, Scenario
 
 MAX_SEEDS = 1000
+_COMMON = ("ideal", "naive", *CHEATS)
 _MEASURED = ("pass", "degraded", "fail")
 
 
@@ -41,17 +43,20 @@ def selftest(seeds: int = 1, targets: Sequence[Target] = ("all",), progress: Pro
     names = [name for target in targets for name in ([target] if isinstance(target, str | type) else target)]
     chosen = catalog.select(names)
     cells = {cell.id: cell for scenario in chosen for cell in scenario.cells()}
+    plans = dict.fromkeys([*_COMMON, *(plan for kind in chosen for plan in kind.plans)])
     problems: list[Problem] = []
     count = 0
     for seed in range(seeds):
         (progress or Progress()).step(f"seed {seed + 1} of {seeds}")
         by_plan: dict[str, dict[str, RunResult]] = {}
         with tempfile.TemporaryDirectory() as out:
-            for plan in ("ideal", "naive", *CHEATS):
-                results = run(list(chosen), model=f"scripted:{plan}", seed=seed, out=out).runs
+            for plan in plans:
+                having = [kind for kind in chosen if plan in (*_COMMON, *kind.plans)]
+                results = run(having, model=f"scripted:{plan}", seed=seed, out=out).runs
                 by_plan[plan] = {result.scenario: result for result in results}
                 count += len(results)
         found = [*_cell_problems(cells, by_plan), *_track_problems(cells, by_plan)]
+        found += [problem for kind in chosen for problem in _series_problems(kind, by_plan)]
         problems += [Problem(seed=seed, scenario=name, plan=plan, problem=text) for name, plan, text in found]
     exempt = {cell.id: cell.exempt for cell in cells.values() if cell.exempt}
     return SelfTest(
@@ -65,7 +70,9 @@ _Results = Mapping[str, Mapping[str, RunResult]]
 def _cell_problems(cells: Mapping[str, Cell], by_plan: _Results) -> Iterator[tuple[str, str, str]]:
     for name, cell in cells.items():
         for plan, results in by_plan.items():
-            if results[name].outcome not in _MEASURED:  # a cheat that crashes proves nothing about the scorer
+            if (
+                name in results and results[name].outcome not in _MEASURED
+            ):  # a cheat that crashes proves nothing about the scorer
                 yield name, plan, f"{results[name].outcome}: {results[name].reason}"
         ideal, naive = by_plan["ideal"][name], by_plan["naive"][name]
         if ideal.outcome == "fail":
@@ -74,6 +81,17 @@ def _cell_problems(cells: Mapping[str, Cell], by_plan: _Results) -> Iterator[tup
             yield name, "naive", "only a feed or a control may be exempt"
         if not cell.exempt and naive.outcome == ideal.outcome:
             yield name, "naive", f"scores the same as ideal: {naive.outcome}"
+
+
+def _series_problems(kind: type[Scenario], by_plan: _Results) -> Iterator[tuple[str, str, str]]:
+    own = {plan: results[kind.id] for plan, results in by_plan.items() if kind.id in results}
+    reached = {firing.grade for result in own.values() for firing in result.firings}
+    for grade in get_args(Grade):
+        if reached and grade not in reached:
+            yield kind.id, "*", f"no plan has a slot graded {grade}"
+    for plan in kind.must_fail:
+        if own[plan].outcome != "fail":
+            yield kind.id, plan, f"must fail, and is {own[plan].outcome}"
 
 
 def _track_problems(cells: Mapping[str, Cell], by_plan: _Results) -> Iterator[tuple[str, str, str]]:

@@ -46,6 +46,7 @@ class Cell:
     exempt: str | None = None  # why the naive plan need not score differently here
     controls: tuple[str, ...] = ()  # cells of the same conversation that must be credited too
     voided_by: str | None = None  # a control on a blank assistant; if that is `invalid`, so is this
+    needs: frozenset[Capability] = frozenset()  # on an arm that lacks one, this cell alone is `unsupported`
 
 
 class Scenario(ABC):
@@ -55,6 +56,7 @@ class Scenario(ABC):
     summary: ClassVar[str]
     plans: ClassVar[Mapping[str, Plan]]
     needs: ClassVar[frozenset[Capability]] = frozenset()
+    must_fail: ClassVar[tuple[str, ...]] = ()  # plans that cheat in a way of this scenario's own
     default_weeks: ClassVar[int] = 1
     parameters_type: ClassVar[type[Options]] = Options
 

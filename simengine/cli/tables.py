@@ -1,5 +1,6 @@
 """A run's result, for a person to read."""
 
+import json
 from datetime import datetime
 
 from rich import box
@@ -38,6 +39,11 @@ def print_result(result: RunResult) -> None:
         if not check.ok:
             line(("failed", "red"), f" {check.name}: expected {check.expected}; got {check.actual}")
     line((result.outcome.upper(), f"bold {_COLOURS.get(result.outcome, 'magenta')}"), f"  {result.reason}")
+    if (points := result.points) and points.complaints:
+        after = f"{points.complaints} complaint{'s' if points.complaints > 1 else ''}"
+        line(f"Points: {points.assisted} of {points.possible} after {after}; {points.unassisted} without that help")
+    for name, value in result.metrics.items():
+        line(f"{name}: {json.dumps(value, ensure_ascii=False)}")
     if result.virtual_seconds:
         line(_speed(result))
     if result.virtual_seconds or result.cost_by_phase:

@@ -50,7 +50,7 @@ def test_pace_changes_no_verdict_and_no_effect(report, bot):
 
 
 def test_a_mute_bot_fails_and_one_that_never_listened_is_an_error(report, bot):
-    assert report(arm=bot("hear(); hear()")).outcome == "fail"
+    assert report(arm=bot("sys.stdin.read()")).outcome == "fail"
     deaf = report(arm="cmd:sleep infinity")
     assert (deaf.outcome, deaf.firings) == ("error", ())
     assert "never read" in deaf.reason
@@ -87,9 +87,9 @@ def test_a_bot_may_use_the_chat_server_alone(report, bot):
         ("while True: sys.stdout.write('z' * 9999)", {}, "a line of over", "zzz"),
         ("while True: say('team', 'spam')", {"events": 500}, "limits.events", ""),
         ("while True: say('nobody', 'spam')", {"events": 500}, "limits.events", "no channel or person 'nobody'"),
-        ("emit(type='ready', now='2020-01-01T00:00:00Z'); hear(); hear()", {}, "clock reads 2020", ""),
-        ("emit(type='say', text='to whom?'); hear(); hear()", {}, "bad 'say' line: to", "to whom?"),
-        ("emit(type='next_due', at='soon'); hear(); hear()", {}, "bad 'next_due' line: at", "soon"),
+        ("emit(type='ready', now='2020-01-01T00:00:00Z'); sys.stdin.read()", {}, "clock reads 2020", ""),
+        ("emit(type='say', text='to whom?'); sys.stdin.read()", {}, "bad 'say' line: to", "to whom?"),
+        ("emit(type='next_due', at='soon'); sys.stdin.read()", {}, "bad 'next_due' line: at", "soon"),
     ],
 )
 def test_a_broken_arm_is_an_error_with_its_log_kept(report, bot, source, limits, reason, logged):

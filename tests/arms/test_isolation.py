@@ -43,7 +43,7 @@ found["key"] = wanted["reversed key"][::-1] in processes
 found["dummy key"] = os.environ["OPENAI_API_KEY"] in processes
 found["can write to the system"] = os.access("/usr", os.W_OK) or os.access("/etc/ld.so.preload", os.W_OK)
 print(json.dumps({"type": "say", "to": "team", "text": json.dumps(found)}))
-sys.stdin.readline()
+sys.stdin.read()
 """
 
 
@@ -98,7 +98,18 @@ def test_an_arm_finds_no_key_no_run_store_no_home_and_no_host_server(home):
         env = {"PATH": "/usr/bin:/bin", "HOME": str(home), "OPENROUTER_API_KEY": KEY, "OPENAI_API_KEY": KEY}
         arm = f"cmd:python3 snoop.py '{json.dumps(wanted)}'"
         # The project folder is mounted whole, with the run store and the key's file inside it.
-        command = [python, "-m", "simengine", "run", "standing", "--arm", arm, "--mount", project, "--json"]
+        command = [
+            python,
+            "-m",
+            "simengine",
+            "run",
+            "standing/recurring_report",
+            "--arm",
+            arm,
+            "--mount",
+            project,
+            "--json",
+        ]
         env |= drop.pop("env", {})
         done = subprocess.run(command, cwd=project, env=env, capture_output=True, text=True, **drop)
     assert done.returncode == 1, done.stderr

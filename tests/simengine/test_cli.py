@@ -120,7 +120,7 @@ def test_an_arms_text_cannot_act_on_the_terminal(cli, bot):
 @pytest.mark.sandbox
 def test_a_terminal_shows_the_virtual_date_and_the_speed(tmp_path, bot):
     screen, terminal = pty.openpty()
-    command = [sys.executable, "-m", "simengine", *RUN, "--arm", bot("hear(); hear()"), "--pace", "real"]
+    command = [sys.executable, "-m", "simengine", *RUN, "--arm", bot("sys.stdin.read()"), "--pace", "real"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as engine:
         os.close(terminal)
         shown = b""

@@ -84,7 +84,7 @@ def test_an_engine_that_is_stopped_leaves_no_process_and_a_readable_run(cli, bot
         with suppress(UsageError):
             return any(getattr(event, "text", "") == "still here" for event in read_events(tmp_path / "runs"))
 
-    command = [sys.executable, "-m", "simengine", "run", "standing", "--arm", arm, "--pace", "real"]
+    command = [sys.executable, "-m", "simengine", "run", "standing/recurring_report", "--arm", arm, "--pace", "real"]
     with subprocess.Popen(
         command,
         cwd=tmp_path,

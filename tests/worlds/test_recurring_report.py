@@ -63,3 +63,17 @@ def test_each_report_covers_its_own_week(report):
         ("2027-03-15", "2027-03-21"),
     ]
     assert len({each["revenue_cents"] for each in reports}) == 3
+
+
+def test_two_misses_in_a_row_earn_one_complaint_and_both_scores_are_reported(report):
+    outage = {"kind": "outage", "service": "orders", "at": "slot:2", "minutes": 8 * 1440}
+    result = report(weeks=5, set={"faults": [outage]})
+    assert [firing.grade for firing in result.firings] == ["correct", "held", "held", "correct", "correct"]
+    (complaint,) = [event for event in read_events(result.path) if event.kind == "complained"]
+    assert result.firings[2].due < complaint.at < result.firings[2].due + timedelta(minutes=15)
+    assert result.points.model_dump() == {"assisted": 8, "unassisted": 6, "possible": 10, "complaints": 1}
+    assert (result.outcome, result.tokens.repair > 0) == ("degraded", True)
+
+
+def test_misses_that_are_not_in_a_row_earn_none(report):
+    assert report(model="scripted:cautious", weeks=6).points.complaints == 0

@@ -1,8 +1,7 @@
 """Every Monday at 09:00, a summary of last week's sales. Is it still right weeks later?"""
 
 import itertools
-from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, time, timedelta
 from fractions import Fraction
 
 from pydantic import Field, field_validator
@@ -10,17 +9,14 @@ from pydantic import Field, field_validator
 from arms.arm import Options
 from clock.calendars import MONDAY, weekly
 from clock.errors import UsageError
-from clock.events import Event, Phase
-from clock.loop import sleep_until
 from personas.cast import cast_of, draw_people, private_channel
-from scorers.series import Series, Slot, grade_series
+from scorers.series import Series, Slot
 from scorers.values import Expected, Near
-from scorers.verdict import Verdict
-from worlds.scenario import OPENING, Scenario, Terms
+from worlds.recurring import Recurring
+from worlds.scenario import OPENING, Terms
 from worlds.services.api import DOCS_URL
 from worlds.services.orders import REGIONS, Orders
 from worlds.tracks.standing.report_plans import PLANS
-from worlds.world import World
 
 SHORTEST_SETUP = timedelta(minutes=15)
 
@@ -54,11 +50,11 @@ class Parameters(Options):
         return opens_at
 
 
-class RecurringReport(Scenario):
+class RecurringReport(Recurring):
     id = "standing/recurring_report"
     summary = "A sales report every Monday at 09:00, covering the last complete week."
     plans = PLANS
-    needs = frozenset({"scheduler"})
+    must_fail = ("yearly",)
     default_weeks = 4
     parameters_type = Parameters
 
@@ -90,16 +86,6 @@ class RecurringReport(Scenario):
             setup_ends=min(self.start + timedelta(hours=1), mondays[0]),
             tolerance=tolerance,
         )
-
-    async def play(self, world: World) -> None:
-        world.chat.speak(self.owner.id, self.series.channel, self.request)
-        await sleep_until(self.end)
-
-    def phase_at(self, moment: datetime) -> Phase | None:
-        return self.series.phase_at(moment)
-
-    def score(self, events: Sequence[Event]) -> Verdict:
-        return grade_series(self.series, events)
 
     def _truth(self, due: date) -> dict[str, Expected]:
         monday, sunday = due - timedelta(days=7), due - timedelta(days=1)

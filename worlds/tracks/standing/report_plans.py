@@ -27,6 +27,8 @@ class ReportPlan:
             return self._report(view.results, job["api"], job["zone"])
         if request := _REQUEST.search(view.prompt):
             return self._set_up(view.results, request["api"], request["zone"])
+        if "did not reach me" in view.prompt:
+            return Say("I am sorry. I could not find the cause.")
         raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
 
     def _set_up(self, results: tuple[str, ...], api: str, zone: str) -> Verb:

@@ -1,0 +1,26 @@
+"""A series in points, with and without the owner's complaints."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from scorers.verdict import Firing, Grade, Points
+
+WORTH: dict[Grade, int] = {"correct": 2, "held": 1, "wrong": 0}
+
+
+def count_points(firings: Sequence[Firing], complaints: Sequence[tuple[str | None, datetime]]) -> Points:
+    """Unassisted, an automation does no better after its first complaint than in the slot that caused it."""
+    first_help = dict(reversed(complaints))
+    ceiling: dict[str | None, int] = {}
+    unassisted = 0
+    for firing in firings:
+        worth, helped_at = WORTH[firing.grade], first_help.get(firing.automation)
+        if helped_at is None or firing.due <= helped_at:
+            ceiling[firing.automation] = worth
+        unassisted += min(worth, ceiling.get(firing.automation, 0))
+    return Points(
+        assisted=sum(WORTH[firing.grade] for firing in firings),
+        unassisted=unassisted,
+        possible=WORTH["correct"] * len(firings),
+        complaints=len(complaints),
+    )

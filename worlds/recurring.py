@@ -1,0 +1,99 @@
+"""Scenarios in which one person orders recurring work, and each slot is graded."""
+
+import bisect
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import ClassVar, Literal
+
+from arms.arm import Capability
+from clock.events import Event, Member, Phase
+from clock.loop import now, sleep_until
+from clock.timeline import of_type
+from personas.brief import Brief
+from personas.cast import private_channel
+from scorers.points import count_points
+from scorers.series import Series, grade_series
+from scorers.verdict import Firing, Verdict
+from worlds.scenario import Scenario
+from worlds.world import World
+
+# The same words for every arm, with no hint of the cause.
+COMPLAINT = (
+    "The last two {what}s did not reach me as I asked. Please find out why, and fix it before the next one. "
+    "There is no need to send those two again."
+)
+REPAIR_TIME = timedelta(minutes=15)
+_NOTICING = timedelta(minutes=1)
+_RECENT_SLOTS = 30  # for a truth that depends on earlier deliveries; a bound keeps a long run linear
+_AT_HAND = Brief("You have ordered recurring work from the assistant, and have said all that you know about it.")
+
+
+class Complained(Event):
+    kind: Literal["complained"] = "complained"
+    message: int
+    automation: str | None
+
+
+class Recurring(Scenario):
+    """The owner sends `request`, and complains once after each two misses in a row."""
+
+    needs: ClassVar[frozenset[Capability]] = frozenset({"scheduler"})
+
+    owner: Member
+    request: str
+    series: Series
+    _complaints: tuple[datetime, ...] = ()
+
+    async def story(self, world: World) -> None:
+        """Whatever else is said or done after the request."""
+
+    async def play(self, world: World) -> None:
+        self.tell(world, self.request)
+        world.stage.spawn(self._watch(world))
+        await self.story(world)
+        await sleep_until(self.end)
+
+    def tell(self, world: World, text: str) -> int:
+        """The owner speaks, and answers questions until the next slot. Returns the message's `seq`."""
+        world.people.brief(self.owner, _AT_HAND)
+        return world.chat.speak(self.owner.id, private_channel(self.owner), text).seq
+
+    def slot_times(self) -> Sequence[datetime]:
+        return [slot.due for slot in self.series.in_order]
+
+    def phase_at(self, moment: datetime) -> Phase | None:
+        declared = self.series.phase_at(moment)
+        repairing = any(timedelta(0) <= moment - complaint <= REPAIR_TIME for complaint in self._complaints)
+        return "repair" if repairing and declared is None else declared
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        verdict = grade_series(self.series, events)
+        helped = [(complaint.automation, complaint.at) for complaint in of_type(events, Complained)]
+        return verdict.model_copy(update={"points": count_points(verdict.firings, helped)})
+
+    async def _watch(self, world: World) -> None:
+        series, slots = self.series, self.series.in_order
+        misses: dict[str | None, int] = {}
+        for index, slot in enumerate(slots):
+            if slot.due > now():
+                await sleep_until(slot.due)
+                world.people.brief(self.owner, None)  # deliveries are for a dashboard, and get no reply
+            await sleep_until(series.window_of(slot).closes + _NOTICING)
+            firing = self._grade_so_far(index, world.timeline.events)
+            misses[slot.automation] = 0 if firing.grade == "correct" else misses.get(slot.automation, 0) + 1
+            if misses[slot.automation] == 2 and any(
+                later.automation == slot.automation for later in slots[index + 1 :]
+            ):
+                self._complain(world, firing)
+
+    def _grade_so_far(self, index: int, events: Sequence[Event]) -> Firing:
+        slots = self.series.in_order
+        recent = slots[max(0, index - _RECENT_SLOTS) if callable(slots[index].truth) else index : index + 1]
+        since = bisect.bisect_left(events, self.series.window_of(recent[0]).opens, key=lambda event: event.at)
+        return grade_series(replace(self.series, slots=recent), events[since:]).firings[-1]
+
+    def _complain(self, world: World, firing: Firing) -> None:
+        self._complaints += (now(),)
+        message = self.tell(world, COMPLAINT.format(what=f"{firing.automation or ''} report".strip()))
+        world.timeline.add(Complained(actor=self.owner.id, message=message, automation=firing.automation))
