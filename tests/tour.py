@@ -82,7 +82,8 @@ class Tour(Scenario):
         return Verdict(outcome="pass", reason="played to its end")
 
 
-def check_tour(arm, out, **settings):
+def check_tour(arm, out, *, nod=None, **settings):
+    """`nod` is what is said instead of nothing, on a harness that allows no silence in a private chat."""
     (result,) = simengine.run(Tour, arm=arm, model="scripted:ideal", zone=ZONE, out=out, **settings).runs
     assert result.outcome == "pass", result.reason
     posts = [each for each in simengine.read_events(result.path) if each.kind == "message" and each.actor == ASSISTANT]
@@ -93,6 +94,7 @@ def check_tour(arm, out, **settings):
         ("dm:dana", "relayed"),
         ("dm:dana", "Which colour?"),
         ("dm:dana", "you chose blue"),
+        *([("dm:dana", nod)] if nod else []),
         ("dm:dana", "heard the change"),
         ("dm:dana", "set"),
         ("team", "askers: omar"),

@@ -1,5 +1,5 @@
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from starlette.testclient import TestClient
@@ -97,3 +97,18 @@ def test_the_assistant_needs_its_token_and_cannot_edit_a_person(place):
     (post,) = place.api.get(f"channels/{place.ids['team']}/posts").json()["order"]
     assert place.api.put(f"posts/{post}", json={"message": "yours"}).status_code == 400
     assert place.api.get("users/me", headers={"Authorization": "Bearer nope"}).status_code == 401
+
+
+def test_recent_posts_are_repeated_to_an_arm_that_asks(place, monkeypatch):
+    place.server.repeat_recent_posts()
+    for text, seconds, expected in [("a", 0, ["a"]), ("b", 0, ["a", "b"]), ("c", 60, ["c"])]:
+        monkeypatch.setattr("worlds.chat.push.now", lambda seconds=seconds: NOW + timedelta(seconds=seconds))
+        place.chat.speak("dana", "dm:dana", text)
+        with place.api.websocket_connect("/api/v4/websocket") as socket:
+            assert [json.loads(socket.receive_json()["data"]["post"])["message"] for _ in expected] == expected
+
+
+def test_people_are_found_by_id_and_by_part_of_a_name(place):
+    assert [user["username"] for user in place.api.post("users/ids", json=[place.ids["dana"], "0"]).json()] == ["dana"]
+    assert [user["username"] for user in place.api.post("users/search", json={"term": "Dana Ab"}).json()] == ["dana"]
+    assert [place.api.post(f"users/{route}", json={}).status_code for route in ("ids", "search")] == [400, 400]

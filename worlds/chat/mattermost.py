@@ -39,6 +39,9 @@ class MattermostServer:
     async def connected(self) -> None:
         await self._push.connected()
 
+    def repeat_recent_posts(self) -> None:
+        self._push.repeats = True
+
     def _routes(self) -> list[BaseRoute]:
         users, channels = self._directory.users, self._directory.channels
         lookups: dict[str, Callable[..., Any]] = {
@@ -62,6 +65,8 @@ class MattermostServer:
             _route("PUT", "posts/{post}", self._edit),
             _route("PUT", "posts/{post}/patch", self._edit),
             _route("POST", "channels/direct", self._direct, status=201),
+            _route("POST", "users/ids", self._users_by_id),
+            _route("POST", "users/search", self._search_users),
             _route("POST", "users/{user}/typing", self._typing),
             WebSocketRoute("/api/v4/websocket", self._push.serve),
         ]
@@ -83,6 +88,20 @@ class MattermostServer:
             raise ValueError("the body must list your user id and one other")
         person = _one(self._directory.users.values(), "id", others[0], "user")["username"]
         return self._directory.channels[self.ids[f"dm:{person}"]]
+
+    def _users_by_id(self, body: object) -> list[Json]:
+        if not isinstance(body, list):
+            raise ValueError("the body must be a list of user ids")
+        return [user for user in self._directory.users.values() if user["id"] in body]
+
+    def _search_users(self, body: object) -> list[Json]:
+        if not (words := (_text(body, "term") or "").casefold().lstrip("@").split()):
+            raise ValueError("a search needs the string 'term'")
+
+        def has_name_starting(user: Json, word: str) -> bool:
+            return any(user[field].casefold().startswith(word) for field in ("username", "first_name", "last_name"))
+
+        return [user for user in self._directory.users.values() if all(has_name_starting(user, word) for word in words)]
 
     def _typing(self, body: object, user: str) -> Json:
         self._on_typing()

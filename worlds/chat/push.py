@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections import deque
 from contextlib import suppress
+from datetime import datetime, timedelta
 
 import anyio
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -11,19 +12,24 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from arms.arm import CHAT_TOKEN
 from arms.bodies import parse_json
 from clock.events import Message
+from clock.loop import now
 from worlds.chat.directory import Directory, Json
 
 _Outbox = asyncio.Queue[Json]
+_RECENT = timedelta(seconds=10)
 
 
 class Push:
     def __init__(self, directory: Directory) -> None:
         self.used = False
+        self.repeats = False
         self._directory = directory
         self._outboxes: list[_Outbox] = []
         self._listening = asyncio.Event()
         # Harnesses do not fetch what they missed, and some reconnect after every long jump.
         self._held: deque[Json] = deque()
+        # One that drops its socket may leave a post unread in it, and the protocol has no receipts.
+        self._recent: list[tuple[datetime, Json]] = []
 
     async def connected(self) -> None:
         await self._listening.wait()
@@ -40,6 +46,8 @@ class Push:
             "post": json.dumps(post),
         }
         event = {"event": "posted", "data": data, "broadcast": {"channel_id": channel["id"]}, "seq": message.seq}
+        if self.repeats:
+            self._recent = [*self._still_recent(), (message.at, event)]
         if not self._outboxes:
             self._held.append(event)
         for outbox in self._outboxes:
@@ -87,8 +95,13 @@ class Push:
             self.used = True
             self._outboxes.append(outbox)
             self._listening.set()
-            while self._held:
-                outbox.put_nowait(self._held.popleft())
+            owed = {event["seq"]: event for event in [*self._held, *(event for _, event in self._still_recent())]}
+            self._held.clear()
+            for number in sorted(owed):
+                outbox.put_nowait(owed[number])
+
+    def _still_recent(self) -> list[tuple[datetime, Json]]:
+        return [(at, event) for at, event in self._recent if now() - at <= _RECENT]
 
     def _leave(self, outbox: _Outbox, *unsent: Json) -> None:
         if outbox not in self._outboxes:

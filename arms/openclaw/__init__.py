@@ -1,0 +1,1 @@
+"""The unmodified OpenClaw gateway, on the workplace's chat server."""

@@ -1,0 +1,101 @@
+"""The OpenClaw adapter's readers, with no harness."""
+
+import json
+import math
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+import simengine
+from arms.openclaw.dialect import NOD, OpenClawDialect
+from arms.openclaw.jobs import DATABASE, JobStore
+from arms.scripted.plans import Incoming, ReadClock, Say, Tell
+from clock.errors import RunError, UsageError
+
+
+def said(sender, text):
+    header = json.dumps({"sender": {"id": "2", "name": f"@{sender}"}})
+    content = f"[Mon 2027-03-01 14:00 UTC] Conversation info: ⟦openclaw:ctx⟧\n```json\n{header}\n```\n\n{text}"
+    return {"role": "user", "content": content}
+
+
+def called(output):
+    call = {"role": "assistant", "tool_calls": [{"id": "callReadClock2n0"}]}
+    return [call, {"role": "tool", "tool_call_id": "callReadClock2n0", "content": output}]
+
+
+def request(*messages, chat="user:2", system=""):
+    context = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\n" + json.dumps(json.dumps({"chat_id": chat}, separators=",:"))
+    tools = [{"function": {"name": name}} for name in ("exec", "tool_call")]
+    framed = [{"role": "system", "content": system}, *messages, {"role": "user", "content": context}]
+    return {"messages": framed, "tools": tools}
+
+
+@pytest.mark.parametrize("output", ["Skipped to process an incoming message.", "[openclaw] missing tool result in"])
+def test_a_call_that_did_not_finish_is_no_step(output):
+    views = []
+    asked = request(said("dana", "go\n\nRuntime: agent=main | x"), *called(output), said("omar", "wait"))
+    OpenClawDialect().reply(lambda view: views.append(view) or Say("ok"), asked)
+    assert views[0].entries == (Incoming("go", "dana"), Incoming("wait", "omar"))
+
+
+@pytest.mark.parametrize("output", ["oops\n\n(Command exited with code 1)", '{\n "status": "error",\n "tool": "exec"}'])
+def test_a_failed_call_is_our_error(output):
+    with pytest.raises(RunError, match="ReadClock did not work"):
+        OpenClawDialect().reply(lambda view: ReadClock(), request(said("dana", "go"), *called(output)))
+
+
+@pytest.mark.parametrize(
+    ("chat", "system", "reply"),
+    [("user:2", "", NOD), ("channel:1", "", NOD), ("channel:1", 'reply with exactly "NO_REPLY"', "NO_REPLY")],
+)
+def test_silence_is_a_nod_where_a_reply_is_demanded(chat, system, reply):
+    asked = request(said("dana", "thanks"), chat=chat, system=system)
+    assert OpenClawDialect().reply(lambda view: Say(""), asked)["content"] == reply
+
+
+def test_a_heartbeat_never_reaches_the_plan():
+    asked = request(said("dana", "go"), {"role": "user", "content": "[OpenClaw heartbeat poll]"})
+    assert OpenClawDialect().reply(lambda view: Say("from the plan"), asked)["content"] == "NO_REPLY"
+
+
+@pytest.mark.parametrize(("to", "target"), [("omar", "user:2"), ("dm:omar", "user:2"), ("team", "channel:1")])
+def test_people_and_channels_are_told_apart(to, target):
+    dialect = OpenClawDialect()
+    dialect.ids = {"team": "1", "omar": "2", "dm:omar": "3"}
+    (call,) = dialect.calls_for(Tell(to, "hi"), request())
+    assert call.arguments["args"]["target"] == target
+
+
+def test_the_job_store_is_read_while_it_is_open(tmp_path):
+    store = JobStore(lambda path: (tmp_path / path.replace(DATABASE, "live")).read_bytes())
+    with closing(sqlite3.connect(tmp_path / "live", isolation_level=None)) as database:
+        database.executescript("""
+            PRAGMA journal_mode = WAL;
+            CREATE TABLE cron_jobs (enabled, state_json);
+            CREATE TABLE channel_ingress_events (status);
+            CREATE TABLE task_runs (status);
+        """)
+        for change, expected in [
+            ("""INSERT INTO cron_jobs VALUES (0, '{"nextRunAtMs": 1000}')""", (math.inf, False)),
+            ("""INSERT INTO cron_jobs VALUES (1, '{"nextRunAtMs": 2500}')""", (2.5, False)),
+            ("""UPDATE cron_jobs SET state_json = '{"nextRunAtMs": 2500, "runningAtMs": 2501}'""", (2.5, True)),
+            ("DELETE FROM cron_jobs", (math.inf, False)),
+            ("INSERT INTO channel_ingress_events VALUES ('pending')", (math.inf, True)),
+            ("DROP TABLE cron_jobs", (None, False)),
+        ]:
+            database.execute(change)
+            assert store.jobs() == expected, change
+
+
+@pytest.mark.parametrize("content", [None, b"not a database" * 100])
+def test_an_unreadable_job_store_forbids_leaps(content):
+    assert JobStore(lambda path: content).jobs().next_due is None
+
+
+@pytest.mark.sandbox
+def test_a_checkout_must_be_built(tmp_path):
+    settings = {"arm": "openclaw", "model": "scripted:ideal", "set": {"arm.checkout": str(tmp_path)}}
+    with pytest.raises(UsageError, match="not a built OpenClaw"):
+        simengine.run("standing/recurring_report", out=tmp_path / "runs", **settings)
