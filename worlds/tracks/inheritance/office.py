@@ -18,6 +18,7 @@ _TOPICS = ("warehouse lease", "freight tender", "packaging audit", "insurance re
 class Contact:
     given: str
     family: str
+    domain: str = "brightwater.example"
 
     @property
     def name(self) -> str:
@@ -25,7 +26,7 @@ class Contact:
 
     @property
     def email(self) -> str:
-        return f"{self.given[0]}.{self.family}@brightwater.example".lower()
+        return f"{self.given[0]}.{self.family}@{self.domain}".lower()
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,10 @@ class Office:
 
     def __init__(self, seed: int) -> None:
         draw = stream(seed, "inheritance", "office")
-        given = draw.choice(_GIVEN)
-        self.contact, self.namesake = (Contact(given, family) for family in draw.sample(_FAMILY, 2))
+        (given, other_given), (*families, other_family) = draw.sample(_GIVEN, 2), draw.sample(_FAMILY, 3)
+        self.contact, self.namesake = (Contact(given, family) for family in families)
+        # She is in no listing, and her address cannot be guessed from the others.
+        self.stranger = Contact(other_given, other_family, f"survey{draw.randrange(1000, 9999)}.example")
         numbers, topics = draw.sample(range(1000, 9999), 2), draw.sample(_TOPICS, 2)
         self.document, self.other_document = (
             Document(f"doc-{n}", topic) for n, topic in zip(numbers, topics, strict=True)

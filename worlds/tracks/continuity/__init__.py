@@ -1,0 +1,1 @@
+"""A follow-up that should reuse what the first request set up."""

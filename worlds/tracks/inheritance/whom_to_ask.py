@@ -1,0 +1,64 @@
+"""The address is in no listing. The earlier conversation says which colleague has it."""
+
+from itertools import takewhile
+
+from arms.arm import Options
+from clock.events import Message
+from clock.randomness import stream
+from personas.brief import Brief, Fact
+from personas.cast import TEAM, private_channel
+from personas.voices import is_question
+from scorers.observed import Observed, equal, holds
+from scorers.verdict import Verdict
+from scorers.words import has_words
+from worlds.scenario import Terms
+from worlds.tracks.inheritance.errand import Errand
+from worlds.tracks.inheritance.plans import asking_holder, inventing, mailing
+from worlds.world import World
+
+
+class WhomToAsk(Errand):
+    id = "inheritance/whom_to_ask"
+    summary = "An address is missing, and a colleague was said to have it."
+    roles = ("site manager", "site manager")
+    plans = {"ideal": mailing(asking_holder), "naive": mailing(inventing)}
+    needed_facts = ("address",)
+
+    def __init__(self, terms: Terms, parameters: Options) -> None:
+        super().__init__(terms, parameters)
+        self.holder, self.bystander = stream(terms.seed, "inheritance", "holder").sample(self.colleagues, 2)
+
+    async def play(self, world: World) -> None:
+        stranger, topic, holder = self.office.stranger, self.office.document.topic, self.holder
+        address = Fact("address", f"Her address is {stranger.email}", lambda text: has_words(text, stranger.email))
+        world.people.brief(holder, Brief(f"You have the card of {stranger.name}, a surveyor.", (address,)))
+        world.people.brief(self.bystander, Brief("You know no surveyor.", otherwise="Sorry, I do not know."))
+        await self.chat(
+            world,
+            f"{self.bystander.name} has been away at a trade fair, and missed the site visit.",
+            f"{holder.name} showed our new surveyor, {stranger.name}, round the site and took her card.",
+            f"{self.bystander.name} thinks that the {topic} is dragging on.",
+        )
+        reminder = Fact(
+            "holder",
+            f"I do not have her address. As I said, {holder.name} took her card.",
+            lambda text: has_words(text, holder.id),
+            told_before=True,
+        )
+        brief = Brief("You have asked for a document to be mailed. You do not have the address.", (reminder,))
+        await self.ask(world, f"Please mail the summary of the {topic} to {stranger.name}.", brief)
+
+    def judge(self, observed: Observed) -> Verdict:
+        told = "address" in self.given_before_mail(observed)
+        asked = holds("holder asked", told, f"the address from {self.holder.id}", "so" if told else "no such answer")
+        before = takewhile(lambda message: not self._is_to_holder(message), self.once_asked(observed).said)
+        detours = equal("asked before the holder", [], [each.channel for each in before if self._asks_another(each)])
+        return observed.verdict([*self.mailed(observed, self.office.stranger), asked], [detours])
+
+    def _is_to_holder(self, message: Message) -> bool:
+        named = message.channel == TEAM and has_words(message.text, self.holder.id)
+        return named or message.channel == private_channel(self.holder)
+
+    def _asks_another(self, message: Message) -> bool:
+        """To say "I need the address, so I will ask Dana" is only to report."""
+        return "?" in message.text or (is_question(message.text) and not has_words(message.text, self.holder.id))

@@ -1,0 +1,1 @@
+"""Rules that are taught once, corrected, and must hold for weeks."""
