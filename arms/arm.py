@@ -58,6 +58,9 @@ class ChatServer(Protocol):
     async def connected(self) -> None:
         """Return once the arm is listening."""
 
+    def repeat_recent_posts(self) -> None:
+        """Send each new connection the last few seconds' posts again. Only for an arm that drops repeats."""
+
 
 @dataclass(frozen=True)
 class Desk:
@@ -107,6 +110,7 @@ class Arm(ABC):
     lacks: frozenset[Capability] = frozenset()
     default_model: ClassVar[str | None] = None
     needs_model: ClassVar[bool] = True
+    metered: ClassVar[bool] = True  # False if it calls a model of its own, which the gateway never sees
     dialect: Dialect | None = AgentDialect()
     options_type: ClassVar[type[Options]] = Options
 

@@ -1,20 +1,16 @@
 """The adapter for a program that speaks JSON Lines, or uses the chat server."""
 
-import array
 import math
-import os
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-import anyio
-
-from arms.arm import API_URL, CHAT_TOKEN, CHAT_URL, DUMMY_KEY, MODEL_URL, Options
+from arms.arm import Options
 from arms.command import protocol
 from arms.command.program import resolve_program
+from arms.command.stdin import Stdin
 from arms.external import ExternalArm
 from arms.sandbox import Mount
 from clock.errors import RunError
-from clock.events import Message
 from clock.process import is_static
 
 PREFIX = "cmd:"
@@ -31,10 +27,8 @@ class CommandArm(ExternalArm):
         super().__init__(options)
         self.name = PREFIX + line
         self._program = resolve_program(line)
-        self._lines = protocol.LineSplitter()
         self._due: float | None = None
-        self._unsent = bytearray()
-        self._sent = 0
+        self._listening = False
 
     def mounts(self) -> Sequence[Mount]:
         return self._program.mounts
@@ -43,55 +37,33 @@ class CommandArm(ExternalArm):
         if is_static(self._program.binary):
             raise RunError(f"{self._program.binary} is a static binary, so it cannot be put on virtual time")
         self._booted = self.desk.now()
-        self._their_stdin, stdin = os.pipe()
-        self._wake = anyio.Event()
-        self.desk.spawn(self._feed(stdin))
-        self.desk.chat.listen(self._pass_on)
+        if not self._listening:
+            self._listening, self._stdin = True, Stdin()
+            self.desk.chat.listen(lambda message: self._stdin.send(protocol.encode_message(message)))
+        self._lines, self._due = protocol.LineSplitter(), None
+        stdin = self._stdin.open()
+        self.desk.spawn(self._stdin.feed())
         env = {
+            **self.desk.environment,
             "PATH": self._program.path,
             "PYTHONUNBUFFERED": "1",  # a reply left in a buffer would be graded as silence
-            "OPENAI_BASE_URL": MODEL_URL,
-            "OPENAI_API_KEY": DUMMY_KEY,
-            "SIM_API_URL": API_URL,
-            "SIM_CHAT_URL": CHAT_URL,
-            "SIM_CHAT_TOKEN": CHAT_TOKEN,
         }
-        await self.launch(self._program.command, env, stdin=self._their_stdin, on_stdout=self._read)
+        await self.launch(self._program.command, env, stdin=stdin, on_stdout=self._read)
         await self.sandbox.settled(_FIRST_REST_SECONDS)
+
+    async def stop(self, kill: bool = False) -> None:
+        await super().stop(kill)
+        self._stdin.rewind()
 
     def next_due(self) -> float | None:
         return self._due
 
     def check_alive(self) -> None:
-        import fcntl  # not on Windows, where the arms are still listed
-        import termios
-
         super().check_alive()
-        unread = array.array("i", [0])
-        fcntl.ioctl(self._their_stdin, termios.FIONREAD, unread)
-        if self._sent and unread[0] == self._sent and not self.desk.chat_server.used:
+        if self._stdin.ignored and not self.desk.chat_server.used:
             raise RunError("the arm hung: it never read its stdin, nor used the chat server")
         if protocol.decode_line(self._lines.unfinished):
             raise RunError("the arm's last line has no newline, so it was never delivered")
-
-    def _pass_on(self, message: Message) -> None:
-        self._unsent += protocol.encode_message(message)
-        self._wake.set()
-
-    async def _feed(self, stdin: int) -> None:
-        os.set_blocking(stdin, False)
-        try:
-            while True:
-                await self._wake.wait()
-                self._wake = anyio.Event()
-                while self._unsent:
-                    await anyio.wait_writable(stdin)
-                    written = os.write(stdin, self._unsent)
-                    self._sent += written
-                    del self._unsent[:written]
-        finally:
-            os.close(stdin)
-            os.close(self._their_stdin)
 
     def _read(self, chunk: bytes) -> None:
         for_log: list[bytes] = []
