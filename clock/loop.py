@@ -78,6 +78,10 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         self._now = self.time()
         self._pacer = pacer
 
+    def disregard(self, thread: threading.Thread) -> None:
+        """Let the clock jump whatever `thread` is doing."""
+        self._older_threads |= {thread}
+
     def has_input(self) -> bool:
         return bool(self._ready or self._selector.select(0))
 

@@ -4,11 +4,17 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from arms.arm import Arm as Arm
+    from arms.arm import Desk as Desk
+    from arms.arm import Options as Options
+    from arms.external import ExternalArm as ExternalArm
+    from arms.sandbox import Mount as Mount
     from clock.errors import RunError as RunError
     from clock.errors import SetupError as SetupError
     from clock.errors import SimError as SimError
     from clock.errors import UsageError as UsageError
     from clock.events import Event as Event
+    from clock.events import Message as Message
     from clock.loop import virtual_run as virtual_run
     from scorers.ledger import Tokens as Tokens
     from scorers.verdict import Check as Check
@@ -17,19 +23,25 @@ if TYPE_CHECKING:
     from simengine.results import Results as Results
     from simengine.results import RunResult as RunResult
     from simengine.store.reader import read_events as read_events
+    from simengine.window import Timing as Timing
+    from simengine.window import timing as timing
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that the command line starts quickly.
 _EXPORTS = {
+    "arms.arm": ("Arm", "Desk", "Options"),
+    "arms.external": ("ExternalArm",),
+    "arms.sandbox": ("Mount",),
     "clock.errors": ("RunError", "SetupError", "SimError", "UsageError"),
-    "clock.events": ("Event",),
+    "clock.events": ("Event", "Message"),
     "clock.loop": ("virtual_run",),
     "scorers.ledger": ("Tokens",),
     "scorers.verdict": ("Check", "Firing"),
     "simengine.api": ("run",),
     "simengine.results": ("Results", "RunResult"),
     "simengine.store.reader": ("read_events",),
+    "simengine.window": ("Timing", "timing"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -1,8 +1,12 @@
 """What `simengine list` prints."""
 
+from importlib.metadata import EntryPoint
 from typing import Any
 
+from arms.arm import Arm
 from arms.external import ExternalArm
+from clock.errors import UsageError
+from simengine.adapters.loading import installed_adapters, load_entry_point
 from simengine.registry import BUILT_IN
 from worlds import catalog
 
@@ -20,17 +24,29 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
         }
         for scenario, cell in catalog.cells().values()
     ]
-    arms = [
-        {
-            "name": arm.name,
-            "summary": arm.summary,
-            "version": arm.version,
-            "external": issubclass(arm, ExternalArm),
-            "lacks": sorted(arm.lacks),
-        }
-        for arm in BUILT_IN
-    ]
+    arms = [_described(arm.name, arm) for arm in BUILT_IN]
+    taken = {arm.name for arm in BUILT_IN}
+    arms += [_installed(name, entry) for name, entry in installed_adapters().items() if name not in taken]
     return {"scenarios": scenarios, "arms": arms}
+
+
+def _described(name: str, arm: type[Arm]) -> dict[str, Any]:
+    return {
+        "name": name,
+        "summary": arm.summary,
+        "version": arm.version,
+        "external": issubclass(arm, ExternalArm),
+        "lacks": sorted(arm.lacks),
+    }
+
+
+def _installed(name: str, entry: EntryPoint) -> dict[str, Any]:
+    """One broken package must not hide the rest."""
+    try:
+        arm = load_entry_point(entry)
+    except UsageError as error:
+        return {"name": name, "summary": f"Broken: {error}", "version": None, "external": None, "lacks": []}
+    return _described(name, arm) | {"summary": arm.summary or entry.value}
 
 
 def print_catalogue() -> None:
@@ -42,3 +58,4 @@ def print_catalogue() -> None:
     width = max(len(arm["name"]) for arm in listed["arms"])
     for arm in listed["arms"]:
         print(f"  {arm['name']:{width}}  {arm['summary']}")
+    print("\nYour own adapter: --arm FILE.py:Class. Try it with `simengine check-arm`.")

@@ -8,6 +8,7 @@ import simengine
 from arms.agent.dialect import AgentDialect
 from arms.scripted.dialect import ToolCall
 from arms.scripted.plans import ReadClock, Say
+from tests.provider import Provider, refuse, say
 from tests.tour import Tour, check_tour
 
 
@@ -44,7 +45,7 @@ def calling(tmp_path, monkeypatch):
             return ReadClock() if len(view.results) < len(calls) else Say(json.dumps(view.results))
 
         class Calls(Tour):
-            plans = {"ideal": plan}  # noqa: RUF012
+            plans = {"ideal": plan}
 
             async def play(self, world):
                 world.chat.speak("dana", "dm:dana", "go")
@@ -90,3 +91,14 @@ def test_a_job_for_once_fires_once(calling):
 
 def test_a_turn_that_never_ends_is_cut_off(calling):
     assert calling([("read_notes", {})] * 9, set={"arm.max_steps": 3}) == ["I stopped after 3 steps without finishing."]
+
+
+def test_with_a_live_model_it_retries_and_survives_broken_calls(report):
+    functions = [{"name": "shell", "arguments": "{}"}, {"name": "save_note", "arguments": '{"text": '}]
+    calls = [{"id": f"c{index}", "type": "function", "function": each} for index, each in enumerate(functions)]
+    with Provider(refuse(429), say({"role": "assistant", "tool_calls": calls}), say("done")) as provider:
+        result = report(arm="agent", model="any", base_url=provider.url, weeks=1)
+    assert (result.outcome, result.evidence) == ("fail", "live"), result.reason
+    unknown, malformed = (message["content"] for message in provider.calls[-1].body["messages"][-2:])
+    assert unknown.startswith("error: there is no tool 'shell'")
+    assert malformed.startswith("error: arguments: Invalid JSON")

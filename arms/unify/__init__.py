@@ -1,0 +1,1 @@
+"""`unify`: attaches to an instance that the user runs."""

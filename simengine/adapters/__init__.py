@@ -1,0 +1,1 @@
+"""Users' own adapters: loading them, their clock, and the limits that they are held to."""
