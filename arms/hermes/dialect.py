@@ -11,6 +11,9 @@ from arms.scripted.plans import Action, Incoming
 
 _STEER = re.compile(r"\s*\[OUT-OF-BAND USER MESSAGE[^\]]*\]\n(.*?)\n\[/OUT-OF-BAND USER MESSAGE\]", re.DOTALL)
 _SPEAKER = re.compile(r"(?:^|(?<=\n\n))(?:\[\w{3} \d{4}-[^\]]*\] )?\[([a-z]+)\] ")
+_CUT_OFF = re.compile(
+    r'\[(?:Orphan recovery|Tool execution (?:cancelled|skipped))|\{.*\[Command interrupted\]"', re.DOTALL
+)
 _PRIVATE_CHAT = re.compile(r'\*\*Source:\*\* Mattermost \("DM with (\w+)"\)')
 
 
@@ -45,6 +48,8 @@ class HermesDialect(Dialect):
                 return [_cronjob("remove", job_id=action.job)]
 
     def result_of(self, verb: str, output: str) -> str:
+        if _CUT_OFF.match(output):  # by a message that abandoned the turn; the call may have gone through
+            return ""
         try:
             result, _ = json.JSONDecoder().raw_decode(output)  # hermes may add notes after it
         except ValueError:
