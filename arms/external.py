@@ -10,6 +10,7 @@ import anyio
 
 from arms.arm import Arm, Desk
 from arms.sandbox import Mount, Process, Sandbox
+from arms.sandbox.sandbox import pour
 from clock.errors import RunError
 
 _SHUTDOWN_SECONDS = 30
@@ -89,7 +90,7 @@ class ExternalArm(Arm):
                 os.set_blocking(pipe, False)
             async with anyio.create_task_group() as readers:
                 for pipe, sink in sinks.items():
-                    readers.start_soon(_pour, pipe, sink)
+                    readers.start_soon(pour, pipe, sink)
                 status = await process.wait()
                 readers.cancel_scope.cancel()
             for pipe, sink in sinks.items():  # its last words; a child may keep the pipe open for ever
@@ -101,14 +102,6 @@ class ExternalArm(Arm):
         if process is self.process:
             last = self.desk.log.last_line()
             raise RunError(f"the arm {_describe_exit(status)}" + (f"; its log ends: {last}" if last else ""))
-
-
-async def _pour(pipe: int, sink: Callable[[bytes], None]) -> None:
-    while True:
-        await anyio.wait_readable(pipe)
-        if not (chunk := os.read(pipe, 2**16)):
-            return
-        sink(chunk)
 
 
 def _describe_exit(status: int) -> str:

@@ -8,12 +8,16 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from starlette.types import ASGIApp
 
 from arms.arm import Desk
+from arms.cron import command as crontab
+from arms.cron.daemon import Cron
 from arms.external import ExternalArm
 from arms.sandbox import Sandbox
 from clock import realtime
 from clock.errors import RunError
+from clock.events import ArmStarted, ArmStopped, Event
 from clock.pace import Pace
 from clock.process import ProcessClock, Stall, preflight
+from clock.timeline import Timeline
 from simengine.job import Job
 from simengine.progress import Progress
 from simengine.servers import serving
@@ -28,6 +32,20 @@ async def check_process_clock(zone: str) -> None:
     with ProcessClock(Pace.EXACT) as clock:
         async with Sandbox(clock, zone=zone) as sandbox:
             await preflight(sandbox.run)
+
+
+def _start_cron(sandbox: Sandbox, desk: Desk, timeline: Timeline) -> None:
+    """`crontab` always answers, but jobs fire only while the arm is up."""
+    cron = Cron(sandbox, desk, timeline)
+
+    def follow_arm(event: Event) -> None:
+        if isinstance(event, ArmStarted):
+            cron.start()
+        elif isinstance(event, ArmStopped):
+            cron.stop()
+
+    timeline.listen(follow_arm)
+    desk.spawn(crontab.serve_crontab(cron, sandbox.listeners[crontab.PORT], desk.spawn))
 
 
 class Host:
@@ -61,17 +79,25 @@ class Host:
             await self.clock.settled(_SETTLE_SECONDS)
 
     @asynccontextmanager
-    async def hosting(self, desk: Desk, apps: Mapping[int, ASGIApp]) -> AsyncIterator[None]:
+    async def hosting(self, desk: Desk, apps: Mapping[int, ASGIApp], timeline: Timeline) -> AsyncIterator[None]:
         job, arm = self._job, self._arm
         mounts = [*arm.mounts(), *job.mounts]
         async with AsyncExitStack() as stack:
             stack.enter_context(self.clock)
             self._running = True
-            sandbox = Sandbox(self.clock, zone=job.settings.zone, mounts=mounts, hidden=job.hidden, ports=list(apps))
+            sandbox = Sandbox(
+                self.clock,
+                zone=job.settings.zone,
+                mounts=mounts,
+                hidden=job.hidden,
+                ports=[*apps, crontab.PORT],
+                commands=[crontab.build_crontab()],
+            )
             arm.sandbox = await stack.enter_async_context(sandbox)
             stack.callback(arm.keep_files, desk)
             for port, app in apps.items():
                 await stack.enter_async_context(serving(app, sandbox.listeners[port], self._supervisor.fail))
+            _start_cron(sandbox, desk, timeline)
             if limit := self._real_limit():
                 stack.callback(self._start_watchdog(limit).cancel)
             yield

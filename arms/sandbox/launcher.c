@@ -6,7 +6,8 @@
 // A request is one packet of NUL-terminated words:
 //   "run" FOLDER ARGC ARG... VARIABLE...   with stdin, stdout and stderr attached
 //   "signal" PID NUMBER                    PID -1 is every other process
-// A report is "ready", "started PID", "failed ERRNO" or "exited PID WAIT_STATUS".
+//   "socket"                               asks for a TCP socket of the sandbox's network
+// A report is "ready", "started PID", "failed ERRNO", "exited PID WAIT_STATUS", or "socket" with one attached.
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <errno.h>
@@ -112,6 +113,11 @@ static void serve_request(void) {
     int streams[3];
     memcpy(streams, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof streams);
     run(words + 1, streams);
+  } else if (strcmp(words[0], "socket") == 0) {
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    if (fd < 0) die("making a socket");
+    send_packet("socket", &fd, 1);
+    close(fd);
   } else {
     kill(atoi(words[1]), atoi(words[2]));
   }

@@ -11,13 +11,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from clock.cache import cache_folder
 from clock.errors import SetupError, UsageError
 
 HOME = "/home/assistant"
 WORKSPACE = f"{HOME}/workspace"
 LAUNCHER = "/opt/sim/launcher"
 SHIM = "/opt/sim/shim.so"
-PATH = "/opt/sim/bin:/usr/local/bin:/usr/bin:/bin"
+COMMANDS = "/opt/sim/bin"
+PATH = f"{COMMANDS}:/usr/local/bin:/usr/bin:/bin"
 ZONES = "/usr/share/zoneinfo"
 SCRATCH_BYTES = 2**30  # for each of the home, /tmp and /dev/shm
 
@@ -101,7 +103,7 @@ def generated_files(zone: str) -> dict[str, str]:
     }
 
 
-def arguments(zone: str, mounts: Sequence[Mount], hidden: Sequence[Path]) -> list[str]:
+def arguments(zone: str, mounts: Sequence[Mount], hidden: Sequence[Path], commands: Sequence[Path] = ()) -> list[str]:
     """The namespaces and the file system, less the generated files."""
     words = ["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--hostname", "workplace"]
     words += ["--cap-drop", "ALL", "--as-pid-1", "--new-session", "--die-with-parent", "--proc", "/proc"]
@@ -113,6 +115,7 @@ def arguments(zone: str, mounts: Sequence[Mount], hidden: Sequence[Path]) -> lis
     for folder in system:
         words += ["--symlink", str(folder.readlink())] if folder.is_symlink() else ["--ro-bind", str(folder)]
         words.append(str(folder))
+    words += _command_arguments(commands)
     for name in _SHARED_ETC:
         words += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
     words += _covers([Mount(folder) for folder in system if not folder.is_symlink()], hidden)
@@ -120,6 +123,28 @@ def arguments(zone: str, mounts: Sequence[Mount], hidden: Sequence[Path]) -> lis
         if mount.inside or not is_system(mount.host):
             words += ["--ro-bind", str(mount.host), mount.inside or str(mount.host), *_covers([mount], hidden)]
     return words + _zone_arguments(zone)
+
+
+def _command_arguments(commands: Sequence[Path]) -> Iterator[str]:
+    """Our own commands, each alone in its folder. They also go in /usr/bin, where scripts expect them."""
+    if commands and shows_commands_in_usr_bin():
+        yield from _overlay([command.parent for command in commands])
+    for command in commands:
+        yield from ["--ro-bind", str(command), f"{COMMANDS}/{command.name}"]
+        if not shows_commands_in_usr_bin() and (hosts := Path("/usr/bin", command.name)).is_file():
+            yield from ["--ro-bind", str(command), str(hosts)]
+
+
+def _overlay(folders: Sequence[Path]) -> list[str]:
+    layers = [word for folder in ("/usr/bin", *folders) for word in ("--overlay-src", str(folder))]
+    return [*layers, "--ro-overlay", "/usr/bin"]
+
+
+@functools.cache
+def shows_commands_in_usr_bin() -> bool:
+    """It takes an overlay, which an old bubblewrap or kernel, or the file system under the cache, may refuse."""
+    probe = [find_bubblewrap(), "--unshare-user", "--ro-bind", "/", "/", *_overlay([cache_folder("built")]), "true"]
+    return subprocess.run(probe, capture_output=True, check=False).returncode == 0
 
 
 def _covers(mounts: Sequence[Mount], hidden: Sequence[Path]) -> Iterator[str]:

@@ -7,10 +7,12 @@ import socket
 import struct
 import subprocess
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
+
+import anyio
 
 from arms.sandbox import layout
 from arms.sandbox.files import Files
@@ -64,8 +66,11 @@ class Sandbox:
         mounts: Sequence[Mount] = (),
         hidden: Sequence[Path] = (),
         ports: Sequence[int] = (),
+        commands: Sequence[Path] = (),
     ) -> None:
         self._clock, self._zone, self._mounts, self._hidden, self._ports = clock, zone, mounts, hidden, ports
+        self._commands = commands
+        self._connecting: deque[asyncio.Future[socket.socket]] = deque()
         self._starting: deque[asyncio.Future[Process]] = deque()
         self._running: dict[int, Process] = {}
         self._cleanup = ExitStack()
@@ -131,6 +136,21 @@ class Sandbox:
             status = await process.wait()
             return Finished(status, os.pread(output.fileno(), MAX_RUN_OUTPUT, 0).decode(errors="replace"))
 
+    async def connect(self, port: int) -> socket.socket:
+        """A connection to a server inside. Raises ConnectionRefusedError if none is listening."""
+        loop = asyncio.get_running_loop()
+        self._request(["socket"])
+        self._connecting.append(made := loop.create_future())
+        connection: socket.socket = await made
+        try:
+            connection.setblocking(False)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await loop.sock_connect(connection, ("127.0.0.1", port))
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
     def signal(self, process: Process, number: int) -> None:
         if process.status is None:
             self._request(["signal", str(process.pid), str(int(number))])
@@ -152,7 +172,7 @@ class Sandbox:
         bwrap = layout.find_bubblewrap()
         launcher = compiled("launcher", [Path(__file__).with_name("launcher.c")])
         mounts = [*self._mounts, Mount(launcher, layout.LAUNCHER), Mount(self._clock.shim, layout.SHIM)]
-        words = [bwrap, *layout.arguments(self._zone, mounts, self._hidden)]
+        words = [bwrap, *layout.arguments(self._zone, mounts, self._hidden, self._commands)]
         words += ["--symlink", f"/proc/1/fd/{self._clock.page_fd}", "/etc/virtual-clock"]
         passed = [control, self._clock.page_fd]
         with ExitStack() as stack:
@@ -206,12 +226,19 @@ class Sandbox:
 
     def _read_report(self) -> None:
         try:
-            report = self._control.recv(64).split()
+            report, attached, _, _ = self._control.recvmsg(64, 1024, socket.MSG_CMSG_CLOEXEC)
         except BlockingIOError:
             return
         except OSError:
-            report = []
-        match report:
+            report, attached = b"", []
+        match report.split():
+            case [b"socket"]:
+                (rights,) = (data for _, kind, data in attached if kind == socket.SCM_RIGHTS)
+                connection = socket.socket(fileno=struct.unpack("i", rights)[0])
+                if (made := self._connecting.popleft()).done():
+                    connection.close()
+                else:
+                    made.set_result(connection)
             case [b"started", pid, _]:
                 process = self._running[int(pid)] = Process(int(pid))
                 if not (waiter := self._starting.popleft()).done():
@@ -229,9 +256,10 @@ class Sandbox:
         asyncio.get_running_loop().remove_reader(self._control)
         while self._running:
             self._running.popitem()[1]._exit(-signal.SIGKILL)
-        while self._starting:
-            if not (waiter := self._starting.popleft()).done():
-                waiter.set_exception(RunError("the sandbox ended unexpectedly"))
+        for waiters in (self._starting, self._connecting):
+            while waiters:
+                if not (waiter := waiters.popleft()).done():
+                    waiter.set_exception(RunError("the sandbox ended unexpectedly"))
 
     def _end(self, bwrap: "subprocess.Popen[bytes]") -> None:
         """Process 1 is reaped only after all the others, so once bwrap returns nothing is left."""
@@ -245,3 +273,12 @@ class Sandbox:
         bwrap.wait()
         if bwrap.stderr:
             bwrap.stderr.close()
+
+
+async def pour(pipe: int, sink: Callable[[bytes], None]) -> None:
+    """Pass on what processes write to a pipe, until the last of them closes it."""
+    while True:
+        await anyio.wait_readable(pipe)
+        if not (chunk := os.read(pipe, 2**16)):
+            return
+        sink(chunk)

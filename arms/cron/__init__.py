@@ -1,0 +1,1 @@
+"""The sandbox's `crontab` command, and the cron that fires its entries."""

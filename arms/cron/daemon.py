@@ -1,0 +1,113 @@
+"""Keeps the sandbox's crontab, and starts its jobs. It sleeps from one firing to the next."""
+
+import os
+from collections.abc import Sequence
+from datetime import datetime
+
+import anyio
+
+from arms.arm import Desk
+from arms.cron.events import CronFired, CrontabChanged
+from arms.cron.table import Entry, parse_table
+from arms.sandbox import HOME, Process, Sandbox
+from arms.sandbox.layout import COMMANDS, shows_commands_in_usr_bin
+from arms.sandbox.sandbox import pour
+from clock.errors import RunError
+from clock.events import ASSISTANT
+from clock.loop import sleep_until
+from clock.timeline import Timeline
+
+
+class Cron:
+    def __init__(self, sandbox: Sandbox, desk: Desk, timeline: Timeline) -> None:
+        self.zone = desk.zone
+        self.text: str | None = None
+        self._sandbox, self._desk, self._timeline = sandbox, desk, timeline
+        self._entries: list[Entry] = []
+        self._running: anyio.CancelScope | None = None
+        self._waiting = anyio.CancelScope()
+        self._was_stopped = False
+
+    def install(self, text: str | None) -> None:
+        """Raises BadTable, and then changes nothing."""
+        self._entries, self.text = parse_table(text or "", self.zone), text
+        self._timeline.add(CrontabChanged(actor=ASSISTANT, table=text and _printable(text)))
+        self._waiting.cancel()
+
+    def start(self) -> None:
+        """What was due since `stop` is not made up for."""
+        if self._running is None:
+            self._running = anyio.CancelScope()
+            self._desk.spawn(self._run(self._running))
+
+    def stop(self) -> None:
+        self._was_stopped = True
+        if self._running:
+            self._running.cancel()
+        self._running = None
+
+    async def _run(self, scope: anyio.CancelScope) -> None:
+        with scope:
+            done_until = self._desk.now()
+            if self._was_stopped:
+                await self._fire([entry for entry in self._entries if entry.expression is None])
+            while True:
+                times = [(entry.next_time(done_until), entry) for entry in self._entries]
+                due = min((time for time, _ in times if time), default=None)
+                done_until = await self._wait_for(due)
+                if done_until == due:
+                    await self._fire([entry for time, entry in times if time == due])
+
+    async def _wait_for(self, due: datetime | None) -> datetime:
+        """Returns `due`, or the earlier time at which the table changed."""
+        with anyio.CancelScope() as self._waiting:
+            await (sleep_until(due) if due else anyio.sleep_forever())
+        now = self._desk.now()
+        return due if due and (now >= due or not self._waiting.cancel_called) else now
+
+    async def _fire(self, entries: Sequence[Entry]) -> None:
+        for entry in entries:
+            self._timeline.add(CronFired(line=_printable(entry.line)))
+            ours, theirs = os.pipe()
+            self._desk.spawn(self._log_output(ours))
+            try:
+                self._desk.spawn(self._log_failure(entry, await self._start_job(entry, theirs)))
+            except RunError as error:  # the table names a SHELL or a HOME that does not exist
+                self._log(entry, str(error))
+            finally:
+                os.close(theirs)
+
+    async def _start_job(self, entry: Entry, output: int) -> Process:
+        path = "/usr/bin:/bin" if shows_commands_in_usr_bin() else f"{COMMANDS}:/usr/bin:/bin"
+        defaults = {"SHELL": "/bin/sh", "HOME": HOME, "PATH": path, "LANG": "C.UTF-8"}
+        env = {**defaults, **entry.variables, "LOGNAME": "assistant"}
+        with open(os.memfd_create("input"), "rb") as stdin:
+            os.pwrite(stdin.fileno(), os.fsencode(entry.stdin), 0)
+            return await self._sandbox.spawn(
+                [env["SHELL"], "-c", entry.command],
+                env=env,
+                inherit=False,
+                trusted=False,
+                cwd=env["HOME"],
+                stdin=stdin.fileno(),
+                stdout=output,
+                stderr=output,
+            )
+
+    async def _log_output(self, pipe: int) -> None:
+        try:
+            await pour(pipe, self._desk.log.write)
+        finally:
+            os.close(pipe)
+
+    async def _log_failure(self, entry: Entry, job: Process) -> None:
+        if status := await job.wait():
+            self._log(entry, f"ended with status {status}")
+
+    def _log(self, entry: Entry, what: str) -> None:
+        self._desk.log.write(f"cron: {_printable(entry.line)}: {_printable(what)}\n".encode())
+
+
+def _printable(text: str) -> str:
+    """A table need not be UTF-8, but an event must."""
+    return text.encode(errors="replace").decode()
