@@ -1,0 +1,1 @@
+"""The unmodified `opencode serve`, with the workplace's chat relayed to it."""

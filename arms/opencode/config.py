@@ -1,0 +1,80 @@
+"""OpenCode's configuration under each profile, and the files that an administrator would give it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from arms.arm import API_PORT, API_URL, DUMMY_KEY, MODEL_URL, Desk
+from arms.sandbox import HOME, WORKSPACE
+
+PORT = 4096
+PROVIDER = "workplace"
+SILENCE = "NO_REPLY"
+SETTINGS = f"{HOME}/.config/opencode"
+TOOLS = f"{HOME}/bin"
+NOTES = f"{WORKSPACE}/AGENTS.md"  # OpenCode puts it in every prompt
+
+ENVIRONMENT = {
+    "BUN_FEATURE_FLAG_DISABLE_EPOLL_PWAIT2": "1",  # otherwise Bun sleeps where the clock's shim cannot see it
+    "OPENCODE_DISABLE_AUTOUPDATE": "1",
+    "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+    "OPENCODE_DISABLE_MODELS_FETCH": "1",
+    # These two watch files, 40 times a second.
+    "OPENCODE_DISABLE_FFF": "1",
+    "OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER": "1",
+}
+
+_WORKPLACE: dict[str, Any] = {"snapshot": False, "agent": {"title": {"disable": True}}}
+
+
+def configuration(desk: Desk) -> dict[str, Any]:
+    model = f"{PROVIDER}/{desk.model}"
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": MODEL_URL, "apiKey": DUMMY_KEY},
+        "models": {desk.model: {"limit": {"context": 200_000, "output": 16_384}}},
+    }
+    return {
+        "model": model,
+        "small_model": model,
+        "enabled_providers": [PROVIDER],
+        "provider": {PROVIDER: provider},
+        "autoupdate": False,
+        "share": "disabled",
+        "permission": {"external_directory": "allow", "doom_loop": "allow", "read": "allow"},
+        **(_WORKPLACE if desk.profile == "workplace" else {}),
+    }
+
+
+def files(desk: Desk) -> dict[str, str]:
+    cast = desk.chat.cast
+    instructions = _source("instructions.md").format(
+        people="\n".join(f"- {person.id}: {person.name}, {person.role} ({person.zone})" for person in cast.people),
+        channels=", ".join(channel.id for channel in cast.channels),
+        zone=desk.zone.key,
+        silence=SILENCE,
+        api=API_URL,
+        tools=TOOLS,
+        notes=NOTES,
+    )
+    # With these two, it believes that its plugin package is installed, and does not try to fetch it.
+    lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    return {
+        f"{SETTINGS}/AGENTS.md": instructions,
+        f"{SETTINGS}/package-lock.json": json.dumps(lock),
+        f"{SETTINGS}/node_modules/.keep": "",
+    }
+
+
+def tools(python: Path) -> dict[str, str]:
+    """Programs for the assistant's shell and its cron jobs."""
+    program = f"#!{python} -IS\n{_source('commands.py')}\n"
+    return {
+        f"{TOOLS}/python3": f'#!/bin/sh\nexec {python} "$@"\n',
+        f"{TOOLS}/chat-send": f"{program}chat_send({API_PORT})\n",
+        f"{TOOLS}/run-prompt": f"{program}run_prompt({API_PORT}, {PORT}, {SILENCE!r})\n",
+    }
+
+
+def _source(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
