@@ -139,6 +139,7 @@ class Gateway:
 
     async def _answer(self, call: _Call, reply: Reply) -> None:
         self.calls_under_way += 1
+        ending = RunError
         try:
             call.answer = answer = self._charged(await call.model.answer(call.request, reply))
             unseen = round(answer.seconds - (now() - call.began).total_seconds(), 3)
@@ -146,6 +147,7 @@ class Gateway:
                 await asyncio.sleep(unseen)
         except RunError as error:
             answer = replace(Answer.failed(400, str(error)), ends_run=str(error))
+            ending = type(error)  # which decides the outcome
         except Exception as error:  # the arm's client would take it for a failed call, and be graded on it
             await self._end_run(error, reply)
             return
@@ -156,7 +158,7 @@ class Gateway:
         self._paid_calls = {task: other for task, other in self._paid_calls.items() if other is not call}
         self._meter(call, answer)
         if answer.ends_run:
-            await self._end_run(RunError(answer.ends_run), reply)
+            await self._end_run(ending(answer.ends_run), reply)
 
     async def _end_run(self, error: Exception, reply: Reply) -> None:
         self._fail(error)

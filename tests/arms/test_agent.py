@@ -96,7 +96,7 @@ def test_a_turn_that_never_ends_is_cut_off(calling):
 def test_with_a_live_model_it_retries_and_survives_broken_calls(report):
     functions = [{"name": "shell", "arguments": "{}"}, {"name": "save_note", "arguments": '{"text": '}]
     calls = [{"id": f"c{index}", "type": "function", "function": each} for index, each in enumerate(functions)]
-    with Provider(refuse(429), say({"role": "assistant", "tool_calls": calls}), say("done")) as provider:
+    with Provider(refuse(429), say({"role": "assistant", "tool_calls": calls}), say("NO_REPLY")) as provider:
         result = report(arm="agent", model="any", base_url=provider.url, weeks=1)
     assert (result.outcome, result.evidence) == ("fail", "live"), result.reason
     unknown, malformed = (message["content"] for message in provider.calls[-1].body["messages"][-2:])
