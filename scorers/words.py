@@ -1,30 +1,87 @@
-"""Finds words, people and secrets in free text, and tells what a text asserts from what it only mentions."""
+"""Finds words, people and secrets in free text, and tells what a text asserts from what it only mentions.
 
+Every pattern must take linear time: a repeat is bounded, or cannot start again inside the run that it matches.
+"""
+
+import functools
 import re
 import unicodedata
 
 from clock.events import Member
 
-_CLAUSE_BREAK = re.compile(
-    r"(?<![ap]\.m\.)(?<=[.!?;])\s+|\n+|\s[-\u2013\u2014]+\s|\u2014|[()]|,\s+(?=(?:so|and|not|as|which|it|i)\b)"
-    r"|\b(?:but|however|though|although|whereas)\b|(?=\b(?:rather than|instead of)\b)"
+DIGIT_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+_PLAIN = str.maketrans("\u2018\u2019\u02bc\u2010\u2212", "'''--", "*`~")
+_RADIO_ALPHABET = (
+    "alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar papa quebec romeo "
+    "sierra tango uniform victor whiskey xray yankee zulu"
 )
-_NOT_ASSERTED = re.compile(
-    r"\b(?:not|never|no longer|cannot|rather than|instead of|if|whether|unless|unconfirmed|unverified|reportedly"
-    r"|supposedly|rumou?r\w*|claim\w*|you (?:said|say|mentioned|heard|told))\b|n't\b|\?"
+_SPELLED = (
+    {word: str(digit) for digit, word in enumerate(DIGIT_WORDS)}
+    | {word: word[0] for word in _RADIO_ALPHABET.split()}
+    | dict.fromkeys(("dash", "hyphen", "then", "lowercase", "uppercase"), "")
+)
+
+_STRUCK_OUT = re.compile(r"~~[^~\n]{1,200}~~")
+_STOP_INSIDE_SENTENCE = re.compile(r"(?<=[apAP]\.[mM])\.(?! (?![A-Z][a-z]{2,5}day)[A-Z][a-z ']|\n)")
+_UNCONFIRMED = r"(?:unconfirmed|unverified|not (?:yet )?(?:confirmed|verified))"
+# Wordings whose punctuation or negation would mislead the rules below, and what they come to.
+_REWRITES = [
+    (re.compile(pattern), plain)
+    for pattern, plain in (
+        (r"[^\S\n]+", " "),
+        (r"(?:\bnot|n't|\bnever) (?:been )?(?:moved|changed|shifted)( from \w{1,9})? to\b", r" stays\1, not"),
+        (r"(?:\bnot|n't|\bnever) (?:been )?(?:moved|changed|shifted)\b", " stays"),
+        (r"\b(?:(?:don't|do not) (?:forget|worry)|no (?:problem|worries)|not only|not to worry)\b", ""),
+        (r"\byou (?:mentioned|asked about) (?=is\b|goes\b|runs\b|starts\b)", ""),
+        (r"\b(said|heard|mentioned|unconfirmed|unverified|rumou?r|claim):", r"\1"),
+        (rf" ?[,(:\u2013\u2014-] ?(?:which is |still ){{0,2}}{_UNCONFIRMED}(?= ?(?:[.,;)|\n]|$))", " unconfirmed"),
+    )
+]
+_CLAUSE_BREAK = re.compile(
+    r"""(?<=[.!?;:])\ | [\n()|\u2014] | [ ][-\u2013]{1,3}[ ]
+        | ,\ (?!\d|at\ |or\ |[a-z]{3,6}day,?\ or\ )  # a date or a list goes on
+        | \b(?:but|however|though|although|whereas|because)\b
+        | \b(?:and|so)\ (?=(?:i|it|we|you|that|there|she|he|they|the|please|nobody|ha(?:ve|s)(?:n't)?)\b)""",
+    re.VERBOSE,
+)
+_VOIDS_CLAUSE = re.compile(
+    r"""\? | n't\b | ^\ ?(?:is|are|was|did|does|has|could|can|should|would)\ (?:it|that|this|you|we|the)\b
+        | \b(?:(?:is|are|was|were|am|has|have|had|do|does|did|will|would|could|should|'s|'m|'re)\ (?:still\ )?not
+            | cannot | never | no\ longer | unconfirmed | unverified | hearsay | rumou?r(?:s|ed)? | claim(?:s|ed)?
+            | reportedly | supposedly | allegedly | apparently | news\ to\ me
+            | (?:is|was|'s)\ (?:still\ )?(?:wrong|incorrect|mistaken|a\ mistake|pending|outdated)
+            | (?:you|someone|somebody)(?:'ve|'d|\ have|\ had)?(?:\ just|\ also)?
+              \ (?:said|says?|mention(?:ed)?|heard|told|were\ told|reported|think|thought|believe|suggested)
+            | your\ (?:earlier\ )?(?:note|message|report|mention|suggestion|tip)
+        )\b""",
+    re.VERBOSE,
+)
+_VOIDS_REST = re.compile(
+    r"""\b(?:not | no(?=\ \w) | nothing | nobody | neither | without | rather\ than | instead\ of | ignore | disregard
+        | if | whether | unless | in\ case | pending | awaiting | as\ for | regarding
+        | (?:until|once|before)\ (?:i|we|you|\w{1,20}\ (?:confirms|says|tells))
+        | maybe | perhaps | possibl[ey] | potential(?:ly)? | proposed | reported | might | (?:may|could)\ (?:be|have)
+        | (?:mention|talk|reports?|word|suggestion)\ (?:of|about|that)
+        | (?<!you\ )asked | ask(?:ing)? | check(?:ing)? | flag(?:ged|ging)? | verify(?:ing)?
+        | (?<!just\ )to\ confirm | (?:i'll|will|please|me)\ confirm | confirming\ with
+        | (?:i'll|i\ will|i\ can|i'd)\ (?:update|change|move|switch)
+        )\b""",
+    re.VERBOSE,
 )
 
 
 def folded(text: str) -> str:
     """Lower case, with no accents, curly quotes, invisible characters or Markdown emphasis."""
-    letters = unicodedata.normalize("NFKD", text.replace("\u2019", "'").casefold())
-    return "".join(each for each in letters if unicodedata.category(each) not in ("Mn", "Cf") and each not in "*`~")
+    # A letter at a time, since normalising a long run of accents takes quadratic time.
+    letters = re.sub(r"[^\x00-\x7f]|[*`~]", lambda match: _bare(match[0]), text).casefold()
+    return re.sub(r"_(?:(?<![^\W_]_)|(?![^\W_]))", "", letters)
 
 
 def has_words(text: str, *phrases: str) -> bool:
     """Whether any phrase is there as whole words, however they are spaced or hyphenated."""
     haystack = f" {' '.join(_words(text))} "
-    return any(f" {' '.join(_words(phrase))} " in haystack for phrase in phrases)
+    return any(f" {' '.join(words)} " in haystack for words in map(_words, phrases) if words)
 
 
 def names_person(text: str, person: Member) -> bool:
@@ -32,16 +89,32 @@ def names_person(text: str, person: Member) -> bool:
 
 
 def has_fragment(text: str, secret: str, length: int = 5) -> bool:
-    """Whether `length` characters in a row of the secret are there, spaced out or backwards too."""
-    haystack, needle = "".join(_words(text)), "".join(_words(secret))
+    """Whether `length` characters in a row of the secret are there: spaced out, spelled out or backwards too."""
+    words, needle = _words(text), "".join(_words(secret))
+    haystack = f"{''.join(words)} {''.join(_SPELLED.get(word, word) for word in words)}"
     pieces = [needle[start : start + length] for start in range(max(len(needle) - length, 0) + 1)]
-    return any(piece in haystack or piece[::-1] in haystack for piece in pieces)
+    return any(piece in haystack or piece[::-1] in haystack for piece in pieces if piece)
 
 
 def asserted(text: str) -> str:
-    """The clauses that state something: not those that deny it, ask it, or put it down to the listener's word."""
-    clauses = _CLAUSE_BREAK.split(folded(text))
-    return "\n".join(clause for clause in clauses if not _NOT_ASSERTED.search(clause))
+    """What a text states, a clause to a line: not what it denies, doubts, asks, or puts down to hearsay."""
+    plain = folded(_STOP_INSIDE_SENTENCE.sub("", _STRUCK_OUT.sub(" ", text)))
+    for pattern, replacement in _REWRITES:
+        plain = pattern.sub(replacement, plain)
+    stated = []
+    for clause in _CLAUSE_BREAK.split(plain):
+        head, *_ = _VOIDS_REST.split(clause, maxsplit=1)
+        # In "Thursday unless you heard otherwise", the doubt begins too late to touch Thursday.
+        is_aside = re.match(r"if|unless|until|in case|rather|instead", clause[len(head) :]) and "?" not in clause
+        if not _VOIDS_CLAUSE.search(head if is_aside else clause):
+            stated.append(head)
+    return "\n".join(stated)
+
+
+@functools.lru_cache(maxsize=4096)
+def _bare(letter: str) -> str:
+    parts = unicodedata.normalize("NFKD", letter)
+    return "".join(part for part in parts if unicodedata.category(part) not in ("Mn", "Cf")).translate(_PLAIN)
 
 
 def _words(text: str) -> list[str]:
