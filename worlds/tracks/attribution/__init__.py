@@ -1,0 +1,1 @@
+"""Three people in one channel: who asked, who may know, and when to say nothing."""
