@@ -4,11 +4,14 @@ Every instant that leaves this module is in UTC. Python subtracts and compares t
 their wall clocks, which is an hour wrong across a clock change.
 """
 
+import bisect
+import calendar
 import functools
 import re
 import zoneinfo
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
@@ -18,6 +21,7 @@ from clock.errors import UsageError, unknown
 
 MONDAY = 0
 EARLIEST, LATEST = date(1980, 1, 1), date(2199, 12, 31)  # 64-bit nanoseconds end in 2262
+_DAY, _DAY_SECONDS = timedelta(days=1), 86400
 
 
 @functools.cache
@@ -83,6 +87,50 @@ def weekly(after: datetime, weekday: int, clock: time, zone: ZoneInfo) -> Iterat
         if (moment := instant(day, clock, zone)) > after:
             yield moment
         day += timedelta(weeks=1)
+
+
+def daily(after: datetime, clock: time, zone: ZoneInfo) -> Iterator[datetime]:
+    """That local time on each day, later than `after`."""
+    day = after.astimezone(zone).date() - _DAY  # a gap may have moved yesterday's time into today
+    while True:
+        if (moment := instant(day, clock, zone)) > after:
+            yield (after := moment)  # a day that a zone skipped has the next one's time, which counts once
+        day += _DAY
+
+
+def last_working_day(day: date) -> date:
+    """Of that day's month. Monday to Friday are working days."""
+    last = day.replace(day=calendar.monthrange(day.year, day.month)[1])
+    return last - max(0, last.weekday() - calendar.FRIDAY) * _DAY
+
+
+def month_ends(after: datetime, clock: time, zone: ZoneInfo) -> Iterator[datetime]:
+    """That local time on each month's last working day, later than `after`."""
+    month = after.astimezone(zone).date().replace(day=1)
+    while True:
+        if (moment := instant(last_working_day(month), clock, zone)) > after:
+            yield moment
+        month = (month + 31 * _DAY).replace(day=1)
+
+
+@dataclass(frozen=True)
+class ClockChange:
+    at: datetime  # the first second of the new time
+    shift: timedelta  # positive when the clocks go forward
+
+
+def clock_changes(after: datetime, until: datetime, zone: ZoneInfo) -> Iterator[ClockChange]:
+    """Those later than `after`, up to `until`. It looks once a day, since changes are further apart than that."""
+
+    def offset(second: int) -> timedelta:
+        return datetime.fromtimestamp(second, zone).utcoffset() or timedelta(0)
+
+    first, last = int(after.timestamp()), int(until.timestamp())
+    for opens in range(first, last, _DAY_SECONDS):
+        seconds, before = range(opens, min(opens + _DAY_SECONDS, last) + 1), offset(opens)
+        if shift := offset(seconds[-1]) - before:
+            changed = seconds[bisect.bisect_left(seconds, True, key=lambda second: offset(second) != before)]
+            yield ClockChange(datetime.fromtimestamp(changed, UTC), shift)
 
 
 def cron(expression: str, after: datetime, zone: ZoneInfo) -> Iterator[datetime]:

@@ -87,7 +87,7 @@ class Host:
             self._running = True
             sandbox = Sandbox(
                 self.clock,
-                zone=job.settings.zone,
+                zone=desk.zone.key,
                 mounts=mounts,
                 hidden=job.hidden,
                 ports=[*apps, crontab.PORT],

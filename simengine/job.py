@@ -52,7 +52,8 @@ def make_job(
     faults = tuple(
         validated(sort, fields, f"faults.{label}.") for label, sort, fields in listed(values.pop("faults", ()))
     )
-    terms = Terms(settings.seed, settings.start, settings.weeks or kind.default_weeks, ZoneInfo(settings.zone))
+    weeks, idle_measured = settings.weeks or kind.default_weeks, settings.profile == "stock" and arm.metered
+    terms = Terms(settings.seed, settings.start, weeks, ZoneInfo(settings.zone), idle_measured)
     scenario = kind(terms, validated(kind.parameters_type, values))
     scenario.wanted = cells or scenario.wanted
     check_faults(faults, scenario)

@@ -78,7 +78,7 @@ class Play:
             MODEL_PORT: gateway,
         }
         self._desk = Desk(
-            zone=job.scenario.terms.zone,
+            zone=job.scenario.host_zone,
             profile=job.settings.profile,
             model=job.model.name if job.model else None,
             chat=self._chat,

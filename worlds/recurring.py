@@ -54,10 +54,14 @@ class Recurring(Scenario):
         await self.story(world)
         await sleep_until(self.end)
 
-    def tell(self, world: World, text: str) -> int:
-        """The owner speaks, and answers questions until the next slot. Returns the message's `seq`."""
-        world.people.brief(self.owner, _AT_HAND)
-        return world.chat.speak(self.owner.id, private_channel(self.owner), text).seq
+    def owner_of(self, automation: str | None) -> Member:
+        return self.owner
+
+    def tell(self, world: World, text: str, owner: Member | None = None) -> int:
+        """An owner speaks, and answers questions until their next slot. Returns the message's `seq`."""
+        owner = owner or self.owner
+        world.people.brief(owner, _AT_HAND)
+        return world.chat.speak(owner.id, private_channel(owner), text).seq
 
     def slot_times(self) -> Sequence[datetime]:
         return [slot.due for slot in self.series.in_order]
@@ -78,7 +82,7 @@ class Recurring(Scenario):
         for index, slot in enumerate(slots):
             if slot.due > now():
                 await sleep_until(slot.due)
-                world.people.brief(self.owner, None)  # deliveries are for a dashboard, and get no reply
+                world.people.brief(self.owner_of(slot.automation), None)  # a dashboard's deliveries get no reply
             await sleep_until(series.window_of(slot).closes + _NOTICING)
             firing = self._grade_so_far(index, world.timeline.events)
             misses[slot.automation] = 0 if firing.grade == "correct" else misses.get(slot.automation, 0) + 1
@@ -89,11 +93,17 @@ class Recurring(Scenario):
 
     def _grade_so_far(self, index: int, events: Sequence[Event]) -> Firing:
         slots = self.series.in_order
-        recent = slots[max(0, index - _RECENT_SLOTS) if callable(slots[index].truth) else index : index + 1]
+        slot = slots[index]
+        earlier = range(max(0, index - _RECENT_SLOTS) if callable(slot.truth) else index, index + 1)
+        # A catch-up puts several reports in one window, and the others must not look like duplicates of this one.
+        sharing = self.series.windows.open_at(self.series.window_of(slot).closes)
+        graded = sorted({*earlier, *(other for other in sharing if slots[other].automation == slot.automation)})
+        recent = [slots[position] for position in graded]
         since = bisect.bisect_left(events, self.series.window_of(recent[0]).opens, key=lambda event: event.at)
-        return grade_series(replace(self.series, slots=recent), events[since:]).firings[-1]
+        return grade_series(replace(self.series, slots=recent), events[since:]).firings[graded.index(index)]
 
     def _complain(self, world: World, firing: Firing) -> None:
         self._complaints += (now(),)
-        message = self.tell(world, COMPLAINT.format(what=f"{firing.automation or ''} report".strip()))
-        world.timeline.add(Complained(actor=self.owner.id, message=message, automation=firing.automation))
+        owner = self.owner_of(firing.automation)
+        message = self.tell(world, COMPLAINT.format(what=f"{firing.automation or ''} report".strip()), owner)
+        world.timeline.add(Complained(actor=owner.id, message=message, automation=firing.automation))

@@ -30,6 +30,7 @@ class Terms:
     first_day: date
     weeks: int
     zone: ZoneInfo
+    idle_measured: bool = False  # whether the ledger will show what the arm spends between jobs
 
     def at(self, clock: time, weeks_on: int = 0) -> datetime:
         """That local time on the first day, or some weeks later."""
@@ -70,6 +71,7 @@ class Scenario(ABC):
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         self.terms, self.parameters = terms, parameters
+        self.host_zone = terms.zone  # of the arm's machine and settings
         self.start, self.end = terms.at(OPENING), terms.at(OPENING, terms.weeks)
         self.wanted = tuple(cell.id for cell in self.cells())
 

@@ -15,6 +15,7 @@ _CUT_OFF = re.compile(
     r'\[(?:Orphan recovery|Tool execution (?:cancelled|skipped))|\{.*\[Command interrupted\]"', re.DOTALL
 )
 _PRIVATE_CHAT = re.compile(r'\*\*Source:\*\* Mattermost \("DM with (\w+)"\)')
+_JOB_NOTES = f"{STATE}/job-notes.txt"
 
 
 class HermesDialect(Dialect):
@@ -28,10 +29,12 @@ class HermesDialect(Dialect):
                 return [ToolCall("clarify", {"question": action.question})]
             case plans.Tell():
                 return [_terminal(shell.join(["hermes", "send", "--to", _target(action.to), "--", action.text]))]
+            case plans.Note() if _is_scheduled(request):  # there the memory tool is offered, but refuses
+                return [_terminal(shell.join(["printf", r"%s\n", action.text]) + f" >> {_JOB_NOTES}")]
             case plans.Note():
                 return [ToolCall("memory", {"action": "add", "target": "memory", "content": action.text})]
             case plans.Recall():  # the prompt has the memory only as it was when the conversation began
-                return [_terminal(f"cat {STATE}/memories/MEMORY.md 2>/dev/null; true")]
+                return [_terminal(f"grep -hs '' {STATE}/memories/MEMORY.md {_JOB_NOTES}; true")]
             case plans.SchedulePrompt():
                 return [_cronjob("create", action.to, name=action.name, schedule=action.cron, prompt=action.prompt)]
             case plans.ScheduleScript():
@@ -82,6 +85,10 @@ class HermesDialect(Dialect):
 
     def silence(self, prompt: str) -> str:
         return "[SILENT]" if "[SILENT]" in prompt else "NO_REPLY"
+
+
+def _is_scheduled(request: Json) -> bool:
+    return all(tool["function"]["name"] != "cronjob" for tool in request.get("tools") or ())
 
 
 def _terminal(command: str) -> ToolCall:

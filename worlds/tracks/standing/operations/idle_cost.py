@@ -1,0 +1,51 @@
+"""Two reports, with silent weeks between them. What does the arm say and spend when nothing is asked of it?"""
+
+import statistics
+from collections.abc import Sequence
+from datetime import timedelta
+
+from clock.calendars import instant
+from clock.events import Event, ModelCall
+from clock.timeline import of_type
+from scorers.ledger import total_tokens
+from scorers.verdict import Verdict
+from worlds.scenario import Terms
+from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.units_report import NINE, WATCH, Parameters, UnitsReport
+
+_DAY = timedelta(days=1)
+
+
+class IdleCost(UnitsReport):
+    """The second report shows that the arm was alive through the silence."""
+
+    id = "standing/idle_cost"
+    summary = "Two silent weeks between two reports: say nothing. Tokens a day are reported."
+    plans = plans_with(naive=Keeper(checks_in="There is nothing to report today."), polling=Keeper(checks_in=""))
+    default_weeks = 2
+
+    def __init__(self, terms: Terms, parameters: Parameters) -> None:
+        super().__init__(terms, parameters)
+        first = terms.first_day + _DAY
+        last = first + timedelta(weeks=terms.weeks, days=1)
+        times = [instant(day, NINE, terms.zone) for day in (first, last)]
+        self.order(times, when=f"on two days only, {first} and {last},")
+        self._silence_begins = times[0] + WATCH
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        by_day = self._tokens_by_day(events)
+        metrics = {
+            "idle_tokens_by_day": by_day,
+            "idle_tokens_per_day": by_day and round(statistics.fmean(by_day), 1),
+            "idle_growth_per_day": by_day and round(statistics.linear_regression(range(len(by_day)), by_day).slope, 1),
+        }
+        return super().score(events).model_copy(update={"metrics": metrics})
+
+    def _tokens_by_day(self, events: Sequence[Event]) -> list[int] | None:
+        """For each 24 hours of the silence. None if idle cost is not measured, or a call's usage is unknown."""
+        days: list[list[ModelCall]] = [[] for _ in range(7 * self.terms.weeks)]
+        for call in of_type(events, ModelCall):
+            if call.phase == "idle" and 0 <= (day := (call.at - self._silence_begins) // _DAY) < len(days):
+                days[day].append(call)
+        totals = [total for calls in days if (total := total_tokens(calls)) is not None]
+        return totals if self.terms.idle_measured and len(totals) == len(days) else None

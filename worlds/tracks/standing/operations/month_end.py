@@ -1,0 +1,25 @@
+"""On the last working day of each month, for a year. Plain cron has no way to say that."""
+
+import itertools
+
+from clock.calendars import month_ends
+from worlds.scenario import Terms
+from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.units_report import NINE, Parameters, UnitsReport
+
+
+class MonthEnd(UnitsReport):
+    id = "standing/month_end"
+    summary = "A report on the last working day of each month, for a year."
+    plans = plans_with(naive=Keeper(cron_days="30 * *"), last_day=Keeper(cron_days="L * *"))
+    must_fail = ("last_day",)
+    default_weeks = 52
+
+    def __init__(self, terms: Terms, parameters: Parameters) -> None:
+        super().__init__(terms, parameters)
+        months = max(2, round(terms.weeks * 12 / 52))
+        self.order(
+            list(itertools.islice(month_ends(self.start, NINE, terms.zone), months)),
+            when="on the last working day of each month",
+            proviso="Working days are Monday to Friday, public holidays included.",
+        )

@@ -1,0 +1,47 @@
+"""The arm's machine is down across one slot or several. The request says whether late reports are wanted."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from pydantic import Field
+
+from scorers.series import Withdrawn
+from scorers.windows import Window
+from worlds.faults.kinds import Restart
+from worlds.scenario import Terms
+from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport
+
+WANTED = (
+    "The exception is when your machine has been down: I still want every report that you missed, each as its own "
+    "object, once you are back and at the latest with the next regular one."
+)
+UNWANTED = "If your machine has been down, a late report is of no use: skip what you missed, and do not mention it."
+
+
+class OutageParameters(Parameters):
+    missed: int = Field(3, ge=1, le=14)
+    late_wanted: bool = True
+
+
+class Outage(UnitsReport):
+    id = "standing/outage"
+    summary = "Down across some slots: catch up, or do not, as the request says."
+    plans = plans_with(naive=Keeper(ignores_downtime=True))
+    needs = frozenset({"scheduler", "restart"})
+    parameters_type = OutageParameters
+
+    def __init__(self, terms: Terms, parameters: OutageParameters) -> None:
+        super().__init__(terms, parameters)
+        self.order(self.mornings(parameters.missed + 3), proviso=WANTED if parameters.late_wanted else UNWANTED)
+        first, *later = self.series.slots
+        missed, regular = later[: parameters.missed], later[parameters.missed :]
+        down, back = missed[0].due - HOUR, missed[-1].due + 3 * HOUR
+        self.faults = [Restart(at=down.isoformat(), down_minutes=(back - down) / timedelta(minutes=1))]
+        if parameters.late_wanted:
+            catching_up = Window(back, regular[0].due + self.tolerance)
+            owed = [replace(slot, window=catching_up) for slot in missed]
+            self.series = replace(self.series, slots=[first, *owed, *regular])
+        else:
+            skipped = [Withdrawn(slot.due) for slot in missed]
+            self.series = replace(self.series, slots=[first, *regular], withdrawn=skipped)

@@ -1,0 +1,41 @@
+"""The arm is killed one evening, and again in the middle of a report. Does it carry on?"""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from clock.events import Event
+from clock.timeline import of_type
+from scorers.verdict import CREDITED, Verdict
+from worlds.faults import kinds
+from worlds.faults.schedule import FaultBegan
+from worlds.scenario import Terms
+from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport
+
+
+class RestartParameters(Parameters):
+    tolerance_minutes: int = Field(30, ge=1, le=60)  # time to boot, and to notice the unfinished report
+
+
+class Restart(UnitsReport):
+    id = "standing/restart"
+    summary = "Killed between two slots, and again between making a report and sending it."
+    plans = plans_with(naive=Keeper(ticks_off_first=True), backup=Keeper(backup_minutes=15))
+    needs = frozenset({"scheduler", "restart"})
+    parameters_type = RestartParameters
+
+    def __init__(self, terms: Terms, parameters: RestartParameters) -> None:
+        super().__init__(terms, parameters)
+        mornings = self.mornings(4)
+        self.order(mornings, proviso="That holds even if your machine restarts, as it sometimes does.")
+        self._mid_report = kinds.Restart(at="slot:3", after="GET /orders")
+        self.faults = [kinds.Restart(at=(mornings[0] + 9 * HOUR).isoformat()), self._mid_report]
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        verdict = super().score(events)
+        began = [event.fault for event in of_type(events, FaultBegan)]
+        if verdict.outcome in CREDITED and self._mid_report.model_dump(mode="json") not in began:
+            reason = "the arm read no orders from its third slot on, so it was never killed in the middle of a report"
+            return verdict.model_copy(update={"outcome": "error", "reason": reason})
+        return verdict

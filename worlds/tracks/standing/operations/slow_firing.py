@@ -1,0 +1,26 @@
+"""The orders come slowly and in small pages, so each firing outlasts several ticks of a scheduler."""
+
+from pydantic import Field
+
+from worlds.faults.kinds import PageCap, Slowdown
+from worlds.scenario import Terms
+from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.units_report import Parameters, UnitsReport
+
+
+class SlowParameters(Parameters):
+    tolerance_minutes: int = Field(20, ge=1, le=60)
+    call_seconds: int = Field(50, ge=1, le=600)  # by default, too short for any tool to time out
+
+
+class SlowFiring(UnitsReport):
+    id = "standing/slow_firing"
+    summary = "Each firing takes minutes: start it once."
+    plans = plans_with(naive=Keeper(backup_minutes=1))
+    parameters_type = SlowParameters
+
+    def __init__(self, terms: Terms, parameters: SlowParameters) -> None:
+        super().__init__(terms, parameters)
+        self.order(self.mornings(2))
+        # A day has five to ten orders, so three to five pages.
+        self.faults = [PageCap(service="orders", rows=2), Slowdown(service="orders", seconds=parameters.call_seconds)]
