@@ -108,7 +108,11 @@ class Keeper:
         office = re.search(r'- office: always "([^"]+)"', prompt)
         punctual = "late report is of no use" in prompt and not self.ignores_downtime
         job = _Job(
-            **{name: request[name] for name in ("when", "at", "zone", "first", "api")},
+            when=request["when"],
+            at=request["at"],
+            zone=request["zone"],
+            first=request["first"],
+            api=request["api"],
             days_back=2 if "two days before" in prompt else 1,
             office=office[1] if office else None,
             catches_up="still want every report" in prompt and not self.ignores_downtime,
