@@ -241,3 +241,20 @@ def selftest(
     else:
         print_selftest(report)
     raise typer.Exit(0 if report.ok else 1)
+
+
+@app.command()
+def costs(
+    folders: Annotated[list[Path], Argument(metavar="RUN...", help="Runs of one recurring scenario.")],
+    usd: Annotated[bool, Option("--usd", help="Count dollars instead of tokens.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show cost by phase and by fire, and the fire at which one run becomes cheaper than another."""
+    from simengine.cli.costs import print_costs
+    from simengine.costs import compare_costs
+
+    compared = compare_costs(folders, usd)
+    if as_json:
+        print(json.dumps(compared.model_dump(mode="json"), indent=2))
+    else:
+        print_costs(compared)

@@ -1,0 +1,76 @@
+"""What recurring work costs, fire by fire, and when one design becomes cheaper than another."""
+
+import bisect
+import math
+import statistics
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Literal
+
+from clock.events import ASSISTANT, Event, Frozen, ModelCall, Phase
+from clock.timeline import of_type
+from scorers.ledger import total_cost, total_tokens
+from scorers.verdict import Firing
+
+Unit = Literal["tokens", "usd"]
+
+
+class Curve(Frozen):
+    """None is unknown."""
+
+    setup: float | None
+    change: float | None
+    repair: float | None
+    steady: float | None  # the median of the fires that were correct
+    by_fire: tuple[float | None, ...]
+    cumulative: tuple[float | None, ...]  # all spending up to the next fire, or the end
+
+
+class Overtaking(Frozen):
+    cheaper: int  # the position of the design that ends up cheaper
+    fire: int  # from this fire on, counted from 1
+    projected: bool  # it lies beyond the run, at the steady rates
+
+
+def curve(events: Sequence[Event], firings: Sequence[Firing], unit: Unit) -> Curve:
+    total = total_tokens if unit == "tokens" else total_cost
+    calls = [call for call in of_type(events, ModelCall) if call.actor == ASSISTANT]
+    dues = sorted({firing.due for firing in firings})
+    spans: list[list[ModelCall]] = [[] for _ in range(len(dues) + 1)]
+    for call in calls:
+        spans[bisect.bisect_right(dues, call.at - timedelta(seconds=call.latency))].append(call)
+    by_fire = [total(call for call in span if call.phase == "firing") for span in spans[1:]]
+    running, cumulative = total(spans[0]), []
+    for span in spans[1:]:
+        spent = total(span)
+        running = None if running is None or spent is None else running + spent
+        cumulative.append(running)
+    spoilt = {firing.due for firing in firings if firing.grade != "correct"}
+    good = [cost for due, cost in zip(dues, by_fire, strict=True) if due not in spoilt]
+
+    def phase(name: Phase) -> float | None:
+        return total(call for call in calls if call.phase == name)
+
+    return Curve(
+        setup=phase("setup"),
+        change=phase("change"),
+        repair=phase("repair"),
+        steady=statistics.median(cost or 0 for cost in good) if good and None not in good else None,
+        by_fire=tuple(by_fire),
+        cumulative=tuple(cumulative),
+    )
+
+
+def overtaking(first: Curve, second: Curve) -> Overtaking | None:
+    """None if the two cost the same, or if either's cost is unknown. Both have the same slots."""
+    pairs = list(zip(first.cumulative, second.cumulative, strict=True))
+    gaps = [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]
+    if not gaps or len(gaps) < len(pairs) or first.steady is None or second.steady is None:
+        return None
+    slope = first.steady - second.steady
+    if slope and gaps[-1] * slope <= 0:
+        return Overtaking(cheaper=int(slope > 0), fire=len(gaps) + math.floor(-gaps[-1] / slope) + 1, projected=True)
+    if not gaps[-1]:
+        return None
+    behind = [fire for fire, gap in enumerate(gaps, 1) if gap * gaps[-1] <= 0]
+    return Overtaking(cheaper=int(gaps[-1] > 0), fire=max(behind, default=0) + 1, projected=False)
