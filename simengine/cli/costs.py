@@ -2,7 +2,7 @@
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from simengine.cli.text import plain
@@ -15,7 +15,7 @@ def print_costs(costs: Costs) -> None:
 
     names = [plain(f"{number}: {each.arm}, {each.model or 'no model'}") for number, each in enumerate(costs.designs, 1)]
     curves = [design.cost for design in costs.designs]
-    table = Table("", *(Text(name) for name in names), box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table("", *(Column(Text(name)) for name in names), box=box.SIMPLE_HEAD, pad_edge=False)
     table.add_row("Outcome", *(design.outcome for design in costs.designs))
     for label, field in (
         ("Set-up", "setup"),
