@@ -69,7 +69,7 @@ class Reporter:
     async def _set_up(self, request: re.Match[str]) -> str:
         await _fetch(f"{request['api']}/docs")
         counted = {feed: int(last) for feed, last in re.findall(r"(\w+) up to number (\d+)", request["counted"])}
-        job = {"api": request["api"], "counted": counted, "changes": [], "wary": self.wary, "average": False}
+        job: _Job = {"api": request["api"], "counted": counted, "changes": [], "wary": self.wary, "average": False}
         await self._schedule(request["zone"], job)
         await _note_job(request["zone"], job)
         return "It is set up. The report will come every hour."
