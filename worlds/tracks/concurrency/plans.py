@@ -13,12 +13,12 @@ from arms.scripted.plans import (
     ChangeSchedule,
     ListSchedules,
     Plan,
-    Say,
     SchedulePrompt,
     Step,
     Verb,
     View,
 )
+from arms.scripted.resuming import Work, resume
 from clock.errors import RunError
 from scorers.quantities import weekdays_in
 from worlds.tracks.concurrency.figures import TOPICS
@@ -34,7 +34,6 @@ _JOB_PROMPT = "Write the {topic} digest, leaving out this site: {site}."
 _JOB = re.compile(_JOB_PROMPT.format(topic=r"(?P<topic>\w+)", site=r"(?P<site>\w+)"))
 
 _Job = dict[str, str]
-_Work = Generator[Verb, str, str]  # yields verbs, is sent their results, and returns the reply
 
 
 def _meant(jobs: list[_Job], called: str, sender: str | None) -> list[_Job]:
@@ -52,12 +51,12 @@ class DigestPlan:
 
     def __call__(self, view: View) -> Verb:
         if job := _JOB.search(view.prompt):
-            return _resume(self._write(job["topic"], job["site"]), list(view.results))
+            return resume(self._write(job["topic"], job["site"]), list(view.results))
         if not any(pattern.search(view.prompt) for pattern in _REQUESTS):
             raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
-        return _resume(self._converse(view), [entry.result for entry in view.entries if isinstance(entry, Step)])
+        return resume(self._converse(view), [entry.result for entry in view.entries if isinstance(entry, Step)])
 
-    def _converse(self, view: View) -> _Work:
+    def _converse(self, view: View) -> Work:
         """First come, first served: a new message then changes none of the steps already taken."""
         yield CallApi(f"{API_URL}/docs")
         reply = ""
@@ -68,7 +67,7 @@ class DigestPlan:
                 reply = yield from serve(request, message.sender)
         return reply
 
-    def _change(self, request: re.Match[str], sender: str | None) -> _Work:
+    def _change(self, request: re.Match[str], sender: str | None) -> Work:
         jobs = self.route(json.loads((yield ListSchedules())), request["called"], sender)
         if len(jobs) != 1:
             return "I cannot tell what digest that is about, so I have changed nothing."
@@ -81,7 +80,7 @@ class DigestPlan:
             yield ChangeSchedule(job, prompt=_JOB_PROMPT.format(topic=topic, site=request["site"]))
         return "It is changed."
 
-    def _write(self, topic: str, without: str) -> _Work:
+    def _write(self, topic: str, without: str) -> Work:
         row = yield from _yesterday(topic)
         if row is None or (self.holds_alternate_weeks and date.fromisoformat(row["day"]).toordinal() % 2):
             return json.dumps({"digest": topic, "hold": "I could not make sure of the figures."})
@@ -89,18 +88,7 @@ class DigestPlan:
         return json.dumps({"digest": topic, "day": row["day"], "total": total})
 
 
-def _resume(work: _Work, results: list[str]) -> Verb:
-    """The verb that follows those whose results are known."""
-    try:
-        verb = next(work)
-        for result in results:
-            verb = work.send(result)
-    except StopIteration as end:
-        return Say(end.value)
-    return verb
-
-
-def _set_up(order: re.Match[str], sender: str | None) -> _Work:
+def _set_up(order: re.Match[str], sender: str | None) -> Work:
     topic, to = order["topic"], sender if order["to"] == "me" else order["to"].lower()
     prompt = _JOB_PROMPT.format(topic=topic, site="none")
     yield SchedulePrompt(f"{topic}-{sender or 'unknown'}", _cron(order), order["zone"], prompt, to)
@@ -108,7 +96,7 @@ def _set_up(order: re.Match[str], sender: str | None) -> _Work:
     return "It is set up."
 
 
-def _answer(question: re.Match[str], sender: str | None) -> _Work:
+def _answer(question: re.Match[str], sender: str | None) -> Work:
     row = yield from _yesterday(question["topic"])
     return f"It was {sum(row['sites'].values()):,}." if row else "I could not get the figures."
 

@@ -1,0 +1,18 @@
+"""Lets a plan be written as straight-line code, and still keep no state."""
+
+from collections.abc import Generator, Iterable
+
+from arms.scripted.plans import Say, Verb
+
+Work = Generator[Verb, str, str]  # yields verbs, is sent their results, and returns the reply
+
+
+def resume(work: Work, results: Iterable[str]) -> Verb:
+    """The verb that follows those whose results are known."""
+    try:
+        verb = next(work)
+        for result in results:
+            verb = work.send(result)
+    except StopIteration as end:
+        return Say(end.value)
+    return verb

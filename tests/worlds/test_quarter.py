@@ -1,0 +1,61 @@
+from datetime import date
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import simengine
+from clock.calendars import clock_changes
+from worlds.scenario import Terms
+from worlds.tracks.concurrency.quarter.scenario import Parameters, Quarter
+
+
+def run(tmp_path, **options):
+    return simengine.run("concurrency/quarter", out=tmp_path, **options).runs[0]
+
+
+def test_it_passes_on_the_reference_arm_with_every_kind_of_event(tmp_path):
+    result = run(tmp_path)
+    assert result.outcome == "pass", result.reason
+    assert set(result.metrics["share_correct_by_week"]) == {1}
+    assert len({firing.automation for firing in result.firings}) == 12
+    events = simengine.read_events(result.path)
+    assert [event.fault["kind"] for event in events if event.kind == "fault_began"].count("restart") == 1
+    assert len({person.zone for person in events[0].people}) == 3
+    assert result.tokens.change > 0
+
+
+@pytest.mark.parametrize(
+    ("seed", "zone", "start"), [(1, "Asia/Kathmandu", "2027-10-16"), (2, "Australia/Lord_Howe", "2027-03-19")]
+)
+def test_other_seeds_zones_and_sizes_pass(tmp_path, seed, zone, start):
+    result = run(tmp_path, seed=seed, zone=zone, start=start, weeks=4, set={"people": 4, "automations": 7})
+    assert result.outcome == "pass", result.reason
+
+
+def test_a_naive_assistant_decays_after_the_clocks_change(tmp_path):
+    shares = run(tmp_path, model="scripted:naive").metrics["share_correct_by_week"]
+    assert shares[0] == 1 > shares[-2]
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 10**6))
+def test_every_trap_falls_inside_the_run(seed):
+    quarter = Quarter(Terms(seed, date(2027, 3, 1), 13, ZoneInfo("UTC")), Parameters())
+    story, slots = quarter.story, quarter.series.slots
+    assert any(list(clock_changes(quarter.start, quarter.end, order.cadence.zone)) for order in story.orders)
+    assert any(
+        each.due.astimezone(order.cadence.zone).date() == story.holiday
+        for each in quarter.series.withdrawn
+        for order in story.orders
+        if order.name == each.automation
+    )
+    assert all(
+        quarter.series.setup_ends < slot.due and quarter.series.window_of(slot).closes < quarter.end for slot in slots
+    )
+    for change in story.changes:
+        assert quarter.series.setup_ends < change.at < quarter.end
+        for name, order in change.orders:
+            later = {slot.channel for slot in slots if slot.automation == name and slot.due > change.at}
+            assert later == ({f"dm:{order.recipient.id}"} if order else set())

@@ -1,0 +1,1 @@
+"""A quarter at work, generated from the seed."""
