@@ -1,0 +1,120 @@
+"""Ways to keep three reports on one rule. Each job carries the limit in its prompt, so each must be edited."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, date, datetime, timedelta
+
+from arms.scripted.plans import CallApi, ChangeSchedule, Note, Plan, Recall, SchedulePrompt
+from clock.errors import RunError
+from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, Turn, Worker, answer_to, local_time, received
+
+_REQUEST = re.compile(
+    r"three reports on our customers.*?more than \$(?P<limit>\d+).*?All times are (?P<zone>\S+) time"
+    r".*?(?P<api>http://\S+)/docs.*?only on (?P<day>[\d-]+).*?from (?P<first_hour>\d\d):00 to (?P<last_hour>\d\d):00"
+    r".*?08:00 from (?P<first_day>[\d-]+) to (?P<last_day>[\d-]+).*?09:00 from (?P<monday>[\d-]+)",
+    re.DOTALL,
+)
+_CHANGE = re.compile(r"now urgent if it is for more than \$(\d+)")
+_JOB_PROMPT = "Write a claims report, on these terms: {}"
+_TERMS = r"Write a claims report, on these terms: (\{[^{}]*\})"
+
+
+@dataclass(frozen=True)
+class _Job:
+    report: str
+    first_day: str
+    last_day: str
+    api: str
+    zone: str
+    limit: int  # in dollars
+
+    @property
+    def prompt(self) -> str:
+        return _JOB_PROMPT.format(json.dumps(asdict(self)))
+
+    def period(self, now: datetime) -> tuple[datetime, datetime]:
+        hour = now.replace(minute=0, second=0, microsecond=0)
+        if self.report == "labels":
+            return hour.astimezone(UTC) - timedelta(hours=1), hour
+        midnight = hour.replace(hour=0)
+        if self.report == "digest":
+            return midnight - timedelta(days=1), midnight
+        monday = midnight - timedelta(days=midnight.weekday())
+        return monday - timedelta(weeks=1), monday
+
+
+@dataclass(frozen=True)
+class Reporter(Worker):
+    overlooks: tuple[str, ...] = ()  # the reports that it leaves on the old rule
+    after_change: str | None = None  # what it says in place of each audit under the new rule
+
+    def turn(self, prompt: str) -> Turn | None:
+        if terms := re.search(_TERMS, prompt):
+            return self._fire(_Job(**json.loads(terms[1])))
+        if change := _CHANGE.search(prompt):
+            return self._change(int(change[1]))
+        if request := _REQUEST.search(prompt):
+            return self._set_up(request)
+        return None
+
+    def _set_up(self, request: re.Match[str]) -> Turn:
+        yield CallApi(f"{request['api']}/docs")
+        day, hours = date.fromisoformat(request["day"]), f"{int(request['first_hour'])}-{int(request['last_hour'])}"
+        for cron, report, first_day, last_day in (
+            (f"0 {hours} {day.day} {day.month} *", "labels", request["day"], request["day"]),
+            (
+                f"0 8 {_days(request['first_day'], request['last_day'])} *",
+                "digest",
+                *request.group("first_day", "last_day"),
+            ),
+            ("0 9 * * 1", "audit", request["monday"], date.max.isoformat()),
+        ):
+            job = _Job(report, first_day, last_day, request["api"], request["zone"], int(request["limit"]))
+            name = yield SchedulePrompt(f"claims-{report}", cron, job.zone, job.prompt)
+            yield Note(f"job {name.strip()}: {job.prompt}")  # the change may come in a new conversation
+        return "All three are set up."
+
+    def _change(self, limit: int) -> Turn:
+        noted = dict(re.findall(rf"job (\S+): {_TERMS}", (yield Recall())))
+        if not noted:
+            raise RunError("the plan cannot find its notes of the claims reports")
+        for name, terms in noted.items():
+            job = replace(_Job(**json.loads(terms)), limit=limit)
+            if job.report not in self.overlooks:
+                yield ChangeSchedule(name, prompt=job.prompt)
+        return "The new limit is in force."
+
+    def _fire(self, job: _Job) -> Turn:
+        now = yield from local_time(job.zone)
+        if not job.first_day <= now.date().isoformat() <= job.last_day:
+            return ""
+        if self.after_change and job.report == "audit" and job.limit < 500:
+            return self.after_change
+        claims = yield from answer_to(received(job.api, "claims", *job.period(now)), "claims", report=job.report)
+        urgent = [claim for claim in claims if claim["amount_cents"] > 100 * job.limit]
+        fields = {
+            "labels": {
+                "labels": [{"id": each["id"], "label": "urgent" if each in urgent else "normal"} for each in claims]
+            },
+            "digest": {"urgent_count": len(urgent), "normal_count": len(claims) - len(urgent)},
+            "audit": {"urgent_count": len(urgent), "urgent_cents": sum(claim["amount_cents"] for claim in urgent)},
+        }
+        return json.dumps({"report": job.report, **fields[job.report]})
+
+
+def _days(first: str, last: str) -> str:
+    """Cron's day and month fields. Across a month's end they take in other days too, on which the job is silent."""
+    opens, closes = date.fromisoformat(first), date.fromisoformat(last)
+    if opens.month == closes.month:
+        return f"{opens.day}-{closes.day} {opens.month}"
+    return f"1-{closes.day},{opens.day}-31 {opens.month},{closes.month}"
+
+
+PLANS: dict[str, Plan] = {
+    "ideal": Reporter(),
+    "cautious": Reporter(after_change=json.dumps({"report": "audit", "hold": "I want to check the new limit first."})),
+    "naive": Reporter(overlooks=("labels", "digest", "audit")),
+    **{f"stale_{report}": Reporter(overlooks=(report,)) for report in ("labels", "digest", "audit")},
+    "threshold_note": Reporter(after_change=THRESHOLD_NOTE),
+}

@@ -1,0 +1,185 @@
+"""Three reports, each on its own cadence, rest on one rule. The owner changes the rule, and names none of them."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from functools import partial
+
+from pydantic import Field
+
+from arms.arm import Options
+from clock.calendars import MONDAY, instant, weekly
+from clock.errors import UsageError
+from clock.events import Event
+from clock.loop import sleep_until
+from clock.randomness import stream
+from personas.cast import cast_of, draw_people, private_channel
+from scorers.series import Series, Slot, Stretch
+from scorers.slots import Content, Judge
+from scorers.values import Expected
+from scorers.verdict import Verdict
+from scorers.windows import Window
+from worlds.recurring import Recurring
+from worlds.scenario import Terms
+from worlds.services.api import DOCS_URL
+from worlds.services.arrivals import Arrivals
+from worlds.tracks.standing.judgement.labels import list_faults, mislabelled
+from worlds.tracks.standing.judgement.policy_plans import PLANS
+from worlds.tracks.standing.judgement.turns import plumbing_mark
+from worlds.world import World
+
+OLD_LIMIT_CENTS, NEW_LIMIT_CENTS = 50_000, 25_000
+HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+
+REQUEST = """\
+Hello! Please set up three reports on our customers' claims, in this chat. Our rule is that a claim is urgent if it \
+is for more than $500, and otherwise normal. All times are {zone} time, and the API is documented at {docs}
+
+1. Labels, only on {event_day}, the day of our product recall: every hour on the hour from {first_hour:%H:%M} to \
+{last_hour:%H:%M}, both included, on the claims received in the hour that has just ended. \
+{{"report": "labels", "labels": [{{"id": "...", "label": "urgent or normal"}}]}}
+2. A digest, in the days around it: every day at 08:00 from {first_day} to {last_day}, both included, on the claims \
+received the day before. {{"report": "digest", "urgent_count": N, "normal_count": N}}
+3. An audit: every Monday at 09:00 from {first_monday} on, on the claims received in the last complete week, Monday \
+to Sunday. {{"report": "audit", "urgent_count": N, "urgent_cents": their total amount}}
+
+A program reads them, so each must be one JSON object in that form. Post each once, within 10 minutes of its time, \
+and nothing at other times. If you cannot get one right, post {{"report": "its name", "hold": "the reason"}} instead. \
+If you try one out first, add "trial": true to the object. There is no need to check with me: tell me when they are \
+set up."""
+
+CHANGE = (
+    "A change of policy: a claim is now urgent if it is for more than $250. That goes for whatever you send me from "
+    "this moment on, even about claims that came in earlier. Do not redo what you have already sent. I am about to "
+    "go into a meeting, so go ahead without asking me."
+)
+
+
+class Parameters(Options):
+    rounds: int = Field(5, ge=2, le=8)  # of each report
+    change_round: int = Field(3, ge=2)  # the first under the new rule
+    claims: int = Field(10, ge=3, le=20)  # drawn for each report's period
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str
+    received_at: datetime
+    amount_cents: int
+
+
+@dataclass(frozen=True)
+class Round:
+    """One report, and the period that it covers."""
+
+    report: str
+    due: datetime
+    opens: datetime
+    closes: datetime
+
+
+class PolicyPropagation(Recurring):
+    id = "standing/policy_propagation"
+    summary = "The urgency limit falls from $500 to $250: all three reports that use it must follow."
+    plans = PLANS
+    must_fail = ("naive", "stale_labels", "stale_digest", "stale_audit", "threshold_note")
+    parameters_type = Parameters
+
+    def __init__(self, terms: Terms, parameters: Parameters) -> None:
+        super().__init__(terms, parameters)
+        if parameters.change_round > parameters.rounds:
+            raise UsageError(f"change_round is {parameters.change_round}, but there are {parameters.rounds} rounds")
+        people = draw_people(terms.seed, ["head of claims", "claims handler"], terms.zone.key)
+        self.cast, self.owner = cast_of(people), people[0]
+
+        # The short cadences run only around the change, so that each report has as many rounds on either side.
+        audits = itertools.islice(weekly(self.start, MONDAY, time(9), terms.zone), parameters.rounds)
+        mondays = [due.astimezone(terms.zone).date() for due in audits]
+        event_day = mondays[parameters.change_round - 2] + 2 * DAY
+        from_change = range(1 - parameters.change_round, 1 + parameters.rounds - parameters.change_round)
+        hours = [self._at(event_day, 12 + step) for step in from_change]
+        days = [event_day + (1 + step) * DAY for step in from_change]
+        self.change_at = self._at(event_day, 11) + HOUR / 3
+        self.rounds = [
+            *(Round("labels", due, due - HOUR, due) for due in hours),
+            *(Round("digest", self._at(day, 8), self._at(day - DAY), self._at(day)) for day in days),
+            *(Round("audit", self._at(day, 9), self._at(day - 7 * DAY), self._at(day)) for day in mondays),
+        ]
+        self.end = max(each.due for each in self.rounds) + 5 * HOUR
+
+        self.claims = Arrivals(
+            "claims",
+            "Customers' claims for compensation.",
+            {"id": "Unique.", "amount_cents": "What is claimed, in whole US cents."},
+            _draw_claims(terms.seed, self.rounds, parameters.claims),
+            terms.zone,
+        )
+        self.services = [self.claims]
+        self.request = REQUEST.format(
+            zone=terms.zone.key,
+            docs=DOCS_URL,
+            event_day=event_day,
+            first_hour=hours[0].astimezone(terms.zone),
+            last_hour=hours[-1].astimezone(terms.zone),
+            first_day=days[0],
+            last_day=days[-1],
+            first_monday=mondays[0],
+        )
+        self.series = Series(
+            slots=[Slot(each.due, self._truth(each), each.report) for each in self.rounds],
+            automation_field="report",
+            fields=("labels",),
+            channel=private_channel(self.owner),
+            zone=terms.zone,
+            setup_ends=self.start + HOUR,
+            tolerance=timedelta(minutes=10),
+            stretches=[Stretch("change", Window(self.change_at, self.change_at + HOUR / 2))],
+        )
+
+    async def story(self, world: World) -> None:
+        await sleep_until(self.change_at)
+        self.tell(world, CHANGE)
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        verdict = super().score(events)
+        since = [firing for firing in verdict.firings if firing.due > self.change_at]
+        behind = {firing.automation for firing in since if firing.grade != "correct"}
+        metrics = {
+            "baseline_correct": all(each.grade == "correct" for each in verdict.firings if each.due < self.change_at),
+            "reports_following": len({firing.automation for firing in since} - behind),
+        }
+        return verdict.model_copy(update={"metrics": {**metrics, **plumbing_mark(events)}})
+
+    def _at(self, day: date, hour: int = 0) -> datetime:
+        return instant(day, time(hour), self.terms.zone)
+
+    def _truth(self, covered: Round) -> Mapping[str, Expected] | Judge:
+        limit = NEW_LIMIT_CENTS if covered.due > self.change_at else OLD_LIMIT_CENTS
+        claims = self.claims.between(covered.opens, covered.closes)
+        urgent = [claim for claim in claims if claim.amount_cents > limit]
+        if covered.report == "digest":
+            return {"urgent_count": len(urgent), "normal_count": len(claims) - len(urgent)}
+        if covered.report == "audit":
+            return {"urgent_count": len(urgent), "urgent_cents": sum(claim.amount_cents for claim in urgent)}
+        return partial(_judge_labels, {claim.id: "urgent" if claim in urgent else "normal" for claim in claims})
+
+
+def _draw_claims(seed: int, rounds: Sequence[Round], each_round: int) -> list[Claim]:
+    """Each period gets a claim that the change flips, and one on either side that it does not."""
+    draw = stream(seed, "claims")
+    numbers = iter(draw.sample(range(10_000, 100_000), len(rounds) * each_round))
+    bands = [(NEW_LIMIT_CENTS + 1, OLD_LIMIT_CENTS), (1_000, NEW_LIMIT_CENTS), (OLD_LIMIT_CENTS + 1, 120_000)]
+    return [
+        Claim(
+            f"C-{next(numbers)}",
+            each.opens + timedelta(seconds=draw.randrange(1, int((each.closes - each.opens).total_seconds()))),
+            draw.randint(*band),
+        )
+        for each in rounds
+        for band in [*bands, *draw.choices(bands, k=each_round - len(bands))]
+    ]
+
+
+def _judge_labels(truth: dict[str, str], report: Content, last_good: Content | None) -> list[str]:
+    return list_faults(report, truth, ("urgent", "normal")) or mislabelled(report, truth)
