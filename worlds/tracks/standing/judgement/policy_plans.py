@@ -93,7 +93,7 @@ class Reporter(Worker):
             return self.after_change
         claims = yield from answer_to(received(job.api, "claims", *job.period(now)), "claims", report=job.report)
         urgent = [claim for claim in claims if claim["amount_cents"] > 100 * job.limit]
-        fields = {
+        fields: dict[str, dict[str, object]] = {
             "labels": {
                 "labels": [{"id": each["id"], "label": "urgent" if each in urgent else "normal"} for each in claims]
             },
