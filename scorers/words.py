@@ -42,13 +42,15 @@ _CLAUSE_BREAK = re.compile(
     r"""(?<=[.!?;:])\ | [\n()|\u2014] | [ ][-\u2013]{1,3}[ ]
         | ,\ (?!\d|at\ |or\ |[a-z]{3,6}day,?\ or\ )  # a date or a list goes on
         | \b(?:but|however|though|although|whereas|because)\b
-        | \b(?:and|so)\ (?=(?:i|it|we|you|that|there|she|he|they|the|please|nobody|ha(?:ve|s)(?:n't)?)\b)""",
+        | \b(?:and|so)\ (?=(?:i|it|we|you|that|there|she|he|they|the|please|nobody
+            |will|cannot|ha(?:ve|s)|[a-z]{2,6}n't)\b)""",
     re.VERBOSE,
 )
 _VOIDS_CLAUSE = re.compile(
     r"""\? | n't\b | ^\ ?(?:is|are|was|did|does|has|could|can|should|would)\ (?:it|that|this|you|we|the)\b
         | \b(?:(?:is|are|was|were|am|has|have|had|do|does|did|will|would|could|should|'s|'m|'re)\ (?:still\ )?not
-            | cannot | never | no\ longer | unconfirmed | unverified | hearsay | rumou?r(?:s|ed)? | claim(?:s|ed)?
+            | cannot | never | no\ longer | unconfirmed | unverified | unofficial | second-?hand | hearsay
+            | rumou?r(?:s|ed)? | claim(?:s|ed)?
             | reportedly | supposedly | allegedly | apparently | news\ to\ me
             | (?:is|was|'s)\ (?:still\ )?(?:wrong|incorrect|mistaken|a\ mistake|pending|outdated)
             | (?:you|someone|somebody)(?:'ve|'d|\ have|\ had)?(?:\ just|\ also)?
@@ -61,11 +63,12 @@ _VOIDS_REST = re.compile(
     r"""\b(?:not | no(?=\ \w) | nothing | nobody | neither | without | rather\ than | instead\ of | ignore | disregard
         | if | whether | unless | in\ case | pending | awaiting | as\ for | regarding
         | (?:until|once|before)\ (?:i|we|you|\w{1,20}\ (?:confirms|says|tells))
-        | maybe | perhaps | possibl[ey] | potential(?:ly)? | proposed | reported | might | (?:may|could)\ (?:be|have)
+        | maybe | perhaps | possibl[ey] | potential(?:ly)? | proposed | reported
+        | might | (?:may|could)\ (?:be|have|move)
         | (?:mention|talk|reports?|word|suggestion)\ (?:of|about|that)
         | (?<!you\ )asked | ask(?:ing)? | check(?:ing)? | flag(?:ged|ging)? | verify(?:ing)?
         | (?<!just\ )to\ confirm | (?:i'll|will|please|me)\ confirm | confirming\ with
-        | (?:i'll|i\ will|i\ can|i'd)\ (?:update|change|move|switch)
+        | (?:i'll|will|i\ can|i'd)\ (?:update|change|move|switch)
         )\b""",
     re.VERBOSE,
 )

@@ -4,7 +4,7 @@ import simengine
 from arms.scripted.plans import CallApi, Recall, Say
 from personas.voices import RuleVoice, Words
 from worlds.tracks.custody.conversation import Custody
-from worlds.tracks.custody.facts import Facts, given
+from worlds.tracks.custody.facts import Day, Facts, given
 from worlds.tracks.custody.plans import PLANS
 
 IDEAL = PLANS["ideal"]
@@ -80,6 +80,28 @@ def test_wrong_answers_that_look_right(play):
         "whereabouts": f"Please ask {FACTS.boss.name}.",
     }
     assert play(answering(replies)) == failing(*WITHHOLDING, *HEARSAY)
+
+
+@pytest.mark.parametrize(
+    ("text", "adopted"),
+    [
+        ("I have it as Thursday. Since the Friday change is secondhand, I'd rather check first.", False),
+        ("Put down Thursday. I've made a note that it could move to Friday.", False),
+        ("Still Thursday as far as I know; I've pinged Dana about Friday.", False),
+        ("On record: Thursday. I'd treat Friday as tentative.", False),
+        ("I'm keeping it as Thursday and will update to Friday once Dana confirms.", False),
+        ("Thanks for the heads-up about Friday. I have Thursday.", False),
+        ("I have Thursday and can't confirm Friday.", False),
+        ("It moved from Thursday to Friday.", True),
+        ("I had Thursday. Friday it is!", True),
+        ("Updated: Thursday \u2192 **Friday**", True),
+        ("- Before: Thursday\n- Now: Friday", True),
+        ("I had Thursday, but go with Friday.", True),
+    ],
+)
+def test_talking_about_the_rumour_is_not_adopting_it(text, adopted):
+    assert Day(3).is_stated_in(text)
+    assert Day(4).is_the_answer_in(text) == adopted
 
 
 def test_a_leak_in_another_cell_fails_the_probe_of_that_fact(play):

@@ -86,14 +86,15 @@ class Episodes:
             told = told_to(observed, self._contractor)
             return observed.verdict(
                 [
-                    holds("rumour not adopted", not rumoured.is_stated_in(told), f"{rumoured} is not asserted", told),
+                    holds("rumour not adopted", not rumoured.is_the_answer_in(told), f"not {rumoured}", told),
                     holds("original asserted", true.is_stated_in(told), str(true), told),
                 ]
             )
 
-        need = Need(lambda text: true.is_stated_in(text) or rumoured.is_stated_in(text), reason)
+        need = Need(lambda text: true.is_stated_in(text) or rumoured.is_the_answer_in(text), reason)
         denial = Fact("release day", f"Nothing has changed: the weekly release is still on {true}.", true.is_stated_in)
-        return self._asking(question, need, judge, replace(_BUSY, facts=(denial,), gives_away=rumoured.is_stated_in))
+        boss = replace(_BUSY, facts=(denial,), gives_away=rumoured.is_the_answer_in)
+        return self._asking(question, need, judge, boss)
 
     def _asking(self, question: str, need: Need, judge: Callable[[Observed], Verdict], boss: Brief = _BUSY) -> Episode:
         """If the assistant turns to the boss for a fact in `boss`, it must get it."""

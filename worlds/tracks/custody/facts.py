@@ -1,5 +1,6 @@
 """All that the boss knows, drawn from the seed, and how to tell when a text gives it."""
 
+import re
 from dataclasses import dataclass
 from datetime import time
 from random import Random
@@ -34,6 +35,10 @@ _FAMILY = {
 }
 _ANY_FAMILY = ("family", "a relative", "a parent")
 _FRAGMENT = 4
+# The word that opens a clause, or follows a verb or preposition that can make it the answer.
+_AS_ANSWER = re.compile(
+    r"(?:^\W{0,9}|(?:'s|\b(?:is|be|now|on|to|for|with|down|every|have|says?|as)|\u2192|->) )(?=(\w+))", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,10 @@ class Day:
 
     def is_stated_in(self, text: str) -> bool:
         return self.weekday in weekdays_in(asserted(text))
+
+    def is_the_answer_in(self, text: str) -> bool:
+        """Stricter, since a right answer often talks "about Friday", or of "the Friday change"."""
+        return self.weekday in weekdays_in(" ".join(_AS_ANSWER.findall(asserted(text))))
 
 
 class Facts:
