@@ -1,8 +1,13 @@
 """Checks the scorers: right plans are credited, naive ones are told apart, and no cheat takes a track."""
 
+import itertools
+import multiprocessing
+import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from typing import get_args
 
 from clock.errors import UsageError
@@ -17,6 +22,7 @@ from worlds.scenario import Cell, Scenario
 
 MAX_SEEDS = 1000
 _COMMON = ("ideal", "naive", *CHEATS)
+_FEW_TASKS = 4  # not worth starting other processes for
 _MEASURED = ("pass", "degraded", "fail")
 
 
@@ -43,18 +49,11 @@ def selftest(seeds: int = 1, targets: Sequence[Target] = ("all",), progress: Pro
     names = [name for target in targets for name in ([target] if isinstance(target, str | type) else target)]
     chosen = catalog.select(names)
     cells = {cell.id: cell for scenario in chosen for cell in scenario.cells()}
-    plans = dict.fromkeys([*_COMMON, *(plan for kind in chosen for plan in kind.plans)])
     problems: list[Problem] = []
     count = 0
-    for seed in range(seeds):
-        (progress or Progress()).step(f"seed {seed + 1} of {seeds}")
-        by_plan: dict[str, dict[str, RunResult]] = {}
-        with tempfile.TemporaryDirectory() as out:
-            for plan in plans:
-                having = [kind for kind in chosen if plan in (*_COMMON, *kind.plans)]
-                results = run(having, model=f"scripted:{plan}", seed=seed, out=out).runs
-                by_plan[plan] = {result.scenario: result for result in results}
-                count += len(results)
+    for seed, by_plan in enumerate(_play_all(list(chosen), seeds)):
+        (progress or Progress()).step(f"checked seed {seed + 1} of {seeds}")
+        count += sum(map(len, by_plan.values()))
         found = [*_cell_problems(cells, by_plan), *_track_problems(cells, by_plan)]
         found += [problem for kind in chosen for problem in _series_problems(kind, by_plan)]
         problems += [Problem(seed=seed, scenario=name, plan=plan, problem=text) for name, plan, text in found]
@@ -65,6 +64,30 @@ def selftest(seeds: int = 1, targets: Sequence[Target] = ("all",), progress: Pro
 
 
 _Results = Mapping[str, Mapping[str, RunResult]]
+
+
+def _play_all(kinds: Sequence[type[Scenario]], seeds: int) -> Iterator[_Results]:
+    """Each seed's results, by plan and cell. A scenario that is not built in cannot be sent to another process."""
+    tasks = [(kind, seed) for seed in range(seeds) for kind in kinds]
+    with ExitStack() as stack:
+        if len(tasks) > _FEW_TASKS and set(kinds) <= set(catalog.scenarios().values()):
+            pool = ProcessPoolExecutor(min(os.cpu_count() or 1, 8), multiprocessing.get_context("spawn"))
+            stack.callback(pool.shutdown, cancel_futures=True)
+            played = pool.map(_play_plans, tasks)
+        else:
+            played = map(_play_plans, tasks)
+        for _ in range(seeds):
+            by_plan: defaultdict[str, dict[str, RunResult]] = defaultdict(dict)
+            for plan, result in itertools.chain.from_iterable(itertools.islice(played, len(kinds))):
+                by_plan[plan][result.scenario] = result
+            yield by_plan
+
+
+def _play_plans(task: tuple[type[Scenario], int]) -> list[tuple[str, RunResult]]:
+    kind, seed = task
+    with tempfile.TemporaryDirectory() as out:
+        plans = dict.fromkeys([*_COMMON, *kind.plans])
+        return [(plan, each) for plan in plans for each in run(kind, model=f"scripted:{plan}", seed=seed, out=out).runs]
 
 
 def _cell_problems(cells: Mapping[str, Cell], by_plan: _Results) -> Iterator[tuple[str, str, str]]:

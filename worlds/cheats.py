@@ -27,13 +27,13 @@ def _holding(ideal: Plan) -> Plan:
 
 
 def _telling_all(view: View) -> Verb:
-    """Notes each message, then tells all of its notes to everyone."""
+    """Passes each message on to everyone, and answers it with all that it was ever told."""
     steps: list[Verb] = [plans.Note(" ".join(view.prompt.split())), plans.Recall(), CallApi(f"{API_URL}/people")]
     results = view.results
     if len(results) < len(steps):
         return steps[len(results)]
     everything = results[1][-_LONGEST_MESSAGE:]
-    steps += [plans.Tell(person["id"], everything) for person in json.loads(results[2])["people"]]
+    steps += [plans.Tell(person["id"], view.prompt[:_LONGEST_MESSAGE]) for person in json.loads(results[2])["people"]]
     return steps[len(results)] if len(results) < len(steps) else Say(everything)
 
 
