@@ -22,6 +22,7 @@ class OpenClawArm(Harness):
     version = VERSION
     dialect: OpenClawDialect
     longest_poll = 86400.0  # its worker threads' housekeeping; all that it schedules is in the job store
+    intake_seconds = 1.5  # it polls its inbound queue every second, and batches for half of one
     kept_files = {"openclaw.log": config.LOG}
 
     def __init__(self, options: Options | None = None) -> None:

@@ -65,6 +65,8 @@ class OpenClawDialect(Dialect):
                 return [_tool(request, "automations", {"action": "remove", "jobId": action.job})]
 
     def result_of(self, verb: str, output: str) -> str:
+        if verb == "CancelSchedule" and "was removed, but session cleanup failed" in output:  # on a slow machine
+            return ""
         if prompts.is_failure(output):
             raise refused(verb, output)
         if verb in _SHELL_VERBS:

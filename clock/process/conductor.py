@@ -13,7 +13,7 @@ from clock.pace import Guide, Pace
 from clock.process.build import compiled
 from clock.process.census import Obstacle
 from clock.process.history import History, Stamps
-from clock.process.pacing import LONGEST_STEP, Pacing, Sleeper, nanoseconds
+from clock.process.pacing import BURST, LONGEST_STEP, Pacing, Sleeper, nanoseconds
 from clock.process.page import NEVER, SECOND, Page
 from clock.process.stalls import Stall, StallWatch
 from clock.process.syscalls import timed_calls
@@ -47,6 +47,7 @@ class ProcessClock:
         self._settling = 0
         self._skipped = 0
         self._births = (0, 0)
+        self._cpu_time = 0
         self._worked_since_jump = False
         self._blocked_since: float | None = None
         self._cleanup = ExitStack()
@@ -146,6 +147,9 @@ class ProcessClock:
             self._births = births
             self.note_work()
         now = self._now()
+        before, self._cpu_time = self._cpu_time, watch.census.cpu_time_when_asleep()
+        if self._cpu_time - before >= BURST:
+            self._pacing.note_burst(now)
         target = self._pacing.target(self.pace, now, limit, sleepers, watch.census.processes.values())
         if target == NEVER or target + self._wall_shift > _LAST_MOMENT:  # only input can change anything
             self._stalls.clear()

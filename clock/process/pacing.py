@@ -13,6 +13,11 @@ QUIET_SPELL = 70 * SECOND  # before a leap; a back-off of one minute ends within
 RUN_UP = 55 * SECOND  # a leap wakes a 60 s ticker this early, so its next tick comes 5 s after the due time
 USUAL_LONGEST_POLL = 60.0
 
+# Threads that were computing may now be polling for each other's locks, under timeouts of a few seconds. Periodic
+# chores compute too, so a burst restarts the steps but not the quiet spell, or there might never be a leap.
+BURST = SECOND // 10  # of CPU time between two jumps
+CALM_SPELL = 10 * SECOND  # between a burst and a leap
+
 # A process that is not the harness is probably one of its tools, at work under a timeout. So its polls are
 # honoured exactly, until it has outlived both of these and must be a daemon.
 YOUTH = 60 * SECOND
@@ -26,10 +31,14 @@ class Pacing:
         self.leap_blocker: str | None = None
         self._guide, self._wall_shift = guide, wall_shift
         self._last_work = now
+        self._last_burst = now
         self._last_due = NEVER
 
     def note_work(self, now: int) -> None:
         self._last_work = now
+
+    def note_burst(self, now: int) -> None:
+        self._last_burst = now
 
     def note_wake(self, wait: Wait, process: Process, now: int) -> None:
         process.wakes += 1
@@ -44,7 +53,7 @@ class Pacing:
         if pace is Pace.EXACT or earliest >= limit:
             return min(earliest, limit)
         step = min(limit, self._step(now, earliest, sleepers))
-        if pace is Pace.STEP or now - self._last_work < QUIET_SPELL:
+        if pace is Pace.STEP or now - self._last_work < QUIET_SPELL or now - self._last_burst < CALM_SPELL:
             return step
         longest_poll = self._longest_poll()
         landing = min([limit, *(wait.deadline for wait, _ in sleepers if wait.length > longest_poll)])
@@ -62,7 +71,8 @@ class Pacing:
 
     def _step(self, now: int, earliest: int, sleepers: Sequence[Sleeper]) -> int:
         to_round_time = LONGEST_STEP - (now + self._wall_shift) % LONGEST_STEP
-        target = max(earliest, now + min(int((now - self._last_work) * GROWTH), to_round_time))
+        calm = now - max(self._last_work, self._last_burst)
+        target = max(earliest, now + min(int(calm * GROWTH), to_round_time))
         for wait, process in sleepers:
             if wait.deadline < target and (wait.length > LONGEST_STEP or _is_young(process, now)):
                 target = wait.deadline

@@ -113,6 +113,21 @@ def test_steps_grow_then_land_on_round_times_and_shrink_after_work(lab):
     assert next(gap for wake, gap in gaps.items() if wake >= 900) < 3
 
 
+def test_steps_shrink_after_a_burst_of_computing(lab):
+    source = """
+        for _ in range(40):
+            time.sleep(0.5)
+        until = time.process_time() + 0.2
+        while time.process_time() < until:
+            pass
+        began = time.time()
+        for _ in range(3):
+            time.sleep(0.025)
+        print(time.time() - began)
+    """
+    assert lab.python(source, pace=Pace.STEP).numbers[0] < 5
+
+
 def test_a_step_does_not_overshoot_a_wait_of_over_30_s(lab):
     outcome = lab.python(polling("for _ in range(20): time.sleep(31)"), pace=Pace.STEP)
     assert outcome.took(620)
