@@ -108,6 +108,7 @@ class Arm(ABC):
     summary: ClassVar[str] = ""
     version: str | None = None
     lacks: frozenset[Capability] = frozenset()
+    default_limits: ClassVar[Mapping[str, float]] = {}  # for a harness that needs more than the usual `limits.*`
     default_model: ClassVar[str | None] = None
     needs_model: ClassVar[bool] = True
     metered: ClassVar[bool] = True  # False if it calls a model of its own, which the gateway never sees

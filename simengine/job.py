@@ -47,7 +47,8 @@ def make_job(
     """Jobs that are given one budget share it."""
     values = dict(settings.set)
     arm = make_arm(settings.arm, values.pop("arm", {}))
-    limits = validated(Limits, values.pop("limits", {}), "limits.")
+    given = validated(Limits, values.pop("limits", {}), "limits.")
+    limits = Limits(**{**arm.default_limits, **given.model_dump(exclude_unset=True)})
     latency = validated(ScriptedOptions, values.pop("scripted", {}), "scripted.").latency
     faults = tuple(
         validated(sort, fields, f"faults.{label}.") for label, sort, fields in listed(values.pop("faults", ()))
