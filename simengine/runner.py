@@ -22,6 +22,7 @@ from simengine.progress import Progress
 from simengine.results import RunResult, effects_digest, timeline_digest
 from simengine.store.folder import RunFolder
 from worlds.conversation import stretches
+from worlds.scenario import Source
 
 
 @dataclass(frozen=True)
@@ -115,12 +116,13 @@ def _result(job: Job, folder: RunFolder, played: _Played, began: float, cell: st
     if stretch := stretches(events).get(cell):
         events = events[stretch.start : stretch.stop]
     calls = of_type(events, ModelCall)
+    source = Source(job.model.evidence if job.model else "none", job.arm.metered)
     result = RunResult(
         path=folder.path,
         scenario=cell,
         arm=job.arm.name,
         model=job.model.name if job.model else None,
-        evidence=job.model.evidence if job.model else "none",
+        evidence=source.evidence,
         seed=job.settings.seed,
         outcome=verdict.outcome,
         reason=verdict.reason,
@@ -128,7 +130,7 @@ def _result(job: Job, folder: RunFolder, played: _Played, began: float, cell: st
         checks=verdict.checks,
         firings=verdict.firings,
         points=verdict.points,
-        metrics=verdict.metrics,
+        metrics=job.scenario.metrics(verdict, events, source),
         tokens=tokens_by_phase(events, idle_measured=job.settings.profile == "stock"),
         tokens_estimated=any(call.usage.estimated for call in calls),
         virtual_seconds=int(span),

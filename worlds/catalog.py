@@ -2,12 +2,18 @@
 
 import functools
 import importlib
+import os
 import pkgutil
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from clock.errors import unknown
-from worlds import tracks
+from clock.errors import UsageError, unknown
+from worlds import case_files, tracks
 from worlds.scenario import Cell, Scenario
+from worlds.tracks.usecases import own_case
+
+# A file's suffix says what kind of target it is.
+_FILE_KINDS = {case_files.SUFFIX: own_case.scenario_of}
 
 
 @functools.cache
@@ -28,7 +34,7 @@ def cells() -> dict[str, tuple[type[Scenario], Cell]]:
 
 
 def select(targets: Sequence[str | type[Scenario]]) -> dict[type[Scenario], tuple[str, ...]]:
-    """The scenarios to play for `track`, `track/scenario` or `all`, each once, with the cells that were named."""
+    """The scenarios to play for `track`, `track/scenario`, `all` or a file, each once, with the cells named."""
     groups: dict[str, list[tuple[type[Scenario], Cell]]] = {}
     for name, pair in cells().items():
         for group in (name, name.partition("/")[0], "all"):
@@ -39,6 +45,11 @@ def select(targets: Sequence[str | type[Scenario]]) -> dict[type[Scenario], tupl
             chosen += [(target, cell) for cell in target.cells()]
         elif (name := target.strip().rstrip("/").replace("-", "_").lower()) in groups:
             chosen += groups[name]
+        elif read := _FILE_KINDS.get(Path(target).suffix.lower()):
+            kind = read(Path(target), scenarios())
+            chosen += [(kind, cell) for cell in kind.cells()]
+        elif os.path.isfile(target):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+            raise UsageError(f"{target}: the name of a file to run must end in {' or '.join(_FILE_KINDS)}")
         else:
             raise unknown("scenario", target, groups)
     return {

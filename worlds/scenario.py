@@ -7,7 +7,10 @@ from datetime import date, datetime, time, timedelta
 from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
+from pydantic import JsonValue
+
 from arms.arm import Capability, Options
+from arms.gateway.model import Evidence
 from arms.scripted.plans import Plan
 from clock.calendars import instant
 from clock.events import Cast, Event, Phase, RunEnded
@@ -50,6 +53,14 @@ class Cell:
     needs: frozenset[Capability] = frozenset()  # on an arm that lacks one, this cell alone is `unsupported`
 
 
+@dataclass(frozen=True)
+class Source:
+    """Where a run's costs and durations came from."""
+
+    evidence: Evidence
+    metered: bool  # whether the arm's model calls, if it makes any, are on the timeline
+
+
 class Scenario(ABC):
     """A situation, and what must be observed in it. One instance serves one run."""
 
@@ -82,6 +93,14 @@ class Scenario(ABC):
     def slot_times(self) -> Sequence[datetime]:
         """When deliveries are due, in order: what a fault's `slot:N` counts."""
         return ()
+
+    def hashes(self) -> dict[str, str]:
+        """Of inputs other than the scenario's source, for the manifest."""
+        return {}
+
+    def metrics(self, verdict: Verdict, events: Sequence[Event], source: Source) -> dict[str, JsonValue]:
+        """The verdict's, and any that depend on the kind of evidence, which no grade may."""
+        return verdict.metrics
 
     def verdicts(self, events: Sequence[Event]) -> dict[str, Verdict]:
         """By cell, for each that was played to its end."""

@@ -54,7 +54,7 @@ def list_(as_json: AsJson = False) -> None:
 
 @app.command()
 def run(
-    targets: Annotated[list[str], Argument(metavar="TARGET...", help="A track, track/scenario, or all.")],
+    targets: Annotated[list[str], Argument(metavar="TARGET...", help="A track, track/scenario, all, or a file.")],
     arm: Annotated[str, Option(metavar="NAME", help="The assistant under test; see `list`.")] = "reference",
     model: Annotated[
         str | None, Option(metavar="NAME", help="A provider's model, or scripted:PLAN; see `list`.")

@@ -77,7 +77,7 @@ class RunFolder:
                 "python": platform.python_version(),
                 "arm": job.arm.version,
             },
-            "hashes": {"scenario": _source_hash(job.scenario), "arm": _source_hash(job.arm)},
+            "hashes": {"scenario": _source_hash(job.scenario), "arm": _source_hash(job.arm), **job.scenario.hashes()},
         }
         draft = self.path / f"{MANIFEST}.part"
         text = json.dumps(manifest, indent=2, default=str) + "\n"

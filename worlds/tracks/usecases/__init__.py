@@ -1,0 +1,1 @@
+"""Use cases: a brief, and the claims made for it, beside what was measured."""
