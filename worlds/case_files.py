@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ SUFFIX = ".toml"
 FORMAT = 1
 MAX_BYTES = 64 * 1024
 MAX_BRIEF_CHARACTERS = 12_000  # with the world's own note, it must fit in one chat post
+_NAME_CHARACTERS = 40  # it becomes part of the name of the run's folder
 
 
 class _Table(BaseModel):
@@ -31,7 +33,7 @@ class Claims(_Table):
 
 class Case(_Table):
     format: Literal[1]
-    name: str = Field(pattern=r"^[a-z0-9_]{1,60}$")
+    name: str
     world: str
     brief: str = Field(min_length=1, max_length=MAX_BRIEF_CHARACTERS)
     claims: Claims = Claims()
@@ -79,10 +81,11 @@ def _case_from(fields: dict[str, Any], stem: str) -> Case:
     if type(version) is int and version > FORMAT:  # before any other field, which that format may have changed
         raise UsageError(f"format: it is newer than this release, which reads format {FORMAT}; upgrade simengine")
     if type(version) is not int or version != FORMAT:
-        raise UsageError(f"format: the file must begin with format = {FORMAT}")
+        raise UsageError(f"format: the file must begin with format = {FORMAT}, a number with no quotes")
     fields.setdefault("name", stem)
     if isinstance(name := fields["name"], str):
-        fields["name"] = "_".join(re.findall("[a-z0-9]+", name.lower()))[:60] or "case"
+        words = re.findall(r"\w+", unicodedata.normalize("NFC", name).lower())
+        fields["name"] = "_".join(words)[:_NAME_CHARACTERS] or "case"
     if isinstance(brief := fields.get("brief"), str):
         fields["brief"] = brief.strip()
     try:

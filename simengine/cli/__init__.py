@@ -1,5 +1,6 @@
 """The `simengine` command."""
 
+import io
 import os
 import sys
 
@@ -12,6 +13,8 @@ def main() -> None:
 
     from simengine.cli.commands import app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names and messages may be beyond the terminal's encoding
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="simengine", standalone_mode=False))
     except typer.TyperException as error:

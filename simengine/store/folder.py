@@ -29,7 +29,8 @@ class RunFolder:
         self._job = job
         self._created = datetime.fromtimestamp(realtime.time_ns() / 1e9, UTC)
         arm = "".join(letter if letter.isalnum() else "_" for letter in job.arm.name.partition(":")[0][-24:])
-        parts = [f"{self._created:%Y%m%d-%H%M%S}", job.scenario.id.replace("/", "-"), arm, secrets.token_hex(3)]
+        scenario = job.scenario.id.replace("/", "-").encode("ascii", "ignore").decode()  # a case file may name it
+        parts = [f"{self._created:%Y%m%d-%H%M%S}", scenario, arm, secrets.token_hex(3)]
         self.path = job.settings.out / "-".join(parts)
         self.database = self.path / DATABASE
         with self._writing():

@@ -47,6 +47,11 @@ def test_a_case_needs_no_name_and_no_claims(tmp_path):
     assert list(catalog.select([str(path)]).values()) == [("cases/my_case",)]
 
 
+def test_a_name_keeps_its_letters_and_stays_inside_the_run_folder(tmp_path):
+    (path := tmp_path / "a.toml").write_text(TEXT.replace("monday_numbers", "../Cafe\u0301 Обзор"), encoding="utf-8")
+    assert read_case(path).name == "café_обзор"
+
+
 BAD = {
     "format: the file must begin": "",
     "format: the file must begin with": TEXT.replace("format = 1", "format = true"),
