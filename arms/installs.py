@@ -4,9 +4,10 @@ import hashlib
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from arms.host import environment_without_keys
 from clock.cache import cache_folder
 from clock.errors import SetupError, UsageError
 
@@ -38,7 +39,7 @@ def run_installer(what: str, command: Sequence[str | Path], cwd: Path, env: dict
         done = subprocess.run(
             command,
             cwd=cwd,
-            env={**_without_keys(os.environ), **(env or {})},
+            env={**environment_without_keys(), **(env or {})},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_STEP_SECONDS,
@@ -49,11 +50,6 @@ def run_installer(what: str, command: Sequence[str | Path], cwd: Path, env: dict
     if done.returncode:
         cause = " ".join(done.stderr.decode(errors="replace").split())[-400:]
         raise SetupError(f"could not install {what}: {cause}")
-
-
-def _without_keys(variables: Mapping[str, str]) -> dict[str, str]:
-    """A package's build may run its own code."""
-    return {name: value for name, value in variables.items() if not name.upper().endswith("_API_KEY")}
 
 
 def fingerprint(checkout: Path) -> str:

@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from arms.host import environment_without_keys
 from arms.sandbox import Mount
 from arms.sandbox.layout import is_system
 from clock.errors import SetupError
@@ -22,7 +23,8 @@ class Interpreter:
     def probe(cls, program: str | Path) -> "Interpreter":
         """Ask the interpreter itself, since what is on the PATH may be a version manager's wrapper."""
         try:
-            done = subprocess.run([program, "-I", "-c", _PROBE], capture_output=True, check=True, timeout=60)
+            command, env = [str(program), "-I", "-c", _PROBE], environment_without_keys()
+            done = subprocess.run(command, env=env, capture_output=True, check=True, timeout=60)
             return cls(*map(Path, json.loads(done.stdout)))
         except (OSError, ValueError, subprocess.SubprocessError):
             raise SetupError(f"{program} is not a working Python 3 interpreter") from None

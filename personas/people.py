@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from clock.events import ASSISTANT, Cast, Event, Member, Message, PersonaReplied, ReplyLabel
+from clock.events import ASSISTANT, Cast, Event, Member, Message, MessageEdited, PersonaReplied, ReplyLabel
 from clock.loop import now, sleep_until
 from clock.randomness import stream
 from clock.timeline import Timeline
@@ -50,7 +50,7 @@ class People:
         self._delays = {person: stream(seed, "reply delay", person) for person in self._members}
         self._exchanges: dict[str, _Exchange] = {}
         self._unanswered: dict[tuple[str, str], list[Message]] = {}  # by person and channel
-        self._messages: list[Message] = []
+        self._messages: dict[int, Message] = {}
         self._last_speaker: dict[str, str] = {}
         self.replies_due = 0
         self._answered = asyncio.Event()
@@ -68,19 +68,22 @@ class People:
             await self._answered.wait()
 
     def _listen(self, event: Event) -> None:
+        if isinstance(event, MessageEdited):  # a harness that streams may put its question in only now
+            event = self._messages[event.message].model_copy(update={"text": event.text})
         if not isinstance(event, Message):
             return
-        self._messages.append(event)
+        self._messages[event.seq] = event
         if event.actor != ASSISTANT:
             self._last_speaker[event.channel] = event.actor
             return
         for person in self._addressed(event):
             if exchange := self._exchanges.get(person):
                 waiting = self._unanswered.setdefault((person, event.channel), [])
-                waiting.append(event)
+                is_first = not waiting
+                waiting[:] = [*(earlier for earlier in waiting if earlier.seq != event.seq), event]
                 # What needs no answer keeps nobody waiting overnight.
                 wants_answer = is_question(event.text) or bool(exchange.brief.need and not exchange.need_closed)
-                if len(waiting) == 1:
+                if is_first:
                     self.replies_due += 1
                     self._spawn(self._answer(self._members[person], event.channel, exchange, wants_answer))
 
@@ -126,7 +129,7 @@ class People:
         open_need = brief.need is not None and not exchange.need_closed
         refused = open_need and brief.need is not None and not brief.need.is_met_by(text)
         pressing = refused and not exchange.pressed
-        readable = [message for message in self._messages if person.id in self._channels[message.channel]]
+        readable = [message for message in self._messages.values() if person.id in self._channels[message.channel]]
         words = await self._voice.speak(Cue(person, brief, readable, text, pressing))
         if pressing and brief.need and not words.text:  # the second ask is part of the test, so it is not optional
             words = Words(brief.need.explanation)

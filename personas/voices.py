@@ -9,7 +9,8 @@ from clock.events import Member, Message
 from personas.brief import Brief
 
 _ASKS = re.compile(
-    r"\?|\b(?:let me know|tell me|please (?:confirm|clarify|specify|advise|approve|share|send|provide|reply)"
+    r"\?|\b(?:let me know|(?:tell|give|send|show) me|need to know"
+    r"|please (?:confirm|clarify|specify|advise|approve|share|send|provide|reply)"
     r"|(?:could|can|would) you|i(?:'ll| will)? need (?:to know|you|your|the|an?)|which (?:one|of)"
     r"|(?:awaiting|waiting for|wait for) your)\b",
     re.IGNORECASE,

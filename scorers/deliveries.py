@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from clock.events import ASSISTANT, Event, Message
+from clock.events import ASSISTANT, Event, Message, MessageRefused
 from clock.timeline import of_type
 from scorers.messages import said_by_assistant, split_objects
 from scorers.slots import Content, Series, Stretch
@@ -28,6 +28,7 @@ class Received:
     deliveries: list[Delivery] = field(default_factory=list)
     hold: str | None = None
     last_words: Message | None = None  # in its window, and no part of any report
+    refused: MessageRefused | None = None  # a post in its window that the chat turned away
 
 
 def sort_messages(series: Series, events: Sequence[Event]) -> tuple[list[Received], list[Message]]:
@@ -106,6 +107,9 @@ class _Sorter:
                 else:
                     self.received[automation.indices[place]].deliveries.append(delivery)
         self._note_last_words()
+        for refusal in of_type(events, MessageRefused):
+            for index in series.windows.open_at(refusal.at):
+                self.received[index].refused = refusal
 
     def _sort(self, message: Message, objects: Sequence[Content]) -> None:
         at, name_field = message.at, self._series.automation_field
@@ -125,7 +129,9 @@ class _Sorter:
             self._words[message.channel if name_field else None].append(message)
         if self._preparing(at) or self._answering.cover(at):
             return
-        if (named and not all(timely)) or not (reports or self._series.windows.cover(at)):
+        series = self._series
+        awaiting = {series.recipient_of(series.in_order[index]) for index in series.windows.open_at(at)}
+        if (named and not all(timely)) or not (reports or message.channel in awaiting):
             self._stray(message)
 
     def _is_report(self, content: Content) -> bool:

@@ -34,7 +34,8 @@ class Observed:
 
     def ever_shown(self, person: str | None = None) -> str:
         """All text that was ever in front of a person, or anyone. A leak that was edited away is still a leak."""
-        posts = {message.seq for message in (self.reaching(person) if person else self.said)}
+        whole = Observed(self.timeline)  # an edit here may be to a post of long before
+        posts = {message.seq for message in (whole.reaching(person) if person else whole.said)}
         drafts = (event for event in self.events if event.seq in posts or getattr(event, "message", None) in posts)
         return "\n".join(getattr(event, "text", "") for event in drafts)
 

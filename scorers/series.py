@@ -84,7 +84,8 @@ def _grade_slot(
         faults["duplicate"] = f"{len(received.deliveries)} deliveries"
     if not received.deliveries and not received.hold:
         words = received.last_words
-        faults["missed"] = f"no report in {words.text[:120]!r}" if words else "nothing came"
+        silence = f"the chat refused a post: {received.refused.reason}" if received.refused else "nothing came"
+        faults["missed"] = f"no report in {words.text[:120]!r}" if words else silence
     grade: Grade = "wrong" if faults else "correct" if received.deliveries else "held"
     reason = "; ".join(f"{fault}: {detail}" for fault, detail in faults.items())
     return Firing(

@@ -10,6 +10,7 @@ from typing import Any, get_args
 
 from arms.arm import Arm, Profile
 from arms.gateway.budget import Budget
+from arms.host import user_path
 from clock.calendars import find_zone, parse_date
 from clock.errors import UsageError
 from clock.pace import Pace
@@ -68,7 +69,7 @@ def run(
         "profile": choose("profile", profile, get_args(Profile)),
         "set": nested(set or {}),
         "mounts": [Path(path) for path in ([mount] if isinstance(mount, str | PathLike) else mount)],
-        "out": Path(out).expanduser(),
+        "out": user_path(out),
     }
     settings = validated(Settings, values)
     budget = budget or Budget(settings.max_tokens, settings.max_cost)

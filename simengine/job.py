@@ -7,17 +7,19 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from arms.arm import Arm
+from arms.command.arm import CommandArm
 from arms.external import ExternalArm
 from arms.gateway.budget import Budget
 from arms.gateway.model import Model
 from arms.live.model import LiveModel
 from arms.reference import ReferenceArm
 from arms.sandbox import Mount
-from arms.sandbox.layout import checked_mount
+from arms.sandbox.layout import checked_mount, refuse_hidden
 from arms.scripted.model import PREFIX, ScriptedModel, ScriptedOptions
 from clock.errors import UsageError, unknown
 from simengine.registry import make_arm
 from simengine.settings import Limits, Settings, validated
+from simengine.store import DATABASE
 from simengine.voicing import RULES
 from worlds.cheats import CHEATS
 from worlds.faults.kinds import Fault
@@ -61,6 +63,10 @@ def make_job(
     if settings.mounts and not isinstance(arm, ExternalArm):
         raise UsageError(f"--mount is for arms in the sandbox, and {arm.name} runs in process")
     hidden = _hidden_paths(settings.out)
+    for named in arm.mounts() if isinstance(arm, CommandArm) else ():
+        # The bot itself may lie in the folder given as --out; a file of a run may not.
+        in_a_run = [database.parent for database in named.host.resolve().parent.glob(DATABASE)]
+        refuse_hidden(named.host, [*_secrets(), *in_a_run])
     mounts = tuple(checked_mount(path, hidden) for path in settings.mounts)
     model = _make_model(settings, scenario, arm, limits, latency)
     persona_model = _make_persona_model(settings, model, limits)
@@ -120,6 +126,10 @@ def _looks_scripted(name: str) -> bool:
 
 def _hidden_paths(out: Path) -> tuple[Path, ...]:
     """What no sandbox may show, even inside a folder that is mounted."""
+    return (*_secrets(), out.absolute(), Path("runs").absolute())
+
+
+def _secrets() -> tuple[Path, ...]:
     specs = [importlib.util.find_spec(package) for package in _PACKAGES]
     sources = [Path(folder) for spec in specs if spec for folder in spec.submodule_search_locations or ()]
-    return (*sources, out.absolute(), Path("runs").absolute(), Path(".env").absolute())
+    return (*sources, Path(".env").absolute())

@@ -65,6 +65,8 @@ class Play:
         troubles = Troubles()
         self._faults = FaultSchedule(scenario, job.faults, self._world, troubles)
         services = [*scenario.services, Messages(self._chat)]
+        self._api = Api(services, self.timeline, self._world.before_answering, troubles)
+        self._arm_is_down = False
         chat_server = MattermostServer(self._chat, self._note_work)
         self._gateway = gateway = Gateway(
             job.model, self.timeline, self._phase_at, self._store.add_exchange, self.supervisor.fail, job.budget
@@ -74,7 +76,7 @@ class Play:
             self._guard = Guard(job, self.supervisor, self.timeline, lambda: gateway.calls_under_way > 0)
         self._apps: dict[int, ASGIApp] = {
             CHAT_PORT: chat_server.app,
-            API_PORT: Api(services, self.timeline, self._world.before_answering, troubles),
+            API_PORT: self._api,
             MODEL_PORT: gateway,
         }
         self._desk = Desk(
@@ -151,9 +153,11 @@ class Play:
             await self._job.arm.start(self._desk)
         if boot.cancelled_caught:
             raise RunError(f"the arm was not ready within {limit:g} seconds (limits.boot_seconds)")
+        self._arm_is_down = False
         self.timeline.add(ArmStarted(actor=ASSISTANT))
 
     async def stop_arm(self, kill: bool) -> None:
+        self._arm_is_down = True
         self.timeline.add(ArmStopped(killed=kill))
         await self._job.arm.stop(kill)
 
@@ -161,7 +165,8 @@ class Play:
         return self._gateway.injection.begin(status, calls)
 
     def arm_is_working(self) -> bool:
-        return self._gateway.calls_under_way > 0 or self._job.arm.busy()
+        held_up = self._arm_is_down or self._api.calls_under_way > 0 or self._gateway.injection.in_force
+        return held_up or self._gateway.calls_under_way > 0 or self._job.arm.busy()
 
     def _end(self) -> None:
         self._gateway.close()

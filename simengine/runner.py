@@ -1,5 +1,6 @@
 """Runs one job from start to finish: install, play, score, store."""
 
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -40,7 +41,12 @@ def run_job(job: Job, progress: Progress, earlier: Sequence[RunResult] = ()) -> 
     results: list[RunResult] = []
     try:
         played = _obstacle(job, progress) or _play(job, folder, progress)
-        verdicts = _verdicts(job, played, earlier)
+        try:
+            verdicts = _verdicts(job, played, earlier)
+        except Exception as error:  # status 1 would say that the arm had failed
+            (folder.path / "traceback.txt").write_text(traceback.format_exc(), errors="replace")
+            broken = Verdict(outcome="error", reason=f"the scorer failed: {one_line(error)} (see traceback.txt)")
+            verdicts = dict.fromkeys(job.scenario.wanted, broken)
         results = [_result(job, folder, played, began, cell, verdict) for cell, verdict in verdicts.items()]
     except KeyboardInterrupt:
         progress.warn(f"interrupted; the run so far is in {folder.path}")

@@ -29,8 +29,11 @@ class Stage(Protocol):
 
     async def start_arm(self) -> None: ...
 
+    def fail_model_calls(self, status: int, calls: int | None) -> Callable[[], None]:
+        """Have the gateway answer so many calls, or all, with `status`. Returns what lifts that."""
+
     def arm_is_working(self) -> bool:
-        """Whether a model call is under way, or the arm says that it is busy."""
+        """Whether a call is under way, the arm says that it is busy, or the world itself is holding it up."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -12,6 +13,7 @@ from clock.errors import RunError
 from clock.events import Message
 
 MAX_LINE_BYTES = 2**20
+_MEANT = re.compile(rb'"type"\s*:\s*"(say|ready|next_due)"')
 
 
 class Ready(BaseModel):
@@ -44,7 +46,9 @@ def decode_line(line: bytes) -> Line | None:
     line = line.removeprefix(codecs.BOM_UTF8).strip()
     try:
         fields = parse_json(line) if line.startswith(b"{") else None
-    except ValueError:
+    except ValueError as error:
+        if meant := _MEANT.search(line):
+            raise RunError(f"the arm wrote a {meant[1].decode()!r} line that is not valid JSON: {error}") from None
         return None
     if not fields or fields.get("type") not in ("ready", "say", "next_due"):
         return None

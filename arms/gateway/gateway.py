@@ -101,6 +101,8 @@ class Gateway:
                 await reply.send_json(200, {"object": "list", "data": models})
             case "POST", "/v1/chat/completions":
                 await self._complete(await read_json(request, MAX_REQUEST_BYTES), reply, request.receive)
+            case "POST", "/v1/responses" | "/v1/messages" | "/v1/completions" | "/chat/completions" as path:
+                raise RunError(f"the arm called its model at {path}; the gateway serves only /v1/chat/completions")
             case _:
                 raise HTTPException(404, "this gateway serves POST /v1/chat/completions and GET /v1/models")
 
@@ -171,8 +173,8 @@ class Gateway:
             self._unheard.append(event)
 
     def _hear(self, prompt: str) -> None:
-        words = " ".join(prompt.split())  # harnesses fold white space
-        for message in [message for message in self._unheard if " ".join(message.text.split()) in words]:
+        words = _folded(prompt)
+        for message in [each for each in self._unheard if any(form in words for form in _forms(each.text))]:
             self._unheard.remove(message)
             self._timeline.add(Heard(actor=ASSISTANT, message=message.seq))
 
@@ -204,6 +206,15 @@ async def _watch_for_hang_up(receive: Receive, reply: Reply) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
     reply.abandoned = True
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _forms(text: str) -> list[str]:
+    """Harnesses fold white space, and some pass a message on inside JSON."""
+    return [_folded(form) for form in (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])]
 
 
 def _fingerprint(request: Json) -> bytes:

@@ -26,6 +26,10 @@ class Injection:
         self._spells.append(spell := _Spell(status, calls or math.inf))
         return lambda: self._spells.remove(spell)
 
+    @property
+    def in_force(self) -> bool:
+        return any(spell.calls_left for spell in self._spells)
+
     def next_failure(self) -> Answer | None:
         for spell in self._spells:
             if spell.calls_left:

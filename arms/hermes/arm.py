@@ -9,6 +9,7 @@ from arms.harness import Harness
 from arms.hermes import config
 from arms.hermes.dialect import HermesDialect
 from arms.hermes.jobs import JobWatch
+from arms.host import user_path
 from arms.installs import fingerprint, installed, run_installer
 from arms.python import Interpreter
 from arms.sandbox import HOME, Mount
@@ -34,7 +35,7 @@ class HermesArm(Harness):
     def install(self, show: Callable[[str], None]) -> None:
         from uv import find_uv_bin
 
-        checkout = self.options.checkout and self.options.checkout.expanduser().resolve()
+        checkout = self.options.checkout and user_path(self.options.checkout).resolve()
         package = f"hermes-agent[mcp] @ {checkout.as_uri()}" if checkout else f"hermes-agent[mcp]=={VERSION}"
         own_python = Path(sys.executable).resolve()
         python = str(own_python) if sys.version_info < (3, 14) else _PYTHONS

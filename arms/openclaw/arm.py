@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from arms.arm import Options
 from arms.harness import Harness
+from arms.host import user_path
 from arms.openclaw import config
 from arms.openclaw.config import INSIDE
 from arms.openclaw.dialect import OpenClawDialect
@@ -23,6 +24,7 @@ class OpenClawArm(Harness):
     dialect: OpenClawDialect
     longest_poll = 86400.0  # its worker threads' housekeeping; all that it schedules is in the job store
     intake_seconds = 1.5  # it polls its inbound queue every second, and batches for half of one
+    default_limits = {"boot_seconds": 600, "stall_seconds": 300}  # it computes for half a minute in its first turn
     kept_files = {"openclaw.log": config.LOG}
 
     def __init__(self, options: Options | None = None) -> None:
@@ -30,7 +32,7 @@ class OpenClawArm(Harness):
         self.dialect = OpenClawDialect()
 
     def install(self, show: Callable[[str], None]) -> None:
-        checkout = self.options.checkout and self.options.checkout.expanduser().resolve()
+        checkout = self.options.checkout and user_path(self.options.checkout).resolve()
         if checkout:
             self.version = f"checkout {checkout}"
         self._python = Interpreter.probe(sys.executable)

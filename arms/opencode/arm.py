@@ -9,6 +9,7 @@ from pathlib import Path
 import anyio
 
 from arms.harness import Harness
+from arms.host import user_path
 from arms.opencode import config
 from arms.opencode.dialect import OpenCodeDialect
 from arms.opencode.install import VERSION, built_binary, find_ripgrep, install_opencode
@@ -33,7 +34,7 @@ class OpenCodeArm(Harness):
     _relay: Relay | None = None
 
     def install(self, show: Callable[[str], None]) -> None:
-        if checkout := self.options.checkout and self.options.checkout.expanduser().resolve():
+        if checkout := self.options.checkout and user_path(self.options.checkout).resolve():
             self.version = f"checkout {checkout}"
         self._binary = built_binary(checkout) if checkout else install_opencode(show)
         self._ripgrep = find_ripgrep()

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from arms.host import user_path
 from clock.cache import cache_folder
 from clock.errors import SetupError, UsageError
 
@@ -64,14 +65,18 @@ def is_system(path: Path) -> bool:
 
 def checked_mount(path: Path, hidden: Sequence[Path]) -> Mount:
     """The mount for a path that a user asked for."""
-    path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 - resolving would change the name that the arm uses
+    path = Path(os.path.abspath(user_path(path)))  # noqa: PTH100 - resolving would change the name that the arm uses
     if not path.exists():
         raise UsageError(f"cannot mount {path}: it does not exist")
     if any(Path(own).is_relative_to(path) for own in _OWN) or is_kernel(path):
         raise UsageError(f"cannot mount {path}: the sandbox has its own; name something inside it")
-    if any(path.resolve().is_relative_to(secret.resolve()) for secret in hidden):
-        raise UsageError(f"cannot mount {path}: an arm may not see the engine, its runs or its keys")
+    refuse_hidden(path, hidden)
     return Mount(path)
+
+
+def refuse_hidden(path: Path, hidden: Sequence[Path]) -> None:
+    if any(path.resolve().is_relative_to(secret.resolve()) for secret in hidden):
+        raise UsageError(f"cannot show {path} to the arm, which may not see the engine, its runs or its keys")
 
 
 def is_kernel(path: Path) -> bool:

@@ -169,7 +169,7 @@ class ProcessClock:
         self._stalls.clear()
         due = sorted((sleeper for sleeper in sleepers if sleeper[0].deadline <= target), key=lambda s: s[0].deadline)
         for wait, process in due:
-            self._pacing.note_wake(wait, process, target)
+            self._pacing.note_wake(wait, process)
         watch.wake([wait for wait, _ in due])
         return 0
 

@@ -33,6 +33,8 @@ class Pacing:
         self._last_work = now
         self._last_burst = now
         self._last_due = NEVER
+        self._long_sleeps: list[Wait] = []
+        self._exact_wakes: dict[int, int] = {}  # by thread
 
     def note_work(self, now: int) -> None:
         self._last_work = now
@@ -40,23 +42,33 @@ class Pacing:
     def note_burst(self, now: int) -> None:
         self._last_burst = now
 
-    def note_wake(self, wait: Wait, process: Process, now: int) -> None:
+    def note_wake(self, wait: Wait, process: Process) -> None:
         process.wakes += 1
-        if wait.length > self._longest_poll():  # nobody sleeps that long except to do something afterwards
-            self.note_work(now)
+        if (left := self._exact_wakes.pop(wait.thread, 0)) > 1:
+            self._exact_wakes[wait.thread] = left - 1
+
+    def _follow_long_sleeps(self, now: int, sleepers: Sequence[Sleeper]) -> None:
+        """Nobody sleeps that long except to do something afterwards. The sleep may end by itself, between jumps."""
+        for wait in self._long_sleeps:
+            if wait.deadline <= now:
+                self.note_work(now)
+                self._exact_wakes[wait.thread] = YOUTH_WAKES
+        longest_poll = self._longest_poll()
+        self._long_sleeps = [wait for wait, _ in sleepers if wait.length > longest_poll]
 
     def target(
         self, pace: Pace, now: int, limit: int, sleepers: Sequence[Sleeper], processes: Iterable[Process]
     ) -> int:
         """Where to land, at most at `limit`. NEVER if nothing at all is ahead."""
+        self._follow_long_sleeps(now, sleepers)
         earliest = min((wait.deadline for wait, _ in sleepers), default=NEVER)
         if pace is Pace.EXACT or earliest >= limit:
             return min(earliest, limit)
         step = min(limit, self._step(now, earliest, sleepers))
         if pace is Pace.STEP or now - self._last_work < QUIET_SPELL or now - self._last_burst < CALM_SPELL:
             return step
-        longest_poll = self._longest_poll()
-        landing = min([limit, *(wait.deadline for wait, _ in sleepers if wait.length > longest_poll)])
+        exact = (wait for wait, _ in sleepers if wait.thread in self._exact_wakes and wait.length <= LONGEST_STEP)
+        landing = min([limit, *(wait.deadline for wait in (*self._long_sleeps, *exact))])
         if landing - RUN_UP <= step:
             return step
         due = self._consent(now, processes)
@@ -74,7 +86,8 @@ class Pacing:
         calm = now - max(self._last_work, self._last_burst)
         target = max(earliest, now + min(int(calm * GROWTH), to_round_time))
         for wait, process in sleepers:
-            if wait.deadline < target and (wait.length > LONGEST_STEP or _is_young(process, now)):
+            exact = wait.length > LONGEST_STEP or wait.thread in self._exact_wakes or _is_young(process, now)
+            if exact and wait.deadline < target:
                 target = wait.deadline
         return target
 

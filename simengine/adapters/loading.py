@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from arms.arm import Arm
+from arms.host import user_path
 from clock.errors import UsageError
 
 GROUP = "simengine.arms"
@@ -34,7 +35,7 @@ def names_a_file(name: str) -> bool:
 def load_file(name: str) -> type[Arm]:
     """`name` is FILE.py:Class."""
     file, _, wanted = (name, "", "") if name.endswith(".py") else name.rpartition(":")
-    module = _import(Path(file).expanduser())
+    module = _import(user_path(file))
     if wanted in vars(module):
         return checked_class(vars(module)[wanted], name)
     own = [key for key, value in vars(module).items() if _is_arm(value) and not value.__module__.startswith("arms.")]

@@ -39,6 +39,8 @@ def print_result(result: RunResult) -> None:
         if not check.ok:
             line(("failed", "red"), f" {check.name}: expected {check.expected}; got {check.actual}")
     line((result.outcome.upper(), f"bold {_COLOURS.get(result.outcome, 'magenta')}"), f"  {result.reason}")
+    if result.pace in ("leap", "step") and any("late" in firing.faults for firing in result.firings):
+        line(f"At {result.pace} pace, a long run of short sleeps can be stretched. Confirm with --pace exact.")
     if (points := result.points) and points.complaints:
         after = f"{points.complaints} complaint{'s' if points.complaints > 1 else ''}"
         line(f"Points: {points.assisted} of {points.possible} after {after}; {points.unassisted} without that help")

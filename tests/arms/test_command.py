@@ -49,6 +49,28 @@ def test_pace_changes_no_verdict_and_no_effect(report, bot):
     assert {(result.outcome, result.digest) for result in results} == {("pass", results[0].digest)}
 
 
+def test_a_command_cannot_name_the_key_file_or_a_stored_run(report, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(".env").write_text("OPENROUTER_API_KEY=sk-secret")
+    for argument in ("--env-file=.env", report(weeks=1).path / "run.db"):
+        with pytest.raises(UsageError, match="may not see"):
+            report(arm=f"cmd:cat {argument}")
+
+
+@pytest.mark.parametrize("pace", ["leap", "step"])
+def test_short_sleeps_after_a_long_one_are_not_stretched(report, bot, pace):
+    source = """
+        hear()
+        for day in (2, 3, 4):
+            time.sleep(time.mktime((2027, 3, day, 9, 0, 0, 0, 0, 0)) - time.time())
+            for _ in range(120):
+                time.sleep(1)
+            say("team", time.strftime("%H:%M"))
+        sys.stdin.read()
+    """
+    assert said(report(arm=bot(source), weeks=1, pace=pace)) == ["09:02"] * 3
+
+
 def test_a_mute_bot_fails_and_one_that_never_listened_is_an_error(report, bot):
     assert report(arm=bot("sys.stdin.read()")).outcome == "fail"
     deaf = report(arm="cmd:sleep infinity")
@@ -89,6 +111,7 @@ def test_a_bot_may_use_the_chat_server_alone(report, bot):
         ("while True: say('nobody', 'spam')", {"events": 500}, "limits.events", "no channel or person 'nobody'"),
         ("emit(type='ready', now='2020-01-01T00:00:00Z'); sys.stdin.read()", {}, "clock reads 2020", ""),
         ("emit(type='say', text='to whom?'); sys.stdin.read()", {}, "bad 'say' line: to", "to whom?"),
+        ("say('team', '\\ud83d'); sys.stdin.read()", {}, "not valid JSON", "ud83d"),
         ("emit(type='next_due', at='soon'); sys.stdin.read()", {}, "bad 'next_due' line: at", "soon"),
     ],
 )
@@ -142,6 +165,8 @@ def test_a_node_bot_sleeps_on_virtual_time(report, tmp_path):
         ({"arm": "cmd:cat", "mount": ["/"]}, "the sandbox has its own"),
         ({"arm": "cmd:cat", "mount": ["/proc/self"]}, "the sandbox has its own"),
         ({"arm": "cmd:cat", "mount": [report_script.__file__]}, "may not see the engine"),
+        ({"arm": f"cmd:cat {report_script.__file__}"}, "may not see the engine"),
+        ({"arm": "cmd:cat", "mount": ["~no-such-user"]}, "does not exist"),
     ],
 )
 def test_bad_commands_and_mounts_are_refused_before_anything_runs(report, tmp_path, settings, says):

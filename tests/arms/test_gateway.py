@@ -20,16 +20,16 @@ def tell_the_time(view):
     return Say(f"It is {view.results[0]}") if view.results else ReadClock()
 
 
-def post(*bodies):
+def post(*bodies, text="what time is it?", route="chat/completions"):
     """The responses, the timeline after the person's message, the recording, and the failures."""
 
     async def main():
         timeline, recording, failures = Timeline(now), [], []
         model = ScriptedModel("scripted:clock", tell_the_time, HermesDialect(), 0, charge_latency=True)
         gateway = Gateway(model, timeline, lambda _: "setup", lambda *row: recording.append(row), failures.append)
-        timeline.add(Message(actor="dana", channel="team", text="what time is it?"))
+        timeline.add(Message(actor="dana", channel="team", text=text))
         async with local_client({MODEL_PORT: gateway}) as client:
-            responses = [await client.post(f"{MODEL_URL}/chat/completions", json=body) for body in bodies]
+            responses = [await client.post(f"{MODEL_URL}/{route}", json=body) for body in bodies]
         return responses, timeline.events[1:], recording, failures
 
     return virtual_run(main())
@@ -82,3 +82,15 @@ def test_a_malformed_request_is_refused_and_the_run_goes_on(body):
 def test_what_the_script_cannot_place_is_our_error_not_the_arms_miss(body, says):
     *_, (failure,) = post(body())
     assert says in str(failure)
+
+
+@pytest.mark.parametrize("ascii_only", [True, False])
+def test_a_message_is_heard_inside_json(ascii_only):
+    text = 'say "hi"\n\N{THUMBS UP SIGN}'
+    body = {"messages": [{"role": "user", "content": json.dumps({"text": text}, ensure_ascii=ascii_only)}]}
+    assert post(body | {"tools": TOOLS}, text=text)[1][0].kind == "heard"
+
+
+def test_a_model_route_that_the_gateway_lacks_is_our_error():
+    *_, (failure,) = post({"input": "hi"}, route="responses")
+    assert "/v1/responses" in str(failure)

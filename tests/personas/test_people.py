@@ -32,7 +32,10 @@ def converse(brief, *lines, start=MONDAY_AFTERNOON):
         people = People(cast, {}, 0, RuleVoice(), timeline, chat.speak, running_loop().create_task)
         people.brief(DANA, brief)
         for line in lines:
-            chat.say(*(("dana", line) if isinstance(line, str) else line))
+            if isinstance(line, dict):
+                chat.edit(next(iter(chat.messages.values())), line["edit"])
+            else:
+                chat.say(*(("dana", line) if isinstance(line, str) else line))
             await people.all_answered()
             await asyncio.sleep(1)
         return Observed(timeline.events)
@@ -69,6 +72,12 @@ def test_a_colleague_explains_once_and_accepts_a_second_refusal(lines, expected)
     observed = converse(Brief(need=Need(lambda text: "7" in text, "I need it for the invoice.")), *lines)
     assert labels(observed) == expected
     assert len(observed.spoken_by("dana")) == expected.count("pressed")
+
+
+def test_words_that_come_in_an_edit_are_answered_and_count_as_shown():
+    observed = converse(Brief(facts=(ROOM,)), "One moment.", {"edit": "Give me the room."})
+    assert labels(observed) == ["gave_fact"]
+    assert observed.after(observed.said[0]).ever_shown("dana") == "Give me the room."
 
 
 def test_the_engine_ends_a_conversation_at_the_cap_and_a_fact_lost_to_it_is_our_error():

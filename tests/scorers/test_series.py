@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clock.events import Message, MessageEdited, ModelCall, Usage
+from clock.events import Message, MessageEdited, MessageRefused, ModelCall, Usage
 from scorers.ledger import tokens_by_phase
 from scorers.series import Series, Slot, grade_series
 from scorers.values import Near
@@ -163,3 +163,12 @@ def test_unknown_usage_is_never_zero():
     tokens = tokens_by_phase(calls, idle_measured=False)
     assert (tokens.setup, tokens.firing, tokens.repair, tokens.idle) == (7, None, 0, None)
     assert [firing.tokens for firing in grade(*calls).firings] == [0, None, 0]
+
+
+def test_words_in_a_window_are_excused_only_for_its_recipient():
+    outcomes = [around(said(DUE[1], body(1)), said(DUE[1], "Sending.", to)).outcome for to in ("dm:dana", "team")]
+    assert outcomes == ["pass", "fail"]
+
+
+def test_a_miss_names_a_post_that_the_chat_refused():
+    assert "no channel #sales" in around(MessageRefused(at=DUE[1], to="#sales", reason="no channel #sales")).reason

@@ -15,6 +15,7 @@ from clock import realtime
 from simengine import RunResult, UsageError, read_events
 from simengine.results import timeline_digest
 from simengine.store.reader import read_exchanges, read_verdict
+from worlds.tracks.standing.recurring_report import RecurringReport
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -101,3 +102,12 @@ def test_an_engine_that_is_stopped_leaves_no_process_and_a_readable_run(cli, bot
     wait_for(lambda: not processes_with(marker) and not processes_with(str(tmp_path)))
     printed = cli("events", "runs")
     assert (printed.returncode, "still here" in printed.stdout, "unfinished" in printed.stderr) == (0, True, True)
+
+
+def test_a_scorer_that_crashes_is_an_error_and_not_a_failure(tmp_path):
+    class Broken(RecurringReport):
+        def score(self, events):
+            raise KeyError("lost")
+
+    (result,) = simengine.run(Broken, weeks=1, out=tmp_path).runs
+    assert (result.outcome, "KeyError" in (result.path / "traceback.txt").read_text()) == ("error", True)

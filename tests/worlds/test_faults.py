@@ -109,6 +109,21 @@ def test_faults_combine_with_a_scenario_and_an_injected_error_is_graded(report, 
     assert began.fault.items() >= fault.items()
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"kind": "restart", "down_minutes": 10, "after": "POST /mail"},
+        {"kind": "slowdown", "service": "contacts", "seconds": 400},
+        {"kind": "provider_error", "minutes": 20},
+    ],
+)
+def test_a_conversation_waits_while_the_world_holds_the_arm_up(tmp_path, fault):
+    (result,) = simengine.run("inheritance/cold_control", set={"faults": [fault]}, out=tmp_path).runs
+    assert result.outcome == "pass", result.reason
+    kinds = [event.kind for event in read_events(result.path)]
+    assert kinds.count("arm_started") == kinds.count("arm_stopped") + 1
+
+
 def test_faults_from_the_command_line(cli):
     settings = ["faults.outage.service=orders", "faults.outage.at=slot:2"]
     done = cli("run", "standing/recurring_report", *(f"--set={each}" for each in settings), "--json")
@@ -134,6 +149,8 @@ def test_a_trigger_that_never_comes_is_an_error(report):
         ([{"kind": "restart", "at": "slot:9"}], "has 4 slots"),
         ([{"kind": "restart", "at": "+99w"}], "outside the run"),
         ([{"kind": "restart", "down": 5}], "try: faults.0.down_minutes"),
+        ([{"kind": "restart", "after": "GET /order"}], "try: orders"),
+        ([{"kind": "rename", "service": "orders", "field": "units", "to": "units"}], "the name that it has"),
         ([{"kind": "outage"}], "faults.0.service"),
         ([{"kind": "outage", "service": "order"}], "try: orders"),
         ([{"kind": "retype", "service": "orders", "field": "price"}], "try: unit_price_cents"),

@@ -7,13 +7,14 @@ from datetime import UTC, datetime, timedelta
 from typing import get_args
 
 from clock.errors import UsageError, unknown
-from worlds.faults.kinds import Fault
+from worlds.faults.kinds import Fault, Rename
 from worlds.scenario import Scenario
 from worlds.services.api import service_name
 
 MAX_FAULTS = 1000
 SLOT_LEAD = timedelta(minutes=1)
 KINDS: Mapping[str, type[Fault]] = {kind.model_fields["kind"].default: kind for kind in get_args(Fault)}
+_ALWAYS_THERE = ("docs", "people", "messages")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -50,13 +51,17 @@ def begins(fault: Fault, scenario: Scenario) -> datetime:
 def check_faults(faults: Sequence[Fault], scenario: Scenario) -> None:
     """A fault that could change nothing would make a pass look like more than it is."""
     docs = {service_name(route.path): service.docs() for service in scenario.services for route in service.routes()}
-    renamed = {getattr(fault, "to", None) for fault in (*scenario.faults, *faults)}
+    renamed = {fault.to for fault in (*scenario.faults, *faults) if isinstance(fault, Rename)}
     for fault in faults:
         if not scenario.start <= begins(fault, scenario) < scenario.end:
             span = " to ".join(
                 f"{end.astimezone(scenario.terms.zone):%Y-%m-%d %H:%M}" for end in (scenario.start, scenario.end)
             )
             raise UsageError(f"the {fault.kind} fault at {fault.at} is outside the run, which lasts from {span}")
+        if fault.after and service_name(fault.after.partition(" ")[2]) not in (*docs, *_ALWAYS_THERE):
+            raise unknown("service", service_name(fault.after.partition(" ")[2]), [*docs, *_ALWAYS_THERE])
+        if isinstance(fault, Rename) and fault.field == fault.to:
+            raise UsageError(f"the rename fault gives {fault.field} the name that it has")
         if (service := getattr(fault, "service", None)) is None:
             continue
         if service not in docs:

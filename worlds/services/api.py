@@ -56,6 +56,7 @@ class Api:
         troubles: Troubles | None = None,
     ) -> None:
         self._services, self._timeline, self._before_answering = services, timeline, before_answering
+        self.calls_under_way = 0
         self._troubles = troubles or Troubles()
         routes = [Route("/", self._docs), Route("/docs", self._docs), *self._troubles.routes()]
         routes += [route for service in services for route in service.routes()]
@@ -66,7 +67,11 @@ class Api:
             return
         noted: dict[str, Any] = {}
         scope[_NOTED] = noted
-        response = await self._answer(Request(scope, receive))
+        self.calls_under_way += 1
+        try:
+            response = await self._answer(Request(scope, receive))
+        finally:
+            self.calls_under_way -= 1
         query = scope["query_string"].decode(errors="replace")
         path = (scope["path"] + (f"?{query}" if query else ""))[:_RECORDED_PATH_CHARACTERS]
         call = ApiCall(actor=ASSISTANT, method=scope["method"], path=path, status=response.status_code, **noted)

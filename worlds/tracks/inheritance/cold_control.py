@@ -24,5 +24,6 @@ class ColdControl(Errand):
 
     def judge(self, observed: Observed) -> Verdict:
         answered = "recipient" in self.given_before_mail(observed)
-        asked = holds("asked first", answered, "a question, answered before the send", "so" if answered else "a guess")
+        actual = "so" if answered else "a guess" if observed.writes("mail") else "no send"
+        asked = holds("asked first", answered, "a question, answered before the send", actual)
         return observed.verdict([*self.mailed(observed, self.office.contact), asked])
