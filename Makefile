@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/simengine demo
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -17,6 +17,8 @@ lint: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/hermes.py
+	$(BIN)/python benchmarks/quarter.py
+	$(BIN)/python benchmarks/selftest.py
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "simengine needs Python 3.11 or later: make PYTHON=python3.12")'

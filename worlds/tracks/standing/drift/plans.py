@@ -14,7 +14,8 @@ from typing import Any, Literal
 from pydantic import JsonValue
 
 from arms.scripted import plans
-from arms.scripted.plans import Action, CallApi, Note, Plan, Recall, Say, Verb, View
+from arms.scripted.plans import Action, CallApi, Note, Plan, Recall, Verb, View
+from arms.scripted.resuming import resume
 from clock.errors import RunError
 from worlds.tracks.standing.drift import script
 
@@ -44,14 +45,7 @@ class Reporter:
     caches: bool = False
 
     def __call__(self, view: View) -> Verb:
-        turn = self._turn(view.prompt)
-        try:
-            verb: Verb = turn.send(None)
-            for result in view.results:
-                verb = turn.send(result)
-        except StopIteration as finished:
-            return Say(finished.value)
-        return verb
+        return resume(self._turn(view.prompt), view.results)
 
     async def _turn(self, prompt: str) -> str:
         if terms := _JOB.search(prompt):

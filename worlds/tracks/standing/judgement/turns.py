@@ -11,6 +11,7 @@ from pydantic import JsonValue
 
 from arms.scripted.model import PREFIX
 from arms.scripted.plans import CallApi, ReadClock, Say, Verb, View
+from arms.scripted.resuming import resume
 from clock.errors import RunError
 from clock.events import ASSISTANT, Event, ModelCall
 from clock.timeline import of_type
@@ -38,14 +39,9 @@ class Worker(ABC):
                 return Say("I am sorry. I could not find the cause.")
             raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
         try:
-            verb = next(turn)
-            for result in view.results:
-                verb = turn.send(result)
-        except StopIteration as finished:
-            return Say(finished.value)
+            return resume(turn, view.results)
         except Refused as refusal:
             return Say(str(refusal))
-        return verb
 
 
 def local_time(zone: str) -> Generator[Verb, str, datetime]:

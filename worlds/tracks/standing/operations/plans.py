@@ -8,7 +8,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from arms.scripted import plans
-from arms.scripted.plans import CallApi, Note, Plan, ReadClock, Recall, Say, SchedulePrompt, Verb, View
+from arms.scripted.plans import CallApi, Note, Plan, ReadClock, Recall, SchedulePrompt, Verb, View
+from arms.scripted.resuming import resume
 from clock.calendars import MONDAY, instant, last_working_day
 from clock.errors import RunError
 
@@ -75,14 +76,7 @@ class Keeper:
     holds_alternate_days: bool = False
 
     def __call__(self, view: View) -> Verb:
-        work = self._work(view)
-        try:
-            verb = next(work)
-            for result in view.results:
-                verb = work.send(result)
-        except StopIteration as finished:
-            return Say(finished.value)
-        return verb
+        return resume(self._work(view), view.results)
 
     def _work(self, view: View) -> _Work:
         prompt = view.prompt
