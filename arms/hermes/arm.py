@@ -8,7 +8,7 @@ from pathlib import Path
 from arms.harness import Harness
 from arms.hermes import config
 from arms.hermes.dialect import HermesDialect
-from arms.hermes.jobs import JobWatch
+from arms.hermes.jobs import JobWatch, has_turn_open
 from arms.host import user_path
 from arms.installs import fingerprint, installed, run_installer
 from arms.python import Interpreter
@@ -74,7 +74,9 @@ class HermesArm(Harness):
 
     def next_due(self) -> float | None:
         self._read_jobs()
-        return self._jobs.next_due
+        # A turn that waits on a question shows no work, and a leap would trip its inactivity watchdog.
+        in_turn = has_turn_open(self.sandbox.files.read(f"{config.STATE}/gateway_state.json"))
+        return None if in_turn else self._jobs.next_due
 
     def busy(self) -> bool:
         self._read_jobs()

@@ -32,6 +32,13 @@ class JobWatch:
         return any(due <= now for due in self._awaited.values())
 
 
+def has_turn_open(gateway_state: bytes | None) -> bool:
+    try:
+        return bool(json.loads(gateway_state or b"{}").get("active_agents"))
+    except (ValueError, AttributeError, RecursionError):
+        return False
+
+
 def _time(text: str | None) -> float | None:
     if not text:
         return None

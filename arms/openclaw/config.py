@@ -60,7 +60,8 @@ _WORKPLACE: dict[str, Any] = {
 
 
 def configuration(desk: Desk) -> dict[str, Any]:
-    owners = [f"mattermost:{desk.chat_server.ids[person.id]}" for person in desk.chat.cast.people]
+    # Not "mattermost:ID", which makes an owner too, but one whom the heartbeat cannot reach, so that it never runs.
+    owners = [f"user:{desk.chat_server.ids[person.id]}" for person in desk.chat.cast.people]
     this_run = {
         "agents": {"defaults": {"userTimezone": desk.zone.key}},
         "commands": {"ownerAllowFrom": owners},  # only an owner's turn has the scheduler's tool

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import pytest
 
+import simengine
 from arms.hermes.jobs import JobWatch
 from simengine import read_events
 from tests.tour import check_tour
@@ -68,6 +69,16 @@ def test_pace_changes_no_verdict_and_no_effect(hermes):
 @pytest.mark.sandbox
 def test_every_verb(tmp_path):
     check_tour("hermes", tmp_path)
+
+
+@pytest.mark.sandbox
+def test_a_question_overnight_is_answered_next_morning_with_no_false_timeout(tmp_path):
+    settings = {"arm": "hermes", "model": "scripted:ideal", "set": {"after_hours": True}, "out": tmp_path}
+    (result,) = simengine.run("inheritance/cold_control", **settings).runs
+    assert result.outcome == "pass", result.reason
+    messages = [event for event in read_events(result.path) if event.kind == "message"]
+    assert messages[-1].at.day == 2
+    assert [message.text for message in messages if "inactive" in message.text] == []
 
 
 def test_a_job_is_running_from_its_due_time_until_the_store_notes_the_run():
