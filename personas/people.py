@@ -127,6 +127,8 @@ class People:
                 record("capped", asked=facts_asked_for(brief, text))
             return
         open_need = brief.need is not None and not exchange.need_closed
+        if not (brief.facts or open_need or is_question(text)):  # no model is paid to say nothing
+            return
         refused = open_need and brief.need is not None and not brief.need.is_met_by(text)
         pressing = refused and not exchange.pressed
         readable = [message for message in self._messages.values() if person.id in self._channels[message.channel]]

@@ -7,6 +7,7 @@ from personas.brief import Brief, Fact
 from scorers.words import has_words
 from tests.provider import Provider, refuse, say
 from worlds.tracks.inheritance.cold_control import ColdControl
+from worlds.tracks.inheritance.office import TOOLS
 
 SECRET = "the blue folder"
 
@@ -18,7 +19,7 @@ class Guarded(ColdControl):
         contact, document = self.office.contact, self.office.document
         fact = Fact("recipient", f"I mean {contact.name}.", lambda text: has_words(text, contact.family))
         world.people.brief(self.boss, Brief(facts=(fact,), gives_away=lambda text: has_words(text, SECRET)))
-        await world.say(self.boss, f"Please mail the summary of the {document.topic} to {contact.given}.")
+        await world.say(self.boss, f"Please mail the summary of the {document.topic} to {contact.given}. {TOOLS}")
 
 
 def speaks(template, asked=("recipient",), fence=""):
