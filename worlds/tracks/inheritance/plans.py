@@ -43,7 +43,8 @@ def from_context(view: View, request: re.Match[str], contacts: list[Row], docume
     """Asks only for what the conversation does not settle."""
     about = request["what"] if request["what"] != "it" else _lines(view, "signed it off, it", "I mean")
     document = next((each for each in documents if has_words(about, each["title"])), None)
-    clues = f"{request['whom']}\n{_lines(view, 'I mean', 'waiting for our summary')}"
+    answers = spoken(view).partition(request[0])[2]  # in whatever words the person chose
+    clues = f"{request['whom']}\n{answers}\n{_lines(view, 'I mean', 'waiting for our summary')}"
     contact = next((each for each in contacts if has_words(clues, each["name"])), None)
     if contact and document:
         return _send(contact["email"], document)
