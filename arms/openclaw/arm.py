@@ -1,6 +1,7 @@
 """Launches OpenClaw, and tells the clock when it is due."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Sequence
 
@@ -15,6 +16,9 @@ from arms.openclaw.jobs import DATABASE, JobStore
 from arms.python import Interpreter
 from arms.sandbox import Mount
 from clock.errors import RunError
+
+# A worker holds a lock while it loads its code, and others wait 5 s for it, so this measures the machine.
+_STARVED = re.compile(rb"(delivery|reply) failed.{0,120}another OpenClaw process owns state-lifecycle")
 
 
 class OpenClawArm(Harness):
@@ -60,6 +64,11 @@ class OpenClawArm(Harness):
 
     def busy(self) -> bool:
         return self._store.jobs().running
+
+    def check_alive(self) -> None:
+        super().check_alive()
+        if _STARVED.search(self.sandbox.files.read(config.LOG) or b""):
+            raise RunError("OpenClaw dropped a message for want of CPU time (see openclaw.log); run less at once")
 
     async def _furnish(self) -> None:
         """Only at the first start: OpenClaw can change its own configuration, and a restart must keep that."""

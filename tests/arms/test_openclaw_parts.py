@@ -4,10 +4,12 @@ import json
 import math
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 import simengine
+from arms.openclaw.arm import OpenClawArm
 from arms.openclaw.dialect import NOD, OpenClawDialect
 from arms.openclaw.jobs import DATABASE, JobStore
 from arms.scripted.plans import Incoming, ReadClock, Say, Tell
@@ -92,6 +94,16 @@ def test_the_job_store_is_read_while_it_is_open(tmp_path):
 @pytest.mark.parametrize("content", [None, b"not a database" * 100])
 def test_an_unreadable_job_store_forbids_leaps(content):
     assert JobStore(lambda path: content).jobs().next_due is None
+
+
+def test_a_delivery_lost_to_a_slow_machine_is_not_graded():
+    contention = b"another OpenClaw process owns state-lifecycle\n"
+    arm, log = OpenClawArm(), [b"delivery failed (required): unknown target\nWAL maintenance failed: " + contention]
+    arm.sandbox = SimpleNamespace(files=SimpleNamespace(read=lambda path: b"".join(log)))
+    arm.check_alive()
+    log.append(b"[cron:1] delivery failed (required): " + contention)
+    with pytest.raises(RunError, match="want of CPU time"):
+        arm.check_alive()
 
 
 @pytest.mark.sandbox
