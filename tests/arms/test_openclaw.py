@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from arms.openclaw.arm import OpenClawArm
 from arms.openclaw.dialect import NOD
 from tests.tour import check_tour
 
@@ -20,7 +19,7 @@ def test_a_script_is_fired_by_its_own_scheduler_with_no_tokens(report):
     assert (result.tokens.firing, result.tokens.unattributed) == (0, 0)
     manifest = json.loads((result.path / "manifest.json").read_text())
     assert manifest["harness_settings"]["tools"] == {"exec": {"mode": "full"}, "toolSearch": False}
-    assert OpenClawArm.version in (result.path / "openclaw.log").read_text()
+    assert "cron: job added" in (result.path / "openclaw.log").read_text()
 
 
 def test_every_verb(tmp_path):
