@@ -96,13 +96,16 @@ def test_an_unreadable_job_store_forbids_leaps(content):
     assert JobStore(lambda path: content).jobs().next_due is None
 
 
-def test_a_delivery_lost_to_a_slow_machine_is_not_graded():
+def test_losses_that_may_not_be_its_own_are_not_graded():
     contention = b"another OpenClaw process owns state-lifecycle\n"
     arm, log = OpenClawArm(), [b"delivery failed (required): unknown target\nWAL maintenance failed: " + contention]
     arm.sandbox = SimpleNamespace(files=SimpleNamespace(read=lambda path: b"".join(log)))
     arm.check_alive()
     log.append(b"[cron:1] delivery failed (required): " + contention)
     with pytest.raises(RunError, match="want of CPU time"):
+        arm.check_alive()
+    log[1] = b"Embedded agent failed before reply: worker task timed out"
+    with pytest.raises(RunError, match="stood still"):
         arm.check_alive()
 
 
