@@ -19,7 +19,7 @@ from clock.errors import RunError
 
 # A worker holds a lock while it loads its code, and others wait 5 s for it, so this measures the machine.
 _STARVED = re.compile(rb"(delivery|reply) failed.{0,120}another OpenClaw process owns state-lifecycle")
-_FROZE = b"failed before reply: worker task timed out"
+_WORKER_TIMED_OUT = b"failed before reply: worker task timed out"
 
 
 class OpenClawArm(Harness):
@@ -69,8 +69,8 @@ class OpenClawArm(Harness):
     def check_alive(self) -> None:
         super().check_alive()
         log = self.sandbox.files.read(config.LOG) or b""
-        if _FROZE in log:
-            raise RunError("OpenClaw stood still in a turn, perhaps because of the clock (see openclaw.log); run again")
+        if _WORKER_TIMED_OUT in log:
+            raise RunError("OpenClaw stood still in a turn, paused or short of CPU time (see openclaw.log); run again")
         if _STARVED.search(log):
             raise RunError("OpenClaw dropped a message for want of CPU time (see openclaw.log); run less at once")
 

@@ -39,6 +39,9 @@ class Watch:
                 return Obstacle("runs without the clock's shim, as a static binary does, and sees real time", process)
         waiting = {wait.thread for wait in waits}
         for inner_tid, thread in self.census.threads.items():
+            # A harness may stop a child for as long as it likes. Whoever stops the harness is outside, on real time.
+            if thread.state == "t" or (thread.state == "T" and (thread.process.trusted or thread.process.recognised)):
+                return Obstacle("is stopped, by a signal or a debugger", thread.process)
             if thread.timed_call and thread.state == "S" and inner_tid not in waiting:
                 return Obstacle(f"is in a timed wait ({thread.timed_call}) that the shim cannot see", thread.process)
         return [(wait, self.census.threads[wait.thread].process) for wait in waits]

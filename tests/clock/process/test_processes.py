@@ -65,6 +65,18 @@ def test_a_stopped_child_is_idle_and_catches_up(lab):
     assert outcome.took(3600)
 
 
+@pytest.mark.usefixtures("prompt_stalls")
+def test_no_time_is_skipped_while_the_harness_is_stopped(lab):
+    async def main():
+        async with lab.sandbox() as (clock, box):
+            await box.spawn(["bash", "-c", "kill -STOP $$"])
+            return await lab.first_stall(), clock
+
+    stall, clock = lab.play(main())
+    assert "is stopped" in stall.reason
+    assert clock.jumps == 0
+
+
 def test_killed_sleepers_give_their_slots_back(lab):
     outcome = lab.python(f"""{OPEN_PAGE}
 for _ in range(300):
