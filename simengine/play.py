@@ -111,7 +111,8 @@ class Play:
         finally:
             self._end()
             self._store.close()
-            await writing
+            with self._loop.outside_work():
+                await writing
 
     async def _act(self) -> None:
         arm = self._job.arm

@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from arms.external import ExternalArm
 from arms.gateway.budget import BudgetStop, Cap
@@ -32,6 +33,10 @@ class _Played:
     events: Sequence[Event] = ()
     ready_at: float | None = None
     stopped_by: Cap | None = None
+
+    @cached_property
+    def stretches(self) -> dict[str, range]:
+        return stretches(self.events)
 
 
 def run_job(job: Job, progress: Progress, earlier: Sequence[RunResult] = ()) -> list[RunResult]:
@@ -105,7 +110,7 @@ def _verdicts(job: Job, played: _Played, earlier: Sequence[RunResult]) -> dict[s
     for cell in job.scenario.cells():
         if cell.id in job.scenario.wanted:
             verdict = scored.get(cell.id) or played.obstacle or Verdict(outcome="error", reason="it was never played")
-            stretch = stretches(played.events).get(cell.id)
+            stretch = played.stretches.get(cell.id)
             verdict = allow_for_outages(verdict, played.events[: stretch.stop] if stretch else played.events)
             if cell.voided_by in voiding and verdict.outcome in CREDITED:
                 verdict = Verdict(outcome="invalid", reason=f"voided by {cell.voided_by}: {voiding[cell.voided_by]}")
@@ -119,7 +124,7 @@ def _result(job: Job, folder: RunFolder, played: _Played, began: float, cell: st
     events, ended = played.events, realtime.monotonic()
     external = isinstance(job.arm, ExternalArm)
     span = (events[-1].at - job.scenario.start).total_seconds() if events else 0
-    if stretch := stretches(events).get(cell):
+    if stretch := played.stretches.get(cell):
         events = events[stretch.start : stretch.stop]
     calls = of_type(events, ModelCall)
     source = Source(job.model.evidence if job.model else "none", job.arm.metered)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sqlite3
+import threading
 import zlib
 from collections.abc import Sequence
 from contextlib import closing
@@ -74,19 +75,23 @@ class StoreWriter:
         self._wake.set()
 
     async def keep_writing(self) -> None:
-        """Each write is outside work, so it takes no virtual time."""
+        """The clock does not wait for a write, so whatever happens meanwhile goes into the next one."""
         loop = running_loop()
+
+        def connect() -> sqlite3.Connection:
+            loop.disregard(threading.current_thread())
+            database = sqlite3.connect(self._path)
+            database.execute("PRAGMA synchronous = NORMAL")  # a killed process still loses nothing that was written
+            return database
+
         try:
             with loop.outside_work():
-                database = await aiosqlite.connect(self._path)
+                database = await aiosqlite.Connection(connect, iter_chunk_size=64)
             try:
-                with loop.outside_work():
-                    await database.execute("PRAGMA synchronous = NORMAL")  # a killed process still loses nothing
                 while self._events or self._exchanges or not self._closing:
                     await self._wake.wait()
                     self._wake.clear()
-                    with loop.outside_work():
-                        await self._write(database)
+                    await self._write(database)
             finally:
                 with loop.outside_work():
                     await database.close()
