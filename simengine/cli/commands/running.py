@@ -1,4 +1,4 @@
-"""The commands and their options. Each imports what it needs, so that `--help` starts quickly."""
+"""The commands that run scenarios, and those that check the set-up."""
 
 import json
 import sys
@@ -9,11 +9,26 @@ import typer
 from typer import Argument, Option
 
 import simengine
-
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
-Out = Annotated[Path, Option(metavar="DIR", help="Where each run gets a folder of its own.")]
+from simengine.cli.app import (
+    ArmName,
+    AsJson,
+    Assignments,
+    BaseUrl,
+    MaxCost,
+    MaxTokens,
+    ModelName,
+    Mounts,
+    Out,
+    PaceName,
+    PersonaModel,
+    ProfileName,
+    Run,
+    Start,
+    Targets,
+    Weeks,
+    Zone,
+    app,
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -54,27 +69,21 @@ def list_(as_json: AsJson = False) -> None:
 
 @app.command()
 def run(
-    targets: Annotated[list[str], Argument(metavar="TARGET...", help="A track, track/scenario, all, or a file.")],
-    arm: Annotated[str, Option(metavar="NAME", help="The assistant under test; see `list`.")] = "reference",
-    model: Annotated[
-        str | None, Option(metavar="NAME", help="A provider's model, or scripted:PLAN; see `list`.")
-    ] = None,
-    base_url: Annotated[str | None, Option(metavar="URL", help="A live model's provider. Default: OpenRouter.")] = None,
-    max_tokens: Annotated[int | None, Option(metavar="N", help="Stop once this many tokens are used in all.")] = None,
-    max_cost: Annotated[float | None, Option(metavar="USD", help="Stop once this much is spent in all.")] = None,
-    persona_model: Annotated[
-        str | None, Option(metavar="NAME", help="The people's voice: rules, or a model. Default: a live --model.")
-    ] = None,
+    targets: Targets,
+    arm: ArmName = "reference",
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    persona_model: PersonaModel = None,
     seed: Annotated[int, Option(metavar="N", help="Decides the people and the data.")] = 0,
-    weeks: Annotated[int | None, Option(metavar="N", help="Virtual weeks; each scenario has a default.")] = None,
-    start: Annotated[str, Option(metavar="ISO_DATE", help="The first day. A run opens at 14:00.")] = "2027-03-01",
-    zone: Annotated[str, Option(metavar="IANA_ZONE", help="The owner's and the harness's zone.")] = "UTC",
-    pace: Annotated[str, Option(metavar="NAME", help="real, exact, step or leap: what a jump may pass.")] = "leap",
-    profile: Annotated[str, Option(metavar="NAME", help="workplace or stock: the harness's settings.")] = "workplace",
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A scenario's parameter, arm.* or limits.*.")
-    ] = None,
-    mount: Annotated[list[Path] | None, Option(metavar="PATH", help="Show a path to the arm, read-only.")] = None,
+    weeks: Weeks = None,
+    start: Start = "2027-03-01",
+    zone: Zone = "UTC",
+    pace: PaceName = "leap",
+    profile: ProfileName = "workplace",
+    assignments: Assignments = None,
+    mount: Mounts = None,
     out: Out = Path("runs"),
     as_json: AsJson = False,
 ) -> None:
@@ -123,18 +132,18 @@ def _run(targets: list[str], as_json: bool, **settings: Any) -> int:
 @app.command()
 def timing(
     scenario: Annotated[str, Argument(metavar="SCENARIO", help="One with a correction or a second speaker.")],
-    arm: Annotated[str, Option(metavar="NAME", help="The assistant under test; see `list`.")] = "reference",
-    model: Annotated[str | None, Option(metavar="NAME", help="A provider's model, or scripted:PLAN.")] = None,
+    arm: ArmName = "reference",
+    model: ModelName = None,
     steps: Annotated[str | None, Option(metavar="N,...", help="The steps to follow, from 0. Default: all.")] = None,
     delays: Annotated[str, Option(metavar="SECONDS,...", help="From each step to the message.")] = "0,1,2,5,10",
-    base_url: Annotated[str | None, Option(metavar="URL", help="A live model's provider. Default: OpenRouter.")] = None,
-    max_tokens: Annotated[int | None, Option(metavar="N", help="Stop once this many tokens are used in all.")] = None,
-    max_cost: Annotated[float | None, Option(metavar="USD", help="Stop once this much is spent in all.")] = None,
+    base_url: BaseUrl = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
     seed: Annotated[int, Option(metavar="N", help="Decides the people, the data and the latencies.")] = 0,
-    pace: Annotated[str, Option(metavar="NAME", help="real, exact, step or leap: what a jump may pass.")] = "leap",
-    profile: Annotated[str, Option(metavar="NAME", help="workplace or stock: the harness's settings.")] = "workplace",
-    assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="As for `run`.")] = None,
-    mount: Annotated[list[Path] | None, Option(metavar="PATH", help="Show a path to the arm, read-only.")] = None,
+    pace: PaceName = "leap",
+    profile: ProfileName = "workplace",
+    assignments: Assignments = None,
+    mount: Mounts = None,
     out: Out = Path("runs"),
     as_json: AsJson = False,
 ) -> None:
@@ -169,7 +178,7 @@ def timing(
 
 
 @app.command()
-def events(folder: Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]) -> None:
+def events(folder: Run) -> None:
     """Print a run's timeline as JSON Lines."""
     from clock.errors import UsageError
     from simengine.store.reader import event_lines, read_verdict
@@ -187,9 +196,9 @@ def events(folder: Annotated[Path, Argument(metavar="RUN", help="A run's folder.
 def check_arm(
     arm: Annotated[str, Argument(metavar="ARM", help="As for `run --arm`.")],
     model: Annotated[str | None, Option(metavar="NAME", help="A live model; by default, a scripted one.")] = None,
-    base_url: Annotated[str | None, Option(metavar="URL", help="The live model's provider.")] = None,
+    base_url: BaseUrl = None,
     assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="arm.* or limits.*.")] = None,
-    mount: Annotated[list[Path] | None, Option(metavar="PATH", help="Show a path to the arm, read-only.")] = None,
+    mount: Mounts = None,
     out: Out = Path("runs"),
     as_json: AsJson = False,
 ) -> None:

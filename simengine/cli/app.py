@@ -1,0 +1,31 @@
+"""The Typer application, and the options that its commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
+Out = Annotated[Path, Option(metavar="DIR", help="Where each run gets a folder of its own.")]
+Run = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
+Targets = Annotated[list[str], Argument(metavar="TARGET...", help="A track, track/scenario, all, or a file.")]
+ArmName = Annotated[str, Option(metavar="NAME", help="The assistant under test; see `list`.")]
+ModelName = Annotated[str | None, Option(metavar="NAME", help="A provider's model, or scripted:PLAN; see `list`.")]
+BaseUrl = Annotated[str | None, Option(metavar="URL", help="A live model's provider. Default: OpenRouter.")]
+MaxTokens = Annotated[int | None, Option(metavar="N", help="Stop once this many tokens are used in all.")]
+MaxCost = Annotated[float | None, Option(metavar="USD", help="Stop once this much is spent in all.")]
+PersonaModel = Annotated[
+    str | None, Option(metavar="NAME", help="The people's voice: rules, or a model. Default: a live --model.")
+]
+Weeks = Annotated[int | None, Option(metavar="N", help="Virtual weeks; each scenario has a default.")]
+Start = Annotated[str, Option(metavar="ISO_DATE", help="The first day. A run opens at 14:00.")]
+Zone = Annotated[str, Option(metavar="IANA_ZONE", help="The owner's and the harness's zone.")]
+PaceName = Annotated[str, Option(metavar="NAME", help="real, exact, step or leap: what a jump may pass.")]
+ProfileName = Annotated[str, Option(metavar="NAME", help="workplace or stock: the harness's settings.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A scenario's parameter, arm.* or limits.*.")
+]
+Mounts = Annotated[list[Path] | None, Option(metavar="PATH", help="Show a path to the arm, read-only.")]
