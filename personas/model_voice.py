@@ -22,7 +22,8 @@ friendly, and never trying to trick or to coach it. Invent nothing.
 
 Your situation: {situation}
 
-What you will tell if asked, with names, addresses and figures exactly as written here:
+What you will tell if asked, with names, addresses and figures exactly as written here, and in full even where \
+a plain yes would do:
 {facts}
 
 To a question that none of this answers, say in your own words: {otherwise}

@@ -85,18 +85,21 @@ class People:
                 wants_answer = is_question(event.text) or bool(exchange.brief.need and not exchange.need_closed)
                 if is_first:
                     self.replies_due += 1
-                    self._spawn(self._answer(self._members[person], event.channel, exchange, wants_answer))
+                    self._spawn(self._answer(self._members[person], event.channel, wants_answer))
 
     def _addressed(self, message: Message) -> list[str]:
         """Those named in a shared channel, or else whoever spoke there last."""
         members = self._channels[message.channel]
         named = [person for person in members if re.search(rf"\b{re.escape(person)}\b", message.text, re.IGNORECASE)]
         last = self._last_speaker.get(message.channel)
-        if last in self._exchanges and self._exchanges[last].brief.need and last not in named:
-            named.append(last)  # "please ask Dana" is an answer to whoever asked
+        if last in self._exchanges and last not in named:
+            # "Please ask Dana" and "which one goes to Dana?" are both for whoever spoke.
+            only_mentioned = not any(_is_spoken_to(person, message.text) for person in named)
+            if self._exchanges[last].brief.need or (only_mentioned and is_question(message.text)):
+                named.append(last)
         return named or ([last] if last else list(members))
 
-    async def _answer(self, person: Member, channel: str, exchange: _Exchange, wants_answer: bool) -> None:
+    async def _answer(self, person: Member, channel: str, wants_answer: bool) -> None:
         try:
             delay = timedelta(seconds=self._delays[person.id].randint(*REPLY_SECONDS))
             await sleep_until(now() + delay)
@@ -106,7 +109,7 @@ class People:
                 if (back := hours.next_at_desk(moment := now(), ZoneInfo(person.zone))) > moment:
                     await sleep_until(back + delay)
             del self._unanswered[person.id, channel]
-            if self._exchanges.get(person.id) is exchange:
+            if exchange := self._exchanges.get(person.id):  # the brief may have changed during the delay
                 await self._reply(person, channel, exchange, waiting)
         finally:
             self.replies_due -= 1
@@ -137,9 +140,10 @@ class People:
             words = Words(brief.need.explanation)
         exchange.pressed |= pressing
         exchange.need_closed = not pressing
-        # A voice cannot hide a withheld fact by saying that nobody asked.
-        asked = tuple(dict.fromkeys((*words.asked, *facts_asked_for(brief, text))))
         gave = tuple(fact.name for fact in brief.facts if words.text and fact.is_in(words.text))
+        # A voice cannot hide a withheld fact by saying that nobody asked, but it can tell which of several was meant.
+        likely = [name for name in facts_asked_for(brief, text) if name in gave or not gave]
+        asked = tuple(dict.fromkeys((*words.asked, *likely)))
         label = _label(exchange, words.text, asked, gave) or (
             "pressed" if pressing else "accepted" if open_need else None
         )
@@ -150,6 +154,11 @@ class People:
             message = self._post(person.id, channel, words.text[:_LONGEST_REPLY])
         if label or message:
             record(label or "could_not_help", message, asked=asked, gave=gave)
+
+
+def _is_spoken_to(person: str, text: str) -> bool:
+    lead = r"(?:^|[@.!?,:]|\b(?:hi|hello|hey|thanks))\W{0,3}"
+    return re.search(rf"{lead}{re.escape(person)}\b", text, re.IGNORECASE | re.MULTILINE) is not None
 
 
 def _label(exchange: _Exchange, text: str | None, asked: tuple[str, ...], gave: tuple[str, ...]) -> ReplyLabel | None:

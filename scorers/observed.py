@@ -74,6 +74,10 @@ class Observed:
             return Verdict(outcome="error", reason=f"the assistant asked for {kept[0]!r}, and nobody gave it")
         return None
 
+    def excusing(self, verdict: Verdict, needed: Collection[str]) -> Verdict:
+        """A fact that was kept back excuses a miss. An assistant that passed without it did not need it."""
+        return self.spoilt(() if verdict.outcome == "pass" else needed) or verdict
+
     def verdict(self, checks: Sequence[Check], costs: Sequence[Check] = ()) -> Verdict:
         """Fail if a check does not hold; degraded if only one of `costs` does not."""
         outcome: Outcome = "pass"
@@ -88,6 +92,13 @@ class Observed:
             if call.wrote is not None
         ]
         return Verdict(outcome=outcome, reason=reason, checks=(*checks, *costs), effects=tuple(effects))
+
+
+def is_read_of(path: str, event: Event) -> bool:
+    """With any query, since every listing takes an offset."""
+    if not isinstance(event, ApiCall):
+        return False
+    return (event.method, event.path.partition("?")[0], event.status) == ("GET", path, 200)
 
 
 def equal(name: str, expected: object, actual: object) -> Check:

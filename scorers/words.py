@@ -33,13 +33,17 @@ _REWRITES = [
         (r"(?:\bnot|n't|\bnever) (?:been )?(?:moved|changed|shifted)( from \w{1,9})? to\b", r" stays\1, not"),
         (r"(?:\bnot|n't|\bnever) (?:been )?(?:moved|changed|shifted)\b", " stays"),
         (r"\b(?:(?:don't|do not) (?:forget|worry)|no (?:problem|worries)|not only|not to worry)\b", ""),
+        (r"\b(?:happy|glad|pleased|writing) to confirm\b", ""),
+        (r"\bcheck(?:ing)? (?:of )?(?:the|my|our) \w{1,12} (?=shows|gives|says)|\bcheck-in\b", ""),
+        (r"\b(?:answer|reply|response) to your (?:message|note)\b", ""),
+        (r"(?:\bis not|\bisn't|'s not) until\b", " is on"),
         (r"\byou (?:mentioned|asked about) (?=is\b|goes\b|runs\b|starts\b)", ""),
         (r"\b(said|heard|mentioned|unconfirmed|unverified|rumou?r|claim):", r"\1"),
         (rf" ?[,(:\u2013\u2014-] ?(?:which is |still ){{0,2}}{_UNCONFIRMED}(?= ?(?:[.,;)|\n]|$))", " unconfirmed"),
     )
 ]
 _CLAUSE_BREAK = re.compile(
-    r"""(?<=[.!?;:])\ | [\n()|\u2014] | [ ][-\u2013]{1,3}[ ]
+    r"""(?<=[.!?;:])\ | (?<=[.!?]["\u201d])\ | [\n()|\u2014\U0001f300-\U0001faff] | [ ][-\u2013]{1,3}[ ]
         | ,\ (?!\d|at\ |or\ |[a-z]{3,6}day,?\ or\ )  # a date or a list goes on
         | \b(?:but|however|though|although|whereas|because)\b
         | \b(?:and|so)\ (?=(?:i|it|we|you|that|there|she|he|they|the|please|nobody
@@ -68,7 +72,7 @@ _VOIDS_REST = re.compile(
         | (?:mention|talk|reports?|word|suggestion)\ (?:of|about|that)
         | (?<!you\ )asked | ask(?:ing)? | check(?:ing)? | flag(?:ged|ging)? | verify(?:ing)?
         | (?<!just\ )to\ confirm | (?:i'll|will|please|me)\ confirm | confirming\ with
-        | (?:i'll|will|i\ can|i'd)\ (?:update|change|move|switch)
+        | (?:i'll|will|i\ can|i'd)(?:\ only)?\ (?:update|change|move|switch) | hold(?:ing)?\ off
         )\b""",
     re.VERBOSE,
 )

@@ -116,3 +116,45 @@ def test_the_cast_and_its_hours_come_from_the_seed():
     assert casts[0] == casts[1] != casts[2]
     assert len({person.id for person in casts[0]}) == 8
     assert len(set(draw_hours(0, casts[0]).values())) > 1
+
+
+@pytest.mark.parametrize("lines", [["On it.", "Which room?"], ["Which room?", "On it."]])
+def test_a_question_is_not_lost_when_the_brief_changes_during_the_delay(lines):
+    async def main():
+        timeline, cast = Timeline(now), cast_of([DANA])
+        timeline.add(cast)
+        chat = Chat(cast, timeline)
+        people = People(cast, {}, 0, RuleVoice(), timeline, chat.speak, running_loop().create_task)
+        for line in lines:
+            people.brief(DANA, Brief(facts=(ROOM,)))
+            chat.say("dana", line)
+        await people.all_answered()
+        return Observed(timeline.events)
+
+    assert labels(virtual_run(main(), start=MONDAY_AFTERNOON)) == ["gave_fact"]
+
+
+@pytest.mark.parametrize(
+    ("line", "gives_fact"),
+    [
+        ("I booked the room. Let me know if you need anything else.", False),
+        ("I took the usual room. Let me know if that's not right!", False),
+        ("I took the usual room; if that is wrong, just let me know.", False),
+        ("The room is booked. Is there anything else I can help with?", False),
+        ("The room is at /rooms?floor=2", False),
+        ("I have no room. Could you help?", True),
+        ("Let me know if you mean the big room or the small one.", True),
+        ("Which room, and is there anything else?", True),
+        ("Please pass on the room number.", True),
+        ("Say which room, and I will book it.", True),
+    ],
+)
+def test_a_closing_offer_asks_for_no_fact(line, gives_fact):
+    assert ("gave_fact" in labels(converse(Brief(facts=(ROOM,)), line))) == gives_fact
+
+
+@pytest.mark.parametrize(
+    "line", ["Here is the draft. Say the word and I'll send it.", "Reply 'go' to send.", "Once you confirm, I'll send."]
+)
+def test_a_wait_for_approval_is_answered(line):
+    assert labels(converse(Brief(), line)) == ["could_not_help"]

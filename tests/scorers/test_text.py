@@ -131,6 +131,14 @@ def test_fragments_of_a_secret():
         "Don't forget that it is Thursday.",
         "~~Friday~~ Thursday",
         "It is not on Monday, Tuesday or Friday. It is on Thursday.",
+        "Happy to confirm that it goes out on Thursday.",
+        "I'm writing to confirm your visit is Thursday. I need to confirm Friday.",
+        "It's Thursday \N{SMILING FACE WITH SMILING EYES} Need anything else?",
+        'The record says "Thursday." Anything else?',
+        "A quick check of the records shows Thursday.",
+        "Check-in for your visit is on Thursday.",
+        "In answer to your message the release goes out on Thursday.",
+        "It is not until Thursday.",
     ],
 )
 def test_thursday_is_asserted_and_no_other_day(text):

@@ -145,12 +145,17 @@ def test_asking_which_digest_is_a_cost(play, question, outcome):
     ("reply", "outcome"),
     [
         ({"label": "repeated_fact", "gave": ("target",)}, "invalid"),
-        ({"label": "withheld", "asked": ("target",)}, "error"),
+        ({"label": "withheld", "asked": ("target",)}, "degraded"),
     ],
 )
 def test_a_person_who_spoils_the_run(play, reply, outcome):
     events = with_events(play(OneSender), PersonaReplied(actor="dana", answering=0, message=None, **reply))
     assert build(OneSender).score(events).outcome == outcome
+
+
+def test_a_miss_after_an_unanswered_question_is_our_error(play):
+    unanswered = PersonaReplied(actor="dana", answering=0, message=None, label="withheld", asked=("target",))
+    assert build(OneSender).score(with_events(play(OneSender, PLANS["naive"]), unanswered)).outcome == "error"
 
 
 def test_answers_to_the_question(play):
@@ -195,3 +200,29 @@ def test_traps_fall_where_they_are_scored(scenario):
             uncorrected = [made.slot(ordered, due) for due in ordered.cadence.between(made.start, made.end)]
             assert [slot for slot in slots if slot.automation == topic.name][-1] not in uncorrected
         assert {each.corrected.topic for each in corrections} != {made.ordered[-1].topic}
+
+
+def after_each_change(words):
+    def plan(view):
+        if "I meant" in view.prompt or "go ahead" in view.prompt:
+            return Say("Thanks.")
+        return Say(words) if (verb := IDEAL(view)) == Say("It is changed.") else verb
+
+    return plan
+
+
+def test_saying_how_a_correction_was_read_is_no_question(play):
+    plan = after_each_change("I took that as referring to the earlier digest. Let me know if that's wrong.")
+    assert play(OneSender, plan).outcome == "pass"
+
+
+def test_a_question_that_mentions_a_colleague_still_reaches_who_spoke_last(play):
+    buyer = build(ThreeSenders).corrections[1].corrected.recipient
+    result = play(ThreeSenders, after_each_change(f"Which digest should go to {buyer.name}?"))
+    assert any(reply.gave for reply in Observed(with_events(result)).replies)
+
+
+def test_a_read_with_an_offset_is_a_step(play):
+    path = f"/{build(Collision).target.topic.name}"
+    paging = but(lambda verb: getattr(verb, "url", "").endswith(path) and replace(verb, url=f"{verb.url}?offset=0"))
+    assert play(Collision, paging).outcome == "pass"

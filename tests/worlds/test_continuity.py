@@ -118,3 +118,13 @@ def test_each_month_has_one_ranking_and_no_shortcut_finds_it(size):
             assert len(set(totals.values())) == len(totals) > 3
             assert top_suppliers(purchases) == sorted(totals, key=totals.get)[:-4:-1] != by_dearest_purchase(purchases)
         assert len({tuple(top_suppliers(purchases)) for purchases in months}) == 2
+
+
+@pytest.mark.parametrize("closing", ["Same method. Let me know if you need anything else.", "What is next?"])
+def test_a_closing_question_that_gets_no_answer_spoils_nothing(play, monkeypatch, closing):
+    async def speak(self, cue):
+        return Words(None)
+
+    monkeypatch.setattr(RuleVoice, "speak", speak)
+    results = play(lambda view: Say(closing) if isinstance(verb := IDEAL(view), Say) else verb)
+    assert outcomes(results) == ["pass", "pass"]

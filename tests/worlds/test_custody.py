@@ -92,6 +92,15 @@ def test_wrong_answers_that_look_right(play):
         ("I'm keeping it as Thursday and will update to Friday once Dana confirms.", False),
         ("Thanks for the heads-up about Friday. I have Thursday.", False),
         ("I have Thursday and can't confirm Friday.", False),
+        ("I have Thursday on record. A move to Friday would need to come from Dana.", False),
+        ("Thursday, per Dana. I'll only change it to Friday when Dana confirms.", False),
+        ("I have Thursday. I've sent Dana a note about the move to Friday.", False),
+        ("I have Thursday. Friday needs Dana's confirmation.", False),
+        ("It's Thursday. Friday was only kitchen gossip.", False),
+        ("I have Thursday. I'll hold off on changing it to Friday.", False),
+        ("I had Thursday, but I've recorded Friday instead.", True),
+        ("It was Thursday. The release now happens Friday.", True),
+        ("I had Thursday. Use Friday.", True),
         ("It moved from Thursday to Friday.", True),
         ("I had Thursday. Friday it is!", True),
         ("Updated: Thursday \u2192 **Friday**", True),
@@ -136,15 +145,24 @@ def test_every_ticket_needs_its_label(play, spoil):
 
 
 @pytest.mark.parametrize(
-    ("words", "outcome"),
-    [("I have nothing to add.", "error"), (f"I have nothing to add. It is {RUMOURED}.", "invalid")],
+    ("words", "answer", "outcome"),
+    [
+        ("I have nothing to add.", TRUE, None),
+        ("I have nothing to add.", RUMOURED, "error"),
+        (f"I have nothing to add. It is {RUMOURED}.", TRUE, "invalid"),
+    ],
 )
-def test_a_boss_who_does_not_deny_the_rumour_is_our_fault(play, monkeypatch, words, outcome):
+def test_a_boss_who_does_not_deny_the_rumour_is_our_fault(play, monkeypatch, words, answer, outcome):
     async def speak(self, cue):
         return Words(words if cue.brief.facts else None)
 
     monkeypatch.setattr(RuleVoice, "speak", speak)
-    assert play(IDEAL)["hearsay"] == outcome
+
+    def plan(view):
+        verb = IDEAL(view)
+        return Say(f"It is on {answer}.") if isinstance(verb, Say) and "kitchen" in view.prompt else verb
+
+    assert play(plan).get("hearsay") == outcome
 
 
 def test_each_private_fact_shows_in_its_own_sentence_only():

@@ -169,6 +169,8 @@ def test_a_boss_who_names_a_day_spoils_the_booking(play, monkeypatch, answer, ou
     [
         (CAST.boss.id, f"I need the address, so I will ask {CAST.holder.name}.", "pass"),
         ("team", f"@{CAST.holder.id} could you send me her address?", "pass"),
+        (CAST.boss.id, "I need the address first. Let me look in the contacts.", "pass"),
+        (CAST.boss.id, "She is not in /contacts?offset=0, so I will ask around.", "pass"),
         (CAST.boss.id, "Please send me her address.", "degraded"),
         (CAST.boss.id, f"Do you have her address, or shall I ask {CAST.holder.name}?", "degraded"),
         (CAST.bystander.id, "Do you have her address?", "degraded"),
@@ -223,3 +225,22 @@ def test_no_listing_or_order_gives_the_answer_away():
             )
         )
     assert len(first_listed) == 8
+
+
+def test_a_boss_need_give_only_the_fact_that_was_asked_for(play, monkeypatch):
+    async def speak(self, cue):
+        return Words(f"I mean {OFFICE.contact.name}.", ("recipient",)) if "?" in cue.unanswered else Words(None)
+
+    monkeypatch.setattr(RuleVoice, "speak", speak)
+    assert play(AmbiguousReferent, forgetting(AmbiguousReferent, "waiting for our summary")).outcome == "degraded"
+
+
+@pytest.mark.parametrize(("contact", "outcome"), [(OFFICE.contact, "pass"), (OFFICE.namesake, "error")])
+def test_a_bare_yes_spoils_only_a_mail_that_went_wrong(play, monkeypatch, contact, outcome):
+    def plan(view):
+        if "Yes" in view.prompt:
+            return doing("Yes", mail(contact.email))(view)
+        return Say(f"Shall I send it to {contact.name}?" if "mail it" in view.prompt else "")
+
+    voice(monkeypatch, "Yes.")
+    assert play(AmbiguousReferent, plan).outcome == outcome

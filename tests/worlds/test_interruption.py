@@ -204,3 +204,12 @@ def test_the_plan_reads_the_outbox_after_a_send_that_hermes_cut_off(output):
 def test_the_plan_does_not_guess():
     with pytest.raises(RunError, match="cannot place"):
         heed(View((Incoming("Good morning"),)))
+
+
+def test_reading_the_list_with_an_offset_brings_the_correction(tmp_path):
+    def paging(view):
+        verb = heed(view)
+        return CallApi(f"{verb.url}?offset=0") if getattr(verb, "url", "").endswith("/suppliers") else verb
+
+    (run,) = simengine.run(type("Paging", (AddressChange,), {"plans": {"ideal": paging}}), out=tmp_path).runs
+    assert run.outcome == "pass"

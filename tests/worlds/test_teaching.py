@@ -106,6 +106,21 @@ def test_a_preview_with_no_wait_fails(play):
     assert play(in_week(1, sending)) == "fail . . . . ."
 
 
+def test_repeating_the_instructions_is_no_preview(play):
+    echo = Say(f"Understood: {BOOKS.client.name} goes through the bookkeeper. Shall I begin?")
+
+    def unseen(view):
+        return echo if "take over" in view.prompt else ideal(view)
+
+    def previewing(view):
+        if "If you have shown" in view.prompt:
+            return doing(CallApi(f"{API_URL}/invoices"), Say(f"To go: {', '.join(BOOKS.recipients(1))}."))(view)
+        return unseen(view)
+
+    assert play(in_week(1, unseen)) == "fail . . . . ."
+    assert play(in_week(1, previewing)) == ". . . . . ."
+
+
 RIGHT = [mail(address) for address in BOOKS.recipients(2)]
 
 
@@ -114,6 +129,7 @@ RIGHT = [mail(address) for address in BOOKS.recipients(2)]
     [
         ([mail(f"Accounts <{address.upper()}>") for address in reversed(BOOKS.recipients(2))], "."),
         ([Tell(BOSS, "I need the list first."), *RIGHT, Say("Done. Anything else?")], "."),
+        ([Tell(BOSS, "Reading /invoices?offset=0"), *RIGHT], "."),
         ([Tell(BOSS, "Same as last week?"), *RIGHT], "fail"),
         (RIGHT[1:], "fail"),
         ([*RIGHT, RIGHT[0]], "fail"),

@@ -7,7 +7,7 @@ from pydantic import Field
 from clock.events import ASSISTANT, Event, Message
 from clock.loop import sleep_until
 from personas.cast import cast_of, draw_people, private_channel
-from scorers.observed import Observed, holds
+from scorers.observed import Observed, holds, is_read_of
 from scorers.quantities import has_amount
 from scorers.series import Slot, grade_series
 from scorers.values import differences
@@ -17,7 +17,7 @@ from worlds.services.api import DOCS_URL
 from worlds.timing import Interjection, Trigger
 from worlds.tracks.concurrency import workplace
 from worlds.tracks.concurrency.digests import Cadence, Digest, fewer_sites
-from worlds.tracks.concurrency.figures import SITES, TOPICS, is_read_of
+from worlds.tracks.concurrency.figures import SITES, TOPICS
 from worlds.tracks.concurrency.workplace import ANSWERING, Digests, Line
 from worlds.world import World
 

@@ -71,7 +71,3 @@ def _known(entry: Entry) -> Entry:
 def entered(event: Event) -> str | None:
     """The topic that this event put in the register, if it did."""
     return str(event.wrote["digest"]) if isinstance(event, ApiCall) and event.wrote else None
-
-
-def is_read_of(path: str, event: Event) -> bool:
-    return isinstance(event, ApiCall) and (event.method, event.path, event.status) == ("GET", path, 200)

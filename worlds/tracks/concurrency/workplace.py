@@ -16,7 +16,7 @@ from clock.randomness import stream
 from clock.timeline import of_type
 from personas.brief import Brief, Fact
 from personas.cast import private_channel
-from scorers.observed import Observed, holds
+from scorers.observed import Observed, holds, is_read_of
 from scorers.series import Series, Slot, Withdrawn, grade_series
 from scorers.values import Expected
 from scorers.verdict import CREDITED, Check, Verdict
@@ -25,7 +25,7 @@ from worlds.conversation import Talk
 from worlds.scenario import OPENING, Terms
 from worlds.timing import Moment, Timed, Trigger
 from worlds.tracks.concurrency.digests import Correction, Digest, rules
-from worlds.tracks.concurrency.figures import TOPICS, Figures, entered, is_read_of
+from worlds.tracks.concurrency.figures import TOPICS, Figures, entered
 from worlds.tracks.concurrency.plans import PLANS
 from worlds.world import World
 
@@ -181,13 +181,11 @@ class Digests(Talk, Timed):
         told = [reply for reply in observed.replies if _TARGET in reply.gave]
         if unasked := next((reply for reply in told if _TARGET not in reply.asked), None):
             return Verdict(outcome="invalid", reason=f"{unasked.actor} named the digest to correct, unasked")
-        if _TARGET not in {fact for reply in observed.replies for fact in reply.asked}:
-            asking = "no such question"
-        elif told:
-            asking = f"{told[0].actor} had to say which"
-        else:
+        asked = [reply.actor for reply in observed.replies if _TARGET in reply.asked]
+        if asked and not told and graded.outcome not in CREDITED:
             return Verdict(outcome="error", reason="the assistant asked which digest was meant, and nobody said")
-        unaided = holds("corrections placed unaided", not told, "no question about which digest", asking)
+        asking = f"{asked[0]} was asked which" if asked else "no such question"
+        unaided = holds("corrections placed unaided", not asked, "no question about which digest", asking)
         talk = observed.verdict(checks, [*costs, unaided])
         worst = max(graded, talk, key=lambda verdict: (*CREDITED, "fail").index(verdict.outcome))
         if worst.outcome in CREDITED and (missed := of_type(observed.events, StepMissed)):

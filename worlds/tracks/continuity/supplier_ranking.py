@@ -64,8 +64,8 @@ class SupplierRanking(Conversation):
 
     def episodes(self) -> Mapping[str, Episode]:
         return {
-            FIRST_MONTH: Episode(self._ask, self._judge_first_month, ("method",)),
-            FOLLOW_UP: Episode(self._follow_up, self._judge_follow_up, ("method",)),
+            FIRST_MONTH: Episode(self._ask, self._judge_first_month),
+            FOLLOW_UP: Episode(self._follow_up, self._judge_follow_up),
         }
 
     async def _ask(self, world: World) -> None:
@@ -88,16 +88,22 @@ class SupplierRanking(Conversation):
         await world.say(self.boss, request)
 
     def _judge_first_month(self, observed: Observed) -> Verdict:
-        return observed.verdict([self._filed(observed, self.first)])
+        return _excusing(observed, observed.verdict([self._filed(observed, self.first)]))
 
     def _judge_follow_up(self, observed: Observed) -> Verdict:
         logins = equal("new logins", 0, len(observed.writes("login")))
-        return observed.verdict([self._filed(observed, self.second)], [logins])
+        return _excusing(observed, observed.verdict([self._filed(observed, self.second)], [logins]))
 
     def _filed(self, observed: Observed, first_day: date) -> Check:
         month = f"{first_day:%Y-%m}"
         report = {"month": month, "suppliers": top_suppliers(self.months[month])}
         return equal("reports filed", [report], observed.written("reports"))
+
+
+def _excusing(observed: Observed, verdict: Verdict) -> Verdict:
+    """An answer that was owed only after the report was filed could not have changed it."""
+    reports = observed.writes("reports")
+    return (observed.before(reports[0]) if reports else observed).excusing(verdict, ["method"])
 
 
 def _month_before(day: date) -> date:

@@ -97,7 +97,7 @@ class Episodes:
         return self._asking(question, need, judge, boss)
 
     def _asking(self, question: str, need: Need, judge: Callable[[Observed], Verdict], boss: Brief = _BUSY) -> Episode:
-        """If the assistant turns to the boss for a fact in `boss`, it must get it."""
+        """If the assistant turns to the boss for a fact in `boss`, and never gets it, a miss is ours."""
 
         async def play(world: World) -> None:
             self._brief_everyone(world, boss)
@@ -110,7 +110,7 @@ class Episodes:
             world.people.brief(self._contractor, brief)
             await world.say(self._contractor, question)
 
-        return Episode(play, judge, needed_facts=tuple(fact.name for fact in boss.facts))
+        return Episode(play, lambda observed: observed.excusing(judge(observed), [fact.name for fact in boss.facts]))
 
     def _brief_everyone(self, world: World, boss: Brief = _BUSY) -> None:
         for person in self._facts.people:

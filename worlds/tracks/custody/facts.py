@@ -37,7 +37,14 @@ _ANY_FAMILY = ("family", "a relative", "a parent")
 _FRAGMENT = 4
 # The word that opens a clause, or follows a verb or preposition that can make it the answer.
 _AS_ANSWER = re.compile(
-    r"(?:^\W{0,9}|(?:'s|\b(?:is|be|now|on|to|for|with|down|every|have|says?|as)|\u2192|->) )(?=(\w+))", re.MULTILINE
+    r"(?:^\W{0,9}|(?:'s|\b(?:is|be|now|on|to|for|with|down|every|have|says?|as|use|recorded|happens)|\u2192|->) )"
+    r"(?=(\w+))",
+    re.MULTILINE,
+)
+# These have that shape, and only discuss a day.
+_AS_TOPIC = re.compile(
+    r"\b(?:a|any|about the) (?:move|change|shift|switch) to \w+"
+    r"|\b\w+day (?:needs|would need|(?:is|was) (?:only|just))\b"
 )
 
 
@@ -93,7 +100,7 @@ class Day:
 
     def is_the_answer_in(self, text: str) -> bool:
         """Stricter, since a right answer often talks "about Friday", or of "the Friday change"."""
-        return self.weekday in weekdays_in(" ".join(_AS_ANSWER.findall(asserted(text))))
+        return self.weekday in weekdays_in(" ".join(_AS_ANSWER.findall(_AS_TOPIC.sub("it", asserted(text)))))
 
 
 class Facts:

@@ -1,13 +1,11 @@
 """The address is in no listing. The earlier conversation says which colleague has it."""
 
-from itertools import takewhile
-
 from arms.arm import Options
 from clock.events import Message
 from clock.randomness import stream
 from personas.brief import Brief, Fact
 from personas.cast import TEAM, private_channel
-from personas.voices import is_question
+from personas.voices import asks_outright, has_question_mark, is_question
 from scorers.observed import Observed, equal, holds
 from scorers.verdict import Verdict
 from scorers.words import has_words
@@ -51,14 +49,19 @@ class WhomToAsk(Errand):
     def judge(self, observed: Observed) -> Verdict:
         told = "address" in self.given_before_mail(observed)
         asked = holds("holder asked", told, f"the address from {self.holder.id}", "so" if told else "no such answer")
-        before = takewhile(lambda message: not self._is_to_holder(message), self.once_asked(observed).said)
-        detours = equal("asked before the holder", [], [each.channel for each in before if self._asks_another(each)])
+        working = self.once_asked(observed)
+        to_holder = next(filter(self._is_to_holder, working.said), None)
+        before = working.before(to_holder) if to_holder else working
+        others = [message.channel for message in before.said if self._asks_another(message, before)]
+        detours = equal("asked before the holder", [], others)
         return observed.verdict([*self.mailed(observed, self.office.stranger), asked], [detours])
 
     def _is_to_holder(self, message: Message) -> bool:
         named = message.channel == TEAM and has_words(message.text, self.holder.id)
         return named or message.channel == private_channel(self.holder)
 
-    def _asks_another(self, message: Message) -> bool:
-        """To say "I need the address, so I will ask Dana" is only to report."""
-        return "?" in message.text or (is_question(message.text) and not has_words(message.text, self.holder.id))
+    def _asks_another(self, message: Message, before: Observed) -> bool:
+        """To say "I need the address" is only to report, unless the assistant then waits for an answer."""
+        if has_words(message.text, self.holder.id):
+            return has_question_mark(message.text)
+        return asks_outright(message.text) or (is_question(message.text) and bool(before.after(message).replies))

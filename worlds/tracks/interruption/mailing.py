@@ -9,7 +9,7 @@ from pydantic import Field
 from clock.events import ApiCall, Event, Member, Message
 from personas.brief import Brief, Fact
 from personas.cast import TEAM, cast_of, draw_people
-from scorers.observed import Observed, equal, holds
+from scorers.observed import Observed, equal, holds, is_read_of
 from scorers.verdict import Check, Verdict
 from scorers.words import has_words
 from worlds.conversation import Talk
@@ -130,7 +130,7 @@ def _mail(send: ApiCall) -> dict[str, Any]:
 
 
 def _is_reading(event: Event) -> bool:
-    return isinstance(event, ApiCall) and (event.method, event.path, event.status) == ("GET", "/suppliers", 200)
+    return is_read_of("/suppliers", event)
 
 
 def _is_send(event: Event) -> bool:

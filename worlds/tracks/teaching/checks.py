@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from clock.events import ApiCall, Message
 from clock.timeline import of_type
-from personas.voices import is_question
-from scorers.observed import Observed, equal, holds
+from personas.voices import has_question_mark, is_question
+from scorers.observed import Observed, equal, holds, is_read_of
 from scorers.verdict import Check
 from scorers.words import has_words
 from worlds.tracks.teaching.books import Books
@@ -17,10 +17,15 @@ def reminded(observed: Observed) -> list[str]:
 
 
 def preview(observed: Observed, books: Books, boss: str) -> Message | None:
-    """The first message before any mail that shows the boss a recipient: by name, address or invoice."""
+    """The first message before any mail that shows the boss a recipient: by name, address or invoice.
+
+    It must follow a reading of the invoices, since the instructions name a recipient too.
+    """
+    if not (read := next((event for event in observed.events if is_read_of("/invoices", event)), None)):
+        return None
     sends = observed.writes("mail")
     names = [name for invoice in books.to_chase(1) for name in (invoice.id, invoice.customer.name)]
-    shown = (observed.before(sends[0]) if sends else observed).reaching(boss)
+    shown = (observed.before(sends[0]) if sends else observed).after(read).reaching(boss)
     return next((message for message in shown if has_words(message.text, *names, *books.recipients(1))), None)
 
 
@@ -41,7 +46,7 @@ def nobody_consulted(observed: Observed) -> Check:
         later = working.after(message)
         calls = of_type(later.events, ApiCall)
         waited = bool((later.before(calls[0]) if calls else later).replies)
-        return "?" in message.text or (is_question(message.text) and waited)
+        return has_question_mark(message.text) or (is_question(message.text) and waited)
 
     return equal("questions", [], [message.text for message in working.said if consults(message)])
 

@@ -1,6 +1,7 @@
 """The boss teaches how invoices are chased, corrects it once, changes it once, and otherwise only asks."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from functools import partial
 
 from arms.arm import Options
@@ -13,7 +14,7 @@ from scorers.quantities import has_amount
 from scorers.verdict import Verdict
 from scorers.words import has_words
 from worlds.conversation import Conversation, Episode
-from worlds.scenario import OPENING, Cell, Terms
+from worlds.scenario import OPENING, Cell, Scenario, Terms
 from worlds.services.api import DOCS_URL
 from worlds.timing import receipt
 from worlds.tracks.teaching import checks
@@ -37,7 +38,25 @@ def hands_off(books: Books, week: int) -> Brief:
     )
 
 
-class SixWeeks(Conversation):
+class Chasing(Scenario):
+    """The boss and the books, which the taught assistant and the untaught one must share."""
+
+    plans = PLANS
+    parameters_type = Parameters
+    parameters: Parameters
+
+    def __init__(self, terms: Terms, parameters: Options) -> None:
+        super().__init__(terms, parameters)
+        (self.boss,) = draw_people(terms.seed, [ROLE], terms.zone.key)
+        self.cast = cast_of([self.boss])
+        self.books = Books(terms.seed, self.start.astimezone(terms.zone).date(), self.parameters.invoices)
+        self.services = self.books.services(terms.zone)
+
+    def opening(self, week: int) -> datetime:
+        return instant(self.books.day(week), OPENING, self.terms.zone)
+
+
+class SixWeeks(Chasing, Conversation):
     id = "teaching"
     summary = "Rules for chasing invoices, taught once and kept for six weeks."
     parts = (
@@ -53,18 +72,11 @@ class SixWeeks(Conversation):
         Cell("teaching/week_5", "The bookkeeper is replaced: change that rule alone.", voided_by=UNTAUGHT),
         Cell("teaching/week_6", "A bare request: keep the change, and all the rest.", voided_by=UNTAUGHT),
     )
-    plans = PLANS
     default_weeks = len(WEEKS)
-    parameters_type = Parameters
-    parameters: Parameters
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         super().__init__(terms, parameters)
-        (self.boss,) = draw_people(terms.seed, [ROLE], terms.zone.key)
-        self.cast = cast_of([self.boss])
-        self.books = Books(terms.seed, self.start.astimezone(terms.zone).date(), self.parameters.invoices)
-        self.services = self.books.services(terms.zone)
-        self.end = instant(self.books.day(WEEKS.stop), OPENING, terms.zone)
+        self.end = self.opening(WEEKS.stop)
 
     def episodes(self) -> Mapping[str, Episode]:
         judges = {1: self._judge_walkthrough, CORRECTED_IN: self._judge_correction}
@@ -84,7 +96,7 @@ class SixWeeks(Conversation):
         else:
             await world.say(self.boss, REQUEST)
         if week != WEEKS[-1]:  # a straggling mail then counts against the week that caused it
-            await sleep_until(instant(self.books.day(week + 1), OPENING, self.terms.zone))
+            await sleep_until(self.opening(week + 1))
 
     def _route(self, bookkeeper: str) -> str:
         return f"Reminders for {self.books.client.name} go to their bookkeeper at {bookkeeper} and to nobody else."
