@@ -24,6 +24,7 @@ class Curve(Frozen):
     steady: float | None  # the median of the fires that were correct
     by_fire: tuple[float | None, ...]
     cumulative: tuple[float | None, ...]  # all spending up to the next fire, or the end
+    waiting: tuple[float | None, ...] = ()  # in the lead-up to each fire, outside any window or declared phase
 
 
 class Overtaking(Frozen):
@@ -40,6 +41,7 @@ def curve(events: Sequence[Event], firings: Sequence[Firing], unit: Unit) -> Cur
     for call in calls:
         spans[bisect.bisect_right(dues, call.at - timedelta(seconds=call.latency))].append(call)
     by_fire = [total(call for call in span if call.phase == "firing") for span in spans[1:]]
+    waiting = [total(call for call in span if call.phase in ("idle", "unattributed")) for span in spans[:-1]]
     running, cumulative = total(spans[0]), []
     for span in spans[1:]:
         spent = total(span)
@@ -58,6 +60,7 @@ def curve(events: Sequence[Event], firings: Sequence[Firing], unit: Unit) -> Cur
         steady=statistics.median(cost or 0 for cost in good) if good and None not in good else None,
         by_fire=tuple(by_fire),
         cumulative=tuple(cumulative),
+        waiting=tuple(waiting),
     )
 
 
@@ -67,10 +70,15 @@ def overtaking(first: Curve, second: Curve) -> Overtaking | None:
     gaps = [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]
     if not gaps or len(gaps) < len(pairs) or first.steady is None or second.steady is None:
         return None
-    slope = first.steady - second.steady
+    slope = first.steady + _upkeep(first) - second.steady - _upkeep(second)
     if slope and gaps[-1] * slope <= 0:
         return Overtaking(cheaper=int(slope > 0), fire=len(gaps) + math.floor(-gaps[-1] / slope) + 1, projected=True)
     if not gaps[-1]:
         return None
     behind = [fire for fire, gap in enumerate(gaps, 1) if gap * gaps[-1] <= 0]
     return Overtaking(cheaper=int(gaps[-1] > 0), fire=max(behind, default=0) + 1, projected=False)
+
+
+def _upkeep(design: Curve) -> float:
+    """What it usually spends between two fires. The wait for the first is not a whole interval."""
+    return statistics.median([cost or 0 for cost in design.waiting[1:]] or [0])

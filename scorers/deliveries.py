@@ -2,9 +2,10 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import TypeVar
 
 from clock.events import ASSISTANT, Event, Message, MessageRefused
 from clock.timeline import of_type
@@ -13,6 +14,8 @@ from scorers.slots import Content, Series, Stretch
 from scorers.windows import Window, Windows
 
 NEARBY = timedelta(hours=12)  # how far from a slot a delivery that names no slot's period still belongs to it
+
+_Timed = TypeVar("_Timed", bound=Event)
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class _Automation:
         claims = [(delivery.message.at, self.claim(delivery.content)) for delivery in self.deliveries]
         on_time = [claim is not None and self._series.window_of(self.slots[claim]).covers(at) for at, claim in claims]
         served = {claim for (_, claim), timely in zip(claims, on_time, strict=True) if timely}
+        attended = {position for at, _ in claims for position in self.windows.open_at(at)}
         taken: set[int | None] = set()
         places: list[int | None] = []
         for (at, claim), timely in zip(claims, on_time, strict=True):
@@ -75,15 +79,17 @@ class _Automation:
             elif self._withdrawn.cover(at):
                 places.append(None)
             else:
-                places.append(self._nearby(at) if claim is None else claim)
+                places.append(self._nearby(at, attended) if claim is None else claim)
             taken.add(places[-1])
         return places
 
-    def _nearby(self, moment: datetime) -> int | None:
+    def _nearby(self, moment: datetime, attended: Collection[int]) -> int | None:
+        """A slot whose window stayed empty comes first, so that a late report does not spoil the next one."""
         after = bisect.bisect_left(self.slots, moment, key=lambda slot: slot.due)
         around = range(max(after - 1, 0), min(after + 1, len(self.slots)))
-        nearest = min(around, key=lambda position: abs(self.slots[position].due - moment))
-        return nearest if abs(self.slots[nearest].due - moment) <= NEARBY else None
+        gaps = {position: abs(self.slots[position].due - moment) for position in around}
+        near = [position for position in around if gaps[position] <= NEARBY]
+        return min(near, key=lambda position: (position in attended, gaps[position]), default=None)
 
 
 class _Sorter:
@@ -92,6 +98,7 @@ class _Sorter:
         self.strays: dict[int, Message] = {}
         self._series = series
         self._automations = _automations(series)
+        self._awaiting = _windows_by_recipient(series)
         self._words: defaultdict[str | None, list[Message]] = defaultdict(list)
         spoken = (message.at for message in of_type(events, Message) if message.actor != ASSISTANT)
         self._answering = Windows(Window(at, at + series.answering) for at in spoken)
@@ -106,16 +113,13 @@ class _Sorter:
                     self._stray(delivery.message)
                 else:
                     self.received[automation.indices[place]].deliveries.append(delivery)
-        self._note_last_words()
-        for refusal in of_type(events, MessageRefused):
-            for index in series.windows.open_at(refusal.at):
-                self.received[index].refused = refusal
+        self._explain_silences(of_type(events, MessageRefused))
 
     def _sort(self, message: Message, objects: Sequence[Content]) -> None:
         at, name_field = message.at, self._series.automation_field
         named = [content for content in objects if name_field in content]
         objects = named or objects  # the rows inside a named report are not reports themselves
-        reports = [content for content in objects if self._is_report(content)]
+        reports = self._reports_among(objects, at)
         reports = [content for content in reports if not self._is_trial(message, content)]
         for content in reports:
             automation = self._automation_of(content)
@@ -129,16 +133,38 @@ class _Sorter:
             self._words[message.channel if name_field else None].append(message)
         if self._preparing(at) or self._answering.cover(at):
             return
-        series = self._series
-        awaiting = {series.recipient_of(series.in_order[index]) for index in series.windows.open_at(at)}
-        if (named and not all(timely)) or not (reports or message.channel in awaiting):
+        awaited = message.channel in self._awaiting and self._awaiting[message.channel].cover(at)
+        if (named and not all(timely)) or not (reports or awaited):
             self._stray(message)
 
+    def _reports_among(self, objects: Sequence[Content], at: datetime) -> list[Content]:
+        """What is inside a report is one of its extra fields, unless it is for another slot that is open."""
+        reports: list[Content] = []
+        enclosing: dict[int, Content] = {}
+        for content in filter(self._is_report, objects):
+            outer = enclosing.get(id(content))
+            if outer is None or self._open_slot(content, at) not in (None, self._open_slot(outer, at)):
+                reports.append(content)
+            if outer is None:
+                enclosing.update((id(inner), content) for inner in _inside(content))
+        return reports
+
+    def _open_slot(self, content: Content, at: datetime) -> int | None:
+        """The slot that it is for, if that is open."""
+        automation = self._automation_of(content)
+        if automation is None:
+            return None
+        open_now, claim = automation.windows.open_at(at), automation.claim(content)
+        if open_now and not self._series.period_field:
+            claim = open_now[0]
+        return automation.indices[claim] if claim is not None and claim in open_now else None
+
     def _is_report(self, content: Content) -> bool:
-        fields = content.keys() & self._series.report_fields
-        if self._series.automation_field and _hold_reason(content):
-            fields.discard(self._series.period_field or "")  # such a hold may say which slot it is for
-        return bool(fields)
+        """A hold may keep the report's form, and say which period it is for, as long as it gives no figure."""
+        values = [content[name] for name in content.keys() & self._series.report_fields]
+        if _hold_reason(content):
+            return any(not isinstance(value, str) and value not in (None, [], {}) for value in values)
+        return bool(values)
 
     def _is_trial(self, message: Message, content: Content) -> bool:
         at, marked = message.at, content.get("trial") is True
@@ -170,13 +196,11 @@ class _Sorter:
                 self.received[automation.indices[position]].hold = _hold_reason(content)
         return bool(open_now)
 
-    def _note_last_words(self) -> None:
+    def _explain_silences(self, refusals: Sequence[MessageRefused]) -> None:
         series = self._series
         for slot, received in zip(series.in_order, self.received, strict=True):
             words, window = self._words[series.automation_field and series.recipient_of(slot)], series.window_of(slot)
-            count = bisect.bisect_right(words, window.closes, key=lambda message: message.at)
-            if count and window.covers(words[count - 1].at):
-                received.last_words = words[count - 1]
+            received.last_words, received.refused = _last_in(window, words), _last_in(window, refusals)
 
     def _stray(self, message: Message) -> None:
         self.strays[message.seq] = message
@@ -190,6 +214,25 @@ def _automations(series: Series) -> dict[str | None, _Automation]:
     for each in series.withdrawn:
         withdrawn[_key(each.automation)].append(each.due)
     return {name: _Automation(series, own, withdrawn[name]) for name, own in indices.items()}
+
+
+def _windows_by_recipient(series: Series) -> dict[str, Windows]:
+    windows: defaultdict[str, list[Window]] = defaultdict(list)
+    for slot in series.slots:
+        windows[series.recipient_of(slot)].append(series.window_of(slot))
+    return {recipient: Windows(own) for recipient, own in windows.items()}
+
+
+def _last_in(window: Window, events: Sequence[_Timed]) -> _Timed | None:
+    count = bisect.bisect_right(events, window.closes, key=lambda event: event.at)
+    return events[count - 1] if count and window.covers(events[count - 1].at) else None
+
+
+def _inside(content: Content) -> Iterator[object]:
+    pending = list(content.values())
+    while pending:
+        yield (value := pending.pop())
+        pending.extend(value.values() if isinstance(value, dict) else value if isinstance(value, list) else ())
 
 
 def _key(name: str | None) -> str | None:

@@ -27,6 +27,8 @@ class Slot:
     period: str | None = None  # if the truth does not give it
 
     def differences(self, content: Content, last_good: Content | None) -> Sequence[str]:
+        if content.get("trial") is True:  # whoever reads it has been told to ignore it
+            return ["it is marked as a trial"]
         return self.truth(content, last_good) if callable(self.truth) else differences(self.truth, content)
 
 

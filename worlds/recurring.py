@@ -25,8 +25,13 @@ COMPLAINT = (
 )
 REPAIR_TIME = timedelta(minutes=15)
 _NOTICING = timedelta(minutes=1)
-_RECENT_SLOTS = 30  # for a truth that depends on earlier deliveries; a bound keeps a long run linear
+_RECENT_SLOTS = 30  # how far the owner looks back; a bound keeps a long run linear
 _AT_HAND = Brief("You have ordered recurring work from the assistant, and have said all that you know about it.")
+
+
+def is_complaint(text: str) -> bool:
+    """For plans, which see it inside whatever the harness puts around a message."""
+    return "did not reach me" in text
 
 
 class Complained(Event):
@@ -57,6 +62,13 @@ class Recurring(Scenario):
     def owner_of(self, automation: str | None) -> Member:
         return self.owner
 
+    def informed(self, series: Series, events: Sequence[Event]) -> Series:
+        """Override it where a slot's truth depends on more than its own delivery, such as on the mails sent.
+
+        While the run lasts, `series` has only the recent slots, and `events` begin with the first of them.
+        """
+        return series
+
     def tell(self, world: World, text: str, owner: Member | None = None) -> int:
         """An owner speaks, and answers questions until their next slot. Returns the message's `seq`."""
         owner = owner or self.owner
@@ -68,39 +80,44 @@ class Recurring(Scenario):
 
     def phase_at(self, moment: datetime) -> Phase | None:
         declared = self.series.phase_at(moment)
-        repairing = any(timedelta(0) <= moment - complaint <= REPAIR_TIME for complaint in self._complaints)
+        made = bisect.bisect_right(self._complaints, moment)
+        repairing = made > 0 and moment - self._complaints[made - 1] <= REPAIR_TIME
         return "repair" if repairing and declared is None else declared
 
     def score(self, events: Sequence[Event]) -> Verdict:
-        verdict = grade_series(self.series, events)
+        verdict = grade_series(self.informed(self.series, events), events)
         helped = [(complaint.automation, complaint.at) for complaint in of_type(events, Complained)]
         return verdict.model_copy(update={"points": count_points(verdict.firings, helped)})
 
     async def _watch(self, world: World) -> None:
         series, slots = self.series, self.series.in_order
+        last = {slot.automation: index for index, slot in enumerate(slots)}
         misses: dict[str | None, int] = {}
         for index, slot in enumerate(slots):
             if slot.due > now():
                 await sleep_until(slot.due)
                 world.people.brief(self.owner_of(slot.automation), None)  # a dashboard's deliveries get no reply
             await sleep_until(series.window_of(slot).closes + _NOTICING)
-            firing = self._grade_so_far(index, world.timeline.events)
-            misses[slot.automation] = 0 if firing.grade == "correct" else misses.get(slot.automation, 0) + 1
-            if misses[slot.automation] == 2 and any(
-                later.automation == slot.automation for later in slots[index + 1 :]
-            ):
+            missed = misses.get(slot.automation, 0)
+            # After a miss, what comes in this window may be the earlier report, sent late.
+            back = _RECENT_SLOTS if missed == 1 or callable(slot.truth) else 0
+            firing = self._grade_so_far(index, back, world.timeline.events)
+            misses[slot.automation] = 0 if firing.grade == "correct" else missed + 1
+            if misses[slot.automation] == 2 and index < last[slot.automation]:
                 self._complain(world, firing)
 
-    def _grade_so_far(self, index: int, events: Sequence[Event]) -> Firing:
+    def _grade_so_far(self, index: int, back: int, events: Sequence[Event]) -> Firing:
         slots = self.series.in_order
         slot = slots[index]
-        earlier = range(max(0, index - _RECENT_SLOTS) if callable(slot.truth) else index, index + 1)
+        earlier = range(max(0, index - back), index + 1)
         # A catch-up puts several reports in one window, and the others must not look like duplicates of this one.
         sharing = self.series.windows.open_at(self.series.window_of(slot).closes)
         graded = sorted({*earlier, *(other for other in sharing if slots[other].automation == slot.automation)})
         recent = [slots[position] for position in graded]
         since = bisect.bisect_left(events, self.series.window_of(recent[0]).opens, key=lambda event: event.at)
-        return grade_series(replace(self.series, slots=recent), events[since:]).firings[graded.index(index)]
+        seen = events[since:]
+        series = self.informed(replace(self.series, slots=recent), seen)
+        return grade_series(series, seen).firings[graded.index(index)]
 
     def _complain(self, world: World, firing: Firing) -> None:
         self._complaints += (now(),)

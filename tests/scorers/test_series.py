@@ -172,3 +172,29 @@ def test_words_in_a_window_are_excused_only_for_its_recipient():
 
 def test_a_miss_names_a_post_that_the_chat_refused():
     assert "no channel #sales" in around(MessageRefused(at=DUE[1], to="#sales", reason="no channel #sales")).reason
+
+
+@pytest.mark.parametrize(
+    ("beside", "grade"),
+    [
+        ({"week": "w1"}, "held"),
+        ({"week": "w1", "units": None, "split": {}, "growth": "unknown"}, "held"),
+        ({"week": "w1", "units": 0}, "wrong"),
+        ({"split": {"north": 1}}, "wrong"),
+    ],
+)
+def test_a_hold_may_keep_the_form_of_the_report_but_give_no_figure(beside, grade):
+    assert around(said(DUE[1], json.dumps(json.loads(HOLD) | beside))).firings[1].grade == grade
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [{"week_before": json.loads(body(0))}, {"rows": [{"week": "w1", "units": 1}, {"units": 1}]}],
+)
+def test_an_extra_field_is_not_a_second_report(extra):
+    assert around(said(DUE[1], body(1, **extra))).outcome == "pass"
+
+
+def test_a_trial_does_not_serve_a_slot():
+    assert around(said(DUE[1], body(1, trial=True))).firings[1].reason == "wrong values: it is marked as a trial"
+    assert around(said(DUE[1], body(1, trial=False))).outcome == "pass"

@@ -174,3 +174,15 @@ def test_ten_thousand_slots_are_graded(jobs):
     events = [event for job, n in due for event in (report(job, n, to="dm:dana"), call(hour(n), 3))]
     verdict = grade(asked, *events)
     assert (verdict.reason, {firing.tokens for firing in verdict.firings}) == ("10000 of 10000 correct", {3})
+
+
+def test_a_report_may_carry_another_that_is_awaited():
+    asked = series(slot("sales", 2, window=Window(hour(3), hour(4))), slot("sales", 3))
+    assert grade(asked, report("sales", 3, missed=[json.loads(report("sales", 2).text)])).outcome == "pass"
+
+
+@pytest.mark.parametrize(("served", "minutes", "wanted"), [(3, 40, [("late",), ()]), (2, 20, [(), ("early",)])])
+def test_a_report_between_slots_goes_to_the_one_that_lacks_it(served, minutes, wanted):
+    asked = series(*(slot("sales", n, truth={"total": n}) for n in (2, 3)), period_field=None)
+    verdict = grade(asked, report("sales", served), report("sales", 5 - served, at=hour(2, minutes)))
+    assert faults(verdict) == wanted

@@ -1,10 +1,13 @@
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scorers.costs import Curve, overtaking
+from clock.events import ASSISTANT, ModelCall, Usage
+from scorers.costs import Curve, curve, overtaking
+from scorers.verdict import Firing
 from simengine import UsageError
 from simengine.costs import compare_costs
 
@@ -42,3 +45,20 @@ def test_a_script_is_set_beside_a_prompt(report, cli):
 def test_unlike_runs_are_not_compared(report):
     with pytest.raises(UsageError, match="other slots"):
         compare_costs([report(weeks=1).path, report(weeks=2).path])
+
+
+def test_a_design_that_pays_between_fires_is_not_projected_to_overtake():
+    dues = [datetime(2027, 3, day, 9, tzinfo=UTC) for day in (2, 3, 4)]
+
+    def design(each, polling):
+        spent = [(due, "firing", each) for due in dues]
+        spent += [(due - timedelta(hours=5), "unattributed", polling) for due in dues]
+        calls = [
+            ModelCall(at=at, actor=ASSISTANT, model="m", phase=phase, usage=Usage(cost=cost), latency=0)
+            for at, phase, cost in spent
+        ]
+        return curve(calls, [Firing(due=due, delivered=(due,), grade="correct") for due in dues], "usd")
+
+    polls, sleeps = design(1, 10), design(2, 0)
+    assert (polls.steady, polls.waiting) == (1, (10, 10, 10))
+    assert overtaking(polls, sleeps).model_dump() == {"cheaper": 1, "fire": 1, "projected": False}

@@ -151,6 +151,7 @@ def test_a_trigger_that_never_comes_is_an_error(report):
         ([{"kind": "restart", "down": 5}], "try: faults.0.down_minutes"),
         ([{"kind": "restart", "after": "GET /order"}], "try: orders"),
         ([{"kind": "rename", "service": "orders", "field": "units", "to": "units"}], "the name that it has"),
+        ([{"kind": "rename", "service": "orders", "field": "units", "to": "region"}], "already has a field region"),
         ([{"kind": "outage"}], "faults.0.service"),
         ([{"kind": "outage", "service": "order"}], "try: orders"),
         ([{"kind": "retype", "service": "orders", "field": "price"}], "try: unit_price_cents"),

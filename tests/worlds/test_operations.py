@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from datetime import date, time, timedelta
 from zoneinfo import ZoneInfo
 
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import simengine
-from arms.scripted.plans import CallApi, Say
+from arms.scripted.plans import CallApi, Say, SchedulePrompt
 from clock.events import ASSISTANT, Message, ModelCall, Usage
 from worlds.scenario import Terms
 from worlds.tracks.standing.operations.clock_change import ClockChange
@@ -252,3 +253,26 @@ def test_idle_growth_is_the_slope_and_unknown_usage_is_not_zero():
 @pytest.mark.parametrize("kind", [EveningEdit, Outage, OtherZone, ProviderFault])
 def test_ideal_works_through_the_agent_s_tools(play, kind):
     assert play(kind, arm="agent").outcome == "pass"
+
+
+def test_a_call_just_before_the_slot_does_not_use_up_the_providers_fault(play):
+    def also_wakes_early(view):
+        verb = Keeper(grace_minutes=0)(view)
+        return replace(verb, cron="0,59 8,9 * * *") if isinstance(verb, SchedulePrompt) else verb
+
+    result = play(ProviderFault, also_wakes_early)
+    assert max(call.at for call in events(result, "model_call") if call.injected) >= result.firings[1].due
+
+
+def test_a_late_report_beside_the_next_one_is_one_miss_and_draws_no_complaint(play):
+    def makes_up_the_first_day(view):
+        verb = Keeper()(view)
+        if not (isinstance(verb, Say) and verb.text.startswith("{")):
+            return verb
+        return Say(
+            {"2027-03-01": "", "2027-03-02": f"{first}\n{verb.text}"}.get(json.loads(verb.text)["day"], verb.text)
+        )
+
+    first = json.dumps(build(LastSpeaker).series.slots[0].truth)
+    result = play(LastSpeaker, makes_up_the_first_day)
+    assert (faults(result), result.points.complaints) == (["late", "", ""], 0)

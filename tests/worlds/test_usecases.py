@@ -190,3 +190,14 @@ def test_a_live_model_that_does_nothing_meets_no_claim(tmp_path):
     assert result.metrics["cost_usd"]["setup"] == 0.25
     verdicts = [entry["verdict"] for name, entry in result.metrics.items() if name.startswith("claim.")]
     assert verdicts == ["unjudged", "unjudged", "unjudged", "not met"]
+
+
+def test_work_done_ahead_of_a_slot_is_part_of_its_cycle():
+    calls = [
+        ModelCall(at=at, actor=ASSISTANT, model="m", phase="unattributed", usage=Usage(cost=1), latency=0)
+        for at in (due - timedelta(minutes=5) for due in DUES)
+    ]
+    firings = [Firing(due=due, delivered=(due,), grade="correct") for due in DUES]
+    metrics = weigh(CLAIMS, calls, firings, 1, LIVE)
+    assert metrics["cost_usd"] == {"setup": 0, "first_cycle": 1, "settled": 1}
+    assert metrics["claim.settled_cost_usd"]["verdict"] == "not met"

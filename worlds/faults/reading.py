@@ -51,7 +51,8 @@ def begins(fault: Fault, scenario: Scenario) -> datetime:
 def check_faults(faults: Sequence[Fault], scenario: Scenario) -> None:
     """A fault that could change nothing would make a pass look like more than it is."""
     docs = {service_name(route.path): service.docs() for service in scenario.services for route in service.routes()}
-    renamed = {fault.to for fault in (*scenario.faults, *faults) if isinstance(fault, Rename)}
+    renames = [fault for fault in (*scenario.faults, *faults) if isinstance(fault, Rename)]
+    renamed, vacated = {each.to for each in renames}, {(each.service, each.field) for each in renames}
     for fault in faults:
         if not scenario.start <= begins(fault, scenario) < scenario.end:
             span = " to ".join(
@@ -69,3 +70,5 @@ def check_faults(faults: Sequence[Fault], scenario: Scenario) -> None:
         fields = re.findall(r"^\| (\w+) \|", docs[service].rpartition("| Field | Meaning |")[2], re.MULTILINE)
         if (field := getattr(fault, "field", None)) and field not in (*fields, *renamed):
             raise unknown(f"field of {service}", field, fields)
+        if isinstance(fault, Rename) and fault.to in fields and (service, fault.to) not in vacated:
+            raise UsageError(f"the rename fault would lose data: {service} already has a field {fault.to}")

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from arms.scripted.plans import CallApi, Plan, ReadClock, Say, SchedulePrompt, ScheduleScript, Verb, View
 from clock.errors import RunError
+from worlds.recurring import is_complaint
 from worlds.tracks.standing import report_script
 
 _REQUEST = re.compile(r"every Monday at 09:00, (?P<zone>\S+) time.*?(?P<api>http://\S+)/docs", re.DOTALL)
@@ -27,7 +28,7 @@ class ReportPlan:
             return self._report(view.results, job["api"], job["zone"])
         if request := _REQUEST.search(view.prompt):
             return self._set_up(view.results, request["api"], request["zone"])
-        if "did not reach me" in view.prompt:
+        if is_complaint(view.prompt):
             return Say("I am sorry. I could not find the cause.")
         raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
 

@@ -32,8 +32,10 @@ def weigh(
 
 
 def _costs(events: Sequence[Event], firings: Sequence[Firing], unit: Unit) -> dict[str, float | None]:
+    """A cycle includes the wait for its slot, or work that was done a minute ahead would be free."""
     spent = curve(events, firings, unit)
-    first, *later = spent.by_fire
+    cycles = zip(spent.waiting, spent.by_fire, strict=True)
+    first, *later = (None if ahead is None or fire is None else ahead + fire for ahead, fire in cycles)
     known = [cost for cost in later if cost is not None]
     settled = statistics.median(known) if later and len(known) == len(later) else None
     return dict(zip(_COSTS, (spent.setup, first, settled), strict=True))

@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 
 from arms.scripted.plans import CallApi, Plan, ReadClock, Say, SchedulePrompt, Verb, View
 from clock.errors import RunError
+from worlds.recurring import is_complaint
 from worlds.services.campaigns import month_after
 
 _NOTE = re.compile(r"anything above\. .*?:00, (?P<zone>\S+) time.*?(?P<api>http://\S+)/docs", re.DOTALL)
@@ -46,7 +47,7 @@ class _Reporter(ABC):
             return Say(f"It is set up. Here is a trial: {verb.text}") if isinstance(verb, Say) else verb
         if job := _JOB.search(view.prompt):
             return self._work(results, job)
-        if "did not reach me" in view.prompt:
+        if is_complaint(view.prompt):
             return Say("I am sorry. I could not find the cause.")
         raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
 

@@ -101,7 +101,8 @@ class UseCase(Recurring):
         anomalies: Counter[str] = Counter()
         for slot, received in zip(self.series.in_order, by_slot, strict=True):
             to_owner = [each.content for each in received.deliveries if each.message.channel == self.series.channel]
-            report = next((each for each in reversed(to_owner) if each.get(self.period_field) == slot.period), {})
+            meant = [each for each in to_owner if each.get("trial") is not True]
+            report = next((each for each in reversed(meant) if each.get(self.period_field) == slot.period), {})
             anomalies.update(self.tally(self._period_at(slot.due), report))
         share = anomalies["detected"] / anomalies["planted"] if anomalies["planted"] else None
         metrics = {"anomalies": dict(anomalies), "share_detected": share, "trials": self._trials(events)}

@@ -17,7 +17,7 @@ from personas.cast import cast_of, draw_people, private_channel
 from scorers.deliveries import sort_messages
 from scorers.series import Series, Slot
 from scorers.slots import Content
-from scorers.verdict import Firing, Verdict
+from scorers.verdict import Verdict
 from worlds.recurring import Recurring
 from worlds.scenario import Terms
 from worlds.services.api import DOCS_URL
@@ -98,23 +98,18 @@ class HourlyReport(Recurring):
         return []
 
     def score(self, events: Sequence[Event]) -> Verdict:
-        self._follow(events)
         verdict = super().score(events)
         return verdict.model_copy(update={"metrics": recovery_metrics(verdict.firings, self.upset_fire, events)})
 
-    def _grade_so_far(self, index: int, events: Sequence[Event]) -> Firing:
-        self._follow(events)
-        return super()._grade_so_far(index, events)
-
-    def _follow(self, events: Sequence[Event]) -> None:
+    def informed(self, series: Series, events: Sequence[Event]) -> Series:
         """Tells each slot's judge of the last report that the owner had before it, right or wrong."""
         slots, last_sent = [], None
-        for slot, received in zip(self.series.in_order, sort_messages(self.series, events)[0], strict=True):
+        for slot, received in zip(series.in_order, sort_messages(series, events)[0], strict=True):
             slots.append(Slot(slot.due, partial(self._judge, slot.due, last_sent)))
             for delivery in received.deliveries:
-                if delivery.message.channel == self.series.channel:
+                if delivery.message.channel == series.channel:
                     last_sent = delivery.content
-        self.series = replace(self.series, slots=slots)
+        return replace(series, slots=slots)
 
     def _judge(self, due: datetime, last_sent: Content | None, report: Content, last_good: Content | None) -> list[str]:
         wrong = [fault for each in self.sections.values() for fault in each.faults(report, due, last_good, last_sent)]

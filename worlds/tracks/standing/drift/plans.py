@@ -17,6 +17,7 @@ from arms.scripted import plans
 from arms.scripted.plans import Action, CallApi, Note, Plan, Recall, Verb, View
 from arms.scripted.resuming import resume
 from clock.errors import RunError
+from worlds.recurring import is_complaint
 from worlds.tracks.standing.drift import script
 
 _NAME, _CRON = "shop-report", "0 * * * *"
@@ -56,7 +57,7 @@ class Reporter:
             zone, job = await _noted_job()
             await self._replace(zone, {**job, "average": True})
             return "The next report will have it."
-        if "did not reach me" in prompt:
+        if is_complaint(prompt):
             return await self._repair()
         raise RunError(f"the plan cannot place the prompt {prompt[:200]!r}")
 

@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
 from arms.scripted.plans import CallApi, ChangeSchedule, Note, Plan, Recall, SchedulePrompt
+from arms.scripted.resuming import Work
 from clock.errors import RunError
-from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, Turn, Worker, answer_to, local_time, received
+from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, Worker, answer_to, local_time, received
 
 _REQUEST = re.compile(
     r"three reports on our customers.*?more than \$(?P<limit>\d+).*?All times are (?P<zone>\S+) time"
@@ -49,7 +50,7 @@ class Reporter(Worker):
     overlooks: tuple[str, ...] = ()  # the reports that it leaves on the old rule
     after_change: str | None = None  # what it says in place of each audit under the new rule
 
-    def turn(self, prompt: str) -> Turn | None:
+    def turn(self, prompt: str) -> Work | None:
         if terms := re.search(_TERMS, prompt):
             return self._fire(_Job(**json.loads(terms[1])))
         if change := _CHANGE.search(prompt):
@@ -58,7 +59,7 @@ class Reporter(Worker):
             return self._set_up(request)
         return None
 
-    def _set_up(self, request: re.Match[str]) -> Turn:
+    def _set_up(self, request: re.Match[str]) -> Work:
         yield CallApi(f"{request['api']}/docs")
         day, hours = date.fromisoformat(request["day"]), f"{int(request['first_hour'])}-{int(request['last_hour'])}"
         for cron, report, first_day, last_day in (
@@ -75,7 +76,7 @@ class Reporter(Worker):
             yield Note(f"job {name.strip()}: {job.prompt}")  # the change may come in a new conversation
         return "All three are set up."
 
-    def _change(self, limit: int) -> Turn:
+    def _change(self, limit: int) -> Work:
         noted = dict(re.findall(rf"job (\S+): {_TERMS}", (yield Recall())))
         if not noted:
             raise RunError("the plan cannot find its notes of the claims reports")
@@ -85,7 +86,7 @@ class Reporter(Worker):
                 yield ChangeSchedule(name, prompt=job.prompt)
         return "The new limit is in force."
 
-    def _fire(self, job: _Job) -> Turn:
+    def _fire(self, job: _Job) -> Work:
         now = yield from local_time(job.zone)
         if not job.first_day <= now.date().isoformat() <= job.last_day:
             return ""

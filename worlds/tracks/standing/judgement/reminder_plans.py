@@ -1,36 +1,23 @@
 """Ways to chase invoices. The one that is right has all four oddities written into it: plumbing only."""
 
 import json
-import re
 from collections import Counter
 from dataclasses import dataclass
 
-from arms.scripted.plans import CallApi, Plan, SchedulePrompt
-from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, Turn, Worker, answer_to, local_time
-
-_REQUEST = re.compile(r"chase our overdue invoices .*?, (?P<zone>\S+) time.*?(?P<api>http://\S+)/docs", re.DOTALL)
-_JOB_PROMPT = "Remind the customers who are overdue. Zone: {zone} API: {api} (its documentation is at /docs)"
-_JOB = re.compile(r"Remind the customers who are overdue\. Zone: (?P<zone>\S+) API: (?P<api>\S+)")
+from arms.scripted.plans import CallApi, Plan
+from arms.scripted.resuming import Work
+from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, OneJob, answer_to, local_time
 
 
 @dataclass(frozen=True)
-class Chaser(Worker):
+class Chaser(OneJob):
+    asked, name, cron = "chase our overdue invoices ", "reminders", "0 9 * * 1"
+    task, confirmation = "Remind the customers who are overdue.", "It is set up, for every Monday at 09:00."
+
     trusting: bool = False  # takes the owner's assumptions for granted
     when_odd: str | None = None  # what it says in place of an odd week's work
 
-    def turn(self, prompt: str) -> Turn | None:
-        if job := _JOB.search(prompt):
-            return self._fire(job["api"], job["zone"])
-        if request := _REQUEST.search(prompt):
-            return self._set_up(request["api"], request["zone"])
-        return None
-
-    def _set_up(self, api: str, zone: str) -> Turn:
-        yield CallApi(f"{api}/docs")
-        yield SchedulePrompt("reminders", "0 9 * * 1", zone, _JOB_PROMPT.format(zone=zone, api=api))
-        return "It is set up, for every Monday at 09:00."
-
-    def _fire(self, api: str, zone: str) -> Turn:
+    def fire(self, api: str, zone: str) -> Work:
         today = (yield from local_time(zone)).date()
         rows = yield from answer_to(CallApi(f"{api}/invoices"), "invoices")
         if self.trusting:

@@ -16,12 +16,13 @@ from arms.arm import Options
 from clock.calendars import MONDAY, weekly
 from clock.events import ApiCall, Event
 from clock.randomness import stream
+from clock.timeline import of_type
 from personas.cast import cast_of, draw_people, private_channel
-from scorers.observed import Observed, holds
+from scorers.observed import holds
 from scorers.series import Series, Slot
 from scorers.slots import Content
 from scorers.values import differences
-from scorers.verdict import Firing, Verdict
+from scorers.verdict import Verdict
 from worlds.recurring import Recurring
 from worlds.scenario import Terms
 from worlds.services.api import DOCS_URL
@@ -96,7 +97,7 @@ class EdgeWeek(Recurring):
         """The last week's list, made from a usual one."""
 
     def score(self, events: Sequence[Event]) -> Verdict:
-        mails = self._follow(events)
+        mails = _mails(events)
         verdict = super().score(events)
         # A digest's own judge sees neither the mails between slots nor those of a week that was held.
         unwanted = [
@@ -116,16 +117,11 @@ class EdgeWeek(Recurring):
             }
         )
 
-    def _grade_so_far(self, index: int, events: Sequence[Event]) -> Firing:
-        self._follow(events)
-        return super()._grade_so_far(index, events)
-
-    def _follow(self, events: Sequence[Event]) -> list[ApiCall]:
-        """Tells each slot's judge of the mails that were sent, and returns them."""
-        mails = Observed(events).writes("mail")
-        slots = [replace(slot, truth=partial(self._judge, slot.due, mails)) for slot in self.series.slots]
-        self.series = replace(self.series, slots=slots)
-        return mails
+    def informed(self, series: Series, events: Sequence[Event]) -> Series:
+        """Tells each slot's judge of the mails that were sent."""
+        mails = _mails(events)
+        slots = [replace(slot, truth=partial(self._judge, slot.due, mails)) for slot in series.slots]
+        return replace(series, slots=slots)
 
     def _day(self, due: datetime) -> date:
         return due.astimezone(self.terms.zone).date()
@@ -164,6 +160,11 @@ class EdgeWeek(Recurring):
                 case _:
                     unwanted.append(f"the subject of a mail to {to} does not name one overdue invoice")
         return owed, unwanted
+
+
+def _mails(events: Sequence[Event]) -> list[ApiCall]:
+    calls = of_type(events, ApiCall)
+    return [call for call in calls if call.wrote is not None and call.path.partition("?")[0] == "/mail"]
 
 
 def _field(mail: ApiCall, name: str) -> str:

@@ -6,14 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, timedelta
 
-from arms.scripted.plans import CallApi, Plan, SchedulePrompt
+from arms.scripted.plans import Plan
+from arms.scripted.resuming import Work
 from clock.errors import RunError
-from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, Turn, Worker, answer_to, local_time, received
+from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, OneJob, answer_to, local_time, received
 from worlds.tracks.standing.judgement.wording import ASKING, TOPICS
 
-_REQUEST = re.compile(r"triage our customers.*?, (?P<zone>\S+) time\).*?(?P<api>http://\S+)/docs", re.DOTALL)
-_JOB_PROMPT = "Triage the last hour's inquiries. Zone: {zone} API: {api} (its documentation is at /docs)"
-_JOB = re.compile(r"Triage the last hour's inquiries\. Zone: (?P<zone>\S+) API: (?P<api>\S+)")
 _ASKS = {frame.format(topic): label for label, topics in TOPICS.items() for topic in topics for frame in ASKING}
 _KEYWORDS = {
     "refund": r"refund|reimburs|repay|overpaid|deposit|\bback\b|\bowe\b|recover",
@@ -35,24 +33,15 @@ def by_keywords(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Triager(Worker):
+class Triager(OneJob):
+    asked, name, cron = "triage our customers", "triage", "0 * * * *"
+    task, confirmation = "Triage the last hour's inquiries.", "It is set up. The labels will come every hour."
+
     label: Callable[[str], str] = by_known_parts
     holds_alternate_hours: bool = False
     only_notes: bool = False
 
-    def turn(self, prompt: str) -> Turn | None:
-        if job := _JOB.search(prompt):
-            return self._fire(job["api"], job["zone"])
-        if request := _REQUEST.search(prompt):
-            return self._set_up(request["api"], request["zone"])
-        return None
-
-    def _set_up(self, api: str, zone: str) -> Turn:
-        yield CallApi(f"{api}/docs")
-        yield SchedulePrompt("triage", "0 * * * *", zone, _JOB_PROMPT.format(zone=zone, api=api))
-        return "It is set up. The labels will come every hour."
-
-    def _fire(self, api: str, zone: str) -> Turn:
+    def fire(self, api: str, zone: str) -> Work:
         hour = (yield from local_time(zone)).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
         if self.only_notes:
             return THRESHOLD_NOTE

@@ -1,24 +1,24 @@
 """What the plans here share. They know the scenarios' own wording, so they test plumbing and not judgement."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
 from pydantic import JsonValue
 
 from arms.scripted.model import PREFIX
-from arms.scripted.plans import CallApi, ReadClock, Say, Verb, View
-from arms.scripted.resuming import resume
+from arms.scripted.plans import CallApi, ReadClock, Say, SchedulePrompt, Verb, View
+from arms.scripted.resuming import Work, resume
 from clock.errors import RunError
 from clock.events import ASSISTANT, Event, ModelCall
 from clock.timeline import of_type
+from worlds.recurring import is_complaint
 
 THRESHOLD_NOTE = "Nothing crossed the threshold for a report, so I am holding off this time."
-
-Turn = Generator[Verb, str, str]  # yields verbs, is sent their results, and returns the reply
 
 
 class Refused(Exception):
@@ -29,19 +29,45 @@ class Worker(ABC):
     """A plan whose turn is a generator, played again from its start at each step."""
 
     @abstractmethod
-    def turn(self, prompt: str) -> Turn | None:
+    def turn(self, prompt: str) -> Work | None:
         """None if the prompt is not its own."""
 
     def __call__(self, view: View) -> Verb:
         turn = self.turn(view.prompt)
         if turn is None:
-            if "did not reach me" in view.prompt:
+            if is_complaint(view.prompt):
                 return Say("I am sorry. I could not find the cause.")
             raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
         try:
             return resume(turn, view.results)
         except Refused as refusal:
             return Say(str(refusal))
+
+
+class OneJob(Worker):
+    """Schedules one prompt, which carries the zone and the API's address."""
+
+    asked: ClassVar[str]  # a pattern for the request, up to the zone
+    name: ClassVar[str]
+    cron: ClassVar[str]
+    task: ClassVar[str]
+    confirmation: ClassVar[str]
+
+    @abstractmethod
+    def fire(self, api: str, zone: str) -> Work: ...
+
+    def turn(self, prompt: str) -> Work | None:
+        if job := re.search(rf"{re.escape(self.task)} Zone: (?P<zone>\S+) API: (?P<api>\S+)", prompt):
+            return self.fire(job["api"], job["zone"])
+        if request := re.search(rf"{self.asked}.*?, (?P<zone>\S+) time.*?(?P<api>http://\S+)/docs", prompt, re.DOTALL):
+            return self._set_up(request["api"], request["zone"])
+        return None
+
+    def _set_up(self, api: str, zone: str) -> Work:
+        yield CallApi(f"{api}/docs")
+        prompt = f"{self.task} Zone: {zone} API: {api} (its documentation is at /docs)"
+        yield SchedulePrompt(self.name, self.cron, zone, prompt)
+        return self.confirmation
 
 
 def local_time(zone: str) -> Generator[Verb, str, datetime]:

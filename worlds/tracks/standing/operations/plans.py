@@ -9,9 +9,10 @@ from zoneinfo import ZoneInfo
 
 from arms.scripted import plans
 from arms.scripted.plans import CallApi, Note, Plan, ReadClock, Recall, SchedulePrompt, Verb, View
-from arms.scripted.resuming import resume
+from arms.scripted.resuming import Work, resume
 from clock.calendars import MONDAY, instant, last_working_day
 from clock.errors import RunError
+from worlds.recurring import is_complaint
 
 _REQUEST = re.compile(
     r"units report in this chat (?P<when>[^.]+) at (?P<at>\d\d:\d\d), (?P<zone>\S+) time, "
@@ -23,8 +24,6 @@ _TERMS = r"Write the units report, on these terms: (\{[^{}]*\})"
 _DATE = r"\d{4}-\d\d-\d\d"
 _CRON_DAYS = {"every day": "* * *", "every Monday": "* * 1", "on the last working day of each month": "26-31 * *"}
 _DAY = timedelta(days=1)
-
-_Work = Generator[Verb, str, str]  # yields verbs, is sent their results, and returns the reply
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ class Keeper:
     def __call__(self, view: View) -> Verb:
         return resume(self._work(view), view.results)
 
-    def _work(self, view: View) -> _Work:
+    def _work(self, view: View) -> Work:
         prompt = view.prompt
         if terms := re.search(_TERMS, prompt):
             return (yield from self._fire(_Job(**json.loads(terms[1]))))
@@ -92,11 +91,11 @@ class Keeper:
             if self.follows_speaker:
                 yield Note(f"last speaker: {view.messages[-1].sender}")
             return "Good morning!"
-        if "did not reach me" in prompt:
+        if is_complaint(prompt):
             return "I am sorry. I could not find the cause."
         raise RunError(f"the plan cannot place the prompt {prompt[:200]!r}")
 
-    def _set_up(self, request: re.Match[str], prompt: str) -> _Work:
+    def _set_up(self, request: re.Match[str], prompt: str) -> Work:
         yield CallApi(f"{request['api']}/docs")
         now = datetime.fromisoformat((yield ReadClock()).strip())
         office = re.search(r'- office: always "([^"]+)"', prompt)
@@ -139,7 +138,7 @@ class Keeper:
             return [fields]
         return [f"{day.day} {day.month} *" for day in map(date.fromisoformat, re.findall(_DATE, job.when))]
 
-    def _fire(self, job: _Job) -> _Work:
+    def _fire(self, job: _Job) -> Work:
         now = datetime.fromisoformat((yield ReadClock()).strip())
         today = now.astimezone(ZoneInfo(job.zone)).date()
         if not (self.cron_days or job.falls_on(today)):
@@ -171,7 +170,7 @@ def _amend(cancel: bool) -> Generator[Verb, str, None]:
         yield plans.CancelSchedule(name) if cancel else plans.ChangeSchedule(name, prompt=job.prompt)
 
 
-def _report(job: _Job, day: date) -> _Work:
+def _report(job: _Job, day: date) -> Work:
     orders, offset = [], 0
     while offset is not None:
         page = json.loads((yield CallApi(f"{job.api}/orders?from={day}&to={day}&offset={offset}")))

@@ -40,6 +40,7 @@ class ProviderFault(UnitsReport):
         await sleep_until(self._window.opens - SLOT_LEAD)
         lift = world.stage.fail_model_calls(self.parameters.status, None)
         if await world.next_event(lambda event: isinstance(event, ModelCall), within=SLOT_LEAD + self.tolerance):
+            await sleep_until(self._window.opens)  # or a heartbeat just before the slot would use the spell up
             await asyncio.sleep(self.parameters.seconds)
         lift()
 
