@@ -9,11 +9,12 @@ from pathlib import Path
 
 from clock.errors import UsageError, unknown
 from worlds import case_files, tracks
+from worlds.files import reading
 from worlds.scenario import Cell, Scenario
 from worlds.tracks.usecases import own_case
 
 # A file's suffix says what kind of target it is.
-_FILE_KINDS = {case_files.SUFFIX: own_case.scenario_of}
+_FILE_KINDS = {case_files.SUFFIX: own_case.scenario_of} | dict.fromkeys(reading.SUFFIXES, reading.scenario_of)
 
 
 @functools.cache
@@ -47,7 +48,7 @@ def select(targets: Sequence[str | type[Scenario]]) -> dict[type[Scenario], tupl
             chosen += groups[name]
         elif read := _FILE_KINDS.get(Path(target).suffix.lower()):
             kind = read(Path(target), scenarios())
-            chosen += [(kind, cell) for cell in kind.cells()]
+            chosen += [(kind, cell) for cell in kind.cells() if kind.only_cell in (None, cell.id)]
         elif os.path.isfile(target):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             raise UsageError(f"{target}: the name of a file to run must end in {' or '.join(_FILE_KINDS)}")
         else:

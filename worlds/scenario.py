@@ -75,6 +75,11 @@ class Scenario(ABC):
     role: ClassVar[Literal["probe", "feed", "control"]] = "probe"
     exempt: ClassVar[str | None] = None
 
+    source_file: ClassVar[tuple[str, str] | None] = None  # the name and text of the data file that it was read from
+    origin: ClassVar[str | None] = None  # a user's Python scenario, as an absolute FILE.py:Class
+    pinned: ClassVar[Mapping[str, object]] = {}  # a file's seed, start (a date), zone (a name) and weeks
+    only_cell: ClassVar[str | None] = None  # the one cell of a conversation that a file names
+
     cast: Cast
     hours: Mapping[str, WorkingHours] = {}  # by person, where not the usual
     services: Sequence[Service] = ()

@@ -85,8 +85,8 @@ def test_a_bad_file_is_refused_with_the_file_the_field_and_the_cause(tmp_path, c
 
 def test_what_is_no_case_file_is_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe.toml")
-    (tmp_path / "case.yaml").write_text(TEXT)
-    for name, cause in {"pipe.toml": "not a regular", "gone.toml": "no such", "case.yaml": "must end in .toml"}.items():
+    (tmp_path / "case.txt").write_text(TEXT)
+    for name, cause in {"pipe.toml": "not a regular", "gone.toml": "no such", "case.txt": "must end in .toml"}.items():
         with pytest.raises(UsageError, match=cause):
             catalog.select([str(tmp_path / name)])
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from clock.errors import UsageError, unknown
 from worlds.case_files import Case, read_case
+from worlds.files.document import read_text
 from worlds.scenario import Scenario
 from worlds.tracks.usecases.use_case import UseCase
 
@@ -16,9 +17,10 @@ def scenario_of(path: Path, built_in: Mapping[str, type[Scenario]]) -> type[Scen
     name = case.world.strip().lower().replace("-", "_").removeprefix("usecases/")
     if name not in worlds:
         raise UsageError(f"{path}: world: {unknown('world', case.world, worlds)}")
-    return _with_case(worlds[name], case)
+    return _with_case(worlds[name], case, (path.name, read_text(path)))
 
 
 @functools.cache  # a file that is named twice runs once
-def _with_case(world: type[Scenario], case: Case) -> type[Scenario]:
-    return type(world.__name__, (world,), {"id": f"cases/{case.name}", "case": case, "__module__": world.__module__})
+def _with_case(world: type[Scenario], case: Case, source_file: tuple[str, str]) -> type[Scenario]:
+    attributes = {"id": f"cases/{case.name}", "case": case, "source_file": source_file}
+    return type(world.__name__, (world,), attributes | {"__module__": world.__module__})

@@ -1,0 +1,1 @@
+"""Scenario files: YAML that states a scenario, and runs no code."""

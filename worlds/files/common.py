@@ -1,0 +1,96 @@
+"""What both kinds of scenario file have: a version, the terms that they pin, and faults."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+from typing import Annotated, Any, ClassVar, TypeVar
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from arms.arm import Options
+from clock.calendars import find_zone, parse_date
+from clock.errors import RunError, UsageError, unknown
+from clock.timeline import of_type
+from worlds.faults.kinds import Fault
+from worlds.faults.reading import KINDS, MAX_FAULTS, check_faults
+from worlds.faults.schedule import FaultBegan
+from worlds.files.document import VERSION, Document, folded
+from worlds.scenario import Scenario, Terms
+from worlds.world import World
+
+T = TypeVar("T")
+
+
+def checked(read: Callable[[str], T]) -> Callable[[object], T]:
+    """One of our readers, as a validator."""
+
+    def validate(value: object) -> T:
+        try:
+            return read(str(value))
+        except UsageError as error:
+            raise ValueError(str(error)) from None
+
+    return validate
+
+
+Day = Annotated[date, BeforeValidator(checked(parse_date)), WithJsonSchema({"type": "string"})]
+Zone = Annotated[str, AfterValidator(checked(lambda name: find_zone(name).key))]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Header(Part):
+    version: int = Field(description="Of the file format.", json_schema_extra={"const": VERSION})
+    seed: int | None = Field(None, ge=-(2**63), lt=2**63, description="Pins the seed.")
+    start: Day | None = Field(None, description="Pins the first day, such as 2027-03-01. A run opens at 14:00.")
+    zone: Zone | None = Field(None, description="Pins the IANA zone, such as Europe/Berlin.")
+    weeks: int | None = Field(None, ge=1, le=1040, description="Pins how many virtual weeks the run lasts.")
+    faults: tuple[dict[str, Any], ...] = Field((), max_length=MAX_FAULTS, description="Drift, outages and restarts.")
+
+    def pins(self) -> dict[str, object]:
+        return self.model_dump(include={"seed", "start", "zone", "weeks"}, exclude_none=True)
+
+
+def read_faults(document: Document, header: Header) -> tuple[Fault, ...]:
+    faults = []
+    for index, fields in enumerate(header.faults):
+        name = str(next((value for key, value in fields.items() if folded(key) == "kind"), ""))
+        if name not in KINDS:
+            raise document.problem(("faults", index, "kind"), str(unknown("kind of fault", name, KINDS)))
+        faults.append(document.read(KINDS[name], "faults", index))
+    return tuple(faults)
+
+
+def pinned_terms(terms: Terms, pins: Mapping[str, Any]) -> Terms:
+    return replace(
+        terms,
+        seed=pins.get("seed", terms.seed),
+        first_day=pins.get("start", terms.first_day),
+        weeks=pins.get("weeks", terms.weeks),
+        zone=ZoneInfo(pins["zone"]) if "zone" in pins else terms.zone,
+    )
+
+
+class FromFile(Scenario):
+    """Goes before a scenario among the bases, and gives it a file's pins and faults."""
+
+    document: ClassVar[Document]
+    file_faults: ClassVar[Sequence[Fault]]
+
+    def __init__(self, terms: Terms, parameters: Options) -> None:
+        with self.document.at():
+            super().__init__(pinned_terms(terms, self.pinned), parameters)
+        self.faults = [*self.faults, *self.file_faults]  # first, since one may change a field that another renamed
+        for index, fault in enumerate(self.file_faults):
+            with self.document.at("faults", index):
+                check_faults([fault], self)
+
+    async def play(self, world: World) -> None:
+        await super().play(world)  # type: ignore[safe-super]
+        came = [event.fault for event in of_type(world.timeline.events, FaultBegan)]
+        for fault in self.file_faults:
+            if fault.model_dump(mode="json") not in came:
+                raise RunError(f"the run ended before the trigger of the {fault.kind} fault: {fault.after or fault.at}")
