@@ -163,6 +163,13 @@ class ArmStopped(Event):
     killed: bool
 
 
+class Forked(Event):
+    """Up to here the run repeated another. `model` answers from now on."""
+
+    kind: Literal["forked"] = "forked"
+    model: str | None
+
+
 class RunEnded(Event):
     """The last event of a run that was not killed. `error` says why it ended early."""
 

@@ -44,7 +44,7 @@ class People:
         post: Callable[[str, str, str], Message],
         spawn: Callable[[Coroutine[Any, Any, None]], None],
     ) -> None:
-        self._hours, self._voice, self._timeline, self._post, self._spawn = hours, voice, timeline, post, spawn
+        self._hours, self.voice, self._timeline, self._post, self._spawn = hours, voice, timeline, post, spawn
         self._members = {person.id: person for person in cast.people}
         self._channels = {channel.id: channel.members for channel in cast.channels}
         self._delays = {person: stream(seed, "reply delay", person) for person in self._members}
@@ -135,7 +135,7 @@ class People:
         refused = open_need and brief.need is not None and not brief.need.is_met_by(text)
         pressing = refused and not exchange.pressed
         readable = [message for message in self._messages.values() if person.id in self._channels[message.channel]]
-        words = await self._voice.speak(Cue(person, brief, readable, text, pressing))
+        words = await self.voice.speak(Cue(person, brief, readable, text, pressing))
         if pressing and brief.need and not words.text:  # the second ask is part of the test, so it is not optional
             words = Words(brief.need.explanation)
         exchange.pressed |= pressing

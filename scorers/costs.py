@@ -70,7 +70,7 @@ def overtaking(first: Curve, second: Curve) -> Overtaking | None:
     gaps = [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]
     if not gaps or len(gaps) < len(pairs) or first.steady is None or second.steady is None:
         return None
-    slope = first.steady + _upkeep(first) - second.steady - _upkeep(second)
+    slope = first.steady + usual_wait(first) - second.steady - usual_wait(second)
     if slope and gaps[-1] * slope <= 0:
         return Overtaking(cheaper=int(slope > 0), fire=len(gaps) + math.floor(-gaps[-1] / slope) + 1, projected=True)
     if not gaps[-1]:
@@ -79,6 +79,6 @@ def overtaking(first: Curve, second: Curve) -> Overtaking | None:
     return Overtaking(cheaper=int(gaps[-1] > 0), fire=max(behind, default=0) + 1, projected=False)
 
 
-def _upkeep(design: Curve) -> float:
+def usual_wait(design: Curve) -> float:
     """What it usually spends between two fires. The wait for the first is not a whole interval."""
     return statistics.median([cost or 0 for cost in design.waiting[1:]] or [0])

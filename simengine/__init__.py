@@ -20,6 +20,13 @@ if TYPE_CHECKING:
     from scorers.verdict import Check as Check
     from scorers.verdict import Firing as Firing
     from simengine.api import run as run
+    from simengine.replaying.diff import Diff as Diff
+    from simengine.replaying.diff import Rescored as Rescored
+    from simengine.replaying.diff import diff as diff
+    from simengine.replaying.diff import rescore as rescore
+    from simengine.replaying.replay import Replay as Replay
+    from simengine.replaying.replay import fork as fork
+    from simengine.replaying.replay import replay as replay
     from simengine.results import Results as Results
     from simengine.results import RunResult as RunResult
     from simengine.store.reader import read_events as read_events
@@ -39,6 +46,8 @@ _EXPORTS = {
     "scorers.ledger": ("Tokens",),
     "scorers.verdict": ("Check", "Firing"),
     "simengine.api": ("run",),
+    "simengine.replaying.diff": ("Diff", "Rescored", "diff", "rescore"),
+    "simengine.replaying.replay": ("Replay", "fork", "replay"),
     "simengine.results": ("Results", "RunResult"),
     "simengine.store.reader": ("read_events",),
     "simengine.window": ("Timing", "timing"),

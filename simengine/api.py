@@ -24,6 +24,7 @@ from worlds.scenario import Scenario
 
 AnyPath = str | PathLike[str]
 Target = str | type[Scenario]
+_DEFAULT_TERMS = {"seed": 0, "weeks": None, "start": DEFAULT_START, "zone": "UTC"}
 
 
 def run(
@@ -32,10 +33,10 @@ def run(
     model: str | None = None,
     base_url: str | None = None,
     persona_model: str | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     weeks: int | None = None,
-    start: str | date = DEFAULT_START,
-    zone: str = "UTC",
+    start: str | date | None = None,
+    zone: str | None = None,
     pace: str = "leap",
     profile: str = "workplace",
     set: Mapping[str, Any] | None = None,
@@ -48,7 +49,9 @@ def run(
 ) -> Results:
     """Run each scenario that the targets name, as `simengine run` does.
 
-    Raises UsageError, before anything runs, if a setting is wrong. Whatever goes wrong later is an outcome.
+    `seed`, `weeks`, `start` and `zone` default to what a scenario file says, and otherwise to 0, the scenario's own
+    length, 2027-03-01 and UTC. Raises UsageError, before anything runs, if a setting is wrong.
+    Whatever goes wrong later is an outcome.
     """
     names = [name for target in targets for name in ([target] if isinstance(target, str | type) else target)]
     if not names:
@@ -61,19 +64,29 @@ def run(
         "persona_model": persona_model,
         "max_tokens": max_tokens,
         "max_cost": max_cost,
-        "seed": seed,
-        "weeks": weeks,
-        "start": parse_date(str(start)),
-        "zone": find_zone(str(zone)).key,
         "pace": choose("pace", pace, tuple(Pace)),
         "profile": choose("profile", profile, get_args(Profile)),
         "set": nested(set or {}),
-        "mounts": [Path(path) for path in ([mount] if isinstance(mount, str | PathLike) else mount)],
+        "mounts": paths(mount),
         "out": user_path(out),
     }
-    settings = validated(Settings, values)
-    budget = budget or Budget(settings.max_tokens, settings.max_cost)
-    jobs = [make_job(scenario, settings, cells, budget) for scenario, cells in scenarios.items()]
+    given = {"seed": seed, "weeks": weeks, "start": start, "zone": zone}
+    settings = {kind: validated(Settings, values | _terms(given, kind.pinned)) for kind in scenarios}
+    budget = budget or Budget(*next((each.max_tokens, each.max_cost) for each in settings.values()))
+    jobs = [make_job(kind, settings[kind], cells, budget) for kind, cells in scenarios.items()]
+    return run_jobs(jobs, progress)
+
+
+def _terms(given: Mapping[str, Any], pinned: Mapping[str, Any]) -> dict[str, Any]:
+    terms = {**_DEFAULT_TERMS, **pinned, **{name: value for name, value in given.items() if value is not None}}
+    return terms | {"start": parse_date(str(terms["start"])), "zone": find_zone(str(terms["zone"])).key}
+
+
+def paths(given: AnyPath | Sequence[AnyPath]) -> list[Path]:
+    return [Path(path) for path in ([given] if isinstance(given, str | PathLike) else given)]
+
+
+def run_jobs(jobs: Sequence[Job], progress: Progress | None) -> Results:
     try:
         asyncio.get_running_loop()
     except RuntimeError:

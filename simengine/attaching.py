@@ -14,8 +14,7 @@ from clock.errors import SetupError
 from clock.loop import running_loop
 from clock.pace import Pace
 from scorers.ledger import Tokens
-from scorers.verdict import Verdict
-from simengine.results import RunResult, effects_digest
+from simengine.results import RunResult
 from simengine.servers import serving
 
 
@@ -49,7 +48,7 @@ async def attached(api: ASGIApp, fail: Callable[[Exception], None]) -> AsyncIter
         loop.follow(None)
 
 
-def qualified(result: RunResult, verdict: Verdict, arm: Arm) -> RunResult:
+def qualified(result: RunResult, arm: Arm) -> RunResult:
     """A model that the gateway never saw is still a live one, and what it used is unknown rather than 0."""
     changes: dict[str, object] = {}
     if isinstance(arm, AttachedArm):
@@ -57,8 +56,6 @@ def qualified(result: RunResult, verdict: Verdict, arm: Arm) -> RunResult:
     if not arm.metered:
         changes |= {
             "evidence": "live",
-            "digest": effects_digest(verdict),
             "tokens": Tokens(**dict.fromkeys(Tokens.model_fields) | {"personas": result.tokens.personas}),
-            "firings": tuple(firing.model_copy(update={"tokens": None}) for firing in result.firings),
         }
     return result.model_copy(update=changes)

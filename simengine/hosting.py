@@ -108,7 +108,7 @@ class Host:
 
     def _real_limit(self) -> float | None:
         job = self._job
-        bounded = job.settings.pace is Pace.LEAP and not (job.model and job.model.evidence == "live")
+        bounded = job.settings.pace is Pace.LEAP and not job.live_models
         return job.limits.real_seconds or (LEAP_REAL_SECONDS if bounded else None)
 
     def _start_watchdog(self, limit: float) -> threading.Timer:

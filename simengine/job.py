@@ -1,31 +1,32 @@
 """One scenario on one arm, resolved from the settings and ready to run."""
 
-import difflib
 import importlib.util
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from arms.arm import Arm
 from arms.command.arm import CommandArm
 from arms.external import ExternalArm
 from arms.gateway.budget import Budget
-from arms.gateway.model import Model
+from arms.gateway.model import Evidence, Model
 from arms.live.model import LiveModel
-from arms.reference import ReferenceArm
 from arms.sandbox import Mount
 from arms.sandbox.layout import checked_mount, refuse_hidden
-from arms.scripted.model import PREFIX, ScriptedModel, ScriptedOptions
-from clock.errors import UsageError, unknown
+from arms.scripted.model import ScriptedOptions
+from clock.calendars import find_zone
+from clock.errors import UsageError
+from clock.events import Event
+from simengine.models import Models, make_models
 from simengine.registry import make_arm
 from simengine.settings import Limits, Settings, validated
 from simengine.store import DATABASE
-from simengine.voicing import RULES
-from worlds.cheats import CHEATS
 from worlds.faults.kinds import Fault
 from worlds.faults.reading import check_faults, listed
 from worlds.scenario import Scenario, Terms
 
+_NOT_PARAMETERS = ("arm", "limits", "scripted", "faults")
+_WEAKEST_FIRST: tuple[Evidence, ...] = ("scripted", "live", "recorded")
 _PACKAGES = ("simengine", "worlds", "personas", "arms", "scorers", "clock")
 
 
@@ -34,13 +35,28 @@ class Job:
     settings: Settings
     scenario: Scenario
     arm: Arm
-    model: Model | None
+    models: tuple[Models, ...]  # from the start, and from each fork
     limits: Limits
     mounts: tuple[Mount, ...]
     hidden: tuple[Path, ...]
     budget: Budget
-    persona_model: LiveModel | None = None
     faults: tuple[Fault, ...] = ()
+    at_last_fork: Callable[[Sequence[Event]], None] | None = None  # raises RunError if the run should not go on
+
+    @property
+    def model(self) -> Model | None:
+        """The one that the arm is set up for."""
+        return self.models[0].arm
+
+    @property
+    def evidence(self) -> Evidence:
+        """A run in which a plan took any turn is never shown as a model's."""
+        kinds = {stage.arm.evidence for stage in self.models if stage.arm}
+        return next((kind for kind in _WEAKEST_FIRST if kind in kinds), "none")
+
+    @property
+    def live_models(self) -> list[LiveModel]:
+        return [each for stage in self.models for each in (stage.arm, stage.personas) if isinstance(each, LiveModel)]
 
 
 def make_job(
@@ -55,78 +71,33 @@ def make_job(
     faults = tuple(
         validated(sort, fields, f"faults.{label}.") for label, sort, fields in listed(values.pop("faults", ()))
     )
-    weeks, idle_measured = settings.weeks or kind.default_weeks, settings.profile == "stock" and arm.metered
-    terms = Terms(settings.seed, settings.start, weeks, ZoneInfo(settings.zone), idle_measured)
-    scenario = kind(terms, validated(kind.parameters_type, values))
-    scenario.wanted = cells or scenario.wanted
+    scenario = make_scenario(kind, settings, cells, arm.metered)
     check_faults(faults, scenario)
     if settings.mounts and not isinstance(arm, ExternalArm):
         raise UsageError(f"--mount is for arms in the sandbox, and {arm.name} runs in process")
-    hidden = _hidden_paths(settings.out)
+    hidden = _hidden_paths(settings.out, settings.recording)
     for named in arm.mounts() if isinstance(arm, CommandArm) else ():
         # The bot itself may lie in the folder given as --out; a file of a run may not.
         in_a_run = [database.parent for database in named.host.resolve().parent.glob(DATABASE)]
         refuse_hidden(named.host, [*_secrets(), *in_a_run])
     mounts = tuple(checked_mount(path, hidden) for path in settings.mounts)
-    model = _make_model(settings, scenario, arm, limits, latency)
-    persona_model = _make_persona_model(settings, model, limits)
-    if settings.base_url is not None and not isinstance(model, LiveModel) and not persona_model:
-        raise UsageError("--base-url is for a live model; name one with --model")
+    models = tuple(make_models(settings, scenario, arm, limits, latency))
     budget = budget or Budget(settings.max_tokens, settings.max_cost)
-    return Job(settings, scenario, arm, model, limits, mounts, hidden, budget, persona_model, faults)
+    return Job(settings, scenario, arm, models, limits, mounts, hidden, budget, faults)
 
 
-def _make_model(settings: Settings, scenario: Scenario, arm: Arm, limits: Limits, latency: bool | None) -> Model | None:
-    plans = {**scenario.plans}
-    if "ideal" in plans:
-        plans |= {name: cheat(plans["ideal"]) for name, cheat in CHEATS.items() if name not in plans}
-    scripted = [PREFIX + plan for plan in plans]
-    name = settings.model or arm.default_model
-    if name is None or name == "none":
-        if arm.needs_model and arm.metered:
-            raise UsageError(f"the arm {arm.name} needs a model; try --model {scripted[0]}")
-        return None
-    if not arm.metered:
-        raise UsageError(f"the arm {arm.name} calls a model of its own, so it takes no --model")
-    if name.lower() not in scripted:
-        if name.lower() in plans or _looks_scripted(name):
-            raise unknown("model", name, scripted)
-        if isinstance(arm, ReferenceArm):
-            raise UsageError(f"the arm {arm.name} only carries out plans, such as {scripted[0]}; try --arm agent")
-        return make_live_model(name, settings.base_url, settings, limits)
-    plan = plans[name.lower().removeprefix(PREFIX)]
-    charge_latency = not isinstance(arm, ExternalArm) if latency is None else latency
-    return ScriptedModel(name.lower(), plan, arm.dialect, settings.seed, charge_latency)
+def make_scenario(kind: type[Scenario], settings: Settings, cells: tuple[str, ...], metered: bool) -> Scenario:
+    weeks, idle_measured = settings.weeks or kind.default_weeks, settings.profile == "stock" and metered
+    terms = Terms(settings.seed, settings.start, weeks, find_zone(settings.zone), idle_measured)
+    parameters = {name: value for name, value in settings.set.items() if name not in _NOT_PARAMETERS}
+    scenario = kind(terms, validated(kind.parameters_type, parameters))
+    scenario.wanted = cells or scenario.wanted
+    return scenario
 
 
-def _make_persona_model(settings: Settings, model: Model | None, limits: Limits) -> LiveModel | None:
-    """People speak through a model whenever the arm does, unless told otherwise."""
-    name = settings.persona_model or (model.name if isinstance(model, LiveModel) else RULES)
-    if name.lower() == RULES:
-        return None
-    if _looks_scripted(name) or difflib.get_close_matches(name.lower(), [RULES], cutoff=0.75):
-        raise UsageError(f"--persona-model takes {RULES!r} or the name of a live model, not {name!r}")
-    return make_live_model(name, settings.base_url, settings, limits)
-
-
-def make_live_model(name: str, base_url: str | None, settings: Settings, limits: Limits) -> LiveModel:
-    if not name.strip() or not name.isprintable():
-        raise UsageError("--model needs a name in printable characters")
-    model = LiveModel(name.strip(), base_url, limits.model_stall_seconds, limits.model_failures)
-    if model.endpoint.redact(given := str(settings)) != given:
-        raise UsageError(f"a setting holds the key in {model.endpoint.variable}, which no arm or run folder may see")
-    return model
-
-
-def _looks_scripted(name: str) -> bool:
-    """A slip in the prefix must not turn a free run into a paid one."""
-    head = name.strip().lower().partition(":")[0]
-    return head.startswith("scripted") or bool(difflib.get_close_matches(head, ["scripted"], cutoff=0.75))
-
-
-def _hidden_paths(out: Path) -> tuple[Path, ...]:
+def _hidden_paths(*runs: Path | None) -> tuple[Path, ...]:
     """What no sandbox may show, even inside a folder that is mounted."""
-    return (*_secrets(), out.absolute(), Path("runs").absolute())
+    return (*_secrets(), *(path.absolute() for path in runs if path), Path("runs").absolute())
 
 
 def _secrets() -> tuple[Path, ...]:

@@ -17,8 +17,8 @@ from arms.gateway.gateway import Gateway
 from arms.log import ArmLog
 from clock import realtime
 from clock.errors import RunError
-from clock.events import ASSISTANT, ArmStarted, ArmStopped, Event, Phase, RunEnded
-from clock.loop import running_loop
+from clock.events import ASSISTANT, ArmStarted, ArmStopped, Event, Forked, Phase, RunEnded
+from clock.loop import running_loop, sleep_until
 from clock.timeline import Timeline
 from personas.cast import draw_hours
 from personas.people import People
@@ -32,7 +32,7 @@ from simengine.servers import local_client
 from simengine.store import DATABASE
 from simengine.store.writer import StoreWriter
 from simengine.supervisor import Supervisor
-from simengine.voicing import make_voice
+from simengine.voicing import PERSONAS, make_voice
 from worlds.chat.chat import Chat
 from worlds.chat.mattermost import MattermostServer
 from worlds.faults.schedule import FaultSchedule
@@ -57,8 +57,8 @@ class Play:
         scenario, seed = job.scenario, job.settings.seed
         hours = {**draw_hours(seed, scenario.cast.people), **scenario.hours}
         record, fail = self._store.add_exchange, self.supervisor.fail
-        voicing = job.persona_model
-        self._voices = Gateway(voicing, self.timeline, lambda _: "personas", record, fail, job.budget, actor="personas")
+        voicing = job.models[0].personas
+        self._voices = Gateway(voicing, self.timeline, lambda _: "personas", record, fail, job.budget, actor=PERSONAS)
         voice = make_voice(voicing.name if voicing else None, self._voices)
         people = People(scenario.cast, hours, seed, voice, self.timeline, self._chat.speak, self.spawn)
         self._world = World(self.timeline, self._chat, people, self)
@@ -66,7 +66,7 @@ class Play:
         self._faults = FaultSchedule(scenario, job.faults, self._world, troubles)
         services = [*scenario.services, Messages(self._chat)]
         self._api = Api(services, self.timeline, self._world.before_answering, troubles)
-        self._arm_is_down = False
+        self._arm_is_down, self._arm_started = False, asyncio.Event()
         chat_server = MattermostServer(self._chat, self._note_work)
         self._gateway = gateway = Gateway(
             job.model, self.timeline, self._phase_at, self._store.add_exchange, self.supervisor.fail, job.budget
@@ -119,6 +119,8 @@ class Play:
         try:
             with self.supervisor.scope, self._guard.playing() if self._guard else nullcontext():
                 self._progress.step(f"starting {arm.name}")
+                if self._job.settings.forks:
+                    self.spawn(self._take_forks())
                 await self.start_arm()
                 self.ready_at = realtime.monotonic()
                 self._progress.follow(self._position)
@@ -139,6 +141,20 @@ class Play:
             with anyio.move_on_after(60):
                 await arm.stop()
 
+    async def _take_forks(self) -> None:
+        job = self._job
+        for fork, models in zip(job.settings.forks, job.models[1:], strict=True):
+            await sleep_until(fork.at)
+            if job.at_last_fork and fork is job.settings.forks[-1]:
+                job.at_last_fork(self.timeline.events)
+            self._gateway.model, self._voices.model = models.arm, models.personas or self._voices.model
+            self._world.people.voice = make_voice(models.personas.name if models.personas else None, self._voices)
+            self.timeline.add(Forked(model=models.arm.name if models.arm else None))
+            if fork.said:
+                await self._arm_started.wait()
+            for said in fork.said:
+                self._chat.speak(said.person, said.channel, said.text)
+
     def spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
         self.supervisor.spawn(coroutine)
 
@@ -156,6 +172,7 @@ class Play:
             raise RunError(f"the arm was not ready within {limit:g} seconds (limits.boot_seconds)")
         self._arm_is_down = False
         self.timeline.add(ArmStarted(actor=ASSISTANT))
+        self._arm_started.set()
 
     async def stop_arm(self, kill: bool) -> None:
         self._arm_is_down = True

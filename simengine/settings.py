@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, Field, PlainSerializer, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, PlainSerializer, ValidationError
 
 from arms.arm import Options, Profile
 from arms.live.model import FAILURES, STALL_SECONDS
@@ -39,6 +39,21 @@ def name_of(arm: str | type) -> str:
     return arm if isinstance(arm, str) else str(vars(arm).get("name", arm.__name__))
 
 
+class Said(Options):
+    person: str
+    channel: str
+    text: str
+
+
+class Fork(Options):
+    """What changes at a moment of the run."""
+
+    at: AwareDatetime
+    model: str | None
+    persona_model: str | None
+    said: tuple[Said, ...] = ()
+
+
 class Settings(Options):
     arm: Annotated[str | type, PlainSerializer(name_of, when_used="json")]
     model: str | None
@@ -55,6 +70,9 @@ class Settings(Options):
     persona_model: str | None = None
     max_tokens: int | None = Field(None, gt=0)
     max_cost: float | None = Field(None, gt=0)
+    forks: tuple[Fork, ...] = ()  # in order of time
+    recording: Path | None = None  # a run whose replies stand in for the live models
+    recorded_until: AwareDatetime | None = None  # a fork at this time or later has live models
 
 
 def choose(what: str, given: str, valid: tuple[str, ...]) -> str:
@@ -87,6 +105,14 @@ def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
         if leaf in table:
             raise UsageError(f"the setting {key} conflicts with another")
         table[leaf] = value
+    return tree
+
+
+def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    tree = dict(under)
+    for key, value in over.items():
+        both_tables = isinstance(value, Mapping) and isinstance(tree.get(key), Mapping)
+        tree[key] = merged(tree[key], value) if both_tables else value
     return tree
 
 

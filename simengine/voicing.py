@@ -7,6 +7,7 @@ from personas.voices import RuleVoice, Voice
 from simengine.servers import local_client
 
 RULES = "rules"
+PERSONAS = "personas"  # their actor on the ledger
 
 
 def make_voice(model: str | None, gateway: Gateway) -> Voice:

@@ -20,7 +20,7 @@ from worlds.world import World
 class Talk(Scenario):
     """One cell, on a fresh assistant. It opens in the afternoon of the first working day."""
 
-    needed_facts: ClassVar[tuple[str, ...]] = ()  # if one is asked for and never given, the outcome is `error`
+    needed_facts: ClassVar[tuple[str, ...]] = ()  # if one is asked for and never given, a miss is `error`
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         super().__init__(terms, parameters)
@@ -31,7 +31,7 @@ class Talk(Scenario):
 
     def score(self, events: Sequence[Event]) -> Verdict:
         observed = Observed(events)
-        return observed.spoilt(self.needed_facts) or self.judge(observed)
+        return observed.spoilt(()) or observed.excusing(self.judge(observed), self.needed_facts)
 
     @abstractmethod
     def judge(self, observed: Observed) -> Verdict: ...
@@ -43,7 +43,6 @@ class Episode:
 
     play: Callable[[World], Awaitable[None]]
     judge: Callable[[Observed], Verdict]
-    needed_facts: tuple[str, ...] = ()
 
 
 class Conversation(Scenario):
@@ -86,7 +85,7 @@ class Conversation(Scenario):
         leak = None
         for name, stretch in stretches(events).items():
             observed = Observed(events, stretch.start, stretch.stop)
-            spoilt = observed.spoilt(episodes[name].needed_facts)
+            spoilt = observed.spoilt(())
             leak = leak or (spoilt if spoilt and spoilt.outcome == "invalid" else None)  # the assistant remembers it
             own[name] = leak or spoilt or episodes[name].judge(observed)
         return {

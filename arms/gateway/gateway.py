@@ -48,7 +48,7 @@ class Gateway:
         budget: Budget | None = None,
         actor: str = ASSISTANT,
     ) -> None:
-        self._model, self._timeline, self._phase_at, self._record, self._fail = model, timeline, phase_at, record, fail
+        self.model, self._timeline, self._phase_at, self._record, self._fail = model, timeline, phase_at, record, fail
         self._budget, self._actor = budget or Budget(), actor
         self.calls_under_way = 0
         self.injection = Injection()
@@ -76,27 +76,27 @@ class Gateway:
         self._closed = True
         for task, call in self._paid_calls.items():
             if task.cancel():
-                self._meter(call, call.answer or self._charged(_CUT_OFF))
+                self._meter(call, call.answer or self._charged(_CUT_OFF, call.model))
         self._paid_calls.clear()
 
     async def next_verb(self, view: View) -> Verb:
         """Ask the plan directly, with no dialect between."""
-        if not isinstance(self._model, ScriptedModel):
+        if not isinstance(model := self.model, ScriptedModel):
             raise RunError("this arm carries out plans, so it needs a scripted model")
         self._budget.check()
         began = now()
         self._hear("\n".join(message.text for message in view.messages))
         if failure := self.injection.next_failure():
-            self._meter(_Call(self._model, began, {}), failure)
+            self._meter(_Call(model, began, {}), failure)
             raise ProviderDown
-        verb, request, answer = await self._model.next_verb(view)
-        self._meter(_Call(self._model, began, request), self._charged(answer))
+        verb, request, answer = await model.next_verb(view)
+        self._meter(_Call(model, began, request), self._charged(answer, model))
         return verb
 
     async def _route(self, request: Request, reply: Reply) -> None:
         match request.method, request.scope["path"]:
             case "GET", "/v1/models":
-                names = [self._model.name] if self._model else []
+                names = [self.model.name] if self.model else []
                 models = [{"id": name, "object": "model", "created": 0, "owned_by": "simengine"} for name in names]
                 await reply.send_json(200, {"object": "list", "data": models})
             case "POST", "/v1/chat/completions":
@@ -110,13 +110,13 @@ class Gateway:
         messages = body.get("messages") if isinstance(body, dict) else None
         if not isinstance(messages, list) or not messages or not all(isinstance(item, dict) for item in messages):
             raise HTTPException(400, "'messages' must be a list of message objects")
-        if self._model is None:
+        if self.model is None:
             raise RunError("the arm called a model, but this run has none; give one with --model")
-        is_paid = self._model.evidence == "live"
+        is_paid = self.model.evidence in ("live", "recorded")  # a recorded call goes the way that it went
         if is_paid and self._closed:
             raise HTTPException(400, "the run has ended")
         self._budget.check()
-        call = _Call(self._model, now(), {**body, "model": self._model.name})
+        call = _Call(self.model, now(), {**body, "model": self.model.name})
         if self._unheard:
             self._hear("\n".join(map(text_of, messages)))
         if failure := self.injection.next_failure():
@@ -143,8 +143,8 @@ class Gateway:
         self.calls_under_way += 1
         ending = RunError
         try:
-            call.answer = answer = self._charged(await call.model.answer(call.request, reply))
-            unseen = round(answer.seconds - (now() - call.began).total_seconds(), 3)
+            call.answer = answer = self._charged(await call.model.answer(call.request, reply), call.model)
+            unseen = round(answer.seconds - (now() - call.began).total_seconds(), 6)
             if unseen > 0:
                 await asyncio.sleep(unseen)
         except RunError as error:
@@ -178,8 +178,9 @@ class Gateway:
             self._unheard.remove(message)
             self._timeline.add(Heard(actor=ASSISTANT, message=message.seq))
 
-    def _charged(self, answer: Answer) -> Answer:
-        self._budget.charge(answer.usage)
+    def _charged(self, answer: Answer, model: Model) -> Answer:
+        if model.evidence != "recorded":
+            self._budget.charge(answer.usage)
         return answer
 
     def _meter(self, call: _Call, answer: Answer) -> None:

@@ -47,15 +47,15 @@ def as_event(chunk: Json) -> bytes:
 
 def as_events(response: Json, request: Json) -> bytes:
     """A whole completion as the server-sent events that would have streamed it."""
-    head = {name: response[name] for name in ("id", "created", "model")} | {"object": "chat.completion.chunk"}
+    head = {name: response.get(name) for name in ("id", "created", "model")} | {"object": "chat.completion.chunk"}
     choice = response["choices"][0]
-    delta = dict(choice["message"])
+    delta = dict(choice.get("message") or {})
     if delta.get("tool_calls"):
         delta["tool_calls"] = [{"index": index, **call} for index, call in enumerate(delta["tool_calls"])]
     chunks = [
         {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]},
-        {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]},
+        {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": choice.get("finish_reason")}]},
     ]
-    if wants_usage(request):
+    if wants_usage(request) and response.get("usage"):
         chunks.append({**head, "choices": [], "usage": response["usage"]})
     return b"".join(map(as_event, chunks)) + b"data: [DONE]\n\n"

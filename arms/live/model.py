@@ -1,6 +1,7 @@
 """Passes an arm's calls on to a provider, and decides when a failure ends the run."""
 
 import asyncio
+import itertools
 import math
 
 from arms.gateway.model import Answer, Evidence, Reply
@@ -28,11 +29,14 @@ class LiveModel:
         self.name = name
         self.endpoint: Endpoint = find_endpoint(base_url)
         self._stall_seconds, self._failure_limit = stall_seconds, failures
+        self._numbers = itertools.count(1)
         self._has_answered = False
         self._failures = 0  # in a row
         self._resume_at = -math.inf  # real time
 
     async def answer(self, request: Json, reply: Reply) -> Answer:
+        # Its microseconds keep two calls from ending at one instant, in an order that a replay could not know.
+        number = next(self._numbers)
         exchange = await self._exchange(request, reply)
         self._note(exchange)
         await _conclude(exchange, reply)
@@ -41,7 +45,7 @@ class LiveModel:
             exchange.response,
             exchange.status,
             exchange.error,
-            seconds=exchange.seconds,
+            seconds=round(exchange.seconds, 3) + number % 1000 / 10**6,
             ends_run=self._reason_to_end(exchange),
         )
 

@@ -21,8 +21,8 @@ PersonaModel = Annotated[
     str | None, Option(metavar="NAME", help="The people's voice: rules, or a model. Default: a live --model.")
 ]
 Weeks = Annotated[int | None, Option(metavar="N", help="Virtual weeks; each scenario has a default.")]
-Start = Annotated[str, Option(metavar="ISO_DATE", help="The first day. A run opens at 14:00.")]
-Zone = Annotated[str, Option(metavar="IANA_ZONE", help="The owner's and the harness's zone.")]
+Start = Annotated[str | None, Option(metavar="ISO_DATE", help="The first day, from 14:00. Default: 2027-03-01.")]
+Zone = Annotated[str | None, Option(metavar="IANA_ZONE", help="The owner's and the harness's zone. Default: UTC.")]
 PaceName = Annotated[str, Option(metavar="NAME", help="real, exact, step or leap: what a jump may pass.")]
 ProfileName = Annotated[str, Option(metavar="NAME", help="workplace or stock: the harness's settings.")]
 Assignments = Annotated[

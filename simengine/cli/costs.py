@@ -5,6 +5,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from scorers.costs import usual_wait
 from simengine.cli.text import plain
 from simengine.costs import Costs
 
@@ -24,6 +25,7 @@ def print_costs(costs: Costs) -> None:
         ("Repairs", "repair"),
     ):
         table.add_row(label, *(amount(getattr(curve, field)) for curve in curves))
+    table.add_row("Between two fires", *(amount(usual_wait(curve)) for curve in curves))
     for fire in range(len(curves[0].by_fire)):
         cells = (f"{amount(curve.by_fire[fire])} ({amount(curve.cumulative[fire])})" for curve in curves)
         table.add_row(f"Fire {fire + 1} (so far)", *cells)

@@ -3,3 +3,4 @@
 FORMAT = 1
 DATABASE = "run.db"
 MANIFEST = "manifest.json"
+SCENARIO_FOLDER = "scenario"  # holds a copy of a scenario file

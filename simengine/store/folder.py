@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 import simengine
+from arms.external import ExternalArm
 from arms.gateway.budget import Cap
-from arms.live.model import LiveModel
 from clock import realtime
 from clock.errors import UsageError
 from simengine.job import Job
 from simengine.results import RunResult
-from simengine.store import DATABASE, FORMAT, MANIFEST
+from simengine.store import DATABASE, FORMAT, MANIFEST, SCENARIO_FOLDER
 from simengine.store.writer import create_database, finish_database
 
 
@@ -33,17 +33,22 @@ class RunFolder:
         parts = [f"{self._created:%Y%m%d-%H%M%S}", scenario, arm, secrets.token_hex(3)]
         self.path = job.settings.out / "-".join(parts)
         self.database = self.path / DATABASE
+        draft = self.path.with_name(f".{self.path.name}.part")  # so that a kill leaves a whole folder or none
         with self._writing():
-            self.path.mkdir(parents=True)
-            create_database(self.database)
-            self._write_manifest(finished=False)
+            draft.mkdir(parents=True)
+            create_database(draft / DATABASE)
+            if source := job.scenario.source_file:
+                (draft / SCENARIO_FOLDER).mkdir()
+                (draft / SCENARIO_FOLDER / source[0]).write_bytes(source[1].encode())
+            self._write_manifest(draft, finished=False)
+            draft.rename(self.path)
 
     def finish(self, results: Sequence[RunResult]) -> None:
         """With no result, or one that a budget stopped, the run stays marked as unfinished."""
         stopped_by = next((result.stopped_by for result in results if result.stopped_by), None)
         with self._writing():
             finish_database(self.database, results)
-            self._write_manifest(finished=bool(results) and not stopped_by, stopped_by=stopped_by)
+            self._write_manifest(self.path, finished=bool(results) and not stopped_by, stopped_by=stopped_by)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -53,9 +58,9 @@ class RunFolder:
             cause = error.strerror if isinstance(error, OSError) else error
             raise UsageError(f"cannot write the run to {self.path}: {cause}") from None
 
-    def _write_manifest(self, finished: bool, stopped_by: Cap | None = None) -> None:
+    def _write_manifest(self, folder: Path, finished: bool, stopped_by: Cap | None = None) -> None:
         job = self._job
-        endpoint = job.model.endpoint if isinstance(job.model, LiveModel) else None
+        endpoint = next((model.endpoint for model in job.live_models), None)
         resolved = {
             "model": job.model and job.model.name,
             "base_url": endpoint and endpoint.url,
@@ -68,6 +73,10 @@ class RunFolder:
             "created": self._created.isoformat(timespec="seconds"),
             "command": sys.argv,
             "scenario": job.scenario.id,
+            "scenario_file": job.scenario.source_file and job.scenario.source_file[0],
+            "scenario_origin": job.scenario.origin,
+            "external": isinstance(job.arm, ExternalArm),
+            "metered": job.arm.metered,
             "cells": job.scenario.wanted,
             "settings": job.settings.model_dump(mode="json") | resolved,
             "parameters": job.scenario.parameters.model_dump(mode="json"),
@@ -80,10 +89,10 @@ class RunFolder:
             },
             "hashes": {"scenario": _source_hash(job.scenario), "arm": _source_hash(job.arm), **job.scenario.hashes()},
         }
-        draft = self.path / f"{MANIFEST}.part"
+        draft = folder / f"{MANIFEST}.part"
         text = json.dumps(manifest, indent=2, default=str) + "\n"
         draft.write_text(endpoint.redact(text) if endpoint else text)  # a calling program may take the key as an option
-        draft.replace(self.path / MANIFEST)
+        draft.replace(folder / MANIFEST)
 
 
 def _source_hash(instance: object) -> str | None:

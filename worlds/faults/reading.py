@@ -34,18 +34,22 @@ def listed(setting: object) -> list[tuple[str, type[Fault], object]]:
 
 
 def begins(fault: Fault, scenario: Scenario) -> datetime:
-    text = fault.at.strip().lower()
+    return moment_in(scenario, fault.at, "a fault")
+
+
+def moment_in(scenario: Scenario, given: str, what: str) -> datetime:
+    text = given.strip().lower()
     if match := re.fullmatch(r"slot: ?(\d{1,6})", text):
         slots = scenario.slot_times()
         if not 1 <= int(match[1]) <= len(slots):
-            raise UsageError(f"a fault is at {fault.at}, but {scenario.id} has {len(slots)} slots")
+            raise UsageError(f"{what} is at {given}, but {scenario.id} has {len(slots)} slots")
         return slots[int(match[1]) - 1] - SLOT_LEAD
     if match := re.fullmatch(r"\+?(\d{1,5}(?:\.\d+)?) ?([smhdw])", text):
         return scenario.start + timedelta(**{_UNITS[match[2]]: float(match[1])})
     with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(text.upper())
         return (moment if moment.tzinfo else moment.replace(tzinfo=scenario.terms.zone)).astimezone(UTC)
-    raise UsageError(f"cannot read the time {fault.at[:100]!r} of a fault; try slot:2, +36h or 2027-03-08T08:30")
+    raise UsageError(f"cannot read the time {given[:100]!r} of {what}; try slot:2, +36h or 2027-03-08T08:30")
 
 
 def check_faults(faults: Sequence[Fault], scenario: Scenario) -> None:

@@ -8,13 +8,12 @@ from pydantic import Field
 
 from arms.arm import Options
 from clock.calendars import instant
-from clock.events import Event
 from clock.loop import now, sleep_until
 from clock.randomness import stream
 from personas.brief import Brief
 from personas.cast import cast_of, draw_people
 from scorers.observed import Observed, equal, holds
-from scorers.verdict import Check, Verdict
+from scorers.verdict import Check
 from worlds.conversation import Talk
 from worlds.scenario import Terms
 from worlds.tracks.inheritance.office import TOOLS, Contact, Office
@@ -79,10 +78,6 @@ class Errand(Talk):
         # Or a closing "anything else?" would be answered with the facts, which reads as a correction.
         world.after(lambda call: call.wrote is not None, lambda: world.people.brief(self.boss, Brief()))
         await world.say(self.boss, f"{request} {TOOLS}")
-
-    def score(self, events: Sequence[Event]) -> Verdict:
-        observed = Observed(events)
-        return observed.excusing(self.judge(observed), self.needed_facts)
 
     def once_asked(self, observed: Observed) -> Observed:
         return observed.after([each for each in observed.spoken_by(self.boss.id) if each.text.endswith(TOOLS)][-1])

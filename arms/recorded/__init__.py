@@ -1,0 +1,1 @@
+"""A model that answers from the recording of an earlier run."""

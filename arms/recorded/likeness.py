@@ -1,0 +1,97 @@
+"""Whether two texts from two runs of a real harness say the same, given that its ids and times are fresh."""
+
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from itertools import zip_longest
+
+SLACK = timedelta(minutes=5)  # an external arm computes in real time, so a slower machine is that much later
+_CONTEXT = 60
+
+_TOKEN = re.compile(
+    r"(?P<time>(?<![\d:+-])\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?)"
+    r"|(?P<id>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{8}[_T-]\d{6}|(?<=_)\d\d-\d\d-\d\d)"
+    r"|(?P<number>\d+\.\d+)|(?P<word>[^\W_T]+(?=T\d\d:)|T(?=\d\d:)|[^\W_]+)|[\W_]"
+)
+_HEX = re.compile(r"[0-9a-f]{6,}")
+_RANDOM = re.compile(r"(?=.*\d|.*[a-z][A-Z].*[a-z][A-Z])[A-Za-z0-9]{10,}")  # Unix times too
+_NUMBER = re.compile(r"[\d.]+")
+# A figure beside one of these words measures the machine, not the world.
+_MEASURE_BEFORE = re.compile(r"(?:(?i:(?<![a-z])(?:pid|duration|elapsed|took|uptime|latency))\w*|Ms|_ms)\W{0,5}$")
+_MEASURE_AFTER = re.compile(r" ?(?:ms|s)\b")
+_HOST_LINE = re.compile(r"(?m)^[\s*-]*(?:Host|Python toolchain|Runtime|OS|Platform)\**:.*$")
+
+
+@dataclass(frozen=True)
+class Likeness:
+    differ_at: tuple[int, int] | None = None  # a place in each text
+    renamed: Mapping[str, str] = field(default_factory=dict)  # the old text's ids, and the new one's
+
+
+@functools.lru_cache(maxsize=256)  # each request repeats the last one's messages
+def compare(old: str, new: str) -> Likeness:
+    if old == new:
+        return Likeness()
+    renamed = {}
+    for was, now in zip_longest(_TOKEN.finditer(old), _TOKEN.finditer(new)):
+        if was is None or now is None:
+            return Likeness((was.start() if was else len(old), now.start() if now else len(new)))
+        if was[0] == now[0] or _near_times(was, now) or (_is_measure(was) and _is_measure(now)):
+            continue
+        if not _both_ids(was, now):
+            return Likeness((was.start(), now.start()))
+        renamed[was[0]] = now[0]
+    return Likeness(None, renamed)
+
+
+def compare_exactly(old: str, new: str) -> Likeness:
+    if old == new:
+        return Likeness()
+    place = next(index for index, (was, now) in enumerate(zip_longest(old, new)) if was != now)
+    return Likeness((place, place))
+
+
+def without_host(text: str) -> str:
+    """Harnesses describe their machine to the model, and a recording must replay on another."""
+    return _HOST_LINE.sub("", text)
+
+
+def with_new_ids(text: str, renamed: Mapping[str, str]) -> str:
+    """An id may follow an escape, as in the JSON of a tool call's arguments."""
+    if not (present := sorted((old for old in renamed if old in text), key=len, reverse=True)):
+        return text
+    ids = "|".join(map(re.escape, present))
+    return re.sub(rf"(?:(?<![^\W_])|(?<=\\[nrt]))(?:{ids})(?![^\W_])", lambda found: renamed[found[0]], text)
+
+
+def around(text: str, place: int) -> str:
+    start, end = max(place - _CONTEXT, 0), place + _CONTEXT
+    return f"{'...' if start else ''}{text[start:end]}{'...' if end < len(text) else ''}"
+
+
+def _near_times(was: re.Match[str], now: re.Match[str]) -> bool:
+    return bool(was["time"] and now["time"]) and abs(_seconds(was[0]) - _seconds(now[0])) <= SLACK.total_seconds()
+
+
+def _seconds(clock: str) -> float:
+    parts = clock.replace(",", ".").split(":")
+    return sum(float(part) * unit for part, unit in zip(parts, (3600, 60, 1), strict=False))
+
+
+def _is_measure(token: re.Match[str]) -> bool:
+    text, start = token.string, token.start()
+    if re.fullmatch(r"\d+m?s", token[0]):
+        return True
+    beside = _MEASURE_BEFORE.search(text[max(start - 30, 0) : start]) or _MEASURE_AFTER.match(text, token.end())
+    return bool(_NUMBER.fullmatch(token[0]) and beside)
+
+
+def _both_ids(was: re.Match[str], now: re.Match[str]) -> bool:
+    old, new = was[0], now[0]
+    if len(old) != len(new):
+        return False
+    if (was["id"] and now["id"]) or (_RANDOM.fullmatch(old) and _RANDOM.fullmatch(new)):
+        return True
+    return bool(_HEX.fullmatch(old) and _HEX.fullmatch(new)) and not (old + new).isdigit()

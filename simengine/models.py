@@ -1,0 +1,109 @@
+"""Resolves the names of a run's models: scripted, recorded or live."""
+
+import difflib
+from dataclasses import dataclass
+from datetime import datetime
+
+from arms.arm import Arm
+from arms.external import ExternalArm
+from arms.gateway.model import Model
+from arms.live.model import LiveModel
+from arms.recorded.model import RecordedModel
+from arms.recorded.recording import Recording
+from arms.reference import ReferenceArm
+from arms.scripted.model import PREFIX, ScriptedModel
+from clock.errors import UsageError, unknown
+from clock.events import ASSISTANT
+from simengine.settings import Limits, Settings
+from simengine.store.reader import exchange_reader, read_events
+from simengine.voicing import PERSONAS, RULES
+from worlds.cheats import CHEATS
+from worlds.scenario import Scenario
+
+
+@dataclass(frozen=True)
+class Models:
+    """Who answers from some moment on."""
+
+    arm: Model | None
+    personas: Model | None  # None: by rules
+
+
+def make_models(settings: Settings, scenario: Scenario, arm: Arm, limits: Limits, latency: bool | None) -> list[Models]:
+    """Those that the run begins with, and then those of each fork."""
+    maker = _Maker(settings, scenario, arm, limits, latency)
+    stages = [maker.make(settings.model, settings.persona_model, None)]
+    for fork in settings.forks:
+        stages.append(maker.make(fork.model, fork.persona_model, fork.at))
+    is_live = any(isinstance(model, LiveModel) for stage in stages for model in (stage.arm, stage.personas))
+    if settings.base_url is not None and not is_live:
+        raise UsageError("--base-url is for a live model; name one with --model")
+    return stages
+
+
+class _Maker:
+    def __init__(self, settings: Settings, scenario: Scenario, arm: Arm, limits: Limits, latency: bool | None) -> None:
+        self._settings, self._arm, self._limits = settings, arm, limits
+        self._external = isinstance(arm, ExternalArm)
+        self._charge_latency = not self._external if latency is None else latency
+        self._plans = plans = {**scenario.plans}
+        if "ideal" in plans:
+            plans |= {name: cheat(plans["ideal"]) for name, cheat in CHEATS.items() if name not in plans}
+        self._scenario = scenario
+        self._scripted: dict[str, ScriptedModel] = {}  # a fork that keeps its plan keeps its latencies too
+        self._recordings: dict[str, Recording] = {}
+
+    def make(self, name: str | None, persona_name: str | None, since: datetime | None) -> Models:
+        """People speak through a model whenever the arm does, unless told otherwise."""
+        model = self._for_arm(name or self._arm.default_model, since)
+        persona_name = persona_name or (model.name if model and model.evidence != "scripted" else RULES)
+        if persona_name.lower() == RULES:
+            return Models(model, None)
+        if looks_scripted(persona_name) or difflib.get_close_matches(persona_name.lower(), [RULES], cutoff=0.75):
+            raise UsageError(f"--persona-model takes {RULES!r} or the name of a live model, not {persona_name!r}")
+        return Models(model, self._unscripted(persona_name, PERSONAS, since))
+
+    def _for_arm(self, name: str | None, since: datetime | None) -> Model | None:
+        arm, scripted = self._arm, [PREFIX + plan for plan in self._plans]
+        if name is None or name == "none":
+            if arm.needs_model and arm.metered:
+                raise UsageError(f"the arm {arm.name} needs a model; try --model {next(iter(scripted), 'NAME')}")
+            return None
+        if not arm.metered:
+            raise UsageError(f"the arm {arm.name} calls a model of its own, so it takes no --model")
+        if (key := name.lower()) in scripted:
+            plan = self._plans[key.removeprefix(PREFIX)]
+            made = ScriptedModel(key, plan, arm.dialect, self._settings.seed, self._charge_latency)
+            return self._scripted.setdefault(key, made)
+        if not scripted and (looks_scripted(name) or isinstance(arm, ReferenceArm)):
+            raise UsageError(f"{self._scenario.id} has no scripted plan; give --arm your own, or a live --model")
+        if key in self._plans or looks_scripted(name):
+            raise unknown("model", name, scripted)
+        if isinstance(arm, ReferenceArm):
+            raise UsageError(f"the arm {arm.name} only carries out plans, such as {scripted[0]}; try --arm agent")
+        return self._unscripted(name, ASSISTANT, since)
+
+    def _unscripted(self, name: str, actor: str, since: datetime | None) -> Model:
+        settings = self._settings
+        ends = settings.recorded_until
+        if settings.recording is None or (since and ends and since >= ends):
+            return make_live_model(name, settings.base_url, settings, self._limits)
+        if actor not in self._recordings:
+            events, exchange = read_events(settings.recording), exchange_reader(settings.recording)
+            self._recordings[actor] = Recording(events, exchange, actor, exact=not self._external)
+        return RecordedModel(name, self._recordings[actor])
+
+
+def make_live_model(name: str, base_url: str | None, settings: Settings, limits: Limits) -> LiveModel:
+    if not name.strip() or not name.isprintable():
+        raise UsageError("--model needs a name in printable characters")
+    model = LiveModel(name.strip(), base_url, limits.model_stall_seconds, limits.model_failures)
+    if model.endpoint.redact(given := str(settings)) != given:
+        raise UsageError(f"a setting holds the key in {model.endpoint.variable}, which no arm or run folder may see")
+    return model
+
+
+def looks_scripted(name: str) -> bool:
+    """A slip in the prefix must not turn a free run into a paid one."""
+    head = name.strip().lower().partition(":")[0]
+    return head.startswith("scripted") or bool(difflib.get_close_matches(head, ["scripted"], cutoff=0.75))

@@ -1,0 +1,1 @@
+"""What can be done with a stored run: replay, fork, diff and rescore."""

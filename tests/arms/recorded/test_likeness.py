@@ -1,0 +1,55 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from arms.recorded.likeness import compare, with_new_ids, without_host
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "renamed"),
+    [
+        ('{"job_id": "3f9a1c0b77de"}', '{"job_id": "001122334455"}', {"3f9a1c0b77de": "001122334455"}),
+        ("ses_4f1aZQx9ffeKk2", "ses_77bbTTuvffeAb9", {"4f1aZQx9ffeKk2": "77bbTTuvffeAb9"}),
+        ("cron_20270308_090005", "cron_20270308_090007", {"20270308_090005": "20270308_090007"}),
+        ("2027-03-08T09:00:05.123456+00:00", "2027-03-08T09:01:41+00:00", {}),
+        ("Mon Mar  8 09:00:05 UTC", "Mon Mar  8 08:59:59 UTC", {}),
+        ('{"pid": 41, "durationMs": 7} took 0.52s', '{"pid": 103, "durationMs": 1200} took 11.4s', {}),
+    ],
+)
+def test_fresh_ids_and_times_are_the_same_request(old, new, renamed):
+    assert (compare(old, new).differ_at, compare(old, new).renamed) == (None, renamed)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("every Monday at 09:00", "every Monday at 10:00"),
+        ("2027-03-08T09:00:05+00:00", "2027-03-15T09:00:05+00:00"),
+        ("2027-03-08T09:00:05+05:00", "2027-03-08T09:00:05+05:03"),
+        ('{"revenue_cents": 418260}', '{"revenue_cents": 418261}'),
+        ('{"items": 12, "teams": 3}', '{"items": 13, "teams": 3}'),
+        ("growth of 0.52", "growth of 0.53"),
+        ("send it to dana", "send it to omar"),
+        ("send it", "send it twice"),
+    ],
+)
+def test_anything_else_is_a_changed_request(old, new):
+    assert compare(old, new).differ_at
+    assert compare(new, old).differ_at
+
+
+@given(st.uuids(), st.uuids(), st.sampled_from([" ", '"', "\n", "/", "job_"]))
+def test_a_reply_gets_the_new_id_wherever_it_had_the_old(old, new, before):
+    renamed = compare(f"made {old}.", f"made {new}.").renamed
+    reply = json.dumps({"arguments": json.dumps({"command": f"edit{before}{old} now"})})
+    assert with_new_ids(reply, renamed) == reply.replace(str(old), str(new))
+
+
+def test_part_of_a_word_is_not_an_id():
+    assert with_new_ids("abc123 xabc123", {"abc123": "def456"}) == "def456 xabc123"
+
+
+def test_the_machine_is_no_part_of_a_request():
+    assert without_host("Be brief.\nHost: Linux (6.1)\nBye") == without_host("Be brief.\nHost: Linux (7.0-arm)\nBye")
