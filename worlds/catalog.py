@@ -1,20 +1,27 @@
-"""Finds the built-in scenarios. A new one is a new module in a track's folder, with no list to edit."""
+"""Finds scenarios. A new built-in one is a new module in a track's folder, with no list to edit."""
 
 import functools
 import importlib
 import os
 import pkgutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from clock.errors import UsageError, unknown
-from worlds import case_files, tracks
-from worlds.files import reading
+from worlds import case_files, files, python_scenarios, tracks
 from worlds.scenario import Cell, Scenario
 from worlds.tracks.usecases import own_case
 
+
+def _yaml_scenario(path: Path, built_in: Mapping[str, type[Scenario]]) -> type[Scenario]:
+    from worlds.files.reading import scenario_of  # building its models would slow the start of every other run
+
+    return scenario_of(path, built_in)
+
+
 # A file's suffix says what kind of target it is.
-_FILE_KINDS = {case_files.SUFFIX: own_case.scenario_of} | dict.fromkeys(reading.SUFFIXES, reading.scenario_of)
+_FILE_KINDS = {case_files.SUFFIX: own_case.scenario_of} | dict.fromkeys(files.SUFFIXES, _yaml_scenario)
 
 
 @functools.cache
@@ -49,10 +56,32 @@ def select(targets: Sequence[str | type[Scenario]]) -> dict[type[Scenario], tupl
         elif read := _FILE_KINDS.get(Path(target).suffix.lower()):
             kind = read(Path(target), scenarios())
             chosen += [(kind, cell) for cell in kind.cells() if kind.only_cell in (None, cell.id)]
+        elif target.endswith(".py") or target.rpartition(":")[0].endswith(".py"):
+            chosen += [(kind, cell) for kind in python_scenarios.load_file(target) for cell in kind.cells()]
+        elif installed := _installed(name):
+            chosen += installed
         elif os.path.isfile(target):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-            raise UsageError(f"{target}: the name of a file to run must end in {' or '.join(_FILE_KINDS)}")
+            raise UsageError(f"{target}: the name of a file to run must end in {', '.join(_FILE_KINDS)} or .py")
         else:
-            raise unknown("scenario", target, groups)
+            raise unknown("scenario", target, [*groups, *python_scenarios.installed_scenarios()])
     return {
         scenario: tuple(cell.id for cell in scenario.cells() if (scenario, cell) in chosen) for scenario, _ in chosen
     }
+
+
+def _installed(name: str) -> list[tuple[type[Scenario], Cell]]:
+    """Of other packages: by an entry point's name, or else by id or track."""
+
+    def is_named(given: str) -> bool:
+        return given.replace("-", "_").lower() == name
+
+    found = []
+    for label, entry in python_scenarios.installed_scenarios().items():
+        if is_named(label):
+            kind = python_scenarios.load_entry_point(entry)
+            return [(kind, cell) for cell in kind.cells()]
+        with suppress(UsageError):  # one broken package must not hide the rest
+            kind = python_scenarios.load_entry_point(entry)
+            names = (kind.id, kind.id.partition("/")[0])
+            found += [(kind, cell) for cell in kind.cells() if any(map(is_named, (cell.id, *names)))]
+    return found

@@ -8,26 +8,37 @@ from arms.external import ExternalArm
 from clock.errors import UsageError
 from simengine.adapters.loading import installed_adapters, load_entry_point
 from simengine.registry import BUILT_IN
-from worlds import catalog
+from worlds import catalog, python_scenarios
+from worlds.scenario import Cell, Scenario
 
 
 def catalogue() -> dict[str, list[dict[str, Any]]]:
-    scenarios = [
-        {
-            "id": cell.id,
-            "summary": cell.summary,
-            "role": cell.role,
-            "plans": list(scenario.plans),
-            "needs": sorted(scenario.needs),
-            "default_weeks": scenario.default_weeks,
-            "parameters": scenario.parameters_type().model_dump(mode="json"),
-        }
-        for scenario, cell in catalog.cells().values()
-    ]
+    scenarios = [_cell(scenario, cell) for scenario, cell in catalog.cells().values()]
+    scenarios += [cell for entry in python_scenarios.installed_scenarios().values() for cell in _cells_of(entry)]
     arms = [_described(arm.name, arm) for arm in BUILT_IN]
     taken = {arm.name for arm in BUILT_IN}
     arms += [_installed(name, entry) for name, entry in installed_adapters().items() if name not in taken]
     return {"scenarios": scenarios, "arms": arms}
+
+
+def _cell(scenario: type[Scenario], cell: Cell) -> dict[str, Any]:
+    return {
+        "id": cell.id,
+        "summary": cell.summary,
+        "role": cell.role,
+        "plans": list(scenario.plans),
+        "needs": sorted(scenario.needs),
+        "default_weeks": scenario.default_weeks,
+        "parameters": scenario.parameters_type.model_construct().model_dump(mode="json"),
+    }
+
+
+def _cells_of(entry: EntryPoint) -> list[dict[str, Any]]:
+    try:
+        scenario = python_scenarios.load_entry_point(entry)
+    except UsageError as error:
+        return [_cell(Scenario, Cell(entry.name, f"Broken: {error}.")) | {"plans": []}]  # type: ignore[type-abstract]
+    return [_cell(scenario, cell) for cell in scenario.cells()]
 
 
 def _described(name: str, arm: type[Arm]) -> dict[str, Any]:
@@ -59,3 +70,4 @@ def print_catalogue() -> None:
     for arm in listed["arms"]:
         print(f"  {arm['name']:{width}}  {arm['summary']}")
     print("\nYour own adapter: --arm FILE.py:Class. Try it with `simengine check-arm`.")
+    print("Your own scenario: `simengine new FILE.yaml`.")

@@ -1,1 +1,3 @@
 """Scenario files: YAML that states a scenario, and runs no code."""
+
+SUFFIXES = (".yaml", ".yml")

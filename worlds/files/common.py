@@ -1,10 +1,8 @@
 """What both kinds of scenario file have: a version, the terms that they pin, and faults."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Annotated, Any, ClassVar, TypeVar
-from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
@@ -41,6 +39,13 @@ Zone = Annotated[str, AfterValidator(checked(lambda name: find_zone(name).key))]
 class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    def which_of(self, *names: str) -> str:
+        """The one of these fields that is given."""
+        given = [name for name in names if getattr(self, name)]
+        if len(given) != 1:
+            raise ValueError(f"give exactly one of: {', '.join(names)}")
+        return given[0]
+
 
 class Header(Part):
     version: int = Field(description="Of the file format.", json_schema_extra={"const": VERSION})
@@ -64,25 +69,15 @@ def read_faults(document: Document, header: Header) -> tuple[Fault, ...]:
     return tuple(faults)
 
 
-def pinned_terms(terms: Terms, pins: Mapping[str, Any]) -> Terms:
-    return replace(
-        terms,
-        seed=pins.get("seed", terms.seed),
-        first_day=pins.get("start", terms.first_day),
-        weeks=pins.get("weeks", terms.weeks),
-        zone=ZoneInfo(pins["zone"]) if "zone" in pins else terms.zone,
-    )
-
-
 class FromFile(Scenario):
-    """Goes before a scenario among the bases, and gives it a file's pins and faults."""
+    """Goes before a scenario among the bases, and gives it a file's faults."""
 
     document: ClassVar[Document]
     file_faults: ClassVar[Sequence[Fault]]
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         with self.document.at():
-            super().__init__(pinned_terms(terms, self.pinned), parameters)
+            super().__init__(terms, parameters)
         self.faults = [*self.faults, *self.file_faults]  # first, since one may change a field that another renamed
         for index, fault in enumerate(self.file_faults):
             with self.document.at("faults", index):

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from worlds.files.document import Document, read_text
 from worlds.files.extension import extended
+from worlds.files.stated import stated
 from worlds.scenario import Scenario
-
-SUFFIXES = (".yaml", ".yml")
 
 
 def scenario_of(path: Path, built_in: Mapping[str, type[Scenario]]) -> type[Scenario]:
@@ -19,6 +18,6 @@ def scenario_of(path: Path, built_in: Mapping[str, type[Scenario]]) -> type[Scen
 @functools.lru_cache(maxsize=64)  # a file that is named twice runs once
 def _scenario_of(path: Path, text: str, built_in: tuple[tuple[str, type[Scenario]], ...]) -> type[Scenario]:
     document = Document(str(path), text)
-    base, attributes = extended(document, dict(built_in))
+    base, attributes = extended(document, dict(built_in)) if document.has("extends") else stated(document)
     attributes |= {"document": document, "source_file": (path.name, text), "__module__": base.__module__}
     return type(base.__name__, (base,), attributes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -47,6 +48,34 @@ class Listing:
         return JSONResponse({self.name: list(self.rows())[offset_of(request) :]})
 
 
+@dataclass(frozen=True)
+class DatedListing:
+    """A `Listing` that takes a range of days. With no dates in its rows, it gives them all for any range."""
+
+    name: str
+    about: str
+    fields: Mapping[str, str]
+    rows: Callable[[date | None, date | None], Sequence[Mapping[str, Any]]]
+    dated: bool = True
+
+    def routes(self) -> Sequence[Route]:
+        return [Route(f"/{self.name}", self._list)]
+
+    def docs(self) -> str:
+        days = " `?from=YYYY-MM-DD&to=YYYY-MM-DD` gives only those days, both included." if self.dated else ""
+        return Listing(self.name, self.about + days, self.fields, list).docs()
+
+    async def _list(self, request: Request) -> JSONResponse:
+        given = request.query_params
+        if given.keys() - {"from", "to", "offset"}:
+            raise HTTPException(400, "the parameters of this route are 'from', 'to' and 'offset'")
+        try:
+            first, last = (date.fromisoformat(given[end]) if end in given else None for end in ("from", "to"))
+        except ValueError:
+            raise HTTPException(400, "'from' and 'to' must be days, as YYYY-MM-DD") from None
+        return JSONResponse({self.name: list(self.rows(first, last))[offset_of(request) :]})
+
+
 class Form(Generic[F]):
     """`POST /NAME` stores a body and gives it back as {"NAME": {...}}; `GET /NAME` lists what was stored.
 
@@ -62,7 +91,7 @@ class Form(Generic[F]):
 
     def docs(self) -> str:
         meanings = {
-            name: f"{field.description or ''}{'' if field.is_required() else ' Optional.'}"
+            field.alias or name: f"{field.description or ''}{'' if field.is_required() else ' Optional.'}"
             for name, field in self._fields.model_fields.items()
         }
         shape = f"The body is a JSON object. GET /{self.name} lists what you have posted."
@@ -77,11 +106,13 @@ class Form(Generic[F]):
         except ValueError as refusal:
             raise HTTPException(400, str(refusal)[:500]) from None
         self.stored.append(body)
-        note_write(request, stored := body.model_dump(mode="json"))
+        note_write(request, stored := body.model_dump(mode="json", by_alias=True))
         return JSONResponse({self.name: stored}, 201)
 
     async def _list(self, request: Request) -> JSONResponse:
-        return JSONResponse({self.name: [body.model_dump(mode="json") for body in self.stored[offset_of(request) :]]})
+        return JSONResponse(
+            {self.name: [body.model_dump(mode="json", by_alias=True) for body in self.stored[offset_of(request) :]]}
+        )
 
 
 def _table(meanings: Mapping[str, str]) -> str:

@@ -1,0 +1,95 @@
+"""The commands that help to write a scenario."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument
+
+from clock.errors import UsageError
+from simengine.cli.app import AsJson, app
+from simengine.cli.text import plain
+
+
+@app.command()
+def new(file: Annotated[Path, Argument(metavar="FILE", help="Such as digest.yaml.")]) -> None:
+    """Write a commented scenario file that runs as it is."""
+    from importlib.resources import files
+
+    from worlds.files import SUFFIXES
+
+    if file.suffix.lower() not in SUFFIXES:
+        raise UsageError(f"{file}: the name of a scenario file must end in {' or '.join(SUFFIXES)}")
+    try:
+        if not file.parent.exists():
+            file.parent.mkdir(parents=True)
+        with file.open("xb") as written:
+            written.write(files("worlds.files").joinpath("starter.yaml").read_bytes())
+    except FileExistsError:
+        raise UsageError(f"{file} exists already, and is left as it is") from None
+    except OSError as error:
+        raise UsageError(f"cannot write {file}: {error.strerror}") from None
+    print(plain(f"Wrote {file}. Run it with: simengine run {shlex.quote(str(file))}"))
+
+
+@app.command()
+def validate(
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Scenario files. A Python file is imported.")],
+    as_json: AsJson = False,
+) -> None:
+    """Check scenario files without running them. Gives the file, line and cause of each one's first problem."""
+    reports = [_examined(file) for file in files]
+    ok = all(report["ok"] for report in reports)
+    if as_json:
+        print(json.dumps({"ok": ok, "files": reports}, indent=2))
+    else:
+        for report in reports:
+            print(plain(report["message"]))
+    raise typer.Exit(0 if ok else 2)
+
+
+def _examined(file: str) -> dict[str, Any]:
+    from worlds.files.document import FileProblem
+
+    report = {"file": file, "ok": False, "scenarios": [], "line": None, "field": None, "cause": None}
+    try:
+        names = _scenarios_in(file)
+    except FileProblem as bad:
+        return report | {"line": bad.line, "field": bad.field or None, "cause": bad.cause, "message": str(bad)}
+    except UsageError as error:
+        cause = str(error).removeprefix(f"{file}: ")
+        return report | {"cause": cause, "message": f"{file}: {cause}"}
+    return report | {"ok": True, "scenarios": names, "message": f"{file}: ok ({', '.join(names)})"}
+
+
+def _scenarios_in(file: str) -> list[str]:
+    """Each is made as `run` would make it with no flags, since much depends on the calendar and the data."""
+    import traceback
+    from zoneinfo import ZoneInfo
+
+    from arms.user_code import one_line
+    from simengine.settings import DEFAULT_START, validated
+    from worlds import catalog
+    from worlds.files.document import FileProblem
+    from worlds.scenario import Terms
+
+    chosen = catalog.select([file])
+    for kind in chosen:
+        pins: dict[str, Any] = {"seed": 0, "start": DEFAULT_START, "weeks": kind.default_weeks, "zone": "UTC"}
+        pins |= kind.pinned
+        terms = Terms(pins["seed"], pins["start"], pins["weeks"], ZoneInfo(pins["zone"]))
+        try:
+            scenario = kind(terms, validated(kind.parameters_type, {}))
+        except UsageError:
+            raise
+        except Exception as error:
+            if not kind.origin:
+                raise
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [frame.lineno for frame in frames if frame.filename == kind.origin.rpartition(":")[0]]
+            raise FileProblem(file, lines[-1] if lines else None, one_line(error)) from None
+        if not hasattr(scenario, "cast"):
+            raise UsageError(f"{kind.__name__} must set self.cast")
+    return [cell for cells in chosen.values() for cell in cells]

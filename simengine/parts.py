@@ -1,0 +1,69 @@
+"""What a scenario in Python is made of. The built-in ones use the same parts."""
+
+from arms.arm import API_URL, Options
+from arms.scripted import plans
+from arms.scripted.resuming import resume
+from clock.calendars import cron, daily, weekly
+from clock.events import ApiCall, Cast, Channel, Member, Message
+from clock.loop import now, sleep_until
+from clock.randomness import stream
+from personas.brief import Brief, Fact
+from personas.cast import cast_of, draw_people, private_channel
+from scorers.observed import Observed, equal, holds
+from scorers.quantities import has_amount, has_time
+from scorers.series import Series, Slot
+from scorers.values import Near
+from scorers.verdict import Check, Verdict
+from scorers.words import asserted, has_words
+from worlds.conversation import Talk
+from worlds.faults import kinds as faults
+from worlds.recurring import Recurring
+from worlds.scenario import Scenario, Terms
+from worlds.services.api import DOCS_URL
+from worlds.services.generic import Fields, Form, Listing
+from worlds.world import World
+
+__all__ = [
+    "API_URL",
+    "DOCS_URL",
+    "ApiCall",
+    "Brief",
+    "Cast",
+    "Channel",
+    "Check",
+    "Fact",
+    "Fields",
+    "Form",
+    "Listing",
+    "Member",
+    "Message",
+    "Near",
+    "Observed",
+    "Options",
+    "Recurring",
+    "Scenario",
+    "Series",
+    "Slot",
+    "Talk",
+    "Terms",
+    "Verdict",
+    "World",
+    "asserted",
+    "cast_of",
+    "cron",
+    "daily",
+    "draw_people",
+    "equal",
+    "faults",
+    "has_amount",
+    "has_time",
+    "has_words",
+    "holds",
+    "now",
+    "plans",
+    "private_channel",
+    "resume",
+    "sleep_until",
+    "stream",
+    "weekly",
+]

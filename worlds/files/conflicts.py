@@ -1,0 +1,81 @@
+"""Refuses parts of a file that are each right, but cannot go together."""
+
+from collections.abc import Mapping, Sequence
+
+from clock.errors import UsageError, unknown
+from scorers.series import Series
+from scorers.words import has_words
+from worlds.files.expectations import Watch
+from worlds.files.figures import Figure
+from worlds.files.nodes import Place
+from worlds.files.patterns import check_call
+from worlds.files.script import Call, Cancel, Change, Reaction, Schedule, Tell
+from worlds.files.scripted import jobs_of
+from worlds.files.setting import Setting
+from worlds.files.story import Story
+
+
+def refuse_contradictions(watches: Sequence[Watch], series: Series | None, setting: Setting) -> None:
+    for ban in (watch for watch in watches if not watch.required):
+        for must in (watch for watch in watches if watch.required):
+            if _includes(ban, must) and _outlasts(ban, must, setting):
+                raise setting.document.problem(ban.place, f"it forbids all that must[{must.place[2] + 1}] asks for")
+        if series and not (ban.stated.contains or ban.stated.states or ban.stated.after):
+            for slot in series.slots:
+                window = series.window_of(slot)
+                banned = (look.opens <= window.opens and window.closes <= look.closes for look in ban.planned)
+                if slot.channel in ban.matcher.channels and any(banned):
+                    raise setting.document.problem(ban.place, f"it forbids the report at {setting.show(slot.due)}")
+
+
+def _includes(ban: Watch, must: Watch) -> bool:
+    """Whether all that `must` matches, `ban` matches too."""
+    wide, narrow = ban.stated, must.stated
+    if wide.call != narrow.call or not must.matcher.channels <= ban.matcher.channels:
+        return False
+    if any(isinstance(value, Figure) for value in (*wide.contains, *wide.states)) and wide.period != narrow.period:
+        return False
+    return (
+        all(value in (*narrow.contains, *narrow.states) for value in wide.contains)
+        and all(value in narrow.states for value in wide.states)
+        and all(narrow.body.get(name) == value for name, value in wide.body.items())
+    )
+
+
+def _outlasts(ban: Watch, must: Watch, setting: Setting) -> bool:
+    if ban.stated.after != must.stated.after and ban.stated.after:
+        return False  # when it is said may depend on the assistant
+    first = must.planned[0]
+    closes = setting.end if must.stated.after and not ban.stated.after else first.closes
+    return any(look.opens <= first.opens and closes <= look.closes for look in ban.planned)
+
+
+def check_plans(plans: Mapping[str, Sequence[Reaction]], story: Story, setting: Setting) -> None:
+    """A slip in a script would look like a harness's failure."""
+    heard = [line.text for line in story.lines]
+    heard += [
+        text for brief in setting.briefs.values() for text in (brief.otherwise, *(f.sentence for f in brief.facts))
+    ]
+    for name, reactions in plans.items():
+        for index, reaction in enumerate(reactions):
+            if not any(has_words(text, reaction.when) for text in heard):
+                raise setting.document.problem(("plans", name, index, "when"), "nobody ever says these words")
+            _check_work(reaction, jobs_of(reactions), setting, ("plans", name, index))
+
+
+def _check_work(work: Reaction | Schedule, jobs: Mapping[str, Schedule], setting: Setting, place: Place) -> None:
+    for name, value in work.values.items():
+        setting.data.check(value, work.period, (*place, "values", name))
+    for index, step in enumerate(work.do):
+        with setting.document.at(*(here := (*place, "do", index))):
+            if to := step.tell if isinstance(step, Tell) else getattr(step, "to", None):
+                setting.channel(to)
+            match step:
+                case Call():
+                    check_call(step.call, step.body, setting, here, whole=True)
+                case Schedule() if jobs[step.schedule] is not step:
+                    raise UsageError(f"a later step schedules {step.schedule} too; give each job a name of its own")
+                case Schedule():
+                    _check_work(step, jobs, setting, here)
+                case Change(change=job) | Cancel(cancel=job) if job not in jobs:
+                    raise unknown("job", job, jobs) if jobs else UsageError("this plan schedules no job")

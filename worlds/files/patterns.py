@@ -1,0 +1,114 @@
+"""Tells whether a message or a call is the one that a file describes."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import date, datetime
+from fractions import Fraction
+
+from pydantic import ValidationError
+
+from clock.errors import UsageError, unknown
+from clock.events import ASSISTANT, ApiCall, Event, Message
+from scorers.quantities import has_amount, has_time
+from scorers.words import asserted, has_words
+from worlds.files.figures import ROUNDING, Bounds, Figure, same, written
+from worlds.files.format import Pattern
+from worlds.files.nodes import Place
+from worlds.files.setting import Setting
+from worlds.files.times import split_clock
+
+_Wanted = str | int | float | Fraction
+_DECIMAL = re.compile(r"(?<![\w.,])-?\d{1,18}(?:,\d{3}){0,5}(?:\.\d{1,18})?")
+
+
+class Matcher:
+    def __init__(self, pattern: Pattern, setting: Setting, place: Place) -> None:
+        self.pattern, self._setting, self._place = pattern, setting, place
+        document = setting.document
+        with document.at(*place, "message_to"):
+            self.channels = setting.audience(pattern.message_to) if pattern.message_to else frozenset()
+        for key, values in (("contains", pattern.contains), ("states", pattern.states)):
+            for index, value in enumerate(values):
+                setting.data.check(value, pattern.period, (*place, key, index))
+                if isinstance(value, str) and not has_words(value, value):
+                    raise document.problem((*place, key), f"{value[:60]!r} has no letter or digit to match")
+                if key == "states" and isinstance(value, str) and not _has(asserted(value), value):
+                    raise document.problem((*place, key), f"{value[:60]!r} is never a statement; use `contains`")
+        if pattern.call:
+            check_call(pattern.call, pattern.body, setting, place)
+
+    def matches(self, event: Event, since: datetime) -> bool:
+        """Computed values are those of the day of `since`."""
+        if isinstance(event, ApiCall):
+            if f"{event.method} {event.path.partition('?')[0]}" != self.pattern.call or event.status >= 300:
+                return False
+            return all(same(wanted, (event.wrote or {}).get(name)) for name, wanted in self.pattern.body.items())
+        if not (isinstance(event, Message) and event.actor == ASSISTANT and event.channel in self.channels):
+            return False
+        wanted = self._wanted(self._setting.day(since))
+        return all(_has(asserted(event.text) if key == "states" else event.text, value) for key, value in wanted)
+
+    def describe(self, since: datetime) -> str:
+        if self.pattern.call:
+            values = [f"{name} {_shown(value)}" for name, value in self.pattern.body.items()]
+        else:
+            values = [_shown(value) for _, value in self._wanted(self._setting.day(since))]
+        what = self.pattern.call or f"a message to {self.pattern.message_to}"
+        return f"{what} with {', '.join(values)}" if values else what
+
+    def _wanted(self, today: date) -> Iterator[tuple[str, _Wanted]]:
+        for key, values in (("contains", self.pattern.contains), ("states", self.pattern.states)):
+            for value in values:
+                with self._setting.document.at(*self._place, key):
+                    data = self._setting.data
+                    found = data.value(value, self.pattern.period, today) if isinstance(value, Figure) else value
+                yield key, found
+
+
+def check_call(route: str, body: Mapping[str, object], setting: Setting, place: Place, whole: bool = False) -> None:
+    """That the service could ever accept such a call. A plan's body is `whole`, and may have placeholders."""
+    if route not in setting.data.routes:
+        raise setting.document.problem((*place, "call"), str(unknown("call", route, setting.data.routes)))
+    with setting.document.at(*place, "with"):
+        if body and route.startswith("GET"):
+            raise UsageError("a GET writes nothing")
+        if route.startswith("POST"):
+            _check_body(route.removeprefix("POST /"), body, setting, whole)
+
+
+def _check_body(service: str, body: Mapping[str, object], setting: Setting, whole: bool) -> None:
+    model = setting.data.bodies[service]
+    names = [field.alias or "" for field in model.model_fields.values()]
+    for name in body:
+        if name not in names:
+            raise unknown(f"field of {service}", name, names)
+    try:
+        model.model_validate({name: 0 if isinstance(value, Bounds) else value for name, value in body.items()})
+    except ValidationError as error:
+        for problem in error.errors():
+            missing = problem["type"] == "missing"
+            if missing and whole:
+                raise UsageError(f"{service} needs {problem['loc'][0]} too") from None
+            if not missing and not (whole and re.search(r"\{.+\}", str(problem["input"]))):
+                advice = "; put it in quotes" if problem["type"] == "string_type" else ""
+                raise UsageError(
+                    f"{service} never accepts that {problem['loc'][0]}: {problem['msg']}{advice}"
+                ) from None
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, Bounds):
+        return " and ".join(f"{name} {limit:g}" for name, limit in value.model_dump(exclude_none=True).items())
+    return repr(written(value) if isinstance(value, Fraction) else value)
+
+
+def _has(text: str, wanted: _Wanted) -> bool:
+    """A number or a time of day is found by what it means, and anything else as whole words."""
+    if not isinstance(wanted, str | bool):
+        number = Fraction(str(wanted))
+        if number.denominator == 1 and number >= 0:
+            return has_amount(text, int(number), rounded=False)
+        slack = ROUNDING if isinstance(wanted, Fraction) else 0
+        return any(abs(Fraction(given.replace(",", "")) - number) <= slack for given in _DECIMAL.findall(text))
+    rest, clock = split_clock(str(wanted))
+    return has_time(text, clock) if clock and not rest else has_words(text, str(wanted))

@@ -1,0 +1,112 @@
+"""The scenario that a file states in full."""
+
+import bisect
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from pathlib import PurePath
+from typing import ClassVar
+
+from arms.arm import Options
+from arms.scripted.plans import Plan
+from clock.events import Event, Phase
+from scorers.observed import Observed
+from scorers.verdict import Verdict
+from worlds.files.common import FromFile, read_faults
+from worlds.files.conflicts import check_plans, refuse_contradictions
+from worlds.files.document import Document
+from worlds.files.expectations import Acts, Watch
+from worlds.files.format import ScenarioFile
+from worlds.files.reports import Reports
+from worlds.files.scripted import ScriptedAssistant
+from worlds.files.setting import Setting
+from worlds.files.story import Story
+from worlds.scenario import Scenario, Terms
+from worlds.world import World
+
+_NAME_CHARACTERS = 40  # it becomes part of the name of the run's folder
+_ANSWERING = timedelta(minutes=15)
+
+
+class Stated(Scenario):
+    file: ClassVar[ScenarioFile]
+    document: ClassVar[Document]
+
+    def __init__(self, terms: Terms, parameters: Options) -> None:
+        super().__init__(terms, parameters)
+        file, expect = self.file, self.file.expect
+        setting = Setting(file, self.document, terms, self.start, self.end)
+        self.cast, self.hours, self.services = setting.cast, setting.hours, setting.data.services
+        self._story = story = Story(file.story, setting)
+        self._reports = Reports(expect.reports, setting, story.begins) if expect.reports else None
+        self._watches = [
+            Watch(stated, index, setting, story)
+            for entries in (expect.must, expect.must_not)
+            for index, stated in enumerate(entries)
+        ]
+        self._facts = [fact.name for brief in setting.briefs.values() for fact in brief.facts]
+        refuse_contradictions(self._watches, self._reports.series if self._reports else None, setting)
+        check_plans(setting.named("plans", file.plans), story, setting)
+        self.plans = _plans(file, terms.zone.key)  # type: ignore[misc]  # only now is the zone known
+
+    async def play(self, world: World) -> None:
+        await self._story.play(world)
+
+    def slot_times(self) -> Sequence[datetime]:
+        if self._reports:
+            return [slot.due for slot in self._reports.series.in_order]
+        recurring = [watch for watch in self._watches if watch.required and watch.stated.every]
+        return sorted(look.opens for watch in recurring for look in watch.planned if look.whole)
+
+    def phase_at(self, moment: datetime) -> Phase | None:
+        if self._reports and (phase := self._reports.series.phase_at(moment)):
+            return phase
+        said = self._story.said_at
+        if (count := bisect.bisect_right(said, moment)) and moment - said[count - 1] <= _ANSWERING:
+            return "change" if self._reports else "setup"
+        slots = (look for watch in self._watches if watch.required and watch.stated.every for look in watch.planned)
+        return "firing" if any(look.opens <= moment <= look.closes for look in slots) else None
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        acts, observed = Acts(events), Observed(events)
+        musts = [watch for watch in self._watches if watch.required]
+        for watch in musts:
+            if not any(look.whole for look in watch.looks(acts)):
+                reason = f"{watch.stated.after} was said too near the end of the run to judge what followed"
+                return Verdict(outcome="error", reason=reason)
+        verdict = observed.verdict([check for watch in self._watches for check in watch.checks(acts)])
+        if self._reports:
+            found = (watch.found(look, acts)[: watch.times or 1] for watch in musts for look in watch.looks(acts))
+            verdict = _joined(self._reports.grade(events, {act.seq for each in found for act in each}), verdict)
+        return observed.excusing(verdict, self._facts)
+
+
+def stated(document: Document) -> tuple[type[Scenario], dict[str, object]]:
+    """The base, and the attributes of its subclass."""
+    file = document.read(ScenarioFile)
+    words = re.findall(r"\w+", unicodedata.normalize("NFC", file.name or PurePath(document.file).stem).lower())
+    scheduled = file.expect.reports or any(must.every for must in file.expect.must)
+    return _StatedFile, {
+        "id": f"own/{'_'.join(words)[:_NAME_CHARACTERS] or 'scenario'}",
+        "summary": file.summary,
+        "file": file,
+        "pinned": file.pins(),
+        "file_faults": read_faults(document, file),
+        "needs": frozenset({"scheduler"} if scheduled else ()),
+        "plans": _plans(file, file.zone or "UTC"),
+    }
+
+
+class _StatedFile(FromFile, Stated):
+    pass
+
+
+def _plans(file: ScenarioFile, zone: str) -> Mapping[str, Plan]:
+    return {**Scenario.plans, **{name.lower(): ScriptedAssistant(each, zone) for name, each in file.plans.items()}}
+
+
+def _joined(series: Verdict, rest: Verdict) -> Verdict:
+    worse = rest if rest.outcome == "fail" and series.outcome != "fail" else series
+    both = {"checks": (*series.checks, *rest.checks), "effects": (*series.effects, *rest.effects)}
+    return series.model_copy(update={"outcome": worse.outcome, "reason": worse.reason, **both})
