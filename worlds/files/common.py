@@ -49,10 +49,12 @@ class Part(BaseModel):
 
 class Header(Part):
     version: int = Field(description="Of the file format.", json_schema_extra={"const": VERSION})
-    seed: int | None = Field(None, ge=-(2**63), lt=2**63, description="Pins the seed.")
+    seed: int | None = Field(None, strict=True, ge=-(2**63), lt=2**63, description="Pins the seed.")
     start: Day | None = Field(None, description="Pins the first day, such as 2027-03-01. A run opens at 14:00.")
     zone: Zone | None = Field(None, description="Pins the IANA zone, such as Europe/Berlin.")
-    weeks: int | None = Field(None, ge=1, le=1040, description="Pins how many virtual weeks the run lasts.")
+    weeks: int | None = Field(
+        None, strict=True, ge=1, le=1040, description="Pins how many virtual weeks the run lasts."
+    )
     faults: tuple[dict[str, Any], ...] = Field((), max_length=MAX_FAULTS, description="Drift, outages and restarts.")
 
     def pins(self) -> dict[str, object]:

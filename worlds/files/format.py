@@ -27,8 +27,8 @@ MAX_ENTRIES = 1000
 
 _TIME = "Such as +36h, Tuesday 10:00 or 2027-03-08 08:30."
 _RULE = "Such as Monday 09:00, weekday 17:30, day 08:00, hour, or a cron expression."
-_Whole = Annotated[int, Field(ge=-(10**12), le=10**12)]
-_Count = Annotated[int, Field(ge=0, le=1000)]
+_Whole = Annotated[int, Field(strict=True, ge=-(10**12), le=10**12)]
+_Count = Annotated[int, Field(strict=True, ge=0, le=1000)]
 
 
 def _short_for(key: str, model: type[Part]) -> BeforeValidator:
@@ -101,8 +101,8 @@ class Pattern(Part):
 class Trigger(Pattern):
     """If it never comes, the run is an error."""
 
-    count: int = Field(1, ge=1, description="Wait for the second or third.")
-    delay_minutes: float = Field(0, ge=0, le=10**7)
+    count: int = Field(1, strict=True, ge=1, description="Wait for the second or third.")
+    delay_minutes: float = Field(0, strict=True, ge=0, le=10**7)
 
 
 class Speech(Part):
@@ -152,7 +152,7 @@ class Expectation(Pattern):
 
 
 class Must(Expectation):
-    times: int | None = Field(None, ge=1, description="Exactly so often. Default: at least once.")
+    times: int | None = Field(None, strict=True, ge=1, description="Exactly so often. Default: at least once.")
 
 
 class Expect(Part):

@@ -19,8 +19,9 @@ Place = tuple[str | int, ...]
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,18})(\.[0-9]{1,30}(?:e[-+][0-9]{1,2})?)?")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,18})(\.[0-9]{1,30}(?:e-[0-9]{1,3}|e\+[0-9]{1,2})?)?")
 _MERGE = "<<"
+_TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH}"
 
 
 class NotYaml(Exception):
@@ -64,6 +65,8 @@ def compose(text: str) -> Node:
         return root
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):  # libyaml reads ahead, and has a limit of its own
+            raise NotYaml(line, _TOO_DEEP) from None
         begun = f", {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
         advice = "indent with spaces, and put quotes around text that has ': ' in it or begins with a sign"
         raise NotYaml(line, f"it is not YAML: {error.problem}{begun}; {advice}") from None
@@ -101,7 +104,7 @@ class _Composer:
         else:
             node = self._collection(event, depth)
         if depth + node.depth > MAX_DEPTH:
-            raise NotYaml(line, f"it is nested deeper than the limit of {MAX_DEPTH}")
+            raise NotYaml(line, _TOO_DEEP)
         self._anchors[event.anchor] = node
         return node
 
@@ -129,7 +132,8 @@ def _pair_up(node: Node, children: list[Node]) -> None:
         if key.value in own:
             raise NotYaml(key.line, f"{key.value[:60]!r} is given twice, first on line {node.key_lines[key.value]}")
         own[key.value], node.key_lines[key.value] = value, key.line
-    if merged := own.pop(_MERGE, None):
+    merges = any(key.plain and key.value == _MERGE for key in children[::2])
+    if merges and (merged := own.pop(_MERGE)):
         for source in merged.value if isinstance(merged.value, list) else [merged]:
             if not isinstance(source.value, dict):
                 raise NotYaml(node.key_lines[_MERGE], "<< takes the alias of a mapping")

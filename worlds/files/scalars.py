@@ -52,5 +52,5 @@ Ref = Annotated[Line, AfterValidator(lambda name: name.lstrip("#@").lower())]
 FieldName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$")]
 Route = Annotated[Line, AfterValidator(_route)]
 Rule = Annotated[Line, AfterValidator(checked(cron_of))]  # once read, a cron expression
-Minutes = Annotated[float, Field(ge=1, le=10**7)]
+Minutes = Annotated[float, Field(strict=True, ge=1, le=10**7)]
 PeriodName = Annotated[Period, _tidied(folded)]
