@@ -1,0 +1,18 @@
+"""Figures across many stored runs."""
+
+from simengine.summary.baseline import Regression, read_baseline, regressions
+from simengine.summary.building import summarize
+from simengine.summary.model import Damaged, Group, Section, Summary
+from simengine.summary.writing import write_summary
+
+__all__ = [
+    "Damaged",
+    "Group",
+    "Regression",
+    "Section",
+    "Summary",
+    "read_baseline",
+    "regressions",
+    "summarize",
+    "write_summary",
+]

@@ -1,0 +1,121 @@
+"""Finds and opens the runs under some folders."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+from arms.gateway.model import Evidence
+from arms.scripted.model import PREFIX
+from clock.errors import UsageError
+from scorers.ledger import Tokens
+from simengine.registry import BUILT_IN
+from simengine.results import RunResult
+from simengine.store import DATABASE, MANIFEST
+from simengine.store.stored import StoredRun, open_run
+from simengine.summary.model import Damaged
+from simengine.voicing import RULES
+
+UNFINISHED = "the run is unfinished: it was interrupted, or is still going"
+
+
+def find_runs(folders: Iterable[Path]) -> tuple[list[StoredRun], list[Damaged]]:
+    """Each run once, however often it is linked or copied. An unfinished one has an `error` for each cell."""
+    runs: dict[tuple[str, ...], StoredRun] = {}
+    damaged: list[Damaged] = []
+    visited: set[str] = set()
+    waiting = [_checked(folder) for folder in folders][::-1]
+    while waiting:
+        folder = waiting.pop()
+        if (real := os.path.realpath(folder)) in visited:
+            continue
+        visited.add(real)
+        try:
+            if _is_run(folder):
+                run = _opened(folder)
+                runs.setdefault(_identity(run, Path(real).name), run)
+            else:
+                inside = (path for path in folder.iterdir() if not path.name.startswith(".") and path.is_dir())
+                waiting += sorted(inside, reverse=True)
+        except UsageError as error:
+            damaged.append(Damaged(path=folder, reason=str(error)))
+        except OSError as error:
+            damaged.append(Damaged(path=folder, reason=f"cannot read {folder}: {error.strerror}"))
+    return list(runs.values()), damaged
+
+
+def _checked(given: Path) -> Path:
+    try:
+        folder = given.parent if given.name == DATABASE and given.is_file() else given
+        if folder.is_dir():
+            return folder
+        problem = "is not a folder" if folder.exists() else "does not exist"
+    except OSError as error:
+        problem = f"cannot be read: {error.strerror}"
+    raise UsageError(f"{given} {problem}")
+
+
+def _is_run(folder: Path) -> bool:
+    """One that has lost its database is a run too, and another program's manifest.json is not."""
+    if (folder / DATABASE).is_file():
+        return True
+    if not (folder / MANIFEST).is_file():
+        return False
+    with (folder / MANIFEST).open("rb") as file:
+        head = file.read(200)
+    return b'"format"' in head and b'"finished"' in head
+
+
+def _opened(folder: Path) -> StoredRun:
+    run = open_run(folder)
+    if run.results:
+        return run
+    if run.manifest.finished:
+        raise UsageError(f"the run {folder} is damaged: it finished, but has no verdict")
+    return replace(run, results=tuple(_unfinished(run, cell) for cell in run.manifest.cells or [run.manifest.scenario]))
+
+
+def _identity(run: StoredRun, name: str) -> tuple[str, ...]:
+    """A run's folder has a random name, which a copy keeps."""
+    results = (f"{result.scenario} {result.digest} {result.real_seconds}" for result in run.results)
+    return name, run.manifest.model_dump_json(), *results
+
+
+def _unfinished(run: StoredRun, cell: str) -> RunResult:
+    """Named as the finished run would have been, so that it joins the same group."""
+    settings = run.manifest.settings
+    stages = [(stage.model, stage.persona_model) for stage in (settings, *settings.forks)]
+    models = [model for model, _ in stages if model]
+    voices = [voice or (None if not model or model.startswith(PREFIX) else model) for model, voice in stages]
+    evidence: Evidence = "live" if models else "none"
+    if any(model.startswith(PREFIX) for model in models):
+        evidence = "scripted"
+    elif models and settings.recording and not settings.recorded_until:
+        evidence = "recorded"
+    arm = str(settings.arm)
+    return RunResult(
+        path=run.path,
+        scenario=cell,
+        arm=arm.strip().lower() if arm.strip().lower() in {kind.name for kind in BUILT_IN} else arm,
+        model=_names(models),
+        evidence=evidence,
+        seed=settings.seed,
+        outcome="error",
+        reason=UNFINISHED,
+        digest="",
+        checks=(),
+        firings=(),
+        tokens=Tokens.model_validate(dict.fromkeys(Tokens.model_fields)),
+        tokens_estimated=False,
+        virtual_seconds=0,
+        real_seconds=0,
+        boot_seconds=0,
+        pace=settings.pace.value if run.external else None,
+        profile=settings.profile,
+        persona_model=_names(voice.strip() for voice in voices if voice and voice.lower() != RULES),
+    )
+
+
+def _names(names: Iterable[str]) -> str | None:
+    return " then ".join(name for name, _ in groupby(names)) or None

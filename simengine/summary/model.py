@@ -1,0 +1,79 @@
+"""What a summary holds. `merged.json` has the same fields."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+from pydantic import JsonValue
+
+from clock.events import Frozen
+from scorers.verdict import CREDITED, Outcome
+from simengine.results import Results, RunResult
+
+FORMAT = 1
+MERGED = "merged.json"
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+GRADED = (*CREDITED, "fail")
+
+
+class Seed(Frozen):
+    seed: int
+    outcomes: tuple[Outcome, ...]  # one for each repeat
+
+
+def shares_of(seeds: Sequence[Seed]) -> dict[int, float]:
+    """For each seed that was graded, the part of its graded repeats that were credited."""
+    graded = {each.seed: [outcome in CREDITED for outcome in each.outcomes if outcome in GRADED] for each in seeds}
+    return {seed: sum(credits) / len(credits) for seed, credits in graded.items() if credits}
+
+
+class Group(Frozen):
+    """The runs of one scenario on one arm that differ only in seed and repeat."""
+
+    scenario: str
+    arm: str
+    label: str  # what sets it apart from the other groups; empty if its scenario and arm do
+    conditions: dict[str, JsonValue]  # always with evidence, model, persona_model and profile
+    revisions: dict[str, str]  # of the arm and the scenario; a baseline's may differ
+    runs: tuple[int, ...]  # places in `Summary.runs`
+    counts: dict[Outcome, int]
+    seeds: tuple[Seed, ...]
+    rate: float | None  # None if nothing was graded
+    interval: tuple[float, float] | None
+    pass_k: dict[int, float]
+
+    @property
+    def shares(self) -> dict[int, float]:
+        return shares_of(self.seeds)
+
+    @property
+    def title(self) -> str:
+        return f"{self.arm} ({self.label})" if self.label else self.arm
+
+
+class Section(Frozen):
+    """A titled table, which is printed and written wherever the summary is."""
+
+    title: str
+    note: str = ""
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    figures: JsonValue = None  # the same for a program, unrounded
+
+
+class Damaged(Frozen):
+    path: Path
+    reason: str
+
+
+class Summary(Frozen):
+    format: int = FORMAT
+    runs: tuple[RunResult, ...]
+    groups: tuple[Group, ...]
+    sections: tuple[Section, ...] = ()
+    damaged: tuple[Damaged, ...] = ()
+
+    @property
+    def exit_status(self) -> int:
+        """As for `run`; a damaged run measured nothing."""
+        return Results(runs=self.runs).exit_status or (3 if self.damaged else 0)

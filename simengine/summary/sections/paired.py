@@ -1,0 +1,61 @@
+"""Differences between two arms, or two models, on the seeds that were graded for both."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from pydantic import JsonValue
+
+from scorers.statistics import paired_rate_difference, sign_test
+from simengine.store.stored import StoredRun
+from simengine.summary.conditions import OF_THE_MODEL, canonical, is_the_arms
+from simengine.summary.grouping import group_runs
+from simengine.summary.model import Group, Section
+
+_COLUMNS = ("Scenario", "A", "B", "Seeds", "A better", "B better", "A - B", "95% interval", "p")
+_NOTE = (
+    "In percentage points, on the seeds that were graded for both. "
+    "p is from the exact sign test, and is not corrected for the number of rows."
+)
+
+
+def sections(runs: Sequence[StoredRun]) -> Iterator[Section]:
+    _, groups = group_runs(runs)
+    shares = [group.shares for group in groups]
+    rows = []
+    figures: list[JsonValue] = []
+    for a, b in _comparable(groups):
+        if not (seeds := sorted(shares[a].keys() & shares[b].keys())):
+            continue
+        first, second = ([shares[side][seed] for seed in seeds] for side in (a, b))
+        wins, losses = sum(map(float.__gt__, first, second)), sum(map(float.__lt__, first, second))
+        (difference, low, high), p = paired_rate_difference(first, second), sign_test(wins, losses)
+        names, counts = (groups[a].scenario, groups[a].title, groups[b].title), map(str, (len(seeds), wins, losses))
+        shown = _points(difference), f"{_points(low)} to {_points(high)}", f"{p:.3f}" if p >= 0.001 else "<0.001"
+        rows.append((*names, *counts, *shown))
+        figures.append(
+            {"scenario": groups[a].scenario, "groups": [a, b], "seeds": len(seeds), "wins": wins, "losses": losses}
+            | {"difference": difference, "interval": [low, high], "p": p}
+        )
+    if rows:
+        yield Section(title="Paired differences", note=_NOTE, columns=_COLUMNS, rows=tuple(rows), figures=figures)
+
+
+def _comparable(groups: Sequence[Group]) -> Iterator[tuple[int, int]]:
+    """Those that faced the same test with the same kind of evidence, and differ in arm or in model, but not both."""
+    tests = defaultdict(list)
+    sides = []
+    for place, group in enumerate(groups):
+        traits = {**group.conditions, **group.revisions}
+        arm = {name: traits.pop(name) for name in list(traits) if is_the_arms(name)}
+        model = [traits.pop(name, None) for name in OF_THE_MODEL]
+        sides.append((canonical([group.arm, arm]), model))
+        tests[canonical([group.scenario, group.conditions["evidence"], traits])].append(place)
+    for places in tests.values():
+        yield from (
+            (a, b) for a, b in combinations(places, 2) if sides[a][0] == sides[b][0] or sides[a][1] == sides[b][1]
+        )
+
+
+def _points(difference: float | None) -> str:
+    return "-" if difference is None else f"{100 * difference:+z.0f}"
