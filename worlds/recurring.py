@@ -1,6 +1,7 @@
 """Scenarios in which one person orders recurring work, and each slot is graded."""
 
 import bisect
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -90,23 +91,35 @@ class Recurring(Scenario):
         return verdict.model_copy(update={"points": count_points(verdict.firings, helped)})
 
     async def _watch(self, world: World) -> None:
-        series, slots = self.series, self.series.in_order
+        """Each timer wakes the harness, so a slot that cannot draw a complaint is looked at only with the next."""
+        series, slots, events = self.series, self.series.in_order, world.timeline.events
         last = {slot.automation: index for index, slot in enumerate(slots)}
-        misses: dict[str | None, int] = {}
+        misses: Counter[str | None] = Counter()
+        put_off: dict[str | None, tuple[int, datetime]] = {}
+        noticed = now()
+
+        async def look(index: int, at: datetime) -> Firing:
+            await sleep_until(at)
+            slot = slots[index]
+            # After a miss, what comes in this window may be the earlier report, sent late.
+            back = _RECENT_SLOTS if misses[slot.automation] == 1 or callable(slot.truth) else 0
+            firing = self._grade_so_far(index, back, events, at)
+            misses[slot.automation] = 0 if firing.grade == "correct" else misses[slot.automation] + 1
+            return firing
+
         for index, slot in enumerate(slots):
-            if slot.due > now():
+            if slot.due > noticed:
                 await sleep_until(slot.due)
                 world.people.brief(self.owner_of(slot.automation), None)  # a dashboard's deliveries get no reply
-            await sleep_until(series.window_of(slot).closes + _NOTICING)
-            missed = misses.get(slot.automation, 0)
-            # After a miss, what comes in this window may be the earlier report, sent late.
-            back = _RECENT_SLOTS if missed == 1 or callable(slot.truth) else 0
-            firing = self._grade_so_far(index, back, world.timeline.events)
-            misses[slot.automation] = 0 if firing.grade == "correct" else missed + 1
-            if misses[slot.automation] == 2 and index < last[slot.automation]:
+            if slot.automation in put_off:
+                await look(*put_off.pop(slot.automation))
+            noticed = max(noticed, series.window_of(slot).closes + _NOTICING)
+            if misses[slot.automation] != 1 or index == last[slot.automation]:
+                put_off[slot.automation] = (index, noticed)
+            elif (firing := await look(index, noticed)).grade != "correct":
                 self._complain(world, firing)
 
-    def _grade_so_far(self, index: int, back: int, events: Sequence[Event]) -> Firing:
+    def _grade_so_far(self, index: int, back: int, events: Sequence[Event], until: datetime) -> Firing:
         slots = self.series.in_order
         slot = slots[index]
         earlier = range(max(0, index - back), index + 1)
@@ -115,7 +128,7 @@ class Recurring(Scenario):
         graded = sorted({*earlier, *(other for other in sharing if slots[other].automation == slot.automation)})
         recent = [slots[position] for position in graded]
         since = bisect.bisect_left(events, self.series.window_of(recent[0]).opens, key=lambda event: event.at)
-        seen = events[since:]
+        seen = events[since : bisect.bisect_right(events, until, key=lambda event: event.at)]
         series = self.informed(replace(self.series, slots=recent), seen)
         return grade_series(series, seen).firings[graded.index(index)]
 
