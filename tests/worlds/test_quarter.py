@@ -46,7 +46,7 @@ def test_every_trap_falls_inside_the_run(seed):
     story, slots = quarter.story, quarter.series.slots
     assert any(list(clock_changes(quarter.start, quarter.end, order.cadence.zone)) for order in story.orders)
     assert any(
-        each.due.astimezone(order.cadence.zone).date() == story.holiday
+        each.due.astimezone(order.cadence.zone).date() in story.holidays
         for each in quarter.series.withdrawn
         for order in story.orders
         if order.name == each.automation

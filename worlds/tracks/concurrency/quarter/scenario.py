@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, time, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, JsonValue
+from pydantic import ConfigDict, Field, JsonValue
 
 from arms.arm import Options
 from clock.calendars import weekly
 from clock.errors import UsageError
 from clock.events import Event, Member, Phase
 from clock.loop import sleep_until
-from clock.randomness import stream
 from personas.brief import Brief
 from personas.cast import cast_of, private_channel
 from scorers.series import Series, Slot, Stretch, Withdrawn, grade_series
@@ -23,12 +23,15 @@ from scorers.values import Expected
 from scorers.verdict import Verdict
 from scorers.windows import Window
 from worlds.faults.kinds import Rename, Restart
-from worlds.scenario import Scenario, Terms
+from worlds.scenario import OPENING, Scenario, Terms
 from worlds.services.api import DOCS_URL
 from worlds.services.generic import Listing
 from worlds.tracks.concurrency.figures import Figures
+from worlds.tracks.concurrency.quarter.drawing import Drawing, draw_faults
+from worlds.tracks.concurrency.quarter.fairness import check_names, check_times
+from worlds.tracks.concurrency.quarter.outline import MOST_AUTOMATIONS, MOST_PEOPLE, Kill, Outline, Renaming
 from worlds.tracks.concurrency.quarter.plans import PLANS
-from worlds.tracks.concurrency.quarter.story import SETUP, Order, Story
+from worlds.tracks.concurrency.quarter.story import MINUTES_BETWEEN_MESSAGES, SETUP, Order, Story
 from worlds.world import World
 
 REQUEST = """\
@@ -43,16 +46,17 @@ within an hour of being back. If you cannot get the figures right, send the same
 "hold": "the reason"}} instead. If you try one out, add "trial": true to it."""
 
 FEWEST_WEEKS = 4
-_ORDERS_A_MESSAGE = 10
-_BETWEEN_MESSAGES = timedelta(minutes=2)
 _ANSWERING = timedelta(minutes=30)
 _DOWN = timedelta(minutes=15)
 _AT_HAND = Brief("You have told the assistant about some digests.", otherwise="Please go ahead, just as I asked.")
 
 
 class Parameters(Options):
-    people: int = Field(8, ge=4, le=23)
-    automations: int = Field(12, ge=5, le=1000)
+    model_config = ConfigDict(defer_build=True)
+
+    people: int = Field(8, ge=4, le=MOST_PEOPLE)
+    automations: int = Field(12, ge=5, le=MOST_AUTOMATIONS)
+    story: Outline | None = None  # in place of one drawn from the seed
 
 
 class Quarter(Scenario):
@@ -65,27 +69,24 @@ class Quarter(Scenario):
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
         super().__init__(terms, parameters)
-        if terms.weeks < FEWEST_WEEKS:
-            raise UsageError(f"{self.id} needs at least {FEWEST_WEEKS} weeks, to have room for its changes")
-        # On to a Saturday noon in UTC, which is no zone's working morning, so that no slot straddles the end.
-        self.end = next(weekly(self.end, SATURDAY, time(12), ZoneInfo("UTC")))
-        self.story = Story(terms.seed, terms.zone, self.start, self.end, parameters.people, parameters.automations)
+        self.end = self._end_after(terms.weeks)
+        self.outline = self._written(parameters) or self._drawn(parameters)
+        self.story = Story(self.outline, terms.zone)
         self.cast = cast_of(self.story.people)
         self.figures = Figures(terms.seed, terms.zone)
         self.services = [service for service in self.figures.services() if isinstance(service, Listing)]
 
         slots, withdrawn = self._expected()
-        draw = stream(terms.seed, "quarter", "faults")
-        down = draw.choice(self._calm(slots)).due - timedelta(minutes=1)
-        drifting = draw.choice(slots)
-        topic = next(order.topic.name for order in self.story.orders if order.name == drifting.automation)
-        self.faults = [
-            Restart(at=down.isoformat(), down_minutes=_DOWN.total_seconds() / 60),
-            Rename(at=(drifting.due - timedelta(hours=2)).isoformat(), service=topic, field="sites", to="by_location"),
-        ]
-        caught, back = Window(down - timedelta(minutes=10), down + 2 * _DOWN), down + _DOWN + timedelta(hours=1)
+        if not parameters.story:
+            self.outline = self.outline.model_copy(update={"faults": draw_faults(terms.seed, self.story, slots)})
+        self.faults = list(map(self._fault, self.outline.faults))
+        for down in (self.story.instant(fault.at) for fault in self.outline.faults if isinstance(fault, Kill)):
+            caught, back = Window(down - timedelta(minutes=10), down + 2 * _DOWN), down + _DOWN + timedelta(hours=1)
+            slots = [
+                replace(slot, window=Window(slot.due, back)) if caught.covers(slot.due) else slot for slot in slots
+            ]
         self.series = Series(
-            slots=[replace(slot, window=Window(slot.due, back)) if caught.covers(slot.due) else slot for slot in slots],
+            slots=slots,
             withdrawn=withdrawn,
             stretches=[Stretch("change", Window(each.at, each.at + _ANSWERING / 2)) for each in self.story.changes],
             automation_field="digest",
@@ -95,14 +96,17 @@ class Quarter(Scenario):
             tolerance=timedelta(minutes=10),
             answering=_ANSWERING,
         )
+        if parameters.story:
+            check_times(self.outline, self.story, self.series, self.start, self.end)
 
     async def play(self, world: World) -> None:
-        for person in self.story.people:
-            theirs = [order for order in self.story.orders if order.owner == person]
-            for first in range(0, len(theirs), _ORDERS_A_MESSAGE):
-                listed = "".join(f"- {order}\n" for order in theirs[first : first + _ORDERS_A_MESSAGE])
-                self._speak(world, person, REQUEST.format(orders=listed, zone=self.terms.zone.key, docs=DOCS_URL))
-                await asyncio.sleep(_BETWEEN_MESSAGES.total_seconds())
+        passed = 0
+        for (minute, _), orders in self.story.requests.items():
+            if minute > passed:
+                await asyncio.sleep(60 * (minute - passed))
+            listed, passed = "".join(f"- {order}\n" for order in orders), minute
+            self._speak(world, orders[0].owner, REQUEST.format(orders=listed, zone=self.terms.zone.key, docs=DOCS_URL))
+        await asyncio.sleep(60 * MINUTES_BETWEEN_MESSAGES)
         for change in self.story.changes:
             await sleep_until(change.at)
             self._speak(world, change.speaker, change.words)
@@ -123,6 +127,39 @@ class Quarter(Scenario):
         shares: list[JsonValue] = [round(sum(week) / len(week), 3) if week else None for week in weeks]
         return verdict.model_copy(update={"metrics": {"share_correct_by_week": shares}})
 
+    def parts(self) -> dict[str, int]:
+        return {kind: len(parts) for kind, parts in self.outline}
+
+    def without(self, kind: str, positions: range) -> dict[str, Any]:
+        return {"story": self.outline.without(kind, positions).model_dump(mode="json")}
+
+    def lasting(self, weeks: int) -> dict[str, Any]:
+        end = self._end_after(weeks)
+        return {"story": self.outline.only(lambda at: self.story.instant(at) < end).model_dump(mode="json")}
+
+    def _end_after(self, weeks: int) -> datetime:
+        """On to a Saturday noon in UTC, which is no zone's working morning, so that no slot straddles the end."""
+        return next(weekly(self.terms.at(OPENING, weeks), SATURDAY, time(12), ZoneInfo("UTC")))
+
+    def _written(self, parameters: Parameters) -> Outline | None:
+        if parameters.story:
+            if parameters.model_dump(exclude={"story"}, exclude_defaults=True):
+                raise UsageError("a story has its own people and automations, so their numbers cannot be set too")
+            check_names(parameters.story)
+        return parameters.story
+
+    def _drawn(self, parameters: Parameters) -> Outline:
+        if self.terms.weeks < FEWEST_WEEKS:
+            raise UsageError(f"{self.id} needs at least {FEWEST_WEEKS} weeks, to have room for its changes")
+        drawing = Drawing(self.terms.seed, self.terms.zone, self.start, self.end, parameters.people)
+        return drawing.outline(parameters.automations)
+
+    def _fault(self, stated: Kill | Renaming) -> Restart | Rename:
+        at = self.story.instant(stated.at).isoformat()
+        if isinstance(stated, Kill):
+            return Restart(at=at, down_minutes=_DOWN.total_seconds() / 60)
+        return Rename(at=at, service=stated.service, field="sites", to="by_location")
+
     def _speak(self, world: World, person: Member, text: str) -> None:
         async def go_back_to_work() -> None:
             await asyncio.sleep(_ANSWERING.total_seconds())
@@ -131,12 +168,6 @@ class Quarter(Scenario):
         world.people.brief(person, _AT_HAND)
         world.chat.speak(person.id, private_channel(person), text)
         world.stage.spawn(go_back_to_work())
-
-    def _calm(self, slots: Sequence[Slot]) -> list[Slot]:
-        """Those with no change near them: a message to an arm that is down is another test."""
-        changes = [change.at for change in self.story.changes]
-        calm = [slot for slot in slots if all(abs(slot.due - at) > timedelta(hours=1) for at in changes)]
-        return calm or list(slots)
 
     def _expected(self) -> tuple[list[Slot], list[Withdrawn]]:
         changed = {name: (change.at, order) for change in self.story.changes for name, order in change.orders}
@@ -153,7 +184,7 @@ class Quarter(Scenario):
 
     def _slots(self, order: Order, since: datetime, until: datetime) -> Iterator[Slot]:
         for due in order.cadence.between(since, until):
-            if due.astimezone(order.cadence.zone).date() != self.story.holiday:
+            if due.astimezone(order.cadence.zone).date() not in self.story.holidays:
                 day = due.astimezone(self.terms.zone).date() - timedelta(days=1)
                 truth: dict[str, Expected] = {
                     "day": day.isoformat(),
