@@ -1,0 +1,1 @@
+"""Reduces a failing run to the smallest world that fails in the same way."""

@@ -1,0 +1,44 @@
+"""Where the smallest world is written. No file is ever replaced."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from clock.errors import UsageError
+from worlds.files import SUFFIXES
+
+DEFAULT = Path("shrunk.yaml")
+
+
+def checked_destination(given: Path | None) -> Path:
+    """Before the tries, which may take hours."""
+    path = given or next(name for name in _numbered(DEFAULT) if not os.path.lexists(name))
+    if path.suffix.lower() not in SUFFIXES:
+        raise UsageError(f"the name of a scenario file must end in {' or '.join(SUFFIXES)}, and {path} does not")
+    if os.path.lexists(path):
+        raise UsageError(f"{path} exists already; give --to another name")
+    try:
+        path.touch(exist_ok=False)
+        path.unlink()
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    return path
+
+
+def write_new(path: Path, text: str) -> Path:
+    """Under a numbered name, if the one that was free has been taken since."""
+    names = _numbered(path)
+    while True:
+        try:
+            with suppress(FileExistsError), (name := next(names)).open("x", encoding="utf-8") as file:
+                file.write(text)
+                return name
+        except OSError as error:
+            raise UsageError(f"cannot write {name}: {error.strerror}") from None
+
+
+def _numbered(path: Path) -> Iterator[Path]:
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
