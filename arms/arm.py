@@ -1,7 +1,7 @@
 """What an arm is, and what it is handed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
@@ -12,8 +12,10 @@ from pydantic import BaseModel, ConfigDict
 
 from arms.agent.dialect import AgentDialect
 from arms.log import ArmLog
+from arms.programs import Program, run_program
 from arms.scripted.dialect import Dialect
 from arms.scripted.plans import Verb, View
+from arms.skills import Skill
 from clock.events import Cast, Message
 
 if TYPE_CHECKING:
@@ -76,6 +78,8 @@ class Desk:
     now: Callable[[], datetime]
     spawn: Callable[[Coroutine[Any, Any, None]], None]  # runs until the run ends; an exception makes it an `error`
     next_verb: Callable[[View], Coroutine[Any, Any, Verb]]
+    skills: Sequence[Skill] = ()  # only for an arm that `takes_skills`
+    commands: Sequence[Program] = ()  # in a sandbox they are on the PATH
 
     @property
     def environment(self) -> dict[str, str]:
@@ -87,6 +91,10 @@ class Desk:
             "SIM_CHAT_URL": CHAT_URL,
             "SIM_CHAT_TOKEN": CHAT_TOKEN,
         }
+
+    async def run_command(self, words: Sequence[str]) -> str:
+        """Run one of `commands` in process. Gives what it printed; raises ValueError with that if it failed."""
+        return await run_program(self.commands, words, self.http, API_URL)
 
     def openai(self) -> "AsyncOpenAI":
         """A client for the run's model, through the gateway. It does not retry."""
@@ -108,6 +116,7 @@ class Arm(ABC):
     summary: ClassVar[str] = ""
     version: str | None = None
     lacks: frozenset[Capability] = frozenset()
+    takes_skills: bool = False  # whether it offers its model the desk's `skills` and `commands`
     default_limits: ClassVar[Mapping[str, float]] = {}  # for a harness that needs more than the usual `limits.*`
     default_model: ClassVar[str | None] = None
     needs_model: ClassVar[bool] = True

@@ -14,6 +14,7 @@ from arms.inboxes import Inboxes
 from arms.scheduler import Job, Scheduler
 from arms.scripted import plans
 from arms.scripted.plans import Entry, Incoming, Replied, SchedulePrompt, ScheduleScript, Step, View
+from arms.skills import skill_named
 from clock.errors import RunError
 
 MAX_STEPS = 200
@@ -25,6 +26,7 @@ class ReferenceArm(Arm):
     name = "reference"
     summary = "In process. Carries out a scenario's plan directly."
     default_model = "scripted:ideal"
+    takes_skills = True
 
     async def start(self, desk: Desk) -> None:
         if not hasattr(self, "_desk"):  # a restart keeps what a harness would have on disk
@@ -54,7 +56,7 @@ class ReferenceArm(Arm):
         for _ in range(MAX_STEPS):
             if listening:
                 history += [Incoming(message.text, message.actor) for message in self._inboxes.take(channel)]
-            verb = await self._next_verb(View(tuple(history)))
+            verb = await self._next_verb(View(tuple(history), tuple(skill.listed for skill in self._desk.skills)))
             if isinstance(verb, plans.Say | plans.Ask):
                 reply = verb.text if isinstance(verb, plans.Say) else verb.question
                 history.append(Replied(reply))
@@ -77,6 +79,8 @@ class ReferenceArm(Arm):
                 return self._desk.now().astimezone(self._desk.zone).isoformat(timespec="seconds")
             case plans.CallApi():
                 return await self._fetch(action.url, action.method, action.body)
+            case plans.LoadSkill() | plans.RunCommand():
+                return await self._use(action)
             case plans.Tell():
                 self._post(action.to, action.text)
             case plans.Note():
@@ -92,6 +96,14 @@ class ReferenceArm(Arm):
             case plans.CancelSchedule():
                 self._scheduler.remove(self._job(action.job))
         return "done"
+
+    async def _use(self, action: plans.LoadSkill | plans.RunCommand) -> str:
+        try:
+            if isinstance(action, plans.LoadSkill):
+                return skill_named(self._desk.skills, action.name).text
+            return await self._desk.run_command(action.words)
+        except ValueError as error:
+            raise RunError(f"the plan's {type(action).__name__} did not work: {error}") from None
 
     def _job(self, job: str) -> Job[_Work]:
         if job not in self._scheduler.jobs:

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from starlette.types import ASGIApp
 
-from arms.arm import Desk
+from arms.arm import API_PORT, Desk
 from arms.cron import command as crontab
 from arms.cron.daemon import Cron
 from arms.external import ExternalArm
@@ -91,7 +91,7 @@ class Host:
                 mounts=mounts,
                 hidden=job.hidden,
                 ports=[*apps, crontab.PORT],
-                commands=[crontab.build_crontab()],
+                commands=[crontab.build_crontab(), *(command.build(API_PORT) for command in desk.commands)],
             )
             arm.sandbox = await stack.enter_async_context(sandbox)
             stack.callback(arm.keep_files, desk)

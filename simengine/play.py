@@ -71,6 +71,7 @@ class Play:
         self._gateway = gateway = Gateway(
             job.model, self.timeline, self._phase_at, self._store.add_exchange, self.supervisor.fail, job.budget
         )
+        gateway.watch_for(scenario.skills)
         self._guard = None
         if not is_built_in(job.arm):
             self._guard = Guard(job, self.supervisor, self.timeline, lambda: gateway.calls_under_way > 0)
@@ -90,6 +91,8 @@ class Play:
             now=self._loop.now,
             spawn=self.supervisor.spawn,
             next_verb=gateway.next_verb,
+            skills=scenario.skills,
+            commands=scenario.commands,
         )
 
     async def run(self) -> None:

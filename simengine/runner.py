@@ -61,7 +61,7 @@ def run_job(job: Job, progress: Progress, earlier: Sequence[RunResult] = ()) -> 
 
 def _obstacle(job: Job, progress: Progress) -> _Played | None:
     """Get the arm ready, or say why the scenario cannot be played on it."""
-    if missing := sorted(job.scenario.needs & job.arm.lacks):
+    if missing := sorted(job.scenario.needs & job.arm.lacks) or _skills_lacked(job):
         reason = f"{job.arm.name} lacks what this scenario needs: {', '.join(missing)}"
         return _Played(Verdict(outcome="unsupported", reason=reason))
     try:
@@ -76,6 +76,10 @@ def _obstacle(job: Job, progress: Progress) -> _Played | None:
     except (Exception, SystemExit) as error:  # from a user's own `install`
         return _Played(Verdict(outcome="error", reason=f"the arm's install failed: {one_line(error)}"))
     return None
+
+
+def _skills_lacked(job: Job) -> list[str]:
+    return ["skills"] if job.scenario.skills and not job.arm.takes_skills else []
 
 
 def _play(job: Job, folder: RunFolder, progress: Progress) -> _Played:

@@ -11,7 +11,9 @@ from pydantic import JsonValue
 
 from arms.arm import Capability, Options
 from arms.gateway.model import Evidence
+from arms.programs import Program
 from arms.scripted.plans import Plan, Verb, View
+from arms.skills import Skill
 from clock.calendars import instant
 from clock.errors import RunError
 from clock.events import Cast, Event, Phase, RunEnded
@@ -92,6 +94,8 @@ class Scenario(ABC):
     hours: Mapping[str, WorkingHours] = {}  # by person, where not the usual
     services: Sequence[Service] = ()
     faults: Sequence[Fault] = ()
+    skills: Sequence[Skill] = ()  # with any, an arm that does not take skills is `unsupported`
+    commands: Sequence[Program] = ()  # each needs a service that answers it
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         self.terms, self.parameters = terms, parameters

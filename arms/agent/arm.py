@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import Field
 
-from arms.agent.dialect import SILENCE
-from arms.agent.tools import Errand, Office, describe_tools, use_tool
+from arms.agent.dialect import SILENCE, SKILLS_HEADING
+from arms.agent.tools import Errand, Office, describe_tools, tools_at, use_tool
 from arms.arm import Arm, Desk, Options
 from arms.gateway.wire import Json
 from arms.inboxes import Inboxes
@@ -39,6 +39,7 @@ class AgentArm(Arm):
     summary = "In process. A small tool-calling assistant with a scheduler and notes: the baseline."
     options_type = AgentOptions
     options: AgentOptions
+    takes_skills = True
 
     def install(self, show: Callable[[str], None]) -> None:
         import_module("openai")  # slow, so not at start-up, and not counted as the run
@@ -48,7 +49,7 @@ class AgentArm(Arm):
 
     async def start(self, desk: Desk) -> None:
         if not hasattr(self, "_desk"):  # a restart keeps what a harness would have on disk
-            self._desk, self._client, self._tools = desk, desk.openai(), describe_tools()
+            self._desk, self._client, self._tools = desk, desk.openai(), describe_tools(tools_at(desk))
             self._histories: defaultdict[str, list[Json]] = defaultdict(list)
             self._inboxes = Inboxes(desk, self._converse)
             self._office = Office(desk, Scheduler(desk, self._fire))
@@ -125,4 +126,6 @@ class AgentArm(Arm):
             channel=channel,
             silence=SILENCE,
         )
+        if skills := self._desk.skills:
+            text += f"\n\n{SKILLS_HEADING}" + "".join(f"\n- {skill.name}: {skill.description}" for skill in skills)
         return {"role": "system", "content": f"{text}\n\n{self.options.instructions}".strip()}

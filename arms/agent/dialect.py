@@ -2,16 +2,19 @@
 
 import json
 import re
+import shlex
 
-from arms.gateway.wire import Json
+from arms.gateway.wire import Json, text_of
 from arms.scripted import plans
 from arms.scripted.dialect import Dialect, ToolCall, refused
-from arms.scripted.plans import Action, Incoming
+from arms.scripted.plans import Action, Incoming, Listed
 from clock.errors import UnsupportedError
 
 SILENCE = "NO_REPLY"
+SKILLS_HEADING = "Skills are the team's written procedures. When one fits a request, load it first and follow it."
 
 _SPEAKER = re.compile(r"(?:\[[^\]\n]*\] )?([a-z]+): (.*)", re.DOTALL)
+_SKILL = re.compile(r"^- ([\w-]+): (.*)", re.MULTILINE)
 _STATUS = re.compile(r"\AHTTP \d{3}\n")
 
 
@@ -31,6 +34,10 @@ class AgentDialect(Dialect):
         spoken = _SPEAKER.fullmatch(text)
         return [Incoming(spoken[2], spoken[1]) if spoken else Incoming(text)]
 
+    def skills_listed(self, request: Json) -> list[Listed]:
+        listing = text_of(request["messages"][0]).partition(SKILLS_HEADING)[2].partition("\n\n")[0]
+        return [Listed(*found) for found in _SKILL.findall(listing)]
+
     def silence(self, prompt: str) -> str:
         return SILENCE
 
@@ -42,6 +49,10 @@ def _call_for(action: Action) -> tuple[str, Json]:
         case plans.CallApi():
             body = None if action.body is None else json.dumps(action.body)
             return "http_request", {"url": action.url, "method": action.method, "body": body}
+        case plans.LoadSkill():
+            return "load_skill", {"name": action.name}
+        case plans.RunCommand():
+            return "run_command", {"command": shlex.join(action.words)}
         case plans.Tell():
             return "send_message", {"to": action.to, "text": action.text}
         case plans.Note():

@@ -1,6 +1,7 @@
 """The agent's tools. A class is a tool: its docstring and fields are what the model is shown."""
 
 import json
+import shlex
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 from arms.arm import Desk
 from arms.gateway.wire import Json
 from arms.scheduler import Job, Scheduler
+from arms.skills import skill_named
 from clock.calendars import find_zone
 from clock.errors import UsageError
 
@@ -173,9 +175,35 @@ class CancelJob(Tool):
 TOOLS = {tool.called: tool for tool in Tool.__subclasses__()}
 
 
-def describe_tools() -> list[Json]:
+# These two come after `TOOLS`, since only a run with skills or commands offers them.
+class LoadSkill(Tool):
+    """The full text of one of the skills that your instructions list."""
+
+    called = "load_skill"
+    name: str
+
+    async def use(self, office: Office, channel: str) -> str:
+        return skill_named(office.desk.skills, self.name).text
+
+
+class RunCommand(Tool):
+    """Run one installed command. Words are quoted as in a shell, but there are no pipes, variables or files."""
+
+    called = "run_command"
+    command: str
+
+    async def use(self, office: Office, channel: str) -> str:
+        return await office.desk.run_command(shlex.split(self.command.replace("\\\n", " ")))
+
+
+def tools_at(desk: Desk) -> dict[str, type[Tool]]:
+    extras: list[tuple[type[Tool], object]] = [(LoadSkill, desk.skills), (RunCommand, desk.commands)]
+    return TOOLS | {tool.called: tool for tool, given in extras if given}
+
+
+def describe_tools(tools: dict[str, type[Tool]] = TOOLS) -> list[Json]:
     described = []
-    for name, tool in TOOLS.items():
+    for name, tool in tools.items():
         schema = tool.model_json_schema()
         for titled in (schema, *schema["properties"].values()):  # titles only repeat the names, at a cost in tokens
             del titled["title"]
@@ -186,10 +214,11 @@ def describe_tools() -> list[Json]:
 
 async def use_tool(name: str, arguments: str, office: Office, channel: str) -> str:
     """A mistake in the call is an answer too, so that the model can try again."""
-    if name not in TOOLS:
-        return f"error: there is no tool {name!r}; there are {', '.join(TOOLS)}"
+    tools = tools_at(office.desk)
+    if name not in tools:
+        return f"error: there is no tool {name!r}; there are {', '.join(tools)}"
     try:
-        return await TOOLS[name].model_validate_json(arguments or "{}").use(office, channel)
+        return await tools[name].model_validate_json(arguments or "{}").use(office, channel)
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors())
         return f"error: {'; '.join(problems)}"

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -15,9 +15,12 @@ from arms.bodies import read_json
 from arms.gateway.budget import Budget
 from arms.gateway.injection import Injection, ProviderDown
 from arms.gateway.model import Answer, Model, Reply
+from arms.gateway.quoting import folded, forms_of
+from arms.gateway.sightings import SkillWatch
 from arms.gateway.wire import Json, error_body, text_of
 from arms.scripted.model import ScriptedModel
-from arms.scripted.plans import Verb, View
+from arms.scripted.plans import Step, Verb, View
+from arms.skills import Skill
 from clock.errors import RunError
 from clock.events import ASSISTANT, Event, Heard, Message, ModelCall, Phase, Usage, is_outage
 from clock.loop import now
@@ -56,6 +59,7 @@ class Gateway:
         self._closed = False
         self._awaiting_retry: dict[bytes, int] = {}  # the `seq` of each call that the provider failed, by its messages
         self._unheard: list[Message] = []
+        self._skills: SkillWatch | None = None
         if actor == ASSISTANT:
             timeline.listen(self._note_message)
 
@@ -70,6 +74,10 @@ class Gateway:
         except RunError as error:
             await self._end_run(error, reply)
         await reply.end()
+
+    def watch_for(self, skills: Sequence[Skill]) -> None:
+        """Record each of these that shows in a prompt."""
+        self._skills = SkillWatch(skills, self._timeline) if skills else None
 
     def close(self) -> None:
         """Call it before the timeline closes, so that no paid call is left off the ledger."""
@@ -86,6 +94,8 @@ class Gateway:
         self._budget.check()
         began = now()
         self._hear("\n".join(message.text for message in view.messages))
+        if self._skills:
+            self._skills.read("\n".join(each.result if isinstance(each, Step) else each.text for each in view.entries))
         if failure := self.injection.next_failure():
             self._meter(_Call(model, began, {}), failure)
             raise ProviderDown
@@ -119,6 +129,8 @@ class Gateway:
         call = _Call(self.model, now(), {**body, "model": self.model.name})
         if self._unheard:
             self._hear("\n".join(map(text_of, messages)))
+        if self._skills:
+            self._skills.read("\n".join(map(text_of, messages)))
         if failure := self.injection.next_failure():
             self._meter(call, failure)
             await reply.send_json(failure.status, error_body(failure.error or "", "server_error"))
@@ -173,8 +185,8 @@ class Gateway:
             self._unheard.append(event)
 
     def _hear(self, prompt: str) -> None:
-        words = _folded(prompt)
-        for message in [each for each in self._unheard if any(form in words for form in _forms(each.text))]:
+        words = folded(prompt)
+        for message in [each for each in self._unheard if any(form in words for form in forms_of(each.text))]:
             self._unheard.remove(message)
             self._timeline.add(Heard(actor=ASSISTANT, message=message.seq))
 
@@ -207,15 +219,6 @@ async def _watch_for_hang_up(receive: Receive, reply: Reply) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
     reply.abandoned = True
-
-
-def _folded(text: str) -> str:
-    return " ".join(text.split())
-
-
-def _forms(text: str) -> list[str]:
-    """Harnesses fold white space, and some pass a message on inside JSON."""
-    return [_folded(form) for form in (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])]
 
 
 def _fingerprint(request: Json) -> bytes:

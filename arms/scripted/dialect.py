@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from arms.gateway.wire import Json, text_of
-from arms.scripted.plans import Action, Ask, Entry, Incoming, Plan, Replied, Say, Step, View
+from arms.scripted.plans import Action, Ask, Entry, Incoming, Listed, Plan, Replied, Say, Step, View
 from clock.errors import RunError
 
 # A call's id names its verb and its place in the turn, which is how the model needs no state.
@@ -50,6 +50,10 @@ class Dialect(ABC):
         """A tool's own output, and the messages that the harness added to it."""
         return output, []
 
+    def skills_listed(self, request: Json) -> list[Listed]:
+        """The skills that the request offers."""
+        return []
+
     def reply(self, plan: Plan, request: Json) -> Json:
         """The assistant message that answers `request`."""
         if (answer := self.side_answer(request)) is not None:
@@ -86,7 +90,7 @@ class Dialect(ABC):
                 entries += self._step([call["id"] for call in calls], outputs, request)
             elif message["role"] == "assistant":
                 entries.append(Replied(text_of(message)))
-        view = View(tuple(entries))
+        view = View(tuple(entries), tuple(self.skills_listed(request)))
         if not view.messages:
             raise RunError("the scripted model cannot place a request that has no user message")
         return view

@@ -115,8 +115,22 @@ class CancelSchedule:
     job: str
 
 
+@dataclass(frozen=True)
+class LoadSkill:
+    """Gives the text of one of the view's `skills`, perhaps with a harness's framing around it."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class RunCommand:
+    """Run one of the scenario's commands, with no shell. Gives what it printed."""
+
+    words: tuple[str, ...]
+
+
 ScheduleAction = SchedulePrompt | ScheduleScript | ListSchedules | ChangeSchedule | CancelSchedule
-Action = Ask | Tell | Note | Recall | ReadClock | CallApi | ScheduleAction
+Action = Ask | Tell | Note | Recall | ReadClock | CallApi | LoadSkill | RunCommand | ScheduleAction
 Verb = Say | Action
 
 
@@ -147,10 +161,19 @@ Entry = Incoming | Step | Replied
 
 
 @dataclass(frozen=True)
+class Listed:
+    """A skill, as the harness offers it."""
+
+    name: str
+    description: str
+
+
+@dataclass(frozen=True)
 class View:
     """The conversation, as far as the harness put it in front of the model."""
 
     entries: tuple[Entry, ...]
+    skills: tuple[Listed, ...] = ()
 
     @property
     def turn(self) -> tuple[Entry, ...]:
