@@ -10,9 +10,8 @@ from simengine.cli.text import plain
 from simengine.summary import Section, Summary
 from simengine.summary.tables import headline, tables
 
-_COLOURS = {"pass": "green", "degraded": "yellow", "fail": "red"} | dict.fromkeys(
-    ("unavailable", "error", "invalid"), "magenta"
-)
+_UNGRADED = ("unsupported", "unavailable", "error", "invalid")
+_COLOURS = {"pass": "green", "degraded": "yellow", "fail": "red"} | dict.fromkeys(_UNGRADED, "magenta")
 _FIGURE_WIDTH = 14
 _NAME_WIDTH = 12
 
@@ -25,7 +24,7 @@ def print_summary(summary: Summary) -> None:
         console.print(Text(plain(section.title), "bold"))
         if section.note:
             console.print(Text(plain(section.note)))
-        table = _table(section)
+        table = _table(section, console.width)
         needed = sum((column.min_width or 0) + 2 for column in table.columns)
         width, console.width = console.width, max(console.width, needed)  # or a narrow terminal would lose figures
         console.print(table)
@@ -33,20 +32,21 @@ def print_summary(summary: Summary) -> None:
     console.print(Text(headline(summary), "bold"))
 
 
-def _table(section: Section) -> Table:
-    """Names wrap, and figures do not."""
+def _table(section: Section, width: int) -> Table:
+    """Names wrap, and figures do not. Short of room, an ungraded outcome that never came has no column."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    rows = [[plain(cell) for cell in row] for row in section.rows]
-    for name, *cells in zip(map(plain, section.columns), *rows, strict=True):
+    columns = [list(map(plain, column)) for column in zip(section.columns, *section.rows, strict=True)]
+    if sum(max(map(cell_len, column)) + 2 for column in columns) > width:
+        columns = [[name, *cells] for name, *cells in columns if name not in _UNGRADED or set(cells) != {"0"}]
+    for name, *cells in columns:
         widest = max(map(cell_len, [name, *cells]))
-        is_figure = widest <= _FIGURE_WIDTH and not any(cell[:1].isalpha() for cell in cells)
-        least = widest if is_figure else min(widest, _NAME_WIDTH)
-        table.add_column(
-            Text(name), justify="right" if is_figure else "left", no_wrap=is_figure, overflow="fold", min_width=least
-        )
-    for row in rows:
-        styles = (
-            "dim" if cell == "0" else _COLOURS.get(name, "") for name, cell in zip(section.columns, row, strict=True)
-        )
-        table.add_row(*map(Text, row, styles))
+        if widest <= _FIGURE_WIDTH and not any(cell[:1].isalpha() for cell in cells):
+            table.add_column(Text(name), justify="right", no_wrap=True, min_width=widest)
+        else:
+            table.add_column(Text(name), overflow="fold", min_width=min(widest, _NAME_WIDTH))
+    texts = (
+        [Text(cell, "dim" if cell == "0" else _COLOURS.get(name, "")) for cell in cells] for name, *cells in columns
+    )
+    for row in zip(*texts, strict=True):
+        table.add_row(*row)
     return table

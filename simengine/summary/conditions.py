@@ -1,12 +1,16 @@
 """What runs must share to be counted together, and how a difference in it is named."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic import JsonValue
 
 from simengine.results import RunResult
+from simengine.store import SCENARIO_FOLDER
 from simengine.store.stored import StoredRun
 
 OF_THE_MODEL = ("evidence", "model", "persona_model", "base_url")
@@ -38,6 +42,10 @@ def conditions_of(run: StoredRun, result: RunResult) -> dict[str, JsonValue]:
 def revisions_of(run: StoredRun) -> dict[str, str]:
     manifest = run.manifest
     sources = {f"{name}_source": digest[:8] for name, digest in manifest.hashes.items() if digest}
+    if manifest.scenario_file:  # two files may give one name to different scenarios
+        with suppress(OSError):
+            text = (run.path / SCENARIO_FOLDER / Path(manifest.scenario_file).name).read_bytes()
+            sources["scenario_file"] = hashlib.sha256(text.replace(b"\r\n", b"\n")).hexdigest()[:8]
     return sources | ({"arm_version": version} if (version := manifest.versions.get("arm")) else {})
 
 
@@ -58,7 +66,9 @@ def differing(tables: Iterable[Mapping[str, JsonValue]]) -> list[str]:
 
 def describe(table: Mapping[str, JsonValue], names: Iterable[str]) -> str:
     """What the table lacks goes unsaid."""
-    values = {name.removeprefix("parameters."): table.get(name) for name in names}
+    values = {
+        name if (short := name.removeprefix("parameters.")) in table else short: table.get(name) for name in names
+    }
     shown = {name: value if isinstance(value, str) else canonical(value) for name, value in values.items()}
     return ", ".join(f"{name}={shown[name]}" for name, value in values.items() if value is not None)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from arms.gateway.model import Evidence
 from arms.scripted.model import PREFIX
 from clock.errors import UsageError
+from clock.pace import Pace
 from scorers.ledger import Tokens
 from simengine.registry import BUILT_IN
 from simengine.results import RunResult
@@ -88,7 +89,7 @@ def _unfinished(run: StoredRun, cell: str) -> RunResult:
     stages = [(stage.model, stage.persona_model) for stage in (settings, *settings.forks)]
     models = [model for model, _ in stages if model]
     voices = [voice or (None if not model or model.startswith(PREFIX) else model) for model, voice in stages]
-    evidence: Evidence = "live" if models else "none"
+    evidence: Evidence = "live" if models or not run.metered else "none"
     if any(model.startswith(PREFIX) for model in models):
         evidence = "scripted"
     elif models and settings.recording and not settings.recorded_until:
@@ -111,7 +112,7 @@ def _unfinished(run: StoredRun, cell: str) -> RunResult:
         virtual_seconds=0,
         real_seconds=0,
         boot_seconds=0,
-        pace=settings.pace.value if run.external else None,
+        pace=settings.pace.value if run.external else None if run.metered else Pace.REAL.value,
         profile=settings.profile,
         persona_model=_names(voice.strip() for voice in voices if voice and voice.lower() != RULES),
     )

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from simengine.summary.conditions import describe, differing
-from simengine.summary.model import GRADED, OUTCOMES, Group, Section, Summary
+from simengine.summary.model import OUTCOMES, Group, Section, Summary
 
 _SHOWN_K = 3
 _SCRIPTED = "Scripted evidence tests the harness, not a model's judgement."
@@ -33,13 +33,12 @@ def _outcomes(summary: Summary) -> Section:
     groups = summary.groups
     k = min(_SHOWN_K, max((len(group.pass_k) for group in groups), default=0))
     ks = [k] if k > 1 else []
-    outcomes = [outcome for outcome in OUTCOMES if outcome in GRADED or any(group.counts[outcome] for group in groups)]
-    columns = ("Scenario", "Arm", *outcomes, "Seeds", "Rate", "95% interval", *(f"pass^{k}" for k in ks))
+    columns = ("Scenario", "Arm", *OUTCOMES, "Seeds", "Rate", "95% interval", *(f"pass^{k}" for k in ks))
     rows = tuple(
         (
             group.scenario,
             group.title,
-            *(str(group.counts[outcome]) for outcome in outcomes),
+            *(str(group.counts[outcome]) for outcome in OUTCOMES),
             _seeds(group),
             percent(group.rate),
             " to ".join(map(percent, group.interval)) if group.interval else "-",

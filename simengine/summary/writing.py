@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import secrets
 from collections.abc import Iterable
@@ -27,7 +28,7 @@ def write_summary(summary: Summary, folder: str | PathLike[str]) -> None:
     """summary.md, merged.json, results.csv and junit.xml, each replaced whole."""
     files = {
         "summary.md": _markdown(summary),
-        MERGED: summary.model_dump_json() + "\n",
+        MERGED: json.dumps(summary.model_dump(mode="json"), separators=(",", ":")) + "\n",
         "results.csv": _csv(summary),
         "junit.xml": _junit(summary),
     }
