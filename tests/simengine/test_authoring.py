@@ -1,17 +1,34 @@
 import json
 import re
 import shlex
+import sys
 from pathlib import Path
+from subprocess import CompletedProcess
 
 import pytest
 
 import simengine
 from clock.errors import UsageError
+from simengine.cli import main
 from simengine.cli.listing import catalogue
 from worlds import catalog
 
 ROOT = Path(__file__).parents[2]
 BOOKING = ROOT / "examples/room_booking.py"
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """The command in this process, which spares a dozen start-ups."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["simengine", *arguments])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return CompletedProcess(arguments, ended.value.code or 0, *capsys.readouterr())
+
+    return run
 
 
 def blocks(page):

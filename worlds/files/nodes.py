@@ -18,7 +18,11 @@ MAX_CHARACTERS = 2**21
 Place = tuple[str | int, ...]
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_WORDS = {
+    spelling: value
+    for word, value in {"": None, "~": None, "null": None, "true": True, "false": False}.items()
+    for spelling in (word, word.title(), word.upper())
+}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,18})(\.[0-9]{1,30}(?:e-[0-9]{1,3}|e\+[0-9]{1,2})?)?")
 _MERGE = "<<"
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH}"
@@ -49,7 +53,7 @@ class Node:
             return self.value
         if number := _NUMBER.fullmatch(self.value):
             return float(self.value) if number[1] else int(self.value)
-        return _WORDS.get(self.value.lower(), self.value)
+        return _WORDS.get(self.value, self.value)
 
 
 def compose(text: str) -> Node:
