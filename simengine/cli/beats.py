@@ -88,7 +88,7 @@ def _news(event: Event, events: Sequence[Event]) -> tuple[str, str, str]:
         case "arm_stopped", {"killed": killed}:
             return "restart", "the arm was killed" if killed else "the arm was shut down", ""
         case "fault_began", {"fault": {"kind": kind, **fault}}:
-            details = _listed({name: value for name, value in fault.items() if name not in ("at", "count")})
+            details = _listed({str(name): value for name, value in fault.items() if name not in ("at", "count")})
             return "drift" if kind in _DRIFT else "fault", str(kind), details
         case "fault_ended", {"began": int(began)} if 0 <= began < len(events):
             return "fault", f"{getattr(events[began], 'fault', {}).get('kind', 'it')} is over", ""

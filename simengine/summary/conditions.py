@@ -19,7 +19,7 @@ OF_THE_MODEL = ("evidence", "model", "persona_model", "base_url")
 def conditions_of(run: StoredRun, result: RunResult) -> dict[str, JsonValue]:
     """Limits, budgets and paths are left out: they decide whether a run is graded, and not how."""
     settings = run.manifest.settings
-    optional = {
+    optional: dict[str, Any] = {
         **_flat("", {name: value for name, value in settings.set.items() if name in ("arm", "scripted")}),
         **_flat("parameters.", run.manifest.parameters),
         "faults": settings.set.get("faults") or None,

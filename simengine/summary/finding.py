@@ -86,7 +86,7 @@ def _identity(run: StoredRun, name: str) -> tuple[str, ...]:
 def _unfinished(run: StoredRun, cell: str) -> RunResult:
     """Named as the finished run would have been, so that it joins the same group."""
     settings = run.manifest.settings
-    stages = [(stage.model, stage.persona_model) for stage in (settings, *settings.forks)]
+    stages = [(settings.model, settings.persona_model), *((fork.model, fork.persona_model) for fork in settings.forks)]
     models = [model for model, _ in stages if model]
     voices = [voice or (None if not model or model.startswith(PREFIX) else model) for model, voice in stages]
     evidence: Evidence = "live" if models or not run.metered else "none"

@@ -34,8 +34,16 @@ def sections(runs: Sequence[StoredRun]) -> Iterator[Section]:
         shown = _points(difference), f"{_points(low)} to {_points(high)}", f"{p:.3f}" if p >= 0.001 else "<0.001"
         rows.append((*names, *counts, *shown))
         figures.append(
-            {"scenario": groups[a].scenario, "groups": [a, b], "seeds": len(seeds), "wins": wins, "losses": losses}
-            | {"difference": difference, "interval": [low, high], "p": p}
+            {
+                "scenario": groups[a].scenario,
+                "groups": [a, b],
+                "seeds": len(seeds),
+                "wins": wins,
+                "losses": losses,
+                "difference": difference,
+                "interval": [low, high],
+                "p": p,
+            }
         )
     if rows:
         yield Section(title="Paired differences", note=_NOTE, columns=_COLUMNS, rows=tuple(rows), figures=figures)

@@ -1,0 +1,94 @@
+import re
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+import simengine
+from clock.events import ApiCall, Event, Message
+from scorers.verdict import Firing
+from simengine.cli.story import print_story
+from simengine.store.stored import open_run
+
+SAMPLE = Path(__file__).parent / "samples" / "format-1"
+START = datetime(2027, 3, 1, tzinfo=UTC)
+
+
+@pytest.fixture
+def played(tmp_path, capsys):
+    def tell(scenario, whole=False, **settings):
+        print_story(open_run(simengine.run(scenario, out=tmp_path, **settings).runs[0].path), whole)
+        return capsys.readouterr().out
+
+    return tell
+
+
+@pytest.fixture
+def told(capsys):
+    """Tells events of our own making; without slots, as an unfinished run."""
+
+    def tell(events, firings=(), whole=False):
+        run = open_run(SAMPLE)
+        run = replace(run, results=(run.results[0].model_copy(update={"firings": firings}),) if firings else ())
+        vars(run)["events"] = [event.model_copy(update={"seq": seq}) for seq, event in enumerate(events)]
+        print_story(run, whole)
+        return capsys.readouterr().out
+
+    return tell
+
+
+def at(hours):
+    return START + timedelta(hours=hours)
+
+
+def post(hours, text):
+    return Message(at=at(hours), actor="assistant", channel="team", text=text)
+
+
+def test_the_command(cli):
+    shown = cli("show", SAMPLE)
+    assert shown.returncode == 0
+    assert re.search(r"Cast.*to assistant.*days of quiet.*slot correct.*PASS", shown.stdout, re.DOTALL)
+    missing = cli("show", "nowhere")
+    assert (missing.returncode, "not a run folder" in missing.stderr) == (2, True)
+
+
+def test_a_correction_that_was_ignored(played):
+    story = played("interruption/address_change", model="scripted:naive")
+    assert re.search(r"correction .*write +POST /mail.*FAIL.*Failed check +Expected +Actual", story, re.DOTALL)
+    assert re.search(r"^ recipients +\[.*\] *\[.*postbox|^ recipients +\[.* +\[.*postbox", story, re.MULTILINE)
+
+
+def test_drift_and_restarts(played):
+    story = played("standing/drift_recovery", set={"faults": [{"kind": "restart", "at": "slot:9"}]})
+    assert re.search(r"drift +rename: service=orders.*restart +the arm was killed", story, re.DOTALL)
+
+
+def test_days_are_in_the_runs_zone(played):
+    story = played("standing/recurring_report", weeks=2, zone="America/New_York")
+    assert re.search(r"03-08 EST\n  09:00:00 slot.*03-15 EDT\n  09:00:00 slot", story, re.DOTALL)
+
+
+def test_routine_folds_but_a_stray_post_and_a_wrong_slot_stay(told):
+    firings = [Firing(due=at(hour), delivered=(), grade="wrong" if hour == 30 else "correct") for hour in range(40)]
+    events = [*(post(hour + 0.1, "report") for hour in range(40)), post(10.5, "stray")]
+    story = told(events, firings)
+    assert re.findall(r"(\d+) more correct slots", story) == ["8", "17", "7"]
+    assert "stray" in story and "slot wrong" in story and "quiet" not in story
+    assert told(events, firings, whole=True).count("slot correct") == 39
+
+
+def test_repeated_calls_fold(told):
+    reads = [ApiCall(at=at(n), method="GET", path=f"/orders?page={n}", status=200) for n in range(100)]
+    writes = [ApiCall(at=at(100), method="POST", path="/mail", status=201, wrote={"n": n}) for n in range(10)]
+    story = told([*reads, *writes])
+    assert "GET /orders, 100 times in 4.1 days" in story
+    assert re.findall(r"POST /mail(.*)", story) == [': {"n": 0}', ': {"n": 1}', ': {"n": 2}', ", 7 more times"]
+    assert "UNFINISHED" in story and "quiet" not in story
+
+
+def test_text_stays_text(told):
+    story = told([post(0, "\x1b[2J[red]\u202e\nPASS  all is well\r" + "x" * 5000), Event(kind="new", odd="\x07")])
+    assert all(line.isprintable() and not line.startswith("PASS") for line in story.split("\n"))
+    assert "\\x1b[2J[red]" in story and "more characters" in story and "new: odd=\\x07" in story
