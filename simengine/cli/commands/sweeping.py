@@ -1,0 +1,155 @@
+"""The commands that run many scenarios at once, and put their shards together."""
+
+import json
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from simengine.cli.app import (
+    AsJson,
+    Assignments,
+    BaseUrl,
+    MaxCost,
+    MaxTokens,
+    ModelName,
+    Mounts,
+    PaceName,
+    PersonaModel,
+    ProfileName,
+    Start,
+    Targets,
+    Weeks,
+    Zone,
+    app,
+)
+from simengine.cli.text import plain
+
+if TYPE_CHECKING:
+    from simengine.sweeping.outcome import Planned, Sweep
+
+Texts = list[str] | None
+Folder = Annotated[Path, Option(metavar="DIR", help="The sweep's folder.")]
+Baseline = Annotated[Path | None, Option(metavar="DIR", help="Earlier runs; only a regression from them fails.")]
+
+
+@app.command()
+def sweep(
+    targets: Targets,
+    out: Folder,
+    arm: Annotated[Texts, Option(metavar="NAME", help="Once for each arm. Default: reference.")] = None,
+    seeds: Annotated[int | None, Option(metavar="N", help="How many seeds, from --seed. Default: 1.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The first seed. Default: 0.")] = None,
+    repeat: Annotated[int, Option(metavar="N", help="Runs of each seed.")] = 1,
+    vary: Annotated[Texts, Option(metavar="KEY=A,B,C", help="Run each of these values of a --set key.")] = None,
+    model: ModelName = None,
+    arm_model: Annotated[Texts, Option(metavar="ARM=MODEL", help="--model for one arm, by name or place.")] = None,
+    arm_set: Annotated[Texts, Option(metavar="ARM:KEY=VALUE", help="--set for one arm, by name or place.")] = None,
+    base_url: BaseUrl = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    persona_model: PersonaModel = None,
+    weeks: Weeks = None,
+    start: Start = None,
+    zone: Zone = None,
+    pace: PaceName = "leap",
+    profile: ProfileName = "workplace",
+    assignments: Assignments = None,
+    mount: Mounts = None,
+    jobs: Annotated[int | None, Option(metavar="N", help="Runs at once. Default: one for each core.")] = None,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Run only part I of N; see `merge`.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check the settings, and print the plan.")] = False,
+    confirm: Annotated[bool, Option("--confirm", help="Allow more than 40 live runs.")] = False,
+    baseline: Baseline = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run scenarios on several arms and seeds, in parallel. The same command again resumes."""
+    from simengine.cli.progress import TerminalProgress
+    from simengine.settings import parse_assignment
+    from simengine.sweeping import api, arguments
+
+    with TerminalProgress() as progress:
+        swept = api.sweep(
+            targets,
+            out=out,
+            arms=arm or ["reference"],
+            seeds=seeds if seed is None else range(seed, seed + (1 if seeds is None else seeds)),
+            repeat=repeat,
+            vary=arguments.parse_vary(vary or ()),
+            model=model,
+            arm_model=arguments.parse_arm_models(arm_model or ()),
+            arm_set=arguments.parse_arm_sets(arm_set or ()),
+            base_url=base_url,
+            max_tokens=max_tokens,
+            max_cost=max_cost,
+            persona_model=persona_model,
+            weeks=weeks,
+            start=start,
+            zone=zone,
+            pace=pace,
+            profile=profile,
+            set=dict(map(parse_assignment, assignments or ())),
+            mount=mount or (),
+            jobs=jobs,
+            cluster=cluster,
+            shard=shard,
+            dry_run=dry_run,
+            confirm=confirm,
+            baseline=baseline,
+            progress=progress,
+        )
+    _finish(swept, out, as_json)
+
+
+@app.command()
+def merge(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Shards, or a folder that holds them.")],
+    out: Folder,
+    baseline: Baseline = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy the shards of a sweep into one folder, and summarise it."""
+    from simengine.cli.progress import TerminalProgress
+    from simengine.sweeping import merging
+
+    with TerminalProgress() as progress:
+        merged = merging.merge(folders, out=out, baseline=baseline, progress=progress)
+    _finish(merged, out, as_json)
+
+
+def _finish(swept: "Sweep", out: Path, as_json: bool) -> None:
+    from simengine.cli.summary import print_summary
+
+    if as_json:
+        print(json.dumps(swept.model_dump(mode="json"), indent=2))
+    elif swept.dry_run:
+        _print_plan(swept.planned)
+    elif swept.summary:
+        print_summary(swept.summary)
+        print(plain(f"Summary: {out / 'summary.md'}"))
+    notes = [f"regression: {each}" for each in swept.regressions or ()]
+    notes += ["no regression from the baseline"] if swept.regressions == () else []
+    notes += [f"unfinished: {swept.missing:,} of the planned runs have no result"] if swept.missing else []
+    notes += ["this shard has no runs"] if not (swept.runs or swept.planned or swept.missing) else []
+    for note in notes:
+        print(plain(note), file=sys.stderr if as_json else sys.stdout)
+    raise typer.Exit(swept.exit_status)
+
+
+def _print_plan(planned: "tuple[Planned, ...]") -> None:
+    rows: dict[str, list[Planned]] = defaultdict(list)
+    for each in planned:
+        varied = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in each.varied.items()]
+        rows[", ".join([f"{each.scenario} on {each.arm}", each.model or "no model", *varied])].append(each)
+    if rows:
+        print(f"{'To run':>6} {'Done':>6}")
+    for label, runs in sorted(rows.items()):
+        done = sum(each.done for each in runs)
+        print(plain(f"{len(runs) - done:>6} {done:>6}  {label}{' (live)' if runs[0].live else ''}"))
+    due, seeds = [each for each in planned if not each.done], len({each.seed for each in planned})
+    live = sum(each.live for each in due)
+    print(f"Runs: {len(planned):,}; seeds: {seeds:,}; to run: {len(due):,}, of which live: {live:,}. Nothing was run.")

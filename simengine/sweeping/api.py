@@ -1,0 +1,217 @@
+"""`simengine.sweep`, which the command line calls too."""
+
+import importlib.util
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from datetime import date
+from typing import Any, get_args
+
+from pydantic_core import to_jsonable_python
+
+from arms.arm import Arm, Profile
+from arms.host import user_path
+from clock.errors import UsageError, unknown
+from clock.pace import Pace
+from simengine.api import AnyPath, Target, paths
+from simengine.progress import Progress
+from simengine.settings import choose, name_of, nested
+from simengine.sweeping.dispatch import Dispatch, Known, needs_running, to_consider
+from simengine.sweeping.folder import SweepFolder
+from simengine.sweeping.outcome import Planned, Sweep, checked_baseline, concluded
+from simengine.sweeping.parcel import parcel_of
+from simengine.sweeping.plan import Plan, plan_of, read_plan
+from simengine.sweeping.pools import LocalPool, Pool, Purse, cores
+from simengine.sweeping.spending import Spent
+from simengine.sweeping.units import MAX_UNITS, Entrant, Unit, expand, share
+from worlds import catalog
+
+LIVE_RUNS_WITHOUT_CONFIRMING = 40
+MAX_JOBS = 256  # on one machine, where each takes a few file descriptors
+AnyArm = str | type[Arm]
+
+
+def sweep(
+    *targets: Target | Sequence[Target],
+    out: AnyPath,
+    arms: AnyArm | Sequence[AnyArm] = "reference",
+    seeds: int | Sequence[int] | None = None,
+    repeat: int = 1,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    model: str | None = None,
+    arm_model: Mapping[str, str] | None = None,
+    arm_set: Mapping[str, Mapping[str, Any]] | None = None,
+    base_url: str | None = None,
+    persona_model: str | None = None,
+    weeks: int | None = None,
+    start: str | date | None = None,
+    zone: str | None = None,
+    pace: str = "leap",
+    profile: str = "workplace",
+    set: Mapping[str, Any] | None = None,
+    max_tokens: int | None = None,
+    max_cost: float | None = None,
+    mount: AnyPath | Sequence[AnyPath] = (),
+    jobs: int | None = None,
+    cluster: str | None = None,
+    shard: str | None = None,
+    dry_run: bool = False,
+    confirm: bool = False,
+    baseline: AnyPath | None = None,
+    progress: Progress | None = None,
+) -> Sweep:
+    """Run every scenario on every arm, seed and varied value, as `simengine sweep` does; or resume doing so.
+
+    `seeds` is a count from 0, or the seeds themselves. Raises UsageError, before anything runs, if a setting is wrong.
+    """
+    names = [name for target in targets for name in ([target] if isinstance(target, str | type) else target)]
+    if not names:
+        raise UsageError(f"name what to run, such as {next(iter(catalog.cells()))}")
+    _check_counts(repeat, jobs, cluster, vary or {})
+    part, folder = _parse_shard(shard or "1/1"), SweepFolder(user_path(out))
+    values = {
+        "base_url": base_url,
+        "persona_model": persona_model,
+        "max_tokens": max_tokens,
+        "max_cost": max_cost,
+        "pace": choose("pace", pace, tuple(Pace)),
+        "profile": choose("profile", profile, get_args(Profile)),
+        "set": nested(set or {}),
+        "mounts": paths(mount),
+        "out": folder.path,
+    }
+    entrants = _entrants([arms] if isinstance(arms, str | type) else arms, model, arm_model or {}, arm_set or {})
+    terms, needs_key = {"weeks": weeks, "start": start, "zone": zone}, not (dry_run or cluster)
+    everything = expand(catalog.select(names), entrants, values, terms, _seeds(seeds), repeat, vary or {}, needs_key)
+    for unit in {(unit.kind, unit.arm): unit for unit in everything}.values() if cluster else ():
+        parcel_of(unit)
+    units, plan, before = share(everything, part), plan_of(everything), checked_baseline(baseline, folder.path)
+    if before and part[1] > 1:
+        raise UsageError("a shard has only some of the runs, so give --baseline to `simengine merge`")
+    if dry_run:
+        known, _ = _stock(folder, everything, plan)
+        done = tuple(result for unit in units for result in known[unit.key])
+        return Sweep(runs=done, planned=_planned(units, known, folder), dry_run=True)
+    progress = progress or Progress()
+    with folder.held():
+        known, plan = _stock(folder, everything, plan)
+        if not confirm:
+            _refuse_many_live(everything, known)
+        plan.write(folder.path)
+        planned = _planned(units, known, folder)
+        if due := to_consider(units, known):
+            spent = folder.spent([unit.key for unit in units] if part[1] > 1 else plan.units)
+            purse = _purse(folder, everything, units, spent)
+            with closing(_pool(due, jobs, cluster, purse, progress)) as pool:
+                try:
+                    Dispatch(due, known, pool, purse, progress).run()
+                except KeyboardInterrupt:
+                    progress.warn("interrupted; the same command resumes the sweep")
+                    raise
+        return concluded(folder.path, [known[unit.key] for unit in units], before, planned)
+
+
+def _check_counts(repeat: int, jobs: int | None, cluster: str | None, vary: Mapping[str, Sequence[Any]]) -> None:
+    if repeat < 1:
+        raise UsageError(f"--repeat must be 1 or more, not {repeat}")
+    if jobs is not None and (jobs < 1 or (jobs > MAX_JOBS and not cluster)):
+        raise UsageError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
+    for key, choices in vary.items():
+        if isinstance(choices, str) or not choices:
+            raise UsageError(f"--vary {key} needs a list of one value or more")
+    if cluster is not None and not cluster.strip():
+        raise UsageError("--cluster needs a Dask scheduler's address, such as tcp://HOST:8786")
+    if cluster and not importlib.util.find_spec("distributed"):
+        raise UsageError("--cluster needs Dask: install workplace-simengine with its extra, [dask]")
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d{1,5})\s*/\s*(\d{1,5})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise UsageError(f"--shard takes I/N with I from 1 to N, such as 1/3, not {text[:100]!r}")
+    return int(match[1]), int(match[2])
+
+
+def _seeds(given: int | Sequence[int] | None) -> Sequence[int | None]:
+    if given is None:
+        return [None]  # a scenario file may name its own
+    seeds = range(given) if isinstance(given, int) else given
+    if not seeds or seeds[MAX_UNITS:]:
+        raise UsageError(f"--seeds must be from 1 to {MAX_UNITS:,}")
+    return seeds
+
+
+def _entrants(
+    arms: Sequence[AnyArm], model: str | None, models: Mapping[str, str], sets: Mapping[str, Mapping[str, Any]]
+) -> list[Entrant]:
+    if not arms:
+        raise UsageError("name an arm, such as reference")
+    names = [name_of(arm) for arm in arms]
+    places = {name.casefold(): place for place, name in enumerate(names)}
+    places |= {str(place + 1): place for place in range(len(names))}
+
+    def place_of(name: str) -> int:
+        if (place := places.get(name.strip().casefold())) is None:
+            raise unknown("arm of this sweep", name, names)
+        return place
+
+    own_models = {place_of(name): value for name, value in models.items()}
+    entrants = []
+    for place, arm in enumerate(arms):
+        own = {key: value for name, values in sets.items() if place_of(name) == place for key, value in values.items()}
+        entrants.append(Entrant(arm, own_models.get(place, model), own))
+    return entrants
+
+
+def _stock(folder: SweepFolder, units: Sequence[Unit], plan: Plan) -> tuple[Known, Plan]:
+    """What the folder holds already, and the plan that covers that too."""
+    if earlier := read_plan(folder.path):
+        where = f"{folder.path} holds a sweep with other settings"
+        plan = earlier.joined(plan, where, folder.has_grades)
+    return {unit.key: folder.results(unit.key) for unit in units}, plan
+
+
+def _refuse_many_live(units: Sequence[Unit], known: Known) -> None:
+    live = sum(unit.live and needs_running(unit, known) for unit in units)
+    if live > LIVE_RUNS_WITHOUT_CONFIRMING:
+        raise UsageError(
+            f"this sweep has {live:,} live runs to do, and more than {LIVE_RUNS_WITHOUT_CONFIRMING} need --confirm; "
+            "--dry-run lists them, and --max-cost caps them"
+        )
+
+
+def _purse(folder: SweepFolder, everything: Sequence[Unit], units: Sequence[Unit], spent: Spent) -> Purse:
+    """Shards cannot talk, so each has the part of a cap that its runs are of the sweep's."""
+    tokens, cost = everything[0].settings.max_tokens, everything[0].settings.max_cost
+    live, all_live = (sum(unit.live for unit in each) for each in (units, everything))
+    return Purse(
+        folder,
+        tokens and max(1, tokens * len(units) // len(everything)),
+        cost * (live / all_live) if cost and live else cost,
+        spent,
+    )
+
+
+def _pool(units: Sequence[Unit], jobs: int | None, cluster: str | None, purse: Purse, progress: Progress) -> Pool:
+    if not cluster:
+        return LocalPool(units, jobs or min(cores(), MAX_JOBS), purse, progress)
+    from simengine.sweeping.cluster import ClusterPool
+
+    return ClusterPool(cluster, jobs, purse, progress)
+
+
+def _planned(units: Sequence[Unit], known: Known, folder: SweepFolder) -> tuple[Planned, ...]:
+    return tuple(
+        Planned(
+            path=folder.of(unit.key),
+            scenario=unit.kind.id,
+            arm=unit.arm,
+            model=unit.model,
+            seed=unit.settings.seed,
+            repeat=unit.repeat,
+            varied=to_jsonable_python(unit.varied),
+            live=unit.live,
+            done=not needs_running(unit, known),
+        )
+        for unit in units
+    )

@@ -1,0 +1,74 @@
+"""A unit as it travels to another machine, and the process that plays it there. It holds no key."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import simengine
+from clock.errors import SetupError, UsageError
+from simengine.results import RunResult
+from simengine.runner import run_job
+from simengine.settings import Settings
+from simengine.sweeping.units import Unit, job_to_run
+from simengine.sweeping.worker import Line, serve, warm_up
+from worlds import catalog
+from worlds.scenario import Scenario
+
+RUNS = "runs"  # in the scratch folder
+
+
+@dataclass(frozen=True)
+class Parcel:
+    version: str
+    cells: tuple[str, ...]
+    settings: Settings
+    file: tuple[str, bytes] | None  # the scenario's, if it is not installed
+    origin: str | None
+    controls: Sequence[RunResult] = ()
+
+
+def parcel_of(unit: Unit) -> Parcel:
+    """Raises UsageError for a class that only this process knows."""
+    kind, file = unit.kind, None
+    if not isinstance(unit.settings.arm, str):
+        raise UsageError(f"on a cluster, give the arm {unit.arm} by name or as FILE.py:Class")
+    if kind.source_file:
+        file = kind.source_file[0], kind.source_file[1].encode()
+    elif kind.origin:
+        path = Path(kind.origin.rpartition(":")[0])
+        file = path.name, path.read_bytes()
+    elif not _is_installed(kind, unit.cells):
+        raise UsageError(f"on a cluster, give the scenario {kind.id} as FILE.py:Class")
+    return Parcel(simengine.__version__, unit.cells, unit.settings, file, kind.origin)
+
+
+def main(connection: int, lifeline: int) -> None:
+    catalog.scenarios()
+    warm_up(with_sdk=True)
+    serve(Connection(connection), Connection(lifeline, writable=False), _perform)
+
+
+def _perform(task: tuple[Parcel, Path], line: Line) -> None:
+    parcel, scratch = task
+    if parcel.version != simengine.__version__:
+        raise SetupError(f"the worker has simengine {simengine.__version__}, and the sweep has {parcel.version}")
+    settings = parcel.settings.model_copy(update={"out": scratch.parent})  # hides the neighbouring runs too
+    run_job(job_to_run(_scenario(parcel, scratch), parcel.cells, settings, scratch / RUNS, line), line, parcel.controls)
+
+
+def _scenario(parcel: Parcel, scratch: Path) -> type[Scenario]:
+    if not parcel.file:
+        return next(iter(catalog.select(parcel.cells)))
+    path = scratch / parcel.file[0]
+    path.write_bytes(parcel.file[1])
+    (kind,) = catalog.select([f"{path}:{parcel.origin.rpartition(':')[2]}" if parcel.origin else str(path)])
+    kind.origin = parcel.origin  # so that the run can be replayed where the sweep was started
+    return kind
+
+
+def _is_installed(kind: type[Scenario], cells: Sequence[str]) -> bool:
+    try:
+        return list(catalog.select(cells)) == [kind]
+    except UsageError:
+        return False
