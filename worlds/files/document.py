@@ -123,6 +123,12 @@ class Document:
         if problem["type"] == "string_type" and node.plain:
             node.plain = False
             return True
+        if problem["type"] in ("int_type", "float_type") and isinstance(node.value, str) and not node.plain:
+            node.plain = True
+            return True
+        if problem["type"] in ("tuple_type", "dict_type") and node.value == "":  # its items are commented out
+            node.value, node.plain = [] if problem["type"] == "tuple_type" else {}, False
+            return True
         if problem["type"] != "extra_forbidden" or (key := str(place[-1])) == folded(key):
             return False
         parent = self._find(found[:-1])[0]

@@ -42,8 +42,8 @@ def one_or_more(item: Any) -> BeforeValidator:
     return BeforeValidator(lambda value: value if isinstance(value, list) else [value], item | list[item])
 
 
-Text = Annotated[str, _tidied(str.strip), Field(min_length=1, max_length=MAX_MESSAGE_CHARACTERS - 1000)]
-Line = Annotated[str, _tidied(lambda text: " ".join(text.split())), Field(min_length=1, max_length=300)]
+Text = Annotated[str, Field(min_length=1, max_length=MAX_MESSAGE_CHARACTERS - 1000), _tidied(str.strip)]
+Line = Annotated[str, Field(min_length=1, max_length=300), _tidied(lambda text: " ".join(text.split()))]
 Phrase = Annotated[Line, AfterValidator(_with_words)]
 Phrases = Annotated[tuple[Phrase, ...], one_or_more(str)]
 Scalar = Annotated[bool | int | float | str, BeforeValidator(_one_value)]

@@ -66,6 +66,7 @@ MISTAKES = [
     ("every: Monday 09:00\n      to", "every: 0 9 1 1 *\n      to", "no slot fits"),
     ("every: Monday 09:00\n      to", "every: Monday 14:01\n      to", "no time to be asked"),
     ("every: Monday 09:00\n      to", "every: '*/5 * * * *'\n      to", "lower `within_minutes`"),
+    ("to: dana", "to: #support", "begins a comment"),
     ("to: dana", "to: dan", "try: dana"),
     ("{count: refunds}", "{cuont: refunds}", "try: count"),
     ("{count: refunds}", "{count: tickets}", "unknown service"),
@@ -147,6 +148,7 @@ def test_a_file_saved_another_way_or_elsewhere_gives_the_same_run(starter, play)
     respelt = respelt.replace("every: Monday 09:00", "every: mon at 9am").replace(
         "Wednesday 10:30", "3 March 2027 10:30"
     )
+    respelt = respelt.replace("weeks: 3", 'weeks: "3"').replace("support agent", "{role: support agent, knows: }")
     first = play(starter)
     for encoding in ("utf-8-sig", "utf-16"):
         again = play(respelt.replace("\n", "\r\n").encode(encoding), f"{encoding}/CASE.YML")
