@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 
 from arms.arm import Options
 from arms.external import ExternalArm
+from arms.skills import skill_files
 
 
 class HarnessOptions(Options):
@@ -19,11 +20,19 @@ class Harness(ExternalArm):
     options_type = HarnessOptions
     options: HarnessOptions
     _configuration: Mapping[str, Any] = {}
+    _skills_placed = False
 
     def configured(self, profile: Mapping[str, Any]) -> Mapping[str, Any]:
         """A profile's configuration with the user's changes, which is what the manifest will show."""
         self._configuration = merged(profile, self.options.config)
         return self._configuration
+
+    def place_skills(self, folder: str) -> None:
+        """A restart keeps what the assistant made of them."""
+        if not self._skills_placed:
+            for path, text in skill_files(self.desk.skills, folder).items():
+                self.sandbox.files.write(path, text)
+        self._skills_placed = True
 
     def settings(self) -> Mapping[str, Any]:
         return self._configuration

@@ -10,31 +10,37 @@ from clock.timeline import Timeline
 
 
 class SkillLoaded(Event):
-    """A skill's text showed in a prompt, for the first time since a person last spoke."""
+    """A skill's text showed in a prompt, for the first time since someone opened a new chat."""
 
     kind: Literal["skill_loaded"] = "skill_loaded"
     skill: str
-    after: int | None  # the `seq` of the latest person's message that stood before it in the prompt
+    carried_from: str | None = None  # an earlier chat that loaded it, if the harness put that history in this one
 
 
 class SkillWatch:
     def __init__(self, skills: Sequence[Skill], timeline: Timeline) -> None:
         self._skills, self._timeline = skills, timeline
-        self._spoken: list[tuple[int, list[str]]] = []
-        self._seen: set[tuple[str, int | None]] = set()
+        self._openings: dict[str, list[str]] = {}  # each chat's first message, by which its history is recognised
+        self._newest: str | None = None
+        self._seen: set[str] = set()
         timeline.listen(self._note_message)
 
     def read(self, prompt: str) -> None:
         words = folded(prompt)
-        places = sorted((words.find(skill.mark), skill.name) for skill in self._skills if skill.mark in words)
-        for place, name in places:
-            before = words[:place]
-            after = next((seq for seq, forms in self._spoken[::-1] if any(form in before for form in forms)), None)
-            if (name, after) not in self._seen:
-                self._seen.add((name, after))
-                self._timeline.add(SkillLoaded(actor=ASSISTANT, skill=name, after=after))
+        unseen = (skill for skill in self._skills if skill.name not in self._seen and skill.mark in words)
+        for place, name in sorted((words.find(skill.mark), skill.name) for skill in unseen):
+            chat = self._newest_in(words[:place])
+            earlier = None if chat == self._newest else chat
+            if earlier and self._newest_in(words) != self._newest:  # late work on that chat, such as a summary
+                continue
+            self._seen.add(name)
+            self._timeline.add(SkillLoaded(actor=ASSISTANT, skill=name, carried_from=earlier))
+
+    def _newest_in(self, words: str) -> str | None:
+        chats = reversed(self._openings.items())
+        return next((chat for chat, forms in chats if any(form in words for form in forms)), None)
 
     def _note_message(self, event: Event) -> None:
-        if isinstance(event, Message) and event.actor != ASSISTANT:
-            self._spoken.append((event.seq, forms_of(event.text)))
+        if isinstance(event, Message) and event.actor != ASSISTANT and event.channel not in self._openings:
+            self._openings[event.channel], self._newest = forms_of(event.text), event.channel
             self._seen.clear()

@@ -26,6 +26,7 @@ class HermesArm(Harness):
     summary = f"The unmodified hermes-agent {VERSION} gateway, in the sandbox. Installed on first use."
     version = VERSION
     dialect = HermesDialect()
+    takes_skills = True
     longest_poll = 6 * 3600.0  # a thread that refreshes a hosted login, which no run has
     kept_files = {
         "hermes-agent.log": f"{config.STATE}/logs/agent.log",
@@ -67,6 +68,7 @@ class HermesArm(Harness):
         files.write(f"{config.STATE}/.env", config.dotenv(self.desk))
         files.write(f"{config.STATE}/channel_aliases.json", json.dumps(config.channel_aliases(self.desk)))
         files.write(f"{HOME}/.profile", f"export PATH={path}\n")  # its shell tool logs in, which resets PATH
+        self.place_skills(f"{config.STATE}/skills")
         env = {"PATH": path, "HERMES_HOME": config.STATE, "PYTHONUNBUFFERED": "1"}
         await self.launch([f"{_INSIDE}/bin/python", f"{_INSIDE}/bin/hermes", "gateway", "run"], env)
         await self.desk.chat_server.connected()

@@ -5,9 +5,9 @@ import re
 
 from arms.gateway.wire import Json, text_of
 from arms.hermes.config import STATE
-from arms.scripted import plans, shell
+from arms.scripted import catalogue, plans, shell
 from arms.scripted.dialect import Dialect, ToolCall, refused
-from arms.scripted.plans import Action, Incoming
+from arms.scripted.plans import Action, Incoming, Listed
 
 _STEER = re.compile(r"\s*\[OUT-OF-BAND USER MESSAGE[^\]]*\]\n(.*?)\n\[/OUT-OF-BAND USER MESSAGE\]", re.DOTALL)
 _SPEAKER = re.compile(r"(?:^|(?<=\n\n))(?:\[\w{3} \d{4}-[^\]]*\] )?\[([a-z]+)\] ")
@@ -15,6 +15,7 @@ _CUT_OFF = re.compile(
     r'\[(?:Orphan recovery|Tool execution (?:cancelled|skipped))|\{.*\[Command interrupted\]"', re.DOTALL
 )
 _PRIVATE_CHAT = re.compile(r'\*\*Source:\*\* Mattermost \("DM with (\w+)"\)')
+_SKILL = re.compile(r"^    - ([\w-]+): (.*)", re.MULTILINE)
 _JOB_NOTES = f"{STATE}/job-notes.txt"
 
 
@@ -23,8 +24,10 @@ class HermesDialect(Dialect):
 
     def calls_for(self, action: Action, request: Json) -> list[ToolCall]:
         match action:
-            case plans.ReadClock() | plans.CallApi():
+            case plans.ReadClock() | plans.CallApi() | plans.RunCommand():
                 return [_terminal(shell.command_for(action))]
+            case plans.LoadSkill():
+                return [ToolCall("skill_view", {"name": action.name})]
             case plans.Ask():
                 return [ToolCall("clarify", {"question": action.question})]
             case plans.Tell():
@@ -61,6 +64,8 @@ class HermesDialect(Dialect):
             raise refused(verb, output)
         if verb == "Ask":
             return "" if result["user_response"].startswith("[user did not") else str(result["user_response"])
+        if verb == "LoadSkill":
+            return str(result["content"])
         if verb == "ListSchedules":
             return json.dumps([{"id": job["job_id"], "name": job["name"]} for job in result["jobs"]])
         return str(result.get("job_id") or result.get("output", output))
@@ -75,6 +80,9 @@ class HermesDialect(Dialect):
     def interjections(self, output: str, request: Json) -> tuple[str, list[Incoming]]:
         heard = [message for text in _STEER.findall(output) for message in self.incoming(text, request)]
         return _STEER.sub("", output), heard
+
+    def skills_listed(self, request: Json) -> list[Listed]:
+        return [Listed(*found) for found in _SKILL.findall(catalogue.section(request))]
 
     def side_answer(self, request: Json) -> str | None:
         first = text_of(request["messages"][0])

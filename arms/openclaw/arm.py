@@ -14,7 +14,7 @@ from arms.openclaw.dialect import OpenClawDialect
 from arms.openclaw.install import PACKAGE, SEED, VERSION, install
 from arms.openclaw.jobs import DATABASE, JobStore
 from arms.python import Interpreter
-from arms.sandbox import Mount
+from arms.sandbox import WORKSPACE, Mount
 from clock.errors import RunError
 
 # A worker holds a lock while it loads its code, and others wait 5 s for it, so this measures the machine.
@@ -27,6 +27,7 @@ class OpenClawArm(Harness):
     summary = f"The unmodified OpenClaw {VERSION} gateway, in the sandbox. Installed on first use."
     version = VERSION
     dialect: OpenClawDialect
+    takes_skills = True
     longest_poll = 86400.0  # its worker threads' housekeeping; all that it schedules is in the job store
     intake_seconds = 1.5  # it polls its inbound queue every second, and batches for half of one
     default_limits = {"boot_seconds": 600, "stall_seconds": 300}  # it computes for half a minute in its first turn
@@ -78,6 +79,7 @@ class OpenClawArm(Harness):
         """Only at the first start: OpenClaw can change its own configuration, and a restart must keep that."""
         settings = self.configured(config.configuration(self.desk))
         self.sandbox.files.write(f"{config.STATE}/openclaw.json", json.dumps(settings, indent=2), 0o600)
+        self.place_skills(f"{WORKSPACE}/skills")
         copied = await self.sandbox.run(["cp", "-r", f"{SEED}/state", config.STATE])
         if copied.status:
             raise RunError(f"could not give OpenClaw its first state: {copied.output.strip()}")

@@ -7,16 +7,16 @@ from typing import Any
 from arms.gateway.wire import Json
 from arms.openclaw import prompts
 from arms.sandbox import WORKSPACE
-from arms.scripted import plans, shell
+from arms.scripted import catalogue, plans, shell
 from arms.scripted.dialect import Dialect, ToolCall, refused
-from arms.scripted.plans import Action, Entry, Incoming, Plan
+from arms.scripted.plans import Action, Entry, Incoming, Listed, Plan
 from clock.errors import RunError
 
 _NOTES = f"{WORKSPACE}/MEMORY.md"
 _SILENCE = "NO_REPLY"
 NOD = "👍"
 _UNDONE = ("Skipped to process an incoming message.", "[openclaw] missing tool result")
-_SHELL_VERBS = ("ReadClock", "CallApi", "Note", "Recall")
+_SHELL_VERBS = ("ReadClock", "CallApi", "RunCommand", "Note", "Recall")
 _PATIENCE_MS = 120_000  # the most that it allows, before it moves a command to the background
 
 _SCRIPT = """\
@@ -32,8 +32,10 @@ class OpenClawDialect(Dialect):
 
     def calls_for(self, action: Action, request: Json) -> list[ToolCall]:
         match action:
-            case plans.ReadClock() | plans.CallApi():
+            case plans.ReadClock() | plans.CallApi() | plans.RunCommand():
                 return [ToolCall("exec", _command(shell.command_for(action)))]
+            case plans.LoadSkill():
+                return [ToolCall("read", {"path": catalogue.location(request, action.name)})]
             case plans.Ask():
                 raise TypeError("a question is a reply, not a tool call")
             case plans.Tell():
@@ -71,7 +73,7 @@ class OpenClawDialect(Dialect):
             raise refused(verb, output)
         if verb in _SHELL_VERBS:
             return "" if output == "(no output)" else output
-        if verb == "ScheduleScript" and output.startswith("Successfully wrote"):
+        if verb == "LoadSkill" or (verb == "ScheduleScript" and output.startswith("Successfully wrote")):
             return output
         try:
             result = prompts.tool_result(output)
@@ -83,6 +85,9 @@ class OpenClawDialect(Dialect):
 
     def incoming(self, text: str, request: Json) -> list[Incoming]:
         return prompts.incoming(text, request)
+
+    def skills_listed(self, request: Json) -> list[Listed]:
+        return catalogue.listed(request)
 
     def side_answer(self, request: Json) -> str | None:
         if prompts.is_compaction(request):

@@ -30,6 +30,7 @@ class OpenCodeArm(Harness):
     summary = f"The unmodified OpenCode {VERSION} server, in the sandbox, with chat relayed. Installed on first use."
     version = VERSION
     dialect = OpenCodeDialect()
+    takes_skills = True
     kept_files = {"opencode.log": f"{HOME}/.local/share/opencode/log/opencode.log"}
     _relay: Relay | None = None
 
@@ -87,6 +88,7 @@ class OpenCodeArm(Harness):
             files.write(path, text)
         for path, text in config.tools(self._python).items():
             files.write(path, text, 0o755)
+        self.place_skills(f"{config.SETTINGS}/skills")
 
     async def _stay_attached(self, relay: Relay, client: Client, scope: anyio.CancelScope, ready: anyio.Event) -> None:
         with scope:

@@ -6,9 +6,9 @@ from shlex import quote
 from arms.gateway.wire import Json, text_of
 from arms.opencode import jobs
 from arms.opencode.config import NOTES, SILENCE
-from arms.scripted import plans, shell
+from arms.scripted import catalogue, plans, shell
 from arms.scripted.dialect import Dialect, ToolCall, refused
-from arms.scripted.plans import Action, Incoming, Plan, Verb, View
+from arms.scripted.plans import Action, Incoming, Listed, Plan, Verb, View
 
 _HEADING = re.compile(r"\[(?:(?P<sender>\S+) in|scheduled run, replying to) (?P<channel>\S+), [^\]\n]*\]\n")
 _ANSWER = re.compile(r'"="(\[\S+ in .*)"\. You can now continue', re.DOTALL)
@@ -35,7 +35,9 @@ class OpenCodeDialect(Dialect):
             case plans.Ask():
                 question = {"question": action.question, "header": "Question", "options": []}
                 return [ToolCall("question", {"questions": [question]})]
-            case plans.ReadClock() | plans.CallApi():
+            case plans.LoadSkill():
+                return [ToolCall("skill", {"name": action.name})]
+            case plans.ReadClock() | plans.CallApi() | plans.RunCommand():
                 command = shell.command_for(action)
             case plans.Tell():
                 command = f"chat-send {quote(action.to)} {quote(action.text)}"
@@ -52,6 +54,8 @@ class OpenCodeDialect(Dialect):
             return ""
         if verb == "Ask" and (answer := _ANSWER.search(output)):
             return _HEADING.sub("", answer[1], count=1)
+        if verb == "LoadSkill" and output.startswith("<skill_content"):
+            return output
         if output.startswith(_TRUNCATED) or not output.rstrip().endswith(_DONE):
             raise refused(verb, output)
         result = output.rstrip().removesuffix(_DONE).removesuffix("\n")
@@ -60,6 +64,9 @@ class OpenCodeDialect(Dialect):
     def incoming(self, text: str, request: Json) -> list[Incoming]:
         heading = _HEADING.search(text)
         return [Incoming(text[heading.end() :], heading["sender"])] if heading else []
+
+    def skills_listed(self, request: Json) -> list[Listed]:
+        return catalogue.listed(request)
 
     def side_answer(self, request: Json) -> str | None:
         if request.get("tools"):

@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from arms.scripted.plans import CallApi, ReadClock, ScheduleScript
+from arms.scripted.plans import CallApi, ReadClock, RunCommand, ScheduleScript
 
 # Python, because every harness's sandbox has it; curl is missing from many machines.
 _REQUEST = """\
@@ -33,7 +33,9 @@ except StopIteration as finished:
 """
 
 
-def command_for(action: ReadClock | CallApi) -> str:
+def command_for(action: ReadClock | CallApi | RunCommand) -> str:
+    if isinstance(action, RunCommand):
+        return join(action.words)
     if isinstance(action, ReadClock):
         return "date -Iseconds"
     body = [] if action.body is None else [json.dumps(action.body)]

@@ -13,6 +13,7 @@ from scorers.verdict import Firing
 from simengine.cli.text import plain
 from simengine.results import RunResult
 from simengine.selftest import SelfTest
+from worlds.tracks.readiness.suite import SUITE, TRACK, Composite
 
 _COLOURS = {"pass": "green", "correct": "green", "degraded": "yellow", "held": "yellow", "fail": "red", "wrong": "red"}
 _SHOWN_DELIVERIES = 3
@@ -45,7 +46,8 @@ def print_result(result: RunResult) -> None:
         after = f"{points.complaints} complaint{'s' if points.complaints > 1 else ''}"
         line(f"Points: {points.assisted} of {points.possible} after {after}; {points.unassisted} without that help")
     for name, value in result.metrics.items():
-        line(f"{name}: {json.dumps(value, ensure_ascii=False)}")
+        if name != TRACK:  # every probe has it, and it is shown once
+            line(f"{name}: {json.dumps(value, ensure_ascii=False)}")
     if result.virtual_seconds:
         line(_speed(result))
     if result.virtual_seconds or result.cost_by_phase:
@@ -53,6 +55,17 @@ def print_result(result: RunResult) -> None:
     if result.evidence == "live" and result.ledger and result.ledger.calls:
         line(_spending(result, result.ledger))
     line(f"Run: {result.path}")
+    if result.scenario == SUITE.probes[-1].id:
+        line((_readiness(result), "bold"))
+
+
+def _readiness(result: RunResult) -> str:
+    if not (figures := result.metrics.get(TRACK)):
+        return f"Readiness: no score, since not all {len(SUITE.probes)} probes were measured"
+    whole = Composite.model_validate(figures)
+    phases = ", ".join(f"{phase} {tally.points:g} of {tally.possible}" for phase, tally in whole.phases.items())
+    evidence = _EVIDENCE.get(result.evidence, f"{result.evidence} evidence")
+    return f"Readiness: {whole.score:.1f} of 100 ({phases}; suite {whole.suite}; {evidence})"
 
 
 def _slots(firings: tuple[Firing, ...]) -> Table:

@@ -1,0 +1,1 @@
+"""Whether a model, in a given harness, picks skills, follows them and chains them."""
