@@ -44,18 +44,6 @@ def _root(
     """Put an assistant harness into a simulated workplace, fast-forward weeks, and score it exactly."""
 
 
-@app.command()
-def demo(out: Out = Path("runs"), as_json: AsJson = False) -> None:
-    """Run twelve weeks of a weekly report on the reference arm. Needs no key and no sandbox."""
-    target = "standing/recurring_report"
-    status = _run([target], as_json, weeks=12, out=out)
-    if not as_json:
-        print(
-            f"\nNow on a real harness (Linux):\n  simengine run {target} --arm hermes --model scripted:ideal --weeks 12"
-        )
-    raise typer.Exit(status)
-
-
 @app.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List the scenarios and the arms."""

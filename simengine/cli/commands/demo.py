@@ -1,0 +1,51 @@
+"""`simengine demo`."""
+
+import json
+import sys
+from pathlib import Path
+
+import typer
+
+import simengine
+from simengine.cli.app import AsJson, Out, app
+from simengine.cli.text import plain
+
+_WEEKLY = "standing/recurring_report"
+_UPSETS = {"standing/silent_drift_units": "an API that drifts", "standing/clock_change": "a clock change"}
+_ASSISTANTS = ("scripted:ideal", "scripted:naive")
+_PAGE = "demo.html"
+
+
+@app.command()
+def demo(out: Out = Path("runs"), as_json: AsJson = False) -> None:
+    """Run twelve weeks of a weekly report, then write a page on a right and a wrong assistant. Needs no key."""
+    from arms.host import user_path
+    from simengine.cli.progress import TerminalProgress
+    from simengine.cli.tables import print_result
+    from simengine.reporting.building import report
+    from simengine.results import Results
+
+    with TerminalProgress() as progress:
+        weekly = simengine.run(_WEEKLY, weeks=12, out=out, progress=progress)
+        compared = [
+            result
+            for scenario in _UPSETS
+            for model in _ASSISTANTS
+            for result in simengine.run(scenario, model=model, out=out, progress=progress).runs
+        ]
+    results = Results(runs=(*weekly.runs, *compared))
+    page = user_path(out) / _PAGE
+    report(*(result.path for result in results.runs), html=page)
+    where = f"Open the report in a browser: {plain(str(page))}"
+    if as_json:
+        print(json.dumps(results.model_dump(mode="json"), indent=2))
+        print(where, file=sys.stderr)
+    else:
+        print_result(weekly.runs[0])
+        print("\nA right and a wrong assistant, both scripted:")
+        for result in compared:
+            tally = plain(result.reason.partition(";")[0])
+            print(f"  {_UPSETS[result.scenario]:20}{result.model:16}{result.outcome.upper():6}{tally}")
+        print("\nNow on a real harness (Linux):")
+        print(f"  simengine run {_WEEKLY} --arm hermes --model scripted:ideal --weeks 12\n\n{where}")
+    raise typer.Exit(weekly.exit_status)  # the wrong assistant is meant to fail

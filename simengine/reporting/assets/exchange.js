@@ -1,0 +1,36 @@
+// A model exchange: the reply first, then the conversation that was sent.
+
+function turnText(message) {
+  if (message?.constructor !== Object) return spell(message, 2);
+  const { content, tool_calls: calls } = message;
+  const parts = Array.isArray(content) ? content.map((part) => part?.text ?? part) : [content];
+  const asked = (Array.isArray(calls) ? calls : []).map((call) => (
+    call?.function ? `→ ${spell(call.function.name)} ${spell(call.function.arguments)}` : call
+  ));
+  return [...parts, ...asked].filter(Boolean).map((part) => spell(part, 2)).join("\n\n");
+}
+
+function turn(role, value, preview, open) {
+  return fold([h("span.who", role), h("span.what", oneLine(preview))], () => block(value), open);
+}
+
+function exchangeView(loading) {
+  const element = h("div.exchange", h("p.quiet", "Unpacking the exchange…"));
+  loading.then((exchange) => {
+    if (!exchange) {
+      return fill(element, h("p.notice", "This exchange is left out for size. It is in the run's folder, in run.db."));
+    }
+    const { messages, tools, settings, response } = exchange, reply = response?.choices?.[0]?.message;
+    fill(element,
+      h("h4", "Response"), block(reply ? turnText(reply) : response ?? "None was recorded."),
+      h("h4", `Request · ${count(messages.length, "message")}`),
+      messages.map((message, place) => {
+        const text = turnText(message);
+        return turn(spell(message?.role ?? "?"), text, text, place === messages.length - 1);
+      }),
+      Array.isArray(tools) && turn("tools", tools, tools.map((tool) => tool?.function?.name).join(", ")),
+      turn("settings", settings, spell(settings)),
+      reply && turn("raw reply", response, spell(response)));
+  });
+  return element;
+}

@@ -1,0 +1,109 @@
+"""`simengine.report`: summarises folders of runs, compares them with a baseline, and writes the page."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from arms.host import user_path
+from clock.errors import UsageError
+from clock.events import Frozen
+from simengine.reporting.curves import spending
+from simengine.reporting.overview import Gathered, overview
+from simengine.reporting.packing import compact, pack
+from simengine.reporting.page import render
+from simengine.reporting.stories import Stories
+from simengine.reporting.windows import interjection
+from simengine.store.reader import read_events
+from simengine.store.stored import open_run
+from simengine.summary import Regression, Summary, regressions, summarize
+
+AnyPath = str | PathLike[str]
+
+
+class Report(Frozen):
+    summary: Summary
+    regressions: tuple[Regression, ...] | None  # None without a baseline
+    html: Path | None
+    left_out: tuple[str, ...]  # of the page, which says the same
+
+    @property
+    def exit_status(self) -> int:
+        """A failed run is a finding. Only a regression fails the report."""
+        return 1 if self.regressions else 0
+
+
+def report(*folders: AnyPath, html: AnyPath | None = None, baseline: AnyPath | None = None) -> Report:
+    """Summarise the runs at any depth under the folders, as `simengine report` does. It changes none of them."""
+    target = None if html is None else _checked(user_path(html))
+    summary = summarize(*folders)
+    worse = None if baseline is None else tuple(regressions(summary, baseline))
+    left_out: list[str] = []
+    if target:
+        stories, gathered, left_out = _read(summary)
+        index = overview(summary, gathered, left_out, worse)
+        blobs = {"index": pack(compact(index)), **stories.finish()}
+        _write(target, render(_title(folders), blobs, with_plotly=bool(index["charts"])))
+    return Report(summary=summary, regressions=worse, html=target, left_out=tuple(left_out))
+
+
+def _read(summary: Summary) -> tuple[Stories, Gathered, list[str]]:
+    """One timeline at a time. Failures come first, so that they are the last to be left out."""
+    by_folder = defaultdict(list)
+    for place, result in enumerate(summary.runs):
+        by_folder[result.path].append(place)
+    order = sorted(by_folder, key=lambda path: all(summary.runs[place].outcome == "pass" for place in by_folder[path]))
+    stories, gathered, unreadable = Stories(), Gathered(), 0
+    for number, folder in enumerate(order):
+        results = {place: summary.runs[place] for place in by_folder[folder]}
+        gathered.stories |= {place: (number, part) for part, place in enumerate(results)}
+        try:
+            run, events = replace(open_run(folder), results=tuple(results.values())), read_events(folder)
+            stories.add(number, run, events)
+        except UsageError as error:
+            unreadable += 1
+            stories.add_verdicts(number, list(results.values()), f"Its timeline is left out: {error}")
+            continue
+        moved = interjection(events)
+        for place, result in results.items():
+            if moved:
+                gathered.interjections[place] = moved
+            if run.metered and (spent := spending(result, events)):
+                gathered.spent[place] = spent
+    counts = {
+        "Damaged runs, which count nowhere": len(summary.damaged),
+        "Runs whose timeline cannot be read": unreadable,
+        "Runs whose timeline is left out for size": stories.without_timeline,
+        "Runs whose model exchanges are left out for size, in whole or in part": stories.without_exchanges,
+    }
+    return stories, gathered, [f"{what}: {count:,}." for what, count in counts.items() if count]
+
+
+def _title(folders: Sequence[AnyPath]) -> str:
+    return user_path(folders[0]).resolve().name if len(folders) == 1 else f"{len(folders)} folders"
+
+
+def _checked(target: Path) -> Path:
+    try:
+        if target.is_dir():
+            raise UsageError(f"{target} is a folder; name a file for the report, such as {target / 'report.html'}")
+        if target.exists() and target.suffix.lower() not in (".html", ".htm"):
+            raise UsageError(f"{target} exists and is not an .html file, so the report will not replace it")
+    except OSError as error:
+        raise UsageError(f"cannot write the report to {target}: {error.strerror}") from None
+    return target
+
+
+def _write(target: Path, page: str) -> None:
+    draft = target.with_name(f".{secrets.token_hex(6)}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(page.encode(errors="replace"))
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot write the report to {target}: {error.strerror}") from None
