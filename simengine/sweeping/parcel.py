@@ -11,7 +11,8 @@ from simengine.results import RunResult
 from simengine.runner import run_job
 from simengine.settings import Settings
 from simengine.sweeping.units import Unit, job_to_run
-from simengine.sweeping.worker import Line, serve, warm_up
+from simengine.sweeping.warming import Needs, warm_up
+from simengine.sweeping.worker import Line, serve
 from worlds import catalog
 from worlds.scenario import Scenario
 
@@ -25,6 +26,7 @@ class Parcel:
     settings: Settings
     file: tuple[str, bytes] | None  # the scenario's, if it is not installed
     origin: str | None
+    needs: Needs
     controls: Sequence[RunResult] = ()
 
 
@@ -40,13 +42,12 @@ def parcel_of(unit: Unit) -> Parcel:
         file = path.name, path.read_bytes()
     elif not _is_installed(kind, unit.cells):
         raise UsageError(f"on a cluster, give the scenario {kind.id} as FILE.py:Class")
-    return Parcel(simengine.__version__, unit.cells, unit.settings, file, kind.origin)
+    return Parcel(simengine.__version__, unit.cells, unit.settings, file, kind.origin, unit.needs)
 
 
 def main(connection: int, lifeline: int) -> None:
     catalog.scenarios()
-    warm_up(with_sdk=True)
-    serve(Connection(connection), Connection(lifeline, writable=False), _perform)
+    serve(Connection(connection), Connection(lifeline, writable=False), _perform, lambda task: warm_up(task[0].needs))
 
 
 def _perform(task: tuple[Parcel, Path], line: Line) -> None:

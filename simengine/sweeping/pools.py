@@ -12,7 +12,8 @@ from simengine.runner import run_job
 from simengine.sweeping.folder import SweepFolder
 from simengine.sweeping.spending import Spent, added
 from simengine.sweeping.units import Unit, job_to_run
-from simengine.sweeping.worker import Ended, Line, Worker, warm_up
+from simengine.sweeping.warming import warm_up
+from simengine.sweeping.worker import Ended, Line, Worker
 
 
 @dataclass
@@ -64,7 +65,10 @@ class LocalPool:
         self._warn: Callable[[str], None] = progress.warn
         self._idle: list[Worker] = []
         self._busy: dict[Worker, str] = {}
-        warm_up(with_sdk=any(unit.live or unit.arm != "reference" for unit in units))
+        for needs in sorted(
+            {unit.needs for unit in units}, key=lambda each: each.dates
+        ):  # it looks at what is imported
+            warm_up(needs)
 
     def capacity(self) -> int:
         return self._jobs

@@ -18,6 +18,7 @@ from simengine.api import _terms
 from simengine.job import Job, make_job
 from simengine.models import looks_scripted
 from simengine.settings import Settings, merged, name_of, nested, validated
+from simengine.sweeping.warming import Needs, needs_of
 from simengine.voicing import RULES
 from worlds.scenario import Scenario
 
@@ -44,6 +45,7 @@ class Unit:
     varied: Mapping[str, Any]
     live: bool  # whether it calls a model that may cost money
     attached: bool  # to an assistant that the user runs, which two runs cannot share
+    needs: Needs
     repeat: int = 1
     controls: tuple[str, ...] = ()  # the keys of the units that can void it
 
@@ -131,7 +133,9 @@ def _checked(
         hint = " (--arm-model ARM=MODEL is for one arm)" if str(error).startswith("the arm ") else ""
         raise UsageError(f"{kind.id} on {name_of(settings.arm)[:100]}: {error}{hint}") from None
     attached, model = not job.arm.metered, job.model.name if job.model else None
-    return Unit(kind, cells, settings, job.arm.name, model, varied, bool(job.live_models) or attached, attached)
+    return Unit(
+        kind, cells, settings, job.arm.name, model, varied, bool(job.live_models) or attached, attached, needs_of(job)
+    )
 
 
 def _names_live_model(model: str | None, persona_model: str | None) -> bool:

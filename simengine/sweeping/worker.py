@@ -5,7 +5,6 @@ lifeline closes, and the worker kills the group. A sandbox dies with the run tha
 """
 
 import gc
-import importlib
 import os
 import signal
 import subprocess
@@ -21,8 +20,6 @@ from clock.errors import SimError
 from clock.events import Usage
 from simengine.progress import Progress
 from simengine.sweeping.spending import Account, Spent, added, check_caps, spent_on
-
-_SDK_MODULES = ("arms.sdk", "openai.resources.chat.chat", "uvicorn")
 
 
 class Ended(NamedTuple):
@@ -145,21 +142,20 @@ class Worker:
         self._lifeline.close()
 
 
-def warm_up(with_sdk: bool) -> None:
-    """Import what a run would import on first use."""
-    for name in ("anyio._backends._asyncio", *(_SDK_MODULES if with_sdk else ())):
-        with suppress(ImportError):
-            importlib.import_module(name)
-
-
-def serve(connection: Connection, lifeline: Connection, perform: Perform) -> NoReturn:
+def serve(
+    connection: Connection, lifeline: Connection, perform: Perform, prepare: Callable[[Any], None] | None = None
+) -> NoReturn:
+    """`prepare` sees each task before the fork, so what it loads stays loaded."""
     try:
         os.setsid()
         os.dup2(2, 1)  # whatever an arm prints stays out of --json
         sys.stdout = sys.stderr = open(2, "w", buffering=1, errors="replace", closefd=False)  # noqa: SIM115
-        gc.freeze()  # or each run's first collection would copy every page
         while True:
-            connection.send(_fork_run(connection.recv(), connection, lifeline, perform))
+            order = connection.recv()
+            if prepare:
+                prepare(order[0])
+            gc.freeze()  # or each run's first collection would copy every page
+            connection.send(_fork_run(order, connection, lifeline, perform))
     finally:
         with suppress(OSError):
             os.killpg(os.getpid(), signal.SIGKILL)
