@@ -1,26 +1,27 @@
 """An asyncio loop whose clock jumps to the next timer when nothing can run."""
 
 import asyncio
-import heapq
-import itertools
-import math
 import selectors
 import threading
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import Context
+from contextvars import Context, copy_context
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from heapq import heapify, heappop, heappush
+from math import inf
 from typing import Any, Protocol, TypeVar
 
 from clock import outside, realtime
+from clock.handles import Soon, Timer, report
 
 T = TypeVar("T")
 
 DEFAULT_START = datetime(2027, 3, 1, tzinfo=UTC)
 PATIENCE = 10.0  # real seconds for which the clock stands still for outside work that nobody declared
 _RECHECK = 0.001  # a thread that parks or ends sends no event
-_TURNS_PER_POLL = 64  # with only the wake-up pipe to watch, a poll on every turn would cost half the speed
+_TURNS_PER_POLL = 256  # with only the wake-up pipe to watch, a poll on every turn would cost half the speed
 _LONGEST_BLOCK = 86400.0  # selectors overflow on huge timeouts
 
 
@@ -38,24 +39,29 @@ class VirtualLoop(asyncio.SelectorEventLoop):
     """Timers fire in order of time, then of insertion. The clock never jumps past outside work."""
 
     # asyncio offers no public hook for time, so this class relies on these internals.
-    _ready: deque[asyncio.Handle]
+    _ready: deque[Any]
     _selector: selectors.BaseSelector
     _transports: Mapping[int, asyncio.BaseTransport]
     _process_events: Callable[[list[tuple[selectors.SelectorKey, int]]], None]
     _check_closed: Callable[[], None]
     _stopping: bool
+    _debug: bool
+    _closed: bool
 
     def __init__(self, start: datetime = DEFAULT_START, patience: float = PATIENCE) -> None:
         if start.tzinfo is None:
             raise ValueError("the start needs a time zone")
         self._now = 0.0
         self._pacer: Pacer | None = None
+        # A future calls these two, and a partial is called with no Python frame.
+        self.create_future = partial(asyncio.Future, loop=self)  # type: ignore[method-assign]
+        self.get_debug = partial(getattr, self, "_debug")  # type: ignore[method-assign]
         super().__init__()
         self.start = start.astimezone(UTC)
         self.epoch = start.timestamp()
         self._patience = patience
-        self._timers: list[tuple[float, int, asyncio.TimerHandle]] = []
-        self._insertions = itertools.count()
+        self._timers: list[tuple[float, int, Any]] = []
+        self._insertions = 0
         self._cancellations = 0
         self._turns_to_poll = 0
         self._declared = 0
@@ -63,7 +69,8 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         self._children: list[asyncio.SubprocessTransport] = []
         self._still_since: float | None = None
         self._older_threads = frozenset(threading.enumerate())
-        self._watched = self._selector.get_map()
+        # The selector's own table, whose length is read with no call into Python.
+        self._watched: Mapping[int, selectors.SelectorKey] = self._selector._fd_to_key  # type: ignore[attr-defined]
         self._own_descriptors = frozenset(self._watched)
 
     def time(self) -> float:
@@ -94,13 +101,51 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         finally:
             self._declared -= 1
 
+    # Every sleep passes through the next two, so the calls inside asyncio's versions are written out.
+
+    def call_soon(
+        self, callback: Callable[..., object], *args: object, context: Context | None = None
+    ) -> asyncio.Handle:
+        if self._debug or self._closed:
+            return super().call_soon(callback, *args, context=context)
+        handle = Soon()
+        handle._callback = callback
+        handle._args = args
+        handle._context = copy_context() if context is None else context
+        handle._cancelled = False
+        handle._loop = self
+        self._ready.append(handle)
+        return handle
+
+    def call_later(
+        self, delay: float, callback: Callable[..., object], *args: object, context: Context | None = None
+    ) -> asyncio.TimerHandle:
+        when = (self._now if self._pacer is None else self._pacer.now()) + delay
+        if self._debug or self._closed or when == inf:
+            return self.call_at(when, callback, *args, context=context)
+        timer = Timer()
+        timer._callback = callback
+        timer._args = args
+        timer._context = copy_context() if context is None else context
+        timer._cancelled = False
+        timer._loop = self
+        timer._when = when
+        timer._scheduled = True
+        self._insertions += 1
+        heappush(self._timers, (when, self._insertions, timer))
+        return timer
+
     def call_at(
         self, when: float, callback: Callable[..., object], *args: object, context: Context | None = None
     ) -> asyncio.TimerHandle:
         self._check_closed()
+        if when is None:
+            raise TypeError("when cannot be None")
         timer = asyncio.TimerHandle(when, callback, args, self, context)
-        if when != math.inf:
-            heapq.heappush(self._timers, (when, next(self._insertions), timer))
+        if when != inf:
+            timer._scheduled = True  # type: ignore[attr-defined]
+            self._insertions += 1
+            heappush(self._timers, (when, self._insertions, timer))
         return timer
 
     def run_in_executor(self, executor: Any, func: Callable[..., T], *args: Any) -> asyncio.Future[T]:  # type: ignore[override]
@@ -121,44 +166,69 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         self._cancellations += 1
         if self._cancellations > max(256, len(self._timers) // 2):
             self._timers[:] = [entry for entry in self._timers if not entry[2].cancelled()]
-            heapq.heapify(self._timers)
+            heapify(self._timers)
             self._cancellations = 0
 
     def _run_once(self) -> None:
-        ready, timers = self._ready, self._timers
-        self._turns_to_poll -= 1
-        if self._turns_to_poll < 0 or self._stopping or len(self._watched) > len(self._own_descriptors):
-            self._poll(0)
-        if not ready and not self._stopping:
-            while timers and timers[0][2].cancelled():
-                heapq.heappop(timers)
-            deadline = timers[0][0] if timers else math.inf
-            if self._pacer is None:
-                self._jump_or_stand_still(deadline)
-            else:
-                self._wait_with(self._pacer, deadline)
-        now = self.time()
-        while timers and timers[0][0] <= now:
-            ready.append(heapq.heappop(timers)[2])
-        for _ in range(len(ready)):
-            handle = ready.popleft()
-            if not handle.cancelled():
-                handle._run()
+        """Takes turns until the loop is stopped."""
+        ready, timers, watched, own = self._ready, self._timers, self._watched, len(self._own_descriptors)
+        threads = threading._active  # type: ignore[attr-defined]  # `active_count` takes a lock
+        while True:
+            self._turns_to_poll -= 1
+            has_descriptors = len(watched) > own
+            if self._turns_to_poll < 0 or has_descriptors or self._stopping:
+                self._poll(0)
+            if not ready and not self._stopping:
+                while timers and timers[0][2]._cancelled:
+                    heappop(timers)
+                deadline = timers[0][0] if timers else inf
+                if self._pacer is not None:
+                    self._wait_with(self._pacer, deadline)
+                elif self._declared or self._executor_jobs or self._children or has_descriptors or len(threads) > 1:
+                    self._jump_or_stand_still(deadline)
+                elif not timers:
+                    self._poll(inf)
+                elif deadline > self._now and not ready:  # nothing can be at work outside
+                    self._now, self._still_since = deadline, None
+            now = self._now if self._pacer is None else self._pacer.now()
+            while timers and timers[0][0] <= now:
+                timer = heappop(timers)[2]
+                timer._scheduled = False
+                ready.append(timer)
+            turn = len(ready)
+            while turn:
+                turn -= 1
+                handle = ready.popleft()
+                if handle._cancelled:
+                    continue
+                try:  # Handle._run, written out
+                    args = handle._args
+                    if len(args) == 1:
+                        handle._context.run(handle._callback, args[0])
+                    else:
+                        handle._context.run(handle._callback, *args)
+                except (SystemExit, KeyboardInterrupt):
+                    raise
+                except BaseException as error:
+                    report(handle, error)
+            handle = timer = args = None  # or they would outlive their turn
+            if self._stopping:
+                return
 
     def _poll(self, timeout: float) -> None:
         self._turns_to_poll = _TURNS_PER_POLL
         self._process_events(self._selector.select(min(max(timeout, 0), _LONGEST_BLOCK)))
 
     def _wait_with(self, pacer: Pacer, deadline: float) -> None:
-        timeout = math.inf if self._declared or self._executor_jobs else pacer.advance(deadline)
+        timeout = inf if self._declared or self._executor_jobs else pacer.advance(deadline)
         self._poll(min(timeout, deadline - pacer.now()))
 
     def _jump_or_stand_still(self, deadline: float) -> None:
         if deadline <= self._now:
             return
-        if self._declared or deadline == math.inf:
+        if self._declared or deadline == inf:
             self._still_since = None
-            self._poll(math.inf)
+            self._poll(inf)
         elif self._awaits_outside():
             self._stand_still(deadline)
         else:
