@@ -1,63 +1,53 @@
-"""What `simengine list` prints."""
+"""What `simengine list` prints. Importing every track takes a second, so the answer is kept until a file changes."""
 
-from importlib.metadata import EntryPoint
+import json
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from arms.arm import Arm
-from arms.external import ExternalArm
-from clock.errors import UsageError
-from simengine.adapters.loading import installed_adapters, load_entry_point
-from simengine.registry import BUILT_IN
-from worlds import catalog, python_scenarios
-from worlds.scenario import Cell, Scenario
+import simengine
+from clock.cache import cache_folder
+from clock.errors import SetupError
+
+_PACKAGES = ("simengine", "worlds", "personas", "arms", "scorers", "clock")
 
 
 def catalogue() -> dict[str, list[dict[str, Any]]]:
-    scenarios = [_cell(scenario, cell) for scenario, cell in catalog.cells().values()]
-    scenarios += [cell for entry in python_scenarios.installed_scenarios().values() for cell in _cells_of(entry)]
-    arms = [_described(arm.name, arm) for arm in BUILT_IN]
-    taken = {arm.name for arm in BUILT_IN}
-    arms += [_installed(name, entry) for name, entry in installed_adapters().items() if name not in taken]
-    return {"scenarios": scenarios, "arms": arms}
+    root = Path(simengine.__file__).parents[1]
+    stamp = zlib.crc32(repr(sorted(_stamps(root))).encode())
+    kept = None
+    with suppress(SetupError, OSError, ValueError, LookupError, TypeError):
+        kept = cache_folder("lists") / f"{zlib.crc32(os.fsencode(f'{sys.executable} {root}')):x}.json"
+        if (held := json.loads(kept.read_bytes()))["stamp"] == stamp:
+            return dict(held["catalogue"])
+    from simengine import catalogue as described
+
+    listed = described.catalogue()
+    if kept and not described.has_plugins():  # whose files may be anywhere
+        with suppress(OSError):
+            kept.write_text(json.dumps({"stamp": stamp, "catalogue": listed}))
+    return listed
 
 
-def _cell(scenario: type[Scenario], cell: Cell) -> dict[str, Any]:
-    return {
-        "id": cell.id,
-        "summary": cell.summary,
-        "role": cell.role,
-        "plans": list(scenario.plans),
-        "needs": sorted(scenario.needs),
-        "default_weeks": scenario.default_weeks,
-        "parameters": scenario.parameters_type.model_construct().model_dump(mode="json"),
-    }
-
-
-def _cells_of(entry: EntryPoint) -> list[dict[str, Any]]:
-    try:
-        scenario = python_scenarios.load_entry_point(entry)
-    except UsageError as error:
-        return [_cell(Scenario, Cell(entry.name, f"Broken: {error}.")) | {"plans": []}]  # type: ignore[type-abstract]
-    return [_cell(scenario, cell) for cell in scenario.cells()]
-
-
-def _described(name: str, arm: type[Arm]) -> dict[str, Any]:
-    return {
-        "name": name,
-        "summary": arm.summary,
-        "version": arm.version,
-        "external": issubclass(arm, ExternalArm),
-        "lacks": sorted(arm.lacks),
-    }
-
-
-def _installed(name: str, entry: EntryPoint) -> dict[str, Any]:
-    """One broken package must not hide the rest."""
-    try:
-        arm = load_entry_point(entry)
-    except UsageError as error:
-        return {"name": name, "summary": f"Broken: {error}", "version": None, "external": None, "lacks": []}
-    return _described(name, arm) | {"summary": arm.summary or entry.value}
+def _stamps(root: Path) -> Iterator[tuple[str, int]]:
+    """Of our own files, and of each installed package's metadata."""
+    for folder in sys.path:
+        with suppress(OSError):
+            yield from (
+                (each.path, each.stat().st_mtime_ns) for each in os.scandir(folder or ".") if "-info" in each.name
+            )
+    folders = [str(root / package) for package in _PACKAGES]
+    for folder in folders:
+        with suppress(OSError):
+            for entry in os.scandir(folder):
+                if not entry.is_dir():
+                    yield entry.path, entry.stat().st_mtime_ns
+                elif entry.name != "__pycache__":
+                    folders.append(entry.path)
 
 
 def print_catalogue() -> None:
