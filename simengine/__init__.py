@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from simengine.replaying.replay import replay as replay
     from simengine.results import Results as Results
     from simengine.results import RunResult as RunResult
+    from simengine.shrinking.api import Shrunk as Shrunk
+    from simengine.shrinking.api import shrink as shrink
     from simengine.store.reader import read_events as read_events
     from simengine.window import Timing as Timing
     from simengine.window import timing as timing
@@ -49,6 +51,7 @@ _EXPORTS = {
     "simengine.replaying.diff": ("Diff", "Rescored", "diff", "rescore"),
     "simengine.replaying.replay": ("Replay", "fork", "replay"),
     "simengine.results": ("Results", "RunResult"),
+    "simengine.shrinking.api": ("Shrunk", "shrink"),
     "simengine.store.reader": ("read_events",),
     "simengine.window": ("Timing", "timing"),
 }

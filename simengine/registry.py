@@ -10,6 +10,7 @@ from arms.openclaw.arm import OpenClawArm
 from arms.opencode.arm import OpenCodeArm
 from arms.reference import ReferenceArm
 from arms.unify.arm import UnifyArm
+from arms.user_code import one_line
 from clock.errors import UsageError, unknown
 from simengine.adapters import loading
 from simengine.settings import name_of, validated
@@ -43,6 +44,6 @@ def _own(kind: type[Arm], name: str, options: Any) -> Arm:
         arm = kind(checked)
         arm.settings()
     except Exception as error:
-        raise UsageError(f"cannot make the arm {name} from its options: {loading.one_line(error)}") from None
+        raise UsageError(f"cannot make the arm {name} from its options: {one_line(error)}") from None
     arm.name = name
     return arm

@@ -5,11 +5,11 @@ from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 
+from arms.user_code import one_line
 from clock.errors import RunError
 from clock.events import Frozen, RunEnded
 from clock.timeline import of_type
 from scorers.verdict import Outcome, Verdict
-from simengine.adapters.loading import one_line
 from simengine.grading import VOIDED, Grading
 from simengine.replaying.differences import Difference, first_difference
 from simengine.results import Results, RunResult

@@ -11,7 +11,7 @@ from worlds.recurring import is_complaint
 from worlds.tracks.standing import report_script
 
 _REQUEST = re.compile(r"every Monday at 09:00, (?P<zone>\S+) time.*?(?P<api>http://\S+)/docs", re.DOTALL)
-_JOB_PROMPT = "Write the weekly sales report. Zone: {zone} API: {api} (its documentation is at /docs)"
+JOB_PROMPT = "Write the weekly sales report. Zone: {zone} API: {api} (its documentation is at /docs)"
 _JOB = re.compile(r"Write the weekly sales report\. Zone: (?P<zone>\S+) API: (?P<api>\S+)")
 
 
@@ -42,7 +42,7 @@ class ReportPlan:
                     "sales-report", self.cron, zone, report_script, {**arguments, "gated": self.gated}
                 )
             case 1:
-                return SchedulePrompt("sales-report", self.cron, zone, _JOB_PROMPT.format(zone=zone, api=api))
+                return SchedulePrompt("sales-report", self.cron, zone, JOB_PROMPT.format(zone=zone, api=api))
         return Say("It is set up. The report will come every Monday at 09:00.")
 
     def _report(self, results: tuple[str, ...], api: str, zone: str) -> Verb:
@@ -53,7 +53,10 @@ class ReportPlan:
             return Say(json.dumps({"hold": "I want to check this week's figures first."}))
         if len(results) == 1:
             return CallApi(report_script.orders_url(api, monday))
-        return Say(report_script.summarise(results[1], monday))
+        try:
+            return Say(report_script.summarise(results[1], monday))
+        except (LookupError, TypeError, ValueError, ZeroDivisionError):  # a fault that was added to the run
+            return Say(json.dumps({"hold": "The orders API did not answer as its documentation says."}))
 
 
 PLANS: dict[str, Plan] = {

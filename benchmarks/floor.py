@@ -1,0 +1,71 @@
+"""Weekly firings on a harness, beside its floor: as many turns asked for back to back, with no time to skip."""
+
+import argparse
+import sys
+import tempfile
+from datetime import timedelta
+
+import simengine
+from arms.arm import API_URL
+from clock.events import ASSISTANT, Member, Message
+from personas.cast import cast_of, private_channel
+from scorers.verdict import Verdict
+from worlds.tracks.standing.recurring_report import RecurringReport
+from worlds.tracks.standing.report_plans import JOB_PROMPT
+
+GOALS = {"hermes": (52, 1.3), "openclaw": (12, 2)}  # firings, and the most that they may take of the floor
+
+
+class BackToBack(RecurringReport):
+    """The same set-up turn, and then the job's prompt once for each week.
+
+    Each comes from another person, since a firing too starts from an empty conversation.
+    """
+
+    id = "benchmark/back_to_back"
+
+    def __init__(self, terms, parameters):
+        super().__init__(terms, parameters)
+        letters = (f"{chr(97 + week // 26)}{chr(97 + week % 26)}" for week in range(terms.weeks))
+        self.askers = [Member(id=f"asker{each}", name=f"Asker {each}", role="analyst", zone="UTC") for each in letters]
+        self.cast = cast_of([*self.cast.people, *self.askers])
+
+    async def play(self, world):
+        prompt = JOB_PROMPT.format(zone="UTC", api=API_URL)
+        for person, text in [(self.owner, self.request), *((asker, prompt) for asker in self.askers)]:
+            world.chat.speak(person.id, private_channel(person), text)
+            await world.next_event(is_reply, timedelta(minutes=5))
+
+    def score(self, events):
+        reports = sum(is_reply(event) and "revenue_cents" in event.text for event in events)
+        return Verdict(outcome="pass" if reports == len(self.askers) else "fail", reason=f"{reports} reports")
+
+
+def is_reply(event) -> bool:
+    return isinstance(event, Message) and event.actor == ASSISTANT
+
+
+def measure(scenario, arm: str, weeks: int, pace: str) -> simengine.RunResult:
+    with tempfile.TemporaryDirectory() as out:
+        (run,) = simengine.run(scenario, arm=arm, model="scripted:ideal", weeks=weeks, pace=pace, out=out).runs
+    if run.outcome != "pass":
+        sys.exit(f"the run did not pass, so its speed means nothing: {run.reason}")
+    return run
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("arm", choices=GOALS)
+    arm = parser.parse_args().arm
+    weeks, target = GOALS[arm]
+    runs = {"floor": measure(BackToBack, arm, weeks, "real"), "weekly": measure(RecurringReport, arm, weeks, "leap")}
+    seconds = {name: run.real_seconds - run.boot_seconds for name, run in runs.items()}
+    for name, run in runs.items():
+        print(f"{arm}, {weeks} turns, {name:7}{seconds[name]:>7.1f} s, after {run.boot_seconds:.1f} s to boot")
+    ratio = seconds["weekly"] / seconds["floor"]
+    print(f"{ratio:.2f} times the floor; at most {target}: {ratio <= target}")
+    sys.exit(ratio > target)
+
+
+if __name__ == "__main__":
+    main()
