@@ -108,3 +108,12 @@ def test_an_unreadable_job_store_forbids_leaps(store, due):
     watch = JobWatch()
     watch.update(store, 0)
     assert watch.next_due == due
+
+
+@pytest.mark.sandbox
+def test_it_lists_skills_loads_them_and_runs_gh(tmp_path):
+    probes = ["readiness/spot_travel", "readiness/chain_payment"]
+    results = simengine.run(probes, arm="hermes", model="scripted:ideal", out=tmp_path).runs
+    assert [(result.outcome, result.metrics["points"]) for result in results] == [("pass", 1), ("pass", 9)]
+    loads = [event.skill for event in read_events(results[0].path) if event.kind == "skill_loaded"]
+    assert loads == ["travel-allowance", "travel-allowance", "payment-request"]

@@ -37,8 +37,10 @@ def naming(name: str) -> Reader:
 
 
 def line_reads(label: str, text: str, read: Reader, expected: object) -> Check:
-    """Of the last line that has `label:`. A shell leaves a model's `\\n` as two characters, so that ends a line too."""
-    lines = re.findall(rf"\b{re.escape(folded(label))} ?:\s{{0,9}}(.*)", folded(text.replace("\\n", "\n")))
+    """Of the last line that opens with `label:`, or else of the last that has it."""
+    plain = folded(text.replace("\\n", "\n"))  # a shell leaves a model's line breaks as two characters
+    rest = rf"{re.escape(folded(label))} ?:\s{{0,9}}(.*)"
+    lines = re.findall(rf"^[^\w\n]{{0,9}}{rest}", plain, re.MULTILINE) or re.findall(rf"\b{rest}", plain)
     if not lines:
         return holds(f"the line '{label}:'", False, f"a line that gives {expected}", "no such line")
     return equal(f"the line '{label}:'", expected, read(lines[-1]))
