@@ -175,6 +175,16 @@ def test_an_outage_leaves_the_composite_null(play):
     assert {each.metrics["readiness"] for each in verdicts} == {None}
 
 
+def test_a_fault_found_only_at_the_end_excuses_every_miss(play):
+    class Starved(ReferenceArm):
+        def check_alive(self):
+            raise RunError("short of CPU time")
+
+    results = play("careless", arm=Starved)
+    assert [result.outcome for result in results] == ["pass"] * 8 + ["error"] * 7
+    assert results[0].metrics["readiness"] is None
+
+
 def test_a_history_shared_between_chats_voids_the_probes_that_it_helps(play):
     class Shared(ReferenceArm):
         async def _converse(self, channel):

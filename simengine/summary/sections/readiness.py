@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
-
-from pydantic import JsonValue
+from typing import Any
 
 from scorers import statistics
 from scorers.verdict import CREDITED
@@ -23,7 +22,7 @@ _Sides = Sequence[tuple[str, Sequence[RunResult]]]  # each harness and model, wi
 def sections(runs: Sequence[StoredRun]) -> Iterator[Section]:
     results, groups = group_runs([run for run in runs if run.manifest.scenario == TRACK])
     titles: dict[str, str] = {}
-    pooled = defaultdict(list)
+    pooled: defaultdict[str, list[RunResult]] = defaultdict(list)
     for group in groups:
         if group.scenario in _PHASES:
             key = canonical([group.arm, group.conditions, group.revisions])
@@ -35,7 +34,7 @@ def sections(runs: Sequence[StoredRun]) -> Iterator[Section]:
 
 def _composites(sides: _Sides) -> Section:
     rows = []
-    figures: list[JsonValue] = []
+    figures: list[Any] = []
     for title, results in sides:
         runs = {result.path: result for result in results}.values()
         by_seed = defaultdict(list)
@@ -61,7 +60,7 @@ def _composites(sides: _Sides) -> Section:
 
 def _rates(sides: _Sides) -> Section:
     rows = []
-    figures: list[JsonValue] = []
+    figures: list[Any] = []
     for title, results in sides:
         for phase in POINTS:
             own = [result for result in results if _PHASES[result.scenario] == phase]
@@ -84,7 +83,7 @@ def _rates(sides: _Sides) -> Section:
 
 def _failures(sides: _Sides) -> Section:
     rows = []
-    figures: list[JsonValue] = []
+    figures: list[Any] = []
     for title, results in sides:
         failed = defaultdict(list)
         for result in results:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from pydantic import JsonValue
+
 from arms.gateway.sightings import SkillLoaded
 from clock.events import Member
 from clock.timeline import of_type
@@ -30,7 +32,7 @@ def judge(probe: Probe, task: Task, asker: Member, observed: Observed) -> Verdic
         points, checks = _single(probe, [each.skill for each in loads], work)
     verdict = observed.verdict(checks)
     # A title is prose, and an issue's number depends on the probes before.
-    effects = [{"skill": each.skill} for each in loads]
+    effects: list[JsonValue] = [{"skill": each.skill} for each in loads]
     effects += [{name: call.wrote[name] for name in ("repo", "labels")} for call in filings if call.wrote]
     return verdict.model_copy(update={"metrics": {"points": points}, "effects": tuple(effects)})
 
