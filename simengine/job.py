@@ -17,13 +17,17 @@ from arms.scripted.model import ScriptedOptions
 from clock.calendars import find_zone
 from clock.errors import UsageError
 from clock.events import Event
+from clock.team_events import Organisation, TeamDeclared
+from clock.timeline import of_type
 from simengine.models import Models, make_models
 from simengine.registry import make_arm
 from simengine.settings import Limits, Settings, validated
 from simengine.store import DATABASE
+from simengine.store.reader import read_events
 from worlds.faults.kinds import Fault
 from worlds.faults.reading import check_faults, listed
 from worlds.scenario import Scenario, Terms
+from worlds.tracks.teams.scenario import TeamScenario
 
 _NOT_PARAMETERS = ("arm", "limits", "scripted", "faults")
 _WEAKEST_FIRST: tuple[Evidence, ...] = ("scripted", "live", "recorded")
@@ -51,12 +55,13 @@ class Job:
     @property
     def evidence(self) -> Evidence:
         """A run in which a plan took any turn is never shown as a model's."""
-        kinds = {stage.arm.evidence for stage in self.models if stage.arm}
+        kinds = {model.evidence for stage in self.models for model in stage.working}
         return next((kind for kind in _WEAKEST_FIRST if kind in kinds), "none")
 
     @property
     def live_models(self) -> list[LiveModel]:
-        return [each for stage in self.models for each in (stage.arm, stage.personas) if isinstance(each, LiveModel)]
+        every = [each for stage in self.models for each in (*stage.working, stage.personas)]
+        return [each for each in every if isinstance(each, LiveModel)]
 
 
 def make_job(
@@ -73,6 +78,8 @@ def make_job(
     )
     scenario = make_scenario(kind, settings, cells, arm.metered)
     check_faults(faults, scenario)
+    if isinstance(scenario, TeamScenario):
+        scenario.declare(_organisation(scenario, settings))
     if settings.mounts and not isinstance(arm, ExternalArm):
         raise UsageError(f"--mount is for arms in the sandbox, and {arm.name} runs in process")
     hidden = _hidden_paths(settings.out, settings.recording)
@@ -93,6 +100,12 @@ def make_scenario(kind: type[Scenario], settings: Settings, cells: tuple[str, ..
     scenario = kind(terms, validated(kind.parameters_type, parameters))
     scenario.wanted = cells or scenario.wanted
     return scenario
+
+
+def _organisation(scenario: TeamScenario, settings: Settings) -> Organisation:
+    """A replay has the team that was recorded, whatever has become of its file."""
+    recorded = of_type(read_events(settings.recording), TeamDeclared) if settings.recording else []
+    return recorded[0].team if recorded else scenario.organisation()
 
 
 def _hidden_paths(*runs: Path | None) -> tuple[Path, ...]:

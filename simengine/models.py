@@ -1,9 +1,11 @@
 """Resolves the names of a run's models: scripted, recorded or live."""
 
 import difflib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
+from arms.agent.arm import AgentArm
 from arms.arm import Arm
 from arms.external import ExternalArm
 from arms.gateway.model import Model
@@ -12,13 +14,16 @@ from arms.recorded.model import RecordedModel
 from arms.recorded.recording import Recording
 from arms.reference import ReferenceArm
 from arms.scripted.model import PREFIX, ScriptedModel
+from arms.teams.dialect import RoleDialect
 from clock.errors import UsageError, unknown
 from clock.events import ASSISTANT
+from clock.team_events import Organisation
 from simengine.settings import Limits, Settings
 from simengine.store.reader import exchange_reader, read_events
 from simengine.voicing import PERSONAS, RULES
 from worlds.cheats import CHEATS
 from worlds.scenario import Scenario
+from worlds.tracks.teams.scenario import TeamScenario
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,19 @@ class Models:
 
     arm: Model | None
     personas: Model | None  # None: by rules
+    roles: Mapping[str, Model] = field(default_factory=dict)  # in a team, these answer in place of `arm`
+
+    @property
+    def working(self) -> list[Model]:
+        """Those whose work is graded."""
+        return [*self.roles.values()] or ([self.arm] if self.arm else [])
+
+    @property
+    def name(self) -> str | None:
+        names = {model.name for model in self.working}
+        if len(names) > 1:
+            return ", ".join(f"{role}={model.name}" for role, model in self.roles.items())
+        return next(iter(names), None)
 
 
 def make_models(settings: Settings, scenario: Scenario, arm: Arm, limits: Limits, latency: bool | None) -> list[Models]:
@@ -35,7 +53,7 @@ def make_models(settings: Settings, scenario: Scenario, arm: Arm, limits: Limits
     stages = [maker.make(settings.model, settings.persona_model, None)]
     for fork in settings.forks:
         stages.append(maker.make(fork.model, fork.persona_model, fork.at))
-    is_live = any(isinstance(model, LiveModel) for stage in stages for model in (stage.arm, stage.personas))
+    is_live = any(isinstance(model, LiveModel) for stage in stages for model in (*stage.working, stage.personas))
     if settings.base_url is not None and not is_live:
         raise UsageError("--base-url is for a live model; name one with --model")
     return stages
@@ -50,11 +68,15 @@ class _Maker:
         if "ideal" in plans:
             plans |= {name: cheat(plans["ideal"]) for name, cheat in CHEATS.items() if name not in plans}
         self._scenario = scenario
+        self._team = scenario.team if isinstance(scenario, TeamScenario) and isinstance(arm, AgentArm) else None
+        self._dialect = RoleDialect() if self._team else arm.dialect
         self._scripted: dict[str, ScriptedModel] = {}  # a fork that keeps its plan keeps its latencies too
         self._recordings: dict[str, Recording] = {}
 
     def make(self, name: str | None, persona_name: str | None, since: datetime | None) -> Models:
         """People speak through a model whenever the arm does, unless told otherwise."""
+        if self._team:
+            return self._for_team(self._team, name or self._arm.default_model, since)
         model = self._for_arm(name or self._arm.default_model, since)
         persona_name = persona_name or (model.name if model and model.evidence != "scripted" else RULES)
         if persona_name.lower() == RULES:
@@ -63,7 +85,13 @@ class _Maker:
             raise UsageError(f"--persona-model takes {RULES!r} or the name of a live model, not {persona_name!r}")
         return Models(model, self._unscripted(persona_name, PERSONAS, since))
 
-    def _for_arm(self, name: str | None, since: datetime | None) -> Model | None:
+    def _for_team(self, team: Organisation, name: str | None, since: datetime | None) -> Models:
+        """A team has no people. The run's model is needed only by a role that has none of its own."""
+        made = {role.name: self._for_arm(role.model or name, since, role.name) for role in team.roles}
+        shared = next((made[role.name] for role in team.roles if role.model is None), None)
+        return Models(shared, None, {role: model for role, model in made.items() if model})
+
+    def _for_arm(self, name: str | None, since: datetime | None, actor: str = ASSISTANT) -> Model | None:
         arm, scripted = self._arm, [PREFIX + plan for plan in self._plans]
         if name is None or name == "none":
             if arm.needs_model and arm.metered:
@@ -73,7 +101,7 @@ class _Maker:
             raise UsageError(f"the arm {arm.name} calls a model of its own, so it takes no --model")
         if (key := name.lower()) in scripted:
             plan = self._plans[key.removeprefix(PREFIX)]
-            made = ScriptedModel(key, plan, arm.dialect, self._settings.seed, self._charge_latency)
+            made = ScriptedModel(key, plan, self._dialect, self._settings.seed, self._charge_latency)
             return self._scripted.setdefault(key, made)
         if not scripted and (looks_scripted(name) or isinstance(arm, ReferenceArm)):
             raise UsageError(f"{self._scenario.id} has no scripted plan; give --arm your own, or a live --model")
@@ -81,7 +109,7 @@ class _Maker:
             raise unknown("model", name, scripted)
         if isinstance(arm, ReferenceArm):
             raise UsageError(f"the arm {arm.name} only carries out plans, such as {scripted[0]}; try --arm agent")
-        return self._unscripted(name, ASSISTANT, since)
+        return self._unscripted(name, actor, since)
 
     def _unscripted(self, name: str, actor: str, since: datetime | None) -> Model:
         settings = self._settings

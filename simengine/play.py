@@ -19,6 +19,7 @@ from clock import realtime
 from clock.errors import RunError
 from clock.events import ASSISTANT, ArmStarted, ArmStopped, Event, Forked, Phase, RunEnded
 from clock.loop import running_loop, sleep_until
+from clock.team_events import TeamDeclared
 from clock.timeline import Timeline
 from personas.cast import draw_hours
 from personas.people import People
@@ -32,6 +33,7 @@ from simengine.servers import local_client
 from simengine.store import DATABASE
 from simengine.store.writer import StoreWriter
 from simengine.supervisor import Supervisor
+from simengine.teaming import Teaming
 from simengine.voicing import PERSONAS, make_voice
 from worlds.chat.chat import Chat
 from worlds.chat.mattermost import MattermostServer
@@ -39,6 +41,7 @@ from worlds.faults.schedule import FaultSchedule
 from worlds.faults.troubles import Troubles
 from worlds.services.api import Api
 from worlds.services.messages import Messages
+from worlds.tracks.teams.scenario import TeamScenario
 from worlds.world import World
 
 
@@ -94,11 +97,24 @@ class Play:
             skills=scenario.skills,
             commands=scenario.commands,
         )
+        self._teaming = None
+        if isinstance(scenario, TeamScenario):
+            scenario.employer = self._teaming = Teaming(
+                job, scenario.team, self._desk, self.timeline, self._gateway_for
+            )
+
+    def _gateway_for(self, role: str) -> Gateway:
+        record, fail = self._store.add_exchange, self.supervisor.fail
+        gateway = Gateway(None, self.timeline, self._phase_at, record, fail, self._job.budget, actor=role)
+        gateway.injection = self._gateway.injection
+        return gateway
 
     async def run(self) -> None:
         writing = asyncio.create_task(self._write())
         try:
             self.timeline.add(self._job.scenario.cast)
+            if self._teaming:
+                self.timeline.add(TeamDeclared(team=self._teaming.team))
             async with AsyncExitStack() as stack:
                 stack.push_async_callback(self._desk.http.aclose)
                 if self._guard:
@@ -152,7 +168,9 @@ class Play:
                 job.at_last_fork(self.timeline.events)
             self._gateway.model, self._voices.model = models.arm, models.personas or self._voices.model
             self._world.people.voice = make_voice(models.personas.name if models.personas else None, self._voices)
-            self.timeline.add(Forked(model=models.arm.name if models.arm else None))
+            if self._teaming:
+                self._teaming.change_to(models)
+            self.timeline.add(Forked(model=models.name))
             if fork.said:
                 await self._arm_started.wait()
             for said in fork.said:
@@ -192,6 +210,8 @@ class Play:
     def _end(self) -> None:
         self._gateway.close()
         self._voices.close()
+        if self._teaming:
+            self._teaming.close()
         failure = self.supervisor.failure
         self.timeline.add(RunEnded(error=failure and str(failure)))
         self.timeline.close()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from arms.agent.arm import AgentArm
 from arms.external import ExternalArm
 from arms.gateway.budget import BudgetStop, Cap
 from arms.gateway.model import Model
@@ -20,11 +21,15 @@ from simengine.attaching import qualified
 from simengine.grading import Grading
 from simengine.hosting import check_process_clock
 from simengine.job import Job
+from simengine.models import Models
 from simengine.play import Play
 from simengine.progress import Progress
 from simengine.results import RunResult
 from simengine.store.folder import RunFolder
+from simengine.teaming import check_ready
+from worlds.faults.kinds import Restart
 from worlds.scenario import Source
+from worlds.tracks.teams.scenario import TeamScenario
 
 
 @dataclass(frozen=True)
@@ -61,13 +66,15 @@ def run_job(job: Job, progress: Progress, earlier: Sequence[RunResult] = ()) -> 
 
 def _obstacle(job: Job, progress: Progress) -> _Played | None:
     """Get the arm ready, or say why the scenario cannot be played on it."""
-    if missing := sorted(job.scenario.needs & job.arm.lacks) or _skills_lacked(job):
+    if missing := sorted(job.scenario.needs & job.arm.lacks) or _never_offered(job):
         reason = f"{job.arm.name} lacks what this scenario needs: {', '.join(missing)}"
         return _Played(Verdict(outcome="unsupported", reason=reason))
     try:
         if isinstance(job.arm, ExternalArm):
             progress.step("checking the sandbox and its clock")
             virtual_run(check_process_clock(job.settings.zone), start=job.scenario.start)
+        if isinstance(job.scenario, TeamScenario):
+            check_ready(job.scenario)
         job.arm.install(progress.step)
     except UsageError:
         raise
@@ -78,7 +85,12 @@ def _obstacle(job: Job, progress: Progress) -> _Played | None:
     return None
 
 
-def _skills_lacked(job: Job) -> list[str]:
+def _never_offered(job: Job) -> list[str]:
+    """What an arm lacks without saying so, since adapters were written before it existed."""
+    if isinstance(job.scenario, TeamScenario) and not isinstance(job.arm, AgentArm):
+        return ["teams (only the arm agent runs them)"]
+    if isinstance(job.scenario, TeamScenario) and any(isinstance(fault, Restart) for fault in job.faults):
+        return ["the restart of a team"]
     return ["skills"] if job.scenario.skills and not job.arm.takes_skills else []
 
 
@@ -113,7 +125,7 @@ def _result(
         path=folder.path,
         scenario=cell,
         arm=job.arm.name,
-        model=_names(stage.arm for stage in job.models),
+        model=_names(job.models),
         evidence=job.evidence,
         seed=job.settings.seed,
         **grading.fields(cell, verdict, Source(job.evidence, job.arm.metered), external),
@@ -133,6 +145,6 @@ def _result(
     return qualified(result, job.arm)
 
 
-def _names(models: Iterable[Model | None]) -> str | None:
+def _names(models: Iterable[Model | Models | None]) -> str | None:
     """Of a fork, both: no table may pool it with either."""
-    return " then ".join(name for name, _ in groupby(model.name for model in models if model)) or None
+    return " then ".join(name for name, _ in groupby(model.name for model in models if model) if name) or None

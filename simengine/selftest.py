@@ -5,20 +5,24 @@ import multiprocessing
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import get_args
+from typing import Any, get_args
 
-from clock.errors import UsageError
+from clock.errors import SetupError, UsageError
 from clock.events import Frozen
 from scorers.verdict import CREDITED, Grade
 from simengine.api import Target, run
 from simengine.progress import Progress
 from simengine.results import RunResult
+from simengine.selftest_teams import Findings, check_teams
+from simengine.teaming import check_sandbox
 from worlds import catalog
 from worlds.cheats import CHEATS
 from worlds.scenario import Cell, Scenario
+from worlds.tracks.teams.scenario import TeamScenario
+from worlds.tracks.teams.seeded import SeededTask
 
 MAX_SEEDS = 1000
 _COMMON = ("ideal", "naive", *CHEATS)
@@ -40,47 +44,73 @@ class SelfTest(Frozen):
     results: int
     exempt: dict[str, str]  # why the naive plan need not differ
     problems: tuple[Problem, ...]
+    skipped: dict[str, str] = {}  # tracks that cannot run here, and why
 
 
 def selftest(seeds: int = 1, targets: Sequence[Target] = ("all",), progress: Progress | None = None) -> SelfTest:
-    """Runs on the reference arm, with scripted plans and rule voices, so it calls no model."""
+    """Runs on the reference arm, and teams on the agent, with scripted plans and rule voices, so it calls no model."""
     if not 1 <= seeds <= MAX_SEEDS:
         raise UsageError(f"--seeds must be from 1 to {MAX_SEEDS}")
     names = [name for target in targets for name in ([target] if isinstance(target, str | type) else target)]
     chosen = catalog.select(names)
-    cells = {cell.id: cell for scenario in chosen for cell in scenario.cells()}
+    progress = progress or Progress()
+    teams = [kind for kind in chosen if issubclass(kind, TeamScenario)]
+    kinds = [kind for kind in chosen if kind not in teams]
+    skipped = {}
+    if teams and (why := _without_sandbox()):
+        progress.warn(f"skipped the teams track: {why}")
+        skipped, teams = {"teams": why}, []
+    cells = {cell.id: cell for scenario in kinds for cell in scenario.cells()}
     problems: list[Problem] = []
     count = 0
-    for seed, by_plan in enumerate(_play_all(list(chosen), seeds)):
-        (progress or Progress()).step(f"checked seed {seed + 1} of {seeds}")
-        count += sum(map(len, by_plan.values()))
-        found = [*_cell_problems(cells, by_plan), *_track_problems(cells, by_plan)]
-        found += [problem for kind in chosen for problem in _series_problems(kind, by_plan)]
+    for seed, (by_plan, (team_results, found)) in enumerate(_play_all(kinds, teams, seeds)):
+        progress.step(f"checked seed {seed + 1} of {seeds}")
+        count += sum(map(len, by_plan.values())) + team_results
+        found += [*_cell_problems(cells, by_plan), *_track_problems(cells, by_plan)]
+        found += [problem for kind in kinds for problem in _series_problems(kind, by_plan)]
         problems += [Problem(seed=seed, scenario=name, plan=plan, problem=text) for name, plan, text in found]
-    exempt = {cell.id: cell.exempt for cell in cells.values() if cell.exempt}
     return SelfTest(
-        ok=not problems, seeds=seeds, scenarios=len(cells), results=count, exempt=exempt, problems=tuple(problems)
+        ok=not problems,
+        seeds=seeds,
+        scenarios=len(cells) + len(teams),
+        results=count,
+        exempt={cell.id: cell.exempt for cell in cells.values() if cell.exempt},
+        problems=tuple(problems),
+        skipped=skipped,
     )
+
+
+def _without_sandbox() -> str | None:
+    with ThreadPoolExecutor(1) as pool:  # the caller's thread may have a loop
+        try:
+            pool.submit(check_sandbox, *SeededTask.programs).result()
+        except SetupError as missing:
+            return str(missing)
+    return None
 
 
 _Results = Mapping[str, Mapping[str, RunResult]]
 
 
-def _play_all(kinds: Sequence[type[Scenario]], seeds: int) -> Iterator[_Results]:
+def _play_all(
+    kinds: Sequence[type[Scenario]], teams: Sequence[type[Scenario]], seeds: int
+) -> Iterator[tuple[_Results, Findings]]:
     """Each seed's results, by plan and cell. A scenario that is not built in cannot be sent to another process."""
     tasks = [(kind, seed) for seed in range(seeds) for kind in kinds]
     with ExitStack() as stack:
-        if len(tasks) > _FEW_TASKS and set(kinds) <= set(catalog.scenarios().values()):
+        each: Callable[..., Iterator[Any]] = map
+        if len(tasks) + seeds * bool(teams) > _FEW_TASKS and {*kinds, *teams} <= set(catalog.scenarios().values()):
             pool = ProcessPoolExecutor(min(os.cpu_count() or 1, 8), multiprocessing.get_context("spawn"))
             stack.callback(pool.shutdown, cancel_futures=True)
-            played = pool.map(_play_plans, tasks)
-        else:
-            played = map(_play_plans, tasks)
-        for _ in range(seeds):
+            each = pool.map
+        # First, as the longest; and a seed's in one process, since each that runs the agent imports its SDK.
+        checked = each(check_teams, [teams] * seeds, range(seeds))
+        played = each(_play_plans, tasks)
+        for findings in checked:
             by_plan: defaultdict[str, dict[str, RunResult]] = defaultdict(dict)
             for plan, result in itertools.chain.from_iterable(itertools.islice(played, len(kinds))):
                 by_plan[plan][result.scenario] = result
-            yield by_plan
+            yield by_plan, findings
 
 
 def _play_plans(task: tuple[type[Scenario], int]) -> list[tuple[str, RunResult]]:

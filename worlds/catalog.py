@@ -8,9 +8,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from arms.host import user_path
 from clock.errors import UsageError, unknown
 from worlds import case_files, files, python_scenarios, tracks
 from worlds.scenario import Cell, Scenario
+from worlds.tracks.teams import own_tasks
 from worlds.tracks.usecases import own_case
 
 
@@ -42,7 +44,7 @@ def cells() -> dict[str, tuple[type[Scenario], Cell]]:
 
 
 def select(targets: Sequence[str | type[Scenario]]) -> dict[type[Scenario], tuple[str, ...]]:
-    """The scenarios to play for `track`, `track/scenario`, `all` or a file, each once, with the cells named."""
+    """The scenarios for `track`, `track/scenario`, `all`, a file or a folder, each once, with the cells named."""
     groups: dict[str, list[tuple[type[Scenario], Cell]]] = {}
     for name, pair in cells().items():
         for group in (name, name.partition("/")[0], "all"):
@@ -53,6 +55,8 @@ def select(targets: Sequence[str | type[Scenario]]) -> dict[type[Scenario], tupl
             chosen += [(target, cell) for cell in target.cells()]
         elif (name := target.strip().rstrip("/").replace("-", "_").lower()) in groups:
             chosen += groups[name]
+        elif tasks := _tasks_in(target):
+            chosen += [(kind, cell) for kind in tasks for cell in kind.cells()]
         elif read := _FILE_KINDS.get(Path(target).suffix.lower()):
             kind = read(Path(target), scenarios())
             chosen += [(kind, cell) for cell in kind.cells() if kind.only_cell in (None, cell.id)]
@@ -62,11 +66,18 @@ def select(targets: Sequence[str | type[Scenario]]) -> dict[type[Scenario], tupl
             chosen += installed
         elif os.path.isfile(target):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             raise UsageError(f"{target}: the name of a file to run must end in {', '.join(_FILE_KINDS)} or .py")
+        elif os.path.isdir(user_path(target)) and "/" in target:  # noqa: PTH112
+            raise UsageError(f"{target}: neither it nor a folder in it is a task, with spec.md, brief.md and grade.sh")
         else:
             raise unknown("scenario", target, [*groups, *python_scenarios.installed_scenarios()])
     return {
         scenario: tuple(cell.id for cell in scenario.cells() if (scenario, cell) in chosen) for scenario, _ in chosen
     }
+
+
+def _tasks_in(target: str) -> list[type[Scenario]]:
+    is_folder = bool(target.strip()) and os.path.isdir(user_path(target))  # noqa: PTH112
+    return own_tasks.scenarios_in(user_path(target)) if is_folder else []
 
 
 def _installed(name: str) -> list[tuple[type[Scenario], Cell]]:

@@ -1,6 +1,5 @@
-"""The agent's turns: ask the model, use the tools that it calls, and post its last words."""
+"""The agent in the chat: a turn for each message or job, whose last words are posted."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,6 +10,7 @@ from pydantic import Field
 
 from arms.agent.dialect import SILENCE, SKILLS_HEADING
 from arms.agent.tools import Errand, Office, describe_tools, tools_at, use_tool
+from arms.agent.turn import Turn
 from arms.arm import Arm, Desk, Options
 from arms.gateway.wire import Json
 from arms.inboxes import Inboxes
@@ -25,8 +25,6 @@ This conversation is {channel}.
 Each message begins with its time and its sender. Your final reply is posted here exactly as you write it; reply \
 {silence} to post nothing. To ask a question, end your turn with it. You act only when someone writes or a job is \
 due, so schedule whatever must happen later. Other conversations and jobs see your notes, but not this conversation."""
-
-_RETRY_SECONDS = (2, 10, 60)  # not the SDK's own retries, whose jitter does not come from the seed
 
 
 class AgentOptions(Options):
@@ -72,52 +70,29 @@ class AgentArm(Arm):
             self._office.scheduler.remove(job)
 
     async def _turn(self, channel: str, history: list[Json], listening: bool) -> None:
-        for _ in range(self.options.max_steps):
-            for message in self._inboxes.take(channel) if listening else ():
-                at = message.at.astimezone(self._desk.zone)
-                history.append({"role": "user", "content": f"[{at:%a %Y-%m-%d %H:%M}] {message.actor}: {message.text}"})
-            reply = await self._ask_model(channel, history)
-            if reply is None:
-                return self._end_turn(channel, history, "I could not finish: my model did not answer.")
-            if not reply.get("tool_calls"):
-                return self._end_turn(channel, history, reply["content"] or SILENCE)
-            await self._use_tools(channel, history, reply)
-        return self._end_turn(channel, history, f"I stopped after {self.options.max_steps} steps without finishing.")
-
-    async def _use_tools(self, channel: str, history: list[Json], reply: Json) -> None:
-        calls = reply["tool_calls"]
-        # Filled in below. Providers refuse a history with an unanswered call, which a kill would otherwise leave.
-        results = [{"role": "tool", "tool_call_id": call["id"], "content": "error: interrupted"} for call in calls]
-        history += [reply, *results]
-        for call, result in zip(calls, results, strict=True):
-            function = call.get("function") or {}
-            name, arguments = function.get("name", ""), function.get("arguments", "")
-            result["content"] = await use_tool(name, arguments, self._office, channel)
-
-    def _end_turn(self, channel: str, history: list[Json], text: str) -> None:
+        turn = Turn(
+            self._desk,
+            self._client,
+            self._desk.model or "",
+            self._system_prompt(channel),
+            self._tools,
+            lambda name, arguments: use_tool(name, arguments, self._office, channel),
+            self.options.max_steps,
+            arrivals=lambda: self._take_messages(channel) if listening else [],
+        )
+        text = (await turn.take(history))[1] or SILENCE
         history.append({"role": "assistant", "content": text})
         if text.strip() != SILENCE:
             with suppress(ValueError):  # the chat has recorded why it refused
                 self._desk.chat.say(channel, text)
 
-    async def _ask_model(self, channel: str, history: list[Json]) -> Json | None:
-        import openai
+    def _take_messages(self, channel: str) -> list[str]:
+        return [
+            f"[{message.at.astimezone(self._desk.zone):%a %Y-%m-%d %H:%M}] {message.actor}: {message.text}"
+            for message in self._inboxes.take(channel)
+        ]
 
-        request: Json = {"messages": [self._system_message(channel), *history], "tools": self._tools}
-        for pause in (0, *_RETRY_SECONDS):
-            await asyncio.sleep(pause)
-            try:
-                response = await self._client.chat.completions.create(model=self._desk.model or "", **request)
-            except openai.APIError as error:
-                self._desk.log.write(f"{self._desk.now().isoformat()} model call failed: {error}\n".encode())
-                if isinstance(error, openai.BadRequestError):
-                    break
-            else:
-                if response.choices:  # whole, since some providers need their reasoning fields back
-                    return {"content": None, **response.choices[0].message.to_dict(exclude_none=True, warnings=False)}
-        return None
-
-    def _system_message(self, channel: str) -> Json:
+    def _system_prompt(self, channel: str) -> str:
         cast = self._desk.chat.cast
         text = INSTRUCTIONS.format(
             zone=self._desk.zone.key,
@@ -128,4 +103,4 @@ class AgentArm(Arm):
         )
         if skills := self._desk.skills:
             text += f"\n\n{SKILLS_HEADING}" + "".join(f"\n- {skill.name}: {skill.description}" for skill in skills)
-        return {"role": "system", "content": f"{text}\n\n{self.options.instructions}".strip()}
+        return f"{text}\n\n{self.options.instructions}".strip()

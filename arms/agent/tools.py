@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
@@ -201,7 +202,7 @@ def tools_at(desk: Desk) -> dict[str, type[Tool]]:
     return TOOLS | {tool.called: tool for tool, given in extras if given}
 
 
-def describe_tools(tools: dict[str, type[Tool]] = TOOLS) -> list[Json]:
+def describe_tools(tools: Mapping[str, type[BaseModel]] = TOOLS) -> list[Json]:
     described = []
     for name, tool in tools.items():
         schema = tool.model_json_schema()
@@ -219,11 +220,15 @@ async def use_tool(name: str, arguments: str, office: Office, channel: str) -> s
         return f"error: there is no tool {name!r}; there are {', '.join(tools)}"
     try:
         return await tools[name].model_validate_json(arguments or "{}").use(office, channel)
-    except ValidationError as error:
-        problems = (f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors())
-        return f"error: {'; '.join(problems)}"
     except ValueError as error:
+        return mistake(error)
+
+
+def mistake(error: ValueError) -> str:
+    if not isinstance(error, ValidationError):
         return f"error: {error}"
+    problems = (f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors())
+    return f"error: {'; '.join(problems)}"
 
 
 def _five_fields(cron: str) -> str:

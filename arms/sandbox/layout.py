@@ -44,10 +44,11 @@ _SHARED_ETC = (
 
 @dataclass(frozen=True)
 class Mount:
-    """A host file or folder, shown read-only: at its own path, unless `inside` gives another."""
+    """A host file or folder, shown at its own path unless `inside` gives another."""
 
     host: Path
     inside: str | None = None
+    writable: bool = False
 
 
 def find_bubblewrap() -> str:
@@ -56,6 +57,13 @@ def find_bubblewrap() -> str:
     if path := shutil.which("bwrap"):
         return path
     raise SetupError("the sandbox program bwrap was not found; install the package bubblewrap")
+
+
+def not_started(said: bytes) -> SetupError:
+    """From what bubblewrap printed."""
+    cause = " ".join(said.decode(errors="replace").split())
+    advice = "; unprivileged user namespaces must be allowed" if "namespace" in cause or "map" in cause else ""
+    return SetupError(f"the sandbox could not start ({cause}){advice}")
 
 
 def is_system(path: Path) -> bool:
@@ -126,7 +134,8 @@ def arguments(zone: str, mounts: Sequence[Mount], hidden: Sequence[Path], comman
     words += _covers([Mount(folder) for folder in system if not folder.is_symlink()], hidden)
     for mount in sorted(mounts, key=lambda mount: len(Path(mount.inside or mount.host).parts)):
         if mount.inside or not is_system(mount.host):
-            words += ["--ro-bind", str(mount.host), mount.inside or str(mount.host), *_covers([mount], hidden)]
+            bind = "--bind" if mount.writable else "--ro-bind"
+            words += [bind, str(mount.host), mount.inside or str(mount.host), *_covers([mount], hidden)]
     return words + _zone_arguments(zone)
 
 

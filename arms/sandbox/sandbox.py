@@ -202,9 +202,7 @@ class Sandbox:
         except TimeoutError:
             raise SetupError(f"the sandbox did not start within {_START_SECONDS} s") from None
         if text != b"ready":
-            cause = " ".join(bwrap.communicate()[1].decode(errors="replace").split())
-            advice = "; unprivileged user namespaces must be allowed" if "namespace" in cause or "map" in cause else ""
-            raise SetupError(f"the sandbox could not start ({cause}){advice}")
+            raise layout.not_started(bwrap.communicate()[1])
         by_type = {kind: data for _, kind, data in attached}
         root, *ports = memoryview(by_type[socket.SCM_RIGHTS]).cast("i")
         stack.callback(os.close, root)

@@ -19,7 +19,9 @@ HOSTS = [
 
 def timelines(runs, folder):
     return {
-        run["scenario"]: hashlib.sha256("\n".join(event_lines(folder / run["path"])).encode()).digest() for run in runs
+        run["scenario"]: hashlib.sha256("\n".join(event_lines(folder / run["path"])).encode()).digest()
+        for run in runs
+        if run["outcome"] != "unsupported"  # it has no timeline
     }
 
 

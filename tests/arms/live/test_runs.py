@@ -137,7 +137,7 @@ def test_a_run_that_a_budget_stops_is_never_shown_as_finished(cli, weekly, tmp_p
 
 
 def test_one_budget_covers_every_target_and_counts_scripted_tokens(tmp_path):
-    runs = simengine.run("all", max_tokens=1, out=tmp_path).runs
+    runs = [run for run in simengine.run("all", max_tokens=1, out=tmp_path).runs if run.outcome != "unsupported"]
     assert {(run.outcome, run.stopped_by) for run in runs} == {("error", "max_tokens")}
     assert len({run.path for run in runs if run.ledger.calls}) == 1
 

@@ -1,0 +1,1 @@
+"""The agent's turn loop, organised as a team whose roles are enforced."""

@@ -1,0 +1,61 @@
+"""Admits each model call of a role, or stops the role."""
+
+import json
+from collections import Counter
+
+from arms.gateway.wire import Json
+from clock.errors import RunError
+from clock.events import Event, ModelCall
+from clock.team_events import Organisation, Role
+from clock.timeline import Timeline
+
+_LARGEST_CAP = 8192  # providers refuse a cap above what the model can write
+
+
+class OutOfTokens(Exception):
+    pass
+
+
+class Allowances:
+    def __init__(self, team: Organisation, timeline: Timeline) -> None:
+        self._team = team
+        self._spent: Counter[str] = Counter()
+        self._unmetered: set[str] = set()
+        self._asked: dict[str, list[Json]] = {}
+        self._counted: dict[str, tuple[list[Json], int]] = {}  # a role's last prompt, and its tokens
+        timeline.listen(self._charge)
+
+    def admit(self, role: Role, request: Json) -> Json:
+        """The request, with its reply capped at the headroom."""
+        accounts = [
+            (role.allowance, self._spent[role.name], "its"),
+            (self._team.allowance, self._spent.total(), "the team's"),
+        ]
+        left = [(allowance - spent, whose) for allowance, spent, whose in accounts if allowance is not None]
+        if not left:
+            return request
+        if role.name in self._unmetered or (self._unmetered and self._team.allowance):
+            raise RunError(f"the provider gave no usage for a call, so the allowance of {role.name} cannot be kept")
+        (tokens, whose), needed = min(left), self._most_tokens(role.name, request)
+        if (headroom := tokens - needed) < 1:
+            raise OutOfTokens(
+                f"{max(tokens, 0):,} tokens of {whose} allowance are left, and the prompt may take {needed:,}"
+            )
+        self._asked[role.name] = request["messages"]
+        return request | {"max_completion_tokens": headroom} if headroom < _LARGEST_CAP else request
+
+    def _most_tokens(self, role: str, request: Json) -> int:
+        """What the provider has counted already, and a token for each byte that is new."""
+        known, tokens = self._counted.get(role, ([], 0))
+        is_longer = bool(known) and request["messages"][: len(known)] == known
+        new = request["messages"][len(known) :] if is_longer else request
+        return (tokens if is_longer else 0) + len(json.dumps(new, ensure_ascii=False).encode(errors="replace"))
+
+    def _charge(self, event: Event) -> None:
+        if not isinstance(event, ModelCall):
+            return
+        self._spent[event.actor] += event.usage.tokens or 0
+        if event.status == 200 and event.usage.tokens is None:
+            self._unmetered.add(event.actor)
+        elif event.status == 200 and event.actor in self._asked:
+            self._counted[event.actor] = self._asked[event.actor], event.usage.prompt_tokens or 0

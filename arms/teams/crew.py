@@ -1,0 +1,115 @@
+"""Gives the roles their turns, one at a time: as messages wake them, or in a workflow's order."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from arms.agent.arm import AgentOptions
+from arms.agent.turn import Turn
+from arms.arm import Desk
+from arms.gateway.wire import Json
+from arms.teams import prompts, tools
+from arms.teams.allowances import Allowances, OutOfTokens
+from arms.teams.rules import Rules, clipped
+from arms.teams.site import Site
+from clock.events import Event
+from clock.team_events import Attested, DiffHandedBack, Document, Ending, Organisation, Role, TurnBegan, TurnEnded
+from clock.timeline import Timeline
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+
+class Crew:
+    def __init__(
+        self,
+        team: Organisation,
+        site: Site,
+        timeline: Timeline,
+        desk: Desk,
+        options: AgentOptions,
+        client_of: Callable[[str], "AsyncOpenAI"],
+        recorded: Sequence[Event],
+    ) -> None:
+        self._team, self._site, self._timeline = team, site, timeline
+        self._roles = {role.name: role for role in team.roles}
+        self._rules, allowances = Rules(team, site, timeline, recorded), Allowances(team, timeline)
+        self._turns = {
+            role.name: Turn(
+                desk,
+                client_of(role.name),
+                role.model or desk.model or "",
+                "\n\n".join(filter(None, (prompts.SYSTEM, role.instructions, options.instructions))),
+                tools.described(role.tools),
+                partial(self._rules.use, role),
+                options.max_steps,
+                admit=partial(allowances.admit, role),
+            )
+            for role in team.roles
+        }
+        self._histories: defaultdict[str, list[Json]] = defaultdict(list)
+        self._stopped: set[str] = set()
+
+    async def work(self) -> None:
+        await (self._follow_messages(self._team.lead) if self._team.lead else self._follow_workflow())
+
+    async def _follow_messages(self, lead: str) -> None:
+        await self._turn(lead)
+        for _ in range(self._team.max_turns - 1):
+            waiting = [inbox[0] for name, inbox in self._rules.inboxes.items() if inbox and name not in self._stopped]
+            if not waiting:
+                return
+            await self._turn(min(waiting, key=lambda message: message.seq).to)
+
+    async def _follow_workflow(self) -> None:
+        for name in self._team.workflow:
+            await self._turn(name)
+        for number in range(1, self._team.repair_rounds + 1):
+            if self._site.attests_a_pass() or self._stopped.intersection(self._team.repair):
+                return
+            for name in self._team.repair:
+                await self._turn(name, f"Repair round {number}: the work was not attested as a pass.")
+
+    async def _turn(self, name: str, note: str = "") -> None:
+        if name in self._stopped:
+            return
+        role, attests = self._roles[name], "attestation" in self._roles[name].writes
+        if role.worktree:
+            await self._site.branch(name)
+        if attests:
+            self._site.withdraw_attestation()
+        history = self._prompt(role, note)
+        ending: Ending
+        try:
+            ending, words = await self._turns[name].take(history)
+        except OutOfTokens as stop:
+            ending, words = "allowance", str(stop)
+            self._stopped.add(name)
+        history.append({"role": "assistant", "content": words or "(no words)"})
+        self._timeline.add(TurnEnded(actor=name, reason=ending, text=clipped(words)))
+        if attests and self._site.attestation:
+            self._timeline.add(Attested(actor=name, passed=self._site.attests_a_pass()))
+        if role.worktree:
+            await self._hand_back(name)
+
+    def _prompt(self, role: Role, note: str) -> list[Json]:
+        history = self._histories[role.name] if "history" in role.context else []
+        texts: dict[Document, str] = {"brief": self._site.brief, "spec": self._site.spec}
+        documents = {name: text for name, text in texts.items() if name in role.context}
+        messages = self._rules.inboxes.pop(role.name, [])
+        seqs = tuple(message.seq for message in messages)
+        self._timeline.add(TurnBegan(actor=role.name, documents=tuple(documents), messages=seqs, history=bool(history)))
+        parts = ["It is your turn again." if history else prompts.opening(self._team, role, documents), note]
+        if "apply_diff" in role.tools and self._site.waiting:
+            parts.append(f"Diffs are waiting from: {', '.join(self._site.waiting)}")
+        history.append(
+            {"role": "user", "content": "\n\n".join(filter(None, [*parts, *map(prompts.delivered, messages)]))}
+        )
+        return history
+
+    async def _hand_back(self, author: str) -> None:
+        if diff := await self._site.hand_back(author):
+            self._timeline.add(DiffHandedBack(actor=author, diff=clipped(diff.decode(errors="replace"))))
+            if not any("apply_diff" in role.tools for role in self._team.roles):
+                await self._rules.apply_diff(author, author)

@@ -1,0 +1,25 @@
+"""Plans, in a role's tool calls."""
+
+import shlex
+
+from arms.gateway.wire import Json
+from arms.scripted.dialect import Dialect, ToolCall, refused
+from arms.scripted.plans import Action, RunCommand, Tell
+from clock.errors import RunError
+
+_SUCCESS = "exit status 0\n"
+
+
+class RoleDialect(Dialect):
+    def calls_for(self, action: Action, request: Json) -> list[ToolCall]:
+        match action:
+            case Tell():
+                return [ToolCall("send_message", {"to": action.to, "text": action.text})]
+            case RunCommand():
+                return [ToolCall("run", {"command": shlex.join(action.words)})]
+        raise RunError(f"a role has no tool for {type(action).__name__}")
+
+    def result_of(self, verb: str, output: str) -> str:
+        if output.startswith("error:") or (verb == "RunCommand" and not output.startswith(_SUCCESS)):
+            raise refused(verb, output)
+        return output.removeprefix(_SUCCESS)

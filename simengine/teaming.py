@@ -1,0 +1,79 @@
+"""Gives each role of a team a gateway of its own, and sets the agent's turn loop to work for it."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from arms.agent.arm import AgentArm
+from arms.arm import DUMMY_KEY, MODEL_PORT, MODEL_URL, Desk
+from arms.gateway.gateway import Gateway
+from arms.sandbox.layout import find_bubblewrap
+from arms.sandbox.shell import Shell
+from arms.teams.site import Site
+from clock.errors import SetupError
+from clock.events import Event
+from clock.loop import virtual_run
+from clock.team_events import Organisation
+from clock.timeline import Timeline
+from simengine.job import Job
+from simengine.models import Models
+from simengine.servers import local_client
+from simengine.store.reader import read_events
+from worlds.tracks.teams.scenario import TeamScenario
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+
+class Teaming:
+    def __init__(
+        self,
+        job: Job,
+        team: Organisation,
+        desk: Desk,
+        timeline: Timeline,
+        gateway_for: Callable[[str], Gateway],
+    ) -> None:
+        self._job, self.team, self._desk, self._timeline = job, team, desk, timeline
+        self.hidden = job.hidden
+        self._gateways = {role.name: gateway_for(role.name) for role in team.roles}
+        self.change_to(job.models[0])
+
+    def change_to(self, models: Models) -> None:
+        for role, gateway in self._gateways.items():
+            gateway.model = models.roles[role]
+
+    def close(self) -> None:
+        for gateway in self._gateways.values():
+            gateway.close()
+
+    async def work(self, site: Site) -> None:
+        from arms.teams.crew import Crew  # building its tools would slow every other run's start
+
+        arm = self._job.arm
+        assert isinstance(arm, AgentArm)
+        await Crew(self.team, site, self._timeline, self._desk, arm.options, self._client_of, self._recorded()).work()
+
+    def _client_of(self, role: str) -> "AsyncOpenAI":
+        from arms.sdk import openai_client
+
+        return openai_client(local_client({MODEL_PORT: self._gateways[role]}), MODEL_URL, DUMMY_KEY)
+
+    def _recorded(self) -> Sequence[Event]:
+        settings = self._job.settings
+        events = read_events(settings.recording) if settings.recording else []
+        return [event for event in events if settings.recorded_until is None or event.at < settings.recorded_until]
+
+
+def check_ready(scenario: TeamScenario) -> None:
+    """Before a model is paid for. Raises SetupError."""
+    check_sandbox(*scenario.programs, *["git"] * any(role.worktree for role in scenario.team.roles))
+
+
+@functools.cache  # of a success
+def check_sandbox(*programs: str) -> None:
+    """Raises SetupError if a role's commands, or one of these programs, cannot be run here."""
+    find_bubblewrap()
+    missing = virtual_run(Shell().run('for name; do command -v "$name" >/dev/null || echo "$name"; done', *programs))
+    if missing.output:
+        raise SetupError(f"the sandbox shows only the system's programs; install {' and '.join(missing.text.split())}")

@@ -1,0 +1,106 @@
+"""One task, given to one organisation, and graded."""
+
+import hashlib
+import os
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Protocol
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from arms.arm import Options
+from arms.host import user_path
+from arms.sandbox import trees
+from arms.sandbox.shell import Shell
+from arms.teams.site import Site
+from clock.errors import UsageError, unknown
+from clock.events import Cast, Event, Phase
+from clock.team_events import Organisation, TaskSet
+from scorers.teams import score_team
+from scorers.verdict import Verdict
+from worlds.files.document import folded
+from worlds.scenario import Scenario
+from worlds.tracks.teams import grading
+from worlds.tracks.teams.task import BRIEF, SPEC, Task
+from worlds.world import World
+
+Condition = Literal["oracle", "restricted", "team_no_plan", "team_no_verify", "full"]
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("organisations").glob("*.yaml"))}
+
+
+class TeamParameters(Options):
+    condition: Annotated[
+        Condition | None, BeforeValidator(lambda name: folded(name) if isinstance(name, str) else name)
+    ] = "full"
+    team: str | None = Field(None, min_length=1)  # a team file, or the name of a built-in one
+    command_seconds: float = Field(60, gt=0, le=86400)  # real seconds
+    grader_seconds: float = Field(300, gt=0, le=86400)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _team_replaces_the_default(cls, given: Any) -> Any:
+        return {"condition": None, **given} if isinstance(given, dict) and given.get("team") else given
+
+
+class Employer(Protocol):
+    """The runner's side of a team's run."""
+
+    @property
+    def hidden(self) -> tuple[Path, ...]: ...
+
+    async def work(self, site: Site) -> None:
+        """Return when no role has a turn left."""
+
+
+class TeamScenario(Scenario):
+    parameters_type = TeamParameters
+    parameters: TeamParameters
+    cast = Cast(people=(), channels=())
+    programs: ClassVar[tuple[str, ...]] = ()  # that the task needs in the sandbox
+    employer: Employer  # set by the runner
+
+    @abstractmethod
+    def task(self) -> Task: ...
+
+    def organisation(self) -> Organisation:
+        """Raises UsageError. Scoring never needs it, since it is on the timeline."""
+        from worlds.tracks.teams.team_file import read_team  # building its models would slow every other run's start
+
+        condition, team = self.parameters.condition, self.parameters.team
+        if bool(condition) == bool(team):
+            raise UsageError("give either condition or team; team takes a condition's name too")
+        name = str(condition or team)
+        path = BUILT_IN.get(folded(name)) or user_path(name)
+        if not path.suffix and "/" not in name and not os.path.exists(path):  # noqa: PTH110 (a long name would raise)
+            raise unknown("team", name, [*BUILT_IN, "FILE.yaml"])
+        return read_team(path)
+
+    def declare(self, team: Organisation) -> None:
+        """Raises UsageError if the task cannot be given to it."""
+        self.team = team
+
+    def hashes(self) -> dict[str, str]:
+        if folded(self.parameters.team or "full") in BUILT_IN:
+            return {}
+        return {"team": hashlib.sha256(self.team.model_dump_json().encode()).hexdigest()}
+
+    def phase_at(self, moment: datetime) -> Phase | None:
+        return "setup"
+
+    async def play(self, world: World) -> None:
+        with trees.scratch_folder() as scratch:
+            # Either may lie under /usr, which every sandbox shows.
+            own = (scratch, Path(self.origin)) if self.origin else (scratch,)
+            shell = Shell((*self.employer.hidden, *own), self.parameters.command_seconds)
+            patient = replace(shell, seconds=self.parameters.grader_seconds)
+            task, reports = await grading.set_up(self.task(), patient, self.terms.seed)
+            site = Site(scratch / "site", shell, task.text(SPEC), task.text(BRIEF), task.under("workspace"), reports)
+            world.timeline.add(TaskSet(spec=site.spec, brief=site.brief))
+            await self.employer.work(site)
+            world.timeline.add(await grading.grade(task, site, shell, patient))
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        return score_team(events)
