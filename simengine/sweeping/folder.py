@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -111,7 +112,12 @@ class SweepFolder:
             profile=unit.settings.profile,
             persona_model=personas.name if personas else None,
         )
-        finish_database(run / DATABASE, [blank.model_copy(update={"scenario": cell}) for cell in unit.cells])
+        results = [blank.model_copy(update={"scenario": cell}) for cell in unit.cells]
+        try:
+            finish_database(run / DATABASE, results)
+        except sqlite3.Error:  # the crash damaged it
+            self.clear(unit.key)
+            RunFolder(job).finish(results)
 
     def charge(self, key: str, spent: Spent) -> None:
         self.of(key).mkdir(parents=True, exist_ok=True)

@@ -146,7 +146,7 @@ def test_a_cluster_that_loses_a_worker(tmp_path, expected, monkeypatch):
                 live = {"arms": "agent", "model": "any", "base_url": provider.url, "persona_model": "rules"}
                 paid = sweep(TARGETS[0], **live, seeds=4, max_cost=0.5, cluster=address, out=tmp_path / "paid")
             assert [call.headers["authorization"] for call in provider.calls] == [f"Bearer {key}"] * 2
-            assert paid.missing == 2
+            assert paid.missing == 3  # a run makes two calls, at $0.25 each
 
             (gate / "held").unlink()
             command = ["simengine", "sweep", TARGETS[0], "--arm", HELD, "--cluster", address, "--out", "killed"]

@@ -144,7 +144,7 @@ def test_a_control_that_is_graded_only_on_a_resume_still_voids(tmp_path, monkeyp
 
 
 def test_one_budget_covers_processes_and_resumes(swept, tmp_path):
-    with Provider(say("Noted.")) as provider:  # a call costs $0.25, and a run makes one
+    with Provider(say("Noted.")) as provider:  # a call costs $0.25
         live = {"arms": "agent", "model": "any", "base_url": provider.url, "persona_model": "rules", "seeds": 8}
         first = swept(**live, max_cost=0.5, jobs=2)
         paid = len(provider.calls)
