@@ -1,6 +1,7 @@
 """Assembles the file. Its policy allows our script, our style and Plotly, each by its hash, and nothing else."""
 
 import base64
+import functools
 import hashlib
 import html
 import re
@@ -22,10 +23,10 @@ def render(title: str, blobs: Mapping[str, str], with_plotly: bool) -> str:
     script, style = _joined(".js"), _joined(".css")
     scripts, placeholders = [script], []
     if with_plotly:  # packed like a run, so that only the plots wait for it
-        plotly = _plotly()
+        plotly, packed = _plotly()
         scripts.append(plotly)
         placeholders = _PLOTLY_SHEET.findall(plotly)
-        blobs = {**blobs, "plotly": pack(plotly)}
+        blobs = {**blobs, "plotly": packed}
     policy = (
         f"default-src 'none'; script-src {' '.join(map(_hash, scripts))}; "
         f"style-src {_hash(style)} {_hash('')}; "  # Plotly fills an empty sheet rule by rule
@@ -43,12 +44,15 @@ def _joined(suffix: str) -> str:
     return "\n".join((_ASSETS / name).read_text("utf-8") for name in names)
 
 
-def _plotly() -> str:
+@functools.cache
+def _plotly() -> tuple[str, str]:
+    """Its source, plain and packed. The Python package is never imported."""
     try:
         bundle = metadata.distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
-        return Path(str(bundle)).read_text("utf-8")
+        source = Path(str(bundle)).read_text("utf-8")
     except (metadata.PackageNotFoundError, OSError):
         raise SetupError("the report's plots need plotly.js: pip install --force-reinstall plotly") from None
+    return source, pack(source)
 
 
 def _hash(source: str) -> str:

@@ -12,6 +12,7 @@ from simengine.reporting.packing import compact
 
 MAX_CHARACTERS = 32_000_000  # of a run's pool, and of the shared one
 _REFERENCE_CHARACTERS = 5
+_CONVERSATIONS = ("messages", "entries")  # the second is the reference arm's
 _AFTER_BLANK_LINE = re.compile(r"(?<=\\n\\n)")  # as JSON spells it
 
 Piece = str | tuple[int, ...]  # text, or the pieces that make it up
@@ -48,7 +49,8 @@ def share(calls: Iterable[int], read: Callable[[int], tuple[Any, Any]], shared: 
             break
         request, response = read(seq)
         settings = dict(request) if isinstance(request, dict) else {"body": request}
-        messages = settings.pop("messages") if isinstance(settings.get("messages"), list) else []
+        name = next((name for name in _CONVERSATIONS if isinstance(settings.get(name), list)), None)
+        messages = settings.pop(name) if name else []
         tools = settings.pop("tools", None)
         exchanges[seq] = {
             "messages": [common(message) if _instructs(message) else own.add(message) for message in messages],

@@ -27,7 +27,8 @@ function checkRow({ check, place }, result, timeline) {
     timeline.select(items[0]);
   }
   return h(`div.check${check.ok ? "" : ".failed"}`,
-    h("div.heading", glyph(grade), h("span.name", check.name), check.ok && h("span.what", { title: check.actual }, check.actual),
+    h("div.heading", glyph(grade), h("span.name", check.name),
+      check.ok && check.actual !== check.expected && h("span.what", { title: check.actual }, check.actual),
       timeline && lead && button(".link", follow, "Show evidence")),
     !check.ok && comparison(check), found);
 }

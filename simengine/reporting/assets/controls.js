@@ -7,7 +7,7 @@ function itemAt(timeline, { offsetX: x, offsetY: y }) {
   if (!painted || x < painted.left) return null;
   const flag = painted.flags.find((flag) => x >= flag.start && x <= flag.end && y >= flag.y && y <= flag.y + 18);
   if (flag) return flag.marker.event;
-  const lane = timeline.lanes[Math.floor((y - painted.top) / LANE_HEIGHT)], time = painted.timeAt(x);
+  const lane = timeline.lanes[Math.floor((y - painted.top) / painted.laneHeight)], time = painted.timeAt(x);
   if (!lane) return null;
   // Where marks overlap, the one on top is meant.
   const near = SHAPE_ORDER.toReversed().map((shape) => nearest(lane.series.get(shape) ?? [], time)).filter(Boolean);

@@ -1,7 +1,14 @@
 // A model exchange: the reply first, then the conversation that was sent.
 
+/** The reference arm's conversation is made of plain records. */
+function entryText(entry) {
+  const given = Object.entries(entry).filter(([name, value]) => name !== "kind" && value != null);
+  return given.map(([name, value]) => (name === "text" ? spell(value) : `${name}: ${spell(value)}`)).join("\n");
+}
+
 function turnText(message) {
   if (message?.constructor !== Object) return spell(message, 2);
+  if (!("role" in message)) return entryText(message);
   const { content, tool_calls: calls } = message;
   const parts = Array.isArray(content) ? content.map((part) => part?.text ?? part) : [content];
   const asked = (Array.isArray(calls) ? calls : []).map((call) => (
@@ -26,10 +33,10 @@ function exchangeView(loading) {
       h("h4", `Request · ${count(messages.length, "message")}`),
       messages.map((message, place) => {
         const text = turnText(message);
-        return turn(spell(message?.role ?? "?"), text, text, place === messages.length - 1);
+        return turn(spell(message?.role ?? message?.kind ?? "?"), text, text, place === messages.length - 1);
       }),
       Array.isArray(tools) && turn("tools", tools, tools.map((tool) => tool?.function?.name).join(", ")),
-      turn("settings", settings, spell(settings)),
+      Object.keys(settings).length > 0 && turn("settings", settings, spell(settings)),
       reply && turn("raw reply", response, spell(response)));
   });
   return element;

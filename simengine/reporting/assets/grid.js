@@ -4,6 +4,8 @@ const byName = (one, other) => one.localeCompare(other, "en", { numeric: true })
 
 const notRun = () => h("td", h("span.absent", { role: "img", title: "not run", "aria-label": "not run" }, "·"));
 
+const breakable = (name) => name.split(/(?<=_)/).map((word) => [h("wbr"), word]);
+
 function grouped(items, key) {
   return [...Map.groupBy(items, key)].sort(([one], [other]) => byName(one, other)).map(([, alike]) => alike);
 }
@@ -30,7 +32,7 @@ function gridCell(index, groups) {
   const worst = tally(runs)[0][0], alone = runs.length === 1;
   let href = alone ? `#/run/${places[0]}` : `#/runs/${index.groups.indexOf(group)}`;
   let note = alone ? runs[0].reason : group.rate ? `rate ${group.rate} (${group.interval})` : "nothing graded";
-  if (group.window != null) [href, note] = [`#/timing/${group.window}`, `at ${groups.length} moments of a correction`];
+  if (group.window != null) [href, note] = [`#/timing/${group.window}`, `timed at ${groups.length} moments`];
   return h("td", h(`a.cell.${toneOf(worst)}`, { href, title: note }, tallyView(runs), !alone && spreadBar(runs), h("span.note", note)));
 }
 
@@ -43,11 +45,12 @@ function gridTable(index, groups) {
   const more = paged(body, rows, (row) => {
     const [{ scenario, variant }] = row, slash = scenario.indexOf("/") + 1;
     return h("tr",
-      h("th", { scope: "row" }, h("span.quiet", scenario.slice(0, slash)), h("wbr"), scenario.slice(slash), variant && h("span.note", { title: variant }, variant)),
+      h("th", { scope: "row" }, h("span.quiet", scenario.slice(0, slash)), breakable(scenario.slice(slash)),
+        variant && h("span.note", { title: variant }, variant)),
       columns.map((column) => gridCell(index, row.filter((group) => columnOf(group) === columnOf(column)))));
   });
   const head = h("thead", h("tr", h("th", { scope: "col" }, "Scenario"), columns.map(heading)));
-  return h("div.card.scrolls", h("table.grid", { style: { minWidth: `${150 + 150 * columns.length}px` } }, head, body), more);
+  return h("div.card.scrolls", h("table.grid", { style: { minWidth: `calc(${columns.length + 1} * var(--column))` } }, head, body), more);
 }
 
 function baselineView(regressions) {

@@ -1,14 +1,18 @@
 // The list of runs, and the summary's tables.
 
-function runRow({ run, place }) {
+function runRow({ run, place, variant }) {
   return h("tr",
-    h("td", badge(run.outcome)), h("td", h("a", { href: `#/run/${place}` }, run.scenario)), h("td", run.arm),
-    h("td.quiet", run.model), h("td", evidenceTag(run.evidence)), h("td.figure", run.seed), h("td.prose", run.reason));
+    h("td", badge(run.outcome)), h("td", h("a", { href: `#/run/${place}` }, run.scenario), h("span.note.variant", { title: variant }, variant)),
+    h("td", run.arm), h("td.quiet", run.model), h("td", evidenceTag(run.evidence)), h("td.figure", run.seed),
+    h("td.prose", { title: run.reason }, h("div", run.reason)));
 }
 
 function runsView(index, groupNumber) {
   const group = index.groups[groupNumber], list = h("div"), total = h("span.quiet", { "aria-live": "polite" });
-  const all = (group?.runs ?? [...index.runs.keys()]).map((place) => ({ place, run: index.runs[place] }));
+  const all = (group ? [group] : index.groups).flatMap(({ runs, variant, setup, window, moment: [step, delay] }) => {
+    const traits = [window != null && `step=${step}, delay=${delay}`, variant, setup].filter(Boolean).join(", ");
+    return runs.map((place) => ({ place, run: index.runs[place], variant: traits }));
+  });
   const search = h("input", { type: "search", placeholder: "Filter runs", "aria-label": "Filter runs", oninput: refresh });
   const outcome = h("select", { "aria-label": "Outcome", onchange: refresh }, h("option", { value: "" }, "Any outcome"),
     tally(all.map(({ run }) => run)).map(([name, total]) => h("option", { value: name }, `${name} (${number(total)})`)));

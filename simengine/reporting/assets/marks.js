@@ -39,7 +39,7 @@ function drawMark(pen, shape, x, y, ink, width = 0) {
   Object.assign(pen, { fillStyle: tone, strokeStyle: tone, lineWidth: 1.5 });
   pen.beginPath();
   if (shape === "message") pen.arc(x, y, 4.5, 0, 2 * Math.PI);
-  else if (shape === "call") pen.roundRect(x - Math.max(width, 2), y - 6, Math.max(width, 2) + 2, 12, 1.5);
+  else if (shape === "call") pen.roundRect(x - Math.max(width - 2, 2), y - 6, Math.max(width - 2, 4), 12, 1.5);
   else if (shape === "trouble") polygon(pen, x, y, [[0, -6], [6, 5], [-6, 5]]);
   else if (shape === "other") polygon(pen, x, y, [[0, -4], [4, 0], [0, 4], [-4, 0]]);
   else if (shape === "write") pen.rect(x - 4, y - 4, 8, 8);

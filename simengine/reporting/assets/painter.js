@@ -1,6 +1,7 @@
 // Paints the timeline. The work follows the pixels, not the events: a binary search skips whatever would overlap.
 
-const AXIS_HEIGHT = 26, MARKER_ROW = 22, LANE_HEIGHT = 28, OVERVIEW_HEIGHT = 22;
+const AXIS_HEIGHT = 26, MARKER_ROW = 22, OVERVIEW_HEIGHT = 22;
+const MANY_LANES = 14;
 
 /** Calls `draw` for the items in view, at most one in each `gap` pixels. */
 function spreadOut(items, from, to, perPixel, gap, draw) {
@@ -14,7 +15,8 @@ class Painter {
   constructor(timeline) {
     const { canvas, lanes, markers, from, to } = timeline;
     const width = canvas.clientWidth, left = width < 640 ? 92 : 208;
-    const top = AXIS_HEIGHT + MARKER_ROW * Math.min(markers.length, 2), bottom = top + LANE_HEIGHT * lanes.length;
+    this.laneHeight = lanes.length > MANY_LANES ? 21 : 28;
+    const top = AXIS_HEIGHT + MARKER_ROW * Math.min(markers.length, 2), bottom = top + this.laneHeight * lanes.length;
     Object.assign(this, { timeline, width, left, top, bottom, from, to, perPixel: (to - from) / (width - left) });
     this.pen = penFor(canvas, width, bottom + OVERVIEW_HEIGHT);
     this.ink = readPalette();
@@ -23,7 +25,7 @@ class Painter {
   }
 
   x(time) { return this.left + (time - this.from) / this.perPixel; }
-  y(lane) { return this.top + LANE_HEIGHT * (this.timeline.lanes.indexOf(lane) + 0.5); }
+  y(lane) { return this.top + this.laneHeight * (this.timeline.lanes.indexOf(lane) + 0.5); }
   timeAt(x) { return this.from + (x - this.left) * this.perPixel; }
 
   box(tone, x, y, width, height, opacity = 1) {
@@ -52,7 +54,7 @@ class Painter {
     pen.beginPath();
     pen.rect(left, 0, width - left, bottom);
     pen.clip();
-    for (const { time, label } of ticksBetween(this.from, this.to, (width - left) / 84, timeline.clock)) {
+    for (const { time, label } of ticksBetween(this.from, this.to, (width - left) / 68, timeline.clock)) {
       this.box("line", Math.round(this.x(time)), 6, 1, bottom - 6, 0.6);
       if (this.x(time) < width - 50) this.write(label, this.x(time) + 5, 13, 90, "quiet");
     }
@@ -63,8 +65,8 @@ class Painter {
   }
 
   laneName(lane, above) {
-    const y = this.y(lane), upper = y - LANE_HEIGHT / 2;
-    if (lane.group === "slots") this.box("faint", 0, upper, this.width, LANE_HEIGHT);
+    const y = this.y(lane), upper = y - this.laneHeight / 2;
+    if (lane.group === "slots") this.box("faint", 0, upper, this.width, this.laneHeight);
     this.box("line", 0, upper, this.width, 1, lane.group === above?.group ? 0.4 : 1);
     const used = this.write(lane.label, 12, y, this.left - 18, "text", "500 12px");
     if (lane.note && this.left - used > 70) this.write(lane.note, 18 + used, y, this.left - used - 24, "quiet");

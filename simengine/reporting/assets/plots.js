@@ -26,7 +26,7 @@ function trace(line, measure, priced) {
 async function drawPlot(element, chart, measure) {
   const plotly = await loadPlotly(), priced = chart.priced && measure === "cumulative";
   if (!element.isConnected) return;
-  const axis = { gridcolor: colour("line"), linecolor: colour("line"), zeroline: false, fixedrange: true, automargin: true };
+  const axis = { gridcolor: colour("line"), linecolor: colour("line"), zeroline: false, fixedrange: true, automargin: true, ticklabelstandoff: 6 };
   const fires = Math.max(...chart.lines.map((line) => line.correct.length));
   const font = { family: getComputedStyle(element).fontFamily, size: 11, color: colour("quiet") };
   await plotly.react(element, chart.lines.map((line) => trace(line, measure, priced)), {
@@ -34,7 +34,7 @@ async function drawPlot(element, chart, measure) {
     paper_bgcolor: colour("card"), plot_bgcolor: colour("card"),
     hoverlabel: { bgcolor: colour("card"), bordercolor: colour("line"), font: { ...font, color: colour("text") } },
     xaxis: { ...axis, title: { text: "fire", standoff: 4, font }, showgrid: false, showline: true, dtick: fires <= 14 ? 1 : undefined },
-    yaxis: { ...axis, rangemode: "tozero", ticklabelstandoff: 6, tickprefix: priced ? "$" : "" },
+    yaxis: { ...axis, rangemode: "tozero", tickformat: priced ? "" : "~s", tickprefix: priced ? "$" : "" },
   }, { displayModeBar: false, responsive: true });
 }
 
@@ -85,6 +85,7 @@ function chartView(chart) {
 function plotsView(index) {
   const lines = index.charts.flatMap((chart) => chart.lines);
   grouped(lines, (line) => line.name).forEach((alike, look) => alike.forEach((line) => (line.look = look)));
-  const note = "A cross marks a fire that was not correct in every run. Arms that are not metered, and runs that were not graded, are left out.";
-  return [h("div.title", h("h1", "Costs"), h("span.quiet", note)), index.charts.map(chartView)];
+  const note = "A fire has the calls made in its slot's window; the cumulative cost has all. " +
+    "A cross marks a fire that was not correct in every run. Unmetered arms and ungraded runs are left out.";
+  return [h("div.title", h("h1", "Costs")), h("p.quiet", note), index.charts.map(chartView)];
 }

@@ -80,5 +80,6 @@ async function runView(index, place) {
   timeline.restyle();
   timeline.element.addEventListener("restyle", () => timeline.restyle());
   timeline.element.classList.add("themed");
-  return [runHeading(result), timeline.element, h("div.panes", panels, detail)];
+  const layout = timeline.lanes.length > MANY_LANES ? "div.panes.tall" : "div.panes";
+  return [runHeading(result), h(layout, timeline.element, panels, detail)];
 }

@@ -29,7 +29,7 @@ class Timeline {
     const zooms = Object.entries(ZOOMS).filter(([, span]) => span < this.end - this.start);
     const keys = [["← →", "events"], ["↑ ↓", "lanes"], ["[ ]", "slots"], ["+ −", "zoom"], ["0", "all"]];
     return h("section.card.timeline",
-      h("div.bar", h("span", this.range, h("span.quiet", ` · ${zone}`)),
+      h("div.bar", h("span", this.range, zone !== "UTC" && h("span.quiet", ` · ${zone}`)),
         h("div.segments", { role: "group", "aria-label": "Zoom" },
           button("", () => this.show(this.start, this.end), "All"),
           zooms.map(([name, span]) => button("", () => this.zoomTo(span), name)),

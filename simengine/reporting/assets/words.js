@@ -28,7 +28,7 @@ const evidenceLine = (kind) => h("p.evidence-line", evidenceTag(kind), h("span.q
 function duration(milliseconds) {
   const units = [[DAY, "days"], [HOUR, "h"], [MINUTE, "min"]];
   const [size, name] = units.find(([size]) => milliseconds >= 2 * size) ?? [SECOND, "s"];
-  return milliseconds < SECOND ? `${number(milliseconds)} ms` : `${number(milliseconds / size)} ${name}`;
+  return milliseconds < SECOND ? `${number(milliseconds)}\u00a0ms` : `${number(milliseconds / size)}\u00a0${name}`;
 }
 
 /** Times on the owner's wall clock. */
