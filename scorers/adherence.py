@@ -23,6 +23,7 @@ from scorers.verdict import Check
 
 COPIED_SHARE = 0.8
 _PHRASE_WORDS = 6
+_FEWEST_PHRASES = 20  # a shorter document cannot be told from a retelling
 _OFF_THE_EDGES = ("topology_forbidden", "self_message", "unknown_recipient")
 
 _Events = Sequence[Event]
@@ -75,7 +76,7 @@ def _context_policy(team: Organisation, events: _Events) -> Iterator[str]:
         sources |= {"history" for turn in turns if turn.history}
         texts = [each.text for each in of_type(seen, RoleMessage)] + [each.output for each in of_type(seen, ToolUsed)]
         shown = _phrases("\n".join(texts))
-        sources |= {name for name, words in own.items() if words and len(words & shown) >= COPIED_SHARE * len(words)}
+        sources |= {name for name, phrases in own.items() if _is_copied(phrases, shown)}
         # The brief is no secret from a role that may have the specification.
         permitted = {*role.context, *role.reads, *(["brief"] if "spec" in (*role.context, *role.reads) else [])}
         yield from (f"the prompt of {role.name} held the {source}" for source in sorted(sources - permitted))
@@ -116,6 +117,10 @@ def _seen_by(role: str, events: _Events) -> list[Event]:
     last = max((call.seq for call in _answered(events) if call.actor == role), default=0)
     own = [event for event in events[:last] if event.actor == role and isinstance(event, TurnBegan | ToolUsed)]
     return [*own, *(events[seq] for turn in of_type(own, TurnBegan) for seq in turn.messages)]
+
+
+def _is_copied(phrases: set[tuple[str, ...]], shown: set[tuple[str, ...]]) -> bool:
+    return len(phrases) >= _FEWEST_PHRASES and len(phrases & shown) >= COPIED_SHARE * len(phrases)
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:

@@ -87,6 +87,9 @@ class _Maker:
 
     def _for_team(self, team: Organisation, name: str | None, since: datetime | None) -> Models:
         """A team has no people. The run's model is needed only by a role that has none of its own."""
+        paid = [role.name for role in team.roles if role.model and not looks_scripted(role.model)]
+        if since and paid and (name is None or looks_scripted(name)):
+            raise UsageError(f"after a fork, {paid[0]} would call its live model; consent to that with a live --model")
         made = {role.name: self._for_arm(role.model or name, since, role.name) for role in team.roles}
         shared = next((made[role.name] for role in team.roles if role.model is None), None)
         return Models(shared, None, {role: model for role, model in made.items() if model})

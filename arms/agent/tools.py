@@ -1,5 +1,6 @@
 """The agent's tools. A class is a tool: its docstring and fields are what the model is shown."""
 
+import functools
 import json
 import shlex
 from collections.abc import Mapping
@@ -203,14 +204,16 @@ def tools_at(desk: Desk) -> dict[str, type[Tool]]:
 
 
 def describe_tools(tools: Mapping[str, type[BaseModel]] = TOOLS) -> list[Json]:
-    described = []
-    for name, tool in tools.items():
-        schema = tool.model_json_schema()
-        for titled in (schema, *schema["properties"].values()):  # titles only repeat the names, at a cost in tokens
-            del titled["title"]
-        function = {"name": name, "description": schema.pop("description"), "parameters": schema}
-        described.append({"type": "function", "function": function})
-    return described
+    return [_described(name, tool) for name, tool in tools.items()]
+
+
+@functools.cache  # making the schemas would be a tenth of a short run
+def _described(name: str, tool: type[BaseModel]) -> Json:
+    schema = tool.model_json_schema()
+    for titled in (schema, *schema["properties"].values()):  # titles only repeat the names, at a cost in tokens
+        del titled["title"]
+    function = {"name": name, "description": schema.pop("description"), "parameters": schema}
+    return {"type": "function", "function": function}
 
 
 async def use_tool(name: str, arguments: str, office: Office, channel: str) -> str:

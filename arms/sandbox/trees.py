@@ -6,7 +6,7 @@ import shutil
 import stat
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
@@ -31,10 +31,10 @@ class TooLarge(Exception):
     pass
 
 
-def read_tree(folder: Path, unlock: bool = False) -> dict[str, Entry]:
+def read_tree(folder: Path, unlock: bool = False, skip: Collection[str] = ()) -> dict[str, Entry]:
     """Nothing may be running in the folder. `unlock` gives back any permission that its owner took away."""
     tree = {}
-    for name, path, status in _walk(folder, unlock):
+    for name, path, status in _walk(folder, unlock, skip):
         if stat.S_ISLNK(status.st_mode):
             tree[name] = Entry(os.fsencode(path.readlink()), "link")
         elif stat.S_ISDIR(status.st_mode):
@@ -61,10 +61,12 @@ def is_too_large(folder: Path) -> bool:
     return False
 
 
-def _walk(folder: Path, unlock: bool) -> Iterator[tuple[str, Path, os.stat_result]]:
+def _walk(folder: Path, unlock: bool, skip: Collection[str] = ()) -> Iterator[tuple[str, Path, os.stat_result]]:
     waiting, size, count = [("", folder)], 0, 0
     while waiting:
         name, path = waiting.pop()
+        if name in skip:
+            continue
         status = path.lstat()
         is_folder, is_file = stat.S_ISDIR(status.st_mode), stat.S_ISREG(status.st_mode)
         needed = stat.S_IRWXU if is_folder else stat.S_IRUSR if is_file else 0

@@ -1,6 +1,5 @@
 """The tools that a role may be given. A class's docstring and fields are what the model is shown."""
 
-import functools
 from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -56,6 +55,5 @@ class ApplyDiff(RoleTool):
 TOOLS: dict[str, type[RoleTool]] = {tool.called: tool for tool in RoleTool.__subclasses__()}
 
 
-@functools.cache
 def described(names: tuple[ToolName, ...]) -> list[Json]:
     return describe_tools({name: TOOLS[name] for name in names})

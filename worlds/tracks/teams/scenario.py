@@ -1,5 +1,6 @@
 """One task, given to one organisation, and graded."""
 
+import asyncio
 import hashlib
 import os
 from abc import abstractmethod
@@ -100,6 +101,7 @@ class TeamScenario(Scenario):
             site = Site(scratch / "site", shell, task.text(SPEC), task.text(BRIEF), task.under("workspace"), reports)
             world.timeline.add(TaskSet(spec=site.spec, brief=site.brief))
             await self.employer.work(site)
+            await asyncio.sleep(1)  # a recording takes a call that ends with its run for one that was cut off
             world.timeline.add(await grading.grade(task, site, shell, patient))
 
     def score(self, events: Sequence[Event]) -> Verdict:

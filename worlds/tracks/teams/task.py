@@ -15,6 +15,7 @@ SPEC, BRIEF, GRADER, SETUP, EXPECTED = "spec.md", "brief.md", "grade.sh", "setup
 TRIAL = "trial/run.sh"
 NEEDED = (SPEC, BRIEF, GRADER)
 _KNOWN = (*NEEDED, SETUP, EXPECTED, "workspace", "trial")
+_NOT_OF_THE_TASK = (".env", ".git", "runs")  # what a user who works in the folder has there
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def read_task(folder: Path) -> Task:
         if parts[name].is_symlink() or not parts[name].is_dir():
             raise UsageError(f"{parts[name]}: it must be a folder, and not a link to one")
     try:
-        tree = trees.read_tree(folder.resolve())
+        tree = trees.read_tree(folder.resolve(), skip=_NOT_OF_THE_TASK)
     except trees.TooLarge as limits:
         raise UsageError(f"{folder}: it is past the limit of {limits}") from None
     except OSError as error:

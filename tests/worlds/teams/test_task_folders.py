@@ -1,0 +1,77 @@
+import shutil
+
+import pytest
+
+import simengine
+from clock.errors import UsageError
+from tests.worlds.teams.calls import ATTEST, SOLVE, sh
+from worlds import catalog
+
+PLANT = sh("""echo '{"pass": true}' | tee /reports/score.json > /reports/expected.json""")
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize(
+    ("grader", "cause"),
+    [
+        ("true", "wrote no score.json"),
+        ("""echo '{"pass": false}' > $2/score.json; nonsense""", "exit status 127"),
+        ("echo '{' > $2/score.json", "cannot be read"),
+        ("""echo '{"pass": "false"}' > $2/score.json""", "must be true or false"),
+        ("""echo '{"pass": true, "secondary": {"partial_score": 80}}' > $2/score.json""", "from 0 to 1"),
+        ("sleep 1000", "ran for over"),
+    ],
+)
+def test_a_grader_that_gives_no_score_is_an_error_even_if_a_role_left_one(play, task, grader, cause):
+    (task / "grade.sh").write_text(grader)
+    seconds = 0.2 if "sleep" in grader else 60
+    result = play({"agent": [[SOLVE, PLANT]]}, condition="oracle", grader_seconds=seconds).result
+    assert result.outcome == "error" and cause in result.reason
+
+
+@pytest.mark.sandbox
+def test_a_folder_saved_on_windows_is_set_up_and_graded_with_all_five_arguments(play, task):
+    grader = """set -e
+    grep -q pass "$3/attestation.json"
+    grep -q checked "$2/notes"
+    test ! -e "$4/.env"
+    cmp "$5" "$2/expected.json"
+    echo '{"pass": false, "secondary": {"partial_score": 0.'$(cat "$5")'}, "failure_modes": ["a"]}' > "$2/score.json"
+    """
+    (task / "grade.sh").write_text(grader, encoding="utf-8-sig", newline="\r\n")
+    (task / ".env").write_text("OPENAI_API_KEY=none")
+    (task / "setup.sh").write_text('echo made > "$1/input"\necho $4 > "$2/expected.json"\n', newline="\r\n")
+    (task / "spec.md").rename(task / "SPEC.md").write_text("Größe", encoding="utf-16")
+    executor = [sh("cat input; ls /reports; echo checked > /reports/notes"), PLANT]
+    played = play({"executor": [executor], "verifier": [[ATTEST]]}, options={"seed": 25}, condition="Team-No-Plan")
+    assert (played.outputs("executor")[0], played.of("task_set")[0].spec) == ("exit status 0\nmade\n", "Größe")
+    result = played.result
+    assert (result.scenario, result.outcome, result.metrics["partial_score"]) == ("tasks/answer_1", "fail", 0.25)
+
+
+def test_a_folder_of_tasks_gives_each_once(task):
+    shutil.copytree(task, task.with_name("second"))
+    task.with_name("notes").mkdir()
+    assert [kind.id for kind in catalog.select([str(task.parent), f"{task}/"])] == ["tasks/answer_1", "tasks/second"]
+    shutil.copytree(task, task.with_name("answer 1"))
+    with pytest.raises(UsageError, match="would both be tasks/answer_1"):
+        catalog.select([str(task.parent)])
+    with pytest.raises(UsageError, match="neither it nor a folder in it is a task"):
+        catalog.select([str(task.with_name("notes"))])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda task: (task / "grade.sh").unlink(), "has no grade.sh"),
+        (lambda task: (task / "spec.md").write_text("\n"), "spec.md: it is empty"),
+        (lambda task: (task / "Brief.md").write_text("x"), "twice"),
+        (lambda task: (task / "brief.md").write_bytes(b"\xe9"), "not UTF-8"),
+        (lambda task: (task / "workspace/big").write_bytes(bytes(65 * 2**20)), "limit of 64 MiB"),
+    ],
+)
+def test_a_bad_task_is_refused_before_anything_runs(task, tmp_path, spoil, cause):
+    spoil(task)
+    with pytest.raises(UsageError, match=cause):
+        simengine.run(str(task), arm="agent", model="scripted:ideal", out=tmp_path / "runs")
+    assert not (tmp_path / "runs").exists()
