@@ -32,6 +32,11 @@ if TYPE_CHECKING:
     from simengine.shrinking.api import Shrunk as Shrunk
     from simengine.shrinking.api import shrink as shrink
     from simengine.store.reader import read_events as read_events
+    from simengine.summary import Summary as Summary
+    from simengine.summary import summarize as summarize
+    from simengine.sweeping.api import sweep as sweep
+    from simengine.sweeping.merging import merge as merge
+    from simengine.sweeping.outcome import Sweep as Sweep
     from simengine.window import Timing as Timing
     from simengine.window import timing as timing
 
@@ -53,6 +58,10 @@ _EXPORTS = {
     "simengine.results": ("Results", "RunResult"),
     "simengine.shrinking.api": ("Shrunk", "shrink"),
     "simengine.store.reader": ("read_events",),
+    "simengine.summary": ("Summary", "summarize"),
+    "simengine.sweeping.api": ("sweep",),
+    "simengine.sweeping.merging": ("merge",),
+    "simengine.sweeping.outcome": ("Sweep",),
     "simengine.window": ("Timing", "timing"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

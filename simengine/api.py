@@ -71,13 +71,13 @@ def run(
         "out": user_path(out),
     }
     given = {"seed": seed, "weeks": weeks, "start": start, "zone": zone}
-    settings = {kind: validated(Settings, values | _terms(given, kind.pinned)) for kind in scenarios}
+    settings = {kind: validated(Settings, values | resolve_terms(given, kind.pinned)) for kind in scenarios}
     budget = budget or Budget(*next((each.max_tokens, each.max_cost) for each in settings.values()))
     jobs = [make_job(kind, settings[kind], cells, budget) for kind, cells in scenarios.items()]
     return run_jobs(jobs, progress)
 
 
-def _terms(given: Mapping[str, Any], pinned: Mapping[str, Any]) -> dict[str, Any]:
+def resolve_terms(given: Mapping[str, Any], pinned: Mapping[str, Any]) -> dict[str, Any]:
     terms = {**_DEFAULT_TERMS, **pinned, **{name: value for name, value in given.items() if value is not None}}
     return terms | {"start": parse_date(str(terms["start"])), "zone": find_zone(str(terms["zone"])).key}
 

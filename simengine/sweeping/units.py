@@ -14,7 +14,7 @@ from typing import Any
 from arms.arm import Arm
 from arms.gateway.budget import Budget
 from clock.errors import UsageError
-from simengine.api import _terms
+from simengine.api import resolve_terms
 from simengine.job import Job, make_job
 from simengine.models import looks_scripted
 from simengine.settings import Settings, merged, name_of, nested, validated
@@ -87,7 +87,7 @@ def expand(
             own["base_url"] = None
         together = []
         for kind, cells in scenarios.items():
-            settings = validated(Settings, {**values, **own, **_terms({**terms, "seed": seed}, kind.pinned)})
+            settings = validated(Settings, {**values, **own, **resolve_terms({**terms, "seed": seed}, kind.pinned)})
             together.append(_checked(kind, cells, settings, varied, needs_key))
         for number in range(1, repeat + 1):
             units += _linked([replace(unit, repeat=number) for unit in together])
