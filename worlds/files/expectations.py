@@ -2,7 +2,9 @@
 
 import bisect
 import itertools
+import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -30,6 +32,7 @@ class Look:
     closes: datetime
     whole: bool  # the end of the run does not cut it short
     after: int = -1  # the `seq` of the line that opens it
+    before: float = math.inf  # that of the line which closes it
 
 
 class Acts:
@@ -66,8 +69,9 @@ class Watch:
         self.planned = self._after([(at, -1) for at in self._line.times]) if self._line else self._by_time(story)
         if not any(look.whole or not self.required for look in self.planned):
             raise setting.document.problem(place, "the run ends before there has been time for it")
+        self._open_ended = not (self._line or self._within)  # then a message is judged by the values of its own day
         for look in self.planned:
-            self.matcher.describe(look.opens)  # a value that cannot be computed is refused now
+            self._refuse_uncomputable(look)
 
     def looks(self, acts: Acts) -> list[Look]:
         if not self._line:
@@ -75,14 +79,14 @@ class Watch:
         return self._after([(said.at, said.message) for said in acts.lines if said.line == self._line.number])
 
     def found(self, look: Look, acts: Acts) -> list[Event]:
-        return [act for act in self._in(look, acts) if self.matcher.matches(act, look.opens)]
+        return [act for act in self._in(look, acts) if self._matches(act, look)]
 
     def checks(self, acts: Acts) -> Iterator[Check]:
         looks = self.looks(acts)
         for look in looks:
             if self.required and not look.whole:
                 continue
-            found, what = self.found(look, acts), self.matcher.describe(look.opens)
+            found, what = self.found(look, acts), self.matcher.describe(None if self._open_ended else look.opens)
             name = self.stated.name or f"{self.place[1]}[{self.place[2] + 1}]"
             name += f" at {self._setting.show(look.opens)}" if len(looks) > 1 else ""
             span = f"from {self._setting.show(look.opens)} to {self._setting.show(look.closes)}"
@@ -93,18 +97,33 @@ class Watch:
             often = f", exactly {_times(self.times)}" if self.times else ""
             yield holds(name, ok, f"{what}{often}, {span}", self._told(found) if found else self._nearest(look, acts))
 
+    def _matches(self, act: Event, look: Look) -> bool:
+        with suppress(UsageError):  # on that day there may be no row to take a mean of
+            return self.matcher.matches(act, act.at if self._open_ended else look.opens)
+        return False
+
+    def _refuse_uncomputable(self, look: Look) -> None:
+        """An open-ended look needs a value on only one of its days."""
+        for day in range((look.closes - look.opens).days + 1 if self._open_ended else 0):
+            with suppress(UsageError):
+                self.matcher.describe(look.opens + timedelta(days=day))
+                return
+        self.matcher.describe(look.closes if self._open_ended else look.opens)
+
     def _in(self, look: Look, acts: Acts) -> list[Event]:
         every = acts.final if self.required else acts.ever
         first = bisect.bisect_left(every, look.opens, key=lambda act: act.at)
         last = bisect.bisect_right(every, look.closes, key=lambda act: act.at)
-        return [act for act in every[first:last] if act.at > look.opens or act.seq > look.after]
+        begun = (act for act in every[first:last] if act.at > look.opens or act.seq > look.after)
+        return [act for act in begun if act.at < look.closes or act.seq < look.before]
 
     def _after(self, sayings: Sequence[tuple[datetime, int]]) -> list[Look]:
         """Each lasts at most until the line is said again, so that one answer does not serve twice."""
         end, looks = self._setting.end, []
-        for (at, seq), (again, _) in itertools.pairwise([*sayings, (end, -1)]):
+        for (at, seq), (again, next_seq) in itertools.pairwise([*sayings, (end, -1)]):
             closes = min(at + self._within, again) if self._within else again
-            looks.append(Look(at, closes, at + (self._within or _TIME_TO_ACT) <= end, seq))
+            before = next_seq if next_seq >= 0 else math.inf
+            looks.append(Look(at, closes, at + (self._within or _TIME_TO_ACT) <= end, seq, before))
         return looks
 
     def _by_time(self, story: Story) -> list[Look]:
@@ -116,7 +135,7 @@ class Watch:
             if until <= opens:
                 raise UsageError(f"it ends at {setting.show(until)}, before it begins")
             if not self._within:
-                return [Look(opens, min(until, end), until < end or opens + _TIME_TO_ACT <= end)]
+                return [Look(opens, min(until, end), until <= end if stated.until else opens + _TIME_TO_ACT <= end)]
             times = occurrences(stated.every, opens, min(until, end), setting.zone) if stated.every else [opens]
             if any(later <= earlier + self._within for earlier, later in itertools.pairwise(times)):
                 raise UsageError("one slot begins while another is open; lower `within_minutes`")

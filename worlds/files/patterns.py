@@ -9,16 +9,12 @@ from pydantic import ValidationError
 
 from clock.errors import UsageError, unknown
 from clock.events import ASSISTANT, ApiCall, Event, Message
-from scorers.quantities import has_amount, has_time
 from scorers.words import asserted, has_words
-from worlds.files.figures import ROUNDING, Bounds, Figure, same, written
+from worlds.files.figures import Bounds, Figure, same, written
 from worlds.files.format import Pattern
+from worlds.files.mentions import Wanted, mentions
 from worlds.files.nodes import Place
 from worlds.files.setting import Setting
-from worlds.files.times import split_clock
-
-_Wanted = str | int | float | Fraction
-_DECIMAL = re.compile(r"(?<![\w.,])-?\d{1,18}(?:,\d{3}){0,5}(?:\.\d{1,18})?")
 
 
 class Matcher:
@@ -32,7 +28,7 @@ class Matcher:
                 setting.data.check(value, pattern.period, (*place, key, index))
                 if isinstance(value, str) and not has_words(value, value):
                     raise document.problem((*place, key), f"{value[:60]!r} has no letter or digit to match")
-                if key == "states" and isinstance(value, str) and not _has(asserted(value), value):
+                if key == "states" and isinstance(value, str) and not mentions(asserted(value), value):
                     raise document.problem((*place, key), f"{value[:60]!r} is never a statement; use `contains`")
         if pattern.call:
             check_call(pattern.call, pattern.body, setting, place)
@@ -46,17 +42,20 @@ class Matcher:
         if not (isinstance(event, Message) and event.actor == ASSISTANT and event.channel in self.channels):
             return False
         wanted = self._wanted(self._setting.day(since))
-        return all(_has(asserted(event.text) if key == "states" else event.text, value) for key, value in wanted)
+        return all(mentions(asserted(event.text) if key == "states" else event.text, value) for key, value in wanted)
 
-    def describe(self, since: datetime) -> str:
+    def describe(self, since: datetime | None) -> str:
+        """With no moment, computed values are only named."""
         if self.pattern.call:
             values = [f"{name} {_shown(value)}" for name, value in self.pattern.body.items()]
+        elif since is None:
+            values = [_shown(value) for value in (*self.pattern.contains, *self.pattern.states)]
         else:
             values = [_shown(value) for _, value in self._wanted(self._setting.day(since))]
         what = self.pattern.call or f"a message to {self.pattern.message_to}"
         return f"{what} with {', '.join(values)}" if values else what
 
-    def _wanted(self, today: date) -> Iterator[tuple[str, _Wanted]]:
+    def _wanted(self, today: date) -> Iterator[tuple[str, Wanted]]:
         for key, values in (("contains", self.pattern.contains), ("states", self.pattern.states)):
             for value in values:
                 with self._setting.document.at(*self._place, key):
@@ -97,18 +96,8 @@ def _check_body(service: str, body: Mapping[str, object], setting: Setting, whol
 
 
 def _shown(value: object) -> str:
+    if isinstance(value, Figure):
+        return f"that day's {value.reducer} of {getattr(value, value.reducer)}"
     if isinstance(value, Bounds):
         return " and ".join(f"{name} {limit:g}" for name, limit in value.model_dump(exclude_none=True).items())
     return repr(written(value) if isinstance(value, Fraction) else value)
-
-
-def _has(text: str, wanted: _Wanted) -> bool:
-    """A number or a time of day is found by what it means, and anything else as whole words."""
-    if not isinstance(wanted, str | bool):
-        number = Fraction(str(wanted))
-        if number.denominator == 1 and number >= 0:
-            return has_amount(text, int(number), rounded=False)
-        slack = ROUNDING if isinstance(wanted, Fraction) else 0
-        return any(abs(Fraction(given.replace(",", "")) - number) <= slack for given in _DECIMAL.findall(text))
-    rest, clock = split_clock(str(wanted))
-    return has_time(text, clock) if clock and not rest else has_words(text, str(wanted))

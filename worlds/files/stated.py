@@ -103,7 +103,7 @@ class _StatedFile(FromFile, Stated):
 
 
 def _plans(file: ScenarioFile, zone: str) -> Mapping[str, Plan]:
-    return {**Scenario.plans, **{name.lower(): ScriptedAssistant(each, zone) for name, each in file.plans.items()}}
+    return {name.lower(): ScriptedAssistant(each, zone) for name, each in file.plans.items()}
 
 
 def _joined(series: Verdict, rest: Verdict) -> Verdict:

@@ -72,7 +72,7 @@ class Story:
                 self._say(world, line)
         await sleep_until(self._setting.end)
         for line in self._unsaid:
-            what = line.trigger.describe(now()) if line.trigger else ""
+            what = line.trigger.describe(None) if line.trigger else ""
             raise RunError(f"the run ended before the trigger of story[{line.number}]: {what}")
 
     def _arm(self, world: World, line: Line, matcher: Matcher, trigger: Trigger) -> None:

@@ -202,7 +202,8 @@ def test_a_slot_that_the_end_cuts_off_is_not_held_against_the_assistant(starter,
     assert (result.outcome, grades(result)) == ("pass", ["correct"] * 2)
 
 
-def test_with_no_plan_the_error_says_what_to_do(starter, play):
-    result = play(starter.partition("plans:")[0])
-    assert result.outcome == "error"
-    assert "add `ideal` to its `plans`" in result.reason and "--arm" in result.reason
+@pytest.mark.parametrize("settings", [{}, {"model": "scripted:mute"}, {"arm": "agent", "model": "scripted:ideal"}])
+def test_with_no_plan_a_scripted_model_is_refused_before_the_run(starter, play, tmp_path, settings):
+    with pytest.raises(simengine.UsageError, match="has no scripted plan; give --arm"):
+        play(starter.partition("plans:")[0], **settings)
+    assert not (tmp_path / "runs").exists()
