@@ -9,9 +9,10 @@ from itertools import zip_longest
 
 SLACK = timedelta(minutes=5)  # an external arm computes in real time, so a slower machine is that much later
 _CONTEXT = 60
+_HALF_DAY = 12 * 3600
 
 _TOKEN = re.compile(
-    r"(?P<time>(?<![\d:+-])\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?)"
+    r"(?P<time>(?<![\d:+-])\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp][Mm]\b)?)"
     r"|(?P<id>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{8}[_T-]\d{6}|(?<=_)\d\d-\d\d-\d\d)"
     r"|(?P<number>\d+\.\d+)|(?P<word>[^\W_T]+(?=T\d\d:)|T(?=\d\d:)|[^\W_]+)|[\W_]"
 )
@@ -76,8 +77,10 @@ def _near_times(was: re.Match[str], now: re.Match[str]) -> bool:
 
 
 def _seconds(clock: str) -> float:
-    parts = clock.replace(",", ".").split(":")
-    return sum(float(part) * unit for part, unit in zip(parts, (3600, 60, 1), strict=False))
+    digits, half = clock.lower().rstrip("apm").strip(), clock[-2:].lower()
+    parts = digits.replace(",", ".").split(":")
+    seconds = sum(float(part) * unit for part, unit in zip(parts, (3600, 60, 1), strict=False))
+    return seconds % _HALF_DAY + _HALF_DAY * (half == "pm") if half in ("am", "pm") else seconds
 
 
 def _is_measure(token: re.Match[str]) -> bool:

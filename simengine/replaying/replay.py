@@ -9,8 +9,10 @@ from typing import Any
 
 from arms.arm import Arm
 from arms.host import user_path
+from arms.recorded.likeness import SLACK
 from clock.errors import RunError, UsageError, unknown
-from clock.events import Cast, Event, RunEnded
+from clock.events import Cast, Event, ModelCall, RunEnded
+from clock.timeline import of_type
 from simengine.api import AnyPath, Target, paths, run_jobs
 from simengine.job import make_job
 from simengine.models import looks_scripted
@@ -19,7 +21,9 @@ from simengine.replaying.diff import Change, changes
 from simengine.replaying.differences import Difference, describe, first_difference
 from simengine.results import Results
 from simengine.settings import Fork, Said, Settings, merged, nested, validated
+from simengine.store.reader import recorded_calls
 from simengine.store.stored import StoredRun, open_run
+from simengine.voicing import RULES
 from worlds.chat.chat import MAX_MESSAGE_CHARACTERS
 from worlds.faults.reading import begins, listed, moment_in
 from worlds.scenario import Scenario
@@ -58,7 +62,8 @@ def replay(
     difference = first_difference(parent.events, child.events, not parent.external, until)
     changed = changes(parent.results, runs)
     if until:
-        matched = difference is None and bool(child.events) and not runs[-1].reason.startswith("diverged")
+        reached = _reached(child.events, until - SLACK if parent.external else until)
+        matched = difference is None and reached and not any(each.reason.startswith("diverged") for each in runs)
     elif parent.external:
         matched = [each.digest for each in runs] == [each.digest for each in parent.results]
         matched = matched if parent.results else difference is None
@@ -94,7 +99,9 @@ def fork(
     last = earlier[-1] if earlier else settings
     if model is None and last.model and not looks_scripted(last.model):
         raise UsageError(f"the recording ends at the fork; give a --model to go on with, such as {last.model}")
-    if persona_model is None and model is None and last.persona_model not in (None, "rules"):
+    if persona_model is None and (last.persona_model or "").lower() == RULES:
+        persona_model = RULES  # left unsaid, a live --model would be paid to speak for the people too
+    if persona_model is None and model is None and last.persona_model:
         raise UsageError(f"the recording ends at the fork; give --persona-model rules, or {last.persona_model}")
     said = tuple(_said(text, played.cast) for text in ([say] if isinstance(say, str) else say))
     turn = Fork(at=moment, model=model or last.model, persona_model=persona_model, said=said)
@@ -113,10 +120,15 @@ def fork(
             raise RunError(f"diverged before the fork: {describe(found, ('the parent', 'the fork'))}")
 
     runs = run_jobs([replace(job, at_last_fork=check_the_past)], progress).runs
-    difference, changed = difference_in(open_run(runs[0].path).events), changes(parent.results, runs)
-    return Replay(
-        runs=runs, parent=parent.path, matched=not difference, until=moment, difference=difference, changes=changed
-    )
+    events = open_run(runs[0].path).events
+    difference, changed = difference_in(events), changes(parent.results, runs)
+    matched = difference is None and _reached(events, moment)
+    return Replay(runs=runs, parent=parent.path, matched=matched, until=moment, difference=difference, changes=changed)
+
+
+def _reached(events: Sequence[Event], moment: datetime) -> bool:
+    """A run that broke off in a quiet stretch has left out no effect, and yet has not matched."""
+    return bool(events) and events[-1].at >= moment
 
 
 def _open(run: str | PathLike[str]) -> StoredRun:
@@ -125,6 +137,9 @@ def _open(run: str | PathLike[str]) -> StoredRun:
         raise UsageError(f"the arm of {parent.path} calls a model of its own, so the run has no recording")
     if not parent.events:
         raise UsageError(f"the run {parent.path} never began, so there is nothing to play again")
+    calls = {call.seq for call in of_type(parent.events, ModelCall) if not call.injected}
+    if missing := calls - recorded_calls(parent.path):
+        raise UsageError(f"the run {parent.path} is damaged: the model call of event {min(missing)} is missing")
     return parent
 
 

@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from arms.host import user_path
 from clock.errors import UsageError
 from clock.events import Event
 from simengine.results import RunResult
@@ -66,6 +67,12 @@ def exchange_reader(run: str | PathLike[str]) -> Callable[[int], tuple[Any, Any]
     return functools.lru_cache(maxsize=128)(lambda seq: _unpacked(rows[seq]) if seq in rows else ({}, None))
 
 
+def recorded_calls(run: str | PathLike[str]) -> set[int]:
+    """The `seq` of each call whose request and response are stored."""
+    with _opened(run) as database:
+        return {seq for (seq,) in database.execute("SELECT seq FROM exchanges")}
+
+
 def refuse_newer(run: str | PathLike[str], version: int) -> None:
     if version > FORMAT:
         raise UsageError(f"the run {run} has format {version}, and this release reads up to {FORMAT}; upgrade")
@@ -73,6 +80,8 @@ def refuse_newer(run: str | PathLike[str], version: int) -> None:
 
 def _unpacked(bodies: Sequence[bytes]) -> tuple[Any, Any]:
     request, response = (json.loads(zlib.decompress(body)) for body in bodies)
+    if not isinstance(request, dict) or not isinstance(response, dict | None):
+        raise TypeError("a model call is damaged")
     return request, response
 
 
@@ -89,6 +98,7 @@ def _opened(run: str | PathLike[str]) -> Iterator[sqlite3.Connection]:
 
 
 def find_database(given: Path) -> Path:
+    given = user_path(given)
     try:
         path = given if given.is_file() and given.suffix == ".db" else given / DATABASE
         if path.is_file():

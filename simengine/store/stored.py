@@ -10,7 +10,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from clock.errors import UsageError
-from clock.events import Event
+from clock.events import Event, RunEnded
+from clock.timeline import of_type
+from scorers.verdict import CREDITED
 from simengine.job import make_scenario
 from simengine.results import RunResult
 from simengine.settings import Settings
@@ -46,7 +48,11 @@ class StoredRun:
 
     @cached_property
     def events(self) -> list[Event]:
-        return read_events(self.path)
+        events = read_events(self.path)
+        was_graded = any(result.outcome in (*CREDITED, "fail") for result in self.results)
+        if was_graded and not of_type(events[-1:], RunEnded):
+            raise UsageError(f"the run {self.path} is damaged: its last events are missing")
+        return events
 
     @property
     def external(self) -> bool:
@@ -65,10 +71,13 @@ class StoredRun:
         if target is None and manifest.scenario_file:
             target = str(self.path / SCENARIO_FOLDER / Path(manifest.scenario_file).name)
         target = target or manifest.scenario_origin or catalog.scenarios().get(manifest.scenario)
-        kinds = [kind for kind in catalog.select([target]) if kind.id == manifest.scenario] if target else []
-        if not kinds:
+        if not target:
             raise UsageError(f"the run {self.path} played {manifest.scenario}, which is not here; give --scenario")
-        return kinds[0]
+        kinds = {kind.id: kind for kind in catalog.select([target])}
+        if manifest.scenario not in kinds:
+            advice = "a file's id comes from its `name`, or else from the file's own"
+            raise UsageError(f"the run {self.path} played {manifest.scenario}, not {', '.join(kinds)}; {advice}")
+        return kinds[manifest.scenario]
 
     def instance(self, target: str | type[Scenario] | None = None) -> Scenario:
         return make_scenario(self.scenario(target), self.settings(), self.manifest.cells, self.metered)
@@ -112,4 +121,6 @@ def open_run(run: str | PathLike[str]) -> StoredRun:
         raise UsageError(f"cannot read {folder / MANIFEST}: {error.strerror}") from None
     except (ValueError, LookupError, TypeError, RecursionError):
         raise UsageError(f"the run {folder} is damaged: {MANIFEST} cannot be read") from None
+    if manifest.cells and not {result.scenario for result in results} <= set(manifest.cells):
+        raise UsageError(f"the run {folder} is damaged: {MANIFEST} is not that of its verdicts")
     return StoredRun(folder, manifest, tuple(result.model_copy(update={"path": folder}) for result in results))

@@ -15,6 +15,8 @@ from arms.recorded.likeness import compare, with_new_ids, without_host
         ("cron_20270308_090005", "cron_20270308_090007", {"20270308_090005": "20270308_090007"}),
         ("2027-03-08T09:00:05.123456+00:00", "2027-03-08T09:01:41+00:00", {}),
         ("Mon Mar  8 09:00:05 UTC", "Mon Mar  8 08:59:59 UTC", {}),
+        ("Monday 12:59 PM", "Monday 01:00 PM", {}),
+        ("11:59:58 am", "12:00:03 pm", {}),
         ('{"pid": 41, "durationMs": 7} took 0.52s', '{"pid": 103, "durationMs": 1200} took 11.4s', {}),
     ],
 )
@@ -30,6 +32,7 @@ def test_fresh_ids_and_times_are_the_same_request(old, new, renamed):
         ("2027-03-08T09:00:05+05:00", "2027-03-08T09:00:05+05:03"),
         ('{"revenue_cents": 418260}', '{"revenue_cents": 418261}'),
         ('{"items": 12, "teams": 3}', '{"items": 13, "teams": 3}'),
+        ("at 9:00 AM", "at 9:00 PM"),
         ("growth of 0.52", "growth of 0.53"),
         ("send it to dana", "send it to omar"),
         ("send it", "send it twice"),

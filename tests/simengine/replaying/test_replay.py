@@ -3,6 +3,7 @@ import json
 import shutil
 import sqlite3
 import uuid
+import zlib
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +15,7 @@ from arms.agent.dialect import AgentDialect
 from arms.hermes.dialect import HermesDialect
 from simengine import UsageError, read_events
 from simengine.store.reader import event_lines, read_exchanges
+from simengine.store.stored import open_run
 from tests.provider import Provider, cut, refuse, say
 from worlds import catalog
 
@@ -196,6 +198,43 @@ def test_a_fork_whose_past_changed_stops_at_the_fork(report, tmp_path):
     assert forked.runs[0].reason.startswith("diverged before the fork")
 
 
+def test_a_fork_keeps_people_on_rules(record, tmp_path):
+    parent = record(REPORT, weeks=1, persona_model="rules")
+    with Provider(never_the_same(REPORT, AgentDialect())) as provider:
+        forked = simengine.fork(parent.path, "+1d", model="other", base_url=provider.url, out=tmp_path)
+    assert open_run(forked.runs[0].path).manifest.settings.forks[0].persona_model == "rules"
+
+
+def test_a_fork_that_breaks_off_before_its_time_has_not_matched(report, tmp_path):
+    parent = shutil.copytree(report(weeks=1).path, tmp_path / "parent")
+    rewrite_manifest(external=True)(parent)  # its last minutes before the fork are not compared
+    forked = simengine.fork(parent, "+4m", set={"limits.events": 3}, out=tmp_path / "forks")
+    assert (forked.runs[0].outcome, forked.matched) == ("error", False)
+
+
+def test_a_lost_recording_is_damage_and_not_divergence(record, tmp_path):
+    run = record(REPORT, weeks=1).path
+    break_database(f"UPDATE exchanges SET request = x'{zlib.compress(b'[]').hex()}'")(run)
+    with pytest.raises(UsageError, match="a model call is damaged"):
+        simengine.replay(run, out=tmp_path)
+    break_database("DELETE FROM exchanges")(run)
+    with pytest.raises(UsageError, match=r"the model call of event \d+ is missing"):
+        simengine.replay(run, out=tmp_path)
+
+
+def test_another_scenario_than_the_runs_is_named(monkeypatch):
+    monkeypatch.setenv("HOME", str(SAMPLE.parent))
+    with pytest.raises(UsageError, match=f"played {REPORT}, not {EDIT}"):
+        simengine.rescore(f"~/{SAMPLE.name}", scenario=EDIT)
+
+
+def rewrite_manifest(**fields):
+    def rewrite(run):
+        (run / "manifest.json").write_text(json.dumps(json.loads((run / "manifest.json").read_text()) | fields))
+
+    return rewrite
+
+
 def break_database(statement):
     def damage(run):
         with closing(sqlite3.connect(run / "run.db")) as database, database:
@@ -214,6 +253,9 @@ def break_database(statement):
         (lambda run: (run / "manifest.json").unlink(), "cannot read"),
         (lambda run: (run / "run.db").write_bytes((run / "run.db").read_bytes()[:5000]), "cannot read"),
         (break_database("DELETE FROM events WHERE seq = 3"), "an event is missing"),
+        (break_database("DELETE FROM events WHERE seq > 5"), "last events are missing"),
+        (break_database("DELETE FROM events"), "last events are missing"),
+        (rewrite_manifest(cells=["other/cell"]), "not that of its verdicts"),
         (break_database("UPDATE events SET json = '[]' WHERE seq = 3"), "an event cannot be read"),
         (break_database("UPDATE verdicts SET json = '{}'"), "a verdict cannot be read"),
     ],
