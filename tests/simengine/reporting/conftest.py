@@ -36,6 +36,9 @@ def altered(tmp_path):
     def alter(run, events=(), **fields):
         (tmp_path / "runs").mkdir(exist_ok=True)
         copy = shutil.copytree(run.path, tmp_path / "runs" / f"run-{len(list((tmp_path / 'runs').iterdir()))}")
+        if scenario := fields.get("scenario"):
+            manifest = json.loads((copy / "manifest.json").read_text())
+            (copy / "manifest.json").write_text(json.dumps(manifest | {"scenario": scenario, "cells": [scenario]}))
         with closing(sqlite3.connect(copy / "run.db")) as database, database:
             database.execute("UPDATE verdicts SET json = ?", [json.dumps(run.model_dump(mode="json") | fields)])
             last, line = database.execute("SELECT seq, json FROM events ORDER BY seq DESC").fetchone()
