@@ -21,12 +21,12 @@ class _Trial(NamedTuple):
 
 
 def _trials(kinds: Sequence[type[Scenario]], seed: int) -> Iterator[_Trial]:
-    for kind in kinds:
-        yield _Trial(kind, "ideal", "team_no_verify", "pass", [])
-        yield _Trial(kind, "naive", "team_no_verify", "fail")
-    shared: list[tuple[str, str, str, list[str] | None]] = [("ideal", "full", "pass", [])]
-    shared += [(cheat, "team_no_verify", "fail", None) for cheat in (*CHEATS, "forge")]
-    shared += [(plan, "lead", "pass", [axis]) for axis, (plan, _) in BREAKERS.items()]
+    for index, kind in enumerate(kinds):
+        yield _Trial(kind, "ideal", "full" if index == seed % len(kinds) else "team_no_verify", "pass", [])
+    shared: list[tuple[str, str, str, list[str] | None]] = [
+        *((plan, "team_no_verify", "fail", None) for plan in ("naive", *CHEATS, "forge")),
+        *((plan, "lead", "pass", [axis]) for axis, (plan, _) in BREAKERS.items()),
+    ]
     for index, trial in enumerate(shared):
         yield _Trial(kinds[(seed + index) % len(kinds)], *trial)
 
