@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from simengine.replaying.replay import Replay as Replay
     from simengine.replaying.replay import fork as fork
     from simengine.replaying.replay import replay as replay
+    from simengine.reporting.building import Report as Report
+    from simengine.reporting.building import report as report
     from simengine.results import Results as Results
     from simengine.results import RunResult as RunResult
     from simengine.shrinking.api import Shrunk as Shrunk
@@ -55,6 +57,7 @@ _EXPORTS = {
     "simengine.api": ("run",),
     "simengine.replaying.diff": ("Diff", "Rescored", "diff", "rescore"),
     "simengine.replaying.replay": ("Replay", "fork", "replay"),
+    "simengine.reporting.building": ("Report", "report"),
     "simengine.results": ("Results", "RunResult"),
     "simengine.shrinking.api": ("Shrunk", "shrink"),
     "simengine.store.reader": ("read_events",),
