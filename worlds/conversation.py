@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from arms.arm import Options
 from clock.calendars import instant
-from clock.events import CellEnded, CellStarted, Event, Phase
+from clock.events import CellEnded, CellStarted, Event, Phase, RunEnded
 from clock.timeline import of_type
 from personas.hours import WorkingHours
 from scorers.observed import Observed, holds
@@ -88,6 +88,9 @@ class Conversation(Scenario):
             spoilt = observed.spoilt(())
             leak = leak or (spoilt if spoilt and spoilt.outcome == "invalid" else None)  # the assistant remembers it
             own[name] = leak or spoilt or episodes[name].judge(observed)
+        if own.keys() >= set(self.wanted) and any(end.error for end in of_type(events[-1:], RunEnded)):
+            # Found only at the end, such as a message dropped for want of CPU time. It may have caused any miss.
+            own = {cell: verdict for cell, verdict in own.items() if verdict.outcome != "fail"}
         return {
             cell.id: _with_controls(own[cell.id], {control: own[control] for control in cell.controls})
             for cell in self.parts

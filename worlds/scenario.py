@@ -12,10 +12,9 @@ from pydantic import JsonValue
 from arms.arm import Capability, Options
 from arms.gateway.model import Evidence
 from arms.programs import Program
-from arms.scripted.plans import Plan, Verb, View
+from arms.scripted.plans import Plan
 from arms.skills import Skill
 from clock.calendars import instant
-from clock.errors import RunError
 from clock.events import Cast, Event, Phase, RunEnded
 from clock.timeline import of_type
 from personas.hours import WorkingHours
@@ -64,19 +63,12 @@ class Source:
     metered: bool  # whether the arm's model calls, if it makes any, are on the timeline
 
 
-def _no_plan(view: View) -> Verb:
-    raise RunError(
-        "this scenario has no scripted assistant: add `ideal` to its `plans` (see docs/scenario-files.md), or run it "
-        'on your own bot (--arm "cmd:python bot.py") or a live model (--arm agent --model NAME)'
-    )
-
-
 class Scenario(ABC):
     """A situation, and what must be observed in it. One instance serves one run."""
 
     id: ClassVar[str]
     summary: ClassVar[str]
-    plans: ClassVar[Mapping[str, Plan]] = {"ideal": _no_plan}
+    plans: ClassVar[Mapping[str, Plan]] = {}
     needs: ClassVar[frozenset[Capability]] = frozenset()
     must_fail: ClassVar[tuple[str, ...]] = ()  # plans that cheat in a way of this scenario's own
     default_weeks: ClassVar[int] = 1

@@ -7,9 +7,8 @@ from functools import partial
 from pydantic import JsonValue
 
 from arms.arm import Options
-from clock.events import CellEnded, CellStarted, Event, Member, RunEnded
+from clock.events import CellEnded, CellStarted, Event, Member
 from clock.randomness import stream
-from clock.timeline import of_type
 from personas.brief import Brief
 from personas.cast import cast_of, draw_people
 from scorers.outages import allow_for_outages
@@ -76,9 +75,6 @@ class Readiness(Conversation):
         ends = {cell: stretch.stop for cell, stretch in stretches(events).items()}
         # Here already, since a probe that an outage spoilt must not count towards the composite.
         own = {cell: allow_for_outages(each, events[: ends[cell]]) for cell, each in super().verdicts(events).items()}
-        if own.keys() >= set(self.wanted) and any(end.error for end in of_type(events[-1:], RunEnded)):
-            # Found only at the end, such as a message dropped for want of CPU time. It may have caused any miss.
-            own = {cell: each for cell, each in own.items() if each.outcome != "fail"}
         points = {cell: each.metrics.get("points") for cell, each in own.items()}
         whole = composite({cell: value for cell, value in points.items() if isinstance(value, int | float)})
         shared = {TRACK: whole and whole.model_dump(mode="json")}
