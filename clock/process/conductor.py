@@ -24,6 +24,7 @@ _LAST_MOMENT = 9 * 10**18  # Unix time in the year 2255, a little before 64 bits
 _SHORTEST_PAUSE = 0.00002
 _SELECTOR_GRAIN = 0.001
 _LONGEST_PAUSE = 0.01
+_LONGEST_NAP = 0.002  # the servers go unattended for this long
 _IDLE_PAUSE = 0.05
 
 
@@ -50,6 +51,8 @@ class ProcessClock:
         self._cpu_time = 0
         self._worked_since_jump = False
         self._blocked_since: float | None = None
+        self._woke_at: float | None = None
+        self._usual_spell = 0.0  # real seconds from a step's wake-ups until all sleep again; it follows the shortest
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -133,6 +136,9 @@ class ProcessClock:
         sleepers = self._watch.sleepers()
         if isinstance(sleepers, Obstacle):
             return self._pause(sleepers)
+        if self._woke_at is not None:
+            spell, self._woke_at = realtime.monotonic() - self._woke_at, None
+            self._usual_spell = min(spell, self._usual_spell * 1.25 + _SHORTEST_PAUSE, _LONGEST_NAP)
         self._blocked_since = None
         if self._loop.has_input():
             return 0
@@ -165,12 +171,16 @@ class ProcessClock:
             return 0
         self._skip(target - now, stamp)
         self.jumps += 1
-        self._worked_since_jump = False
+        was_idle, self._worked_since_jump = not self._worked_since_jump, False
         self._stalls.clear()
         due = sorted((sleeper for sleeper in sleepers if sleeper[0].deadline <= target), key=lambda s: s[0].deadline)
         for wait, process in due:
             self._pacing.note_wake(wait, process)
         watch.wake([wait for wait, _ in due])
+        if due and was_idle and target < limit:
+            # An idle harness is awake for about as long after each step, and every look before then is wasted.
+            self._woke_at = self._blocked_since = realtime.monotonic()
+            realtime.sleep(self._usual_spell * 0.75)
         return 0
 
     def _skip(self, span: int, stamp: int) -> None:
