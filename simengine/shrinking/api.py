@@ -11,7 +11,8 @@ from arms.gateway.budget import Budget
 from arms.host import user_path
 from arms.scripted.model import PREFIX
 from clock.errors import SimError, UsageError
-from clock.events import Frozen
+from clock.events import Frozen, ModelCall
+from clock.timeline import of_type
 from scorers.verdict import Check
 from simengine.api import AnyPath
 from simengine.progress import Progress
@@ -76,7 +77,7 @@ def shrink(
         )
     if not stored.metered and max_tries is None:
         raise UsageError(f"{result.arm} calls a model of its own, which no budget can cap; give --max-tries")
-    _check_spending(arguments, capped=max_tokens is not None or max_cost is not None)
+    _check_spending(stored, capped=max_tokens is not None or max_cost is not None)
     path = checked_destination(None if to is None else user_path(to))
     arguments |= {"max_tokens": max_tokens, "max_cost": max_cost, "budget": Budget(max_tokens, max_cost), "out": out}
 
@@ -122,11 +123,13 @@ def _built_in(stored: StoredRun) -> Scenario:
     )
 
 
-def _check_spending(arguments: Mapping[str, Any], capped: bool) -> None:
-    """The original's budget was for one run, so it is no consent to many."""
-    for name in filter(None, (arguments["model"], arguments["persona_model"])):
+def _check_spending(run: StoredRun, capped: bool) -> None:
+    """The original's budget was for one run, so it is no consent to many. A team's roles may have their own models."""
+    settings = run.manifest.settings
+    names = {settings.model, settings.persona_model, *(call.model for call in of_type(run.events, ModelCall))}
+    for name in sorted(filter(None, names)):
         if not capped and name.lower() != RULES and not name.lower().startswith(PREFIX):
-            where = f" at {arguments['base_url']}" if arguments["base_url"] else ""
+            where = f" at {settings.base_url}" if settings.base_url else ""
             raise UsageError(
                 f"every try would call the live model {name}{where}; give --max-tokens or --max-cost for them all"
             )
