@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench soak
 
 demo: .venv/installed
 	$(BIN)/simengine demo
@@ -15,10 +15,16 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Every script runs, though one misses its target. They need an idle machine.
 bench: .venv/installed
-	$(BIN)/python benchmarks/hermes.py
-	$(BIN)/python benchmarks/quarter.py
-	$(BIN)/python benchmarks/selftest.py
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	@missed=0; for script in loop startup selftest quarter sweep summary report hermes step "floor hermes" "floor openclaw"; do \
+	  set -- $$script; echo "== $$script"; $(BIN)/python benchmarks/$$1.py $$2 || missed=1; \
+	done; exit $$missed
+
+soak: .venv/installed
+	$(BIN)/python benchmarks/soak.py hermes
+	$(BIN)/python benchmarks/soak.py openclaw --jobs 1 --spinners 1
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "simengine needs Python 3.11 or later: make PYTHON=python3.12")'
