@@ -20,6 +20,10 @@ _KEY = re.compile(r"""[^\x00-\x20\x7f-\U0010ffff"\\]+""")  # spelt the same in a
 _SHORTEST_SECRET = 8  # a shorter key is a placeholder such as "none", and blanking it would garble replies
 
 
+class MissingKeyError(UsageError):
+    """The provider needs a key, and none is set."""
+
+
 @dataclass(frozen=True)
 class Endpoint:
     url: str
@@ -42,7 +46,7 @@ def find_endpoint(base_url: str | None) -> Endpoint:
         raise UsageError(f"--base-url must use https for {url.host}, or the key would travel in the clear")
     key = _read_key(variable)
     if key is None and url.scheme == "https" and not _is_loopback(url.host):
-        raise UsageError(f"a live model at {url.host} needs a key: set {variable} in the environment or in .env")
+        raise MissingKeyError(f"a live model at {url.host} needs a key: set {variable} in the environment or in .env")
     is_openrouters = key and (key.startswith(_OPENROUTER_KEY_PREFIX) or key == os.environ.get(OPENROUTER_VARIABLE))
     if is_openrouters and variable != OPENROUTER_VARIABLE:
         raise UsageError(f"{variable} holds an OpenRouter key, which is never sent to {url.host}")

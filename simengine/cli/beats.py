@@ -9,9 +9,12 @@ from typing import Any, Literal
 from clock.events import ASSISTANT, ApiCall, Event, Message, ModelCall
 from clock.timeline import of_type
 from scorers.verdict import Firing
+from simengine.cli.team_beats import team_news
+from simengine.voicing import PERSONAS
 
 _DRIFT = ("rename", "retype", "change_unit", "page_cap")
 _MARKS = {"interjected": "correction", "complained": "complaint"}
+_CALLERS = {ASSISTANT: "", PERSONAS: " for the people"}  # any other is a role in a team
 _UNTOLD = ("cast", "persona_replied", "line_said", "cell_ended", *_MARKS)
 
 
@@ -49,7 +52,7 @@ def _told(events: Sequence[Event], names: Mapping[str, str]) -> Iterator[Beat]:
         elif isinstance(event, ApiCall):
             yield _api_call(event)
         elif isinstance(event, ModelCall):
-            head = event.model + ("" if event.actor == ASSISTANT else " for the people")
+            head = event.model + _CALLERS.get(event.actor, f" for {event.actor}")
             failure = "" if event.status == 200 else f" -> {event.status}"
             tag = "model failed" if failure else "model"
             yield Beat(event.at, tag, head + failure, event.error or "", "call", event.usage.tokens)
@@ -100,9 +103,14 @@ def _news(event: Event, events: Sequence[Event]) -> tuple[str, str, str]:
             return "part", str(cell), ""
         case "crontab_changed", {"table": table}:
             return "cron", "crontab removed" if table is None else "crontab installed", table or ""
+        case "skill_loaded", {"skill": skill}:
+            chat = fields.get("carried_from")
+            return "skill", f"{skill} was carried over from {chat}" if chat else f"{skill} was loaded", ""
+        case "forked", {"model": model}:
+            return "fork", f"{model} answers from here" if model else "the run goes its own way from here", ""
         case "run_ended", {"error": error}:
             return "end", "the run ended early" if error else "the run ended", error or ""
-    return "event", event.kind.replace("_", " "), _listed(fields)
+    return team_news(event.kind, event.actor, fields) or ("event", event.kind.replace("_", " "), _listed(fields))
 
 
 def _listed(fields: Mapping[str, Any]) -> str:

@@ -66,7 +66,7 @@ def _opening(run: StoredRun, casts: Sequence[Cast]) -> Iterator[Line]:
     evidence = f" ({first.evidence} evidence)" if first and model else ""
     played = f" on {arm}{f', {model}' if model else ''}{evidence}, seed {settings.seed}"
     yield run.manifest.scenario, "bold", f"{played}. Times are in {settings.zone}."
-    for cast in casts:
+    for cast in (cast for cast in casts if cast.people):
         yield from (("", "", ""), ("Cast", "bold", ""))
         yield from ((f"  {person.name}", "", f" ({person.id}): {person.role}, {person.zone}") for person in cast.people)
         shared = (channel for channel in cast.channels if not channel.id.startswith("dm:"))

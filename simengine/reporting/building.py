@@ -18,7 +18,8 @@ from simengine.reporting.stories import Stories
 from simengine.reporting.windows import interjection
 from simengine.store.reader import read_events
 from simengine.store.stored import open_run
-from simengine.summary import Regression, Summary, regressions, summarize
+from simengine.summary import Damaged, Regression, Summary, regressions, summarize
+from simengine.summary.baseline import baseline_for
 
 AnyPath = str | PathLike[str]
 
@@ -39,11 +40,13 @@ def report(*folders: AnyPath, html: AnyPath | None = None, baseline: AnyPath | N
     """Summarise the runs at any depth under the folders, as `simengine report` does. It changes none of them."""
     target = None if html is None else _checked(user_path(html))
     summary = summarize(*folders)
-    worse = None if baseline is None else tuple(regressions(summary, baseline))
+    before = None if baseline is None else baseline_for(summary, baseline, [*map(user_path, folders)])
+    worse = None if before is None else tuple(regressions(summary, before))
     left_out: list[str] = []
     if target:
         stories, gathered, left_out = _read(summary)
-        index = overview(summary, gathered, left_out, worse)
+        shown = _without_paths(summary)
+        index = overview(shown, gathered, left_out, before and regressions(shown, _without_paths(before)))
         blobs = {"index": pack(compact(index)), **stories.finish()}
         _write(target, render(_title(folders), blobs, with_plotly=bool(index["charts"])))
     return Report(summary=summary, regressions=worse, html=target, left_out=tuple(left_out))
@@ -64,7 +67,7 @@ def _read(summary: Summary) -> tuple[Stories, Gathered, list[str]]:
             stories.add(number, run, events)
         except UsageError as error:
             unreadable += 1
-            stories.add_verdicts(number, list(results.values()), f"Its timeline is left out: {error}")
+            stories.add_verdicts(number, list(results.values()), f"Its timeline is left out: {_by_name(folder, error)}")
             continue
         moved = interjection(events)
         for place, result in results.items():
@@ -79,6 +82,16 @@ def _read(summary: Summary) -> tuple[Stories, Gathered, list[str]]:
         "Runs whose model exchanges are left out for size, in whole or in part": stories.without_exchanges,
     }
     return stories, gathered, [f"{what}: {count:,}." for what, count in counts.items() if count]
+
+
+def _without_paths(summary: Summary) -> Summary:
+    """The page is passed around, and where the runs lay is no part of it."""
+    damaged = [Damaged(path=Path(each.path.name), reason=_by_name(each.path, each.reason)) for each in summary.damaged]
+    return summary.model_copy(update={"damaged": tuple(damaged)})
+
+
+def _by_name(run: Path, problem: object) -> str:
+    return str(problem).replace(str(run), run.name) if run.name else str(problem)
 
 
 def _title(folders: Sequence[AnyPath]) -> str:

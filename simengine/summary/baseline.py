@@ -2,8 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
+from os.path import realpath
 from pathlib import Path
 from statistics import fmean
 from typing import Literal
@@ -88,13 +89,23 @@ def _seeds(seeds: Sequence[int]) -> str:
     return f"seed{'s' if len(seeds) > 1 else ''} {', '.join(map(str, seeds[:_SHOWN_SEEDS]))}{more}"
 
 
-def read_baseline(given: str | PathLike[str]) -> Summary:
-    """From a folder's runs or, if it has none, from its merged.json. That file may be named too."""
+def baseline_for(summary: Summary, given: str | PathLike[str], folders: Sequence[Path]) -> Summary:
+    """A run on both sides would hide that it was not run again. `folders` are those that were summarised."""
+    if not any(Path(realpath(user_path(given))).is_relative_to(realpath(folder)) for folder in folders):
+        return read_baseline(given, without=folders)
+    baseline = read_baseline(given)
+    if {run.path.name for run in summary.runs} & {run.path.name for run in baseline.runs}:
+        raise UsageError("--baseline must lie outside the folder of runs, or they would be compared with themselves")
+    return baseline
+
+
+def read_baseline(given: str | PathLike[str], without: Iterable[Path] = ()) -> Summary:
+    """From a folder's runs, less those under `without`, or if it has none from its merged.json, which may be named."""
     path = user_path(given)
     try:
         if path.suffix.lower() == ".json" and path.is_file():
             return _read_merged(path)
-        runs, damaged = find_runs([path])
+        runs, damaged = find_runs([path], without)
         if runs or damaged:
             results, groups = group_runs(runs)
             return Summary(runs=results, groups=groups, damaged=tuple(damaged))

@@ -21,11 +21,11 @@ from simengine.voicing import RULES
 UNFINISHED = "the run is unfinished: it was interrupted, or is still going"
 
 
-def find_runs(folders: Iterable[Path]) -> tuple[list[StoredRun], list[Damaged]]:
+def find_runs(folders: Iterable[Path], without: Iterable[Path] = ()) -> tuple[list[StoredRun], list[Damaged]]:
     """Each run once, however often it is linked or copied. An unfinished one has an `error` for each cell."""
     runs: dict[tuple[str, ...], StoredRun] = {}
     damaged: list[Damaged] = []
-    visited: set[str] = set()
+    visited = {os.path.realpath(folder) for folder in without}
     waiting = [_checked(folder) for folder in folders][::-1]
     while waiting:
         folder = waiting.pop()

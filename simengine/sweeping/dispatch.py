@@ -9,7 +9,7 @@ from clock import realtime
 from scorers.verdict import CREDITED
 from simengine.progress import Progress
 from simengine.results import RunResult
-from simengine.sweeping.folder import is_measured
+from simengine.sweeping.folder import is_measured, stands
 from simengine.sweeping.pools import Pool, Purse
 from simengine.sweeping.spending import check_caps
 from simengine.sweeping.units import Unit
@@ -20,7 +20,7 @@ _REDRAW_SECONDS, _LOG_SECONDS = 0.25, 5.0
 
 def needs_running(unit: Unit, known: Mapping[str, Sequence[RunResult]]) -> bool:
     """Also if it was credited while its control had no verdict, and that control has since proved invalid."""
-    if not is_measured(results := known[unit.key]):
+    if not stands(results := known[unit.key]):
         return True
     invalid = {each.scenario for key in unit.controls for each in known[key] if each.outcome == "invalid"}
     return bool(invalid) and any(

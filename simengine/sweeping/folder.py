@@ -17,7 +17,7 @@ from scorers.ledger import tokens_by_phase
 from simengine.results import RunResult, timeline_digest
 from simengine.store import DATABASE
 from simengine.store.folder import RunFolder
-from simengine.store.reader import read_results
+from simengine.store.stored import open_run
 from simengine.store.writer import finish_database
 from simengine.sweeping.spending import Spent, added
 from simengine.sweeping.units import Unit, job_to_inspect, writing_to
@@ -26,12 +26,18 @@ UNITS = "units"
 SUPERSEDED = ".superseded"
 SPENDING = "spent.jsonl"
 UNMEASURED = ("error", "invalid", "unavailable")
+_REPEATED = ("error", "unavailable")  # an `invalid` run that is repeated until it is graded would be a chosen sample
 _LOCK_SECONDS = 1.0  # the workers of a killed sweep hold the lock for a moment longer
 _SPENT = TypeAdapter(Spent)
 
 
 def is_measured(results: Sequence[RunResult]) -> bool:
     return bool(results) and not any(result.outcome in UNMEASURED for result in results)
+
+
+def stands(results: Sequence[RunResult]) -> bool:
+    """Whether a unit's run is final."""
+    return bool(results) and not any(result.outcome in _REPEATED for result in results)
 
 
 class SweepFolder:
@@ -71,11 +77,14 @@ class SweepFolder:
         """Empty if the unit's run is missing, unfinished or damaged."""
         if run := self.attempt(key):
             with suppress(UsageError):
-                return [result.model_copy(update={"path": run}) for result in read_results(run)]
+                return list(open_run(run).results)
         return []
 
     def has_grades(self, key: str) -> bool:
-        return any(result.outcome not in UNMEASURED for result in self.results(key))
+        return any(result.outcome not in _REPEATED for result in self.results(key))
+
+    def has_superseded(self, key: str, run: Path) -> bool:
+        return (self.of(key) / SUPERSEDED / run.name).is_dir()
 
     def clear(self, key: str) -> None:
         """Make room for another attempt. What an earlier one left is kept, where no summary counts it."""
@@ -95,7 +104,7 @@ class SweepFolder:
             path=run,
             scenario=unit.kind.id,
             arm=unit.arm,
-            model=unit.model,
+            model=job.models[0].name,
             evidence=job.evidence,
             seed=unit.settings.seed,
             outcome="error",

@@ -9,7 +9,7 @@ from arms.host import user_path
 from clock.errors import UsageError
 from simengine.api import AnyPath, paths
 from simengine.progress import Progress
-from simengine.sweeping.folder import SPENDING, SweepFolder, is_measured
+from simengine.sweeping.folder import SPENDING, SweepFolder, stands
 from simengine.sweeping.outcome import Sweep, checked_baseline, concluded
 from simengine.sweeping.plan import PLAN, Plan, read_plan
 
@@ -23,7 +23,7 @@ def merge(
     """Each of the folders is a sweep's, or holds such folders. They are only read."""
     target, progress = SweepFolder(user_path(out)), progress or Progress()
     shards = _find([user_path(path) for given in folders for path in paths(given)], target.path)
-    before = checked_baseline(baseline, target.path)
+    before = checked_baseline(baseline, target.path, [*shards])
     plan = next(iter(shards.values()))
     for path, theirs in shards.items():
         plan = plan.joined(theirs, f"{path} has other settings than the folders before it")
@@ -63,8 +63,8 @@ def _take(key: str, source: SweepFolder, target: SweepFolder) -> bool:
     _copy_spending(source.of(key) / SPENDING, target.of(key) / SPENDING)
     if run is None or (kept and kept.name == run.name and target.results(key)):
         return False
-    if is_measured(target.results(key)):
-        return is_measured(source.results(key))
+    if kept and stands(target.results(key)) and not source.has_superseded(key, kept):
+        return stands(source.results(key))
     if kept and source.of(key).samefile(target.of(key)):
         return False
     if target.results(key) and not source.results(key):

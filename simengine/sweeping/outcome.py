@@ -48,13 +48,15 @@ class Sweep(Results):
         return 3 if self.missing or outcomes.intersection(UNMEASURED) else 0
 
 
-def checked_baseline(given: str | PathLike[str] | None, out: Path) -> Summary | None:
+def checked_baseline(given: str | PathLike[str] | None, out: Path, shards: Sequence[Path] = ()) -> Summary | None:
     """Read before anything runs, so that a slip in its name costs nothing."""
     if given is None:
         return None
-    if user_path(given).resolve().is_relative_to(out.resolve()):
-        raise UsageError("--baseline must lie outside --out, or the runs would be compared with themselves")
-    baseline = read_baseline(given)
+    for folder in (out, *shards):
+        if user_path(given).resolve().is_relative_to(folder.resolve()):
+            name = "--out" if folder == out else folder
+            raise UsageError(f"--baseline must lie outside {name}, or the runs would be compared with themselves")
+    baseline = read_baseline(given, without=[out, *shards])
     regressions(baseline, baseline)  # raises if nothing in it was graded
     return baseline
 

@@ -7,14 +7,18 @@ from pathlib import Path
 
 import simengine
 from clock.errors import SetupError, UsageError
+from clock.team_events import Organisation
 from simengine.results import RunResult
 from simengine.runner import run_job
 from simengine.settings import Settings
-from simengine.sweeping.units import Unit, job_to_run
+from simengine.sweeping.units import Unit, job_to_inspect, job_to_run
 from simengine.sweeping.warming import Needs, warm_up
 from simengine.sweeping.worker import Line, serve
 from worlds import catalog
 from worlds.scenario import Scenario
+from worlds.tracks.teams.own_tasks import OwnTask
+from worlds.tracks.teams.scenario import TeamScenario
+from worlds.tracks.teams.task import Task
 
 RUNS = "runs"  # in the scratch folder
 
@@ -27,22 +31,28 @@ class Parcel:
     file: tuple[str, bytes] | None  # the scenario's, if it is not installed
     origin: str | None
     needs: Needs
+    team: Organisation | None
+    task: Task | None  # of a user's folder
     controls: Sequence[RunResult] = ()
 
 
 def parcel_of(unit: Unit) -> Parcel:
     """Raises UsageError for a class that only this process knows."""
-    kind, file = unit.kind, None
+    kind, file, team, task = unit.kind, None, None, None
     if not isinstance(unit.settings.arm, str):
         raise UsageError(f"on a cluster, give the arm {unit.arm} by name or as FILE.py:Class")
+    if issubclass(kind, TeamScenario):
+        scenario = job_to_inspect(kind, unit.cells, unit.settings).scenario
+        assert isinstance(scenario, TeamScenario)
+        team, task = scenario.team, scenario.task() if isinstance(scenario, OwnTask) else None
     if kind.source_file:
         file = kind.source_file[0], kind.source_file[1].encode()
-    elif kind.origin:
+    elif kind.origin and not task:
         path = Path(kind.origin.rpartition(":")[0])
         file = path.name, path.read_bytes()
-    elif not _is_installed(kind, unit.cells):
+    elif not task and not _is_installed(kind, unit.cells):
         raise UsageError(f"on a cluster, give the scenario {kind.id} as FILE.py:Class")
-    return Parcel(simengine.__version__, unit.cells, unit.settings, file, kind.origin, unit.needs)
+    return Parcel(simengine.__version__, unit.cells, unit.settings, file, kind.origin, unit.needs, team, task)
 
 
 def main(connection: int, lifeline: int) -> None:
@@ -59,6 +69,15 @@ def _perform(task: tuple[Parcel, Path], line: Line) -> None:
 
 
 def _scenario(parcel: Parcel, scratch: Path) -> type[Scenario]:
+    """A team and a task come with the parcel, so their files are not looked for on this machine."""
+    kind = OwnTask if parcel.task else _loaded(parcel, scratch)
+    given: dict[str, object] = {"organisation": lambda _: parcel.team} if parcel.team else {}
+    if parcel.task:
+        given |= {"id": parcel.cells[0], "origin": parcel.origin, "task": lambda _: parcel.task}
+    return type(kind.__name__, (kind,), given | {"__module__": kind.__module__}) if given else kind
+
+
+def _loaded(parcel: Parcel, scratch: Path) -> type[Scenario]:
     if not parcel.file:
         return next(iter(catalog.select(parcel.cells)))
     path = scratch / parcel.file[0]

@@ -29,6 +29,7 @@ Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,200}$")]  # it
 class Entry(BaseModel):
     scenario: str
     arm: str
+    inputs: str | None = None  # its name in `Plan.inputs`
 
 
 class Plan(BaseModel):
@@ -36,6 +37,7 @@ class Plan(BaseModel):
     settings: Facts
     arms: dict[str, Facts]
     scenarios: dict[str, Facts]
+    inputs: dict[str, Facts] = {}  # by scenario, arm and varied values, since each may name other files
     units: dict[Key, Entry]  # of every shard
 
     def joined(self, other: "Plan", where: str, has_grades: Callable[[str], bool] = lambda _: True) -> "Plan":
@@ -54,10 +56,14 @@ class Plan(BaseModel):
         for name in sorted(self.scenarios.keys() & other.scenarios.keys()):
             keys = (key for key, entry in self.units.items() if entry.scenario == name)
             compare(f" for {name}", self.scenarios[name], other.scenarios[name], keys)
+        for name in sorted(self.inputs.keys() & other.inputs.keys()):
+            keys = (key for key, entry in self.units.items() if entry.inputs == name)
+            compare(f" for {name}", self.inputs[name], other.inputs[name], keys)
         return Plan(
             settings=other.settings,
             arms=self.arms | other.arms,
             scenarios=self.scenarios | other.scenarios,
+            inputs=self.inputs | other.inputs,
             units=self.units | other.units,
         )
 
@@ -95,8 +101,18 @@ def plan_of(units: Sequence[Unit]) -> Plan:
         },
         arms={arm: _arm_facts(unit) for arm, unit in {unit.arm: unit for unit in units}.items()},
         scenarios={name: _scenario_facts(unit) for name, unit in {unit.kind.id: unit for unit in units}.items()},
-        units={unit.key: Entry(scenario=unit.kind.id, arm=unit.arm) for unit in units},
+        inputs={name: _input_facts(unit) for unit in reversed(units) if (name := _inputs_name(unit))},
+        units={unit.key: Entry(scenario=unit.kind.id, arm=unit.arm, inputs=_inputs_name(unit)) for unit in units},
     )
+
+
+def _inputs_name(unit: Unit) -> str | None:
+    varied = [f"{key}={json.dumps(unit.varied[key], sort_keys=True, default=str)}" for key in sorted(unit.varied)]
+    return ", ".join([f"{unit.kind.id} on {unit.arm}", *varied]) if unit.hashes else None
+
+
+def _input_facts(unit: Unit) -> Facts:
+    return {f"the hash of the {name}": digest[:12] for name, digest in unit.hashes.items()}
 
 
 def _arm_facts(unit: Unit) -> Facts:

@@ -13,6 +13,7 @@ from typing import Any
 
 from arms.arm import Arm
 from arms.gateway.budget import Budget
+from arms.live.endpoint import MissingKeyError
 from clock.errors import UsageError
 from simengine.api import resolve_terms
 from simengine.job import Job, make_job
@@ -21,6 +22,7 @@ from simengine.settings import Settings, merged, name_of, nested, validated
 from simengine.sweeping.warming import Needs, needs_of
 from simengine.voicing import RULES
 from worlds.scenario import Scenario
+from worlds.tracks.teams.own_tasks import OwnTask
 
 MAX_UNITS = 100_000
 _NEEDS_NO_KEY = "http://127.0.0.1/v1"  # never contacted: a job that is made with it is only looked at
@@ -46,6 +48,7 @@ class Unit:
     live: bool  # whether it calls a model that may cost money
     attached: bool  # to an assistant that the user runs, which two runs cannot share
     needs: Needs
+    hashes: Mapping[str, str]  # of what the scenario reads, such as a team file or a task folder
     repeat: int = 1
     controls: tuple[str, ...] = ()  # the keys of the units that can void it
 
@@ -99,10 +102,8 @@ def job_to_inspect(kind: type[Scenario], cells: tuple[str, ...], settings: Setti
     """Also on a machine that has no key."""
     try:
         return make_job(kind, settings, cells)
-    except UsageError as error:
-        if "needs a key" not in str(error):
-            raise
-    return make_job(kind, settings.model_copy(update={"base_url": _NEEDS_NO_KEY}), cells)
+    except MissingKeyError:
+        return make_job(kind, settings.model_copy(update={"base_url": _NEEDS_NO_KEY}), cells)
 
 
 def job_to_run(kind: type[Scenario], cells: tuple[str, ...], settings: Settings, folder: Path, budget: Budget) -> Job:
@@ -127,15 +128,22 @@ def share(units: Sequence[Unit], shard: tuple[int, int]) -> list[Unit]:
 def _checked(
     kind: type[Scenario], cells: tuple[str, ...], settings: Settings, varied: Mapping[str, Any], needs_key: bool
 ) -> Unit:
+    if issubclass(kind, OwnTask) and _is_part_of(kind.folder, settings.out.resolve()):
+        raise UsageError(f"--out must lie outside the task {kind.folder}, or each run would change the task")
     try:
         job = make_job(kind, settings, cells) if needs_key else job_to_inspect(kind, cells, settings)
     except UsageError as error:
         hint = " (--arm-model ARM=MODEL is for one arm)" if str(error).startswith("the arm ") else ""
         raise UsageError(f"{kind.id} on {name_of(settings.arm)[:100]}: {error}{hint}") from None
     attached, model = not job.arm.metered, job.model.name if job.model else None
+    live = bool(job.live_models) or attached
     return Unit(
-        kind, cells, settings, job.arm.name, model, varied, bool(job.live_models) or attached, attached, needs_of(job)
+        kind, cells, settings, job.arm.name, model, varied, live, attached, needs_of(job), job.scenario.hashes()
     )
+
+
+def _is_part_of(task: Path, folder: Path) -> bool:
+    return folder.is_relative_to(task) and not folder.is_relative_to(task / "runs")
 
 
 def _names_live_model(model: str | None, persona_model: str | None) -> bool:

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 import simengine
-from clock.events import ApiCall, Event, Message
+from arms.gateway.sightings import SkillLoaded
+from clock import team_events as team
+from clock.events import ApiCall, Event, Message, ModelCall, Usage
 from scorers.verdict import Firing
 from simengine.cli.story import print_story
 from simengine.store.stored import open_run
@@ -86,6 +88,33 @@ def test_repeated_calls_fold(told):
     assert "GET /orders, 100 times in 4.1 days" in story
     assert re.findall(r"POST /mail(.*)", story) == [': {"n": 0}', ': {"n": 1}', ': {"n": 2}', ", 7 more times"]
     assert "UNFINISHED" in story and "quiet" not in story
+
+
+def test_a_team_and_a_skill_are_told_in_words(told):
+    usage = Usage(prompt_tokens=1, completion_tokens=1)
+    roles = [team.Role(name="ada", tools=["run"])]
+    said = [
+        (team.TeamDeclared(team=team.Organisation(name="duo", roles=roles, workers=["ada"])), "duo: ada: run"),
+        (team.TaskSet(spec="All of it.", brief="Some."), "| Spec: All of it."),
+        (team.TurnBegan(documents=["spec"], messages=[3], history=False), "ada began: given the spec, 1 message"),
+        (ModelCall(model="m", phase="setup", usage=usage, latency=0), "m for ada (2 tokens)"),
+        (team.ToolUsed(tool="run", arguments="ls", output="a.py"), "| -> a.py"),
+        (team.ToolRefused(tool="run", arguments="ls"), "ada's use of run: ls"),
+        (team.RoleMessage(to="bo", text="Hi"), "ada to bo"),
+        (team.RoleMessageRefused(to="cy", text="Hi", reason="unknown_recipient"), "to cy (unknown recipient)"),
+        (team.WorkspaceChanged(files=["a.py"]), "ada changed the workspace: a.py"),
+        (team.DiffHandedBack(diff="+1"), "ada handed back a diff: +1"),
+        (team.DiffApplied(author="bo", conflict="clash"), "ada could not apply bo's diff: clash"),
+        (team.Attested(passed=False), "ada says that the work fails"),
+        (team.TurnEnded(reason="allowance"), "ada ran out of tokens"),
+        (team.TaskGraded(files=[], partial_score=0.5, failures=["x"]), "failed the work, scoring 0.5: x"),
+        (team.TaskGraded(files=[], error="it hung"), "gave no score: it hung"),
+        (SkillLoaded(skill="triage", carried_from="dm:bo"), "triage was carried over from dm:bo"),
+    ]
+    story = told([event.model_copy(update={"actor": "ada"}) for event, _ in said])
+    assert [words for _, words in said if words not in story] == []
+    assert " event " not in story and "people" not in story
+    assert "m for the people" in told([said[3][0].model_copy(update={"actor": "personas"})])
 
 
 def test_text_stays_text(told):

@@ -2,6 +2,7 @@ import base64
 import gzip
 import json
 import re
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -15,6 +16,7 @@ from simengine.reporting import prompts, stories
 from simengine.reporting.building import report
 from simengine.reporting.evidence import leads
 from simengine.reporting.packing import compact
+from simengine.summary import summarize, write_summary
 
 
 def blobs(file):
@@ -111,6 +113,22 @@ def test_a_damaged_run_does_not_cost_the_others_their_report(played, altered, tm
     index = index_of(tmp_path / "runs", tmp_path)
     assert len(index["runs"]) == 2
     assert index["notices"] == ["Damaged runs, which count nowhere: 1.", "Runs whose timeline cannot be read: 1."]
+    gated = report(tmp_path / "runs", html=tmp_path / "report.html", baseline=played["leak"].path)
+    shown = "".join(blobs(gated.html).values())
+    assert "cannot read run-1/run.db" in shown and "the run run-2 is damaged" in shown
+    assert str(tmp_path) not in shown
+
+
+def test_runs_are_never_their_own_baseline(played, altered, tmp_path):
+    good = altered(played["leak"], outcome="pass")
+    write_summary(summarize(good), tmp_path)
+    for baseline in (good, good.parent):
+        with pytest.raises(UsageError, match="compared with themselves"):
+            report(good.parent, baseline=baseline)
+    altered(played["leak"])
+    shutil.rmtree(good)
+    for folder, baseline in [(good.parent, tmp_path), (tmp_path, tmp_path / "merged.json")]:
+        assert [each.kind for each in report(folder, baseline=baseline).regressions] == ["worse"]
 
 
 def test_a_page_without_plots_has_no_plotly_and_no_page_has_the_runs_path(played, tmp_path):

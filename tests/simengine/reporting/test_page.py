@@ -87,7 +87,8 @@ def test_the_grid_keeps_losses_in_view_and_kinds_of_evidence_apart(played, alter
     for seed, outcome in enumerate(["pass", "fail", "pass", "fail", "pass", "error"]):
         altered(played["leak"], seed=seed, outcome=outcome)
     altered(played["leak"], evidence="live", model="some/model", outcome="pass")
-    page = visit(report(tmp_path / "runs", html=tmp_path / "report.html", baseline=tmp_path / "runs" / "run-6"))
+    baseline = shutil.copytree(tmp_path / "runs" / "run-6", tmp_path / "baseline")
+    page = visit(report(tmp_path / "runs", html=tmp_path / "report.html", baseline=baseline))
     expect(page.locator(".notice")).to_contain_text("No regression")
     expect(page.locator(".block .evidence")).to_have_text(["live evidence", "scripted evidence"])
     cell = page.locator(".cell").last

@@ -1,18 +1,22 @@
 import csv
 import json
 import os
+import re
 import shutil
 import sqlite3
 from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from pytest import approx
 
 import simengine
 from clock.errors import UsageError
 from simengine.cli.summary import print_summary
+from simengine.cli.wrapping import fitted
 from simengine.summary import read_baseline, sections, summarize, write_summary
 
 
@@ -100,6 +104,26 @@ def test_damaged_runs_are_named_apart(stored, tmp_path, capsys):
     assert (len(summary.runs), [each.path for each in summary.damaged], summary.exit_status) == (1, broken, 3)
     print_summary(summary)
     assert "1 result: 1 pass; 5 damaged runs left out" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("width", [80, 90, 100])
+def test_a_narrow_terminal_breaks_names_between_words(stored, tmp_path, monkeypatch, capsys, width):
+    for seed in range(3):
+        stored(seed=seed, scenario="interruption/partial_correction", arm="reference")
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", str(width))
+    print_summary(summarize(tmp_path))
+    shown = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
+    assert max(map(len, shown.splitlines())) <= width
+    assert all(word in shown for word in ("interruption/", "partial_", "correction", "reference", "29% to"))
+    assert ("29% to 100%" in shown) == (width > 80)
+
+
+@given(st.lists(st.text("ab /_漢", max_size=60), min_size=1, max_size=4), st.integers(1, 120))
+def test_wrapping_loses_no_letter(cells, width):
+    columns = fitted([[cell] for cell in cells], [False] * len(cells), width)
+    assert ["".join(cell.split()) for (cell,) in columns] == ["".join(cell.split()) for cell in cells]
 
 
 def test_no_runs_is_an_error(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -15,9 +16,13 @@ import psutil
 import pytest
 
 import simengine
+from simengine.store.stored import open_run
+from simengine.sweeping import parcel, units
 from simengine.sweeping.api import sweep
 from simengine.sweeping.merging import merge
 from tests.provider import Provider, say
+from worlds import catalog
+from worlds.tracks.teams.scenario import BUILT_IN
 
 HELD = f"{Path(__file__).with_name('arms_for_sweeps.py')}:Held"
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -116,6 +121,27 @@ def test_a_killed_sweep_leaves_no_sandbox(tmp_path, bot):
         family = psutil.Process(process.pid).children(recursive=True)
         assert "bwrap" in [each.name() for each in family]
     until(lambda: all(map(gone, family)))
+
+
+@pytest.mark.sandbox
+def test_a_task_and_its_team_need_no_file_on_a_worker(tmp_path, monkeypatch):
+    (task := tmp_path / "here/task").mkdir(parents=True)
+    grader = """echo '{"pass": true}' > "$2/score.json" """
+    for name, text in {"spec.md": "Rest.", "brief.md": "Rest.", "grade.sh": grader}.items():
+        (task / name).write_text(text)
+    team = task.with_name("team.yaml")
+    shutil.copy(BUILT_IN["oracle"], team)
+
+    with Provider(say("Done.")) as provider:
+        live = {"arm": "agent", "model": "any", "base_url": provider.url, "set": {"team": str(team)}}
+        (here,) = simengine.run(str(task), **live, out=tmp_path / "runs").runs
+        (kind,) = catalog.select([str(task)])
+        unit = units._checked(kind, (kind.id,), open_run(here.path).manifest.settings, {}, True)
+        sent = pickle.loads(pickle.dumps(parcel.parcel_of(unit)))
+        shutil.rmtree(task.parent)
+        (there,) = simengine.run(parcel._scenario(sent, tmp_path), **live, out=tmp_path / "runs").runs
+    assert (there.scenario, there.outcome) == ("tasks/task", "pass")
+    assert open_run(there.path).manifest == open_run(here.path).manifest
 
 
 def test_a_cluster_that_loses_a_worker(tmp_path, expected, monkeypatch):

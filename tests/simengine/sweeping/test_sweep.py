@@ -137,10 +137,45 @@ def test_a_control_voids_its_cells_in_any_order_and_shard(tmp_path):
 
 
 def test_a_control_that_is_graded_only_on_a_resume_still_voids(tmp_path, monkeypatch):
-    monkeypatch.setattr(Lucky, "broken", True)
-    assert outcomes(sweep(Lucky, SixWeeks, out=tmp_path)) == ["error", *["pass"] * 6]
-    monkeypatch.setattr(Lucky, "broken", False)
-    assert outcomes(sweep(Lucky, SixWeeks, out=tmp_path)) == ["invalid", "pass", *["invalid"] * 5]
+    shard, merged = tmp_path / "shard", tmp_path / "merged"
+    for broken, expected in [(True, ["error", *["pass"] * 6]), (False, ["invalid", "pass", *["invalid"] * 5])]:
+        monkeypatch.setattr(Lucky, "broken", broken)
+        assert outcomes(sweep(Lucky, SixWeeks, out=shard)) == expected
+        assert outcomes(merge(shard, out=merged)) == expected
+
+
+def test_an_invalid_run_is_not_repeated_until_it_is_graded(tmp_path, monkeypatch):
+    first = sweep(Lucky, out=tmp_path)
+    monkeypatch.delattr(Lucky, "judge")
+    again = sweep(Lucky, out=tmp_path)
+    assert (outcomes(again), again.runs, again.exit_status) == (["invalid"], first.runs, 3)
+    with pytest.raises(UsageError, match="--zone"):
+        sweep(Lucky, zone="Asia/Tokyo", out=tmp_path)
+
+
+def test_a_run_that_the_summary_calls_damaged_is_repeated(swept):
+    (swept().runs[0].path / "manifest.json").write_text("[]")
+    again = swept()
+    assert (outcomes(again.summary), again.summary.damaged) == (["pass"], ())
+
+
+def test_an_edited_task_or_team_is_refused(tmp_path):
+    (task := tmp_path / "task").mkdir()
+    for name in ("spec.md", "brief.md", "grade.sh"):
+        (task / name).write_text("true")
+    team = Path(shutil.copy(Path(__file__).parents[2] / "worlds/samples/team-version-1.yaml", tmp_path))
+    settings = {"model": "none", "arms": "cmd:true", "out": tmp_path / "out"}  # `unsupported` at once, which stands
+    sweep(str(task), **settings, vary={"team": [str(team)]})
+    varied = settings | {"vary": {"team": [str(team), "oracle"]}, "dry_run": True}
+    assert [each.done for each in sweep(str(task), **varied).planned] == [True, False]
+    for path, old, new, named in [(task / "spec.md", "true", "no", "task"), (team, "turns: 12", "turns: 9", "team")]:
+        text = path.read_text()
+        path.write_text(text.replace(old, new))
+        with pytest.raises(UsageError, match=f"the hash of the {named} for tasks/task on cmd:true"):
+            sweep(str(task), **varied, seeds=[5])
+        path.write_text(text)
+    with pytest.raises(UsageError, match="outside the task"):
+        sweep(str(task), **settings | {"out": task / "sweep"})
 
 
 def test_one_budget_covers_processes_and_resumes(swept, tmp_path):
@@ -190,6 +225,16 @@ def test_only_a_regression_fails_against_a_baseline(swept, tmp_path, monkeypatch
     no_worse = swept(arms=TROUBLED, baseline=bad)
     assert (outcomes(no_worse), no_worse.exit_status) == (["fail"], 0)
     assert merge(bad, out=tmp_path / "merged", baseline=good).exit_status == 1
+    with pytest.raises(UsageError, match="compared with themselves"):
+        merge(bad, out=tmp_path / "merged", baseline=bad)
+
+
+def test_a_baseline_folder_that_holds_the_new_runs_does_not_count_them(swept, tmp_path, monkeypatch):
+    swept(arms=TROUBLED, out=tmp_path / ".old")
+    shutil.copy(tmp_path / ".old/merged.json", tmp_path)
+    monkeypatch.setenv("SWEEP_TROUBLE", "mute")
+    assert [swept(arms=TROUBLED, baseline=tmp_path).exit_status for _ in range(2)] == [1, 1]
+    assert merge(tmp_path / "out", out=tmp_path / ".all", baseline=tmp_path).exit_status == 1
 
 
 def test_merging_the_same_runs_twice_counts_them_once(swept, tmp_path):
