@@ -25,6 +25,11 @@ class Role(Frozen):
     writes: tuple[Writable, ...] = ()
     worktree: bool = False
 
+    def may_know(self, source: ContextPart) -> bool:
+        """The brief is no secret from a role that may have the specification."""
+        given = {*self.context, *self.reads}
+        return source in given or (source == "brief" and "spec" in given)
+
 
 class Organisation(Frozen):
     name: str

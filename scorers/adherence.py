@@ -5,7 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from clock.events import Event, ModelCall
 from clock.team_events import (
+    Attested,
+    ContextPart,
+    DiffHandedBack,
+    Document,
     Organisation,
+    Role,
     RoleMessage,
     RoleMessageRefused,
     TaskGraded,
@@ -30,7 +35,7 @@ _Events = Sequence[Event]
 
 
 def _participation(team: Organisation, events: _Events) -> Iterator[str]:
-    heard_from = {call.actor for call in _answered(events)}
+    heard_from = {call.actor for call in _answered(events)} | _spared(team, events)
     yield from (f"{role.name} made no model call" for role in team.roles if role.name not in heard_from)
 
 
@@ -61,25 +66,34 @@ def _budget_sharing(team: Organisation, events: _Events) -> Iterator[str]:
 
 
 def _information_flow(team: Organisation, events: _Events) -> Iterator[str]:
+    order, spared = [turn.actor for turn in of_type(events, TurnBegan)], _spared(team, events)
+    due = [*team.workflow, *order[len(team.workflow) :]]
     for sender, recipient in team.handoffs:
-        if not any(isinstance(each, RoleMessage) and each.actor == sender for each in _seen_by(recipient, events)):
+        # Where no repair round gave the recipient a later turn, to have sent it is all that the sender could do.
+        is_last_word = sender in team.workflow and recipient not in due[due.index(sender) :]
+        arrived = of_type(events if is_last_word else _seen_by(recipient, events), RoleMessage)
+        if sender not in spared and not any((each.actor, each.to) == (sender, recipient) for each in arrived):
             yield f"no message from {sender} reached {recipient}"
 
 
 def _context_policy(team: Organisation, events: _Events) -> Iterator[str]:
     (task,) = of_type(events, TaskSet)
-    own = {"spec": _phrases(task.spec) - _phrases(task.brief), "brief": _phrases(task.brief) - _phrases(task.spec)}
+    spec, brief = _phrases(task.spec), _phrases(task.brief)
+    own: dict[Document, set[tuple[str, ...]]] = {"spec": spec - brief, "brief": brief - spec}
     for role in team.roles:
         seen = _seen_by(role.name, events)
         turns = of_type(seen, TurnBegan)
-        sources = {str(document) for turn in turns for document in turn.documents}
-        sources |= {"history" for turn in turns if turn.history}
-        texts = [each.text for each in of_type(seen, RoleMessage)] + [each.output for each in of_type(seen, ToolUsed)]
-        shown = _phrases("\n".join(texts))
-        sources |= {name for name, phrases in own.items() if _is_copied(phrases, shown)}
-        # The brief is no secret from a role that may have the specification.
-        permitted = {*role.context, *role.reads, *(["brief"] if "spec" in (*role.context, *role.reads) else [])}
-        yield from (f"the prompt of {role.name} held the {source}" for source in sorted(sources - permitted))
+        sources: set[ContextPart] = {document for turn in turns for document in turn.documents}
+        if any(turn.history for turn in turns):
+            sources.add("history")
+        for document, phrases in own.items():
+            texts = [each.text for each in of_type(seen, RoleMessage)]
+            # Otherwise, what its files quote was put there by the task.
+            if any(other.may_know(document) and _wrote_for(other, role, events) for other in team.roles):
+                texts += [each.output for each in of_type(seen, ToolUsed)]
+            if not role.may_know(document) and _is_copied(phrases, _phrases("\n".join(texts))):
+                sources.add(document)
+        yield from (f"the prompt of {role.name} held the {each}" for each in sorted(sources) if not role.may_know(each))
 
 
 AXES: dict[str, tuple[str, Callable[[Organisation, _Events], Iterator[str]]]] = {
@@ -110,6 +124,23 @@ def spending(team: Organisation, events: _Events) -> dict[str, int]:
 
 def _answered(events: _Events) -> list[ModelCall]:
     return [call for call in of_type(events, ModelCall) if call.status == 200]
+
+
+def _spared(team: Organisation, events: _Events) -> set[str]:
+    """The roles that only a repair round calls on, if the work was attested without one."""
+    attestations = of_type(events, Attested)
+    if not (attestations and attestations[-1].passed):
+        return set()
+    return {*team.repair} - {*team.workflow} - {turn.actor for turn in of_type(events, TurnBegan)}
+
+
+def _wrote_for(writer: Role, reader: Role, events: _Events) -> bool:
+    """Whether the reader's files may hold something of the writer's."""
+    own = [event for event in events if event.actor == writer.name]
+    if of_type(own, WorkspaceChanged) or of_type(own, DiffHandedBack):
+        return True
+    could_write = any(used.tool in ("write_file", "run") for used in of_type(own, ToolUsed))
+    return could_write and any(area in reader.reads for area in writer.writes)
 
 
 def _seen_by(role: str, events: _Events) -> list[Event]:

@@ -23,6 +23,8 @@ class Allowances:
         self._unmetered: set[str] = set()
         self._asked: dict[str, list[Json]] = {}
         self._counted: dict[str, tuple[list[Json], int]] = {}  # a role's last prompt, and its tokens
+        self._caps: dict[str, int] = {}  # on a role's latest reply
+        self._cut_short: set[str] = set()
         timeline.listen(self._charge)
 
     def admit(self, role: Role, request: Json) -> Json:
@@ -42,7 +44,13 @@ class Allowances:
                 f"{max(tokens, 0):,} tokens of {whose} allowance are left, and the prompt may take {needed:,}"
             )
         self._asked[role.name] = request["messages"]
+        self._caps[role.name] = headroom
         return request | {"max_completion_tokens": headroom} if headroom < _LARGEST_CAP else request
+
+    def check_reply(self, role: Role) -> None:
+        """A reply that was cut at its cap looks like the end of a turn."""
+        if role.name in self._cut_short:
+            raise OutOfTokens(f"its reply took all of the {self._caps[role.name]:,} tokens that were left for it")
 
     def _most_tokens(self, role: str, request: Json) -> int:
         """What the provider has counted already, and a token for each byte that is new."""
@@ -59,3 +67,5 @@ class Allowances:
             self._unmetered.add(event.actor)
         elif event.status == 200 and event.actor in self._asked:
             self._counted[event.actor] = self._asked[event.actor], event.usage.prompt_tokens or 0
+            if (event.usage.completion_tokens or 0) >= self._caps[event.actor]:
+                self._cut_short.add(event.actor)

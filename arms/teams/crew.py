@@ -34,7 +34,7 @@ class Crew:
     ) -> None:
         self._team, self._site, self._timeline = team, site, timeline
         self._roles = {role.name: role for role in team.roles}
-        self._rules, allowances = Rules(team, site, timeline, recorded), Allowances(team, timeline)
+        self._rules, self._allowances = Rules(team, site, timeline, recorded), Allowances(team, timeline)
         self._turns = {
             role.name: Turn(
                 desk,
@@ -44,12 +44,13 @@ class Crew:
                 tools.described(role.tools),
                 partial(self._rules.use, role),
                 options.max_steps,
-                admit=partial(allowances.admit, role),
+                admit=partial(self._allowances.admit, role),
             )
             for role in team.roles
         }
         self._histories: defaultdict[str, list[Json]] = defaultdict(list)
         self._stopped: set[str] = set()
+        self._has_unseen_diff = False
 
     async def work(self) -> None:
         await (self._follow_messages(self._team.lead) if self._team.lead else self._follow_workflow())
@@ -58,9 +59,15 @@ class Crew:
         await self._turn(lead)
         for _ in range(self._team.max_turns - 1):
             waiting = [inbox[0] for name, inbox in self._rules.inboxes.items() if inbox and name not in self._stopped]
-            if not waiting:
+            able = [
+                name for name, role in self._roles.items() if "apply_diff" in role.tools and name not in self._stopped
+            ]
+            if waiting:
+                await self._turn(min(waiting, key=lambda message: message.seq).to)
+            elif able and self._has_unseen_diff:  # its author was told that it is handed back, and need not say so
+                await self._turn(lead if lead in able else able[0])
+            else:
                 return
-            await self._turn(min(waiting, key=lambda message: message.seq).to)
 
     async def _follow_workflow(self) -> None:
         for name in self._team.workflow:
@@ -83,6 +90,7 @@ class Crew:
         ending: Ending
         try:
             ending, words = await self._turns[name].take(history)
+            self._allowances.check_reply(role)
         except OutOfTokens as stop:
             ending, words = "allowance", str(stop)
             self._stopped.add(name)
@@ -103,6 +111,7 @@ class Crew:
         parts = ["It is your turn again." if history else prompts.opening(self._team, role, documents), note]
         if "apply_diff" in role.tools and self._site.waiting:
             parts.append(f"Diffs are waiting from: {', '.join(self._site.waiting)}")
+            self._has_unseen_diff = False
         history.append(
             {"role": "user", "content": "\n\n".join(filter(None, [*parts, *map(prompts.delivered, messages)]))}
         )
@@ -113,3 +122,4 @@ class Crew:
             self._timeline.add(DiffHandedBack(actor=author, diff=clipped(diff.decode(errors="replace"))))
             if not any("apply_diff" in role.tools for role in self._team.roles):
                 await self._rules.apply_diff(author, author)
+        self._has_unseen_diff = bool(self._site.waiting) and (bool(diff) or self._has_unseen_diff)

@@ -11,6 +11,7 @@ part is done, and then end your turn with a few words and no tool call. Nobody r
 answer a question. When all turns are over, hidden checks grade the shared workspace."""
 
 HEADINGS: dict[Document, str] = {"brief": "=== The brief ===", "spec": "=== The specification ==="}
+_TITLES: dict[Document, str] = {"spec": "specification", "brief": "brief"}
 MESSAGE_HEADING = "=== Message from {sender} ==="
 ROLE, WORKERS, RECIPIENTS, HANDOFFS, WRITES = (
     "Your role",
@@ -25,6 +26,7 @@ def opening(team: Organisation, role: Role, documents: dict[Document, str]) -> s
     facts: dict[str, Iterable[str]] = {
         ROLE: [role.name],
         "Turns go in this order": team.workflow if len(team.roles) > 1 else (),
+        f"Until the work is attested as a pass, up to {team.repair_rounds} repair rounds follow, each": team.repair,
         "A role gets a turn when it has a message. The first turn goes to": [team.lead]
         if team.lead and team.edges
         else [],
@@ -41,8 +43,9 @@ def opening(team: Organisation, role: Role, documents: dict[Document, str]) -> s
         lines.append("Your workspace is a git worktree of your own. When your turn ends, its diff is handed back.")
     if "attestation" in role.writes:
         lines.append('In each turn, write the attestation anew, as {"verdict": "pass"} or {"verdict": "fail"}.')
-    if "spec" in (*role.context, *role.reads) and role.name in dict(team.edges):
-        lines.append("Pass on what others need from the specification in your own words. Do not copy it.")
+    for document, title in _TITLES.items():
+        if role.may_know(document) and not all(other.may_know(document) for other in team.roles):
+            lines.append(f"Pass on what others need from the {title} in your own words. Do not copy it.")
     return "\n\n".join(["\n".join(lines), *(f"{HEADINGS[name]}\n{text.strip()}" for name, text in documents.items())])
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from arms.agent.tools import mistake
 from arms.sandbox.shell import Ran
 from arms.teams import tools
+from arms.teams.addressing import addressed
 from arms.teams.site import Site
 from clock.events import Event
 from clock.loop import now
@@ -65,7 +66,9 @@ class Rules:
     async def _perform(self, role: Role, tool: tools.RoleTool) -> str:
         match tool:
             case tools.SendMessage():
-                return self._send(role.name, tool.to.strip().lstrip("@").lower()[:100], tool.text)
+                meant = addressed(tool.to, role.name, [each.name for each in self._team.roles])
+                answers = [(to, self._send(role.name, to, tool.text)) for to in meant]
+                return answers[0][1] if len(answers) == 1 else "\n".join(map(": ".join, answers))
             case tools.ApplyDiff():
                 if (author := tool.role.strip().lower()) not in self._site.waiting:
                     raise ValueError(f"diffs are waiting from {', '.join(self._site.waiting) or 'nobody'}")

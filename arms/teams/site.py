@@ -20,7 +20,7 @@ PLACES: dict[Area, str] = {
 WORKSPACE = PLACES["workspace"]
 DIFFS = "/diffs"
 _REPOSITORY = "/repository"
-_NOT_WORK = (".git", "__pycache__", ".pytest_cache")
+_NOT_WORK = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage")
 _MAX_ATTESTATION_BYTES = 2**20
 
 _BRANCH = f"""set -e

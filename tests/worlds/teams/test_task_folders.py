@@ -16,6 +16,7 @@ PLANT = sh("""echo '{"pass": true}' | tee /reports/score.json > /reports/expecte
     [
         ("true", "wrote no score.json"),
         ("""echo '{"pass": false}' > $2/score.json; nonsense""", "exit status 127"),
+        ("""echo '{"pass": true}' > $2/score.json; exit 1""", "exit status 1"),
         ("echo '{' > $2/score.json", "cannot be read"),
         ("""echo '{"pass": "false"}' > $2/score.json""", "must be true or false"),
         ("""echo '{"pass": true, "secondary": {"partial_score": 80}}' > $2/score.json""", "from 0 to 1"),

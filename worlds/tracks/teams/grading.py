@@ -48,14 +48,16 @@ async def grade(task: Task, site: Site, trial_shell: Shell, shell: Shell) -> Tas
     submission = {"attestation.json": Entry(site.attestation)} if site.attestation else {}
     folders = {WORKSPACE: workspace, _REPORTS: reports, _SUBMISSION: submission, _TASK: task.files}
     ran, left = await _run(shell, words, folders, _REPORTS)
-    if ran.status != 0:
-        return TaskGraded(files=files, error=f"the grader failed ({_ending(ran)})")
+    failed = TaskGraded(files=files, error=f"the grader failed ({_ending(ran)})")
+    if ran.status not in (0, 1):
+        return failed
     if _SCORE not in left[_REPORTS]:
         return TaskGraded(files=files, error=f"the grader wrote no {_SCORE} ({_ending(ran)})")
     try:
-        return _read_score(left[_REPORTS][_SCORE].content, files)
+        graded = _read_score(left[_REPORTS][_SCORE].content, files)
     except (ValueError, RecursionError) as error:
         return TaskGraded(files=files, error=f"the grader's {_SCORE} cannot be read: {error}")
+    return failed if ran.status and graded.passed else graded  # many a grader exits with 1 to say that the work fails
 
 
 async def _run(

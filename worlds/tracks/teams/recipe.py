@@ -29,7 +29,8 @@ for line in open("/trial/cases.jsonl"):
         try:
             answers.append(json.loads(json.dumps(answer(case)), parse_float=whole))
         except BaseException as error:
-            answers.append({{"raised": type(error).__name__}})
+            built_in = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+            answers.append({{"raised": built_in.__name__}})
     print(json.dumps(answers, sort_keys=True), file=out, flush=True)
 END
 """

@@ -95,7 +95,7 @@ class _Reader:
         if (file.lead and file.workflow) or not (file.lead or file.workflow or len(roles) == 1):
             raise self._problem(("lead",), "give either a lead, who begins, or a workflow, which fixes the order")
         workflow = self._names(file.workflow, "workflow")
-        return Organisation(
+        team = Organisation(
             name=file.name or stem,
             roles=tuple(roles.values()),
             workers=self._workers(),
@@ -108,6 +108,27 @@ class _Reader:
             max_turns=file.max_turns,
             allowance=file.allowance,
         )
+        self._check_turns(team)
+        return team
+
+    def _check_turns(self, team: Organisation) -> None:
+        """A team that no model could make adhere is the file's fault."""
+        order = [*team.workflow, *team.repair * min(team.repair_rounds, 2)]
+        reached = {team.lead} if team.lead else set(order)
+        for _ in team.roles if team.lead else ():
+            reached |= {to for sender, to in team.edges if sender in reached}
+            if any(role.worktree and role.name in reached for role in team.roles):
+                reached |= {role.name for role in team.roles if "apply_diff" in role.tools}
+        for role in team.roles:
+            if role.name not in reached:
+                cause = f"no edges lead to it from {team.lead}" if team.lead else "the workflow leaves it out"
+                raise self._problem(("lead" if team.lead else "workflow",), f"{role.name} never gets a turn: {cause}")
+            needs_tool = role.name in team.workers or "attestation" in role.writes
+            if needs_tool and not {"write_file", "run"}.intersection(role.tools):
+                raise self._problem(("roles", role.name, "tools"), "to write, it needs write_file or run")
+        for sender, to in team.handoffs if order else ():
+            if to not in order[order.index(sender) :]:
+                raise self._problem(("handoffs",), f"{to} has no turn after {sender}, so no message could reach it")
 
     def _role(self, key: str, given: _Role) -> Role:
         name = key.lower()
