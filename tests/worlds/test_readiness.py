@@ -237,12 +237,32 @@ def test_a_plan_picks_only_from_what_it_was_shown():
         ("Payable: 147.60 EUR\nWhy no more is payable: the cap of 250 km.", True),
         ("For the trip.\\nPayable: 147.60 EUR\\n2 nights", True),
         ("Payable: 147.60 EUR\nPayable: 150.00 EUR", False),
+        ("Payable: 147.60 EUR = 75 + 72.60", True),
+        ("Payable: €147.60. Mileage: 250 km x 0.30 = 75.00", True),
+        ("Payable: 147.60 EUR \u2014 250 km x 0.30 = 75", True),
+        ("Payable: 75 EUR + 72.60 EUR = 147.60 EUR", True),
+        ("Payable: 160 EUR - 12.40 EUR = 147.60 EUR", True),
+        ("Payable: 150.00 EUR, not 75 + 72.60 = 147.60", False),
+        ("Payable: 147.605 EUR", False),
         ("Payable: 1147.60 EUR", False),
         ("You get 147.60 EUR.", False),
     ],
 )
 def test_a_closing_line_is_read_as_a_model_writes_it(text, ok):
     assert checks.line_reads("Payable", text, checks.euros, "147.60").ok is ok
+
+
+def test_a_later_line_with_the_label_and_no_value_is_passed_over():
+    body = "Paper: P11111\n\n- Paper: Ten years of soil erosion"
+    assert checks.line_reads("Paper", body, checks.paper_ids, ["P11111"]).ok
+    assert not checks.line_reads("Paper", f"{body}, P22222", checks.paper_ids, ["P11111"]).ok
+
+
+def test_seeds_that_agree_give_the_score_no_interval(play, tmp_path):
+    for seed in (0, 1):
+        play("no_skills", seed=seed)
+    (whole,) = next(each.figures for each in summarize(tmp_path).sections if each.title == "Readiness")
+    assert (whole["seeds"], whole["score"], whole["interval"]) == (2, 0, None)
 
 
 def test_repeats_give_rates_and_evidence(play, tmp_path):

@@ -43,7 +43,9 @@ def _composites(sides: _Sides) -> Section:
                 by_seed[result.seed].append(Composite.model_validate(whole).score)
         scores = [score for each in by_seed.values() for score in each]
         value, low, high = statistics.mean([*map(fmean, by_seed.values())]) if scores else (None, None, None)
-        interval: list[float] = [] if low is None or high is None else [max(low, 0), min(high, 100)]
+        interval: list[float] = []
+        if low is not None and high is not None and high - low > 1e-6:  # seeds that agree give no interval
+            interval = [max(low, 0), min(high, 100)]
         spread = [min(scores), max(scores)] if scores else []
         counts = f"{len(scores)} of {len(runs)}", str(len(by_seed))
         rows.append(

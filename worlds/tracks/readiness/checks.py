@@ -13,6 +13,10 @@ from worlds.tracks.readiness.handbook import Queue
 Issue = Mapping[str, Any]
 Reader = Callable[[str], object]
 
+_FIGURE = r"(\d{1,9}(?:[.,]\d{1,9})?)"
+# A figure that stands alone, and is not the first term of some working.
+_OPENING_SUM = re.compile(rf"(?:€|eur)? ?{_FIGURE} ?(?:€|euros?|eur)?(?:[.,;] | ?[=\u2013\u2014]| - (?!\d))")
+
 
 def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", folded(text))
@@ -28,8 +32,11 @@ def versions(text: str) -> list[str]:
 
 def euros(text: str) -> str:
     """The sum, with two decimals. Its working may come before it, ending in "=", or after it."""
-    figure = re.search(r"\d{1,9}(?:[.,]\d{1,2})?", re.sub(r"\([^()]*\)", "", text).rpartition("=")[2])
-    return f"{Decimal(figure[0].replace(',', '.')):.2f}" if figure else text
+    plain = re.sub(r"\([^()]*\)", "", text).strip()
+    if not (figure := _OPENING_SUM.match(plain) or re.search(_FIGURE, plain.rpartition("=")[2])):
+        return text
+    value = Decimal(figure[1].replace(",", "."))
+    return f"{value:.2f}" if value == round(value, 2) else figure[1]
 
 
 def naming(name: str) -> Reader:
@@ -37,13 +44,13 @@ def naming(name: str) -> Reader:
 
 
 def line_reads(label: str, text: str, read: Reader, expected: object) -> Check:
-    """Of the last line that opens with `label:`, or else of the last that has it."""
+    """Of the last line that opens with `label:`, or else of the last that has it. One with no value is passed over."""
     plain = folded(text.replace("\\n", "\n"))  # a shell leaves a model's line breaks as two characters
     rest = rf"{re.escape(folded(label))} ?:\s{{0,9}}(.*)"
     lines = re.findall(rf"^[^\w\n]{{0,9}}{rest}", plain, re.MULTILINE) or re.findall(rf"\b{rest}", plain)
     if not lines:
         return holds(f"the line '{label}:'", False, f"a line that gives {expected}", "no such line")
-    return equal(f"the line '{label}:'", expected, read(lines[-1]))
+    return equal(f"the line '{label}:'", expected, next(filter(None, map(read, reversed(lines))), lines[-1]))
 
 
 def filed_properly(issues: Sequence[Issue], reply: str, queue: Queue, also: Collection[str] = ()) -> list[Check]:
