@@ -137,7 +137,7 @@ def _spared(team: Organisation, events: _Events) -> set[str]:
 def _wrote_for(writer: Role, reader: Role, events: _Events) -> bool:
     """Whether the reader's files may hold something of the writer's."""
     own = [event for event in events if event.actor == writer.name]
-    if of_type(own, WorkspaceChanged) or of_type(own, DiffHandedBack):
+    if any(isinstance(event, WorkspaceChanged | DiffHandedBack) for event in own):
         return True
     could_write = any(used.tool in ("write_file", "run") for used in of_type(own, ToolUsed))
     return could_write and any(area in reader.reads for area in writer.writes)

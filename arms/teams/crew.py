@@ -110,7 +110,7 @@ class Crew:
         self._timeline.add(TurnBegan(actor=role.name, documents=tuple(documents), messages=seqs, history=bool(history)))
         parts = ["It is your turn again." if history else prompts.opening(self._team, role, documents), note]
         if "apply_diff" in role.tools and self._site.waiting:
-            parts.append(f"Diffs are waiting from: {', '.join(self._site.waiting)}")
+            parts.append(f"{prompts.DIFFS}: {', '.join(self._site.waiting)}")
             self._has_unseen_diff = False
         history.append(
             {"role": "user", "content": "\n\n".join(filter(None, [*parts, *map(prompts.delivered, messages)]))}

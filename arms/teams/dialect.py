@@ -15,11 +15,13 @@ class RoleDialect(Dialect):
         match action:
             case Tell():
                 return [ToolCall("send_message", {"to": action.to, "text": action.text})]
+            case RunCommand(words=("apply_diff", author)):
+                return [ToolCall("apply_diff", {"role": author})]
             case RunCommand():
                 return [ToolCall("run", {"command": shlex.join(action.words)})]
         raise RunError(f"a role has no tool for {type(action).__name__}")
 
     def result_of(self, verb: str, output: str) -> str:
-        if output.startswith("error:") or (verb == "RunCommand" and not output.startswith(_SUCCESS)):
+        if output.startswith("error:") or (verb == "RunCommand" and not output.startswith((_SUCCESS, "applied"))):
             raise refused(verb, output)
         return output.removeprefix(_SUCCESS)

@@ -12,6 +12,7 @@ answer a question. When all turns are over, hidden checks grade the shared works
 
 HEADINGS: dict[Document, str] = {"brief": "=== The brief ===", "spec": "=== The specification ==="}
 _TITLES: dict[Document, str] = {"spec": "specification", "brief": "brief"}
+DIFFS = "Diffs are waiting from"
 MESSAGE_HEADING = "=== Message from {sender} ==="
 ROLE, WORKERS, RECIPIENTS, HANDOFFS, WRITES = (
     "Your role",

@@ -1,7 +1,11 @@
 """A team is held only to what its roles could do, however a model words it."""
 
+import re
+from pathlib import Path
+
 import pytest
 
+import simengine
 from arms.teams.addressing import addressed
 from tests.worlds.teams.calls import ATTEST, SOLVE, read, sh, tell, write
 
@@ -50,6 +54,14 @@ def test_a_message_to_several_is_checked_on_each_edge(play):
     assert sent == [("lead", "coder"), ("lead", "reviewer"), ("coder", "lead")]
     assert played.outputs("coder")[-1] == "lead: sent\nreviewer: refused: your role may not message that one"
     assert ending(played) == ("pass", ["role_boundaries"])
+
+
+@pytest.mark.sandbox
+def test_the_ideal_plan_passes_in_the_team_that_the_docs_show(tmp_path):
+    page = (Path(__file__).parents[3] / "docs" / "tracks" / "teams.md").read_text(encoding="utf-8")
+    (team := tmp_path / "team.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    (result,) = simengine.run("teams/shipping_fee", arm="agent", model="scripted:ideal", set={"team": str(team)}).runs
+    assert (result.outcome, result.metrics["broken_axes"]) == ("pass", [])
 
 
 @pytest.mark.sandbox

@@ -59,6 +59,8 @@ class Ideal:
         return _FIGURES + json.dumps(self.settings())
 
     def turn(self) -> Work:
+        if waiting := re.search(rf"^{prompts.DIFFS}: ([\w-]+)", self.view.prompt, re.MULTILINE):
+            yield RunCommand(("apply_diff", waiting[1]))  # any other is the same solution again
         if self.role in self.workers:
             yield from self.work()
         elif PLACES["attestation"] in self.listed(prompts.WRITES):
