@@ -1,7 +1,7 @@
 """Fits a table's columns to a width, breaking a name only where its words meet."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.cells import cell_len, chop_cells
 
@@ -36,7 +36,8 @@ def _wrapped(text: str, width: int) -> str:
     if cell_len(text) <= width:
         return text
     words = [text]
-    for cut in (*(seam.split for seam in _SEAMS), lambda word: chop_cells(word, width)):
+    cuts: list[Callable[[str], list[str]]] = [*(seam.split for seam in _SEAMS), lambda word: chop_cells(word, width)]
+    for cut in cuts:
         words = [part for word in words for part in (cut(word) if cell_len(word.rstrip()) > width else [word])]
     lines = [""]
     for word in words:

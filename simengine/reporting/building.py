@@ -46,7 +46,8 @@ def report(*folders: AnyPath, html: AnyPath | None = None, baseline: AnyPath | N
     if target:
         stories, gathered, left_out = _read(summary)
         shown = _without_paths(summary)
-        index = overview(shown, gathered, left_out, before and regressions(shown, _without_paths(before)))
+        listed = None if before is None else regressions(shown, _without_paths(before))
+        index = overview(shown, gathered, left_out, listed)
         blobs = {"index": pack(compact(index)), **stories.finish()}
         _write(target, render(_title(folders), blobs, with_plotly=bool(index["charts"])))
     return Report(summary=summary, regressions=worse, html=target, left_out=tuple(left_out))

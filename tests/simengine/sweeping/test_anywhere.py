@@ -17,7 +17,7 @@ import pytest
 
 import simengine
 from simengine.store.stored import open_run
-from simengine.sweeping import parcel, units
+from simengine.sweeping import folder, parcel, units
 from simengine.sweeping.api import sweep
 from simengine.sweeping.merging import merge
 from tests.provider import Provider, say
@@ -94,6 +94,7 @@ def test_three_shards_merged(tmp_path, expected):
 
 
 def test_a_killed_sweep_resumes(tmp_path, expected, monkeypatch):
+    monkeypatch.setattr(folder, "_LOCK_SECONDS", 0)
     out, command = tmp_path / "out", ["simengine", "sweep", *TARGETS, "--arm", HELD, "--seeds", 2, "--jobs", 1]
     with started(*command, "--out", out, cwd=tmp_path, SWEEP_GATE=str(tmp_path)) as process:
         held, family = held_run(tmp_path), psutil.Process(process.pid).children(recursive=True)
