@@ -1,8 +1,11 @@
 """asyncio's handles, made and cancelled with less work. In debug mode the loop uses asyncio's own."""
 
 import asyncio
+import logging
 from contextvars import Context
 from typing import Any
+
+from clock import realtime
 
 
 class Soon(asyncio.Handle):
@@ -40,6 +43,22 @@ class Timer(asyncio.TimerHandle):
             self._callback = self._args = None
             if self._scheduled:
                 self._loop._timer_handle_cancelled(self)
+
+
+def run_watched(handle: Any) -> None:
+    """Runs a callback in debug mode. Its slowness is measured in real time, since virtual time stands still."""
+    if handle._cancelled:
+        return
+    loop, began = handle._loop, realtime.monotonic()
+    loop._current_handle = handle
+    try:
+        handle._run()
+    finally:
+        loop._current_handle = None
+    if (seconds := realtime.monotonic() - began) >= loop.slow_callback_duration:
+        owner = getattr(handle._callback, "__self__", None)
+        culprit = owner if isinstance(owner, asyncio.Task) else handle
+        logging.getLogger("asyncio").warning("Executing %r took %.3f seconds", culprit, seconds)
 
 
 def report(handle: Any, error: BaseException) -> None:

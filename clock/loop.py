@@ -10,13 +10,14 @@ from contextvars import Context, copy_context
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from heapq import heapify, heappop, heappush
-from math import inf
-from typing import Any, Protocol, TypeVar
+from math import inf, isnan
+from typing import Any, Protocol, TypeVar, TypeVarTuple
 
 from clock import outside, realtime
-from clock.handles import Soon, Timer, report
+from clock.handles import Soon, Timer, report, run_watched
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 DEFAULT_START = datetime(2027, 3, 1, tzinfo=UTC)
 PATIENCE = 10.0  # real seconds for which the clock stands still for outside work that nobody declared
@@ -44,6 +45,8 @@ class VirtualLoop(asyncio.SelectorEventLoop):
     _transports: Mapping[int, asyncio.BaseTransport]
     _process_events: Callable[[list[tuple[selectors.SelectorKey, int]]], None]
     _check_closed: Callable[[], None]
+    _check_thread: Callable[[], None]
+    _check_callback: Callable[[object, str], None]
     _stopping: bool
     _debug: bool
     _closed: bool
@@ -52,6 +55,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         if start.tzinfo is None:
             raise ValueError("the start needs a time zone")
         self._now = 0.0
+        self._timers: list[tuple[float, int, Any]] = []
         self._pacer: Pacer | None = None
         # A future calls these two, and a partial is called with no Python frame.
         self.create_future = partial(asyncio.Future, loop=self)  # type: ignore[method-assign]
@@ -60,7 +64,6 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         self.start = start.astimezone(UTC)
         self.epoch = start.timestamp()
         self._patience = patience
-        self._timers: list[tuple[float, int, Any]] = []
         self._insertions = 0
         self._cancellations = 0
         self._turns_to_poll = 0
@@ -104,11 +107,11 @@ class VirtualLoop(asyncio.SelectorEventLoop):
     # Every sleep passes through the next two, so the calls inside asyncio's versions are written out.
 
     def call_soon(
-        self, callback: Callable[..., object], *args: object, context: Context | None = None
+        self, callback: Callable[[*Ts], object], *args: *Ts, context: Context | None = None
     ) -> asyncio.Handle:
         if self._debug or self._closed:
             return super().call_soon(callback, *args, context=context)
-        handle = Soon()
+        handle: Soon = Soon()
         handle._callback = callback
         handle._args = args
         handle._context = copy_context() if context is None else context
@@ -118,12 +121,12 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return handle
 
     def call_later(
-        self, delay: float, callback: Callable[..., object], *args: object, context: Context | None = None
+        self, delay: float, callback: Callable[[*Ts], object], *args: *Ts, context: Context | None = None
     ) -> asyncio.TimerHandle:
         when = (self._now if self._pacer is None else self._pacer.now()) + delay
-        if self._debug or self._closed or when == inf:
+        if self._debug or self._closed or not when < inf:
             return self.call_at(when, callback, *args, context=context)
-        timer = Timer()
+        timer: Timer = Timer()
         timer._callback = callback
         timer._args = args
         timer._context = copy_context() if context is None else context
@@ -136,17 +139,26 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return timer
 
     def call_at(
-        self, when: float, callback: Callable[..., object], *args: object, context: Context | None = None
+        self, when: float, callback: Callable[[*Ts], object], *args: *Ts, context: Context | None = None
     ) -> asyncio.TimerHandle:
         self._check_closed()
         if when is None:
             raise TypeError("when cannot be None")
+        if self._debug:
+            self._check_thread()
+            self._check_callback(callback, "call_at")
+        if isnan(when):  # in the heap it would block every other timer
+            when = self.time()
         timer = asyncio.TimerHandle(when, callback, args, self, context)
         if when != inf:
             timer._scheduled = True  # type: ignore[attr-defined]
             self._insertions += 1
             heappush(self._timers, (when, self._insertions, timer))
         return timer
+
+    def close(self) -> None:
+        super().close()
+        self._timers.clear()
 
     def run_in_executor(self, executor: Any, func: Callable[..., T], *args: Any) -> asyncio.Future[T]:  # type: ignore[override]
         future = super().run_in_executor(executor, func, *args)
@@ -173,9 +185,10 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         """Takes turns until the loop is stopped."""
         ready, timers, watched, own = self._ready, self._timers, self._watched, len(self._own_descriptors)
         threads = threading._active  # type: ignore[attr-defined]  # `active_count` takes a lock
+        signals = getattr(self, "_signal_handlers", None)  # a signal waits in the wake-up pipe, and no jump may pass it
         while True:
             self._turns_to_poll -= 1
-            has_descriptors = len(watched) > own
+            has_descriptors = len(watched) > own or signals
             if self._turns_to_poll < 0 or has_descriptors or self._stopping:
                 self._poll(0)
             if not ready and not self._stopping:
@@ -196,6 +209,9 @@ class VirtualLoop(asyncio.SelectorEventLoop):
                 timer._scheduled = False
                 ready.append(timer)
             turn = len(ready)
+            while turn and self._debug:
+                turn -= 1
+                run_watched(ready.popleft())
             while turn:
                 turn -= 1
                 handle = ready.popleft()
