@@ -125,6 +125,8 @@ class Gateway:
         is_paid = self.model.evidence in ("live", "recorded")  # a recorded call goes the way that it went
         if is_paid and self._closed:
             raise HTTPException(400, "the run has ended")
+        if is_paid and not _is_finite(body):
+            raise HTTPException(400, "the body holds a number that is too large")
         self._budget.check()
         call = _Call(self.model, now(), {**body, "model": self.model.name})
         if self._unheard:
@@ -219,6 +221,15 @@ async def _watch_for_hang_up(receive: Receive, reply: Reply) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
     reply.abandoned = True
+
+
+def _is_finite(body: Json) -> bool:
+    """1e999 is read as infinity, which cannot be sent on as JSON."""
+    try:
+        json.dumps(body, allow_nan=False)
+    except ValueError:
+        return False
+    return True
 
 
 def _fingerprint(request: Json) -> bytes:

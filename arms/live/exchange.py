@@ -12,6 +12,7 @@ import httpx
 from arms.bodies import parse_json
 from arms.gateway.model import NOTHING
 from arms.gateway.wire import Json, as_event
+from arms.live.blanking import KeyBlanker
 from arms.live.endpoint import Endpoint
 from arms.live.fields import BAD_GATEWAY, error_in, usage_of
 from arms.live.stream import DONE, Assembly, EventSplitter, choices_of
@@ -21,6 +22,7 @@ from clock.events import Usage
 MAX_RESPONSE_BYTES = 64 * 2**20
 _CONNECT_SECONDS = 20
 _LONGEST_MESSAGE = 300
+_WAITING = b": waiting\n\n"  # it holds off the arm's timeout, but not ours
 _TIMEOUTS = (408, 504, 524)  # the model may have worked, and been paid, behind these
 
 
@@ -31,6 +33,8 @@ class Exchange:
         self._endpoint, self._stall_seconds = endpoint, stall_seconds
         self._relay, self._relay_usage = relay, relay_usage
         self._assembly = Assembly()
+        is_secret = endpoint.key and endpoint.redact(endpoint.key) != endpoint.key
+        self._blanker = KeyBlanker(endpoint.key if is_secret else None)
         self._refused = False
         self.response: Json | None = None
         self.status = 200
@@ -57,6 +61,8 @@ class Exchange:
         except (httpx.HTTPError, OSError) as error:
             if not self._assembly.finished:
                 self._fail(BAD_GATEWAY, f"the reply was cut short: {str(error) or type(error).__name__}")
+        for chunk in self._blanker.rest():
+            self._relay(as_event(chunk))
         if assembled := self._assembly.response:
             self.response = self._redacted(assembled)
         self.seconds = realtime.monotonic() - began
@@ -103,7 +109,7 @@ class Exchange:
         async for received in _within_limit(response):
             for data in splitter.feed(received):
                 if data is None:
-                    self._relay(b": waiting\n\n")  # it holds off the arm's timeout, but not ours
+                    self._relay(_WAITING)
                 elif data == DONE:
                     if not choices_of(self._assembly.response or {}):
                         self._fail(BAD_GATEWAY, "the stream held no reply")
@@ -120,11 +126,15 @@ class Exchange:
         if (chunk := self._parsed(data)) is None:
             self._fail(BAD_GATEWAY, "the stream held an event that is not a JSON object")
             return
-        self._assembly.add(chunk)
+        try:
+            self._assembly.add(chunk)
+        except ValueError as error:
+            self._fail(BAD_GATEWAY, str(error))
+            return
         if problem := error_in(chunk):
             self._fail(*problem)
         elif self._relay_usage or choices_of(chunk):  # a client that did not ask for usage expects a choice
-            self._relay(as_event(chunk))
+            self._relay(b"".join(map(as_event, self._blanker.feed(chunk))) or _WAITING)
 
     def _note_progress(self) -> None:
         if not self._patience.expired():

@@ -1,26 +1,31 @@
 """Reads a streamed completion: its events, and the whole response that they add up to."""
 
+import codecs
 from collections.abc import Iterator
 from typing import Any
 
 from arms.gateway.wire import Json
 
 DONE = b"[DONE]"
+MAX_PARTS = 1024  # choices, or tool calls: each piece is looked for among the earlier ones
 # A delta's other strings are pieces. Some providers repeat these whole in every delta.
-_WHOLE = frozenset({"role", "id", "type", "name", "format", "finish_reason", "native_finish_reason"})
+_WHOLE = frozenset({"index", "role", "id", "type", "name", "format", "finish_reason", "native_finish_reason"})
 
 
 class EventSplitter:
     """Server-sent events, split as bytes: text would also break at U+2028, which JSON may hold unescaped."""
 
     def __init__(self) -> None:
-        self._unfinished = b""
+        self._unfinished = bytearray()
         self._data: list[bytes] = []
 
     def feed(self, received: bytes) -> Iterator[bytes | None]:
         """Each event's data, and None for a comment."""
-        *lines, self._unfinished = (self._unfinished + received).split(b"\n")
-        for line in (line.removesuffix(b"\r") for line in lines):
+        self._unfinished += received
+        if b"\n" not in received:  # or a long line would be read again for each piece of it
+            return
+        *lines, self._unfinished = self._unfinished.split(b"\n")
+        for line in (bytes(line).removeprefix(codecs.BOM_UTF8).removesuffix(b"\r") for line in lines):
             if line.startswith(b":"):
                 yield None
             elif line.startswith(b"data:"):
@@ -39,6 +44,7 @@ class Assembly:
         self._choices: list[Json] = []
 
     def add(self, chunk: Json) -> None:
+        """Raises ValueError past MAX_PARTS."""
         self._head |= {name: value for name, value in chunk.items() if value is not None}
         for choice in choices_of(chunk):
             renamed = {"message" if name == "delta" else name: value for name, value in choice.items()}
@@ -79,6 +85,8 @@ def _extend(whole: list[Any], pieces: list[Any]) -> None:
         if not isinstance(piece, dict) or "index" not in piece:
             whole.append(piece)
             continue
+        if len(whole) > MAX_PARTS:
+            raise ValueError(f"the reply has over {MAX_PARTS} choices or tool calls")
         same = (item for item in whole if isinstance(item, dict) and item.get("index") == piece["index"])
         if (earlier := next(same, None)) is None:
             whole.append(earlier := {})
