@@ -22,7 +22,8 @@ _NUMBER = re.compile(r"[\d.]+")
 # A figure beside one of these words measures the machine, not the world.
 _MEASURE_BEFORE = re.compile(r"(?:(?i:(?<![a-z])(?:pid|duration|elapsed|took|uptime|latency))\w*|Ms|_ms)\W{0,5}$")
 _MEASURE_AFTER = re.compile(r" ?(?:ms|s)\b")
-_HOST_LINE = re.compile(r"(?m)^[\s*-]*(?:Host|Python toolchain|Runtime|OS|Platform)\**:.*$")
+# The second branch passes over a run of blank lines, or each of them would start a new search to its end.
+_HOST_LINE = re.compile(r"(?m)^(?:[\s*-]*+(?:Host|Python toolchain|Runtime|OS|Platform)\**:.*$|([\s*-]+))")
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def compare_exactly(old: str, new: str) -> Likeness:
 
 def without_host(text: str) -> str:
     """Harnesses describe their machine to the model, and a recording must replay on another."""
-    return _HOST_LINE.sub("", text)
+    return _HOST_LINE.sub(r"\1", text)
 
 
 def with_new_ids(text: str, renamed: Mapping[str, str]) -> str:
