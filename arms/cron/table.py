@@ -11,6 +11,7 @@ from clock.calendars import cron, find_zone
 from clock.errors import UsageError
 
 MAX_TABLE_BYTES = 65536
+MAX_VARIABLES = 256  # each entry keeps its own copy of those above it
 MAX_COMMAND_BYTES = 998  # Debian's
 
 
@@ -82,6 +83,8 @@ def parse_table(text: str, zone: ZoneInfo) -> list[Entry]:
             if setting := _SETTING.fullmatch(line):
                 name, value = (word[1:-1] if word[0] in "\"'" else word for word in setting.groups())
                 variables = {**variables, name: value}
+                if len(variables) > MAX_VARIABLES:
+                    raise ValueError(f"too many variables; the limit is {MAX_VARIABLES}")
                 if name == "CRON_TZ":
                     entry_zone = find_zone(value) if value else zone
             else:

@@ -1,6 +1,7 @@
 """The part of Mattermost's REST API that assistant harnesses use."""
 
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from starlette.applications import Starlette
@@ -8,25 +9,29 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import BaseRoute, Route, WebSocketRoute
+from starlette.types import Receive, Scope, Send
 
 from arms.bodies import read_json
 from clock.events import Message
 from worlds.chat.chat import Chat
 from worlds.chat.directory import TEAM, Directory, Json
 from worlds.chat.push import Push, has_token
+from worlds.chat.refusals import Refusals
 
 MAX_BODY_BYTES = 2**20
 _HISTORY_PAGE = 200
 
 
 class MattermostServer:
-    def __init__(self, chat: Chat, on_typing: Callable[[], None]) -> None:
+    def __init__(self, chat: Chat, on_typing: Callable[[], None], log: Path | None = None) -> None:
         self._chat, self._on_typing = chat, on_typing
         self._directory = Directory(chat.cast)
-        self._push = Push(self._directory)
+        self._refusals = Refusals(log)
+        self._push = Push(self._directory, self._refusals)
         self._history_read = False
         chat.listen(self._push.publish)
-        self.app = Starlette(routes=self._routes(), exception_handlers={HTTPException: _error})
+        self.app = Starlette(routes=self._routes(), exception_handlers={HTTPException: self._error})
+        self.app.router.default = self._unknown_route
 
     @property
     def ids(self) -> Mapping[str, str]:
@@ -70,6 +75,18 @@ class MattermostServer:
             _route("POST", "users/{user}/typing", self._typing),
             WebSocketRoute("/api/v4/websocket", self._push.serve),
         ]
+
+    async def _unknown_route(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            raise HTTPException(404, "there is no such route")
+        self._refusals.note("WebSocket", scope["path"], 403, "there is no such route")
+        await self.app.router.not_found(scope, receive, send)
+
+    async def _error(self, request: Request, error: Exception) -> JSONResponse:
+        assert isinstance(error, HTTPException)
+        status = error.status_code
+        self._refusals.note(request.method, request.scope["path"], status, error.detail)
+        return JSONResponse({"id": "api.error", "message": error.detail, "status_code": status}, status)
 
     def _create(self, body: object) -> Json:
         channel, text = _text(body, "channel_id"), _text(body, "message")
@@ -144,10 +161,3 @@ def _one(records: Iterable[Json], field: str, value: object, what: str) -> Json:
 def _text(body: object, field: str) -> str | None:
     value = body.get(field) if isinstance(body, dict) else None
     return value if isinstance(value, str) else None
-
-
-async def _error(request: Request, error: Exception) -> JSONResponse:
-    assert isinstance(error, HTTPException)
-    return JSONResponse(
-        {"id": "api.error", "message": error.detail, "status_code": error.status_code}, error.status_code
-    )

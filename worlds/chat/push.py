@@ -14,16 +14,17 @@ from arms.bodies import parse_json
 from clock.events import Message
 from clock.loop import now
 from worlds.chat.directory import Directory, Json
+from worlds.chat.refusals import Refusals
 
 _Outbox = asyncio.Queue[Json]
 _RECENT = timedelta(seconds=10)
 
 
 class Push:
-    def __init__(self, directory: Directory) -> None:
+    def __init__(self, directory: Directory, refusals: Refusals) -> None:
         self.used = False
         self.repeats = False
-        self._directory = directory
+        self._directory, self._refusals = directory, refusals
         self._outboxes: list[_Outbox] = []
         self._listening = asyncio.Event()
         # Harnesses do not fetch what they missed, and some reconnect after every long jump.
@@ -76,6 +77,8 @@ class Push:
             challenge = request.get("action") == "authentication_challenge"
             token = request["data"].get("token") if isinstance(request.get("data"), dict) else None
             allowed = token == CHAT_TOKEN if challenge else outbox in self._outboxes
+            if not allowed:
+                self._refusals.note("WebSocket", socket.scope["path"], 401, "the chat token is wrong or missing")
             with suppress(WebSocketDisconnect):
                 await socket.send_json({"status": "OK" if allowed else "FAIL", "seq_reply": request.get("seq")})
             if allowed:
