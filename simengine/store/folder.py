@@ -5,10 +5,11 @@ import inspect
 import json
 import platform
 import secrets
+import shutil
 import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from clock.errors import UsageError
 from simengine.job import Job
 from simengine.results import RunResult
 from simengine.store import DATABASE, FORMAT, MANIFEST, SCENARIO_FOLDER
-from simengine.store.writer import create_database, finish_database
+from simengine.store.writer import cause_of, create_database, finish_database
 
 
 class RunFolder:
@@ -35,13 +36,14 @@ class RunFolder:
         self.database = self.path / DATABASE
         draft = self.path.with_name(f".{self.path.name}.part")  # so that a kill leaves a whole folder or none
         with self._writing():
+            _check_out(job.settings.out)
             draft.mkdir(parents=True)
-            create_database(draft / DATABASE)
-            if source := job.scenario.source_file:
-                (draft / SCENARIO_FOLDER).mkdir()
-                (draft / SCENARIO_FOLDER / source[0]).write_bytes(source[1].encode())
-            self._write_manifest(draft, finished=False)
-            draft.rename(self.path)
+            try:
+                self._fill(draft)
+                draft.rename(self.path)
+            except BaseException:
+                shutil.rmtree(draft, ignore_errors=True)
+                raise
 
     def finish(self, results: Sequence[RunResult]) -> None:
         """With no result, or one that a budget stopped, the run stays marked as unfinished."""
@@ -50,12 +52,19 @@ class RunFolder:
             finish_database(self.database, results)
             self._write_manifest(self.path, finished=bool(results) and not stopped_by, stopped_by=stopped_by)
 
+    def _fill(self, draft: Path) -> None:
+        create_database(draft / DATABASE)
+        if source := self._job.scenario.source_file:
+            (draft / SCENARIO_FOLDER).mkdir()
+            (draft / SCENARIO_FOLDER / source[0]).write_bytes(source[1].encode())
+        self._write_manifest(draft, finished=False)
+
     @contextmanager
     def _writing(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
+            cause = error.strerror if isinstance(error, OSError) else cause_of(error)
             raise UsageError(f"cannot write the run to {self.path}: {cause}") from None
 
     def _write_manifest(self, folder: Path, finished: bool, stopped_by: Cap | None = None) -> None:
@@ -91,8 +100,20 @@ class RunFolder:
         }
         draft = folder / f"{MANIFEST}.part"
         text = json.dumps(manifest, indent=2, default=str) + "\n"
-        draft.write_text(endpoint.redact(text) if endpoint else text)  # a calling program may take the key as an option
-        draft.replace(folder / MANIFEST)
+        try:
+            draft.write_text(endpoint.redact(text) if endpoint else text)  # a program may take the key as an option
+            draft.replace(folder / MANIFEST)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def _check_out(out: Path) -> None:
+    """A run inside another would be moved and deleted with it."""
+    if out.exists() and not out.is_dir():
+        raise UsageError(f"--out must be a folder, but {out} is a file")
+    if (out / MANIFEST).is_file() and (out / DATABASE).is_file():
+        raise UsageError(f"--out names a stored run, {out}; name a folder for runs, such as {out.resolve().parent}")
 
 
 def _source_hash(instance: object) -> str | None:

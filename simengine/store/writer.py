@@ -1,7 +1,9 @@
 """Writes `run.db` as the run goes, so that a killed run can be read up to its last moments."""
 
 import asyncio
+import errno
 import json
+import os
 import sqlite3
 import threading
 import zlib
@@ -27,6 +29,12 @@ CREATE TABLE verdicts (json TEXT NOT NULL);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+
+
+def cause_of(error: sqlite3.Error) -> str:
+    """SQLite calls a full disk an "I/O error" when it is the log's index that cannot grow."""
+    is_full = getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+    return os.strerror(errno.ENOSPC) if is_full else str(error)
 
 
 def create_database(path: Path) -> None:
@@ -96,7 +104,7 @@ class StoreWriter:
                 with loop.outside_work():
                     await database.close()
         except sqlite3.Error as error:
-            raise RunError(f"could not write {self._path}: {error}") from None
+            raise RunError(f"could not write {self._path}: {cause_of(error)}") from None
 
     async def _write(self, database: aiosqlite.Connection) -> None:
         events, exchanges, self._events, self._exchanges = self._events, self._exchanges, [], []
