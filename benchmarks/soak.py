@@ -25,12 +25,13 @@ def main() -> None:
     parser.add_argument("--runs", type=int)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--spinners", type=int, default=os.cpu_count(), help="processes that only burn CPU time")
+    parser.add_argument("--resume", type=Path, metavar="DIR", help="the folder of a soak that was interrupted")
     options = parser.parse_args()
     runs = options.runs or RUNS[options.arm]
     ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1)  # so that whatever outlives a run is found among our children
-    out = Path(tempfile.mkdtemp(prefix=f"soak-{options.arm}-"))
+    out = options.resume or Path(tempfile.mkdtemp(prefix=f"soak-{options.arm}-"))
     for name in ("tmp", "cwd"):
-        (out / name).mkdir()
+        (out / name).mkdir(exist_ok=True)
     sweep = [sys.executable, "-m", "simengine", "sweep", "standing/recurring_report", "--weeks", "1", "--json"]
     sweep += ["--arm", options.arm, "--model", "scripted:ideal", "--seeds", str(runs), "--jobs", str(options.jobs)]
     sweep += ["--set", f"limits.real_seconds={HANG_SECONDS}", "--out", str(out / "runs")]
