@@ -47,6 +47,7 @@ def main() -> None:
             spinner.kill()
             spinner.wait()
     results = summarize(out / "runs").runs
+    psutil.wait_procs(psutil.Process().children(True), timeout=5)  # a killed harness takes a moment to go
     processes = [each.cmdline() for each in psutil.Process().children(True) if each.status() != psutil.STATUS_ZOMBIE]
     files = [*(out / "tmp").iterdir(), *(out / "cwd").iterdir(), *(set(Path("/dev/shm").iterdir()) - shared_before)]
     outcomes = Counter(run.outcome for run in results)

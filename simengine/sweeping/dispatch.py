@@ -40,6 +40,7 @@ class Dispatch:
         self._running: dict[str, Unit] = {}
         self._known, self._pool, self._purse, self._progress = known, pool, purse, progress
         self._began = self._shown = realtime.monotonic()
+        self._pace = 0.0  # real seconds from one ended run to the next
         self._ended = self._unmeasured = 0
 
     def run(self) -> None:
@@ -80,6 +81,7 @@ class Dispatch:
             results = folder.results(unit.key)
         self._known[unit.key] = results
         self._ended += 1
+        self._pace = (realtime.monotonic() - self._began) / self._ended
         self._unmeasured += not is_measured(results)
         if broken := next((each for each in results if each.outcome in ("error", "unavailable")), None):
             self._progress.warn(
@@ -97,5 +99,7 @@ class Dispatch:
         if self._purse.spent.cost:
             text += f", ${self._purse.spent.cost:,.2f} spent"
         if self._ended:
-            text += f", about {timedelta(seconds=round((now - self._began) / self._ended * left))} left"
+            since_the_last = now - self._began - self._pace * self._ended
+            seconds = self._pace * left - min(since_the_last, self._pace / 2)  # it must not grow during a long run
+            text += f", about {timedelta(seconds=round(max(seconds, 0)))} left"
         self._progress.step(text)
