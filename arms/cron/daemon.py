@@ -1,5 +1,6 @@
 """Keeps the sandbox's crontab, and starts its jobs. It sleeps from one firing to the next."""
 
+import asyncio
 import os
 from collections.abc import Sequence
 from datetime import datetime
@@ -69,9 +70,10 @@ class Cron:
         for entry in entries:
             self._timeline.add(CronFired(line=_printable(entry.line)))
             ours, theirs = os.pipe()
-            self._desk.spawn(self._log_output(ours))
+            logged = asyncio.Event()
+            self._desk.spawn(self._log_output(ours, logged))
             try:
-                self._desk.spawn(self._log_failure(entry, await self._start_job(entry, theirs)))
+                self._desk.spawn(self._log_failure(entry, await self._start_job(entry, theirs), logged))
             except RunError as error:  # the table names a SHELL or a HOME that does not exist
                 self._log(entry, str(error))
             finally:
@@ -94,14 +96,17 @@ class Cron:
                 stderr=output,
             )
 
-    async def _log_output(self, pipe: int) -> None:
+    async def _log_output(self, pipe: int, logged: asyncio.Event) -> None:
         try:
             await pour(pipe, self._desk.log.write)
         finally:
             os.close(pipe)
+            logged.set()
 
-    async def _log_failure(self, entry: Entry, job: Process) -> None:
+    async def _log_failure(self, entry: Entry, job: Process, logged: asyncio.Event) -> None:
         if status := await job.wait():
+            with anyio.move_on_after(1):  # its last words come first, unless a child keeps the pipe open
+                await logged.wait()
             self._log(entry, f"ended with status {status}")
 
     def _log(self, entry: Entry, what: str) -> None:
