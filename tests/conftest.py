@@ -1,5 +1,6 @@
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import textwrap
@@ -14,6 +15,7 @@ from clock.process.build import find_compiler
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell has it ignored, in every child too
 
 
 def pytest_runtest_setup(item):

@@ -101,7 +101,7 @@ def test_a_bot_may_use_the_chat_server_alone(report, bot):
         ("hear(); raise ValueError('boom')", {}, "exited early with status 1; its log ends: ValueError: boom", "boom"),
         ("print('bye')", {}, "exited early with status 0", "bye"),
         ("print('hi'); hear(); time.sleep(9e4); os.abort()", {}, "killed by signal 6", "hi"),
-        ("print('hi'); hear(); os.kill(os.getpid(), 19)", {}, "hung", "hi"),
+        ("print('hi'); hear(); os.kill(os.getpid(), 19)", {"stall_seconds": 2}, "is stopped", "hi"),
         ("print('hi'); hear()\nwhile True: pass", {"stall_seconds": 2}, "limits.stall_seconds", "hi"),
         ("print('hi'); hear()\nwhile True: time.sleep(0.01)", {"real_seconds": 1}, "limits.real_seconds", "hi"),
         ("while True: print('y' * 999)", {}, "limits.log_bytes", "yyy"),

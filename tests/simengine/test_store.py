@@ -91,7 +91,6 @@ def test_an_engine_that_is_stopped_leaves_no_process_and_a_readable_run(cli, bot
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell would have it ignored
     ) as engine:
         try:
             wait_for(lambda: has_spoken() and processes_with(marker))

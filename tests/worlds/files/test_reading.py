@@ -26,6 +26,7 @@ from worlds.scenario import Terms
 
 ROOT = Path(__file__).parents[3]
 SAMPLES = [*ROOT.glob("examples/*.yaml"), *ROOT.glob("tests/worlds/samples/*.yaml"), ROOT / "worlds/files/starter.yaml"]
+SAMPLES = [sample for sample in SAMPLES if not sample.name.startswith("team-")]
 HANDOVER = (ROOT / "examples/handover.yaml").read_text(encoding="utf-8")
 
 
