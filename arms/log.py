@@ -31,4 +31,7 @@ class ArmLog:
 
     def keep(self, name: str, content: bytes) -> None:
         """Store a file of the harness's own beside the log."""
-        (self._folder / name).write_bytes(content[-self._limit :])
+        try:
+            (self._folder / name).write_bytes(content[-self._limit :])
+        except OSError as error:
+            raise RunError(f"could not write {self._folder / name}: {error.strerror}") from None

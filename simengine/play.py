@@ -70,7 +70,8 @@ class Play:
         services = [*scenario.services, Messages(self._chat)]
         self._api = Api(services, self.timeline, self._world.before_answering, troubles)
         self._arm_is_down, self._arm_started = False, asyncio.Event()
-        chat_server = MattermostServer(self._chat, self._note_work)
+        log = ArmLog(folder, job.limits.log_bytes)
+        chat_server = MattermostServer(self._chat, self._note_work, log.path)
         self._gateway = gateway = Gateway(
             job.model, self.timeline, self._phase_at, self._store.add_exchange, self.supervisor.fail, job.budget
         )
@@ -90,7 +91,7 @@ class Play:
             chat=self._chat,
             chat_server=chat_server,
             http=local_client(self._apps),
-            log=ArmLog(folder, job.limits.log_bytes),
+            log=log,
             now=self._loop.now,
             spawn=self.supervisor.spawn,
             next_verb=gateway.next_verb,

@@ -52,7 +52,7 @@ def run_job(job: Job, progress: Progress, earlier: Sequence[RunResult] = ()) -> 
         try:
             verdicts = grading.verdicts(played.obstacle, voiding, job.arm.name, job.arm.lacks)
         except Exception as error:  # status 1 would say that the arm had failed
-            (folder.path / "traceback.txt").write_text(traceback.format_exc(), errors="replace")
+            folder.keep_traceback(traceback.format_exc())
             broken = Verdict(outcome="error", reason=f"the scorer failed: {one_line(error)} (see traceback.txt)")
             verdicts = dict.fromkeys(job.scenario.wanted, broken)
         results = [_result(job, folder, played, grading, began, *scored) for scored in verdicts.items()]
@@ -103,7 +103,7 @@ def _play(job: Job, folder: RunFolder, progress: Progress) -> _Played:
     play = virtual_run(main(), start=job.scenario.start)
     failure, events = play.supervisor.failure, play.timeline.events
     if play.supervisor.trace:
-        (folder.path / "traceback.txt").write_text(play.supervisor.trace, errors="replace")
+        folder.keep_traceback(play.supervisor.trace)
     stopped_by = failure.cap if isinstance(failure, BudgetStop) else None
     return _Played(_unmeasured(failure) if failure else None, events, play.ready_at, stopped_by)
 

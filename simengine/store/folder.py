@@ -52,6 +52,10 @@ class RunFolder:
             finish_database(self.database, results)
             self._write_manifest(self.path, finished=bool(results) and not stopped_by, stopped_by=stopped_by)
 
+    def keep_traceback(self, text: str) -> None:
+        with self._writing():
+            (self.path / "traceback.txt").write_text(text, errors="replace")
+
     def _fill(self, draft: Path) -> None:
         create_database(draft / DATABASE)
         if source := self._job.scenario.source_file:

@@ -136,3 +136,16 @@ def test_the_gateway_stops_reading_an_endless_body():
     sent = []
     response, failures = complete(endless())
     assert (response.status_code, failures, sum(sent)) == (413, [], MAX_REQUEST_BYTES + 2**20)
+
+
+@pytest.mark.sandbox
+def test_a_route_that_is_lacking_shows_in_the_log_and_not_in_the_reason(report, bot):
+    arm = bot("""
+    import contextlib, urllib.request
+    hear(); print("last words", file=sys.stderr)
+    with contextlib.suppress(OSError):
+        urllib.request.urlopen(os.environ["SIM_CHAT_URL"] + "/api/v4/emoji")
+    """)
+    result = report(arm=arm, weeks=1)
+    assert "refused GET /api/v4/emoji with 404" in (result.path / "arm.log").read_text()
+    assert result.reason.endswith("its log ends: last words")

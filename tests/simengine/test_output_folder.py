@@ -45,7 +45,7 @@ def test_other_writes_name_their_cause_and_earlier_files_are_kept(cramped):
     for what, tried in cramped["others"].items():
         cause = "Read-only file system" if what.startswith("read-only") else "No space left on device"
         assert (tried["status"], cause in tried["said"], tried.get("litter", [])) == (2, True, []), tried
-    assert cramped["intact"]
+    assert (cramped["intact"], cramped["files"]) == (True, ["locked", "report.html", "runs"])
 
 
 def test_two_runs_at_once_into_one_new_folder_are_both_whole(report):

@@ -25,8 +25,12 @@ def new(file: Annotated[Path, Argument(metavar="FILE", help="Such as digest.yaml
     try:
         if not file.parent.exists():
             file.parent.mkdir(parents=True)
-        with file.open("xb") as written:
-            written.write(files("worlds.files").joinpath("starter.yaml").read_bytes())
+        file.touch(exist_ok=False)
+        try:
+            file.write_bytes(files("worlds.files").joinpath("starter.yaml").read_bytes())
+        except OSError:
+            file.unlink()  # or the next try would find that it exists
+            raise
     except FileExistsError:
         raise UsageError(f"{file} exists already, and is left as it is") from None
     except OSError as error:
