@@ -53,7 +53,7 @@ def run(
     length, 2027-03-01 and UTC. Raises UsageError, before anything runs, if a setting is wrong.
     Whatever goes wrong later is an outcome.
     """
-    names = [name for target in targets for name in ([target] if isinstance(target, str | type) else target)]
+    names = flattened(targets)
     if not names:
         raise UsageError(f"name what to run, such as {next(iter(catalog.cells()))}")
     scenarios = catalog.select(names)
@@ -80,6 +80,10 @@ def run(
 def resolve_terms(given: Mapping[str, Any], pinned: Mapping[str, Any]) -> dict[str, Any]:
     terms = {**_DEFAULT_TERMS, **pinned, **{name: value for name, value in given.items() if value is not None}}
     return terms | {"start": parse_date(str(terms["start"])), "zone": find_zone(str(terms["zone"])).key}
+
+
+def flattened(targets: Sequence[Target | Sequence[Target]]) -> list[Target]:
+    return [name for target in targets for name in ([target] if isinstance(target, str | type) else target)]
 
 
 def paths(given: AnyPath | Sequence[AnyPath]) -> list[Path]:

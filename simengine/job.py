@@ -19,6 +19,7 @@ from clock.errors import UsageError
 from clock.events import Event
 from clock.team_events import Organisation, TeamDeclared
 from clock.timeline import of_type
+from simengine import _PACKAGES
 from simengine.models import Models, make_models
 from simengine.registry import make_arm
 from simengine.settings import Limits, Settings, validated
@@ -31,7 +32,6 @@ from worlds.tracks.teams.scenario import TeamScenario
 
 _NOT_PARAMETERS = ("arm", "limits", "scripted", "faults")
 _WEAKEST_FIRST: tuple[Evidence, ...] = ("scripted", "live", "recorded")
-_PACKAGES = ("simengine", "worlds", "personas", "arms", "scorers", "clock")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from arms.agent.arm import AgentArm
 from arms.external import ExternalArm
 from arms.gateway.budget import BudgetStop, Cap
 from arms.gateway.model import Model
+from arms.user_code import one_line
 from clock import realtime
 from clock.errors import SetupError, SimError, UnsupportedError, UsageError
 from clock.events import Event, ModelCall
@@ -16,7 +17,6 @@ from clock.loop import virtual_run
 from clock.timeline import of_type
 from scorers.ledger import cost_by_phase, sum_up, tokens_by_phase, total_cost
 from scorers.verdict import Verdict
-from simengine.adapters.loading import one_line
 from simengine.attaching import qualified
 from simengine.grading import Grading
 from simengine.hosting import check_process_clock

@@ -13,7 +13,7 @@ from typing import Any, get_args
 from clock.errors import SetupError, UsageError
 from clock.events import Frozen
 from scorers.verdict import CREDITED, Grade
-from simengine.api import Target, run
+from simengine.api import Target, flattened, run
 from simengine.progress import Progress
 from simengine.results import RunResult
 from simengine.selftest_teams import Findings, check_teams
@@ -51,7 +51,7 @@ def selftest(seeds: int = 1, targets: Sequence[Target] = ("all",), progress: Pro
     """Runs on the reference arm, and teams on the agent, with scripted plans and rule voices, so it calls no model."""
     if not 1 <= seeds <= MAX_SEEDS:
         raise UsageError(f"--seeds must be from 1 to {MAX_SEEDS}")
-    names = [name for target in targets for name in ([target] if isinstance(target, str | type) else target)]
+    names = flattened(targets)
     chosen = catalog.select(names)
     progress = progress or Progress()
     teams = [kind for kind in chosen if issubclass(kind, TeamScenario)]

@@ -108,14 +108,6 @@ def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
     return tree
 
 
-def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    tree = dict(under)
-    for key, value in over.items():
-        both_tables = isinstance(value, Mapping) and isinstance(tree.get(key), Mapping)
-        tree[key] = merged(tree[key], value) if both_tables else value
-    return tree
-
-
 def validated(model: type[M], values: object, prefix: str = "") -> M:
     try:
         return model.model_validate(values)

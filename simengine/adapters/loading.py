@@ -5,8 +5,7 @@ from importlib.metadata import EntryPoint, entry_points
 
 from arms.arm import Arm
 from arms.host import user_path
-from arms.user_code import import_file
-from arms.user_code import one_line as one_line
+from arms.user_code import import_file, one_line
 from clock.errors import UsageError
 
 GROUP = "simengine.arms"

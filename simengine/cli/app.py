@@ -1,10 +1,14 @@
 """The Typer application, and the options that its commands share."""
 
+import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -29,3 +33,7 @@ Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A scenario's parameter, arm.* or limits.*.")
 ]
 Mounts = Annotated[list[Path] | None, Option(metavar="PATH", help="Show a path to the arm, read-only.")]
+
+
+def print_json(value: "BaseModel") -> None:
+    print(json.dumps(value.model_dump(mode="json"), indent=2))

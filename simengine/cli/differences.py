@@ -3,9 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from pydantic import BaseModel
-
 from arms.recorded.likeness import around, compare_exactly
+from simengine.cli.app import print_json
 from simengine.cli.tables import print_result
 from simengine.cli.text import plain
 from simengine.replaying.diff import Change, Diff, Rescored
@@ -18,7 +17,7 @@ _SHOWN_CHECKS = 5
 
 def print_replay(replay: Replay, as_json: bool) -> None:
     if as_json:
-        return _print_json(replay)
+        return print_json(replay)
     for result in replay.runs:
         print_result(result)
     until = f" up to {replay.until:%Y-%m-%d %H:%M:%S %Z}" if replay.until else ""
@@ -29,7 +28,7 @@ def print_replay(replay: Replay, as_json: bool) -> None:
 
 def print_diff(diff: Diff, as_json: bool) -> None:
     if as_json:
-        return _print_json(diff)
+        return print_json(diff)
     if not diff.difference:
         print("The timelines are the same." if diff.exact else "The effects are the same, but for fresh ids and times.")
     _print_difference(diff.difference, ("A", "B"))
@@ -38,15 +37,11 @@ def print_diff(diff: Diff, as_json: bool) -> None:
 
 def print_rescored(rescored: Rescored, as_json: bool) -> None:
     if as_json:
-        return _print_json(rescored)
+        return print_json(rescored)
     for result in rescored.runs:
         print_result(result)
     print()
     return _print_changes(rescored.changes, "No verdict changed.")
-
-
-def _print_json(value: BaseModel) -> None:
-    print(json.dumps(value.model_dump(mode="json"), indent=2))
 
 
 def _print_difference(difference: Difference | None, names: tuple[str, str]) -> None:

@@ -13,8 +13,6 @@ import simengine
 from clock.cache import cache_folder
 from clock.errors import SetupError
 
-_PACKAGES = ("simengine", "worlds", "personas", "arms", "scorers", "clock")
-
 
 def catalogue() -> dict[str, list[dict[str, Any]]]:
     root = Path(simengine.__file__).parents[1]
@@ -40,7 +38,7 @@ def _stamps(root: Path) -> Iterator[tuple[str, int]]:
             yield from (
                 (each.path, each.stat().st_mtime_ns) for each in os.scandir(folder or ".") if "-info" in each.name
             )
-    folders = [str(root / package) for package in _PACKAGES]
+    folders = [str(root / package) for package in simengine._PACKAGES]
     for folder in folders:
         with suppress(OSError):
             for entry in os.scandir(folder):

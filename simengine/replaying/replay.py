@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from arms.arm import Arm
+from arms.harness import merged
 from arms.host import user_path
 from arms.recorded.likeness import SLACK
 from clock.errors import RunError, UsageError, unknown
@@ -20,7 +21,7 @@ from simengine.progress import Progress
 from simengine.replaying.diff import Change, changes
 from simengine.replaying.differences import Difference, describe, first_difference
 from simengine.results import Results
-from simengine.settings import Fork, Said, Settings, merged, nested, validated
+from simengine.settings import Fork, Said, Settings, nested, validated
 from simengine.store.reader import recorded_calls
 from simengine.store.stored import StoredRun, open_run
 from simengine.voicing import RULES

@@ -13,7 +13,7 @@ from arms.arm import Arm, Profile
 from arms.host import user_path
 from clock.errors import UsageError, unknown
 from clock.pace import Pace
-from simengine.api import AnyPath, Target, paths
+from simengine.api import AnyPath, Target, flattened, paths
 from simengine.progress import Progress
 from simengine.settings import choose, name_of, nested
 from simengine.sweeping.dispatch import Dispatch, Known, needs_running, to_consider
@@ -64,7 +64,7 @@ def sweep(
 
     `seeds` is a count from 0, or the seeds themselves. Raises UsageError, before anything runs, if a setting is wrong.
     """
-    names = [name for target in targets for name in ([target] if isinstance(target, str | type) else target)]
+    names = flattened(targets)
     if not names:
         raise UsageError(f"name what to run, such as {next(iter(catalog.cells()))}")
     _check_counts(repeat, jobs, cluster, vary or {})

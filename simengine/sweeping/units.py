@@ -13,12 +13,13 @@ from typing import Any
 
 from arms.arm import Arm
 from arms.gateway.budget import Budget
+from arms.harness import merged
 from arms.live.endpoint import MissingKeyError
 from clock.errors import UsageError
 from simengine.api import resolve_terms
 from simengine.job import Job, make_job
 from simengine.models import looks_scripted
-from simengine.settings import Settings, merged, name_of, nested, validated
+from simengine.settings import Settings, name_of, nested, validated
 from simengine.sweeping.warming import Needs, needs_of
 from simengine.voicing import RULES
 from worlds.scenario import Scenario

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, model_validator
 from pydantic_core import to_jsonable_python
 
 from arms.arm import Options
+from arms.harness import merged
 from clock.errors import unknown
 from worlds.faults.kinds import Fault
 from worlds.files.common import FromFile, Header, read_faults
@@ -64,14 +65,7 @@ def extended(document: Document, built_in: Mapping[str, type[Scenario]]) -> tupl
 
 def _with_defaults(kind: type[Options], stated: Mapping[str, Any]) -> type[Options]:
     def fill(cls: type, given: object) -> object:
-        return _merged(stated, given)
+        return merged(stated, given) if isinstance(given, Mapping) else given  # what --set gives wins
 
     namespace = {"_fill": model_validator(mode="before")(classmethod(fill)), "__module__": kind.__module__}  # type: ignore[arg-type]
     return type(kind.__name__, (kind,), namespace)
-
-
-def _merged(stated: object, given: object) -> object:
-    """What --set gives wins."""
-    if not (isinstance(stated, Mapping) and isinstance(given, Mapping)):
-        return given
-    return {**stated, **{name: _merged(stated.get(name), value) for name, value in given.items()}}

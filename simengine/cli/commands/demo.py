@@ -1,13 +1,12 @@
 """`simengine demo`."""
 
-import json
 import sys
 from pathlib import Path
 
 import typer
 
 import simengine
-from simengine.cli.app import AsJson, Out, app
+from simengine.cli.app import AsJson, Out, app, print_json
 from simengine.cli.text import plain
 
 _WEEKLY = "standing/recurring_report"
@@ -38,7 +37,7 @@ def demo(out: Out = Path("runs"), as_json: AsJson = False) -> None:
     report(*(result.path for result in results.runs), html=page)
     where = f"Open the report in a browser: {plain(str(page))}"
     if as_json:
-        print(json.dumps(results.model_dump(mode="json"), indent=2))
+        print_json(results)
         print(where, file=sys.stderr)
     else:
         print_result(weekly.runs[0])

@@ -28,6 +28,7 @@ from simengine.cli.app import (
     Weeks,
     Zone,
     app,
+    print_json,
 )
 
 
@@ -110,7 +111,7 @@ def _run(targets: list[str], as_json: bool, **settings: Any) -> int:
             if as_json and result.outcome in ("error", "unavailable"):
                 progress.warn(result.reason)
     if as_json:
-        print(json.dumps(results.model_dump(mode="json"), indent=2))
+        print_json(results)
     else:
         for result in results.runs:
             print_result(result)
@@ -159,7 +160,7 @@ def timing(
             progress=progress,
         )
     if as_json:
-        print(json.dumps(report.model_dump(mode="json"), indent=2))
+        print_json(report)
     else:
         print_timing(report)
     raise typer.Exit(report.exit_status)
@@ -200,7 +201,7 @@ def check_arm(
     with TerminalProgress() as progress:
         report = check.check_arm(arm, model, values, base_url=base_url, mount=mount or (), out=out, progress=progress)
     if as_json:
-        print(json.dumps(report.model_dump(mode="json"), indent=2))
+        print_json(report)
     else:
         print_report(report)
     raise typer.Exit(report.exit_status)
@@ -234,7 +235,7 @@ def selftest(
     with TerminalProgress() as progress:
         report = check_scorers(seeds, targets or ["all"], progress)
     if as_json:
-        print(json.dumps(report.model_dump(mode="json"), indent=2))
+        print_json(report)
     else:
         print_selftest(report)
     raise typer.Exit(0 if report.ok else 1)
@@ -252,6 +253,6 @@ def costs(
 
     compared = compare_costs(folders, usd)
     if as_json:
-        print(json.dumps(compared.model_dump(mode="json"), indent=2))
+        print_json(compared)
     else:
         print_costs(compared)

@@ -1,13 +1,12 @@
 """The command that reduces a failing run."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from simengine.cli.app import AsJson, MaxCost, MaxTokens, Out, Run, app
+from simengine.cli.app import AsJson, MaxCost, MaxTokens, Out, Run, app, print_json
 from simengine.cli.text import plain
 
 _STATUS = {"interrupt": 130, "error": 3}
@@ -41,7 +40,7 @@ def shrink(
             progress=progress,
         )
     if as_json:
-        print(json.dumps(shrunk.model_dump(mode="json"), indent=2))
+        print_json(shrunk)
     else:
         lines = [f"Still fails {shrunk.check.name}: expected {shrunk.check.expected}; got {shrunk.check.actual}"]
         lines += [f"  {kind:14}{count:>4} -> {shrunk.after[kind]}" for kind, count in shrunk.before.items() if count]

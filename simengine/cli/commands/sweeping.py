@@ -25,6 +25,7 @@ from simengine.cli.app import (
     Weeks,
     Zone,
     app,
+    print_json,
 )
 from simengine.cli.text import plain
 
@@ -125,7 +126,7 @@ def _finish(swept: "Sweep", out: Path, as_json: bool) -> None:
     from simengine.cli.summary import print_summary
 
     if as_json:
-        print(json.dumps(swept.model_dump(mode="json"), indent=2))
+        print_json(swept)
     elif swept.dry_run:
         _print_plan(swept.planned)
     elif swept.summary:
