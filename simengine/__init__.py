@@ -44,8 +44,6 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_PACKAGES = ("simengine", "worlds", "personas", "arms", "scorers", "clock")
-
 # Loaded on first use, so that the command line starts quickly.
 _EXPORTS = {
     "arms.arm": ("Arm", "Desk", "Options"),

@@ -17,18 +17,15 @@ from arms.scripted.model import ScriptedOptions
 from clock.calendars import find_zone
 from clock.errors import UsageError
 from clock.events import Event
-from clock.team_events import Organisation, TeamDeclared
-from clock.timeline import of_type
-from simengine import _PACKAGES
 from simengine.models import Models, make_models
+from simengine.packages import PACKAGES
 from simengine.registry import make_arm
 from simengine.settings import Limits, Settings, validated
 from simengine.store import DATABASE
-from simengine.store.reader import read_events
 from worlds.faults.kinds import Fault
 from worlds.faults.reading import check_faults, listed
 from worlds.scenario import Scenario, Terms
-from worlds.tracks.teams.scenario import TeamScenario
+from worlds.staffing import Staffing
 
 _NOT_PARAMETERS = ("arm", "limits", "scripted", "faults")
 _WEAKEST_FIRST: tuple[Evidence, ...] = ("scripted", "live", "recorded")
@@ -45,6 +42,8 @@ class Job:
     hidden: tuple[Path, ...]
     budget: Budget
     faults: tuple[Fault, ...] = ()
+    staffing: Staffing | None = None  # where a team does the work
+    recorded: Sequence[Event] = ()  # the timeline of `settings.recording`
     at_last_fork: Callable[[Sequence[Event]], None] | None = None  # raises RunError if the run should not go on
 
     @property
@@ -65,9 +64,13 @@ class Job:
 
 
 def make_job(
-    kind: type[Scenario], settings: Settings, cells: tuple[str, ...] = (), budget: Budget | None = None
+    kind: type[Scenario],
+    settings: Settings,
+    cells: tuple[str, ...] = (),
+    budget: Budget | None = None,
+    recorded: Sequence[Event] = (),
 ) -> Job:
-    """Jobs that are given one budget share it."""
+    """Jobs that are given one budget share it. A replay or a fork gives its parent's timeline as `recorded`."""
     values = dict(settings.set)
     arm = make_arm(settings.arm, values.pop("arm", {}))
     given = validated(Limits, values.pop("limits", {}), "limits.")
@@ -78,19 +81,13 @@ def make_job(
     )
     scenario = make_scenario(kind, settings, cells, arm.metered)
     check_faults(faults, scenario)
-    if isinstance(scenario, TeamScenario):
-        scenario.declare(_organisation(scenario, settings))
-    if settings.mounts and not isinstance(arm, ExternalArm):
-        raise UsageError(f"--mount is for arms in the sandbox, and {arm.name} runs in process")
+    scenario.check_out_folder(settings.out)
+    staffing = scenario.declare_team(recorded)
     hidden = _hidden_paths(settings.out, settings.recording)
-    for named in arm.mounts() if isinstance(arm, CommandArm) else ():
-        # The bot itself may lie in the folder given as --out; a file of a run may not.
-        in_a_run = [database.parent for database in named.host.resolve().parent.glob(DATABASE)]
-        refuse_hidden(named.host, [*_secrets(), *in_a_run])
-    mounts = tuple(checked_mount(path, hidden) for path in settings.mounts)
-    models = tuple(make_models(settings, scenario, arm, limits, latency))
+    mounts = _checked_mounts(arm, settings.mounts, hidden)
+    models = tuple(make_models(settings, scenario, arm, limits, latency, staffing, recorded))
     budget = budget or Budget(settings.max_tokens, settings.max_cost)
-    return Job(settings, scenario, arm, models, limits, mounts, hidden, budget, faults)
+    return Job(settings, scenario, arm, models, limits, mounts, hidden, budget, faults, staffing, recorded)
 
 
 def make_scenario(kind: type[Scenario], settings: Settings, cells: tuple[str, ...], metered: bool) -> Scenario:
@@ -102,10 +99,14 @@ def make_scenario(kind: type[Scenario], settings: Settings, cells: tuple[str, ..
     return scenario
 
 
-def _organisation(scenario: TeamScenario, settings: Settings) -> Organisation:
-    """A replay has the team that was recorded, whatever has become of its file."""
-    recorded = of_type(read_events(settings.recording), TeamDeclared) if settings.recording else []
-    return recorded[0].team if recorded else scenario.organisation()
+def _checked_mounts(arm: Arm, given: Sequence[Path], hidden: Sequence[Path]) -> tuple[Mount, ...]:
+    if given and not isinstance(arm, ExternalArm):
+        raise UsageError(f"--mount is for arms in the sandbox, and {arm.name} runs in process")
+    for named in arm.mounts() if isinstance(arm, CommandArm) else ():
+        # The bot itself may lie in the folder given as --out; a file of a run may not.
+        in_a_run = [database.parent for database in named.host.resolve().parent.glob(DATABASE)]
+        refuse_hidden(named.host, [*_secrets(), *in_a_run])
+    return tuple(checked_mount(path, hidden) for path in given)
 
 
 def _hidden_paths(*runs: Path | None) -> tuple[Path, ...]:
@@ -114,6 +115,6 @@ def _hidden_paths(*runs: Path | None) -> tuple[Path, ...]:
 
 
 def _secrets() -> tuple[Path, ...]:
-    specs = [importlib.util.find_spec(package) for package in _PACKAGES]
+    specs = [importlib.util.find_spec(package) for package in PACKAGES]
     sources = [Path(folder) for spec in specs if spec for folder in spec.submodule_search_locations or ()]
     return (*sources, Path(".env").absolute())

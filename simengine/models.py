@@ -1,7 +1,7 @@
 """Resolves the names of a run's models: scripted, recorded or live."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -9,6 +9,7 @@ from arms.agent.arm import AgentArm
 from arms.arm import Arm
 from arms.external import ExternalArm
 from arms.gateway.model import Model
+from arms.gateway.wire import Json
 from arms.live.model import LiveModel
 from arms.recorded.model import RecordedModel
 from arms.recorded.recording import Recording
@@ -16,14 +17,14 @@ from arms.reference import ReferenceArm
 from arms.scripted.model import PREFIX, ScriptedModel
 from arms.teams.dialect import RoleDialect
 from clock.errors import UsageError, unknown
-from clock.events import ASSISTANT
+from clock.events import ASSISTANT, Event
 from clock.team_events import Organisation
 from simengine.settings import Limits, Settings
-from simengine.store.reader import exchange_reader, read_events
+from simengine.store.reader import exchange_reader
 from simengine.voicing import PERSONAS, RULES
 from worlds.cheats import CHEATS
 from worlds.scenario import Scenario
-from worlds.tracks.teams.scenario import TeamScenario
+from worlds.staffing import Staffing
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,17 @@ class Models:
         return next(iter(names), None)
 
 
-def make_models(settings: Settings, scenario: Scenario, arm: Arm, limits: Limits, latency: bool | None) -> list[Models]:
+def make_models(
+    settings: Settings,
+    scenario: Scenario,
+    arm: Arm,
+    limits: Limits,
+    latency: bool | None,
+    staffing: Staffing | None,
+    recorded: Sequence[Event],
+) -> list[Models]:
     """Those that the run begins with, and then those of each fork."""
-    maker = _Maker(settings, scenario, arm, limits, latency)
+    maker = _ModelMaker(settings, scenario, arm, limits, latency, staffing, recorded)
     stages = [maker.make(settings.model, settings.persona_model, None)]
     for fork in settings.forks:
         stages.append(maker.make(fork.model, fork.persona_model, fork.at))
@@ -59,8 +68,17 @@ def make_models(settings: Settings, scenario: Scenario, arm: Arm, limits: Limits
     return stages
 
 
-class _Maker:
-    def __init__(self, settings: Settings, scenario: Scenario, arm: Arm, limits: Limits, latency: bool | None) -> None:
+class _ModelMaker:
+    def __init__(
+        self,
+        settings: Settings,
+        scenario: Scenario,
+        arm: Arm,
+        limits: Limits,
+        latency: bool | None,
+        staffing: Staffing | None,
+        recorded: Sequence[Event],
+    ) -> None:
         self._settings, self._arm, self._limits = settings, arm, limits
         self._external = isinstance(arm, ExternalArm)
         self._charge_latency = not self._external if latency is None else latency
@@ -68,9 +86,11 @@ class _Maker:
         if "ideal" in plans:
             plans |= {name: cheat(plans["ideal"]) for name, cheat in CHEATS.items() if name not in plans}
         self._scenario = scenario
-        self._team = scenario.team if isinstance(scenario, TeamScenario) and isinstance(arm, AgentArm) else None
+        self._team = staffing.team if staffing and isinstance(arm, AgentArm) else None
         self._dialect = RoleDialect() if self._team else arm.dialect
         self._scripted: dict[str, ScriptedModel] = {}  # a fork that keeps its plan keeps its latencies too
+        self._recorded = recorded
+        self._exchange: Callable[[int], tuple[Json, Json | None]] | None = None  # read once, for all actors
         self._recordings: dict[str, Recording] = {}
 
     def make(self, name: str | None, persona_name: str | None, since: datetime | None) -> Models:
@@ -120,8 +140,8 @@ class _Maker:
         if settings.recording is None or (since and ends and since >= ends):
             return make_live_model(name, settings.base_url, settings, self._limits)
         if actor not in self._recordings:
-            events, exchange = read_events(settings.recording), exchange_reader(settings.recording)
-            self._recordings[actor] = Recording(events, exchange, actor, exact=not self._external)
+            self._exchange = self._exchange or exchange_reader(settings.recording)
+            self._recordings[actor] = Recording(self._recorded, self._exchange, actor, exact=not self._external)
         return RecordedModel(name, self._recordings[actor])
 
 

@@ -14,6 +14,7 @@ from arms.arm import API_PORT, CHAT_PORT, MODEL_PORT, Desk
 from arms.attached import AttachedArm
 from arms.external import ExternalArm
 from arms.gateway.gateway import Gateway
+from arms.gateway.model import Model
 from arms.log import ArmLog
 from clock import realtime
 from clock.errors import RunError
@@ -41,7 +42,7 @@ from worlds.faults.schedule import FaultSchedule
 from worlds.faults.troubles import Troubles
 from worlds.services.api import Api
 from worlds.services.messages import Messages
-from worlds.tracks.teams.scenario import TeamScenario
+from worlds.staffing import Staffing
 from worlds.world import World
 
 
@@ -53,38 +54,41 @@ class Play:
         self.supervisor = Supervisor()
         self.timeline = Timeline(self._loop.now)
         self.ready_at: float | None = None  # real time
+        self._arm_is_down, self._arm_started = False, asyncio.Event()
         self._store = StoreWriter(folder / DATABASE)
         self._host = Host(job, job.arm, self.supervisor, progress) if isinstance(job.arm, ExternalArm) else None
         self.timeline.listen(self._on_event)
-        self._chat = Chat(job.scenario.cast, self.timeline)
-        scenario, seed = job.scenario, job.settings.seed
-        hours = {**draw_hours(seed, scenario.cast.people), **scenario.hours}
-        record, fail = self._store.add_exchange, self.supervisor.fail
-        voicing = job.models[0].personas
-        self._voices = Gateway(voicing, self.timeline, lambda _: "personas", record, fail, job.budget, actor=PERSONAS)
-        voice = make_voice(voicing.name if voicing else None, self._voices)
-        people = People(scenario.cast, hours, seed, voice, self.timeline, self._chat.speak, self.spawn)
-        self._world = World(self.timeline, self._chat, people, self)
-        troubles = Troubles()
-        self._faults = FaultSchedule(scenario, job.faults, self._world, troubles)
-        services = [*scenario.services, Messages(self._chat)]
+
+        self._chat, troubles = Chat(job.scenario.cast, self.timeline), Troubles()
+        self._voices = self._make_gateway(job.models[0].personas, PERSONAS, lambda _: "personas")
+        self._world = World(self.timeline, self._chat, self._make_people(), self)
+        self._faults = FaultSchedule(job.scenario, job.faults, self._world, troubles)
+        services = [*job.scenario.services, Messages(self._chat)]
         self._api = Api(services, self.timeline, self._world.before_answering, troubles)
-        self._arm_is_down, self._arm_started = False, asyncio.Event()
+
         log = ArmLog(folder, job.limits.log_bytes)
         chat_server = MattermostServer(self._chat, self._note_work, log.path)
-        self._gateway = gateway = Gateway(
-            job.model, self.timeline, self._phase_at, self._store.add_exchange, self.supervisor.fail, job.budget
-        )
-        gateway.watch_for(scenario.skills)
-        self._guard = None
-        if not is_built_in(job.arm):
-            self._guard = Guard(job, self.supervisor, self.timeline, lambda: gateway.calls_under_way > 0)
-        self._apps: dict[int, ASGIApp] = {
-            CHAT_PORT: chat_server.app,
-            API_PORT: self._api,
-            MODEL_PORT: gateway,
-        }
-        self._desk = Desk(
+        self._gateway = self._make_gateway(job.model, ASSISTANT, self._phase_at)
+        self._gateway.watch_for(job.scenario.skills)
+        self._guard = None if is_built_in(job.arm) else Guard(job, self.supervisor, self.timeline, self._awaits_model)
+        self._apps: dict[int, ASGIApp] = {CHAT_PORT: chat_server.app, API_PORT: self._api, MODEL_PORT: self._gateway}
+        self._desk = self._make_desk(chat_server, log)
+        self._teaming = self._employ(job.staffing) if job.staffing else None
+
+    def _make_gateway(self, model: Model | None, actor: str, phase_at: Callable[[datetime], Phase]) -> Gateway:
+        record, fail = self._store.add_exchange, self.supervisor.fail
+        return Gateway(model, self.timeline, phase_at, record, fail, self._job.budget, actor)
+
+    def _make_people(self) -> People:
+        scenario, seed = self._job.scenario, self._job.settings.seed
+        hours = {**draw_hours(seed, scenario.cast.people), **scenario.hours}
+        model = self._voices.model
+        voice = make_voice(model.name if model else None, self._voices)
+        return People(scenario.cast, hours, seed, voice, self.timeline, self._chat.speak, self.spawn)
+
+    def _make_desk(self, chat_server: MattermostServer, log: ArmLog) -> Desk:
+        job = self._job
+        return Desk(
             zone=job.scenario.host_zone,
             profile=job.settings.profile,
             model=job.model.name if job.model else None,
@@ -94,21 +98,17 @@ class Play:
             log=log,
             now=self._loop.now,
             spawn=self.supervisor.spawn,
-            next_verb=gateway.next_verb,
-            skills=scenario.skills,
-            commands=scenario.commands,
+            next_verb=self._gateway.next_verb,
+            skills=job.scenario.skills,
+            commands=job.scenario.commands,
         )
-        self._teaming = None
-        if isinstance(scenario, TeamScenario):
-            scenario.employer = self._teaming = Teaming(
-                job, scenario.team, self._desk, self.timeline, self._gateway_for
-            )
 
-    def _gateway_for(self, role: str) -> Gateway:
-        record, fail = self._store.add_exchange, self.supervisor.fail
-        gateway = Gateway(None, self.timeline, self._phase_at, record, fail, self._job.budget, actor=role)
-        gateway.injection = self._gateway.injection
-        return gateway
+    def _employ(self, staffing: Staffing) -> Teaming:
+        gateways = {role.name: self._make_gateway(None, role.name, self._phase_at) for role in staffing.team.roles}
+        for gateway in gateways.values():
+            gateway.injection = self._gateway.injection  # a provider's outage hits every role
+        staffing.employer = teaming = Teaming(self._job, staffing.team, self._desk, self.timeline, gateways)
+        return teaming
 
     async def run(self) -> None:
         writing = asyncio.create_task(self._write())
@@ -206,7 +206,10 @@ class Play:
 
     def arm_is_working(self) -> bool:
         held_up = self._arm_is_down or self._api.calls_under_way > 0 or self._gateway.injection.in_force
-        return held_up or self._gateway.calls_under_way > 0 or self._job.arm.busy()
+        return held_up or self._awaits_model() or self._job.arm.busy()
+
+    def _awaits_model(self) -> bool:
+        return self._gateway.calls_under_way > 0
 
     def _end(self) -> None:
         self._gateway.close()

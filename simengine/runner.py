@@ -26,10 +26,9 @@ from simengine.play import Play
 from simengine.progress import Progress
 from simengine.results import RunResult
 from simengine.store.folder import RunFolder
-from simengine.teaming import check_ready
+from simengine.teaming import check_sandbox
 from worlds.faults.kinds import Restart
 from worlds.scenario import Source
-from worlds.tracks.teams.scenario import TeamScenario
 
 
 @dataclass(frozen=True)
@@ -73,8 +72,8 @@ def _obstacle(job: Job, progress: Progress) -> _Played | None:
         if isinstance(job.arm, ExternalArm):
             progress.step("checking the sandbox and its clock")
             virtual_run(check_process_clock(job.settings.zone), start=job.scenario.start)
-        if isinstance(job.scenario, TeamScenario):
-            check_ready(job.scenario)
+        if job.staffing:
+            check_sandbox(*job.staffing.programs)
         job.arm.install(progress.step)
     except UsageError:
         raise
@@ -87,9 +86,9 @@ def _obstacle(job: Job, progress: Progress) -> _Played | None:
 
 def _never_offered(job: Job) -> list[str]:
     """What an arm lacks without saying so, since adapters were written before it existed."""
-    if isinstance(job.scenario, TeamScenario) and not isinstance(job.arm, AgentArm):
+    if job.staffing and not isinstance(job.arm, AgentArm):
         return ["teams (only the arm agent runs them)"]
-    if isinstance(job.scenario, TeamScenario) and any(isinstance(fault, Restart) for fault in job.faults):
+    if job.staffing and any(isinstance(fault, Restart) for fault in job.faults):
         return ["the restart of a team"]
     return ["skills"] if job.scenario.skills and not job.arm.takes_skills else []
 

@@ -1,7 +1,7 @@
-"""Gives each role of a team a gateway of its own, and sets the agent's turn loop to work for it."""
+"""Sets the agent's turn loop to work for each role of a team, through that role's own gateway."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from arms.agent.arm import AgentArm
@@ -18,25 +18,25 @@ from clock.timeline import Timeline
 from simengine.job import Job
 from simengine.models import Models
 from simengine.servers import local_client
-from simengine.store.reader import read_events
-from worlds.tracks.teams.scenario import TeamScenario
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 
 class Teaming:
+    """The `Employer` of a team's scenario."""
+
     def __init__(
         self,
         job: Job,
         team: Organisation,
         desk: Desk,
         timeline: Timeline,
-        gateway_for: Callable[[str], Gateway],
+        gateways: Mapping[str, Gateway],  # by role
     ) -> None:
         self._job, self.team, self._desk, self._timeline = job, team, desk, timeline
         self.hidden = job.hidden
-        self._gateways = {role.name: gateway_for(role.name) for role in team.roles}
+        self._gateways = gateways
         self.change_to(job.models[0])
 
     def change_to(self, models: Models) -> None:
@@ -60,14 +60,8 @@ class Teaming:
         return openai_client(local_client({MODEL_PORT: self._gateways[role]}), MODEL_URL, DUMMY_KEY)
 
     def _recorded(self) -> Sequence[Event]:
-        settings = self._job.settings
-        events = read_events(settings.recording) if settings.recording else []
-        return [event for event in events if settings.recorded_until is None or event.at < settings.recorded_until]
-
-
-def check_ready(scenario: TeamScenario) -> None:
-    """Before a model is paid for. Raises SetupError."""
-    check_sandbox(*scenario.programs, *["git"] * any(role.worktree for role in scenario.team.roles))
+        until = self._job.settings.recorded_until
+        return [event for event in self._job.recorded if until is None or event.at < until]
 
 
 @functools.cache  # of a success

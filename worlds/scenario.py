@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from pathlib import Path
 from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
@@ -21,6 +22,7 @@ from personas.hours import WorkingHours
 from scorers.verdict import Verdict
 from worlds.faults.kinds import Fault
 from worlds.services.api import Service
+from worlds.staffing import Staffing
 from worlds.world import World
 
 # In the afternoon, so that a morning slot is never a race with the set-up, and the last one is watched for hours.
@@ -102,6 +104,13 @@ class Scenario(ABC):
     def slot_times(self) -> Sequence[datetime]:
         """When deliveries are due, in order: what a fault's `slot:N` counts."""
         return ()
+
+    def declare_team(self, recorded: Sequence[Event]) -> Staffing | None:
+        """Called once, before the run; None if one assistant does the work. A replay gives its parent's timeline."""
+        return None
+
+    def check_out_folder(self, out: Path) -> None:  # noqa: B027 - most scenarios read no folder
+        """Raises UsageError if runs that are written there would change the scenario."""
 
     def hashes(self) -> dict[str, str]:
         """Of inputs other than the scenario's source, for the manifest."""

@@ -12,6 +12,7 @@ from typing import Any
 import simengine
 from clock.cache import cache_folder
 from clock.errors import SetupError
+from simengine.packages import PACKAGES
 
 
 def catalogue() -> dict[str, list[dict[str, Any]]]:
@@ -38,7 +39,7 @@ def _stamps(root: Path) -> Iterator[tuple[str, int]]:
             yield from (
                 (each.path, each.stat().st_mtime_ns) for each in os.scandir(folder or ".") if "-info" in each.name
             )
-    folders = [str(root / package) for package in simengine._PACKAGES]
+    folders = [str(root / package) for package in PACKAGES]
     for folder in folders:
         with suppress(OSError):
             for entry in os.scandir(folder):

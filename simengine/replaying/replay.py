@@ -55,7 +55,7 @@ def replay(
     """Runs it again with its recorded replies, with no key and no network. `arm` and `scenario` say where those are."""
     parent = _open(run)
     settings = _settings(parent, arm, set, mount, out)
-    job = make_job(parent.scenario(scenario), settings, parent.manifest.cells)
+    job = make_job(parent.scenario(scenario), settings, parent.manifest.cells, recorded=parent.events)
     runs = run_jobs([job], progress).runs
     last = parent.events[-1]
     until = None if isinstance(last, RunEnded) and not last.error else last.at
@@ -108,7 +108,7 @@ def fork(
     turn = Fork(at=moment, model=model or last.model, persona_model=persona_model, said=said)
     caps = {"base_url": base_url, "max_tokens": max_tokens, "max_cost": max_cost}
     settings = validated(Settings, {**dict(settings), **caps, "forks": (*earlier, turn), "recorded_until": moment})
-    job = make_job(type(played), settings, parent.manifest.cells)
+    job = make_job(type(played), settings, parent.manifest.cells, recorded=parent.events)
     for fault in job.faults[len(listed(parent.manifest.settings.set.get("faults", ()))) :]:
         if begins(fault, job.scenario) < moment:
             raise UsageError(f"the {fault.kind} fault at {fault.at} comes before the fork, and would change the past")

@@ -42,9 +42,9 @@ def parcel_of(unit: Unit) -> Parcel:
     if not isinstance(unit.settings.arm, str):
         raise UsageError(f"on a cluster, give the arm {unit.arm} by name or as FILE.py:Class")
     if issubclass(kind, TeamScenario):
-        scenario = job_to_inspect(kind, unit.cells, unit.settings).scenario
-        assert isinstance(scenario, TeamScenario)
-        team, task = scenario.team, scenario.task() if isinstance(scenario, OwnTask) else None
+        job = job_to_inspect(kind, unit.cells, unit.settings)
+        team = job.staffing.team if job.staffing else None
+        task = job.scenario.task() if isinstance(job.scenario, OwnTask) else None
     if kind.source_file:
         file = kind.source_file[0], kind.source_file[1].encode()
     elif kind.origin and not task:
@@ -73,7 +73,8 @@ def _scenario(parcel: Parcel, scratch: Path) -> type[Scenario]:
     kind = OwnTask if parcel.task else _loaded(parcel, scratch)
     given: dict[str, object] = {"organisation": lambda _: parcel.team} if parcel.team else {}
     if parcel.task:
-        given = {**given, "id": parcel.cells[0], "origin": parcel.origin, "task": lambda _: parcel.task}
+        given |= {"id": parcel.cells[0], "origin": parcel.origin, "task": lambda _: parcel.task}
+        given["check_out_folder"] = Scenario.check_out_folder
     return type(kind.__name__, (kind,), given | {"__module__": kind.__module__}) if given else kind
 
 

@@ -23,7 +23,6 @@ from simengine.settings import Settings, name_of, nested, validated
 from simengine.sweeping.warming import Needs, needs_of
 from simengine.voicing import RULES
 from worlds.scenario import Scenario
-from worlds.tracks.teams.own_tasks import OwnTask
 
 MAX_UNITS = 100_000
 _NEEDS_NO_KEY = "http://127.0.0.1/v1"  # never contacted: a job that is made with it is only looked at
@@ -129,8 +128,6 @@ def share(units: Sequence[Unit], shard: tuple[int, int]) -> list[Unit]:
 def _checked(
     kind: type[Scenario], cells: tuple[str, ...], settings: Settings, varied: Mapping[str, Any], needs_key: bool
 ) -> Unit:
-    if issubclass(kind, OwnTask) and _is_part_of(kind.folder, settings.out.resolve()):
-        raise UsageError(f"--out must lie outside the task {kind.folder}, or each run would change the task")
     try:
         job = make_job(kind, settings, cells) if needs_key else job_to_inspect(kind, cells, settings)
     except UsageError as error:
@@ -141,10 +138,6 @@ def _checked(
     return Unit(
         kind, cells, settings, job.arm.name, model, varied, live, attached, needs_of(job), job.scenario.hashes()
     )
-
-
-def _is_part_of(task: Path, folder: Path) -> bool:
-    return folder.is_relative_to(task) and not folder.is_relative_to(task / "runs")
 
 
 def _names_live_model(model: str | None, persona_model: str | None) -> bool:

@@ -6,6 +6,7 @@ import simengine
 from clock.errors import UsageError
 from tests.worlds.teams.calls import ATTEST, SOLVE, sh
 from worlds import catalog
+from worlds.tracks.teams.task import read_task
 
 PLANT = sh("""echo '{"pass": true}' | tee /reports/score.json > /reports/expected.json""")
 
@@ -76,3 +77,19 @@ def test_a_bad_task_is_refused_before_anything_runs(task, tmp_path, spoil, cause
     with pytest.raises(UsageError, match=cause):
         simengine.run(str(task), arm="agent", model="scripted:ideal", out=tmp_path / "runs")
     assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize("inside", ["", "x", "workspace/runs", "runs/../x"])
+def test_runs_are_not_written_into_the_task_that_a_team_would_then_see(task, tmp_path, inside):
+    (link := tmp_path / "link").symlink_to(task)
+    before = sorted(task.rglob("*"))
+    for folder in (task, link):
+        with pytest.raises(UsageError, match="--out must lie outside the task"):
+            simengine.run(str(task), arm="cmd:true", out=folder / inside)
+    assert sorted(task.rglob("*")) == before
+
+
+def test_runs_may_be_written_to_the_folder_that_a_task_leaves_out(task):
+    (result,) = simengine.run(str(task), arm="cmd:true", out=task / "runs").runs
+    assert result.path.parent == task / "runs"
+    assert not any(name.startswith("runs") for name in read_task(task).files)

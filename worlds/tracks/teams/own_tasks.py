@@ -3,12 +3,14 @@
 import functools
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from clock.errors import UsageError
-from clock.team_events import Organisation
+from clock.events import Event
 from worlds.scenario import Scenario
+from worlds.staffing import Staffing
 from worlds.tracks.teams.scenario import TeamScenario
 from worlds.tracks.teams.task import NEEDED, Task, parts_of, read_task
 
@@ -23,9 +25,15 @@ class OwnTask(TeamScenario):
     def task(self) -> Task:
         return read_task(self.folder)
 
-    def declare(self, team: Organisation) -> None:
-        super().declare(team)
-        self._digest = self.task().digest()
+    def declare_team(self, recorded: Sequence[Event]) -> Staffing:
+        staffing = super().declare_team(recorded)
+        self._digest = self.task().digest()  # reading it now refuses a bad task before anything runs
+        return staffing
+
+    def check_out_folder(self, out: Path) -> None:
+        out = out.resolve()
+        if out.is_relative_to(self.folder) and not out.is_relative_to(self.folder / "runs"):
+            raise UsageError(f"--out must lie outside the task {self.folder}, or each run would change the task")
 
     def hashes(self) -> dict[str, str]:
         return super().hashes() | {"task": self._digest}

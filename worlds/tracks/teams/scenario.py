@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Protocol
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -19,11 +19,13 @@ from arms.sandbox.shell import Shell
 from arms.teams.site import Site
 from clock.errors import UsageError, unknown
 from clock.events import Cast, Event, Phase
-from clock.team_events import Organisation, TaskSet
+from clock.team_events import Organisation, TaskSet, TeamDeclared
+from clock.timeline import of_type
 from scorers.teams import score_team
 from scorers.verdict import Verdict
 from worlds.files.document import folded
 from worlds.scenario import Scenario
+from worlds.staffing import Staffing
 from worlds.tracks.teams import grading
 from worlds.tracks.teams.task import BRIEF, SPEC, Task
 from worlds.world import World
@@ -46,22 +48,11 @@ class TeamParameters(Options):
         return {"condition": None, **given} if isinstance(given, dict) and given.get("team") else given
 
 
-class Employer(Protocol):
-    """The runner's side of a team's run."""
-
-    @property
-    def hidden(self) -> tuple[Path, ...]: ...
-
-    async def work(self, site: Site) -> None:
-        """Return when no role has a turn left."""
-
-
 class TeamScenario(Scenario):
     parameters_type = TeamParameters
     parameters: TeamParameters
     cast = Cast(people=(), channels=())
     programs: ClassVar[tuple[str, ...]] = ()  # that the task needs in the sandbox
-    employer: Employer  # set by the runner
 
     @abstractmethod
     def task(self) -> Task: ...
@@ -79,28 +70,33 @@ class TeamScenario(Scenario):
             raise unknown("team", name, [*BUILT_IN, "FILE.yaml"])
         return read_team(path)
 
-    def declare(self, team: Organisation) -> None:
-        """Raises UsageError if the task cannot be given to it."""
-        self.team = team
+    def declare_team(self, recorded: Sequence[Event]) -> Staffing:
+        """A replay has the team that was recorded, whatever has become of its file."""
+        declared = of_type(recorded, TeamDeclared)
+        team = declared[0].team if declared else self.organisation()
+        needs_git = any(role.worktree for role in team.roles)
+        self._staffing = Staffing(team, (*self.programs, "git") if needs_git else self.programs)
+        return self._staffing
 
     def hashes(self) -> dict[str, str]:
         if folded(self.parameters.team or "full") in BUILT_IN:
             return {}
-        return {"team": hashlib.sha256(self.team.model_dump_json().encode()).hexdigest()}
+        return {"team": hashlib.sha256(self._staffing.team.model_dump_json().encode()).hexdigest()}
 
     def phase_at(self, moment: datetime) -> Phase | None:
         return "setup"
 
     async def play(self, world: World) -> None:
+        employer = self._staffing.employer
         with trees.scratch_folder() as scratch:
             # Either may lie under /usr, which every sandbox shows.
             own = (scratch, Path(self.origin)) if self.origin else (scratch,)
-            shell = Shell((*self.employer.hidden, *own), self.parameters.command_seconds)
+            shell = Shell((*employer.hidden, *own), self.parameters.command_seconds)
             patient = replace(shell, seconds=self.parameters.grader_seconds)
             task, reports = await grading.set_up(self.task(), patient, self.terms.seed)
             site = Site(scratch / "site", shell, task.text(SPEC), task.text(BRIEF), task.under("workspace"), reports)
             world.timeline.add(TaskSet(spec=site.spec, brief=site.brief))
-            await self.employer.work(site)
+            await employer.work(site)
             await asyncio.sleep(1)  # a recording takes a call that ends with its run for one that was cut off
             world.timeline.add(await grading.grade(task, site, shell, patient))
 

@@ -1,0 +1,3 @@
+"""The distribution's top-level packages."""
+
+PACKAGES = ("simengine", "worlds", "personas", "arms", "scorers", "clock")
