@@ -2,6 +2,7 @@
 
 import os
 import resource
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -27,11 +28,14 @@ class Census:
         self.processes: dict[int, Process] = {}
         self.threads: dict[int, Thread] = {}  # by their ids inside the sandbox
         self.arrivals = 0
+        self.woken: set[Thread] = set()  # by the engine, since all last slept
         self._init = init
         self._depth = len(namespace_ids(f"/proc/{init}")) - 1
         self._inner_proc = os.open(f"/proc/{init}/root/proc", os.O_RDONLY | os.O_DIRECTORY)
+        self._load = os.open("loadavg", os.O_RDONLY, dir_fd=self._inner_proc)
         self._inner_pids: set[int] = set()
         self._trusted = {1}
+        self._newest_id_at_rest = 0
         self._last_awake: Thread | None = None
         # Each thread held open takes two descriptors. The rest are read more slowly, by name.
         self._room = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 8, 2048)
@@ -41,6 +45,7 @@ class Census:
         for process in list(self.processes.values()):
             self._forget(process)
         self.threads = {}
+        os.close(self._load)
         os.close(self._inner_proc)
 
     def trust(self, inner_pid: int) -> None:
@@ -54,35 +59,48 @@ class Census:
     def write_calls(self) -> list[bytes]:
         return [process.write_calls() for process in self.processes.values()]
 
-    def waits_if_asleep(self, page: Page) -> list[Wait] | Obstacle:
-        """The published waits, at a moment when no thread could run.
+    def glance(self, page: Page, now: int) -> Obstacle | None:
+        """Finds most sandboxes that are awake, at a fraction of the cost of proving one asleep."""
+        with suppress(OSError):
+            if self._last_awake and not self._last_awake.seems_asleep():
+                return _awake(self._last_awake)
+            self._last_awake = None
+            waiting = page.waiting_past(now)
+            for thread in self.woken:
+                if thread.inner_tid not in waiting and not thread.seems_asleep():
+                    self._last_awake = thread
+                    return _awake(thread)
+        return None
 
-        Threads are read one by one, so one that runs meanwhile could wake another already passed. It would
-        have used CPU time, which is therefore read before and after everything else.
+    def waits_if_asleep(self, page: Page, in_transit: Callable[[], Obstacle | None]) -> list[Wait] | Obstacle:
+        """The published waits, at a moment when no thread could run and nothing was `in_transit` to one.
+
+        Threads are read one by one, so one that runs meanwhile could wake another already passed, start a
+        process or send data. It would have used CPU time, which is therefore read before and after everything else.
         """
         try:
-            if (thread := self._last_awake) and not thread.is_asleep():
-                return _awake(thread)
-            self._last_awake = None
-            if not self._is_complete():
-                self._relist()
-            if not self.processes:
-                return Obstacle("the sandbox has ended")
-            return self._look(page)
+            return self._look(page, in_transit)
         except OSError:
             self._relist()
             return _CHURN
 
-    def _look(self, page: Page) -> list[Wait] | Obstacle:
+    def _look(self, page: Page, in_transit: Callable[[], Obstacle | None]) -> list[Wait] | Obstacle:
+        if not self.processes:
+            return Obstacle("the sandbox has ended")
         before = [(process, process.cpu_time()) for process in self.processes.values()]
+        newest_id = int(os.pread(self._load, 128, 0).split()[-1])  # of any process or thread; 0 where it is faked
+        may_have_grown = newest_id != self._newest_id_at_rest or not newest_id
+        if may_have_grown and not self._is_complete():
+            self._relist()
+            return _CHURN
+        on_its_way = in_transit()  # before the threads, so that whatever has arrived shows in them
         waits = page.waits()
         for thread in self.threads.values():
             if not thread.is_asleep():
                 self._last_awake = thread
                 return _awake(thread)
-        if not self._is_complete():
-            return _CHURN
-        obstacle = None
+        self.woken.clear()
+        obstacle = on_its_way
         for process, cpu_time in before:
             if process.cpu_when_inspected != cpu_time:
                 process.cpu_when_inspected = cpu_time
@@ -92,6 +110,8 @@ class Census:
         for process, cpu_time in before:
             if process.cpu_time() != cpu_time:
                 return Obstacle("is busy computing", process)
+        if obstacle is None:
+            self._newest_id_at_rest = newest_id  # at any other time, a thread may have its id and not yet be listed
         return obstacle or waits
 
     def _living_pids(self) -> set[int]:
@@ -106,7 +126,8 @@ class Census:
         )
 
     def _relist(self) -> None:
-        self._last_awake = None
+        self.woken.clear()
+        self._last_awake, self._newest_id_at_rest = None, 0
         with suppress(OSError):
             self._trusted &= self._living_pids()  # ids are reused
         found: set[int] = set()

@@ -133,6 +133,9 @@ class ProcessClock:
             return 0
         if self._watch is None:
             return self._pause(Obstacle("no sandbox is running"))
+        while obstacle := self._watch.glance():
+            if (pause := self._pause(obstacle)) or self._loop.has_input() or limit <= self._now():
+                return pause
         sleepers = self._watch.sleepers()
         if isinstance(sleepers, Obstacle):
             return self._pause(sleepers)

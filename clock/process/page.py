@@ -50,10 +50,14 @@ class Page:
         return self._words[_BIRTHS]
 
     def waits(self) -> list[Wait]:
-        used = min(max(self._words[_SLOTS_USED], 0), SLOTS)
-        words = iter(self._words[_FIRST_SLOT : _FIRST_SLOT + 3 * used].tolist())
+        words = iter(self._slot_words())
         slots = enumerate(zip(words, words, words, strict=True))
         return [Wait(slot, thread, deadline, length) for slot, (thread, deadline, length) in slots if thread]
+
+    def waiting_past(self, moment: int) -> set[int]:
+        """The threads whose waits end later."""
+        words = self._slot_words()
+        return {thread for thread, deadline in zip(words[::3], words[1::3], strict=True) if deadline > moment}
 
     def vacate(self, slot: int) -> None:
         self._words[_FIRST_SLOT + 3 * slot + 1] = 0
@@ -72,6 +76,10 @@ class Page:
         self._table ^= 1
         self._words[self._era(0) : self._era(len(eras))] = array("q", [word for era in eras for word in era])
         self._words[_HISTORY] = 2 * len(eras) + self._table
+
+    def _slot_words(self) -> list[int]:
+        used = min(max(self._words[_SLOTS_USED], 0), SLOTS)
+        return self._words[_FIRST_SLOT : _FIRST_SLOT + 3 * used].tolist()
 
     def _era(self, index: int) -> int:
         return _FIRST_ERA + 3 * (self._table * ERAS + index)

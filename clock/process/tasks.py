@@ -102,11 +102,14 @@ class Thread:
                 os.close(fd)
         self._stat_fd = self._call_fd = None
 
-    def is_asleep(self) -> bool:
-        """Each file alone can mislead: the state is S just before a sleep, and the call shows just after one."""
+    def seems_asleep(self) -> bool:
         stat = self._read(self._stat_fd, "stat")
         self.state = state = chr(stat[stat.rindex(b")") + 2])
-        if state not in "SZTt":
+        return state in "SZTt"
+
+    def is_asleep(self) -> bool:
+        """Each file alone can mislead: the state is S just before a sleep, and the call shows just after one."""
+        if not self.seems_asleep():
             return False
         try:
             call = self._read(self._call_fd, "syscall")

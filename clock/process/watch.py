@@ -26,6 +26,10 @@ class Watch:
     def close(self) -> None:
         self._cleanup.close()
 
+    def glance(self) -> Obstacle | None:
+        """A quick look for a thread that is awake. None proves nothing."""
+        return self.census.glance(self._page, self._now())
+
     def is_asleep(self) -> bool:
         return not isinstance(self._waits_at_rest(), Obstacle)
 
@@ -50,29 +54,23 @@ class Watch:
         """Call it only while their threads sleep, so that a wait which then remains is known to be abandoned."""
         for wait in waits:
             self._woken.add(wait)
-            self.census.threads[wait.thread].wake()
+            thread = self.census.threads[wait.thread]
+            self.census.woken.add(thread)
+            thread.wake()
 
     def has_written(self) -> bool:
         """Whether any process has called `write` since this was last asked."""
         before, self._write_calls = self._write_calls, self.census.write_calls()
         return self._write_calls != before
 
-    def _waits_at_rest(self) -> list[Wait] | Obstacle:
-        waits = self._waits_if_asleep()
-        if isinstance(waits, Obstacle) or (self._network.is_untouched() and not self._terminals.exist()):
-            return waits
-        cpu_time = self.census.cpu_time_when_asleep()
+    def _in_transit(self) -> Obstacle | None:
         if self._network.in_flight():
             return Obstacle("TCP data is on its way over the sandbox's loopback, or a connection is not accepted")
-        if self._terminals.in_flight():
-            return Obstacle("data is on its way through a terminal")
-        # What was on its way may have arrived since the threads were read.
-        waits = self._waits_if_asleep()
-        return waits if self.census.cpu_time_when_asleep() == cpu_time else Obstacle("processes keep exchanging data")
+        return Obstacle("data is on its way through a terminal") if self._terminals.in_flight() else None
 
-    def _waits_if_asleep(self) -> list[Wait] | Obstacle:
+    def _waits_at_rest(self) -> list[Wait] | Obstacle:
         with self._waker.lock:
-            published = self.census.waits_if_asleep(self._page)
+            published = self.census.waits_if_asleep(self._page, self._in_transit)
         if isinstance(published, Obstacle):
             return published
         now = self._now()

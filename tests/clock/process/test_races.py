@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -107,10 +108,39 @@ def test_no_jump_past_data_on_the_loopback(lab, parts):
 
 
 def test_the_loopback_is_watched_without_socket_diagnostics_too(lab, monkeypatch):
-    monkeypatch.setattr(network, "_open_diag", lambda _: None)
+    monkeypatch.setattr(network, "open_diagnostics", lambda _: None)
     outcome = lab.python(f"PARTS, REPEATS = [b'a', b'b'], 15\n{ECHO_SERVER}\ntime.sleep(3600)")
     assert (outcome.status, outcome.output) == (0, "")
     assert outcome.took(3600)
+
+
+@pytest.mark.parametrize(
+    ("listen_on", "connect_to", "others"),
+    [("127.0.0.1", "127.0.0.1", 0), ("::1", "::1", 0), ("::", "127.0.0.1", 0), ("127.0.0.1", "127.0.0.1", 40)],
+)
+def test_held_back_data_is_seen_on_old_and_new_connections(lab, monkeypatch, listen_on, connect_to, others):
+    if ":" in listen_on and not socket.has_dualstack_ipv6():
+        pytest.skip("this machine has no IPv6")
+    fallbacks = []
+    monkeypatch.setattr(network, "ends_in_tables", lambda folder: fallbacks.append(folder) or [])
+    outcome = lab.python(f"""
+        six = ":" in {listen_on!r}
+        family = socket.AF_INET6 if six else socket.AF_INET
+        server = socket.create_server(({listen_on!r}, 8000), family=family, dualstack_ipv6=six)
+        def connect():
+            return socket.create_connection(({connect_to!r}, 8000), timeout=3600), server.accept()[0]
+        kept = [connect() for _ in range({others})]
+        for _ in range(2):
+            client, peer = connect()
+            for _ in range(4):
+                time.sleep(1)
+                client.send(b"?"); peer.recv(1)
+                peer.send(b"a"); peer.send(b"b")  # the second waits for an acknowledgement that is put off
+                assert client.makefile("rb").read(2) == b"ab"
+            client.close()
+    """)
+    assert (outcome.status, outcome.output, fallbacks) == (0, "", [])
+    assert outcome.seconds < 1800
 
 
 def test_data_that_nobody_reads_does_not_stop_the_clock(lab):
