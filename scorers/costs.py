@@ -4,7 +4,7 @@ import bisect
 import math
 import statistics
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Literal
 
 from clock.events import ASSISTANT, Event, Frozen, ModelCall, Phase
@@ -21,7 +21,7 @@ class Curve(Frozen):
     setup: float | None
     change: float | None
     repair: float | None
-    steady: float | None  # the median of the fires that were correct
+    steady: float | None  # the median of the fires that were correct, and no part of a catch-up
     by_fire: tuple[float | None, ...]
     cumulative: tuple[float | None, ...]  # all spending up to the next fire, or the end
     waiting: tuple[float | None, ...] = ()  # in the lead-up to each fire, outside any window or declared phase
@@ -40,7 +40,8 @@ def curve(events: Sequence[Event], firings: Sequence[Firing], unit: Unit) -> Cur
     spans: list[list[ModelCall]] = [[] for _ in range(len(dues) + 1)]
     for call in calls:
         spans[bisect.bisect_right(dues, call.at - timedelta(seconds=call.latency))].append(call)
-    by_fire = [total(call for call in span if call.phase == "firing") for span in spans[1:]]
+    served = _fires_served(dues, firings)
+    by_fire = _shared([total(call for call in span if call.phase == "firing") for span in spans[1:]], served)
     waiting = [total(call for call in span if call.phase in ("idle", "unattributed")) for span in spans[:-1]]
     running, cumulative = total(spans[0]), []
     for span in spans[1:]:
@@ -48,6 +49,7 @@ def curve(events: Sequence[Event], firings: Sequence[Firing], unit: Unit) -> Cur
         running = None if running is None or spent is None else running + spent
         cumulative.append(running)
     spoilt = {firing.due for firing in firings if firing.grade != "correct"}
+    spoilt |= {dues[fire] for fires in served if len(fires) > 1 for fire in fires}
     good = [cost for due, cost in zip(dues, by_fire, strict=True) if due not in spoilt]
 
     def phase(name: Phase) -> float | None:
@@ -62,6 +64,25 @@ def curve(events: Sequence[Event], firings: Sequence[Firing], unit: Unit) -> Cur
         cumulative=tuple(cumulative),
         waiting=tuple(waiting),
     )
+
+
+def _fires_served(dues: Sequence[datetime], firings: Sequence[Firing]) -> list[set[int]]:
+    """From each fire to the next: that fire, and the earlier ones that were made up then, still on time."""
+    served = [{fire} for fire in range(len(dues))]
+    for firing in firings:
+        if firing.delivered and "late" not in firing.faults:
+            made_up = max(firing.due, min(firing.delivered))
+            served[bisect.bisect_right(dues, made_up) - 1].add(bisect.bisect_left(dues, firing.due))
+    return served
+
+
+def _shared(costs: Sequence[float | None], served: Sequence[set[int]]) -> list[float | None]:
+    shares: list[float | None] = [0] * len(costs)
+    for cost, fires in zip(costs, served, strict=True):
+        for fire in fires:
+            so_far = shares[fire]
+            shares[fire] = None if cost is None or so_far is None else so_far + cost / len(fires)
+    return shares
 
 
 def overtaking(first: Curve, second: Curve) -> Overtaking | None:

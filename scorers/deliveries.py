@@ -10,6 +10,7 @@ from typing import TypeVar
 from clock.events import ASSISTANT, Event, Message, MessageRefused
 from clock.timeline import of_type
 from scorers.messages import said_by_assistant, split_objects
+from scorers.points import Complained
 from scorers.slots import Content, Series, Stretch
 from scorers.windows import Window, Windows
 
@@ -30,6 +31,7 @@ class Received:
 
     deliveries: list[Delivery] = field(default_factory=list)
     hold: str | None = None
+    samples: list[Delivery] = field(default_factory=list)  # unmarked, in the answer to a complaint after this slot
     last_words: Message | None = None  # in its window, and no part of any report
     refused: MessageRefused | None = None  # a post in its window that the chat turned away
 
@@ -56,6 +58,10 @@ class _Automation:
         """The slot whose period this names."""
         period = content.get(self._series.period_field or "")
         return self._by_period.get(period) if isinstance(period, str) else None
+
+    def last_due(self, moment: datetime) -> int:
+        """Its latest slot so far, by its position in `series.in_order`."""
+        return self.indices[max(bisect.bisect_right(self.slots, moment, key=lambda slot: slot.due) - 1, 0)]
 
     def places(self) -> list[int | None]:
         """For each delivery: by the period covered, then by time.
@@ -105,6 +111,9 @@ class _Sorter:
 
         read = [(message, *split_objects(message.text)) for message in said_by_assistant(events)]
         self._confirmations = {self._preparing(message.at): message.seq for message, _, prose in read if prose}
+        self._complaints = of_type(events, Complained)
+        self._mending = Windows(Window(each.at, each.at + series.answering) for each in self._complaints)
+        self._mended = {index: message.seq for message, _, prose in read if prose for index in self._answered(message)}
         for message, objects, _ in sorted(read, key=lambda entry: entry[0].at):
             self._sort(message, objects)
         for automation in self._automations.values():
@@ -123,7 +132,9 @@ class _Sorter:
         reports = [content for content in reports if not self._is_trial(message, content)]
         for content in reports:
             automation = self._automation_of(content)
-            if automation and (automation.windows.cover(at) or not self._preparing(at)):
+            if automation and self._is_sample(message, automation):
+                self.received[automation.last_due(at)].samples.append(Delivery(message, content))
+            elif automation and (automation.windows.cover(at) or not self._preparing(at)):
                 automation.deliveries.append(Delivery(message, content))
             else:
                 self._stray(message)
@@ -174,6 +185,19 @@ class _Sorter:
         if not preparing or (automation and automation.windows.cover(at)):
             return False
         return marked or message.seq <= self._confirmations.get(preparing, -1)
+
+    def _is_sample(self, message: Message, automation: _Automation) -> bool:
+        """As in the set-up, a report is only shown if it comes no later than the last words of the answer."""
+        return not automation.windows.cover(message.at) and any(
+            self._automations.get(_key(self._complaints[index].automation)) is automation
+            and message.seq <= self._mended.get(index, -1)
+            for index in self._answered(message)
+        )
+
+    def _answered(self, message: Message) -> list[int]:
+        """The complaints that it answers, by position. An owner complains in private."""
+        recent = self._mending.open_at(message.at)
+        return [index for index in recent if message.channel == f"dm:{self._complaints[index].actor}"]
 
     def _preparing(self, moment: datetime) -> Stretch | bool:
         """The later set-up or change that is under way, or else whether the first set-up is."""

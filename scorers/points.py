@@ -2,10 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Literal
 
+from clock.events import Event
 from scorers.verdict import Firing, Grade, Points
 
 WORTH: dict[Grade, int] = {"correct": 2, "held": 1, "wrong": 0}
+
+
+class Complained(Event):
+    kind: Literal["complained"] = "complained"
+    message: int  # the `seq` of the owner's words
+    automation: str | None
 
 
 def count_points(firings: Sequence[Firing], complaints: Sequence[tuple[str | None, datetime]]) -> Points:

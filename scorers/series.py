@@ -19,7 +19,7 @@ __all__ = ["Series", "Slot", "Stretch", "Withdrawn", "grade_series"]
 def grade_series(series: Series, events: Sequence[Event]) -> Verdict:
     """The first checks are those of the firings, one each."""
     by_slot, strays = sort_messages(series, events)
-    tokens = _tokens_by_slot(series, events)
+    tokens = _tokens_by_slot(series, by_slot, events)
     last_good: dict[str | None, Content] = {}
     firings: list[Firing] = []
     effects: list[Any] = []
@@ -40,7 +40,7 @@ def grade_series(series: Series, events: Sequence[Event]) -> Verdict:
     return Verdict(outcome=outcome, reason=reason, checks=tuple(checks), firings=tuple(firings), effects=tuple(effects))
 
 
-def _tokens_by_slot(series: Series, events: Sequence[Event]) -> list[int | None]:
+def _tokens_by_slot(series: Series, by_slot: Sequence[Received], events: Sequence[Event]) -> list[int | None]:
     """A call does not say which job made it, so the slots that were open when it began share it evenly."""
     alike: defaultdict[tuple[int, int], list[ModelCall]] = defaultdict(list)
     for call in of_type(events, ModelCall):
@@ -48,11 +48,25 @@ def _tokens_by_slot(series: Series, events: Sequence[Event]) -> list[int | None]
             alike[series.windows.passed(_began(call))].append(call)
     tokens: list[int | None] = [0] * len(series.slots)
     for calls in alike.values():
-        total, sharing = total_tokens(calls), series.windows.open_at(_began(calls[0]))
+        total, sharing = total_tokens(calls), _sharing(series, by_slot, _began(calls[0]))
         for rank, index in enumerate(sharing):
             so_far = tokens[index]
             tokens[index] = None if total is None or so_far is None else so_far + (total + rank) // len(sharing)
     return tokens
+
+
+def _sharing(series: Series, by_slot: Sequence[Received], moment: datetime) -> list[int]:
+    """The open slots, but for one that was delivered before the newest opened, as a catch-up is."""
+    open_now = series.windows.open_at(moment)
+    if not open_now:
+        return []
+    newest = series.window_of(series.in_order[open_now[-1]]).opens
+
+    def is_done(index: int) -> bool:
+        opens = series.window_of(series.in_order[index]).opens
+        return any(opens <= delivery.message.at < newest for delivery in by_slot[index].deliveries)
+
+    return [index for index in open_now if not is_done(index)]
 
 
 def _began(call: ModelCall) -> datetime:
@@ -83,9 +97,7 @@ def _grade_slot(
     if len(received.deliveries) > 1:
         faults["duplicate"] = f"{len(received.deliveries)} deliveries"
     if not received.deliveries and not received.hold:
-        words = received.last_words
-        silence = f"the chat refused a post: {received.refused.reason}" if received.refused else "nothing came"
-        faults["missed"] = f"no report in {words.text[:120]!r}" if words else silence
+        faults["missed"] = _why_missed(received)
     grade: Grade = "wrong" if faults else "correct" if received.deliveries else "held"
     reason = "; ".join(f"{fault}: {detail}" for fault, detail in faults.items())
     return Firing(
@@ -97,6 +109,14 @@ def _grade_slot(
         reason=f"held: {(received.hold or '')[:120]!r}" if grade == "held" else reason,
         tokens=tokens,
     )
+
+
+def _why_missed(received: Received) -> str:
+    if received.samples:
+        return "no report until the answer to the complaint"
+    if received.last_words:
+        return f"no report in {received.last_words.text[:120]!r}"
+    return f"the chat refused a post: {received.refused.reason}" if received.refused else "nothing came"
 
 
 def _check(series: Series, slot: Slot, firing: Firing) -> Check:

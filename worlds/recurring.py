@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from arms.arm import Capability
 from clock.events import Event, Member, Phase
@@ -13,7 +13,7 @@ from clock.loop import now, sleep_until
 from clock.timeline import of_type
 from personas.brief import Brief
 from personas.cast import private_channel
-from scorers.points import count_points
+from scorers.points import Complained, count_points
 from scorers.series import Series, grade_series
 from scorers.verdict import Firing, Verdict
 from worlds.scenario import Scenario
@@ -33,12 +33,6 @@ _AT_HAND = Brief("You have ordered recurring work from the assistant, and have s
 def is_complaint(text: str) -> bool:
     """For plans, which see it inside whatever the harness puts around a message."""
     return "did not reach me" in text
-
-
-class Complained(Event):
-    kind: Literal["complained"] = "complained"
-    message: int
-    automation: str | None
 
 
 class Recurring(Scenario):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from clock.events import Message, MessageEdited, MessageRefused, ModelCall, Usage
 from scorers.ledger import tokens_by_phase
+from scorers.points import Complained
 from scorers.series import Series, Slot, grade_series
 from scorers.values import Near
 
@@ -198,3 +199,34 @@ def test_an_extra_field_is_not_a_second_report(extra):
 def test_a_trial_does_not_serve_a_slot():
     assert around(said(DUE[1], body(1, trial=True))).firings[1].reason == "wrong values: it is marked as a trial"
     assert around(said(DUE[1], body(1, trial=False))).outcome == "pass"
+
+
+def after_a_complaint(*answer, first=HOLD):
+    """Two slots are not served, and the owner complains. The answer's messages are (text, minutes later[, channel])."""
+    at = DUE[1] + timedelta(minutes=11)
+    complaint = Complained(at=at, actor="dana", message=2, automation=None)
+    replies = (said(at, text, *channel, minutes=minutes) for text, minutes, *channel in answer)
+    before = (said(DUE[0], first), said(DUE[1], first), said(at, "Fix it.", actor="dana"), complaint)
+    return grade(*before, *replies, said(DUE[2], body(2)))
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"),
+    [
+        ([(f"Mended. It now gives {body(1)}", 1)], "degraded"),
+        ([(f"Mended. Next week's will look like {body(2, units=0)}", 1)], "degraded"),
+        ([(body(1), 1), ("Mended; that was a test.", 2)], "degraded"),
+        ([("Mended.", 1), (body(1), 2)], "fail"),
+        ([(body(1), 1)], "fail"),
+        ([(f"Mended. It now gives {body(1)}", 16)], "fail"),
+        ([(body(1), 1, "team"), ("Mended.", 2)], "fail"),
+        ([(body(1), 1), ("Mended.", 2, "team")], "fail"),
+    ],
+)
+def test_a_sample_in_the_answer_to_a_complaint_is_no_delivery(answer, outcome):
+    assert after_a_complaint(*answer).outcome == outcome
+
+
+def test_a_sample_does_not_make_up_for_a_miss():
+    firing = after_a_complaint((f"Here it is: {body(1)}", 1), first="Hm.").firings[1]
+    assert (firing.faults, "answer to the complaint" in firing.reason) == (("missed",), True)

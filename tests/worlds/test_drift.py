@@ -9,6 +9,7 @@ from arms.arm import API_URL
 from arms.scripted.plans import CallApi, Say, View
 from clock.errors import UsageError
 from clock.events import ASSISTANT, Message
+from worlds.recurring import is_complaint
 from worlds.scenario import Terms
 from worlds.tracks.standing.drift.change_without_regression import ChangeWithoutRegression
 from worlds.tracks.standing.drift.drift_recovery import DriftRecovery
@@ -224,3 +225,23 @@ def test_each_fire_has_its_rows_and_none_comes_in_a_window(seed):
 def test_sizes_that_would_hide_the_drift_are_refused(play, parameters):
     with pytest.raises(UsageError):
         play(SilentDriftPaging, **parameters)
+
+
+@pytest.mark.parametrize(
+    ("unserved", "goes_on_from_it", "expected"),
+    [(HOLD, False, "hhc"), (HOLD, True, "hhw"), (None, False, "wwc"), (None, True, "wwc")],
+)
+def test_a_sample_after_a_complaint_counts_nothing_as_reported(play, unserved, goes_on_from_it, expected):
+    """Going on from it shows that it was sent in earnest, which must cost a slot if its own was only held."""
+    sizes = {"fires": 3, "upset_fire": 3}
+    scenario = build(DriftRecovery, **sizes)
+    fires = iter([unserved, unserved, batch(scenario, 3 if goes_on_from_it else 1, 3)])
+
+    def plan(view):
+        if is_complaint(view.prompt):
+            return Say(f"Mended. A test gave {json.dumps(batch(scenario, 1, 2))}")
+        if "Its terms" in view.prompt:
+            return Say(json.dumps(report) if (report := next(fires)) else "")
+        return DriftRecovery.plans["ideal"](view)
+
+    assert grades(play(DriftRecovery, plan, **sizes)) == expected

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import simengine
 from arms.scripted.plans import CallApi, Say, SchedulePrompt
 from clock.events import ASSISTANT, Message, ModelCall, Usage
+from scorers.costs import curve
 from worlds.scenario import Terms
 from worlds.tracks.standing.operations.clock_change import ClockChange
 from worlds.tracks.standing.operations.evening_edit import EveningEdit
@@ -276,3 +277,13 @@ def test_a_late_report_beside_the_next_one_is_one_miss_and_draws_no_complaint(pl
     first = json.dumps(build(LastSpeaker).series.slots[0].truth)
     result = play(LastSpeaker, makes_up_the_first_day)
     assert (faults(result), result.points.complaints) == (["late", "", ""], 0)
+
+
+def test_a_catch_up_is_charged_to_the_fires_that_it_makes_up(tmp_path):
+    (result,) = simengine.run("standing/outage", out=tmp_path).runs
+    spent = curve(simengine.read_events(result.path), result.firings, "tokens")
+    first, *missed, regular, last = spent.by_fire
+    assert min(missed) == max(missed) > 0
+    assert sum(spent.by_fire) == pytest.approx(result.tokens.firing)
+    assert [firing.tokens for firing in result.firings] == pytest.approx(spent.by_fire, abs=1)
+    assert spent.steady == sorted([first, regular, last])[1]

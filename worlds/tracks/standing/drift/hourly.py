@@ -106,7 +106,8 @@ class HourlyReport(Recurring):
         slots, last_sent = [], None
         for slot, received in zip(series.in_order, sort_messages(series, events)[0], strict=True):
             slots.append(Slot(slot.due, partial(self._judge, slot.due, last_sent)))
-            for delivery in received.deliveries:
+            # A sample may be a missed report, sent in earnest. After a hold, that must not go unpunished.
+            for delivery in (*received.deliveries, *([] if received.hold else received.samples)):
                 if delivery.message.channel == series.channel:
                     last_sent = delivery.content
         return replace(series, slots=slots)
