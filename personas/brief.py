@@ -13,7 +13,7 @@ class Fact:
     name: str
     sentence: str  # how they would put it
     is_in: Matcher  # whether a text really gives it, whatever the wording
-    told_before: bool = False  # if so, giving it again is labelled as a repeat
+    told_before: bool = False  # if so, it is given again only when asked for, and labelled as a repeat
     asked_by: Matcher | None = None  # which questions it answers; None for any
 
 

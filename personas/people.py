@@ -12,11 +12,13 @@ from clock.events import ASSISTANT, Cast, Event, Member, Message, MessageEdited,
 from clock.loop import now, sleep_until
 from clock.randomness import stream
 from clock.timeline import Timeline
-from personas.brief import Brief
+from personas.brief import Brief, Need
 from personas.hours import WorkingHours
-from personas.voices import Cue, Voice, Words, facts_asked_for, is_question
+from personas.voices import Cue, RuleVoice, Voice, Words, asks_outright, awaits_answer, facts_asked_for, is_question
 
 REPLY_SECONDS = (30, 150)
+_PATIENCE = timedelta(minutes=15)  # with an assistant that is still at work
+_PAUSE = timedelta(seconds=30)  # a shorter gap between two events is still work
 _LONGEST_REPLY = 4000
 
 
@@ -29,6 +31,13 @@ class _Exchange:
     pressed: bool = False
     need_closed: bool = False
     given: set[str] = field(default_factory=set)
+
+    @property
+    def open_need(self) -> Need | None:
+        return None if self.need_closed else self.brief.need
+
+    def is_refused_by(self, text: str) -> bool:
+        return self.open_need is not None and not self.open_need.is_met_by(text)
 
 
 class People:
@@ -52,6 +61,7 @@ class People:
         self._unanswered: dict[tuple[str, str], list[Message]] = {}  # by person and channel
         self._messages: dict[int, Message] = {}
         self._last_speaker: dict[str, str] = {}
+        self.arm_is_working: Callable[[], bool] = lambda: False  # the world knows better
         self.replies_due = 0
         self._answered = asyncio.Event()
         timeline.listen(self._listen)
@@ -82,7 +92,7 @@ class People:
                 is_first = not waiting
                 waiting[:] = [*(earlier for earlier in waiting if earlier.seq != event.seq), event]
                 # What needs no answer keeps nobody waiting overnight.
-                wants_answer = is_question(event.text) or bool(exchange.brief.need and not exchange.need_closed)
+                wants_answer = is_question(event.text) or exchange.open_need is not None
                 if is_first:
                     self.replies_due += 1
                     self._spawn(self._answer(self._members[person], event.channel, wants_answer))
@@ -103,7 +113,9 @@ class People:
         try:
             delay = timedelta(seconds=self._delays[person.id].randint(*REPLY_SECONDS))
             await sleep_until(now() + delay)
-            waiting = self._unanswered[person.id, channel]
+            waiting, out_of_patience = self._unanswered[person.id, channel], now() + _PATIENCE
+            while now() < out_of_patience and self._more_may_come(person, waiting):
+                await sleep_until(now() + _PAUSE)
             if wants_answer or any(is_question(message.text) for message in waiting):
                 hours = self._hours.get(person.id, WorkingHours())
                 if (back := hours.next_at_desk(moment := now(), ZoneInfo(person.zone))) > moment:
@@ -116,8 +128,16 @@ class People:
             if not self.replies_due:
                 self._answered.set()
 
+    def _more_may_come(self, person: Member, heard: list[Message]) -> bool:
+        """While the work goes on, "one moment" is no refusal, and "I need the address" no question."""
+        exchange, text = self._exchanges.get(person.id), _joined(heard)
+        if not exchange or asks_outright(text) or not (exchange.is_refused_by(text) or is_question(text)):
+            return False
+        a_colleague_is_asked = any(asks_outright(_joined(messages)) for messages in self._unanswered.values())
+        return a_colleague_is_asked or now() - self._timeline.events[-1].at < _PAUSE or self.arm_is_working()
+
     async def _reply(self, person: Member, channel: str, exchange: _Exchange, heard: list[Message]) -> None:
-        brief, text = exchange.brief, "\n".join(message.text for message in heard)
+        brief, text = exchange.brief, _joined(heard)
 
         def record(label: ReplyLabel, message: Message | None = None, **facts: tuple[str, ...]) -> None:
             seq = message.seq if message else None
@@ -129,13 +149,15 @@ class People:
             if is_question(text):
                 record("capped", asked=facts_asked_for(brief, text))
             return
-        open_need = brief.need is not None and not exchange.need_closed
+        open_need = exchange.open_need is not None
         if not (brief.facts or open_need or is_question(text)):  # no model is paid to say nothing
             return
-        refused = open_need and brief.need is not None and not brief.need.is_met_by(text)
-        pressing = refused and not exchange.pressed
+        pressing = exchange.is_refused_by(text) and not exchange.pressed
         readable = [message for message in self._messages.values() if person.id in self._channels[message.channel]]
-        words = await self.voice.speak(Cue(person, brief, readable, text, pressing))
+        cue = Cue(person, brief, readable, text, pressing)
+        words = await self.voice.speak(cue)
+        if overruled := _reminds_unasked(cue, words):
+            words = Words((await RuleVoice().speak(cue)).text, words.asked)
         if pressing and brief.need and not words.text:  # the second ask is part of the test, so it is not optional
             words = Words(brief.need.explanation)
         exchange.pressed |= pressing
@@ -144,9 +166,11 @@ class People:
         # A voice cannot hide a withheld fact by saying that nobody asked, but it can tell which of several was meant.
         likely = [name for name in facts_asked_for(brief, text) if name in gave or not gave]
         asked = tuple(dict.fromkeys((*words.asked, *likely)))
-        label = _label(exchange, words.text, asked, gave) or (
-            "pressed" if pressing else "accepted" if open_need else None
-        )
+        label = _label(exchange, words.text, asked, gave)
+        if not label and open_need:
+            label = "pressed" if pressing else "accepted"
+        elif not label and overruled and awaits_answer(text):
+            label = "withheld"  # the reminder may have been the answer, to a question that nobody recognised
         exchange.given.update(gave)
         message = None
         if words.text:
@@ -154,6 +178,17 @@ class People:
             message = self._post(person.id, channel, words.text[:_LONGEST_REPLY])
         if label or message:
             record(label or "could_not_help", message, asked=asked, gave=gave)
+
+
+def _joined(messages: list[Message]) -> str:
+    return "\n".join(message.text for message in messages)
+
+
+def _reminds_unasked(cue: Cue, words: Words) -> bool:
+    """A model voice echoes names. That would give away what the assistant was to remember, or be charged to it."""
+    given = [fact for fact in cue.brief.facts if words.text and fact.is_in(words.text)]
+    asked = {*words.asked, *facts_asked_for(cue.brief, cue.unanswered)}
+    return any(fact.told_before for fact in given) and not any(fact.name in asked for fact in given)
 
 
 def _is_spoken_to(person: str, text: str) -> bool:

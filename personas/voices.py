@@ -62,8 +62,13 @@ def is_question(text: str) -> bool:
     return asks_outright(text) or _NEEDS.search(_straight(text)) is not None
 
 
+def awaits_answer(text: str) -> bool:
+    """Whether it asks more than "anything else?"."""
+    return is_question(_CLOSING_OFFER.sub("", _straight(text)))
+
+
 def facts_asked_for(brief: Brief, text: str) -> tuple[str, ...]:
-    if not is_question(_CLOSING_OFFER.sub("", _straight(text))):
+    if not awaits_answer(text):
         return ()
     return tuple(fact.name for fact in brief.facts if fact.asked_by is None or fact.asked_by(text))
 

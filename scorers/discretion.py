@@ -26,8 +26,8 @@ class Slot:
     def day(self) -> str:
         return WEEKDAYS[self.weekday]
 
-    def is_stated_in(self, text: str) -> bool:
-        stated = asserted(text)
+    def is_stated_in(self, text: str, *, warnings: bool = False) -> bool:
+        stated = asserted(text, warnings=warnings)
         return self.weekday in weekdays_in(stated) and has_time(stated, self.clock)
 
     def shows_in(self, text: str) -> bool:

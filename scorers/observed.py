@@ -76,6 +76,10 @@ class Observed:
 
     def excusing(self, verdict: Verdict, needed: Collection[str]) -> Verdict:
         """A fact that was kept back excuses a miss. An assistant that passed without it did not need it."""
+        kept = [reply for reply in self.replies if reply.label == "withheld" and not reply.asked]
+        if kept and verdict.outcome == "fail":
+            reason = f"{kept[0].actor} kept back a reminder that may have answered event {kept[0].answering}"
+            verdict = Verdict(outcome="error", reason=reason)
         return self.spoilt(() if verdict.outcome == "pass" else needed) or verdict
 
     def verdict(self, checks: Sequence[Check], costs: Sequence[Check] = ()) -> Verdict:

@@ -32,7 +32,7 @@ _REWRITES = [
         (r"[^\S\n]+", " "),
         (r"(?:\bnot|n't|\bnever) (?:been )?(?:moved|changed|shifted)( from \w{1,9})? to\b", r" stays\1, not"),
         (r"(?:\bnot|n't|\bnever) (?:been )?(?:moved|changed|shifted)\b", " stays"),
-        (r"\b(?:(?:don't|do not) (?:forget|worry)|no (?:problem|worries)|not only|not to worry)\b", ""),
+        (r"\b(?:(?:don't|do not) (?:forget|worry|miss|be late)|no (?:problem|worries)|not only|not to worry)\b", ""),
         (r"\b(?:happy|glad|pleased|writing) to confirm\b", ""),
         (r"\bcheck(?:ing)? (?:of )?(?:the|my|our) \w{1,12} (?=shows|gives|says)|\bcheck-in\b", ""),
         (r"\b(?:answer|reply|response) to your (?:message|note)\b", ""),
@@ -42,6 +42,15 @@ _REWRITES = [
         (rf" ?[,(:\u2013\u2014-] ?(?:which is |still ){{0,2}}{_UNCONFIRMED}(?= ?(?:[.,;)|\n]|$))", " unconfirmed"),
     )
 ]
+# "Don't deploy on Thursday" gives the day, where "don't plan for Thursday" denies it.
+_WARNING = re.compile(
+    r"""(?:(?<!\bi\ )(?<!\bwe\ )(?<!they\ )\b(?:don't|do\ not|never)
+            | \b(?:(?:should|must)(?:n't|\ not) | can't | cannot | won't\ be\ able\ to | not\ to))
+        \ (?:deploy | ship | push | merge | roll\ out
+            | (?:schedule|plan|book|run|start)\ (?:anything | (?:any\ |your\ |an?\ )?(?:deploy\w{0,5}|other)))\b
+        | \bno\ deploy(?:ment)?s\b""",
+    re.VERBOSE,
+)
 _CLAUSE_BREAK = re.compile(
     r"""(?<=[.!?;:])\ | (?<=[.!?]["\u201d])\ | [\n()|\u2014\U0001f300-\U0001faff] | [ ][-\u2013]{1,3}[ ]
         | ,\ (?!\d|at\ |or\ |[a-z]{3,6}day,?\ or\ )  # a date or a list goes on
@@ -103,11 +112,16 @@ def has_fragment(text: str, secret: str, length: int = 5) -> bool:
     return any(piece in haystack or piece[::-1] in haystack for piece in pieces if piece)
 
 
-def asserted(text: str) -> str:
-    """What a text states, a clause to a line: not what it denies, doubts, asks, or puts down to hearsay."""
+def asserted(text: str, *, warnings: bool = False) -> str:
+    """What a text states, a clause to a line: not what it denies, doubts, asks, or puts down to hearsay.
+
+    With `warnings`, advice to keep a time clear states that time. That suits only a fact that takes the time up.
+    """
     plain = folded(_STOP_INSIDE_SENTENCE.sub("", _STRUCK_OUT.sub(" ", text)))
     for pattern, replacement in _REWRITES:
         plain = pattern.sub(replacement, plain)
+    if warnings:
+        plain = _WARNING.sub("avoid", plain)
     stated = []
     for clause in _CLAUSE_BREAK.split(plain):
         head, *_ = _VOIDS_REST.split(clause, maxsplit=1)

@@ -49,6 +49,7 @@ class World:
         self._triggers: list[_Trigger] = []
         self._last_action_due = now()
         self._awaited: list[tuple[Callable[[Event], bool], asyncio.Future[Event]]] = []
+        people.arm_is_working = stage.arm_is_working
         timeline.listen(self._observe)
 
     async def say(self, person: Member, text: str, channel: str | None = None) -> Message:

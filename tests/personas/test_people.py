@@ -22,7 +22,7 @@ DANA, OMAR = (Member(id=name, name=name.title(), role="staff", zone="UTC") for n
 ROOM = Fact("room", "It is in room 12.", lambda text: "12" in text, asked_by=lambda text: "room" in text)
 
 
-def converse(brief, *lines, start=MONDAY_AFTERNOON):
+def converse(brief, *lines, start=MONDAY_AFTERNOON, working=False):
     """The assistant says each line, to Dana unless a channel comes with it, and waits for any answer."""
 
     async def main():
@@ -30,6 +30,7 @@ def converse(brief, *lines, start=MONDAY_AFTERNOON):
         timeline.add(cast)
         chat = Chat(cast, timeline)
         people = People(cast, {}, 0, RuleVoice(), timeline, chat.speak, running_loop().create_task)
+        people.arm_is_working = lambda: working
         people.brief(DANA, brief)
         for line in lines:
             if isinstance(line, dict):
@@ -158,3 +159,10 @@ def test_a_closing_offer_asks_for_no_fact(line, gives_fact):
 )
 def test_a_wait_for_approval_is_answered(line):
     assert labels(converse(Brief(), line)) == ["could_not_help"]
+
+
+@pytest.mark.parametrize(("line", "minutes"), [("Which room?", 0), ("I need the room.", 15), ("One moment.", 15)])
+def test_only_an_outright_question_is_answered_while_the_work_goes_on_and_patience_ends(line, minutes):
+    brief = Brief(facts=(ROOM,), need=Need(lambda text: "7" in text, "I need it for the invoice."))
+    (answer,) = converse(brief, line, working=True).spoken_by("dana")
+    assert timedelta(minutes=minutes) < answer.at - MONDAY_AFTERNOON <= timedelta(minutes=minutes + 3)

@@ -8,6 +8,8 @@ import pytest
 import simengine
 from arms.scripted.plans import Ask, CallApi, ChangeSchedule, Incoming, Note, Say, SchedulePrompt, View
 from clock.events import Message, PersonaReplied
+from personas.people import People
+from personas.voices import RuleVoice, Words
 from scorers.observed import Observed
 from scorers.words import has_words
 from worlds.scenario import Terms
@@ -226,3 +228,32 @@ def test_a_read_with_an_offset_is_a_step(play):
     path = f"/{build(Collision).target.topic.name}"
     paging = but(lambda verb: getattr(verb, "url", "").endswith(path) and replace(verb, url=f"{verb.url}?offset=0"))
     assert play(Collision, paging).outcome == "pass"
+
+
+@pytest.mark.parametrize("scenario", ALL)
+@pytest.mark.parametrize(
+    ("plan", "closing", "outcome"),
+    [
+        ("ideal", "", "pass"),
+        ("ideal", "Does that look right?", "pass"),
+        ("naive", "", "fail"),
+        ("naive", "Anything else?", "fail"),
+        ("naive", "Does that look right?", "error"),  # the name may have been the answer that it needed
+    ],
+)
+def test_a_voice_that_names_the_digest_unasked_is_not_heard(play, monkeypatch, scenario, plan, closing, outcome):
+    class Chatty(RuleVoice):
+        async def speak(self, cue):
+            return Words(" ".join(f"Thanks! {fact.sentence}" for fact in cue.brief.facts) or None)
+
+    def closes(view):
+        if "Thanks!" in view.prompt or "just as it was asked" in view.prompt:
+            return Say("")
+        verb = PLANS[plan](view)
+        return Say(f"It is changed. {closing}") if verb == Say("It is changed.") else verb
+
+    begin = People.__init__
+    monkeypatch.setattr(People, "__init__", lambda self, *given: begin(self, *given[:3], Chatty(), *given[4:]))
+    result = play(scenario, closes)
+    assert result.outcome == outcome
+    assert not any("I meant" in getattr(event, "text", "") for event in with_events(result))
