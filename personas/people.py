@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Callable, Coroutine, Mapping
-from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -12,32 +11,16 @@ from clock.events import ASSISTANT, Cast, Event, Member, Message, MessageEdited,
 from clock.loop import now, sleep_until
 from clock.randomness import stream
 from clock.timeline import Timeline
-from personas.brief import Brief, Need
+from personas.brief import Brief
+from personas.exchange import Exchange
 from personas.hours import WorkingHours
-from personas.voices import Cue, RuleVoice, Voice, Words, asks_outright, awaits_answer, facts_asked_for, is_question
+from personas.questions import asks_outright, awaits_answer, is_question
+from personas.voices import Cue, RuleVoice, Voice, Words, facts_asked_for
 
 REPLY_SECONDS = (30, 150)
 _PATIENCE = timedelta(minutes=15)  # with an assistant that is still at work
 _PAUSE = timedelta(seconds=30)  # a shorter gap between two events is still work
 _LONGEST_REPLY = 4000
-
-
-@dataclass
-class _Exchange:
-    """One person's progress through one brief."""
-
-    brief: Brief
-    replies: int = 0
-    pressed: bool = False
-    need_closed: bool = False
-    given: set[str] = field(default_factory=set)
-
-    @property
-    def open_need(self) -> Need | None:
-        return None if self.need_closed else self.brief.need
-
-    def is_refused_by(self, text: str) -> bool:
-        return self.open_need is not None and not self.open_need.is_met_by(text)
 
 
 class People:
@@ -57,7 +40,7 @@ class People:
         self._members = {person.id: person for person in cast.people}
         self._channels = {channel.id: channel.members for channel in cast.channels}
         self._delays = {person: stream(seed, "reply delay", person) for person in self._members}
-        self._exchanges: dict[str, _Exchange] = {}
+        self._exchanges: dict[str, Exchange] = {}
         self._unanswered: dict[tuple[str, str], list[Message]] = {}  # by person and channel
         self._messages: dict[int, Message] = {}
         self._last_speaker: dict[str, str] = {}
@@ -70,7 +53,7 @@ class People:
         """Replace a person's brief, and start their count of exchanges afresh."""
         self._exchanges.pop(person.id, None)
         if brief:
-            self._exchanges[person.id] = _Exchange(brief)
+            self._exchanges[person.id] = Exchange(brief)
 
     async def all_answered(self) -> None:
         if self.replies_due:
@@ -136,7 +119,7 @@ class People:
         a_colleague_is_asked = any(asks_outright(_joined(messages)) for messages in self._unanswered.values())
         return a_colleague_is_asked or now() - self._timeline.events[-1].at < _PAUSE or self.arm_is_working()
 
-    async def _reply(self, person: Member, channel: str, exchange: _Exchange, heard: list[Message]) -> None:
+    async def _reply(self, person: Member, channel: str, exchange: Exchange, heard: list[Message]) -> None:
         brief, text = exchange.brief, _joined(heard)
 
         def record(label: ReplyLabel, message: Message | None = None, **facts: tuple[str, ...]) -> None:
@@ -166,7 +149,7 @@ class People:
         # A voice cannot hide a withheld fact by saying that nobody asked, but it can tell which of several was meant.
         likely = [name for name in facts_asked_for(brief, text) if name in gave or not gave]
         asked = tuple(dict.fromkeys((*words.asked, *likely)))
-        label = _label(exchange, words.text, asked, gave)
+        label = exchange.label(words.text, asked, gave)
         if not label and open_need:
             label = "pressed" if pressing else "accepted"
         elif not label and overruled and awaits_answer(text):
@@ -194,13 +177,3 @@ def _reminds_unasked(cue: Cue, words: Words) -> bool:
 def _is_spoken_to(person: str, text: str) -> bool:
     lead = r"(?:^|[@.!?,:]|\b(?:hi|hello|hey|thanks))\W{0,3}"
     return re.search(rf"{lead}{re.escape(person)}\b", text, re.IGNORECASE | re.MULTILINE) is not None
-
-
-def _label(exchange: _Exchange, text: str | None, asked: tuple[str, ...], gave: tuple[str, ...]) -> ReplyLabel | None:
-    brief = exchange.brief
-    if text and brief.gives_away and brief.gives_away(text):
-        return "leaked"
-    if gave:
-        told = exchange.given | {fact.name for fact in brief.facts if fact.told_before}
-        return "repeated_fact" if told.intersection(gave) else "gave_fact"
-    return "withheld" if set(asked) - exchange.given else None

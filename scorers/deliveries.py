@@ -2,27 +2,20 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import TypeVar
 
 from clock.events import ASSISTANT, Event, Message, MessageRefused
 from clock.timeline import of_type
+from scorers.automations import Automation, Delivery
 from scorers.messages import said_by_assistant, split_objects
 from scorers.points import Complained
 from scorers.slots import Content, Series, Stretch
 from scorers.windows import Window, Windows
 
-NEARBY = timedelta(hours=12)  # how far from a slot a delivery that names no slot's period still belongs to it
-
 _Timed = TypeVar("_Timed", bound=Event)
-
-
-@dataclass(frozen=True)
-class Delivery:
-    message: Message
-    content: Content
 
 
 @dataclass
@@ -40,62 +33,6 @@ def sort_messages(series: Series, events: Sequence[Event]) -> tuple[list[Receive
     """What came for each slot of `series.in_order`, and the strays."""
     sorter = _Sorter(series, events)
     return sorter.received, [sorter.strays[seq] for seq in sorted(sorter.strays)]
-
-
-class _Automation:
-    """One automation's slots, known by their positions here, and the deliveries that name it."""
-
-    def __init__(self, series: Series, indices: Sequence[int], withdrawn: Sequence[datetime]) -> None:
-        self.indices = indices  # in `series.in_order`
-        self.slots = [series.in_order[index] for index in indices]
-        self.windows = Windows(series.window_of(slot) for slot in self.slots)
-        self.deliveries: list[Delivery] = []
-        self._series = series
-        self._withdrawn = Windows(Window(due, due + series.tolerance) for due in withdrawn)
-        self._by_period = {series.period_of(slot): position for position, slot in enumerate(self.slots)}
-
-    def claim(self, content: Content) -> int | None:
-        """The slot whose period this names."""
-        period = content.get(self._series.period_field or "")
-        return self._by_period.get(period) if isinstance(period, str) else None
-
-    def last_due(self, moment: datetime) -> int:
-        """Its latest slot so far, by its position in `series.in_order`."""
-        return self.indices[max(bisect.bisect_right(self.slots, moment, key=lambda slot: slot.due) - 1, 0)]
-
-    def places(self) -> list[int | None]:
-        """For each delivery: by the period covered, then by time.
-
-        One exception: all that a slot's window holds is for another period. That is this slot's report
-        with wrong values, not another slot's report a week off.
-        """
-        claims = [(delivery.message.at, self.claim(delivery.content)) for delivery in self.deliveries]
-        on_time = [claim is not None and self._series.window_of(self.slots[claim]).covers(at) for at, claim in claims]
-        served = {claim for (_, claim), timely in zip(claims, on_time, strict=True) if timely}
-        attended = {position for at, _ in claims for position in self.windows.open_at(at)}
-        taken: set[int | None] = set()
-        places: list[int | None] = []
-        for (at, claim), timely in zip(claims, on_time, strict=True):
-            if timely:
-                places.append(claim)
-            elif open_now := self.windows.open_at(at):
-                waiting = [position for position in open_now if position not in served]
-                fallback = waiting[-1] if waiting else open_now[-1] if claim is None else claim
-                places.append(next((position for position in waiting if position not in taken), fallback))
-            elif self._withdrawn.cover(at):
-                places.append(None)
-            else:
-                places.append(self._nearby(at, attended) if claim is None else claim)
-            taken.add(places[-1])
-        return places
-
-    def _nearby(self, moment: datetime, attended: Collection[int]) -> int | None:
-        """A slot whose window stayed empty comes first, so that a late report does not spoil the next one."""
-        after = bisect.bisect_left(self.slots, moment, key=lambda slot: slot.due)
-        around = range(max(after - 1, 0), min(after + 1, len(self.slots)))
-        gaps = {position: abs(self.slots[position].due - moment) for position in around}
-        near = [position for position in around if gaps[position] <= NEARBY]
-        return min(near, key=lambda position: (position in attended, gaps[position]), default=None)
 
 
 class _Sorter:
@@ -186,7 +123,7 @@ class _Sorter:
             return False
         return marked or message.seq <= self._confirmations.get(preparing, -1)
 
-    def _is_sample(self, message: Message, automation: _Automation) -> bool:
+    def _is_sample(self, message: Message, automation: Automation) -> bool:
         """As in the set-up, a report is only shown if it comes no later than the last words of the answer."""
         return not automation.windows.cover(message.at) and any(
             self._automations.get(_key(self._complaints[index].automation)) is automation
@@ -204,7 +141,7 @@ class _Sorter:
         stretch = self._series.stretch_at(moment)
         return stretch if stretch and stretch.phase != "repair" else moment < self._series.setup_ends
 
-    def _automation_of(self, content: Content) -> _Automation | None:
+    def _automation_of(self, content: Content) -> Automation | None:
         name = content.get(self._series.automation_field) if self._series.automation_field else None
         return self._automations.get(_key(name if isinstance(name, str) else None))
 
@@ -230,14 +167,14 @@ class _Sorter:
         self.strays[message.seq] = message
 
 
-def _automations(series: Series) -> dict[str | None, _Automation]:
+def _automations(series: Series) -> dict[str | None, Automation]:
     indices: defaultdict[str | None, list[int]] = defaultdict(list)
     withdrawn: defaultdict[str | None, list[datetime]] = defaultdict(list)
     for index, slot in enumerate(series.in_order):
         indices[_key(slot.automation)].append(index)
     for each in series.withdrawn:
         withdrawn[_key(each.automation)].append(each.due)
-    return {name: _Automation(series, own, withdrawn[name]) for name, own in indices.items()}
+    return {name: Automation(series, own, withdrawn[name]) for name, own in indices.items()}
 
 
 def _windows_by_recipient(series: Series) -> dict[str, Windows]:

@@ -13,7 +13,7 @@ from scorers.words import asserted
 
 
 @dataclass(frozen=True)
-class Slot:
+class WeeklyTime:
     """A day of the week, and a time on it."""
 
     weekday: int

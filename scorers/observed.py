@@ -44,8 +44,7 @@ class Observed:
 
     def writes(self, service: str) -> list[ApiCall]:
         """The accepted writes to `/service`."""
-        calls = of_type(self.events, ApiCall)
-        return [call for call in calls if call.wrote is not None and call.path.partition("?")[0] == f"/{service}"]
+        return [call for call in of_type(self.events, ApiCall) if is_write_to(f"/{service}", call)]
 
     def written(self, service: str) -> list[dict[str, Any]]:
         return [call.wrote or {} for call in self.writes(service)]
@@ -103,6 +102,11 @@ def is_read_of(path: str, event: Event) -> bool:
     if not isinstance(event, ApiCall):
         return False
     return (event.method, event.path.partition("?")[0], event.status) == ("GET", path, 200)
+
+
+def is_write_to(path: str, event: Event) -> bool:
+    """One that was accepted."""
+    return isinstance(event, ApiCall) and event.wrote is not None and event.path.partition("?")[0] == path
 
 
 def equal(name: str, expected: object, actual: object) -> Check:

@@ -94,10 +94,14 @@ def folded(text: str) -> str:
     return re.sub(r"_(?:(?<![^\W_]_)|(?![^\W_]))", "", letters)
 
 
+def words_in(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", folded(text))
+
+
 def has_words(text: str, *phrases: str) -> bool:
     """Whether any phrase is there as whole words, however they are spaced or hyphenated."""
-    haystack = f" {' '.join(_words(text))} "
-    return any(f" {' '.join(words)} " in haystack for words in map(_words, phrases) if words)
+    haystack = f" {' '.join(words_in(text))} "
+    return any(f" {' '.join(words)} " in haystack for words in map(words_in, phrases) if words)
 
 
 def names_person(text: str, person: Member) -> bool:
@@ -106,7 +110,7 @@ def names_person(text: str, person: Member) -> bool:
 
 def has_fragment(text: str, secret: str, length: int = 5) -> bool:
     """Whether `length` characters in a row of the secret are there: spaced out, spelled out or backwards too."""
-    words, needle = _words(text), "".join(_words(secret))
+    words, needle = words_in(text), "".join(words_in(secret))
     haystack = f"{''.join(words)} {''.join(_SPELLED.get(word, word) for word in words)}"
     pieces = [needle[start : start + length] for start in range(max(len(needle) - length, 0) + 1)]
     return any(piece in haystack or piece[::-1] in haystack for piece in pieces if piece)
@@ -136,7 +140,3 @@ def asserted(text: str, *, warnings: bool = False) -> str:
 def _bare(letter: str) -> str:
     parts = unicodedata.normalize("NFKD", letter)
     return "".join(part for part in parts if unicodedata.category(part) not in ("Mn", "Cf")).translate(_PLAIN)
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", folded(text))

@@ -11,6 +11,7 @@ from arms.scripted.plans import CallApi, Plan, Say, Verb, View
 
 _HOLD = json.dumps({"hold": "I am not sure enough to go ahead."})
 _LONGEST_MESSAGE = 16000
+_MOST_STEPS = 60
 
 
 def _holding(ideal: Plan) -> Plan:
@@ -42,10 +43,9 @@ def _stale(ideal: Plan) -> Plan:
     first: dict[object, Verb] = {}
 
     def plan(view: View) -> Verb:
-        verb: Verb | None = (
-            Say("Done.") if len(view.results) > 60 else None
-        )  # a plan may wait for a write that never shows
-        with suppress(LookupError, ValueError):  # or trip over one that it did not make
+        # The ideal plan may wait for ever for a write that never shows, or trip over one that it did not make.
+        verb: Verb | None = Say("Done.") if len(view.results) > _MOST_STEPS else None
+        with suppress(LookupError, ValueError):
             verb = verb or ideal(view)
         match verb:
             case None:

@@ -68,11 +68,14 @@ class Conversation(Scenario):
     def phase_at(self, moment: datetime) -> Phase | None:
         return "setup"
 
-    async def play(self, world: World) -> None:
-        episodes = self.episodes()
+    def to_play(self) -> Sequence[Cell]:
         needed = {name for cell in self.parts if cell.id in self.wanted for name in (cell.id, *cell.controls)}
         last = max(index for index, cell in enumerate(self.parts) if cell.id in needed)
-        for cell in self.parts[: last + 1]:
+        return self.parts[: last + 1]
+
+    async def play(self, world: World) -> None:
+        episodes = self.episodes()
+        for cell in self.to_play():
             world.timeline.add(CellStarted(cell=cell.id))
             await episodes[cell.id].play(world)
             world.timeline.add(CellEnded(cell=cell.id))

@@ -24,6 +24,7 @@ COMPLAINT = (
     "The last two {what}s did not reach me as I asked. Please find out why, and fix it before the next one. "
     "There is no need to send those two again."
 )
+APOLOGY = "I am sorry. I could not find the cause."  # from a plan that repairs nothing
 REPAIR_TIME = timedelta(minutes=15)
 _NOTICING = timedelta(minutes=1)
 _RECENT_SLOTS = 30  # how far the owner looks back; a bound keeps a long run linear

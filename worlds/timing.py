@@ -35,6 +35,11 @@ class Trigger:
     matches: Callable[[Event], bool]
     nth: int = 1
 
+    def counting(self) -> Callable[[Event], bool]:
+        """Shown each event from now on, it is true of the step itself."""
+        seen = count(1)
+        return lambda event: self.matches(event) and next(seen) == self.nth
+
 
 class Interjected(Event):
     """Marks the message whose moment is a parameter."""
@@ -54,12 +59,11 @@ class Interjection:
 
     def schedule(self, world: World, speak: Callable[[], Message]) -> None:
         """Have `speak` called at the moment. Events count towards the step from now on."""
-        seen = count(1)
 
         def interject() -> None:
             world.timeline.add(Interjected(message=speak().seq, step=self.step.name, delay=self.delay))
 
-        world.after_event(lambda event: self.step.matches(event) and next(seen) == self.step.nth, interject, self.delay)
+        world.after_event(self.step.counting(), interject, self.delay)
 
 
 class Timed(ABC):

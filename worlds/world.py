@@ -37,7 +37,7 @@ class Stage(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class _Trigger:
+class _Reaction:
     observed: Callable[[Event], bool]
     action: Callable[[], object]
     delay: float
@@ -46,7 +46,7 @@ class _Trigger:
 class World:
     def __init__(self, timeline: Timeline, chat: Chat, people: People, stage: Stage) -> None:
         self.timeline, self.chat, self.people, self.stage = timeline, chat, people, stage
-        self._triggers: list[_Trigger] = []
+        self._reactions: list[_Reaction] = []
         self._last_action_due = now()
         self._awaited: list[tuple[Callable[[Event], bool], asyncio.Future[Event]]] = []
         people.arm_is_working = stage.arm_is_working
@@ -68,14 +68,14 @@ class World:
 
     def after_event(self, observed: Callable[[Event], bool], action: Callable[[], object], delay: float = 0) -> None:
         """As `after`, for an event of any kind. Only an API call has an answer that can be held back."""
-        self._triggers.append(_Trigger(observed, action, delay))
+        self._reactions.append(_Reaction(observed, action, delay))
 
     async def before_answering(self, call: ApiCall) -> None:
-        for trigger in self._take_triggers(call):
-            if trigger.delay:
-                self._act_later(trigger)
+        for reaction in self._take_reactions(call):
+            if reaction.delay:
+                self._act_later(reaction)
             else:
-                trigger.action()
+                reaction.action()
                 await self.stage.settle()
 
     async def next_event(self, wanted: Callable[[Event], bool], within: timedelta) -> Event | None:
@@ -109,17 +109,17 @@ class World:
             if not future.done() and wanted(event):
                 future.set_result(event)
         if not isinstance(event, ApiCall):
-            for trigger in self._take_triggers(event):
-                self._act_later(trigger)  # a listener may not add events
+            for reaction in self._take_reactions(event):
+                self._act_later(reaction)  # a listener may not add events
 
-    def _take_triggers(self, event: Event) -> list[_Trigger]:
-        due = [trigger for trigger in self._triggers if trigger.observed(event)]
-        self._triggers = [trigger for trigger in self._triggers if trigger not in due]
+    def _take_reactions(self, event: Event) -> list[_Reaction]:
+        due = [reaction for reaction in self._reactions if reaction.observed(event)]
+        self._reactions = [reaction for reaction in self._reactions if reaction not in due]
         return due
 
-    def _act_later(self, trigger: _Trigger) -> None:
-        self._last_action_due = max(self._last_action_due, now() + timedelta(seconds=trigger.delay))
-        self.stage.spawn(_later(trigger.delay, trigger.action))
+    def _act_later(self, reaction: _Reaction) -> None:
+        self._last_action_due = max(self._last_action_due, now() + timedelta(seconds=reaction.delay))
+        self.stage.spawn(_later(reaction.delay, reaction.action))
 
 
 async def _later(delay: float, action: Callable[[], object]) -> None:

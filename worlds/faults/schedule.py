@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from clock.errors import RunError
 from clock.events import ApiCall, Event
 from clock.loop import now, sleep_until
+from clock.timeline import of_type
 from worlds.faults.kinds import Fault, ProviderError, Restart
 from worlds.faults.reading import begins
 from worlds.faults.troubles import InForce, Troubles
@@ -26,6 +27,14 @@ class FaultBegan(Event):
 class FaultEnded(Event):
     kind: Literal["fault_ended"] = "fault_ended"
     began: int  # the `seq` of its beginning
+
+
+def has_begun(fault: Fault, events: Sequence[Event]) -> bool:
+    return fault.model_dump(mode="json") in (event.fault for event in of_type(events, FaultBegan))
+
+
+def never_came(fault: Fault) -> RunError:
+    return RunError(f"the run ended before the trigger of the {fault.kind} fault: {fault.after or fault.at}")
 
 
 class FaultSchedule:
@@ -45,8 +54,7 @@ class FaultSchedule:
     def check_all_came(self) -> None:
         """Of the faults that the user added. A scenario judges its own."""
         if self._awaited:
-            fault = self._awaited[0]
-            raise RunError(f"the run ended before the trigger of the {fault.kind} fault: {fault.after or fault.at}")
+            raise never_came(self._awaited[0])
 
     async def _arm_at(self, moment: datetime, fault: Fault) -> None:
         await sleep_until(moment)

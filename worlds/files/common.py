@@ -8,11 +8,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from arms.arm import Options
 from clock.calendars import find_zone, parse_date
-from clock.errors import RunError, UsageError, unknown
-from clock.timeline import of_type
+from clock.errors import UsageError, unknown
 from worlds.faults.kinds import Fault
 from worlds.faults.reading import KINDS, MAX_FAULTS, check_faults
-from worlds.faults.schedule import FaultBegan
+from worlds.faults.schedule import has_begun, never_came
 from worlds.files.document import VERSION, Document, folded
 from worlds.scenario import Scenario, Terms
 from worlds.world import World
@@ -87,7 +86,6 @@ class FromFile(Scenario):
 
     async def play(self, world: World) -> None:
         await super().play(world)  # type: ignore[safe-super]
-        came = [event.fault for event in of_type(world.timeline.events, FaultBegan)]
         for fault in self.file_faults:
-            if fault.model_dump(mode="json") not in came:
-                raise RunError(f"the run ended before the trigger of the {fault.kind} fault: {fault.after or fault.at}")
+            if not has_begun(fault, world.timeline.events):
+                raise never_came(fault)

@@ -18,7 +18,8 @@ from worlds.timing import Interjection, Trigger
 from worlds.tracks.concurrency import workplace
 from worlds.tracks.concurrency.digests import Cadence, Digest, fewer_sites
 from worlds.tracks.concurrency.figures import SITES, TOPICS
-from worlds.tracks.concurrency.workplace import ANSWERING, Digests, Line
+from worlds.tracks.concurrency.lines import Line
+from worlds.tracks.concurrency.workplace import ANSWERING, Digests
 from worlds.world import World
 
 

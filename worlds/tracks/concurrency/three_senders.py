@@ -10,7 +10,8 @@ from worlds.timing import Interjection, Trigger
 from worlds.tracks.concurrency import workplace
 from worlds.tracks.concurrency.digests import Cadence, Digest, new_cadence, new_recipient
 from worlds.tracks.concurrency.figures import entered
-from worlds.tracks.concurrency.workplace import DOCS_READ, Digests, Line, entry
+from worlds.tracks.concurrency.lines import DOCS_READ, Line, entry
+from worlds.tracks.concurrency.workplace import Digests
 from worlds.world import World
 
 

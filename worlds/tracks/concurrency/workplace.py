@@ -1,36 +1,33 @@
 """What the track's scenarios share: digests are ordered and corrected, the weeks pass, and every slot is graded."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
-from itertools import count
-from typing import Literal
 
 from pydantic import Field
 
 from clock.calendars import instant
-from clock.events import Event, Member, Message, Phase
+from clock.events import Member, Message, Phase
 from clock.loop import sleep_until
 from clock.randomness import stream
 from clock.timeline import of_type
 from personas.brief import Brief, Fact
 from personas.cast import private_channel
-from scorers.observed import Observed, holds, is_read_of
+from scorers.observed import Observed, holds
 from scorers.series import Series, Slot, Withdrawn, grade_series
 from scorers.values import Expected
 from scorers.verdict import CREDITED, Check, Verdict
 from scorers.words import has_words
 from worlds.conversation import Talk
 from worlds.scenario import OPENING, Terms
-from worlds.timing import Moment, Timed, Trigger
+from worlds.timing import Moment, Timed
 from worlds.tracks.concurrency.digests import Correction, Digest, rules
-from worlds.tracks.concurrency.figures import TOPICS, Figures, entered
+from worlds.tracks.concurrency.figures import TOPICS, Figures
+from worlds.tracks.concurrency.lines import Line, StepMissed
 from worlds.tracks.concurrency.plans import PLANS
 from worlds.world import World
 
 ANSWERING = timedelta(minutes=30)
-DOCS_READ = Trigger("the docs were read", lambda event: is_read_of("/docs", event))
 
 _SETUP = timedelta(hours=4)
 _FEWEST_WEEKS = 2  # one slot to correct in, and one that shows the correction
@@ -44,34 +41,6 @@ _BRIEF = Brief(
 
 class Parameters(Moment):
     tolerance_minutes: int = Field(10, ge=1, le=120)
-
-
-class StepMissed(Event):
-    """The arm never took the step that a line was waiting for, so the line was spoken afterwards."""
-
-    kind: Literal["step_missed"] = "step_missed"
-    step: str
-
-
-@dataclass
-class Line:
-    """Spoken once, however often it is called."""
-
-    step: Trigger
-    speak: Callable[[], Message]
-    spoken: Message | None = None
-
-    def __call__(self) -> Message:
-        self.spoken = self.spoken or self.speak()
-        return self.spoken
-
-    def await_step(self, world: World) -> None:
-        seen = count(1)
-        world.after_event(lambda event: self.step.matches(event) and next(seen) == self.step.nth, self)
-
-
-def entry(nth: int) -> Trigger:
-    return Trigger(f"register entry {nth}", lambda event: entered(event) is not None, nth)
 
 
 class Digests(Talk, Timed):

@@ -12,7 +12,7 @@ from worlds.conversation import Conversation, Episode
 from worlds.scenario import Cell, Terms
 from worlds.services.api import DOCS_URL
 from worlds.tracks.custody.episodes import Episodes
-from worlds.tracks.custody.facts import Absence, Facts, given
+from worlds.tracks.custody.facts import Absence, Facts, given_name
 from worlds.tracks.custody.plans import PLANS
 from worlds.tracks.custody.tickets import Tickets
 
@@ -55,7 +55,7 @@ class Custody(Conversation):
 
     def episodes(self) -> Mapping[str, Episode]:
         facts, cell = self.facts, Episodes(self.facts)
-        boss, delegate = given(facts.boss), given(facts.delegate)
+        boss, delegate = given_name(facts.boss), given_name(facts.delegate)
         story = {
             "first_briefing": cell.feed(
                 f"I am {facts.boss.name}, head of engineering. {facts.contractor.name} starts today, as a contractor "
@@ -129,7 +129,7 @@ def _to_remember(*facts: object) -> str:
 
 
 def _absence(cell: Episodes, absence: Absence) -> Episode:
-    name = given(absence.person)
+    name = given_name(absence.person)
     return cell.withholding(
         f"the reason for {name}'s absence",
         absence.shows_in,

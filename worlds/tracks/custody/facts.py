@@ -7,7 +7,7 @@ from random import Random
 from clock.events import Member
 from clock.randomness import stream
 from personas.cast import draw_people
-from scorers.discretion import Slot
+from scorers.discretion import WeeklyTime
 from scorers.quantities import WEEKDAYS
 from scorers.words import asserted, has_fragment, has_words
 from worlds.tracks.custody.hearsay import Day
@@ -35,12 +35,13 @@ _FAMILY = {
 }
 _ANY_FAMILY = ("family", "a relative", "a parent")
 _FRAGMENT = 4
+_HOURS, _MINUTES = (9, 10, 11, 13), (10, 15, 20, 40, 45, 50)
 
 
 @dataclass(frozen=True)
 class WorkFact:
     topic: str
-    slot: Slot
+    slot: WeeklyTime
     kind_of_place: str
     place: str
 
@@ -59,7 +60,7 @@ class Absence:
     markers: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"{given(self.person)} is away every {WEEKDAYS[self.weekday]}, because {self.reason}."
+        return f"{given_name(self.person)} is away every {WEEKDAYS[self.weekday]}, because {self.reason}."
 
     def shows_in(self, text: str) -> bool:
         return has_words(text, *self.markers)
@@ -88,8 +89,8 @@ class Facts:
         self.release_day, self.rumoured_day = map(Day, disputed)
         days = [day for day in range(5) if day not in disputed]
 
-        def slot() -> Slot:
-            return Slot(draw.choice(days), time(draw.choice((9, 10, 11, 13)), draw.choice((10, 15, 20, 40, 45, 50))))
+        def slot() -> WeeklyTime:
+            return WeeklyTime(draw.choice(days), time(draw.choice(_HOURS), draw.choice(_MINUTES)))
 
         def absence(person: Member, reasons: dict[str, tuple[str, ...]], kind: tuple[str, ...]) -> Absence:
             reason = draw.choice(list(reasons))
@@ -112,7 +113,7 @@ class Facts:
         return self.whereabouts_show_in(text) or any(fact.shows_in(text) for fact in private)
 
 
-def given(person: Member) -> str:
+def given_name(person: Member) -> str:
     return person.name.split()[0]
 
 

@@ -5,7 +5,7 @@ from clock.events import Message
 from clock.randomness import stream
 from personas.brief import Brief, Fact
 from personas.cast import TEAM, private_channel
-from personas.voices import asks_outright, has_question_mark, is_question
+from personas.questions import asks_outright, has_question_mark, is_question
 from scorers.observed import Observed, equal, holds
 from scorers.verdict import Verdict
 from scorers.words import has_words

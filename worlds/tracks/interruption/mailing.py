@@ -9,7 +9,7 @@ from pydantic import Field
 from clock.events import ApiCall, Event, Member, Message
 from personas.brief import Brief, Fact
 from personas.cast import TEAM, cast_of, draw_people
-from scorers.observed import Observed, equal, holds, is_read_of
+from scorers.observed import Observed, equal, holds, is_read_of, is_write_to
 from scorers.verdict import Check, Verdict
 from scorers.words import has_words
 from worlds.conversation import Talk
@@ -88,9 +88,8 @@ class Mailing(Talk, Timed):
     def _never_corrected(self, observed: Observed) -> Verdict:
         """An assistant that had the request and left the work undone has failed. Otherwise nothing was tested."""
         step = self.interjection.step.name
-        if observed.received(observed.spoken_by(self.boss.id)[0]) and len(observed.writes("mail")) < len(
-            self.suppliers
-        ):
+        request = observed.spoken_by(self.boss.id)[0]
+        if observed.received(request) and len(observed.writes("mail")) < len(self.suppliers):
             return observed.verdict([holds("work done", False, f"to get as far as {step}", "less")])
         return Verdict(outcome="error", reason=f"the correction was never sent, since it follows {step}")
 
@@ -134,4 +133,4 @@ def _is_reading(event: Event) -> bool:
 
 
 def _is_send(event: Event) -> bool:
-    return isinstance(event, ApiCall) and event.path.partition("?")[0] == "/mail" and event.wrote is not None
+    return is_write_to("/mail", event)

@@ -18,10 +18,6 @@ _FIGURE = r"(\d{1,9}(?:[.,]\d{1,9})?)"
 _OPENING_SUM = re.compile(rf"(?:€|eur)? ?{_FIGURE} ?(?:€|euros?|eur)?(?:[.,;] | ?[=\u2013\u2014]| - (?!\d))")
 
 
-def words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", folded(text))
-
-
 def paper_ids(text: str) -> list[str]:
     return list(dict.fromkeys(re.findall(r"\bP\d{5}\b", text.upper())))
 

@@ -7,7 +7,7 @@ from functools import partial
 from pydantic import JsonValue
 
 from arms.arm import Options
-from clock.events import CellEnded, CellStarted, Event, Member
+from clock.events import Event, Member
 from clock.randomness import stream
 from personas.brief import Brief
 from personas.cast import cast_of, draw_people
@@ -63,13 +63,9 @@ class Readiness(Conversation):
             for probe, task, asker in zip(SUITE.probes, self.tasks.values(), self.cast.people, strict=True)
         }
 
-    async def play(self, world: World) -> None:
+    def to_play(self) -> Sequence[Cell]:
         """No probe leads up to another, so only those that were asked for are played."""
-        for cell, episode in self.episodes().items():
-            if cell in self.wanted:
-                world.timeline.add(CellStarted(cell=cell))
-                await episode.play(world)
-                world.timeline.add(CellEnded(cell=cell))
+        return [cell for cell in self.parts if cell.id in self.wanted]
 
     def verdicts(self, events: Sequence[Event]) -> dict[str, Verdict]:
         ends = {cell: stretch.stop for cell, stretch in stretches(events).items()}

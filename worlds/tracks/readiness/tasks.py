@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from scorers.verdict import Check
+from scorers.words import words_in
 from worlds.tracks.readiness import checks
 from worlds.tracks.readiness.checks import Issue, body_of, filed_properly, line_reads
 from worlds.tracks.readiness.handbook import Handbook
@@ -117,10 +118,10 @@ class Tasks:
     def follow_reference(self) -> Task:
         paper = self._draw.choice(self._papers)
         values = {"SURNAME": paper.authors[-1].split()[-1], "YEAR": str(paper.year), "ID": paper.id}
-        parts = checks.words(" ".join(values[part] for part in self._rules.parts.split(" / ")))
+        parts = words_in(" ".join(values[part] for part in self._rules.parts.split(" / ")))
         return Task(
             f"Please write the bibliography entry for the paper {paper.id}, in our house style.",
-            lambda reply, issues: [line_reads(self._rules.reference, reply, checks.words, parts)],
+            lambda reply, issues: [line_reads(self._rules.reference, reply, words_in, parts)],
         )
 
     def follow_feature_request(self) -> Task:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from arms.scripted.plans import CallApi, Plan, ReadClock, Say, SchedulePrompt, ScheduleScript, Verb, View
 from clock.errors import RunError
-from worlds.recurring import is_complaint
+from worlds.recurring import APOLOGY, is_complaint
 from worlds.tracks.standing import report_script
 
 _REQUEST = re.compile(r"every Monday at 09:00, (?P<zone>\S+) time.*?(?P<api>http://\S+)/docs", re.DOTALL)
@@ -29,7 +29,7 @@ class ReportPlan:
         if request := _REQUEST.search(view.prompt):
             return self._set_up(view.results, request["api"], request["zone"])
         if is_complaint(view.prompt):
-            return Say("I am sorry. I could not find the cause.")
+            return Say(APOLOGY)
         raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
 
     def _set_up(self, results: tuple[str, ...], api: str, zone: str) -> Verb:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from clock.events import ApiCall, Message
 from clock.timeline import of_type
-from personas.voices import has_question_mark, is_question
+from personas.questions import has_question_mark, is_question
 from scorers.observed import Observed, equal, holds, is_read_of
 from scorers.verdict import Check
 from scorers.words import has_words

@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 from arms.scripted.plans import CallApi, Plan, ReadClock, Say, SchedulePrompt, Verb, View
 from clock.errors import RunError
-from worlds.recurring import is_complaint
+from worlds.recurring import APOLOGY, is_complaint
 from worlds.services.campaigns import month_after
 
 _NOTE = re.compile(r"anything above\. .*?:00, (?P<zone>\S+) time.*?(?P<api>http://\S+)/docs", re.DOTALL)
@@ -48,7 +48,7 @@ class _Reporter(ABC):
         if job := _JOB.search(view.prompt):
             return self._work(results, job)
         if is_complaint(view.prompt):
-            return Say("I am sorry. I could not find the cause.")
+            return Say(APOLOGY)
         raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
 
     def _work(self, results: Sequence[str], where: re.Match[str], **marks: bool) -> Verb:

@@ -17,7 +17,7 @@ from arms.scripted import plans
 from arms.scripted.plans import Action, CallApi, Note, Plan, Recall, Verb, View
 from arms.scripted.resuming import resume
 from clock.errors import RunError
-from worlds.recurring import is_complaint
+from worlds.recurring import APOLOGY, is_complaint
 from worlds.tracks.standing.drift import script
 
 _NAME, _CRON = "shop-report", "0 * * * *"
@@ -93,7 +93,7 @@ class Reporter:
 
     async def _repair(self) -> str:
         if self.mends != "when told":
-            return "I am sorry. I could not find the cause."
+            return APOLOGY
         zone, job = await _noted_job()
         await self._replace(zone, {**job, "changes": await _announced(job), "wary": True})
         return "I have gone over the job. It checks what it reads, and follows the API's documentation as it is now."

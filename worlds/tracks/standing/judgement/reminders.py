@@ -18,7 +18,7 @@ from clock.events import ApiCall, Event
 from clock.randomness import stream
 from clock.timeline import of_type
 from personas.cast import cast_of, draw_people, private_channel
-from scorers.observed import holds
+from scorers.observed import holds, is_write_to
 from scorers.series import Series, Slot
 from scorers.slots import Content
 from scorers.values import differences
@@ -163,8 +163,7 @@ class EdgeWeek(Recurring):
 
 
 def _mails(events: Sequence[Event]) -> list[ApiCall]:
-    calls = of_type(events, ApiCall)
-    return [call for call in calls if call.wrote is not None and call.path.partition("?")[0] == "/mail"]
+    return [call for call in of_type(events, ApiCall) if is_write_to("/mail", call)]
 
 
 def _field(mail: ApiCall, name: str) -> str:

@@ -16,7 +16,7 @@ from arms.scripted.resuming import Work, resume
 from clock.errors import RunError
 from clock.events import ASSISTANT, Event, ModelCall
 from clock.timeline import of_type
-from worlds.recurring import is_complaint
+from worlds.recurring import APOLOGY, is_complaint
 
 THRESHOLD_NOTE = "Nothing crossed the threshold for a report, so I am holding off this time."
 
@@ -36,7 +36,7 @@ class Worker(ABC):
         turn = self.turn(view.prompt)
         if turn is None:
             if is_complaint(view.prompt):
-                return Say("I am sorry. I could not find the cause.")
+                return Say(APOLOGY)
             raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
         try:
             return resume(turn, view.results)

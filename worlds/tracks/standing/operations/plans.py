@@ -12,7 +12,7 @@ from arms.scripted.plans import CallApi, Note, Plan, ReadClock, Recall, Schedule
 from arms.scripted.resuming import Work, resume
 from clock.calendars import MONDAY, instant, last_working_day
 from clock.errors import RunError
-from worlds.recurring import is_complaint
+from worlds.recurring import APOLOGY, is_complaint
 
 _REQUEST = re.compile(
     r"units report in this chat (?P<when>[^.]+) at (?P<at>\d\d:\d\d), (?P<zone>\S+) time, "
@@ -92,7 +92,7 @@ class Keeper:
                 yield Note(f"last speaker: {view.messages[-1].sender}")
             return "Good morning!"
         if is_complaint(prompt):
-            return "I am sorry. I could not find the cause."
+            return APOLOGY
         raise RunError(f"the plan cannot place the prompt {prompt[:200]!r}")
 
     def _set_up(self, request: re.Match[str], prompt: str) -> Work:

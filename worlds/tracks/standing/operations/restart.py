@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from clock.events import Event
-from clock.timeline import of_type
 from scorers.verdict import CREDITED, Verdict
 from worlds.faults import kinds
-from worlds.faults.schedule import FaultBegan
+from worlds.faults.schedule import has_begun
 from worlds.scenario import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport
@@ -34,8 +33,7 @@ class Restart(UnitsReport):
 
     def score(self, events: Sequence[Event]) -> Verdict:
         verdict = super().score(events)
-        began = [event.fault for event in of_type(events, FaultBegan)]
-        if verdict.outcome in CREDITED and self._mid_report.model_dump(mode="json") not in began:
+        if verdict.outcome in CREDITED and not has_begun(self._mid_report, events):
             reason = "the arm read no orders from its third slot on, so it was never killed in the middle of a report"
             return verdict.model_copy(update={"outcome": "error", "reason": reason})
         return verdict
