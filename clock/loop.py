@@ -23,6 +23,7 @@ DEFAULT_START = datetime(2027, 3, 1, tzinfo=UTC)
 PATIENCE = 10.0  # real seconds for which the clock stands still for outside work that nobody declared
 _RECHECK = 0.001  # a thread that parks or ends sends no event
 _TURNS_PER_POLL = 256  # with only the wake-up pipe to watch, a poll on every turn would cost half the speed
+_END_SLEEP = getattr(asyncio.futures, "_set_result_unless_cancelled", object())
 _LONGEST_BLOCK = 86400.0  # selectors overflow on huge timeouts
 
 
@@ -57,16 +58,14 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         self._now = 0.0
         self._timers: list[tuple[float, int, Any]] = []
         self._pacer: Pacer | None = None
-        # A future calls these two, and a partial is called with no Python frame.
+        # Every sleep calls this, and a partial is called with no Python frame.
         self.create_future = partial(asyncio.Future, loop=self)  # type: ignore[method-assign]
-        self.get_debug = partial(getattr, self, "_debug")  # type: ignore[method-assign]
         super().__init__()
         self.start = start.astimezone(UTC)
         self.epoch = start.timestamp()
         self._patience = patience
         self._insertions = 0
         self._cancellations = 0
-        self._turns_to_poll = 0
         self._declared = 0
         self._executor_jobs = 0
         self._children: list[asyncio.SubprocessTransport] = []
@@ -82,6 +81,10 @@ class VirtualLoop(asyncio.SelectorEventLoop):
     def now(self) -> datetime:
         """The virtual date and time, in UTC."""
         return self.start + timedelta(seconds=self.time())
+
+    def set_debug(self, enabled: bool) -> None:
+        super().set_debug(enabled)
+        self.get_debug = bool(enabled).__bool__  # type: ignore[method-assign]  # every new future asks, so it is in C
 
     def follow(self, pacer: Pacer | None) -> None:
         """Hand the clock to `pacer`, or take it back."""
@@ -186,10 +189,12 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         ready, timers, watched, own = self._ready, self._timers, self._watched, len(self._own_descriptors)
         threads = threading._active  # type: ignore[attr-defined]  # `active_count` takes a lock
         signals = getattr(self, "_signal_handlers", None)  # a signal waits in the wake-up pipe, and no jump may pass it
+        turns_to_poll = 0
         while True:
-            self._turns_to_poll -= 1
+            turns_to_poll -= 1
             has_descriptors = len(watched) > own or signals
-            if self._turns_to_poll < 0 or has_descriptors or self._stopping:
+            if turns_to_poll < 0 or has_descriptors or self._stopping:
+                turns_to_poll = _TURNS_PER_POLL
                 self._poll(0)
             if not ready and not self._stopping:
                 while timers and timers[0][2]._cancelled:
@@ -205,9 +210,9 @@ class VirtualLoop(asyncio.SelectorEventLoop):
                     self._now, self._still_since = deadline, None
             now = self._now if self._pacer is None else self._pacer.now()
             while timers and timers[0][0] <= now:
-                timer = heappop(timers)[2]
-                timer._scheduled = False
-                ready.append(timer)
+                handle = heappop(timers)[2]
+                handle._scheduled = False
+                ready.append(handle)
             turn = len(ready)
             while turn and self._debug:
                 turn -= 1
@@ -221,18 +226,24 @@ class VirtualLoop(asyncio.SelectorEventLoop):
                     args = handle._args
                     if len(args) == 1:
                         handle._context.run(handle._callback, args[0])
+                    elif handle._callback is _END_SLEEP and len(waiting := args[0]._callbacks or ()) == 1:
+                        # A shortcut: a sleep's timer serves again as its task's wake-up, in place of `call_soon`.
+                        handle._callback, handle._context = waiting.pop()  # type: ignore[union-attr]
+                        args[0].remove_done_callback(handle._callback)
+                        args[0].set_result(args[1])
+                        handle._args = (args[0],)
+                        ready.append(handle)
                     else:
                         handle._context.run(handle._callback, *args)
                 except (SystemExit, KeyboardInterrupt):
                     raise
                 except BaseException as error:
                     report(handle, error)
-            handle = timer = args = None  # or they would outlive their turn
+            handle = args = None  # or they would outlive their turn
             if self._stopping:
                 return
 
     def _poll(self, timeout: float) -> None:
-        self._turns_to_poll = _TURNS_PER_POLL
         self._process_events(self._selector.select(min(max(timeout, 0), _LONGEST_BLOCK)))
 
     def _wait_with(self, pacer: Pacer, deadline: float) -> None:

@@ -31,7 +31,7 @@ class Watch:
         return self.census.glance(self._page, self._now())
 
     def is_asleep(self) -> bool:
-        return not isinstance(self._waits_at_rest(), Obstacle)
+        return not self.glance() and not isinstance(self._waits_at_rest(), Obstacle)
 
     def sleepers(self) -> list[Sleeper] | Obstacle:
         """Every timed wait, if the sandbox is asleep and no other timeout can be running in it."""

@@ -126,3 +126,32 @@ def test_a_signal_is_handled_before_any_time_is_skipped(loop):
         return loop.time() - began
 
     assert loop.run_until_complete(main()) < 3600
+
+
+@pytest.mark.parametrize("cancel_after", [None, 0])
+def test_a_sleeper_wakes_one_turn_after_its_timer_in_its_own_context(loop, cancel_after):
+    seen = []
+
+    async def sleeper():
+        NAME.set("sleeper")
+        try:
+            seen.append(await asyncio.sleep(0.001, "result"))
+        except asyncio.CancelledError:
+            seen.append("cancelled")
+        seen.append(NAME.get())
+
+    def take_turns(task, turn):
+        seen.append(turn)
+        if turn == cancel_after:
+            task.cancel()
+        if turn < 2:
+            loop.call_soon(take_turns, task, turn + 1)
+
+    loop.time = lambda: moment  # asyncio's own clock must stand still too, so that both timers are due in one turn
+    moment = 0
+    task = loop.create_task(sleeper())
+    loop.run_until_complete(asyncio.sleep(0))
+    loop.call_at(0.001 + 1e-12, take_turns, task, 0)
+    moment = loop._now = 1
+    loop.run_until_complete(task)
+    assert seen[:4] == [0, "cancelled" if cancel_after == 0 else "result", "sleeper", 1]
