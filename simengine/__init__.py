@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from simengine.replaying.diff import Rescored as Rescored
     from simengine.replaying.diff import diff as diff
     from simengine.replaying.diff import rescore as rescore
+    from simengine.replaying.fork import fork as fork
     from simengine.replaying.replay import Replay as Replay
-    from simengine.replaying.replay import fork as fork
     from simengine.replaying.replay import replay as replay
     from simengine.reporting.building import Report as Report
     from simengine.reporting.building import report as report
@@ -35,7 +35,9 @@ if TYPE_CHECKING:
     from simengine.shrinking.api import shrink as shrink
     from simengine.store.reader import read_events as read_events
     from simengine.summary import Summary as Summary
+    from simengine.summary import regressions as regressions
     from simengine.summary import summarize as summarize
+    from simengine.summary import write_summary as write_summary
     from simengine.sweeping.api import sweep as sweep
     from simengine.sweeping.merging import merge as merge
     from simengine.sweeping.outcome import Sweep as Sweep
@@ -56,12 +58,13 @@ _EXPORTS = {
     "scorers.verdict": ("Check", "Firing"),
     "simengine.api": ("run",),
     "simengine.replaying.diff": ("Diff", "Rescored", "diff", "rescore"),
-    "simengine.replaying.replay": ("Replay", "fork", "replay"),
+    "simengine.replaying.fork": ("fork",),
+    "simengine.replaying.replay": ("Replay", "replay"),
     "simengine.reporting.building": ("Report", "report"),
     "simengine.results": ("Results", "RunResult"),
     "simengine.shrinking.api": ("Shrunk", "shrink"),
     "simengine.store.reader": ("read_events",),
-    "simengine.summary": ("Summary", "summarize"),
+    "simengine.summary": ("Summary", "regressions", "summarize", "write_summary"),
     "simengine.sweeping.api": ("sweep",),
     "simengine.sweeping.merging": ("merge",),
     "simengine.sweeping.outcome": ("Sweep",),

@@ -53,10 +53,7 @@ def run(
     length, 2027-03-01 and UTC. Raises UsageError, before anything runs, if a setting is wrong.
     Whatever goes wrong later is an outcome.
     """
-    names = flattened(targets)
-    if not names:
-        raise UsageError(f"name what to run, such as {next(iter(catalog.cells()))}")
-    scenarios = catalog.select(names)
+    scenarios = selected(targets)
     values = {
         "arm": arm,
         "model": model,
@@ -64,17 +61,33 @@ def run(
         "persona_model": persona_model,
         "max_tokens": max_tokens,
         "max_cost": max_cost,
-        "pace": choose("pace", pace, tuple(Pace)),
-        "profile": choose("profile", profile, get_args(Profile)),
-        "set": nested(set or {}),
-        "mounts": paths(mount),
-        "out": user_path(out),
+        **read_options(pace, profile, set, mount, out),
     }
     given = {"seed": seed, "weeks": weeks, "start": start, "zone": zone}
     settings = {kind: validated(Settings, values | resolve_terms(given, kind.pinned)) for kind in scenarios}
     budget = budget or Budget(*next((each.max_tokens, each.max_cost) for each in settings.values()))
     jobs = [make_job(kind, settings[kind], cells, budget) for kind, cells in scenarios.items()]
     return run_jobs(jobs, progress)
+
+
+def selected(targets: Sequence[Target | Sequence[Target]]) -> Mapping[type[Scenario], tuple[str, ...]]:
+    """Each scenario that the targets name, with the cells that are asked for."""
+    if not (names := flattened(targets)):
+        raise UsageError(f"name what to run, such as {next(iter(catalog.cells()))}")
+    return catalog.select(names)
+
+
+def read_options(
+    pace: str, profile: str, assignments: Mapping[str, Any] | None, mount: AnyPath | Sequence[AnyPath], out: AnyPath
+) -> dict[str, Any]:
+    """The fields of `Settings` that a caller gives in another form."""
+    return {
+        "pace": choose("pace", pace, tuple(Pace)),
+        "profile": choose("profile", profile, get_args(Profile)),
+        "set": nested(assignments or {}),
+        "mounts": paths(mount),
+        "out": user_path(out),
+    }
 
 
 def resolve_terms(given: Mapping[str, Any], pinned: Mapping[str, Any]) -> dict[str, Any]:

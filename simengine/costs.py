@@ -59,19 +59,23 @@ def compare_costs(runs: Sequence[str | PathLike[str]], usd: bool = False) -> Cos
         )
         for run, result in zip(runs, results, strict=True)
     ]
-    crossings = []
-    for pair in itertools.combinations(range(len(designs)), 2):
-        if found := overtaking(*(designs[index].cost for index in pair)):
-            cheaper, dearer = pair[found.cheaper], pair[1 - found.cheaper]
-            crossings.append(Crossing(cheaper=cheaper, dearer=dearer, fire=found.fire, projected=found.projected))
     return Costs(
         scenario=first.scenario,
         evidence=first.evidence,
         unit=unit,
         estimated=any(result.tokens_estimated for result in results),
         designs=tuple(designs),
-        crossings=tuple(crossings),
+        crossings=_crossings(designs),
     )
+
+
+def _crossings(designs: Sequence[Design]) -> tuple[Crossing, ...]:
+    crossings = []
+    for pair in itertools.combinations(range(len(designs)), 2):
+        if found := overtaking(*(designs[index].cost for index in pair)):
+            cheaper, dearer = pair[found.cheaper], pair[1 - found.cheaper]
+            crossings.append(Crossing(cheaper=cheaper, dearer=dearer, fire=found.fire, projected=found.projected))
+    return tuple(crossings)
 
 
 def _graded(run: str | PathLike[str]) -> RunResult:

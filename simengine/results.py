@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -12,6 +13,8 @@ from arms.gateway.model import Evidence
 from clock.events import Event, Frozen, Phase
 from scorers.ledger import Ledger, Tokens
 from scorers.verdict import Check, Firing, Outcome, Points, Verdict
+
+UNMEASURED: tuple[Outcome, ...] = ("error", "invalid", "unavailable")
 
 
 class RunResult(Frozen):
@@ -51,7 +54,12 @@ class Results(Frozen):
         outcomes = {run.outcome for run in self.runs}
         if "fail" in outcomes:
             return 1
-        return 3 if outcomes & {"error", "invalid", "unavailable"} else 0
+        return 3 if outcomes.intersection(UNMEASURED) else 0
+
+
+def in_succession(names: Iterable[str | None]) -> str | None:
+    """A fork's result names its models before and after, so that no table pools it with either."""
+    return " then ".join(name for name, _ in groupby(names) if name) or None
 
 
 def timeline_digest(events: Sequence[Event]) -> str:

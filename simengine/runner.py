@@ -1,14 +1,12 @@
 """Runs one job from start to finish: install, play, score, store."""
 
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 from arms.agent.arm import AgentArm
 from arms.external import ExternalArm
 from arms.gateway.budget import BudgetStop, Cap
-from arms.gateway.model import Model
 from arms.user_code import one_line
 from clock import realtime
 from clock.errors import SetupError, SimError, UnsupportedError, UsageError
@@ -21,10 +19,9 @@ from simengine.attaching import qualified
 from simengine.grading import Grading
 from simengine.hosting import check_process_clock
 from simengine.job import Job
-from simengine.models import Models
 from simengine.play import Play
 from simengine.progress import Progress
-from simengine.results import RunResult
+from simengine.results import RunResult, in_succession
 from simengine.store.folder import RunFolder
 from simengine.teaming import check_sandbox
 from worlds.faults.kinds import Restart
@@ -124,7 +121,7 @@ def _result(
         path=folder.path,
         scenario=cell,
         arm=job.arm.name,
-        model=_names(job.models),
+        model=in_succession(stage.name for stage in job.models),
         evidence=job.evidence,
         seed=job.settings.seed,
         **grading.fields(cell, verdict, Source(job.evidence, job.arm.metered), external),
@@ -135,15 +132,10 @@ def _result(
         boot_seconds=round((played.ready_at or ended) - began, 3),
         pace=job.settings.pace.value if external else None,
         profile=job.settings.profile,
-        persona_model=_names(stage.personas for stage in job.models),
+        persona_model=in_succession(stage.personas.name for stage in job.models if stage.personas),
         ledger=sum_up(calls),
         cost=total_cost(calls),
         cost_by_phase=cost_by_phase(calls),
         stopped_by=played.stopped_by if verdict is played.obstacle else None,
     )
     return qualified(result, job.arm)
-
-
-def _names(models: Iterable[Model | Models | None]) -> str | None:
-    """Of a fork, both: no table may pool it with either."""
-    return " then ".join(name for name, _ in groupby(model.name for model in models if model) if name) or None

@@ -5,10 +5,13 @@ import logging
 import socket
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import httpx
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+if TYPE_CHECKING:
+    import uvicorn
 
 _NEVER = 10**10
 _MAX_FRAME_BYTES = 2**20
@@ -29,7 +32,6 @@ def local_client(apps: Mapping[int, ASGIApp]) -> httpx.AsyncClient:
 @asynccontextmanager
 async def serving(app: ASGIApp, listener: socket.socket, fail: Callable[[Exception], None]) -> AsyncIterator[None]:
     """uvicorn's protocols without its main loop, whose 0.1 s tick would cost six million wake-ups a week."""
-    import uvicorn
     from uvicorn.server import ServerState
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
@@ -40,23 +42,7 @@ async def serving(app: ASGIApp, listener: socket.socket, fail: Callable[[Excepti
         except Exception as error:  # a 500 from us must not be graded as the arm's miss
             fail(error)
 
-    config = uvicorn.Config(
-        guarded,
-        http="h11",
-        ws="wsproto",
-        lifespan="off",
-        interface="asgi3",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        ws_ping_interval=None,
-        ws_max_size=_MAX_FRAME_BYTES,
-        limit_concurrency=_MAX_CONNECTIONS,
-        # After a jump, the server would close an idle connection at the very moment that the arm reuses it.
-        timeout_keep_alive=_NEVER,
-    )
-    config.load()
-    _silence_uvicorn()
+    config = _configured(guarded)
     state = ServerState()
     protocol: Any = config.http_protocol_class
     # Without this, the second half of a reply can wait in the kernel for a timer that no jump moves.
@@ -72,6 +58,29 @@ async def serving(app: ASGIApp, listener: socket.socket, fail: Callable[[Excepti
             connection.transport.abort()
         for task in state.tasks:
             task.cancel()
+
+
+def _configured(app: ASGIApp) -> "uvicorn.Config":
+    import uvicorn
+
+    config = uvicorn.Config(
+        app,
+        http="h11",
+        ws="wsproto",
+        lifespan="off",
+        interface="asgi3",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        ws_ping_interval=None,
+        ws_max_size=_MAX_FRAME_BYTES,
+        limit_concurrency=_MAX_CONNECTIONS,
+        # After a jump, the server would close an idle connection at the very moment that the arm reuses it.
+        timeout_keep_alive=_NEVER,
+    )
+    config.load()
+    _silence_uvicorn()
+    return config
 
 
 def _silence_uvicorn() -> None:

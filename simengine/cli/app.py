@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -33,6 +33,13 @@ Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A scenario's parameter, arm.* or limits.*.")
 ]
 Mounts = Annotated[list[Path] | None, Option(metavar="PATH", help="Show a path to the arm, read-only.")]
+
+
+def assigned(assignments: list[str] | None) -> dict[str, Any]:
+    """What `--set` gave, by key."""
+    from simengine.settings import parse_assignment
+
+    return dict(map(parse_assignment, assignments or ()))
 
 
 def print_json(value: "BaseModel") -> None:

@@ -72,35 +72,14 @@ class RunFolder:
             raise UsageError(f"cannot write the run to {self.path}: {cause}") from None
 
     def _write_manifest(self, folder: Path, finished: bool, stopped_by: Cap | None = None) -> None:
-        job = self._job
-        endpoint = next((model.endpoint for model in job.live_models), None)
-        resolved = {
-            "model": job.model and job.model.name,
-            "base_url": endpoint and endpoint.url,
-            "weeks": job.scenario.terms.weeks,
-        }
-        manifest: dict[str, Any] = {
+        endpoint = next((model.endpoint for model in self._job.live_models), None)
+        manifest = {
             "format": FORMAT,
             "finished": finished,
             "stopped_by": stopped_by,
             "created": self._created.isoformat(timespec="seconds"),
             "command": sys.argv,
-            "scenario": job.scenario.id,
-            "scenario_file": job.scenario.source_file and job.scenario.source_file[0],
-            "scenario_origin": job.scenario.origin,
-            "external": isinstance(job.arm, ExternalArm),
-            "metered": job.arm.metered,
-            "cells": job.scenario.wanted,
-            "settings": job.settings.model_dump(mode="json") | resolved,
-            "parameters": job.scenario.parameters.model_dump(mode="json"),
-            "limits": job.limits.model_dump(mode="json"),
-            "harness_settings": job.arm.settings(),
-            "versions": {
-                "simengine": simengine.__version__,
-                "python": platform.python_version(),
-                "arm": job.arm.version,
-            },
-            "hashes": {"scenario": _source_hash(job.scenario), "arm": _source_hash(job.arm), **job.scenario.hashes()},
+            **_described(self._job, endpoint.url if endpoint else None),
         }
         draft = folder / f"{MANIFEST}.part"
         text = json.dumps(manifest, indent=2, default=str) + "\n"
@@ -110,6 +89,33 @@ class RunFolder:
         finally:
             with suppress(OSError):
                 draft.unlink()
+
+
+def _described(job: Job, base_url: str | None) -> dict[str, Any]:
+    """The manifest's account of what was run."""
+    resolved = {
+        "model": job.model and job.model.name,
+        "base_url": base_url,
+        "weeks": job.scenario.terms.weeks,
+    }
+    return {
+        "scenario": job.scenario.id,
+        "scenario_file": job.scenario.source_file and job.scenario.source_file[0],
+        "scenario_origin": job.scenario.origin,
+        "external": isinstance(job.arm, ExternalArm),
+        "metered": job.arm.metered,
+        "cells": job.scenario.wanted,
+        "settings": job.settings.model_dump(mode="json") | resolved,
+        "parameters": job.scenario.parameters.model_dump(mode="json"),
+        "limits": job.limits.model_dump(mode="json"),
+        "harness_settings": job.arm.settings(),
+        "versions": {
+            "simengine": simengine.__version__,
+            "python": platform.python_version(),
+            "arm": job.arm.version,
+        },
+        "hashes": {"scenario": _source_hash(job.scenario), "arm": _source_hash(job.arm), **job.scenario.hashes()},
+    }
 
 
 def _check_out(out: Path) -> None:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 
 from arms.gateway.model import Evidence
@@ -12,7 +11,7 @@ from clock.errors import UsageError
 from clock.pace import Pace
 from scorers.ledger import Tokens
 from simengine.registry import BUILT_IN
-from simengine.results import RunResult
+from simengine.results import RunResult, in_succession
 from simengine.store import DATABASE, MANIFEST
 from simengine.store.stored import StoredRun, open_run
 from simengine.summary.model import Damaged
@@ -99,7 +98,7 @@ def _unfinished(run: StoredRun, cell: str) -> RunResult:
         path=run.path,
         scenario=cell,
         arm=arm.strip().lower() if arm.strip().lower() in {kind.name for kind in BUILT_IN} else arm,
-        model=_names(models),
+        model=in_succession(models),
         evidence=evidence,
         seed=settings.seed,
         outcome="error",
@@ -114,9 +113,5 @@ def _unfinished(run: StoredRun, cell: str) -> RunResult:
         boot_seconds=0,
         pace=settings.pace.value if run.external else None if run.metered else Pace.REAL.value,
         profile=settings.profile,
-        persona_model=_names(voice.strip() for voice in voices if voice and voice.lower() != RULES),
+        persona_model=in_succession(voice.strip() for voice in voices if voice and voice.lower() != RULES),
     )
-
-
-def _names(names: Iterable[str]) -> str | None:
-    return " then ".join(name for name, _ in groupby(names)) or None

@@ -5,17 +5,16 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from datetime import date
-from typing import Any, get_args
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from arms.arm import Arm, Profile
+from arms.arm import Arm
 from arms.host import user_path
 from clock.errors import UsageError, unknown
-from clock.pace import Pace
-from simengine.api import AnyPath, Target, flattened, paths
+from simengine.api import AnyPath, Target, read_options, selected
 from simengine.progress import Progress
-from simengine.settings import choose, name_of, nested
+from simengine.settings import name_of
 from simengine.sweeping.dispatch import Dispatch, Known, needs_running, to_consider
 from simengine.sweeping.folder import SweepFolder
 from simengine.sweeping.outcome import Planned, Sweep, checked_baseline, concluded
@@ -24,7 +23,6 @@ from simengine.sweeping.plan import Plan, plan_of, read_plan
 from simengine.sweeping.pools import LocalPool, Pool, Purse, cores
 from simengine.sweeping.spending import Spent
 from simengine.sweeping.units import MAX_UNITS, Entrant, Unit, expand, share
-from worlds import catalog
 
 LIVE_RUNS_WITHOUT_CONFIRMING = 40
 MAX_JOBS = 256  # on one machine, where each takes a few file descriptors
@@ -64,9 +62,7 @@ def sweep(
 
     `seeds` is a count from 0, or the seeds themselves. Raises UsageError, before anything runs, if a setting is wrong.
     """
-    names = flattened(targets)
-    if not names:
-        raise UsageError(f"name what to run, such as {next(iter(catalog.cells()))}")
+    scenarios = selected(targets)
     _check_counts(repeat, jobs, cluster, vary or {})
     part, folder = _parse_shard(shard or "1/1"), SweepFolder(user_path(out))
     values = {
@@ -74,40 +70,30 @@ def sweep(
         "persona_model": persona_model,
         "max_tokens": max_tokens,
         "max_cost": max_cost,
-        "pace": choose("pace", pace, tuple(Pace)),
-        "profile": choose("profile", profile, get_args(Profile)),
-        "set": nested(set or {}),
-        "mounts": paths(mount),
-        "out": folder.path,
+        **read_options(pace, profile, set, mount, folder.path),
     }
     entrants = _entrants([arms] if isinstance(arms, str | type) else arms, model, arm_model or {}, arm_set or {})
     terms, needs_key = {"weeks": weeks, "start": start, "zone": zone}, not (dry_run or cluster)
-    everything = expand(catalog.select(names), entrants, values, terms, _seeds(seeds), repeat, vary or {}, needs_key)
+    everything = expand(scenarios, entrants, values, terms, _seeds(seeds), repeat, vary or {}, needs_key)
     for unit in {(unit.kind, unit.arm): unit for unit in everything}.values() if cluster else ():
-        parcel_of(unit)
+        parcel_of(unit)  # refuses what cannot be sent
     units, plan, before = share(everything, part), plan_of(everything), checked_baseline(baseline, folder.path)
     if before and part[1] > 1:
         raise UsageError("a shard has only some of the runs, so give --baseline to `simengine merge`")
     if dry_run:
-        known, _ = _stock(folder, everything, plan)
+        known, _ = _take_stock(folder, everything, plan)
         done = tuple(result for unit in units for result in known[unit.key])
         return Sweep(runs=done, planned=_planned(units, known, folder), dry_run=True)
     progress = progress or Progress()
     with folder.held():
-        known, plan = _stock(folder, everything, plan)
+        known, plan = _take_stock(folder, everything, plan)
         if not confirm:
             _refuse_many_live(everything, known)
         plan.write(folder.path)
         planned = _planned(units, known, folder)
         if due := to_consider(units, known):
             spent = folder.spent([unit.key for unit in units] if part[1] > 1 else plan.units)
-            purse = _purse(folder, everything, units, spent)
-            with closing(_pool(due, jobs, cluster, purse, progress)) as pool:
-                try:
-                    Dispatch(due, known, pool, purse, progress).run()
-                except KeyboardInterrupt:
-                    progress.warn("interrupted; the same command resumes the sweep")
-                    raise
+            _dispatch(due, known, _purse(folder, everything, units, spent), jobs, cluster, progress)
         return concluded(folder.path, [known[unit.key] for unit in units], before, planned)
 
 
@@ -163,7 +149,7 @@ def _entrants(
     return entrants
 
 
-def _stock(folder: SweepFolder, units: Sequence[Unit], plan: Plan) -> tuple[Known, Plan]:
+def _take_stock(folder: SweepFolder, units: Sequence[Unit], plan: Plan) -> tuple[Known, Plan]:
     """What the folder holds already, and the plan that covers that too."""
     if earlier := read_plan(folder.path):
         where = f"{folder.path} holds a sweep with other settings"
@@ -190,6 +176,17 @@ def _purse(folder: SweepFolder, everything: Sequence[Unit], units: Sequence[Unit
         cost * (live / all_live) if cost and live else cost,
         spent,
     )
+
+
+def _dispatch(
+    due: Sequence[Unit], known: Known, purse: Purse, jobs: int | None, cluster: str | None, progress: Progress
+) -> None:
+    with closing(_pool(due, jobs, cluster, purse, progress)) as pool:
+        try:
+            Dispatch(due, known, pool, purse, progress).run()
+        except KeyboardInterrupt:
+            progress.warn("interrupted; the same command resumes the sweep")
+            raise
 
 
 def _pool(units: Sequence[Unit], jobs: int | None, cluster: str | None, purse: Purse, progress: Progress) -> Pool:

@@ -14,7 +14,7 @@ from arms.external import ExternalArm
 from clock import realtime
 from clock.errors import SetupError, UsageError
 from scorers.ledger import tokens_by_phase
-from simengine.results import RunResult, timeline_digest
+from simengine.results import UNMEASURED, RunResult, timeline_digest
 from simengine.store import DATABASE
 from simengine.store.folder import RunFolder
 from simengine.store.stored import open_run
@@ -25,7 +25,6 @@ from simengine.sweeping.units import Unit, job_to_inspect, writing_to
 UNITS = "units"
 SUPERSEDED = ".superseded"
 SPENDING = "spent.jsonl"
-UNMEASURED = ("error", "invalid", "unavailable")
 _REPEATED = ("error", "unavailable")  # an `invalid` run that is repeated until it is graded would be a chosen sample
 _LOCK_SECONDS = 1.0  # the workers of a killed sweep hold the lock for a moment longer
 _SPENT = TypeAdapter(Spent)

@@ -9,9 +9,8 @@ from pydantic import Field, JsonValue
 from arms.host import user_path
 from clock.errors import UsageError
 from clock.events import Frozen
-from simengine.results import Results, RunResult
+from simengine.results import UNMEASURED, Results, RunResult
 from simengine.summary import Regression, Summary, read_baseline, regressions, summarize, write_summary
-from simengine.sweeping.folder import UNMEASURED
 
 
 class Planned(Frozen):

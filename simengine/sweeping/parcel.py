@@ -73,7 +73,7 @@ def _scenario(parcel: Parcel, scratch: Path) -> type[Scenario]:
     kind = OwnTask if parcel.task else _loaded(parcel, scratch)
     given: dict[str, object] = {"organisation": lambda _: parcel.team} if parcel.team else {}
     if parcel.task:
-        given |= {"id": parcel.cells[0], "origin": parcel.origin, "task": lambda _: parcel.task}
+        given = {**given, "id": parcel.cells[0], "origin": parcel.origin, "task": lambda _: parcel.task}
         given["check_out_folder"] = Scenario.check_out_folder
     return type(kind.__name__, (kind,), given | {"__module__": kind.__module__}) if given else kind
 

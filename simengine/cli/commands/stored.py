@@ -1,4 +1,4 @@
-"""The commands that work on stored runs."""
+"""The commands that play stored runs again, compare them and score them again."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,19 @@ import typer
 from typer import Argument, Option
 
 import simengine
-from simengine.cli.app import AsJson, Assignments, BaseUrl, MaxCost, MaxTokens, Mounts, Out, PersonaModel, Run, app
+from simengine.cli.app import (
+    AsJson,
+    Assignments,
+    BaseUrl,
+    MaxCost,
+    MaxTokens,
+    Mounts,
+    Out,
+    PersonaModel,
+    Run,
+    app,
+    assigned,
+)
 
 MovedArm = Annotated[str | None, Option("--arm", metavar="NAME", help="Default: the run's.")]
 MovedScenario = Annotated[str | None, Option(metavar="FILE", help="The run's scenario, if it is elsewhere now.")]
@@ -26,9 +38,8 @@ def replay(
     """Play a run again from its recording, with no key, and say whether it matched."""
     from simengine.cli.differences import print_replay
     from simengine.cli.progress import TerminalProgress
-    from simengine.settings import parse_assignment
 
-    values = dict(map(parse_assignment, assignments or ()))
+    values = assigned(assignments)
     with TerminalProgress() as progress:
         again = simengine.replay(
             folder, arm=arm, scenario=scenario, set=values, mount=mount or (), out=out, progress=progress
@@ -59,7 +70,6 @@ def fork(
     """Replay a run up to a moment, and go on with another model, plan, fault or message."""
     from simengine.cli.differences import print_replay
     from simengine.cli.progress import TerminalProgress
-    from simengine.settings import parse_assignment
 
     with TerminalProgress() as progress:
         forked = simengine.fork(
@@ -69,7 +79,7 @@ def fork(
             base_url=base_url,
             persona_model=persona_model,
             say=say or (),
-            set=dict(map(parse_assignment, assignments or ())),
+            set=assigned(assignments),
             max_tokens=max_tokens,
             max_cost=max_cost,
             arm=arm,

@@ -25,6 +25,7 @@ from simengine.cli.app import (
     Weeks,
     Zone,
     app,
+    assigned,
     print_json,
 )
 from simengine.cli.text import plain
@@ -70,7 +71,6 @@ def sweep(
 ) -> None:
     """Run scenarios on several arms and seeds, in parallel. The same command again resumes."""
     from simengine.cli.progress import TerminalProgress
-    from simengine.settings import parse_assignment
     from simengine.sweeping import api, arguments
 
     with TerminalProgress() as progress:
@@ -93,7 +93,7 @@ def sweep(
             zone=zone,
             pace=pace,
             profile=profile,
-            set=dict(map(parse_assignment, assignments or ())),
+            set=assigned(assignments),
             mount=mount or (),
             jobs=jobs,
             cluster=cluster,
