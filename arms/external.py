@@ -76,6 +76,7 @@ class ExternalArm(Arm):
         await process.wait()
 
     def check_alive(self) -> None:
+        """The clock reports a stopped process only after `limits.stall_seconds`, and a run can end sooner."""
         if self.process and self.sandbox.is_stopped(self.process):
             raise RunError("the arm hung: its process was stopped by a signal")
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from arms.gateway.wire import Json
+from arms.live.endpoint import BLANK
 from arms.live.stream import choices_of
 
-_BLANK = "[key]"
 _HARMLESS = 7  # so many of a key's first characters only name its issuer
 
 _Field = tuple[str, ...]
@@ -57,7 +57,7 @@ class KeyBlanker:
         if 0 <= (start := text.find(key)) < len(begun):
             for piece in _last(pieces, len(begun) - start):
                 piece.holder[piece.name] = piece.holder[piece.name][: -piece.length]
-            text = holder[name] = _BLANK + text[start + len(key) :].replace(key, _BLANK)
+            text = holder[name] = BLANK + text[start + len(key) :].replace(key, BLANK)
             pieces = []
         if length := next((n for n in range(min(len(key) - 1, len(text)), 0, -1) if text.endswith(key[:n])), 0):
             pieces.append(_Piece(self._count, holder, name, len(holder[name])))

@@ -14,6 +14,7 @@ from clock.errors import UsageError
 OPENROUTER = "https://openrouter.ai/api/v1"
 OPENROUTER_VARIABLE = "OPENROUTER_API_KEY"
 OTHER_VARIABLE = "SIMENGINE_API_KEY"
+BLANK = "[key]"
 _VARIABLES = {"openrouter.ai": OPENROUTER_VARIABLE, "api.openai.com": "OPENAI_API_KEY"}
 _OPENROUTER_KEY_PREFIX = "sk-or-"
 _KEY = re.compile(r"""[^\x00-\x20\x7f-\U0010ffff"\\]+""")  # spelt the same in a header and in JSON
@@ -35,7 +36,7 @@ class Endpoint:
         return _is_loopback(httpx.URL(self.url).host)
 
     def redact(self, text: str) -> str:
-        return text.replace(self.key, "[key]") if self.key and len(self.key) >= _SHORTEST_SECRET else text
+        return text.replace(self.key, BLANK) if self.key and len(self.key) >= _SHORTEST_SECRET else text
 
 
 def find_endpoint(base_url: str | None) -> Endpoint:

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 from arms.scripted.plans import ScheduleScript
 from arms.scripted.shell import script_source
 from clock.process.build import find_compiler
-from simengine import UsageError, read_events
+from simengine import UsageError, parts, read_events, run
 from worlds.tracks.standing import report_script
 
 pytestmark = pytest.mark.sandbox
@@ -173,3 +174,21 @@ def test_bad_commands_and_mounts_are_refused_before_anything_runs(report, tmp_pa
     with pytest.raises(UsageError, match=says):
         report(**settings)
     assert not (tmp_path / "runs").exists()
+
+
+def test_an_arm_that_is_stopped_just_before_the_end_is_not_graded(bot, tmp_path):
+    class Brief(parts.Scenario):
+        id, summary = "own/brief", "It ends long before the clock would report a stall."
+        cast = parts.cast_of(parts.draw_people(0, ["manager"], "UTC"))
+
+        async def play(self, world):
+            await asyncio.sleep(2)
+
+        def phase_at(self, moment):
+            return None
+
+        def score(self, events):
+            return parts.Verdict(outcome="fail", reason="no answer")
+
+    (result,) = run(Brief, arm=bot("time.sleep(1); os.kill(os.getpid(), 19)"), out=tmp_path / "runs").runs
+    assert (result.outcome, result.reason) == ("error", "the arm hung: its process was stopped by a signal")

@@ -72,6 +72,14 @@ def test_a_reply_that_ends_like_the_start_of_the_key_holds_up_nothing_after_it()
     assert (blanker.feed(words), blanker.feed(call)) == ([], [words, call])
 
 
+@pytest.mark.parametrize("length", range(1, len(KEY)))
+def test_an_event_in_the_middle_of_the_key_lets_out_seven_characters_at_most(length):
+    blanker, heard = KeyBlanker(KEY), ""
+    for chunk in (saying(content=KEY[:length]), saying(reasoning="hm"), saying(content=KEY[length:])):
+        heard += "".join(each["choices"][0]["delta"].get("content", "") for each in blanker.feed(chunk))
+    assert heard == (KEY[:length] if length <= 7 else "") + "[key]"
+
+
 def test_an_arm_never_gets_a_key_that_is_streamed_a_letter_at_a_time(monkeypatch):
     def spell(call):
         call.begin()
