@@ -51,7 +51,8 @@ _ISOLATION: dict[str, Any] = {
 }
 
 _WORKPLACE: dict[str, Any] = {
-    "session": {"dmScope": "per-channel-peer"},
+    # The usual budget of 10 GB is more than the sandbox's home holds, and each check of it starts a worker thread.
+    "session": {"dmScope": "per-channel-peer", "maintenance": {"maxDiskBytes": False}},
     "channels": {"mattermost": {"chatmode": "onmessage", "streaming": {"mode": "off"}}},
     "agents": {"defaults": {"heartbeat": {"every": "0m"}, "silentReply": {"group": "allow"}}},
     "skills": {"workshop": {"autonomous": {"mode": "off"}}},
