@@ -190,6 +190,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         threads = threading._active  # type: ignore[attr-defined]  # `active_count` takes a lock
         signals = getattr(self, "_signal_handlers", None)  # a signal waits in the wake-up pipe, and no jump may pass it
         turns_to_poll = 0
+        waiting: Any
         while True:
             turns_to_poll -= 1
             has_descriptors = len(watched) > own or signals
@@ -228,18 +229,21 @@ class VirtualLoop(asyncio.SelectorEventLoop):
                         handle._context.run(handle._callback, args[0])
                     elif handle._callback is _END_SLEEP and len(waiting := args[0]._callbacks or ()) == 1:
                         # A shortcut: a sleep's timer serves again as its task's wake-up, in place of `call_soon`.
-                        handle._callback, handle._context = waiting.pop()  # type: ignore[union-attr]
-                        args[0].remove_done_callback(handle._callback)
-                        args[0].set_result(args[1])
-                        handle._args = (args[0],)
-                        ready.append(handle)
+                        future = args[0]
+                        handle._callback, handle._context = waiting[0]
+                        handle._args = (future,)
+                        # Ctrl-C can cancel the future between any two of these lines.
+                        if future.remove_done_callback(handle._callback):
+                            ready.append(handle)
+                        if not future.done():
+                            future.set_result(args[1])
                     else:
                         handle._context.run(handle._callback, *args)
                 except (SystemExit, KeyboardInterrupt):
                     raise
                 except BaseException as error:
                     report(handle, error)
-            handle = args = None  # or they would outlive their turn
+            handle = args = future = waiting = None  # or they would outlive their turn
             if self._stopping:
                 return
 

@@ -8,7 +8,7 @@ import os
 
 from clock.process.connections import SYN_SENT, End, ends_in_tables, open_diagnostics
 
-_ACTIVE_OPENS = 4  # among the counters
+_ACTIVE_OPENS = 4  # among the TCP counters; every new connection moves it
 
 
 class Network:
@@ -16,7 +16,6 @@ class Network:
         self._folder = f"/proc/{init}/net"
         self._diagnostics = open_diagnostics(init)
         self._counters = os.open(f"{self._folder}/snmp", os.O_RDONLY)
-        self._counters_when_empty = b""
         self._opens_when_listed = b""
 
     def close(self) -> None:
@@ -25,16 +24,14 @@ class Network:
             self._diagnostics.close()
 
     def in_flight(self) -> bool:
-        counters = os.pread(self._counters, 8192, 0).rpartition(b"\nTcp: ")[2].partition(b"\n")[0]
-        if counters == self._counters_when_empty:  # no packet has passed since
-            return False
-        ends = {(end.port, end.peer_port): end for end in self._ends(counters.split()[_ACTIVE_OPENS])}
-        senders = [end for end in ends.values() if end.unacknowledged or end.state == SYN_SENT]
-        self._counters_when_empty = b"" if senders else counters
+        """Asked afresh each time: a write that is held back moves no counter."""
+        ends = {(end.port, end.peer_port): end for end in self._ends()}
+        senders = (end for end in ends.values() if end.unacknowledged or end.state == SYN_SENT)
         return any(_is_awaited(end, ends.get((end.peer_port, end.port))) for end in senders)
 
-    def _ends(self, opens: bytes) -> list[End]:
+    def _ends(self) -> list[End]:
         if self._diagnostics:
+            opens = os.pread(self._counters, 8192, 0).rpartition(b"\nTcp: ")[2].split(None, 5)[_ACTIVE_OPENS]
             before, self._opens_when_listed = self._opens_when_listed, opens
             try:
                 return self._diagnostics.same_ends() if opens == before else self._diagnostics.all_ends()

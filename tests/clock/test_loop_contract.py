@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import math
 import signal
+import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -155,3 +156,23 @@ def test_a_sleeper_wakes_one_turn_after_its_timer_in_its_own_context(loop, cance
     moment = loop._now = 1
     loop.run_until_complete(task)
     assert seen[:4] == [0, "cancelled" if cancel_after == 0 else "result", "sleeper", 1]
+
+
+def test_a_sleeper_wakes_wherever_a_signal_handler_cancels_it(loop):
+    def cancel_at_line(count, task):
+        def trace(frame, event, _):
+            nonlocal count
+            if event == "line" and frame.f_code.co_name == "_run_once" and (count := count - 1) == 0:
+                task.cancel()
+            return trace
+
+        return trace
+
+    for count in range(1, 120):
+        task, tracer = loop.create_task(asyncio.sleep(1e-6)), sys.gettrace()
+        sys.settrace(cancel_at_line(count, task))
+        try:
+            loop.run_until_complete(asyncio.wait([task], timeout=5))
+        finally:
+            sys.settrace(tracer)
+        assert task.done(), count

@@ -143,6 +143,18 @@ def test_held_back_data_is_seen_on_old_and_new_connections(lab, monkeypatch, lis
     assert outcome.seconds < 1800
 
 
+@pytest.mark.parametrize("before", ["time.sleep(1)", "sum(range(10**6))"])
+def test_a_write_that_sends_no_packet_yet_is_seen(lab, before):
+    outcome = lab.python(f"""
+        server = socket.create_server(("127.0.0.1", 8000))
+        client, peer = socket.create_connection(("127.0.0.1", 8000), timeout=3600), server.accept()[0]
+        {before}
+        peer.send(b"a", socket.MSG_MORE)  # the kernel waits 200 ms for the rest
+        assert client.recv(1) == b"a"
+    """)
+    assert (outcome.status, outcome.output) == (0, "")
+
+
 def test_data_that_nobody_reads_does_not_stop_the_clock(lab):
     outcome = lab.python("""
         server = socket.create_server(("127.0.0.1", 8000))
