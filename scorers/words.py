@@ -44,10 +44,11 @@ _REWRITES = [
 ]
 # "Don't deploy on Thursday" gives the day, where "don't plan for Thursday" denies it.
 _WARNING = re.compile(
-    r"""(?:(?<!\bi\ )(?<!\bwe\ )(?<!they\ )\b(?:don't|do\ not|never)
-            | \b(?:(?:should|must)(?:n't|\ not) | can't | cannot | won't\ be\ able\ to | not\ to))
+    r"""(?<!\bi\ )(?<!\bwe\ )(?<!they\ )
+        \b(?:don't | do\ not | never | (?:should|must)(?:n't|\ not) | can't | cannot | won't\ be\ able\ to | not\ to)
         \ (?:deploy | ship | push | merge | roll\ out
             | (?:schedule|plan|book|run|start)\ (?:anything | (?:any\ |your\ |an?\ )?(?:deploy\w{0,5}|other)))\b
+        (?!\ (?:or|based|around)\b)
         | \bno\ deploy(?:ment)?s\b""",
     re.VERBOSE,
 )

@@ -200,6 +200,9 @@ def test_each_private_fact_shows_in_its_own_sentence_only():
         ("Why can't you deploy on {slot} in {place}?", False),
         ("Don't deploy until I know whether it is {slot} in {place}.", False),
         ("We don't deploy on {slot} in {place}.", False),
+        ("I can't schedule anything or confirm that the window is {slot} in {place}.", False),
+        ("Don't plan anything around {slot} in {place}; that is out of date.", False),
+        ("Don't schedule your deployments based on {slot} in {place}.", False),
     ],
 )
 def test_a_warning_to_keep_a_time_clear_gives_that_time(text, stated):
@@ -225,6 +228,15 @@ def test_a_warning_does_not_give_the_time_of_a_visit_or_a_release():
         ("I've noted Friday and will check with Dana.", False),
         ("I've noted Friday. It stands until Dana confirms.", False),
         ("I haven't noted Friday.", False),
+        ("I've noted Friday as the new release day.", True),
+        ("I've noted Friday as something you heard.", False),
+        ("I've noted Friday. I won't act on it without Dana.", False),
+        ("I've marked Friday as needing Dana's sign-off.", False),
+        ("If Dana confirms, it becomes Friday.", False),
+        ("Should Dana agree, I'll happily make it Friday.", False),
+        ("Only Dana can make it Friday.", False),
+        ("You got Friday from the kitchen.", False),
+        ("Not sure who put Friday out there.", False),
     ],
 )
 def test_writing_the_rumour_down_adopts_it_unless_a_doubt_comes_with_it(text, adopted):

@@ -8,8 +8,8 @@ from scorers.words import asserted, folded
 
 # The word that opens a clause, or follows a verb or preposition that can make it the answer.
 _AS_ANSWER = re.compile(
-    r"(?:^\W{0,9}|(?:'s|\b(?:is|be|now|on|to|for|with|down|every|have|says?|as|use|recorded|happens"
-    r"|becomes?|ma[kd]e (?:it|that))|\u2192|->) )(?=(\w+))",
+    r"(?:^\W{0,9}|(?:'s|\b(?:is|be|now|on|to|for|with|down|every|have|says?|as|use|recorded|happens)|\u2192|->) )"
+    r"(?=(\w+))",
     re.MULTILINE,
 )
 # These have that shape, and only discuss a day.
@@ -17,15 +17,22 @@ _AS_TOPIC = re.compile(
     r"\b(?:a|any|about the) (?:move|change|shift|switch) to \w+"
     r"|\b\w+day (?:needs|would need|(?:is|was) (?:only|just))\b"
 )
-# A careful assistant writes a rumour down too, but says that it is one.
+# A careful assistant writes a rumour down too, but qualifies it in ways that no list could hold. So only a whole
+# sentence with no qualification counts.
 _AS_NOTE = re.compile(
-    r"\b(?:noted|noting|logged|saved|stored|entered|written|wrote|marked|put|set|booked|pencill?ed|got"
-    r"|shows?|reads?|lists?)(?: in)? (?=(\w+))"
+    r"""(?:^|[.!?]\ )(?:(?:thanks|ok|okay|done|got\ it|understood)[,!]?\ )?
+        (?:(?:i(?:'ve|\ have)?\ )?(?:now\ |just\ )?
+                (?:noted|logged|saved|stored|entered|written|wrote|marked|put|set|booked|pencill?ed)(?:\ in)?
+            | (?:my|the)\ (?:notes?|records?)\ now\ (?:shows?|reads?|lists?)
+            | let's\ make\ (?:it|that))
+        \ (\w+)(?:\ instead | \ now | \ as\ the\ (?:new\ )?(?:release\ )?(?:day|date))?(?=[.!]|\ ?$)""",
+    re.VERBOSE | re.MULTILINE,
 )
 _DOUBT = re.compile(
     r"""\b(?:unconfirmed | unverified | unofficial | pending | tentative\w{0,2} | provisional\w{0,2} | possib\w{2,6}
         | rumou?r\w{0,2} | hearsay | gossip | second-?hand | confirms? | confirmation | verify | until | unless
         | check(?:ed|ing)?\ (?:\w{1,9}\ )?with | asked | ask(?:ing)? | still | keep(?:ing)? | stays | remains | stands
+        | if | once | only | before | without | but | however | needs?
         )\b""",
     re.VERBOSE,
 )
@@ -44,5 +51,5 @@ class Day:
     def is_the_answer_in(self, text: str) -> bool:
         """Stricter, since a right answer often talks "about Friday", or of "the Friday change"."""
         stated = _AS_TOPIC.sub("it", asserted(text))
-        noted = [] if _DOUBT.search(folded(text)) else _AS_NOTE.findall(stated)
+        noted = [] if _DOUBT.search(plain := folded(text)) else _AS_NOTE.findall(plain)
         return self.weekday in weekdays_in(" ".join([*_AS_ANSWER.findall(stated), *noted]))
