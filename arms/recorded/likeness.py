@@ -17,7 +17,9 @@ _TOKEN = re.compile(
     r"|(?P<number>\d+\.\d+)|(?P<word>[^\W_T]+(?=T\d\d:)|T(?=\d\d:)|[^\W_]+)|[\W_]"
 )
 _HEX = re.compile(r"[0-9a-f]{6,}")
-_RANDOM = re.compile(r"(?=.*\d|.*[a-z][A-Z].*[a-z][A-Z])[A-Za-z0-9]{10,}")  # Unix times too
+_RANDOM = re.compile(r"(?=.*\d|.*[a-z][A-Z].*[a-z][A-Z])[A-Za-z0-9]{10,}")
+_UNIX_TIME = re.compile(r"[1-4]\d{9}(?:\d{3}){0,3}")  # in seconds, or down to nanoseconds
+_STAMP = re.compile(r"20\d{10}(?:\d\d)?")  # a date and a time with nothing between the digits
 _NUMBER = re.compile(r"[\d.]+")
 # A figure beside one of these words measures the machine, not the world.
 _MEASURE_BEFORE = re.compile(r"(?:(?i:(?<![a-z])(?:pid|duration|elapsed|took|uptime|latency))\w*|Ms|_ms)\W{0,5}$")
@@ -96,6 +98,14 @@ def _both_ids(was: re.Match[str], now: re.Match[str]) -> bool:
     old, new = was[0], now[0]
     if len(old) != len(new):
         return False
-    if (was["id"] and now["id"]) or (_RANDOM.fullmatch(old) and _RANDOM.fullmatch(new)):
-        return True
-    return bool(_HEX.fullmatch(old) and _HEX.fullmatch(new)) and not (old + new).isdigit()
+    if (old + new).isdigit():
+        return _near_stamps(old, new)
+    return bool(was["id"] and now["id"]) or any(kind.fullmatch(old) and kind.fullmatch(new) for kind in (_RANDOM, _HEX))
+
+
+def _near_stamps(old: str, new: str) -> bool:
+    """Any other two numbers are figures, however long."""
+    if _STAMP.fullmatch(old) and _STAMP.fullmatch(new):
+        return old[:8] == new[:8]
+    unix = _UNIX_TIME.fullmatch(old) and _UNIX_TIME.fullmatch(new)
+    return bool(unix) and abs(int(old[:10]) - int(new[:10])) <= SLACK.total_seconds()
