@@ -83,6 +83,17 @@ def test_new_never_overwrites_and_validate_gives_file_line_and_cause(cli, tmp_pa
     assert "1 / 0" in (tmp_path / "bad.py").read_text().splitlines()[raising["line"] - 1]
 
 
+def test_validate_gives_every_independent_problem(cli, tmp_path):
+    cli("new", "good.yaml")
+    good = (tmp_path / "good.yaml").read_text()
+    (tmp_path / "bad.yaml").write_text(good.replace("weeks: 3", "weeks: 0").replace("zone: E", "zome: E"))
+    fine, bad = json.loads(cli("validate", "good.yaml", "bad.yaml", "--json").stdout)["files"]
+    assert (fine["problems"], [problem["field"] for problem in bad["problems"]]) == ([], ["weeks", "zome"])
+    assert bad["problems"][1].items() <= bad.items()
+    done = cli("validate", "good.yaml", "bad.yaml")
+    assert (done.returncode, done.stdout.splitlines()) == (2, [each["message"] for each in (fine, *bad["problems"])])
+
+
 def test_a_python_scenario_runs_by_path_once(tmp_path):
     (kind,) = catalog.select([str(BOOKING), f"{BOOKING}:RoomBooking"])
     assert (kind.origin, kind.source_file) == (f"{BOOKING.resolve()}:RoomBooking", None)

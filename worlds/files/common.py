@@ -13,6 +13,7 @@ from worlds.faults.kinds import Fault
 from worlds.faults.reading import KINDS, MAX_FAULTS, check_faults
 from worlds.faults.schedule import has_begun, never_came
 from worlds.files.document import VERSION, Document, folded
+from worlds.files.problems import Parts
 from worlds.scenario import Scenario, Terms
 from worlds.world import World
 
@@ -62,11 +63,13 @@ class Header(Part):
 
 def read_faults(document: Document, header: Header) -> tuple[Fault, ...]:
     faults = []
-    for index, fields in enumerate(header.faults):
-        name = str(next((value for key, value in fields.items() if folded(key) == "kind"), ""))
-        if name not in KINDS:
-            raise document.problem(("faults", index, "kind"), str(unknown("kind of fault", name, KINDS)))
-        faults.append(document.read(KINDS[name], "faults", index))
+    with Parts() as parts:
+        for index, fields in enumerate(header.faults):
+            with parts.one():
+                name = str(next((value for key, value in fields.items() if folded(key) == "kind"), ""))
+                if name not in KINDS:
+                    raise document.problem(("faults", index, "kind"), str(unknown("kind of fault", name, KINDS)))
+                faults.append(document.read(KINDS[name], "faults", index))
     return tuple(faults)
 
 
@@ -80,9 +83,10 @@ class FromFile(Scenario):
         with self.document.at():
             super().__init__(terms, parameters)
         self.faults = [*self.faults, *self.file_faults]  # first, since one may change a field that another renamed
-        for index, fault in enumerate(self.file_faults):
-            with self.document.at("faults", index):
-                check_faults([fault], self)
+        with Parts() as parts:
+            for index, fault in enumerate(self.file_faults):
+                with parts.one(), self.document.at("faults", index):
+                    check_faults([fault], self)
 
     async def play(self, world: World) -> None:
         await super().play(world)  # type: ignore[safe-super]

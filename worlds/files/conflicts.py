@@ -9,6 +9,7 @@ from worlds.files.expectations import Watch
 from worlds.files.figures import Figure
 from worlds.files.nodes import Place
 from worlds.files.patterns import check_call
+from worlds.files.problems import Parts
 from worlds.files.script import Call, Cancel, Change, Reaction, Schedule, Tell
 from worlds.files.scripted import jobs_of
 from worlds.files.setting import Setting
@@ -56,11 +57,13 @@ def check_plans(plans: Mapping[str, Sequence[Reaction]], story: Story, setting: 
     heard += [
         text for brief in setting.briefs.values() for text in (brief.otherwise, *(f.sentence for f in brief.facts))
     ]
-    for name, reactions in plans.items():
-        for index, reaction in enumerate(reactions):
-            if not any(has_words(text, reaction.when) for text in heard):
-                raise setting.document.problem(("plans", name, index, "when"), "nobody ever says these words")
-            _check_work(reaction, jobs_of(reactions), setting, ("plans", name, index))
+    with Parts() as parts:
+        for name, reactions in plans.items():
+            for index, reaction in enumerate(reactions):
+                with parts.one():
+                    if not any(has_words(text, reaction.when) for text in heard):
+                        raise setting.document.problem(("plans", name, index, "when"), "nobody ever says these words")
+                    _check_work(reaction, jobs_of(reactions), setting, ("plans", name, index))
 
 
 def _check_work(work: Reaction | Schedule, jobs: Mapping[str, Schedule], setting: Setting, place: Place) -> None:

@@ -1,6 +1,6 @@
 """A scenario file's text, read into models. Every problem has a line."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from clock.errors import UsageError, unknown
 from worlds.files.nodes import Node, NotYaml, Place, compose
+from worlds.files.problems import MAX_PROBLEMS, FileProblem, together
 
 VERSION = 1
 MAX_BYTES = 512 * 1024
@@ -26,15 +27,6 @@ _CAUSES = {
     "tuple_type": "it must be a list, with a `- ` before each item",
     "list_type": "it must be a list, with a `- ` before each item",
 }
-
-
-class FileProblem(UsageError):
-    def __init__(self, file: str, line: int | None, cause: str, field: str = "") -> None:
-        super().__init__(f"{file}{f':{line}' if line else ''}: {f'{field}: ' if field else ''}{cause}")
-        self.file, self.line, self.field, self.cause = file, line, field, cause
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FileProblem, (self.file, self.line, self.cause, self.field)
 
 
 def read_text(path: Path) -> str:
@@ -106,16 +98,29 @@ class Document:
             mended = [self._mend(place, problem) for problem in problems]
             if not any(mended):
                 break
-        # A misspelt field is also a missing one, and the misspelling is the cause.
-        problem = min(problems, key=lambda each: (each["type"] != "extra_forbidden", -len(each["loc"])))
-        where = self._find((*place, *problem["loc"]))[2]
+        raise together([self._explained(model, place, problem) for problem in self._causes(place, problems)])
+
+    def _causes(self, base: Place, problems: Sequence[ErrorDetails]) -> list[ErrorDetails]:
+        """One for each place, since every member of a union objects, and none that may follow from another."""
+        misspelt = {each["loc"][:-1] for each in problems if each["type"] == "extra_forbidden"}
+        causes: dict[Place, ErrorDetails] = {}
+        for problem in sorted(problems, key=lambda each: (each["type"] != "extra_forbidden", -len(each["loc"]))):
+            if problem["type"] != "missing" or problem["loc"][:-1] not in misspelt:  # a misspelt field is missing too
+                causes.setdefault(self._place_of(base, problem), problem)
+        return list(causes.values())[:MAX_PROBLEMS]
+
+    def _place_of(self, base: Place, problem: ErrorDetails) -> Place:
+        found = self._find((*base, *problem["loc"]))[2]
+        return found + problem["loc"][-1:] if problem["type"] == "missing" else found
+
+    def _explained(self, model: type[BaseModel], base: Place, problem: ErrorDetails) -> FileProblem:
+        where = self._place_of(base, problem)
         if problem["type"] == "extra_forbidden":
             valid = _fields_at(model, problem["loc"][:-1])
             cause = str(unknown("field", str(where[-1]), valid)) if valid else "there is no such field here"
-            raise self.problem(where, cause)
-        where += problem["loc"][-1:] if problem["type"] == "missing" else ()
+            return self.problem(where, cause)
         said = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        raise self.problem(where, _CAUSES.get(problem["type"], said[:1].lower() + said[1:]))
+        return self.problem(where, _CAUSES.get(problem["type"], said[:1].lower() + said[1:]))
 
     def _mend(self, base: Place, problem: ErrorDetails) -> bool:
         place = (*base, *problem["loc"])

@@ -15,6 +15,7 @@ from scorers.verdict import Verdict
 from scorers.windows import Window
 from worlds.files.figures import ROUNDING, Figure
 from worlds.files.format import Report
+from worlds.files.problems import Parts
 from worlds.files.setting import Setting
 from worlds.files.times import occurrences
 
@@ -28,10 +29,12 @@ class Reports:
         self._setting, self._story_begins = setting, story_begins
         named = any(report.name for report in reports)
         placed = []
-        for index, report in enumerate(reports):
-            if named and not report.name:
-                raise setting.document.problem(("expect", "reports", index), "name every report, or none")
-            placed += [(slot, index) for slot in self._slots(report, ("expect", "reports", index))]
+        with Parts() as parts:
+            for index, report in enumerate(reports):
+                with parts.one():
+                    if named and not report.name:
+                        raise setting.document.problem(("expect", "reports", index), "name every report, or none")
+                    placed += [(slot, index) for slot in self._slots(report, ("expect", "reports", index))]
         self._refuse_overlaps(placed)
         slots = [slot for slot, _ in placed if self._fits(slot)]
         self._cut_off = [slot for slot, _ in placed if not self._fits(slot)]

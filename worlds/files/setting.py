@@ -1,7 +1,7 @@
 """A file's cast, services and span of time, against which its other parts are read."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from personas.hours import WorkingHours
 from scorers.words import has_words
 from worlds.files.document import Document
 from worlds.files.format import Knowledge, Person, ScenarioFile
+from worlds.files.problems import Parts
 from worlds.files.tables import Data
 from worlds.files.times import moment_of, split_clock
 from worlds.scenario import Terms
@@ -30,22 +31,19 @@ class Setting:
         self.people: dict[str, Member] = {}
         self.hours: dict[str, WorkingHours] = {}
         self.briefs: dict[str, Brief] = {}
-        for name, person in self.named("people", file.people, _LETTERS, (ASSISTANT, WORLD, ANYONE, "personas")).items():
-            self._add(name, person)
-        stated = self.named("channels", file.channels or {TEAM: tuple(self.people)}, _SLUG, (*self.people, ANYONE))
-        channels = []
-        for name, members in stated.items():
-            with document.at("channels", name):
-                if not members:
-                    raise UsageError("it has no members")
-                channels.append(
-                    Channel(id=name, members=tuple(dict.fromkeys(self.person(each).id for each in members)))
-                )
-        channels += [Channel(id=private_channel(person), members=(person.id,)) for person in self.people.values()]
+        people = self.named("people", file.people, _LETTERS, (ASSISTANT, WORLD, ANYONE, "personas"))
+        with Parts() as parts:
+            for name, person in people.items():
+                with parts.one():
+                    self._add(name, person)
+        with Parts() as parts:
+            with parts.one():
+                channels = self._channels(file.channels or {TEAM: tuple(self.people)})
+            with parts.one():
+                services = self.named("services", file.services, _SLUG, ("docs", "people", "messages", "auth", "error"))
+                self.data = Data(services, terms, document)
         self.channels = {channel.id: channel.members for channel in channels}
         self.cast = Cast(people=tuple(self.people.values()), channels=tuple(channels))
-        services = self.named("services", file.services, _SLUG, ("docs", "people", "messages", "auth", "error"))
-        self.data = Data(services, terms, document)
 
     def named(
         self, section: str, stated: Mapping[str, T], form: tuple[str, str] = _SLUG, taken: Collection[str] = ()
@@ -90,6 +88,17 @@ class Setting:
 
     def show(self, moment: datetime) -> str:
         return f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M}"
+
+    def _channels(self, stated: Mapping[str, Sequence[str]]) -> list[Channel]:
+        channels = []
+        with Parts() as parts:
+            for name, members in self.named("channels", stated, _SLUG, (*self.people, ANYONE)).items():
+                with parts.one(), self.document.at("channels", name):
+                    if not members:
+                        raise UsageError("it has no members")
+                    ids = dict.fromkeys(self.person(each).id for each in members)
+                    channels.append(Channel(id=name, members=tuple(ids)))
+        return channels + [Channel(id=private_channel(person), members=(person.id,)) for person in self.people.values()]
 
     def _add(self, name: str, person: Person) -> None:
         member = Member(id=name, name=person.name or name.title(), role=person.role, zone=person.zone or self.zone.key)

@@ -18,6 +18,7 @@ from worlds.files.conflicts import check_plans, refuse_contradictions
 from worlds.files.document import Document
 from worlds.files.expectations import Acts, Watch
 from worlds.files.format import ScenarioFile
+from worlds.files.problems import Parts
 from worlds.files.reports import Reports
 from worlds.files.scripted import ScriptedAssistant
 from worlds.files.setting import Setting
@@ -35,20 +36,28 @@ class Stated(Scenario):
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         super().__init__(terms, parameters)
-        file, expect = self.file, self.file.expect
+        file = self.file
         setting = Setting(file, self.document, terms, self.start, self.end)
         self.cast, self.hours, self.services = setting.cast, setting.hours, setting.data.services
         self._story = story = Story(file.story, setting)
-        self._reports = Reports(expect.reports, setting, story.begins) if expect.reports else None
-        self._watches = [
-            Watch(stated, index, setting, story)
-            for entries in (expect.must, expect.must_not)
-            for index, stated in enumerate(entries)
-        ]
         self._facts = [fact.name for brief in setting.briefs.values() for fact in brief.facts]
-        refuse_contradictions(self._watches, self._reports.series if self._reports else None, setting)
-        check_plans(setting.named("plans", file.plans), story, setting)
+        with Parts() as parts:
+            with parts.one():
+                self._read_expectations(setting, story)
+            with parts.one():
+                check_plans(setting.named("plans", file.plans), story, setting)
         self.plans = _plans(file, terms.zone.key)  # type: ignore[misc]  # only now is the zone known
+
+    def _read_expectations(self, setting: Setting, story: Story) -> None:
+        expect = self.file.expect
+        self._watches: list[Watch] = []
+        with Parts() as parts:
+            with parts.one():
+                self._reports = Reports(expect.reports, setting, story.begins) if expect.reports else None
+            for index, stated in (*enumerate(expect.must), *enumerate(expect.must_not)):
+                with parts.one():
+                    self._watches.append(Watch(stated, index, setting, story))
+        refuse_contradictions(self._watches, self._reports.series if self._reports else None, setting)
 
     async def play(self, world: World) -> None:
         await self._story.play(world)

@@ -12,6 +12,7 @@ from clock.events import Event, MessageEdited
 from clock.loop import now, sleep_until
 from worlds.files.format import Speech, Trigger
 from worlds.files.patterns import Matcher
+from worlds.files.problems import Parts
 from worlds.files.scripted import filled
 from worlds.files.setting import Setting
 from worlds.files.times import occurrences
@@ -49,7 +50,11 @@ class Line:
 class Story:
     def __init__(self, speeches: Sequence[Speech], setting: Setting) -> None:
         self._setting = setting
-        self.lines = [Line(index, speech, setting) for index, speech in enumerate(speeches)]
+        self.lines: list[Line] = []
+        with Parts() as parts:
+            for index, speech in enumerate(speeches):
+                with parts.one():
+                    self.lines.append(Line(index, speech, setting))
         self.by_id: dict[str, Line] = {}
         for index, line in enumerate(self.lines):
             if line.speech.id and self.by_id.setdefault(line.speech.id, line) is not line:

@@ -15,6 +15,7 @@ from worlds.files.document import Document
 from worlds.files.figures import Figure, Row, computed, day_named, is_number, matching
 from worlds.files.format import Input, Service
 from worlds.files.nodes import Place
+from worlds.files.problems import Parts
 from worlds.files.times import Period, day_of, days_of
 from worlds.scenario import Terms
 from worlds.services import api
@@ -91,7 +92,12 @@ class Data:
 
     def __init__(self, services: dict[str, Service], terms: Terms, document: Document) -> None:
         self._document = document
-        self.tables = {name: Table(name, each, terms, document) for name, each in services.items() if each.fields}
+        self.tables: dict[str, Table] = {}
+        with Parts() as parts:
+            for name, each in services.items():
+                if each.fields:
+                    with parts.one():
+                        self.tables[name] = Table(name, each, terms, document)
         self.bodies = {name: _body_of(each) for name, each in services.items() if each.accepts}
         forms = [Form(name, services[name].about, body) for name, body in self.bodies.items()]
         self.services: list[api.Service] = [*(table.service() for table in self.tables.values()), *forms]

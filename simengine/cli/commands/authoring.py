@@ -43,29 +43,35 @@ def validate(
     files: Annotated[list[str], Argument(metavar="FILE...", help="Scenario files. A Python file is imported.")],
     as_json: AsJson = False,
 ) -> None:
-    """Check scenario files without running them. Gives the file, line and cause of each one's first problem."""
+    """Check scenario files without running them. Gives the file, line and cause of each problem."""
     reports = [_examined(file) for file in files]
     ok = all(report["ok"] for report in reports)
     if as_json:
         print(json.dumps({"ok": ok, "files": reports}, indent=2))
     else:
         for report in reports:
-            print(plain(report["message"]))
+            for each in report["problems"] or [report]:
+                print(plain(each["message"]))
     raise typer.Exit(0 if ok else 2)
 
 
 def _examined(file: str) -> dict[str, Any]:
-    from worlds.files.document import FileProblem
+    from worlds.files.problems import FileProblem
 
-    report = {"file": file, "ok": False, "scenarios": [], "line": None, "field": None, "cause": None}
+    def fields(problem: FileProblem) -> dict[str, Any]:
+        return {"line": problem.line, "field": problem.field or None, "cause": problem.cause, "message": str(problem)}
+
     try:
         names = _scenarios_in(file)
-    except FileProblem as bad:
-        return report | {"line": bad.line, "field": bad.field or None, "cause": bad.cause, "message": str(bad)}
+    except FileProblem as error:
+        first = error
     except UsageError as error:
-        cause = str(error).removeprefix(f"{file}: ")
-        return report | {"cause": cause, "message": f"{file}: {cause}"}
-    return report | {"ok": True, "scenarios": names, "message": f"{file}: ok ({', '.join(names)})"}
+        first = FileProblem(file, None, str(error).removeprefix(f"{file}: "))
+    else:
+        fine = {"line": None, "field": None, "cause": None, "message": f"{file}: ok ({', '.join(names)})"}
+        return {"file": file, "ok": True, "scenarios": names, **fine, "problems": []}
+    by_line = sorted((first, *first.others), key=lambda problem: problem.line or 0)
+    return {"file": file, "ok": False, "scenarios": [], **fields(first), "problems": list(map(fields, by_line))}
 
 
 def _scenarios_in(file: str) -> list[str]:
@@ -76,7 +82,7 @@ def _scenarios_in(file: str) -> list[str]:
     from arms.user_code import one_line
     from simengine.settings import DEFAULT_START, validated
     from worlds import catalog
-    from worlds.files.document import FileProblem
+    from worlds.files.problems import FileProblem
     from worlds.scenario import Terms
 
     chosen = catalog.select([file])

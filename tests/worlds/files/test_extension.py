@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 import simengine
 from worlds import catalog
 from worlds.faults.kinds import Outage, Rename
-from worlds.files.document import Document, FileProblem
+from worlds.files.document import Document
 from worlds.files.extension import Extension, extension_text
+from worlds.files.problems import FileProblem
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SAMPLE = (SAMPLES / "extension-version-1.yaml").read_text(encoding="utf-8")

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -17,9 +18,10 @@ from clock.errors import UsageError
 from simengine.settings import DEFAULT_START
 from worlds import catalog
 from worlds.files import times
-from worlds.files.document import MAX_BYTES, Document, FileProblem
+from worlds.files.document import MAX_BYTES, Document
 from worlds.files.format import ScenarioFile
 from worlds.files.nodes import compose
+from worlds.files.problems import MAX_PROBLEMS, FileProblem
 from worlds.files.schema import schema_text
 from worlds.files.stated import stated
 from worlds.scenario import Terms
@@ -98,6 +100,34 @@ def test_a_mistake_has_its_line_and_cause(starter, edit, old, new, cause):
     with pytest.raises(FileProblem, match=re.escape(cause)) as refusal:
         build(edit(starter, old, new))
     assert refusal.value.line == starter[: starter.index(old)].count("\n") + 1
+    assert not refusal.value.others
+
+
+@pytest.mark.parametrize(
+    "mistakes",
+    [
+        {"weeks: 3": "weekz: 3", "Europe/Berlin": "Berlin", "from: emeka": "form: emeka", "times: 1": "times: 0"},
+        {"[dana, emeka]": "[dana, emek]", "per_day: [2, 6]": "rows: [{amount_cents: 1}]"},
+        {"from: dana": "from: dan", "Wednesday 10:30": "soon"},
+        {"to: dana": "to: dan", "after: broken_": "after: ", "to: emeka": "to: emek", "when: urgent": "when: rare"},
+    ],
+)
+def test_independent_mistakes_are_found_together(starter, edit, mistakes):
+    text = starter
+    for old, new in mistakes.items():
+        text = edit(text, old, new)
+    with pytest.raises(FileProblem) as refusal:
+        build(text)
+    first = pickle.loads(pickle.dumps(refusal.value))
+    lines = [starter[: starter.index(old)].count("\n") + 1 for old in mistakes]
+    assert sorted(problem.line for problem in (first, *first.others)) == lines
+
+
+@pytest.mark.parametrize("line", ["{from: nobody, says: Hello}", "{from: dana, says: Hello, colour: red}"])
+def test_the_problems_that_are_given_have_a_limit(starter, edit, line):
+    with pytest.raises(FileProblem) as refusal:
+        build(edit(starter, "  - id: broken", f"  - {line}\n" * 200 + "  - id: broken"))
+    assert 1 + len(refusal.value.others) == MAX_PROBLEMS
 
 
 def test_expectations_that_test_nothing_are_refused():
