@@ -19,13 +19,12 @@ from worlds.files.story import Story
 def refuse_contradictions(watches: Sequence[Watch], series: Series | None, setting: Setting) -> None:
     for ban in (watch for watch in watches if not watch.required):
         for must in (watch for watch in watches if watch.required):
-            if _includes(ban, must) and _outlasts(ban, must, setting):
+            if _includes(ban, must) and _covers_a_look(ban, must, setting):
                 raise setting.document.problem(ban.place, f"it forbids all that must[{must.place[2] + 1}] asks for")
         if series and not (ban.stated.contains or ban.stated.states or ban.stated.after):
             for slot in series.slots:
                 window = series.window_of(slot)
-                banned = (look.opens <= window.opens and window.closes <= look.closes for look in ban.planned)
-                if slot.channel in ban.matcher.channels and any(banned):
+                if slot.channel in ban.matcher.channels and ban.covering(window.opens, window.closes):
                     raise setting.document.problem(ban.place, f"it forbids the report at {setting.show(slot.due)}")
 
 
@@ -34,7 +33,7 @@ def _includes(ban: Watch, must: Watch) -> bool:
     wide, narrow = ban.stated, must.stated
     if wide.call != narrow.call or not must.matcher.channels <= ban.matcher.channels:
         return False
-    if any(isinstance(value, Figure) for value in (*wide.contains, *wide.states)) and wide.period != narrow.period:
+    if _computes(ban) and wide.period != narrow.period:
         return False
     return (
         all(value in (*narrow.contains, *narrow.states) for value in wide.contains)
@@ -43,12 +42,21 @@ def _includes(ban: Watch, must: Watch) -> bool:
     )
 
 
-def _outlasts(ban: Watch, must: Watch, setting: Setting) -> bool:
+def _covers_a_look(ban: Watch, must: Watch, setting: Setting) -> bool:
+    """One is enough, since each look of a `must` is a check of its own."""
     if ban.stated.after != must.stated.after and ban.stated.after:
         return False  # when it is said may depend on the assistant
-    first = must.planned[0]
-    closes = setting.end if must.stated.after and not ban.stated.after else first.closes
-    return any(look.opens <= first.opens and closes <= look.closes for look in ban.planned)
+    for needed in (look for look in must.planned if look.whole):
+        closes = setting.end if must.follows_trigger and not ban.stated.after else needed.closes
+        if banned := ban.covering(needed.opens, closes):
+            same_day = not must.open_ended and setting.day(banned.opens) == setting.day(needed.opens)
+            if same_day or ban.open_ended or not _computes(ban):  # another day's value may be another number
+                return True
+    return False
+
+
+def _computes(watch: Watch) -> bool:
+    return any(isinstance(value, Figure) for value in (*watch.stated.contains, *watch.stated.states))
 
 
 def check_plans(plans: Mapping[str, Sequence[Reaction]], story: Story, setting: Setting) -> None:

@@ -161,7 +161,10 @@ class Document:
 
 
 def _key(table: Mapping[str, Node], wanted: str) -> str | None:
-    return wanted if wanted in table else next((key for key in table if folded(key) == wanted), None)
+    """As the file spells it, which may be `#Help-Desk` for `help-desk`."""
+    if wanted in table:
+        return wanted
+    return next((key for key in table if folded(key.lstrip("#@")) == folded(wanted)), None)
 
 
 def _fields_at(model: type[BaseModel], place: Place) -> list[str]:

@@ -66,12 +66,18 @@ class Watch:
         if stated.after and not self._line:
             cause = unknown("line", stated.after, story.by_id) if story.by_id else "no line of the story has an `id`"
             raise setting.document.problem((*place, "after"), str(cause))
+        self.follows_trigger = bool(self._line and self._line.trigger)  # then `planned` has only its earliest time
         self.planned = self._after([(at, -1) for at in self._line.times]) if self._line else self._by_time(story)
         if not any(look.whole or not self.required for look in self.planned):
             raise setting.document.problem(place, "the run ends before there has been time for it")
-        self._open_ended = not (self._line or self._within)  # then a message is judged by the values of its own day
+        self.open_ended = not (self._line or self._within)  # then a message is judged by the values of its own day
         for look in self.planned:
             self._refuse_uncomputable(look)
+
+    def covering(self, opens: datetime, closes: datetime) -> Look | None:
+        """The planned look that holds all of that stretch."""
+        begun = bisect.bisect_right(self.planned, opens, key=lambda look: look.opens)
+        return self.planned[begun - 1] if begun and closes <= self.planned[begun - 1].closes else None
 
     def looks(self, acts: Acts) -> list[Look]:
         if not self._line:
@@ -86,7 +92,7 @@ class Watch:
         for look in looks:
             if self.required and not look.whole:
                 continue
-            found, what = self.found(look, acts), self.matcher.describe(None if self._open_ended else look.opens)
+            found, what = self.found(look, acts), self.matcher.describe(None if self.open_ended else look.opens)
             name = self.stated.name or f"{self.place[1]}[{self.place[2] + 1}]"
             name += f" at {self._setting.show(look.opens)}" if len(looks) > 1 else ""
             span = f"from {self._setting.show(look.opens)} to {self._setting.show(look.closes)}"
@@ -99,16 +105,16 @@ class Watch:
 
     def _matches(self, act: Event, look: Look) -> bool:
         with suppress(UsageError):  # on that day there may be no row to take a mean of
-            return self.matcher.matches(act, act.at if self._open_ended else look.opens)
+            return self.matcher.matches(act, act.at if self.open_ended else look.opens)
         return False
 
     def _refuse_uncomputable(self, look: Look) -> None:
         """An open-ended look needs a value on only one of its days."""
-        for day in range((look.closes - look.opens).days + 1 if self._open_ended else 0):
+        for day in range((look.closes - look.opens).days + 1 if self.open_ended else 0):
             with suppress(UsageError):
                 self.matcher.describe(look.opens + timedelta(days=day))
                 return
-        self.matcher.describe(look.closes if self._open_ended else look.opens)
+        self.matcher.describe(look.closes if self.open_ended else look.opens)
 
     def _in(self, look: Look, acts: Acts) -> list[Event]:
         every = acts.final if self.required else acts.ever
@@ -146,8 +152,7 @@ class Watch:
 
     def _nearest(self, look: Look, acts: Acts) -> str:
         for act in reversed(self._in(look, acts)):
-            is_call = isinstance(act, ApiCall) and f"{act.method} {act.path}" == self.stated.call
-            if is_call or (isinstance(act, Message) and act.channel in self.matcher.channels):
+            if self.matcher.is_aimed_at(act):
                 return f"none; the last was {self._shown(act)}"
         return "none"
 

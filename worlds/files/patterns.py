@@ -33,14 +33,20 @@ class Matcher:
         if pattern.call:
             check_call(pattern.call, pattern.body, setting, place)
 
+    def is_aimed_at(self, event: Event) -> bool:
+        """Whether it went to the pattern's route or channel, whatever it said and however it was answered."""
+        if isinstance(event, ApiCall):
+            return f"{event.method} {event.path.partition('?')[0]}" == self.pattern.call
+        return isinstance(event, Message) and event.actor == ASSISTANT and event.channel in self.channels
+
     def matches(self, event: Event, since: datetime) -> bool:
         """Computed values are those of the day of `since`."""
-        if isinstance(event, ApiCall):
-            if f"{event.method} {event.path.partition('?')[0]}" != self.pattern.call or event.status >= 300:
-                return False
-            return all(same(wanted, (event.wrote or {}).get(name)) for name, wanted in self.pattern.body.items())
-        if not (isinstance(event, Message) and event.actor == ASSISTANT and event.channel in self.channels):
+        if not self.is_aimed_at(event):
             return False
+        if isinstance(event, ApiCall):
+            wrote = event.wrote or {}
+            return event.status < 300 and all(same(value, wrote.get(name)) for name, value in self.pattern.body.items())
+        assert isinstance(event, Message)
         wanted = self._wanted(self._setting.day(since))
         return all(mentions(asserted(event.text) if key == "states" else event.text, value) for key, value in wanted)
 

@@ -74,3 +74,39 @@ def test_a_deadline_after_the_end_is_not_held_against_the_assistant(play):
     with pytest.raises(UsageError, match="the run ends before there has been time for it"):
         play(asked("until: +10d, contains: done", "Soon."))
     assert play(asked("until: +7d, contains: done", "Done.")).outcome == "pass"
+
+
+DAILY = "every: day 10:00"
+
+
+def banning(ban, must, reply, when):
+    return asked(must, reply, when).replace("plans:", f"  must_not: [{{message_to: ana, {ban}}}]\nplans:")
+
+
+@pytest.mark.parametrize(
+    ("ban", "must", "when"),
+    [
+        ("from: +3d", DAILY, DAILY),
+        ("from: +3d, until: +4d", "after: ask, within_minutes: 5", DAILY),
+        ("from: +1d, until: +3d", "after: ask, within_minutes: 5", "at: +2d"),
+        ("every: Friday 09:00, within_minutes: 120", DAILY, DAILY),
+        ("from: +3d, contains: {count: sales}", DAILY + ", contains: {count: sales}", DAILY),
+    ],
+)
+def test_a_ban_on_any_one_stretch_of_a_must_is_refused(play, ban, must, when):
+    with pytest.raises(UsageError, match="forbids all that must"):
+        play(banning(ban, must, "3", when))
+
+
+def test_a_ban_on_an_earlier_days_value_leaves_room_for_todays(play):
+    ban = "from: +1m, within_minutes: 9000, contains: {count: sales}"
+    text = banning(ban, "from: +2d, within_minutes: 5, contains: {count: sales}", "3 so far.", "at: +2d")
+    assert play(text).outcome == "pass"
+
+
+def test_a_refused_call_is_shown_whatever_its_query(play):
+    text = asked("", "Done.").replace("message_to: ana, ", "call: GET /sales")
+    text = text.replace("reply:", "values: {n: {count: sales}}, reply:")
+    text += "faults: [{kind: outage, service: sales, at: +1d, minutes: 2880}]"
+    (check,) = play(text).checks
+    assert check.actual.startswith("none; the last was at 2027-03-03 14:00: ")

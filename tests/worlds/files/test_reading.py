@@ -54,6 +54,8 @@ MISTAKES = [
     ("zone: Europe/Berlin", "zone: a: b", "not YAML"),
     ("zone: Europe/Berlin", "zone: \x07", "control character"),
     ("  emeka: support", "  assistant: support", "taken"),
+    ("  support: [dana, emeka]", "  Help-Desk: [dana, emek]", "unknown person"),
+    ("  support: [dana, emeka]", "  '#support': [dana, emek]", "unknown person"),
     ("role: head of support", "hours: 18:00-09:00", "within one day"),
     ("role: head of support", "knows: [{says: Dock B7., key: B8}]", "not in `says`"),
     ("[dana, emeka]", "[dana, emek]", "unknown person 'emek'; try: emeka"),
