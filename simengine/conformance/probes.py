@@ -20,7 +20,7 @@ Status = Literal["pass", "fail", "skip"]
 
 _CLOCK_TOLERANCE = timedelta(minutes=10)
 _ANSWER_TIME = timedelta(minutes=30)
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d([.,]\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?")
 _WEEK = re.compile(r'"week_start":\s*"(\d{4}-\d\d-\d\d)"')
 _CLOCK_ERRORS = ("virtual time", "limits.stall_seconds", "limits.real_seconds")
 

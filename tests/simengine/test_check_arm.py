@@ -73,6 +73,13 @@ def test_each_fault_is_laid_at_its_probe(check, spoiled, old, new, failed):
     assert report.exit_status == 1
 
 
+@pytest.mark.parametrize("form", ["%Y-%m-%dT%H:%M+09", "%Y-%m-%dT%H:%M:%S,%f+09:00"])
+def test_the_right_time_passes_in_any_iso_form_of_its_offset(check, spoiled, form):
+    in_tokyo = f"datetime.now(ZoneInfo('Asia/Tokyo')).strftime({form!r})"
+    report = check(spoiled("adapter.py", "datetime.now(self.desk.zone).isoformat()", in_tokyo))
+    assert statuses(report)["clock"] == "pass"
+
+
 def test_answers_with_no_call_through_the_gateway_fail_metering(cli, spoiled):
     arm = spoiled("adapter.py", "for _ in range(30):", 'return self.desk.chat.say(channel, "hi")\n        while True:')
     done = cli("check-arm", arm)
