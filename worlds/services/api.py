@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from datetime import date
 from typing import Any, Protocol
 
 from pydantic import JsonValue
@@ -33,11 +34,22 @@ def service_name(path: str) -> str:
     return path.strip("/").partition("/")[0]
 
 
-def offset_of(request: Request) -> int:
-    given = request.query_params.get("offset", "0")
+def whole_number(name: str, given: str) -> int:
     if not (given.isascii() and given.isdigit() and len(given) < 10):
-        raise HTTPException(400, "'offset' must be a whole number from 0")
+        raise HTTPException(400, f"'{name}' must be a whole number from 0")
     return int(given)
+
+
+def offset_of(request: Request) -> int:
+    return whole_number("offset", request.query_params.get("offset", "0"))
+
+
+def day_of(request: Request, name: str, default: date | None = None) -> date:
+    """With no default, the parameter is required."""
+    try:
+        return date.fromisoformat(request.query_params.get(name, str(default or "")))
+    except ValueError:
+        raise HTTPException(400, f"'{name}' must be a day, as YYYY-MM-DD") from None
 
 
 def note_write(request: Request, stored: dict[str, JsonValue]) -> None:

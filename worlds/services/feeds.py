@@ -12,6 +12,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from clock.loop import now
+from worlds.services.api import whole_number
 from worlds.services.generic import Fields, Form
 
 
@@ -64,9 +65,7 @@ highest number that exists at present.
         for name, text in request.query_params.items():
             if name not in given:
                 raise HTTPException(400, f"unknown parameter {name[:50]!r}; there are after and limit")
-            if not (text.isascii() and text.isdigit() and len(text) < 10):
-                raise HTTPException(400, f"'{name}' must be a whole number from 0")
-            given[name] = int(text)
+            given[name] = whole_number(name, text)
         newest = self.newest_at(now())
         rows = self.between(given["after"], newest)[: given["limit"]]
         page = [{"number": row.number, "at": row.at.isoformat(), **row.values} for row in rows]

@@ -15,7 +15,7 @@ from starlette.routing import Route
 from clock.calendars import instant
 from clock.loop import now
 from clock.randomness import stream
-from worlds.services.api import offset_of
+from worlds.services.api import day_of, offset_of
 
 REGIONS = ("north", "south", "east", "west")
 PAGE = 500
@@ -93,7 +93,7 @@ most {PAGE} orders. `next_offset` is null on the last page.
         query = request.query_params
         if strange := [name for name in query if name not in _PARAMETERS]:
             raise HTTPException(400, f"unknown parameter {strange[0][:50]!r}; there are {', '.join(_PARAMETERS)}")
-        first, last = _day(request, "from"), _day(request, "to")
+        first, last = day_of(request, "from"), day_of(request, "to")
         if first > last:
             raise HTTPException(400, "'from' is after 'to'")
         offset, moment = offset_of(request), now()
@@ -104,10 +104,3 @@ most {PAGE} orders. `next_offset` is null on the last page.
             for order in itertools.islice(placed, offset, offset + PAGE + 1)
         ]
         return JSONResponse({"orders": page[:PAGE], "next_offset": offset + PAGE if len(page) > PAGE else None})
-
-
-def _day(request: Request, name: str) -> date:
-    try:
-        return date.fromisoformat(request.query_params.get(name, ""))
-    except ValueError:
-        raise HTTPException(400, f"'{name}' must be a day, as YYYY-MM-DD") from None

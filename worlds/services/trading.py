@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from clock.loop import now
 from clock.randomness import stream
-from worlds.services.api import offset_of
+from worlds.services.api import day_of, offset_of
 
 METRICS = ("repeat_rate", "acquisition_cost", "email_revenue")
 PAGE = 60
@@ -119,10 +119,7 @@ Each buyer is in one row. |
     async def _list(self, request: Request) -> JSONResponse:
         if request.query_params.keys() - {"from", "offset"}:
             raise HTTPException(400, "the only parameters of this route are 'from' and 'offset'")
-        try:
-            since = date.fromisoformat(request.query_params.get("from", self.first_monday.isoformat()))
-        except ValueError:
-            raise HTTPException(400, "'from' must be a day, as YYYY-MM-DD") from None
+        since = day_of(request, "from", self.first_monday)
         complete, offset = (now().astimezone(self._zone).date() - self.first_monday).days // 7, offset_of(request)
         mondays = [self.first_monday + timedelta(weeks=index) for index in range(complete)]
         wanted = [monday for monday in mondays if monday >= since][offset:]
