@@ -14,7 +14,6 @@ const EVIDENCE = {
 const toneOf = (grade) => TONES[grade] ?? "none";
 const number = (value) => (value == null ? "unknown" : value.toLocaleString("en-US", { maximumFractionDigits: 1 }));
 const count = (total, noun) => `${number(total)} ${noun}${total === 1 ? "" : "s"}`;
-const percent = (share) => `${Math.round(100 * share)}%`;
 const spell = (value, indent) => (typeof value === "string" ? value : JSON.stringify(value, null, indent));
 const spaced = (name) => name.replaceAll("_", " ");
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
@@ -33,7 +32,7 @@ function duration(milliseconds) {
 
 /** Times on the owner's wall clock. */
 class WallClock {
-  constructor(offsets = [{ from: 0, shift: 0, name: "UTC" }]) {
+  constructor(offsets) {
     this.offsets = offsets;
   }
 
