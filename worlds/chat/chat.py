@@ -1,7 +1,8 @@
 """Channels and messages. Every way into the chat ends here, and so on the timeline."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 
+from clock.errors import RunError
 from clock.events import ASSISTANT, Cast, Message, MessageEdited, MessageRefused
 from clock.timeline import Timeline
 
@@ -13,10 +14,12 @@ class Chat:
         self.cast = cast
         self.messages: dict[int, Message] = {}  # by `seq`, as they now read
         self._timeline = timeline
-        self._listeners: list[Callable[[Message], None]] = []
-        self._addresses = {channel.id: channel.id for channel in cast.channels}
+        self._listeners: list[Callable[[Message], object]] = []
+        self._channels = {channel.id for channel in cast.channels}
+        self._people: dict[str, list[str]] = {}  # the ids that a name or an id can mean
         for person in cast.people:
-            self._addresses |= dict.fromkeys((person.id, person.name.casefold()), f"dm:{person.id}")
+            self._people.setdefault(person.name.casefold(), []).append(person.id)
+        self._people |= {person.id: [person.id] for person in cast.people}
 
     def listen(self, listener: Callable[[Message], None]) -> None:
         self._listeners.append(listener)
@@ -25,15 +28,14 @@ class Chat:
         """A person posts."""
         message = self._post(person, channel, text)
         for listener in self._listeners:
-            listener(message)
+            if isinstance(unstarted := listener(message), Coroutine):  # the arm would be graded on its silence
+                unstarted.close()
+                raise RunError("a chat listener returned a coroutine, which nothing would run: pass it to desk.spawn")
         return message
 
     def say(self, to: str, text: str) -> Message:
         """The assistant posts, to a channel or a person."""
-        channel = self._addresses.get(to.strip().lstrip("#@").casefold())
-        if channel is None:
-            known = ", ".join(channel.id for channel in self.cast.channels)
-            raise self.refuse(to, f"there is no channel or person {to[:100]!r}; the channels are {known}")
+        channel = self._channel_of(to)
         self._check(channel, text)
         return self._post(ASSISTANT, channel, text)
 
@@ -49,6 +51,19 @@ class Chat:
         """Record a failed attempt, and return the error to raise."""
         self._timeline.add(MessageRefused(actor=ASSISTANT, to=to[:100], reason=reason))
         return ValueError(reason)
+
+    def _channel_of(self, to: str) -> str:
+        """A channel's id goes before a person's name, unless the address begins with @."""
+        address = to.strip().lstrip("#@").casefold()
+        people = self._people.get(address, [])
+        if address in self._channels and not (people and to.strip().startswith("@")):
+            return address
+        if len(people) == 1:
+            return f"dm:{people[0]}"
+        if people:
+            raise self.refuse(to, f"several people are called {to[:100]!r}; their ids are {', '.join(people)}")
+        known = ", ".join(channel.id for channel in self.cast.channels)
+        raise self.refuse(to, f"there is no channel or person {to[:100]!r}; the channels are {known}")
 
     def _check(self, channel: str, text: str) -> None:
         if not text.strip():
