@@ -46,4 +46,5 @@ def _own(kind: type[Arm], name: str, options: Any) -> Arm:
     except Exception as error:
         raise UsageError(f"cannot make the arm {name} from its options: {one_line(error)}") from None
     arm.name = name
+    loading.check_lacks(arm)
     return arm

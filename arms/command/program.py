@@ -61,9 +61,8 @@ def _find(name: str) -> Path:
     if found := shutil.which(name):
         return _absolute(found)
     if os.path.isfile(name):  # noqa: PTH113
-        raise UsageError(
-            f"{name} is not a program on the PATH; name its interpreter, or make it executable as ./{name}"
-        )
+        remedy = "make it executable" + ("" if "/" in name else f" as ./{name}")
+        raise UsageError(f"{name} is not a program on the PATH; name its interpreter, or {remedy}")
     if "/" in name:
         raise UsageError(f"the program {name} does not exist")
     folders = [Path(folder) for folder in os.get_exec_path() if os.access(folder, os.R_OK) and Path(folder).is_dir()]

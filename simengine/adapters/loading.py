@@ -1,14 +1,18 @@
 """Finds an adapter's class, in a file or behind an entry point."""
 
 import inspect
+import re
+from difflib import get_close_matches
 from importlib.metadata import EntryPoint, entry_points
+from typing import get_args
 
-from arms.arm import Arm
+from arms.arm import Arm, Capability
 from arms.host import user_path
 from arms.user_code import import_file, one_line
 from clock.errors import UsageError
 
 GROUP = "simengine.arms"
+_CLASS = re.compile(r"(?m)^class (\w+)\((.*)")
 
 
 def installed_adapters() -> dict[str, EntryPoint]:
@@ -29,16 +33,40 @@ def names_a_file(name: str) -> bool:
 
 def load_file(name: str) -> type[Arm]:
     """`name` is FILE.py:Class."""
-    file, _, wanted = (name, "", "") if name.endswith(".py") else name.rpartition(":")
+    if name.endswith(".py"):
+        raise _without_class(name)
+    file, _, wanted = name.rpartition(":")
     module = import_file(user_path(file), "adapter")
     if wanted in vars(module):
         return checked_class(vars(module)[wanted], name)
     own = [key for key, value in vars(module).items() if _is_arm(value) and not value.__module__.startswith("arms.")]
     if not own:
         raise UsageError(f"{file} has no subclass of simengine.Arm")
-    if not wanted:
-        raise UsageError(f"name the class too, as in {file}:{own[0]}")
     raise UsageError(f"{file} has no class {wanted!r}; try: {', '.join(own)}")
+
+
+def _without_class(name: str) -> UsageError:
+    """The file is not imported: it may be a program that was meant for the sandbox."""
+    try:
+        classes = _CLASS.findall(user_path(name).read_text(errors="replace"))
+    except OSError as error:
+        advice = f'; for a command, write --arm "cmd:{name}"' if " " in name else ""
+        return UsageError(f"cannot read the adapter's file {name}: {error.strerror}{advice}")
+    as_program = f'to run it as a program, write --arm "cmd:python {name}"'
+    if classes:
+        likely = next((each for each, bases in classes if re.search("Arm|Harness", bases)), classes[0][0])
+        return UsageError(f"name the class too, as in {name}:{likely}; or, {as_program}")
+    return UsageError(f"{name} has no subclass of simengine.Arm; {as_program}")
+
+
+def check_lacks(arm: Arm) -> None:
+    """A slip would be graded as a failure. Other names pass, since a user's scenario may need its own."""
+    if isinstance(arm.lacks, str):
+        raise UsageError(f"{arm.name}: lacks must be a set, as in lacks = {{{arm.lacks!r}}}")
+    known = get_args(Capability)
+    for name in sorted(map(str, set(arm.lacks).difference(known))):
+        if meant := get_close_matches(name.lower(), known, 1, 0.8):
+            raise UsageError(f"{arm.name}: lacks has {name!r}; did you mean {meant[0]!r}?")
 
 
 def checked_class(value: object, name: str) -> type[Arm]:

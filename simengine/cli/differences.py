@@ -21,7 +21,8 @@ def print_replay(replay: Replay, as_json: bool) -> None:
     for result in replay.runs:
         print_result(result)
     until = f" up to {replay.until:%Y-%m-%d %H:%M:%S %Z}" if replay.until else ""
-    print(plain(f"\n{'MATCHED' if replay.matched else 'DID NOT MATCH'}  {replay.parent}{until}"))
+    print()
+    print(plain(f"{'MATCHED' if replay.matched else 'DID NOT MATCH'}  {replay.parent}{until}"))
     _print_difference(replay.difference, ("parent", "now"))
     return _print_changes(replay.changes)
 

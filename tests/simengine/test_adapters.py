@@ -52,6 +52,25 @@ def test_the_example_bot_is_short_and_passes_across_a_clock_change(report):
     assert report(arm=f"cmd:python3 {EXAMPLES}/bot.py", zone="America/New_York").reason == "4 of 4 correct"
 
 
+def test_a_listener_that_nothing_would_run_is_an_error(report, adapter):
+    result = report(arm=adapter("async def answer(message): pass\ndesk.chat.listen(answer)"))
+    assert (result.outcome, "desk.spawn" in result.reason) == ("error", True)
+
+
+@pytest.mark.parametrize("lacks", [{"schedular"}, {"Scheduler"}, "scheduler"])
+def test_a_slip_in_what_an_arm_lacks_is_refused(report, lacks):
+    with pytest.raises(simengine.UsageError, match="'scheduler'"):
+        report(arm=type("Slip", (Clocks,), {"lacks": lacks}))
+
+
+@pytest.mark.parametrize("prefix", ["", "python "])
+def test_a_program_given_without_cmd_is_not_run_on_the_host(report, tmp_path, prefix):
+    (tmp_path / "bot.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(simengine.UsageError, match='--arm "cmd:python '):
+        report(arm=f"{prefix}{tmp_path}/bot.py")
+    assert not (tmp_path / "ran").exists()
+
+
 class Clocks(simengine.Arm):
     needs_model = False
 

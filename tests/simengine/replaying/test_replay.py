@@ -95,6 +95,10 @@ def test_a_run_that_a_budget_stopped_replays_as_far_as_it_went(record, tmp_path)
     assert again.runs[0].reason.startswith("the recording ends here: stopped unfinished by --max-tokens")
 
 
+def test_the_command_says_matched_on_a_line_of_its_own(report, cli):
+    assert cli("replay", report(weeks=1).path).stdout.splitlines()[-1].startswith("MATCHED  ")
+
+
 def test_a_changed_request_is_reported_as_diverged(record, cli):
     done = cli("replay", record(REPORT, weeks=1).path, "--set", "arm.instructions=Be brief.", "--json")
     printed = json.loads(done.stdout)
