@@ -21,6 +21,7 @@ class ExternalArm(Arm):
 
     longest_poll: float = 60.0
     intake_seconds: float = 0.0  # how long a message may wait on a timer inside the harness before it is taken in
+    counts_sleeps: bool = False  # whether it may tell the time by adding up short sleeps, once it is given work
     kept_files: Mapping[str, str] = {}  # name in the run folder -> path in the sandbox
     sandbox: Sandbox  # set by the runner before `start`
     desk: Desk

@@ -98,6 +98,8 @@ class Host:
             for port, app in apps.items():
                 await stack.enter_async_context(serving(app, sandbox.listeners[port], self._supervisor.fail))
             _start_cron(sandbox, desk, timeline)
+            if arm.counts_sleeps:
+                desk.chat.listen(lambda _: self.clock.honour_waits())
             if limit := self._real_limit():
                 stack.callback(self._start_watchdog(limit).cancel)
             yield

@@ -75,6 +75,10 @@ class Play:
         self._desk = self._make_desk(chat_server, log)
         self._teaming = self._employ(job.staffing) if job.staffing else None
 
+    @property
+    def stretched_waits(self) -> int:
+        return self._host.clock.stretched_waits if self._host else 0
+
     def _make_gateway(self, model: Model | None, actor: str, phase_at: Callable[[datetime], Phase]) -> Gateway:
         record, fail = self._store.add_exchange, self.supervisor.fail
         return Gateway(model, self.timeline, phase_at, record, fail, self._job.budget, actor)

@@ -10,7 +10,7 @@ from clock.errors import SimError, UsageError
 from scorers.verdict import Outcome
 from simengine.api import Target, run
 from simengine.cli.text import plain
-from simengine.results import Results, RunResult
+from simengine.results import Results, RunResult, pace_caveat
 from simengine.settings import choose
 
 _GRADED = ("pass", "degraded", "fail")
@@ -74,6 +74,8 @@ class ScenarioRunner:
             lines += [f"  {check.name}: expected {check.expected}; got {check.actual}" for check in shown]
             if len(shown) < len(failed):
                 lines.append(f"  and {len(failed) - len(shown)} more; -vv shows all")
+            if caveat := pace_caveat(result):
+                lines.append(f"  {caveat}")
             lines.append(f"  Run: {result.path.absolute()}")
         return "\n".join(map(plain, lines))
 

@@ -43,6 +43,7 @@ class RunResult(Frozen):
     points: Points | None = None
     metrics: dict[str, JsonValue] = {}
     stopped_by: Cap | None = None  # the budget that ended the run before it could be graded
+    stretched_waits: int = 0  # in the whole run: the sandbox's waits that the pace made longer
 
 
 class Results(Frozen):
@@ -55,6 +56,16 @@ class Results(Frozen):
         if "fail" in outcomes:
             return 1
         return 3 if outcomes.intersection(UNMEASURED) else 0
+
+
+def pace_caveat(result: RunResult) -> str | None:
+    """Where the pace may be the cause of a miss. The built-in harnesses are known to read the clock when they wake."""
+    late = any("late" in firing.faults for firing in result.firings)
+    unknown = result.arm not in ("hermes", "openclaw", "opencode")
+    if result.stretched_waits and (late or (unknown and result.outcome in ("fail", "degraded"))):
+        stretched = f"At {result.pace} pace, {result.stretched_waits:,} of the arm's short sleeps were stretched"
+        return f"{stretched}. If it counts them, or waits for one exact second, confirm with --pace exact."
+    return None
 
 
 def in_succession(names: Iterable[str | None]) -> str | None:

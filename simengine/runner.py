@@ -34,6 +34,7 @@ class _Played:
     events: Sequence[Event] = ()
     ready_at: float | None = None
     stopped_by: Cap | None = None
+    stretched_waits: int = 0
 
 
 def run_job(job: Job, progress: Progress, earlier: Sequence[RunResult] = ()) -> list[RunResult]:
@@ -101,7 +102,7 @@ def _play(job: Job, folder: RunFolder, progress: Progress) -> _Played:
     if play.supervisor.trace:
         folder.keep_traceback(play.supervisor.trace)
     stopped_by = failure.cap if isinstance(failure, BudgetStop) else None
-    return _Played(_unmeasured(failure) if failure else None, events, play.ready_at, stopped_by)
+    return _Played(_unmeasured(failure) if failure else None, events, play.ready_at, stopped_by, play.stretched_waits)
 
 
 def _unmeasured(error: SimError) -> Verdict:
@@ -137,5 +138,6 @@ def _result(
         cost=total_cost(calls),
         cost_by_phase=cost_by_phase(calls),
         stopped_by=played.stopped_by if verdict is played.obstacle else None,
+        stretched_waits=played.stretched_waits,
     )
     return qualified(result, job.arm)

@@ -41,6 +41,7 @@ class ProcessClock:
     def __init__(self, pace: Pace, guide: Guide | None = None, on_stall: Callable[[Stall], None] | None = None) -> None:
         self.pace = pace
         self.jumps = 0
+        self.stretched_waits = 0  # that a jump has passed, so that they lasted longer than was asked
         self.unshimmed: list[str] = []
         self._guide = guide
         self._stalls = StallWatch(on_stall)
@@ -102,6 +103,10 @@ class ProcessClock:
         """Report a sign of work, after which jumps start small again."""
         self._worked_since_jump = True
         self._pacing.note_work(self._now())
+
+    def honour_waits(self) -> None:
+        """Pass no wait for a while, since the arm may be counting its sleeps."""
+        self._pacing.honour_waits()
 
     @property
     def leap_blocker(self) -> str | None:
@@ -174,11 +179,13 @@ class ProcessClock:
             return 0
         self._skip(target - now, stamp)
         self.jumps += 1
+        self._pacing.note_jump()
         was_idle, self._worked_since_jump = not self._worked_since_jump, False
         self._stalls.clear()
         due = sorted((sleeper for sleeper in sleepers if sleeper[0].deadline <= target), key=lambda s: s[0].deadline)
         for wait, process in due:
             self._pacing.note_wake(wait, process)
+            self.stretched_waits += wait.deadline < target
         watch.wake([wait for wait, _ in due])
         if due and was_idle and target < limit:
             # An idle harness is awake for about as long after each step, and every look before then is wasted.

@@ -35,6 +35,13 @@ class Pacing:
         self._last_due = NEVER
         self._long_sleeps: list[Wait] = []
         self._exact_wakes: dict[int, int] = {}  # by thread
+        self._exact_jumps = 0
+
+    def honour_waits(self) -> None:
+        self._exact_jumps = YOUTH_WAKES
+
+    def note_jump(self) -> None:
+        self._exact_jumps = max(self._exact_jumps - 1, 0)
 
     def note_work(self, now: int) -> None:
         self._last_work = now
@@ -62,7 +69,7 @@ class Pacing:
         """Where to land, at most at `limit`. NEVER if nothing at all is ahead."""
         self._follow_long_sleeps(now, sleepers)
         earliest = min((wait.deadline for wait, _ in sleepers), default=NEVER)
-        if pace is Pace.EXACT or earliest >= limit:
+        if pace is Pace.EXACT or self._exact_jumps or earliest >= limit:
             return min(earliest, limit)
         step = min(limit, self._step(now, earliest, sleepers))
         if pace is Pace.STEP or now - self._last_work < QUIET_SPELL or now - self._last_burst < CALM_SPELL:

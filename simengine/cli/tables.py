@@ -11,7 +11,7 @@ from rich.text import Text
 from scorers.ledger import Ledger
 from scorers.verdict import Firing
 from simengine.cli.text import plain
-from simengine.results import RunResult
+from simengine.results import RunResult, pace_caveat
 from simengine.selftest import SelfTest
 from worlds.tracks.readiness.suite import SUITE, TRACK, Composite
 
@@ -40,8 +40,8 @@ def print_result(result: RunResult) -> None:
         if not check.ok:
             line(("failed", "red"), f" {check.name}: expected {check.expected}; got {check.actual}")
     line((result.outcome.upper(), f"bold {_COLOURS.get(result.outcome, 'magenta')}"), f"  {result.reason}")
-    if result.pace in ("leap", "step") and any("late" in firing.faults for firing in result.firings):
-        line(f"At {result.pace} pace, a long run of short sleeps can be stretched. Confirm with --pace exact.")
+    if caveat := pace_caveat(result):
+        line(caveat)
     if (points := result.points) and points.complaints:
         after = f"{points.complaints} complaint{'s' if points.complaints > 1 else ''}"
         line(f"Points: {points.assisted} of {points.possible} after {after}; {points.unassisted} without that help")

@@ -72,6 +72,27 @@ def test_short_sleeps_after_a_long_one_are_not_stretched(report, bot, pace):
     assert said(report(arm=bot(source), weeks=1, pace=pace)) == ["09:02"] * 3
 
 
+@pytest.mark.parametrize("pace", ["leap", "step"])
+def test_short_sleeps_after_a_message_are_not_stretched(report, bot, pace):
+    source = """
+        hear()
+        began = time.time()
+        for _ in range(300):
+            time.sleep(10)
+        say("team", f"{(time.time() - began) // 60:.0f} minutes")
+        sys.stdin.read()
+    """
+    result = report(arm=bot(source), weeks=1, pace=pace)
+    assert (said(result), result.stretched_waits) == (["50 minutes"], 0)
+
+
+@pytest.mark.parametrize(("sleeps", "warned"), [(1100, True), (10, False)])
+def test_a_failure_says_so_if_sleeps_were_stretched(cli, bot, sleeps, warned):
+    arm = bot(f"hear(); [time.sleep(10) for _ in range({sleeps})]; sys.stdin.read()")
+    done = cli("run", "standing/recurring_report", "--weeks", "1", "--arm", arm)
+    assert (done.returncode, "confirm with --pace exact" in done.stdout) == (1, warned)
+
+
 def test_a_mute_bot_fails_and_one_that_never_listened_is_an_error(report, bot):
     assert report(arm=bot("sys.stdin.read()")).outcome == "fail"
     deaf = report(arm="cmd:sleep infinity")
