@@ -13,7 +13,8 @@ _HALF_DAY = 12 * 3600
 
 _TOKEN = re.compile(
     r"(?P<time>(?<![\d:+-])\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp][Mm]\b)?)"
-    r"|(?P<id>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{8}[_T-]\d{6}|(?<=_)\d\d-\d\d-\d\d)"
+    r"|(?P<id>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{8}[_T-]\d{6}|(?<=_)\d\d-\d\d-\d\d"
+    r"|(?<=sha256:)[\w+/-]{43}(?![\w+/-])|3\d{25}(?!\w))"  # a digest in Base64; the chat's id of a post
     r"|(?P<number>\d+\.\d+)|(?P<word>[^\W_T]+(?=T\d\d:)|T(?=\d\d:)|[^\W_]+)|[\W_]"
 )
 _HEX = re.compile(r"[0-9a-f]{6,}")
@@ -26,6 +27,7 @@ _MEASURE_BEFORE = re.compile(r"(?:(?i:(?<![a-z])(?:pid|duration|elapsed|took|upt
 _MEASURE_AFTER = re.compile(r" ?(?:ms|s)\b")
 # The second branch passes over a run of blank lines, or each of them would start a new search to its end.
 _HOST_LINE = re.compile(r"(?m)^(?:[\s*-]*+(?:Host|Python toolchain|Runtime|OS|Platform)\**:.*$|([\s*-]+))")
+_KERNEL = re.compile(r"(?<= \| os=)[^|\n]{1,200}(?= \|)")  # OpenClaw adds this to the person's message
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,10 @@ def compare_exactly(old: str, new: str) -> Likeness:
 def without_host(text: str) -> str:
     """Harnesses describe their machine to the model, and a recording must replay on another."""
     return _HOST_LINE.sub(r"\1", text)
+
+
+def without_kernel(text: str) -> str:
+    return _KERNEL.sub("", text)
 
 
 def with_new_ids(text: str, renamed: Mapping[str, str]) -> str:
@@ -98,9 +104,11 @@ def _both_ids(was: re.Match[str], now: re.Match[str]) -> bool:
     old, new = was[0], now[0]
     if len(old) != len(new):
         return False
+    if was["id"] and now["id"]:
+        return True
     if (old + new).isdigit():
         return _near_stamps(old, new)
-    return bool(was["id"] and now["id"]) or any(kind.fullmatch(old) and kind.fullmatch(new) for kind in (_RANDOM, _HEX))
+    return any(kind.fullmatch(old) and kind.fullmatch(new) for kind in (_RANDOM, _HEX))
 
 
 def _near_stamps(old: str, new: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from arms.gateway.wire import Json, text_of
-from arms.recorded.likeness import SLACK, Likeness, around, compare, compare_exactly, without_host
+from arms.recorded.likeness import SLACK, Likeness, around, compare, compare_exactly, without_host, without_kernel
 from clock.errors import RunError
 from clock.events import Event, ModelCall, RunEnded
 from clock.timeline import of_type
@@ -89,6 +89,8 @@ class Recording:
             text = text_of(message)
             if message.get("role") in ("system", "developer") and not self._exact:
                 text = without_host(text)
+            elif not self._exact:
+                text = without_kernel(text)
             calls = [call.get("function") for call in message.get("tool_calls") or () if isinstance(call, dict)]
             arguments = [f"{call.get('name')} {call.get('arguments')}" for call in calls if isinstance(call, dict)]
             yield f"message {number} ({message.get('role')})", "\n".join([text, *arguments])

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arms.recorded.likeness import compare, with_new_ids, without_host
+from arms.recorded.likeness import compare, with_new_ids, without_host, without_kernel
 
 
 @pytest.mark.parametrize(
@@ -13,6 +13,8 @@ from arms.recorded.likeness import compare, with_new_ids, without_host
         ('{"job_id": "3f9a1c0b77de"}', '{"job_id": "001122334455"}', {"3f9a1c0b77de": "001122334455"}),
         ("ses_4f1aZQx9ffeKk2", "ses_77bbTTuvffeAb9", {"4f1aZQx9ffeKk2": "77bbTTuvffeAb9"}),
         ("cron_20270308_090005", "cron_20270308_090007", {"20270308_090005": "20270308_090007"}),
+        (f"sha256:{'aB3' * 14}_", f"sha256:-{'Zy_' * 14}", {f"{'aB3' * 14}_": f"-{'Zy_' * 14}"}),
+        (f"post 3{8:025d}", f"post 3{11:025d}", {f"3{8:025d}": f"3{11:025d}"}),
         ("at 1804496405", "at 1804496502", {"1804496405": "1804496502"}),
         ('{"atMs": 1804496405123}', '{"atMs": 1804496399001}', {}),
         ("run_1804496405123", "run_1804496399001", {"1804496405123": "1804496399001"}),
@@ -36,6 +38,7 @@ def test_fresh_ids_and_times_are_the_same_request(old, new, renamed):
         ("2027-03-08T09:00:05+05:00", "2027-03-08T09:00:05+05:03"),
         ('{"revenue_cents": 418260}', '{"revenue_cents": 418261}'),
         ('{"revenue_cents": 1234567890}', '{"revenue_cents": 1934567890}'),
+        (f"from user:2{2:025d}", f"from user:2{3:025d}"),
         ("account 900012345678", "account 900012345679"),
         ("at 1804496405", "at 1805101205"),
         ("log.20270308090005", "log.20270315090005"),
@@ -64,3 +67,5 @@ def test_part_of_a_word_is_not_an_id():
 
 def test_the_machine_is_no_part_of_a_request():
     assert without_host("Be brief.\nHost: Linux (6.1)\nBye") == without_host("Be brief.\nHost: Linux (7.0-arm)\nBye")
+    line = "Hello\n\nRuntime: agent=main | os={} | shell=bash".format
+    assert without_kernel(line("Linux 6.1.0 (x64)")) == without_kernel(line("Linux 7.0-arm (arm64)")) == line("")
