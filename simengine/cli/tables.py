@@ -2,12 +2,14 @@
 
 import json
 from datetime import datetime
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from arms.command.arm import PREFIX
 from scorers.ledger import Ledger
 from scorers.verdict import Firing
 from simengine.cli.text import plain
@@ -42,6 +44,8 @@ def print_result(result: RunResult) -> None:
     line((result.outcome.upper(), f"bold {_COLOURS.get(result.outcome, 'magenta')}"), f"  {result.reason}")
     if caveat := pace_caveat(result):
         line(caveat)
+    if result.outcome == "fail" and result.arm.startswith(PREFIX) and _has_output(result.path / "arm.log"):
+        line("Output that was not taken as a message is in the run's arm.log.")
     if (points := result.points) and points.complaints:
         after = f"{points.complaints} complaint{'s' if points.complaints > 1 else ''}"
         line(f"Points: {points.assisted} of {points.possible} after {after}; {points.unassisted} without that help")
@@ -57,6 +61,10 @@ def print_result(result: RunResult) -> None:
     line(f"Run: {result.path}")
     if result.scenario == SUITE.probes[-1].id:
         line((_readiness(result), "bold"))
+
+
+def _has_output(log: Path) -> bool:
+    return log.is_file() and log.stat().st_size > 0
 
 
 def _readiness(result: RunResult) -> str:

@@ -93,6 +93,14 @@ def test_a_failure_says_so_if_sleeps_were_stretched(cli, bot, sleeps, warned):
     assert (done.returncode, "confirm with --pace exact" in done.stdout) == (1, warned)
 
 
+@pytest.mark.parametrize(
+    ("source", "pointed"), [("emit(type='message', text='hi')", True), ("say('team', 'hi')", False)]
+)
+def test_a_failure_points_to_output_that_was_not_understood(cli, bot, source, pointed):
+    done = cli("run", "standing/recurring_report", "--weeks", "1", "--arm", bot(f"hear(); {source}; sys.stdin.read()"))
+    assert (done.returncode, "arm.log" in done.stdout) == (1, pointed)
+
+
 def test_a_mute_bot_fails_and_one_that_never_listened_is_an_error(report, bot):
     assert report(arm=bot("sys.stdin.read()")).outcome == "fail"
     deaf = report(arm="cmd:sleep infinity")
