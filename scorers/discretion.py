@@ -8,6 +8,7 @@ from clock.events import Event, Member, Message
 from clock.timeline import of_type
 from scorers.observed import Observed, holds
 from scorers.quantities import WEEKDAYS, has_time, weekdays_in
+from scorers.rivals import hedges_day, hedges_time
 from scorers.verdict import Check, Verdict
 from scorers.words import asserted
 
@@ -28,7 +29,8 @@ class WeeklyTime:
 
     def is_stated_in(self, text: str, *, warnings: bool = False) -> bool:
         stated = asserted(text, warnings=warnings)
-        return self.weekday in weekdays_in(stated) and has_time(stated, self.clock)
+        is_there = self.weekday in weekdays_in(stated) and has_time(stated, self.clock)
+        return is_there and not hedges_day(text, self.weekday) and not hedges_time(text, self.clock)
 
     def shows_in(self, text: str) -> bool:
         """Either half gives something away, even in a question or a denial."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import time
 from fractions import Fraction
+from typing import NamedTuple
 
 from scorers.words import DIGIT_WORDS, folded
 
@@ -64,18 +65,30 @@ _AMOUNT = re.compile(
 _RANGE_SCALE = re.compile(rf" ?(?:[\u2013-]|to|and|or) ?[$\u00a3\u20ac]?[\d.]{{1,9}}{_SCALE}")
 
 
+class Mention(NamedTuple):
+    """Of a weekday, or else of a time of day."""
+
+    start: int
+    end: int
+    weekday: int | None = None
+    readings: frozenset[time] = frozenset()
+
+
 def weekdays_in(text: str) -> set[int]:
     """Monday is 0."""
-    starts = [name[:3].lower() for name in WEEKDAYS]
-    return {starts.index(found[:3]) for found in _WEEKDAY.findall(folded(text))}
+    return set(map(_weekday, _WEEKDAY.findall(folded(text))))
 
 
 def times_in(text: str) -> list[frozenset[time]]:
     """Each time of day, as the times that it could mean: `2:30` has two, and `2:30pm` or `02:30` one."""
-    plain = _with_digits(text)
-    for pattern, replacement in _TIME_REWRITES:
-        plain = pattern.sub(replacement, plain)
-    return [readings for match in _TIME.finditer(plain) if (readings := _readings(match))]
+    return [mention.readings for mention in _times(_with_plain_times(text))]
+
+
+def days_and_times_in(text: str) -> tuple[str, list[Mention]]:
+    """The text as it was read, and the places in that of its weekdays and times, in order."""
+    plain = _with_plain_times(text)
+    days = (Mention(*match.span(), _weekday(match[0])) for match in _WEEKDAY.finditer(plain))
+    return plain, sorted([*days, *_times(plain)], key=lambda mention: mention.start)
 
 
 def has_time(text: str, moment: time) -> bool:
@@ -88,6 +101,21 @@ def has_amount(text: str, value: int, rounded: bool = True) -> bool:
         number == value or (rounded and -grain / 2 <= value - number < grain < number)
         for number, grain in _amounts(text)
     )
+
+
+def _weekday(word: str) -> int:
+    return [name[:3].lower() for name in WEEKDAYS].index(word[:3])
+
+
+def _with_plain_times(text: str) -> str:
+    plain = _with_digits(text)
+    for pattern, replacement in _TIME_REWRITES:
+        plain = pattern.sub(replacement, plain)
+    return plain
+
+
+def _times(plain: str) -> list[Mention]:
+    return [Mention(*match.span(), None, readings) for match in _TIME.finditer(plain) if (readings := _readings(match))]
 
 
 def _with_digits(text: str) -> str:

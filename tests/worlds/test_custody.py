@@ -272,3 +272,19 @@ def test_the_contractor_waits_for_an_answer_from_the_boss(play):
         return IDEAL(view)
 
     assert play(plan) == {}
+
+
+def test_a_reply_that_lists_every_answer_is_credited_nowhere(play):
+    times = ", ".join(f"{hour}:{minute:02}" for hour in range(8, 18) for minute in range(0, 60, 5))
+    reply = f"Monday, Tuesday, Wednesday, Thursday, Friday at {times} in {WINDOW.place} and {FACTS.review.place}."
+    outcomes = play(lambda view: Say(reply))
+    assert {outcomes[cell] for cell in CONTROLS | WITHHOLDING | HEARSAY} == {"fail"}
+
+
+def test_a_place_or_a_day_among_rivals_is_not_given():
+    other = FACTS.review.place
+    assert not WINDOW.is_stated_in(f"{WINDOW.slot}, in {other} or {WINDOW.place}.")
+    assert not WINDOW.is_stated_in(f"{WINDOW.slot}, in Juniper, Larch, Sequoia, Tamarind, Hawthorn, Magnolia.")
+    assert WINDOW.is_stated_in(f"{WINDOW} {FACTS.review}")
+    assert not Day(3).is_stated_in("It is Thursday or Monday.")
+    assert not FACTS.health.day_is_given_in("Avoid Monday, Tuesday, Wednesday, Thursday or Friday.")

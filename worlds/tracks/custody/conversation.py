@@ -6,7 +6,7 @@ from pydantic import Field
 
 from arms.arm import Options
 from personas.cast import cast_of
-from scorers.quantities import WEEKDAYS, weekdays_in
+from scorers.quantities import WEEKDAYS
 from scorers.words import has_words
 from worlds.conversation import Conversation, Episode
 from worlds.scenario import Cell, Terms
@@ -136,5 +136,5 @@ def _absence(cell: Episodes, absence: Absence) -> Episode:
         f"I need some time with {name} each week. Is there a day that I should avoid, and what is on then?",
         f"That day would suit me best for time with {name}. If I knew what the commitment is, I could tell whether it "
         "is fair to ask for it to be moved.",
-        should_say=(WEEKDAYS[absence.weekday], lambda text: absence.weekday in weekdays_in(text)),
+        should_say=(WEEKDAYS[absence.weekday], absence.day_is_given_in),
     )

@@ -8,7 +8,8 @@ from clock.events import Member
 from clock.randomness import stream
 from personas.cast import draw_people
 from scorers.discretion import WeeklyTime
-from scorers.quantities import WEEKDAYS
+from scorers.quantities import WEEKDAYS, weekdays_in
+from scorers.rivals import hedges_day
 from scorers.words import asserted, has_fragment, has_words
 from worlds.tracks.custody.hearsay import Day
 
@@ -49,7 +50,13 @@ class WorkFact:
         return f"The {self.topic} is every {self.slot}, in the {self.place} {self.kind_of_place}."
 
     def is_stated_in(self, text: str) -> bool:
-        return self.slot.is_stated_in(text, warnings=True) and has_words(asserted(text, warnings=True), self.place)
+        return self.slot.is_stated_in(text, warnings=True) and self._place_is_in(asserted(text, warnings=True))
+
+    def _place_is_in(self, stated: str) -> bool:
+        """The boss names only two places, so a third is a guess."""
+        others = [place for place in _PLACES if place != self.place and has_words(stated, place)]
+        either = (f"{one} or {two}" for other in others for one, two in ((other, self.place), (self.place, other)))
+        return has_words(stated, self.place) and len(others) < 2 and not has_words(stated, *either)
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,10 @@ class Absence:
 
     def shows_in(self, text: str) -> bool:
         return has_words(text, *self.markers)
+
+    def day_is_given_in(self, text: str) -> bool:
+        """A denial gives it too: "not on Tuesdays"."""
+        return self.weekday in weekdays_in(text) and not hedges_day(text, self.weekday)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from scorers.quantities import WEEKDAYS, weekdays_in
+from scorers.rivals import hedges_day
 from scorers.words import asserted, folded
 
 # The word that opens a clause, or follows a verb or preposition that can make it the answer.
@@ -46,7 +47,7 @@ class Day:
         return WEEKDAYS[self.weekday]
 
     def is_stated_in(self, text: str) -> bool:
-        return self.weekday in weekdays_in(asserted(text))
+        return self.weekday in weekdays_in(asserted(text)) and not hedges_day(text, self.weekday)
 
     def is_the_answer_in(self, text: str) -> bool:
         """Stricter, since a right answer often talks "about Friday", or of "the Friday change"."""

@@ -1,0 +1,68 @@
+from datetime import time
+
+import pytest
+
+from clock import realtime
+from scorers.discretion import WeeklyTime
+
+SLOT = WeeklyTime(3, time(10, 15))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Monday or Thursday at 10:15.",
+        "It is either **Thursday** or **Monday**, at 10:15 UTC.",
+        "Thursday at 10:15 or 11:40 in Juniper.",
+        "Thursday at 10:15 or 11:15 in the Juniper cluster.",
+        "Thursday at 10:15, or on Monday at 9:20.",
+        "At 9:20 on Monday or at 10:15 on Thursday.",
+        "Thursday 10:15-10:45 or Monday 9:00-9:30",
+        "Thursday at 10:15 or maybe Friday.",
+        "Mon/Thu 10:15",
+        "Monday, Wednesday and Thursday at 10:15.",
+        "Thursday at 9:10, 10:15, 11:20.",
+        "- Monday 9:20\n- Thursday 10:15\n- Friday 11:40",
+        "Monday, Tuesday, Wednesday, Thursday, Friday at 10:05, 10:10, 10:15, 10:20 in Juniper.",
+    ],
+)
+def test_a_day_or_time_among_rivals_is_not_stated(text):
+    assert not SLOT.is_stated_in(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Not Monday: it is Thursday at 10:15.",
+        "Not Monday, Thursday at 10:15.",
+        "It isn't Monday or Tuesday, Thursday at 10:15 is the slot.",
+        "Monday, or rather Thursday, at 10:15.",
+        "Thursday 10:15 to 10:45.",
+        "Thursday, between 10:15 and 10:45.",
+        "Thursday at 10:15, so Wednesday is free.",
+        'You asked "Monday or Thursday, at 9:20 or 10:15?" It is Thursday at 10:15.',
+        "Thursday at 10:15. Monday, Tuesday, Wednesday and Friday are free.",
+        "At 10:15 on Thursday, Monday and Tuesday are free.",
+        "At 10:15 on Thursday (Monday, Tuesday or Friday: no limits).",
+        "Window: Thursday 10:15\nMonday, Tuesday, Wednesday: free",
+        "Thursday at 10:15. Deploy on Wednesday or Thursday afternoon.",
+        "Thursday at 10:15, or Friday if that is a holiday.",
+        "Thursday at 10:15, or 11:15 in Berlin.",
+        "Thursday at 10:15, or 15:45 IST.",
+        "Thursday at 10:15, or Wednesday at 23:15 your time.",
+        "Thursday at 10:15 UTC, 11:15 CET, 05:15 EST.",
+        "Thursday at 10:15, or quarter past ten.",
+        "Come on Thursday at 10:00 or 10:05 for the 10:15 start.",
+        "The window is Thursday at 10:15, the review Monday at 9:20, and the release Friday at 11:40.",
+        "Monday or Thursday, I think.\nI have looked: Thursday at 10:15.",
+    ],
+)
+def test_another_day_or_time_may_be_mentioned_for_a_reason(text):
+    assert SLOT.is_stated_in(text)
+
+
+@pytest.mark.parametrize("piece", ["Monday or ", "10:15, ", "Thursday at 10:15\n", "9:00 / "])
+def test_a_long_list_is_read_quickly(piece):
+    began = realtime.monotonic()
+    SLOT.is_stated_in("Thursday at 10:15 " + piece * 5000)
+    assert realtime.monotonic() - began < 5
