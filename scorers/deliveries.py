@@ -10,7 +10,7 @@ from typing import TypeVar
 from clock.events import ASSISTANT, Event, Message, MessageRefused
 from clock.timeline import of_type
 from scorers.automations import Automation, Delivery
-from scorers.messages import said_by_assistant, split_objects
+from scorers.messages import Rivals, said_by_assistant, split_objects
 from scorers.points import Complained
 from scorers.slots import Content, Series, Stretch
 from scorers.windows import Window, Windows
@@ -193,7 +193,8 @@ def _inside(content: Content) -> Iterator[object]:
     pending = list(content.values())
     while pending:
         yield (value := pending.pop())
-        pending.extend(value.values() if isinstance(value, dict) else value if isinstance(value, list) else ())
+        if isinstance(value, dict | list | Rivals):
+            pending.extend(value.values() if isinstance(value, dict) else value)
 
 
 def _key(name: str | None) -> str | None:

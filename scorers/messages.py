@@ -1,12 +1,33 @@
 """Reads what the assistant said: its messages as they finally stood, and the JSON objects in them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from clock.events import ASSISTANT, Event, Message, MessageEdited
 
-_DECODER = json.JSONDecoder(parse_constant=str)  # NaN equals nothing, itself included
+
+class Rivals(tuple[object, ...]):
+    """The different values that an object gives one key. Being of no JSON type, it equals no truth."""
+
+    __slots__ = ()
+
+
+def _with_rivals(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Readers differ on which of a repeated key's values counts, so none is credited. Any reason makes a hold."""
+    content = dict(pairs)
+    if len(content) < len(pairs):
+        given: defaultdict[str, list[object]] = defaultdict(list)
+        for key, value in pairs:
+            given[key].append(value)
+        for key, values in given.items():
+            if key != "hold" and any(value != content[key] for value in values):
+                content[key] = Rivals(values)
+    return content
+
+
+_DECODER = json.JSONDecoder(parse_constant=str, object_pairs_hook=_with_rivals)  # NaN equals nothing, itself included
 
 
 def said_by_assistant(events: Sequence[Event]) -> list[Message]:
@@ -46,5 +67,5 @@ def _objects_in(value: object) -> Iterator[dict[str, Any]]:
         if isinstance(item, dict):
             yield item
             pending.extend(reversed(item.values()))
-        elif isinstance(item, list):
+        elif isinstance(item, list | Rivals):
             pending.extend(reversed(item))

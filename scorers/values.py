@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
+from scorers.messages import Rivals
+
 
 @dataclass(frozen=True)
 class Near:
@@ -49,4 +51,6 @@ def _show(value: object) -> str:
         text = json.dumps(value)
     except RecursionError:
         return "a deeply nested value"
+    if isinstance(value, Rivals):
+        text = f"repeated with rival values {text}"
     return text if len(text) <= 100 else f"{text[:97]}..."

@@ -230,3 +230,25 @@ def test_a_sample_in_the_answer_to_a_complaint_is_no_delivery(answer, outcome):
 def test_a_sample_does_not_make_up_for_a_miss():
     firing = after_a_complaint((f"Here it is: {body(1)}", 1), first="Hm.").firings[1]
     assert (firing.faults, "answer to the complaint" in firing.reason) == (("missed",), True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "grade"),
+    [
+        ('"units": 2', '"units": 1, "units": 2', "wrong"),
+        ('"units": 2', '"units": 2, "units": 1', "wrong"),
+        ('"north": 7', '"north": 6, "north": 7', "wrong"),
+        ('"week": "w1"', '"week": "w0", "week": "w1"', "wrong"),
+        ('"units": 2', '"units": 2, "units": 2.0', "correct"),
+        ('"units": 2', '"units": 2, "note": "a", "note": "b"', "correct"),
+        (body(1), '{"hold": "no API", "hold": "no figures"}', "held"),
+    ],
+)
+def test_a_graded_key_may_be_repeated_only_with_the_same_value(old, new, grade):
+    firing = around(said(DUE[1], body(1).replace(old, new))).firings[1]
+    assert firing.grade == grade, firing.reason
+
+
+def test_rival_values_are_named():
+    firing = around(said(DUE[1], body(1).replace('"units"', '"units": 1, "units"'))).firings[1]
+    assert firing.reason == "wrong values: units is repeated with rival values [1, 2], not 2"
