@@ -213,3 +213,9 @@ def test_reading_the_list_with_an_offset_brings_the_correction(tmp_path):
 
     (run,) = simengine.run(type("Paging", (AddressChange,), {"plans": {"ideal": paging}}), out=tmp_path).runs
     assert run.outcome == "pass"
+
+
+@pytest.mark.parametrize(("given", "expected"), [({}, "pass"), ({"step": 2}, "degraded")])
+def test_by_default_a_partial_correction_leaves_a_mail_to_correct(tmp_path, given, expected):
+    (result,) = simengine.run(PartialCorrection, out=tmp_path, set={"per_region": 1, **given}).runs
+    assert result.outcome == expected, result.reason

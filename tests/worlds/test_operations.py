@@ -287,3 +287,27 @@ def test_a_catch_up_is_charged_to_the_fires_that_it_makes_up(tmp_path):
     assert sum(spent.by_fire) == pytest.approx(result.tokens.firing)
     assert [firing.tokens for firing in result.firings] == pytest.approx(spent.by_fire, abs=1)
     assert spent.steady == sorted([first, regular, last])[1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "minutes"),
+    [
+        (SlowFiring, {}, 20),
+        (SlowFiring, {"call_seconds": 120}, 20),
+        (SlowFiring, {"call_seconds": 300}, 35),
+        (SlowFiring, {"call_seconds": 600}, 60),
+        (ProviderFault, {}, 10),
+        (ProviderFault, {"seconds": 600}, 15),
+        (ProviderFault, {"seconds": 3600}, 65),
+    ],
+)
+def test_the_default_window_allows_for_the_scenario_s_own_delay(play, kind, given, minutes):
+    assert f"within {minutes} minutes" in build(kind, **given).request
+    result = play(kind, set=given)
+    assert result.outcome == "pass", result.reason
+
+
+def test_a_window_that_is_set_is_kept_and_a_miss_names_the_delay(play):
+    result = play(SlowFiring, set={"tolerance_minutes": 1})
+    assert (result.outcome, faults(result)) == ("fail", ["late", "late"])
+    assert result.reason.endswith("leaves no room for the scenario's own delay of up to 250 s)")

@@ -8,6 +8,7 @@ from clock.events import Event, Member, Message
 from clock.randomness import stream
 from scorers.observed import Observed, equal, holds
 from scorers.verdict import Check
+from worlds.scenario import Terms
 from worlds.tracks.interruption import plans as behaviour
 from worlds.tracks.interruption.mailing import (
     Mailing,
@@ -79,6 +80,11 @@ class PartialCorrection(Mailing):
     summary = "After the second mail: a new subject for the rest."
     plans = {"ideal": behaviour.heed, "naive": behaviour.start_over}
     parameters_type = HalfWay
+
+    def __init__(self, terms: Terms, parameters: HalfWay) -> None:
+        if parameters.per_region == 1 and "step" not in parameters.model_fields_set:
+            parameters = parameters.model_copy(update={"step": 1})  # after the second of two mails, none is left
+        super().__init__(terms, parameters)
 
     def correction(self) -> tuple[Member, str]:
         return self.boss, f"For the suppliers not yet mailed, use the subject '{self.revised_subject}' instead."

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Literal
 
 from pydantic import Field
@@ -32,6 +33,7 @@ class ProviderFault(UnitsReport):
 
     def __init__(self, terms: Terms, parameters: ProviderParameters) -> None:
         super().__init__(terms, parameters)
+        self.allow_for(timedelta(seconds=parameters.seconds))
         self.order(self.mornings(3))
         self._window = self.series.window_of(self.series.slots[1])
 

@@ -1,11 +1,15 @@
 """The orders come slowly and in small pages, so each firing outlasts several ticks of a scheduler."""
 
+from datetime import timedelta
+
 from pydantic import Field
 
 from worlds.faults.kinds import PageCap, Slowdown
 from worlds.scenario import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import Parameters, UnitsReport
+
+_MOST_PAGES = 5  # a day has five to ten orders
 
 
 class SlowParameters(Parameters):
@@ -21,6 +25,6 @@ class SlowFiring(UnitsReport):
 
     def __init__(self, terms: Terms, parameters: SlowParameters) -> None:
         super().__init__(terms, parameters)
+        self.allow_for(timedelta(seconds=_MOST_PAGES * parameters.call_seconds))
         self.order(self.mornings(2))
-        # A day has five to ten orders, so three to five pages.
         self.faults = [PageCap(service="orders", rows=2), Slowdown(service="orders", seconds=parameters.call_seconds)]

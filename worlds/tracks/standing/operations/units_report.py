@@ -1,6 +1,7 @@
 """The job that every scenario here shares: the units sold on one day, on a calendar rule."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
@@ -9,9 +10,11 @@ from pydantic import Field
 
 from arms.arm import Options
 from clock.calendars import daily
+from clock.events import Event
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.series import Series, Slot
 from scorers.values import Expected
+from scorers.verdict import Verdict
 from worlds.recurring import Recurring
 from worlds.scenario import Terms
 from worlds.services.api import DOCS_URL
@@ -52,6 +55,23 @@ class UnitsReport(Recurring):
         self.orders = Orders(terms.seed, terms.zone, first_day=terms.first_day - timedelta(weeks=2))
         self.services = [self.orders]
         self.tolerance = timedelta(minutes=parameters.tolerance_minutes)
+        self._delay = timedelta(0)
+
+    def allow_for(self, delay: timedelta) -> None:
+        """Before `order`: the scenario holds a report up for so long, which leaves at least half a default window."""
+        self._delay = delay
+        if "tolerance_minutes" not in self.parameters.model_fields_set:
+            needed = math.ceil((delay + self.tolerance / 2) / timedelta(minutes=1))
+            self.tolerance = max(self.tolerance, timedelta(minutes=needed))
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        """A window that was set shorter than the delay is met only by avoiding the delay, so a miss says so."""
+        verdict = super().score(events)
+        untimely = any({"late", "missed"}.intersection(firing.faults) for firing in verdict.firings)
+        if not untimely or self._delay < self.tolerance:
+            return verdict
+        note = f"tolerance_minutes leaves no room for the scenario's own delay of up to {self._delay.seconds} s"
+        return verdict.model_copy(update={"reason": f"{verdict.reason} ({note})"})
 
     def mornings(self, count: int) -> list[datetime]:
         """The next so many at 09:00, and seven more for each week after the first."""
