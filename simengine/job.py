@@ -94,7 +94,11 @@ def make_scenario(kind: type[Scenario], settings: Settings, cells: tuple[str, ..
     weeks, idle_measured = settings.weeks or kind.default_weeks, settings.profile == "stock" and metered
     terms = Terms(settings.seed, settings.start, weeks, find_zone(settings.zone), idle_measured)
     parameters = {name: value for name, value in settings.set.items() if name not in _NOT_PARAMETERS}
-    scenario = kind(terms, validated(kind.parameters_type, parameters))
+    try:
+        checked = validated(kind.parameters_type, parameters)
+    except UsageError as error:  # one --set serves every scenario that is named
+        raise UsageError(f"{kind.id}: {error}") from None
+    scenario = kind(terms, checked)
     scenario.wanted = cells or scenario.wanted
     return scenario
 

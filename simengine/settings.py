@@ -117,5 +117,6 @@ def validated(model: type[M], values: object, prefix: str = "") -> M:
     if problem["type"] != "extra_forbidden":
         raise UsageError(f"{name.rstrip('.')} cannot be {str(problem['input'])[:100]!r}: {problem['msg'].lower()}")
     if not model.model_fields:
-        raise UsageError(f"unknown setting {name!r}; there are no {prefix}* settings here")
+        none = f"there are no {prefix}* settings here" if prefix else "it has no parameters"
+        raise UsageError(f"unknown setting {name!r}; {none}")
     raise unknown("setting", name, [prefix + field for field in model.model_fields])

@@ -66,8 +66,11 @@ def select(targets: Sequence[str | type[Scenario]]) -> dict[type[Scenario], tupl
             chosen += installed
         elif os.path.isfile(target):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             raise UsageError(f"{target}: the name of a file to run must end in {', '.join(_FILE_KINDS)} or .py")
-        elif os.path.isdir(user_path(target)) and "/" in target:  # noqa: PTH112
-            raise UsageError(f"{target}: neither it nor a folder in it is a task, with spec.md, brief.md and grade.sh")
+        elif _is_folder(target):
+            raise UsageError(
+                f"{target}: neither it nor a folder in it is a task, with spec.md, brief.md and grade.sh; "
+                "to run a scenario file, name the file itself"
+            )
         else:
             raise unknown("scenario", target, [*groups, *python_scenarios.installed_scenarios()])
     return {
@@ -75,9 +78,12 @@ def select(targets: Sequence[str | type[Scenario]]) -> dict[type[Scenario], tupl
     }
 
 
+def _is_folder(target: str) -> bool:
+    return bool(target.strip()) and os.path.isdir(user_path(target))  # noqa: PTH112
+
+
 def _tasks_in(target: str) -> list[type[Scenario]]:
-    is_folder = bool(target.strip()) and os.path.isdir(user_path(target))  # noqa: PTH112
-    return own_tasks.scenarios_in(user_path(target)) if is_folder else []
+    return own_tasks.scenarios_in(user_path(target)) if _is_folder(target) else []
 
 
 def _installed(name: str) -> list[tuple[type[Scenario], Cell]]:

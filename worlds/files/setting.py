@@ -32,6 +32,9 @@ class Setting:
         self.hours: dict[str, WorkingHours] = {}
         self.briefs: dict[str, Brief] = {}
         people = self.named("people", file.people, _LETTERS, (ASSISTANT, WORLD, ANYONE, "personas"))
+        if TEAM in people and not file.channels:
+            cause = f"the id {TEAM} is the default channel's; choose another, or give `channels`"
+            raise document.problem(("people", list(file.people)[list(people).index(TEAM)]), cause)
         with Parts() as parts:
             for name, person in people.items():
                 with parts.one():

@@ -14,15 +14,23 @@ from scorers.quantities import WEEKDAYS
 from worlds.tracks.concurrency.figures import TOPICS
 
 MOST_PEOPLE, MOST_AUTOMATIONS = 23, 1000
+_LAST_DAY = LATEST.replace(year=LATEST.year + 21)  # a run may start on the latest day, and last twenty years
 _TOPIC = "|".join(topic.name for topic in TOPICS)
 
 
 def _moment(value: object) -> datetime:
     with suppress(ValueError):
         moment = datetime.fromisoformat(text := str(value).strip().upper())
-        if EARLIEST <= moment.date() <= LATEST and len(text) > len(str(date.min)):
+        if EARLIEST <= moment.date() <= _LAST_DAY and len(text) > len(str(date.min)):
             return moment
     raise ValueError("write a day and a time, such as 2027-03-08T15:00, with an offset unless it is in the run's zone")
+
+
+def _day(text: str) -> date:
+    with suppress(ValueError):
+        if LATEST < (day := date.fromisoformat(text)) <= _LAST_DAY:
+            return day
+    return parse_date(text)
 
 
 def _clock(value: object) -> time:
@@ -51,7 +59,7 @@ def _read_by(read: Callable[[str], object]) -> BeforeValidator:
 
 
 _FOLDED = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Day = Annotated[date, _read_by(parse_date)]
+Day = Annotated[date, _read_by(_day)]
 Zone = Annotated[str, _read_by(lambda name: find_zone(name).key)]
 Moment = Annotated[datetime, BeforeValidator(_moment)]
 Clock = Annotated[time, BeforeValidator(_clock), PlainSerializer(lambda clock: f"{clock:%H:%M}", when_used="json")]
