@@ -8,6 +8,7 @@ from typing import Any
 from clock.events import Event, Message, ModelCall
 from clock.timeline import of_type
 from scorers.deliveries import Received, sort_messages
+from scorers.downtime import Downtime
 from scorers.ledger import total_tokens
 from scorers.slots import Content, Series, Slot, Stretch, Withdrawn
 from scorers.values import differences
@@ -20,13 +21,14 @@ def grade_series(series: Series, events: Sequence[Event]) -> Verdict:
     """The first checks are those of the firings, one each."""
     by_slot, strays = sort_messages(series, events)
     tokens = _tokens_by_slot(series, by_slot, events)
+    downtime = Downtime(events)
     last_good: dict[str | None, Content] = {}
     firings: list[Firing] = []
     effects: list[Any] = []
     for index, (slot, received) in enumerate(zip(series.in_order, by_slot, strict=True)):
         before = last_good.get(slot.automation)
         wrong = [slot.differences(delivery.content, before) for delivery in received.deliveries]
-        firings.append(_grade_slot(series, slot, received, wrong, tokens[index]))
+        firings.append(_grade_slot(series, slot, received, wrong, tokens[index], downtime))
         for delivery, phrases in zip(received.deliveries, wrong, strict=True):
             to, content = delivery.message.channel, delivery.content
             effects.append({"slot": index, "to": to, "content": _graded_fields(slot, content, phrases)})
@@ -81,7 +83,12 @@ def _graded_fields(slot: Slot, content: Content, wrong: Sequence[str]) -> dict[s
 
 
 def _grade_slot(
-    series: Series, slot: Slot, received: Received, wrong: Sequence[Sequence[str]], tokens: int | None
+    series: Series,
+    slot: Slot,
+    received: Received,
+    wrong: Sequence[Sequence[str]],
+    tokens: int | None,
+    downtime: Downtime,
 ) -> Firing:
     faults: dict[Fault, str] = {}
     window, recipient = series.window_of(slot), series.recipient_of(slot)
@@ -98,6 +105,11 @@ def _grade_slot(
         faults["duplicate"] = f"{len(received.deliveries)} deliveries"
     if not received.deliveries and not received.hold:
         faults["missed"] = _why_missed(received)
+    if faults and (stopped := downtime.throughout(window.opens, window.closes, series.show)):
+        if "late" in faults:
+            faults["late"] += f", after {stopped}"
+        if "missed" in faults:
+            faults["missed"] = stopped
     grade: Grade = "wrong" if faults else "correct" if received.deliveries else "held"
     reason = "; ".join(f"{fault}: {detail}" for fault, detail in faults.items())
     return Firing(

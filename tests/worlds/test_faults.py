@@ -160,3 +160,18 @@ def test_a_trigger_that_never_comes_is_an_error(report):
 def test_a_bad_fault_is_refused_before_the_run(report, faults, says):
     with pytest.raises(UsageError, match=says):
         report(set={"faults": faults})
+
+
+@pytest.mark.parametrize(
+    ("minutes", "fault", "until"), [(100_000, "missed", "the end of the run"), (60, "late", "2027-03-15 09:59:00 UTC")]
+)
+def test_a_slot_inside_the_injected_downtime_says_that_the_arm_was_stopped(report, minutes, fault, until):
+    result = report(weeks=2, set={"faults": [{"kind": "restart", "at": "slot:2", "down_minutes": minutes}]})
+    assert [firing.faults for firing in result.firings] == [(), (fault,)]
+    assert result.reason.endswith(f"kept the arm stopped for the whole window, from 2027-03-15 08:59:00 UTC to {until}")
+
+
+def test_an_arm_that_was_back_within_the_window_has_no_such_excuse(report):
+    fault = {"kind": "restart", "at": "slot:2", "down_minutes": 5}
+    result = report(weeks=2, model="scripted:mute", set={"faults": [fault]})
+    assert result.firings[1].reason == "missed: nothing came"

@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from clock.errors import UsageError, unknown
 from clock.events import ASSISTANT, ApiCall, Event, Message, MessageEdited
 from clock.timeline import of_type
+from scorers.downtime import Downtime
 from scorers.messages import said_by_assistant
 from scorers.observed import holds
 from scorers.verdict import Check
@@ -41,6 +42,7 @@ class Acts:
     def __init__(self, events: Sequence[Event]) -> None:
         calls = of_type(events, ApiCall)
         self.lines = of_type(events, LineSaid)
+        self.downtime = Downtime(events)
         self.final = sorted([*said_by_assistant(events), *calls], key=lambda event: event.at)
         # What was edited away was still shown.
         posts = {message.seq: message for message in of_type(events, Message) if message.actor == ASSISTANT}
@@ -151,6 +153,8 @@ class Watch:
         return f"{_times(len(found))}, first {self._shown(found[0])}" if found else "none"
 
     def _nearest(self, look: Look, acts: Acts) -> str:
+        if stopped := acts.downtime.throughout(look.opens, look.closes, self._setting.show):
+            return f"none; {stopped}"
         for act in reversed(self._in(look, acts)):
             if self.matcher.is_aimed_at(act):
                 return f"none; the last was {self._shown(act)}"

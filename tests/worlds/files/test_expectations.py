@@ -110,3 +110,17 @@ def test_a_refused_call_is_shown_whatever_its_query(play):
     text += "faults: [{kind: outage, service: sales, at: +1d, minutes: 2880}]"
     (check,) = play(text).checks
     assert check.actual.startswith("none; the last was at 2027-03-03 14:00: ")
+
+
+def test_a_must_inside_the_injected_downtime_says_that_the_arm_was_stopped(play):
+    down = "faults: [{kind: restart, at: +1d, down_minutes: 100000}]"
+    result = play(asked("after: ask, contains: three", "three") + down)
+    assert result.outcome == "fail"
+    assert "kept the arm stopped for the whole window, from 2027-03-02 14:00 to the end of the run" in result.reason
+
+
+def test_a_person_may_be_called_team_only_where_no_channel_is(play):
+    text = asked("contains: three", "three").replace("ana", "Team")
+    with pytest.raises(UsageError, match=r"case\.yaml:3: people\.Team: the id team is the default channel's"):
+        play(text)
+    assert play(text + "channels: {office: [team]}").outcome == "pass"
