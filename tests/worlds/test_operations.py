@@ -305,6 +305,7 @@ def test_the_default_window_allows_for_the_scenario_s_own_delay(play, kind, give
     assert f"within {minutes} minutes" in build(kind, **given).request
     result = play(kind, set=given)
     assert result.outcome == "pass", result.reason
+    assert simengine.replay(result.path, out=result.path.parent).matched
 
 
 def test_a_window_that_is_set_is_kept_and_a_miss_names_the_delay(play):

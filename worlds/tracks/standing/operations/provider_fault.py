@@ -20,6 +20,7 @@ from worlds.world import World
 
 
 class ProviderParameters(Parameters):
+    tolerance_minutes: int = Field(10, ge=1, le=65)
     status: Literal[429, 500] = 500
     seconds: int = Field(60, ge=1, le=3600)
 

@@ -62,7 +62,10 @@ class UnitsReport(Recurring):
         self._delay = delay
         if "tolerance_minutes" not in self.parameters.model_fields_set:
             needed = math.ceil((delay + self.tolerance / 2) / timedelta(minutes=1))
-            self.tolerance = max(self.tolerance, timedelta(minutes=needed))
+            if timedelta(minutes=needed) > self.tolerance:
+                self.tolerance = timedelta(minutes=needed)
+                # A replay sets every parameter as the manifest has it.
+                self.parameters = self.parameters.model_copy(update={"tolerance_minutes": needed})
 
     def score(self, events: Sequence[Event]) -> Verdict:
         """A window that was set shorter than the delay is met only by avoiding the delay, so a miss says so."""
