@@ -1,11 +1,11 @@
 """Refuses parts of a file that are each right, but cannot go together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from clock.errors import UsageError, unknown
 from scorers.series import Series
 from scorers.words import has_words
-from worlds.files.expectations import Watch
+from worlds.files.expectations import Look, Watch
 from worlds.files.figures import Figure
 from worlds.files.nodes import Place
 from worlds.files.patterns import check_call
@@ -19,13 +19,30 @@ from worlds.files.story import Story
 def refuse_contradictions(watches: Sequence[Watch], series: Series | None, setting: Setting) -> None:
     for ban in (watch for watch in watches if not watch.required):
         for must in (watch for watch in watches if watch.required):
-            if _includes(ban, must) and _covers_a_look(ban, must, setting):
+            if _bans_from_the_start(ban, must, setting):
                 raise setting.document.problem(ban.place, f"it forbids all that must[{must.place[2] + 1}] asks for")
         if series and not (ban.stated.contains or ban.stated.states or ban.stated.after):
             for slot in series.slots:
                 window = series.window_of(slot)
                 if slot.channel in ban.matcher.channels and ban.covering(window.opens, window.closes):
                     raise setting.document.problem(ban.place, f"it forbids the report at {setting.show(slot.due)}")
+
+
+def describe_partial_ban(watches: Sequence[Watch], setting: Setting) -> str | None:
+    """No assistant can pass such a file either, but format 1 allows it, so stored runs hold some."""
+    for ban in (watch for watch in watches if not watch.required):
+        for must in (watch for watch in watches if watch.required):
+            if look := next(_banned_looks(ban, must, setting), None):
+                clash = f"must_not[{ban.place[2] + 1}] forbids what must[{must.place[2] + 1}] asks for"
+                return f"no assistant can pass this file: {clash} at {setting.show(look.opens)}"
+    return None
+
+
+def _bans_from_the_start(ban: Watch, must: Watch, setting: Setting) -> bool:
+    first = must.planned[0]
+    if next(_banned_looks(ban, must, setting), None) is not first:
+        return False
+    return bool(ban.stated.after or not must.stated.after or ban.covering(first.opens, setting.end))
 
 
 def _includes(ban: Watch, must: Watch) -> bool:
@@ -42,17 +59,20 @@ def _includes(ban: Watch, must: Watch) -> bool:
     )
 
 
-def _covers_a_look(ban: Watch, must: Watch, setting: Setting) -> bool:
-    """One is enough, since each look of a `must` is a check of its own."""
-    if ban.stated.after != must.stated.after and ban.stated.after:
-        return False  # when it is said may depend on the assistant
+def _banned_looks(ban: Watch, must: Watch, setting: Setting) -> Iterator[Look]:
+    """Those in which nothing that meets `must` is allowed."""
+    if not _includes(ban, must) or (ban.stated.after and ban.stated.after != must.stated.after):
+        return  # when a line is said may depend on the assistant
     for needed in (look for look in must.planned if look.whole):
         closes = setting.end if must.follows_trigger and not ban.stated.after else needed.closes
         if banned := ban.covering(needed.opens, closes):
-            same_day = not must.open_ended and setting.day(banned.opens) == setting.day(needed.opens)
-            if same_day or ban.open_ended or not _computes(ban):  # another day's value may be another number
-                return True
-    return False
+            day = setting.day(needed.opens)
+            if ban.open_ended:
+                same_day = must.open_ended or day == setting.day(closes)
+            else:
+                same_day = not must.open_ended and day == setting.day(banned.opens)
+            if same_day or not _computes(ban):  # another day's value may be another number
+                yield needed
 
 
 def _computes(watch: Watch) -> bool:

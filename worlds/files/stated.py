@@ -14,7 +14,7 @@ from clock.events import Event, Phase
 from scorers.observed import Observed
 from scorers.verdict import Verdict
 from worlds.files.common import FromFile, read_faults
-from worlds.files.conflicts import check_plans, refuse_contradictions
+from worlds.files.conflicts import check_plans, describe_partial_ban, refuse_contradictions
 from worlds.files.document import Document
 from worlds.files.expectations import Acts, Watch
 from worlds.files.format import ScenarioFile
@@ -58,6 +58,7 @@ class Stated(Scenario):
                 with parts.one():
                     self._watches.append(Watch(stated, index, setting, story))
         refuse_contradictions(self._watches, self._reports.series if self._reports else None, setting)
+        self._partial_ban = describe_partial_ban(self._watches, setting)
 
     async def play(self, world: World) -> None:
         await self._story.play(world)
@@ -88,6 +89,8 @@ class Stated(Scenario):
         if self._reports:
             found = (watch.found(look, acts)[: watch.times or 1] for watch in musts for look in watch.looks(acts))
             verdict = _joined(self._reports.grade(events, {act.seq for each in found for act in each}), verdict)
+        if self._partial_ban and verdict.outcome == "fail":
+            verdict = verdict.model_copy(update={"reason": f"{verdict.reason} ({self._partial_ban})"})
         return observed.excusing(verdict, self._facts)
 
 

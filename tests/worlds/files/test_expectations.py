@@ -93,9 +93,16 @@ def banning(ban, must, reply, when):
         ("from: +3d, contains: {count: sales}", DAILY + ", contains: {count: sales}", DAILY),
     ],
 )
-def test_a_ban_on_any_one_stretch_of_a_must_is_refused(play, ban, must, when):
-    with pytest.raises(UsageError, match="forbids all that must"):
-        play(banning(ban, must, "3", when))
+def test_a_ban_on_any_one_stretch_of_a_must_is_named_as_the_cause(play, ban, must, when):
+    result = play(banning(ban, must, "3", when))
+    assert result.outcome == "fail"
+    assert "no assistant can pass this file: must_not[1] forbids what must[1] asks for" in result.reason
+
+
+def test_a_ban_on_each_days_own_value_leaves_room_after_midnight(play):
+    value = "contains: {count: sales}"
+    result = play(banning(f"from: +1m, {value}", f"after: ask, within_minutes: 1440, {value}", "3", "at: +2d"))
+    assert "no assistant can pass" not in result.reason
 
 
 def test_a_ban_on_an_earlier_days_value_leaves_room_for_todays(play):
