@@ -21,8 +21,11 @@ _SEPARATORS = {
 }
 _JOINS_DAY_AND_TIME = re.compile(r",? ?(?:(?:at|on|every|from|@) ?)?")
 _RANGE = re.compile(r" ?(?:[-\u2013]|to|until) ?")
-_CLAUSE_GOES_ON = re.compile(r" ?(?:is|are|would|will|should|works?|suits?|looks?|stays?|remains?|if|when|for)\b")
-_IN_ANOTHER_ZONE = re.compile(r" ?\(?(?:utc|(?!at\b)[a-z]{1,3}t|your|local|in (?!the\b)\w+|(?:[\w/]+ ){1,3}time)\b")
+_CLAUSE_GOES_ON = re.compile(
+    r" ?(?:is|are|would|will|should|could|might|may|can|all|both|works?|suits?|looks?|stays?|remains?|if|when|for)\b"
+)
+_IN_ANOTHER_ZONE = re.compile(r" ?\(?(?!at\b)[a-z]")  # any word may name a zone, a city or an office
+_WEEKEND = {5, 6}
 
 
 @dataclass
@@ -40,7 +43,7 @@ def hedges_day(text: str, weekday: int) -> bool:
     rivalled = []
     for options, fewest in _lists(text):
         if weekday in (days := {option.weekday for option in options} - {None}):
-            rivalled.append(len(days) >= fewest)
+            rivalled.append(len(days - (_WEEKEND - {weekday})) >= fewest)  # nobody guesses a day off
     return bool(rivalled) and all(rivalled)
 
 
