@@ -19,7 +19,7 @@ _TOKEN = re.compile(
 )
 _HEX = re.compile(r"[0-9a-f]{6,}")
 _RANDOM = re.compile(r"(?=.*\d|.*[a-z][A-Z].*[a-z][A-Z])[A-Za-z0-9]{10,}")
-_UNIX_TIME = re.compile(r"[1-4]\d{9}(?:\d{3}){0,3}")  # in seconds, or down to nanoseconds
+_UNIX_TIME = re.compile(r"[1-4]\d{9}(?:\.\d+|(?:\d{3}){0,3})")  # in seconds, or down to nanoseconds
 _STAMP = re.compile(r"20\d{10}(?:\d\d)?")  # a date and a time with nothing between the digits
 _NUMBER = re.compile(r"[\d.]+")
 # A figure beside one of these words measures the machine, not the world.
@@ -102,6 +102,8 @@ def _is_measure(token: re.Match[str]) -> bool:
 
 def _both_ids(was: re.Match[str], now: re.Match[str]) -> bool:
     old, new = was[0], now[0]
+    if was["number"] and now["number"]:
+        return _near_stamps(old, new)
     if len(old) != len(new):
         return False
     if was["id"] and now["id"]:
