@@ -14,7 +14,7 @@ from arms.external import ExternalArm
 from arms.sandbox import Sandbox
 from clock import realtime
 from clock.errors import RunError
-from clock.events import ArmStarted, ArmStopped, Event
+from clock.events import ArmStarted, ArmStopped, Event, Message
 from clock.pace import Pace
 from clock.process import ProcessClock, Stall, preflight
 from clock.timeline import Timeline
@@ -99,10 +99,14 @@ class Host:
                 await stack.enter_async_context(serving(app, sandbox.listeners[port], self._supervisor.fail))
             _start_cron(sandbox, desk, timeline)
             if arm.counts_sleeps:
-                desk.chat.listen(lambda _: self.clock.honour_waits())
+                desk.chat.listen(self._honour_waits)
             if limit := self._real_limit():
                 stack.callback(self._start_watchdog(limit).cancel)
             yield
+
+    def _honour_waits(self, _: Message) -> None:
+        if self._arm.next_due() is None:  # one that names its due times goes by the clock
+            self.clock.honour_waits()
 
     def check_clock_was_seen(self) -> None:
         if self.clock.unshimmed:

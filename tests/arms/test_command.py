@@ -86,6 +86,11 @@ def test_short_sleeps_after_a_message_are_not_stretched(report, bot, pace):
     assert (said(result), result.stretched_waits) == (["50 minutes"], 0)
 
 
+def test_a_bot_that_names_its_due_times_is_not_slowed_by_a_message(report, bot):
+    source = "emit(type='next_due', at=None); hear(); [time.sleep(1) for _ in range(300)]; sys.stdin.read()"
+    assert report(arm=bot(source), weeks=1).stretched_waits > 0
+
+
 @pytest.mark.parametrize(("sleeps", "warned"), [(1100, True), (10, False)])
 def test_a_failure_says_so_if_sleeps_were_stretched(cli, bot, sleeps, warned):
     arm = bot(f"hear(); [time.sleep(10) for _ in range({sleeps})]; sys.stdin.read()")
