@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, nullcontext
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,8 @@ from worlds.services.messages import Messages
 from worlds.staffing import Staffing
 from worlds.world import World
 
+_LONGEST_TYPING = timedelta(minutes=15)  # since the last event
+
 
 class Play:
     """Made inside the run's loop. It is also the world's `Stage`."""
@@ -67,7 +69,7 @@ class Play:
         self._api = Api(services, self.timeline, self._world.before_answering, troubles)
 
         log = ArmLog(folder, job.limits.log_bytes)
-        chat_server = MattermostServer(self._chat, self._note_work, log.path)
+        chat_server = MattermostServer(self._chat, self._note_typing, log.path)
         self._gateway = self._make_gateway(job.model, ASSISTANT, self._phase_at)
         self._gateway.watch_for(job.scenario.skills)
         self._guard = None if is_built_in(job.arm) else Guard(job, self.supervisor, self.timeline, self._awaits_model)
@@ -246,6 +248,11 @@ class Play:
     def _note_work(self) -> None:
         if self._host:
             self._host.note_work()
+
+    def _note_typing(self) -> None:
+        """A harness can leave its indicator on for good, and the clock would then never get up to speed."""
+        if self._loop.now() - self.timeline.events[-1].at < _LONGEST_TYPING:
+            self._note_work()
 
     def _phase_at(self, moment: datetime) -> Phase:
         return self._job.scenario.phase_at(moment) or (

@@ -106,6 +106,25 @@ def test_a_failure_points_to_output_that_was_not_understood(cli, bot, source, po
     assert (done.returncode, "arm.log" in done.stdout) == (1, pointed)
 
 
+def test_typing_that_never_ends_does_not_hold_the_clock_back(report, bot):
+    source = """
+        import urllib.request
+        emit(type="next_due", at="2027-03-02T14:00")
+        hear()
+        began, signs = time.time(), []
+        while time.time() < began + 86400 and len(signs) < 2000:
+            url = os.environ["SIM_CHAT_URL"] + "/api/v4/users/me/typing"
+            token = {"Authorization": "Bearer " + os.environ["SIM_CHAT_TOKEN"]}
+            urllib.request.urlopen(urllib.request.Request(url, b"{}", token)).close()
+            signs.append(time.time() - began)
+            time.sleep(2)
+        say("team", json.dumps(signs[-1:] + [sum(sign < 600 for sign in signs), len(signs)]))
+        sys.stdin.read()
+    """
+    last, in_ten_minutes, in_all = json.loads(said(report(arm=bot(source), weeks=1))[0])
+    assert (last > 86000, in_ten_minutes > 250, in_all < 600) == (True, True, True)
+
+
 def test_a_mute_bot_fails_and_one_that_never_listened_is_an_error(report, bot):
     assert report(arm=bot("sys.stdin.read()")).outcome == "fail"
     deaf = report(arm="cmd:sleep infinity")
