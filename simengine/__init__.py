@@ -1,7 +1,8 @@
 """Put an assistant harness into a simulated workplace, fast-forward weeks, and score it exactly."""
 
 import importlib
-from typing import TYPE_CHECKING
+
+TYPE_CHECKING = False  # `typing` is slow to import, and until `main` runs, Ctrl-C prints a traceback
 
 if TYPE_CHECKING:
     from arms.arm import Arm as Arm

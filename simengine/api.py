@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date
 from os import PathLike
 from pathlib import Path
@@ -17,6 +18,7 @@ from clock.pace import Pace
 from simengine.job import Job, make_job
 from simengine.progress import Progress
 from simengine.results import Results, RunResult
+from simengine.revisions.revision import Revisions
 from simengine.runner import run_job
 from simengine.settings import DEFAULT_START, Settings, choose, nested, validated
 from worlds import catalog
@@ -116,6 +118,7 @@ def run_jobs(jobs: Sequence[Job], progress: Progress | None) -> Results:
 
 def _run_all(jobs: Sequence[Job], progress: Progress) -> Results:
     results: list[RunResult] = []
+    revisions = Revisions()
     for job in jobs:
-        results += run_job(job, progress, results)
+        results += run_job(replace(job, revisions=revisions), progress, results)
     return Results(runs=tuple(results))

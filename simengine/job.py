@@ -2,7 +2,8 @@
 
 import importlib.util
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from arms.arm import Arm
@@ -20,6 +21,7 @@ from clock.events import Event
 from simengine.models import Models, make_models
 from simengine.packages import PACKAGES
 from simengine.registry import make_arm
+from simengine.revisions.revision import Revision, Revisions
 from simengine.settings import Limits, Settings, validated
 from simengine.store import DATABASE
 from worlds.faults.kinds import Fault
@@ -45,6 +47,11 @@ class Job:
     staffing: Staffing | None = None  # where a team does the work
     recorded: Sequence[Event] = ()  # the timeline of `settings.recording`
     at_last_fork: Callable[[Sequence[Event]], None] | None = None  # raises RunError if the run should not go on
+    revisions: Revisions = field(default_factory=Revisions)  # the jobs of one command share it
+
+    @cached_property
+    def revision(self) -> Revision:
+        return self.revisions.of(self.scenario, self.arm, self.mounts, self.hidden)
 
     @property
     def model(self) -> Model | None:

@@ -10,10 +10,9 @@ from clock.errors import SimError, UsageError
 from scorers.verdict import Outcome
 from simengine.api import Target, run
 from simengine.cli.text import plain
-from simengine.results import Results, RunResult, pace_caveat
+from simengine.results import GRADED, Results, RunResult, pace_caveat
 from simengine.settings import choose
 
-_GRADED = ("pass", "degraded", "fail")
 _SHOWN_CHECKS = 20
 
 
@@ -27,11 +26,15 @@ class ScenarioRunner:
         self._undescribed: list[RunResult] = []
 
     def __call__(
-        self, *targets: Target | Sequence[Target], expect: str | Iterable[str] | None = "pass", **settings: Any
+        self,
+        *targets: Target | Sequence[Target],
+        expect: str | Iterable[str] | None = "pass",
+        skip_unsupported: bool = False,
+        **settings: Any,
     ) -> Results:
         """With `expect=None`, any graded outcome is returned for the test to judge."""
         __tracebackhide__ = True
-        names = _GRADED if expect is None else [expect] if isinstance(expect, str) else expect
+        names = GRADED if expect is None else [expect] if isinstance(expect, str) else expect
         expected = [choose("outcome", name, get_args(Outcome)) for name in names]
         if not expected:
             raise UsageError("expect needs at least one outcome, or None for any that is graded")
@@ -40,11 +43,13 @@ class ScenarioRunner:
             self._test.user_properties.append(("simengine_run", str(path)))
 
         others = [result for result in results.runs if result.outcome not in expected]
-        if graded := [result for result in others if result.outcome in _GRADED]:
-            rest = [result for result in others if result.outcome not in _GRADED]
+        if graded := [result for result in others if result.outcome in GRADED]:
+            rest = [result for result in others if result.outcome not in GRADED]
             raise AssertionError(f"expected {' or '.join(expected)}, but {self._describe([*graded, *rest])}")
         if any(result.outcome != "unsupported" for result in others):
             raise NotMeasured(self._describe(others))
+        if others and not skip_unsupported:
+            raise NotMeasured(f"{self._describe(others)}\nIf the arm may lack that, pass skip_unsupported=True.")
         if others:
             as_expected = len(results.runs) - len(others)
             tally = f" ({as_expected} more ended as expected)" if as_expected else ""

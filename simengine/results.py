@@ -14,6 +14,7 @@ from clock.events import Event, Frozen, Phase
 from scorers.ledger import Ledger, Tokens
 from scorers.verdict import Check, Firing, Outcome, Points, Verdict
 
+GRADED: tuple[Outcome, ...] = ("pass", "degraded", "fail")
 UNMEASURED: tuple[Outcome, ...] = ("error", "invalid", "unavailable")
 
 
@@ -51,11 +52,14 @@ class Results(Frozen):
 
     @property
     def exit_status(self) -> int:
-        """1 if a verdict failed; otherwise 3 if a run measured nothing; otherwise 0."""
-        outcomes = {run.outcome for run in self.runs}
-        if "fail" in outcomes:
-            return 1
-        return 3 if outcomes.intersection(UNMEASURED) else 0
+        """1 if a verdict failed; otherwise 3 if a run measured nothing, or none was graded; otherwise 0."""
+        return 1 if any(run.outcome == "fail" for run in self.runs) else 3 if is_incomplete(self.runs) else 0
+
+
+def is_incomplete(runs: Sequence[RunResult]) -> bool:
+    """An arm may lack what some scenarios need, but a command that graded nothing has shown nothing."""
+    outcomes = {run.outcome for run in runs}
+    return outcomes == {"unsupported"} or not outcomes.isdisjoint(UNMEASURED)
 
 
 def pace_caveat(result: RunResult) -> str | None:

@@ -1,7 +1,7 @@
 """A run's settings, checked before anything starts."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -89,6 +89,14 @@ def parse_assignment(text: str) -> tuple[str, Any]:
     with suppress(ValueError, RecursionError):
         return key.strip(), json.loads(value)
     return key.strip(), value
+
+
+def once_each(assignments: Iterable[tuple[str, Any]], option: str) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, value in assignments:
+        if repr(values.setdefault(key, value)) != repr(value):  # 1 and true are equal to Python
+            raise UsageError(f"{option} gives {key[:100]} two values; give it one, or in a sweep use --vary")
+    return values
 
 
 def nested(flat: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from scorers.observed import Observed
 from scorers.verdict import CREDITED, Outcome
 from simengine.api import Target, run
 from simengine.progress import Progress
-from simengine.results import UNMEASURED, RunResult
+from simengine.results import RunResult, is_incomplete
 from simengine.settings import DEFAULT_START, MAX_WEEKS, nested, validated
 from simengine.store.reader import read_events
 from worlds import catalog
@@ -49,7 +49,7 @@ class Timing(Frozen):
     @property
     def exit_status(self) -> int:
         """3 if a point measured nothing. A failed point is a finding: every window ends somewhere."""
-        return 3 if any(point.outcome in UNMEASURED for point in self.points) else 0
+        return 3 if is_incomplete([point.run for point in self.points]) else 0
 
 
 class _Grid(Options):

@@ -1,16 +1,39 @@
 """The Typer application, and the options that its commands share."""
 
 import json
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand, TyperOption
+
+from clock.errors import UsageError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """The parser would keep the last value of an option that takes one, and drop the others unseen."""
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                raise UsageError(f"{option.opts[0]} is given {count} times, and `{self.name}` takes it once")
+        return super().parse_args(ctx, args)
+
+
+class _Application(typer.Typer):
+    def command(self, name: str | None = None, **settings: Any) -> Callable[[F], F]:
+        return super().command(name, cls=_Command, **settings)
+
+
+app = _Application(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Where each run gets a folder of its own.")]
@@ -37,9 +60,9 @@ Mounts = Annotated[list[Path] | None, Option(metavar="PATH", help="Show a path t
 
 def assigned(assignments: list[str] | None) -> dict[str, Any]:
     """What `--set` gave, by key."""
-    from simengine.settings import parse_assignment
+    from simengine.settings import once_each, parse_assignment
 
-    return dict(map(parse_assignment, assignments or ()))
+    return once_each(map(parse_assignment, assignments or ()), "--set")
 
 
 def print_json(value: "BaseModel") -> None:

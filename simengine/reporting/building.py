@@ -18,8 +18,9 @@ from simengine.reporting.stories import Stories
 from simengine.reporting.windows import interjection
 from simengine.store.reader import read_events
 from simengine.store.stored import open_run
-from simengine.summary import Damaged, Regression, Summary, regressions, summarize
+from simengine.summary import Damaged, Regression, Summary, summarize
 from simengine.summary.baseline import baseline_for
+from simengine.summary.comparison import compare
 
 AnyPath = str | PathLike[str]
 
@@ -28,6 +29,7 @@ class Report(Frozen):
     summary: Summary
     regressions: tuple[Regression, ...] | None  # None without a baseline
     html: Path | None
+    differences: tuple[str, ...] = ()  # from the baseline, in what was run
     left_out: tuple[str, ...]  # of the page, which says the same
 
     @property
@@ -41,16 +43,22 @@ def report(*folders: AnyPath, html: AnyPath | None = None, baseline: AnyPath | N
     target = None if html is None else _checked(user_path(html))
     summary = summarize(*folders)
     before = None if baseline is None else baseline_for(summary, baseline, [*map(user_path, folders)])
-    worse = None if before is None else tuple(regressions(summary, before))
+    compared = None if before is None else compare(summary, before)
     left_out: list[str] = []
     if target:
         stories, gathered, left_out = _read(summary)
         shown = _without_paths(summary)
-        listed = None if before is None else regressions(shown, _without_paths(before))
+        listed = None if before is None else compare(shown, _without_paths(before))
         index = overview(shown, gathered, left_out, listed)
         blobs = {"index": pack(compact(index)), **stories.finish()}
         _write(target, render(_title(folders), blobs, with_plotly=bool(index["charts"])))
-    return Report(summary=summary, regressions=worse, html=target, left_out=tuple(left_out))
+    return Report(
+        summary=summary,
+        regressions=compared.regressions if compared else None,
+        differences=compared.differences if compared else (),
+        html=target,
+        left_out=tuple(left_out),
+    )
 
 
 def _read(summary: Summary) -> tuple[Stories, Gathered, list[str]]:

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 from clock.events import Event
 from scorers.costs import Curve, curve
 from simengine.reporting.grid import Place
-from simengine.results import RunResult
+from simengine.results import GRADED, RunResult
 from simengine.summary import Summary
-from simengine.summary.model import GRADED
 
 
 class Spending(NamedTuple):

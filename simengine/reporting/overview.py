@@ -8,7 +8,8 @@ from simengine.reporting.curves import Spending, charts
 from simengine.reporting.grid import MOMENT, places
 from simengine.reporting.windows import Interjection, timed_groups
 from simengine.results import RunResult
-from simengine.summary import Regression, Summary
+from simengine.summary import Summary
+from simengine.summary.comparison import Comparison, regression_lines
 from simengine.summary.tables import percent, tables
 
 _REASON_CHARACTERS = 300  # the run's own page has all of it
@@ -24,7 +25,7 @@ class Gathered:
 
 
 def overview(
-    summary: Summary, gathered: Gathered, notices: Sequence[str], regressions: Sequence[Regression] | None
+    summary: Summary, gathered: Gathered, notices: Sequence[str], comparison: Comparison | None
 ) -> dict[str, Any]:
     windows = timed_groups(summary, gathered.interjections)
     window_of = {group: number for number, groups in enumerate(windows) for group in groups}
@@ -47,7 +48,8 @@ def overview(
         "charts": charts(summary, placed, gathered.spent),
         "tables": [table.model_dump(exclude={"figures"}) for table in tables(summary)],
         "notices": notices,
-        "regressions": None if regressions is None else list(map(str, regressions)),
+        "regressions": regression_lines(comparison.regressions) if comparison else None,
+        "differences": comparison.differences if comparison else [],
     }
 
 

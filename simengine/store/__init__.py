@@ -3,4 +3,5 @@
 FORMAT = 1
 DATABASE = "run.db"
 MANIFEST = "manifest.json"
+PLAN = "sweep.json"  # in the folder of a sweep
 SCENARIO_FOLDER = "scenario"  # holds a copy of a scenario file

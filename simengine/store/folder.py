@@ -1,7 +1,5 @@
 """Makes a run's folder, and keeps its manifest."""
 
-import hashlib
-import inspect
 import json
 import platform
 import secrets
@@ -16,12 +14,12 @@ from typing import Any
 
 import simengine
 from arms.external import ExternalArm
-from arms.gateway.budget import Cap
 from clock import realtime
 from clock.errors import UsageError
 from simengine.job import Job
 from simengine.results import RunResult
 from simengine.store import DATABASE, FORMAT, MANIFEST, SCENARIO_FOLDER
+from simengine.store.reader import read_results
 from simengine.store.writer import cause_of, create_database, finish_database
 
 
@@ -46,11 +44,13 @@ class RunFolder:
                 raise
 
     def finish(self, results: Sequence[RunResult]) -> None:
-        """With no result, or one that a budget stopped, the run stays marked as unfinished."""
-        stopped_by = next((result.stopped_by for result in results if result.stopped_by), None)
         with self._writing():
-            finish_database(self.database, results)
-            self._write_manifest(self.path, finished=bool(results) and not stopped_by, stopped_by=stopped_by)
+            try:
+                finish_database(self.database, results)
+                self._write_manifest(self.path, results)
+            except KeyboardInterrupt:
+                settle_manifest(self.path)
+                raise
 
     def keep_traceback(self, text: str) -> None:
         with self._writing():
@@ -61,7 +61,7 @@ class RunFolder:
         if source := self._job.scenario.source_file:
             (draft / SCENARIO_FOLDER).mkdir()
             (draft / SCENARIO_FOLDER / source[0]).write_bytes(source[1].encode())
-        self._write_manifest(draft, finished=False)
+        self._write_manifest(draft, ())
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -71,24 +71,43 @@ class RunFolder:
             cause = error.strerror if isinstance(error, OSError) else cause_of(error)
             raise UsageError(f"cannot write the run to {self.path}: {cause}") from None
 
-    def _write_manifest(self, folder: Path, finished: bool, stopped_by: Cap | None = None) -> None:
+    def _write_manifest(self, folder: Path, results: Sequence[RunResult]) -> None:
         endpoint = next((model.endpoint for model in self._job.live_models), None)
         manifest = {
             "format": FORMAT,
-            "finished": finished,
-            "stopped_by": stopped_by,
+            **_ending(results),
             "created": self._created.isoformat(timespec="seconds"),
             "command": sys.argv,
             **_described(self._job, endpoint.url if endpoint else None),
         }
-        draft = folder / f"{MANIFEST}.part"
-        text = json.dumps(manifest, indent=2, default=str) + "\n"
-        try:
-            draft.write_text(endpoint.redact(text) if endpoint else text)  # a program may take the key as an option
-            draft.replace(folder / MANIFEST)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
+        text = json.dumps(manifest, indent=2, default=str)
+        _replace_manifest(
+            folder, endpoint.redact(text) if endpoint else text
+        )  # a program may take the key as an option
+
+
+def settle_manifest(run: Path) -> None:
+    """The verdict and the manifest are two files, so a process can be ended between writing the one and the other."""
+    with suppress(UsageError, OSError, ValueError):  # a damaged run is left as it is
+        manifest = json.loads((run / MANIFEST).read_bytes())
+        if isinstance(manifest, dict) and not manifest.get("finished") and (results := read_results(run)):
+            _replace_manifest(run, json.dumps(manifest | _ending(results), indent=2))
+
+
+def _ending(results: Sequence[RunResult]) -> dict[str, Any]:
+    """With no result, or one that a budget stopped, the run stays marked as unfinished."""
+    stopped_by = next((result.stopped_by for result in results if result.stopped_by), None)
+    return {"finished": bool(results) and not stopped_by, "stopped_by": stopped_by}
+
+
+def _replace_manifest(folder: Path, text: str) -> None:
+    draft = folder / f"{MANIFEST}.part"
+    try:
+        draft.write_text(text + "\n")
+        draft.replace(folder / MANIFEST)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def _described(job: Job, base_url: str | None) -> dict[str, Any]:
@@ -114,7 +133,7 @@ def _described(job: Job, base_url: str | None) -> dict[str, Any]:
             "python": platform.python_version(),
             "arm": job.arm.version,
         },
-        "hashes": {"scenario": _source_hash(job.scenario), "arm": _source_hash(job.arm), **job.scenario.hashes()},
+        "hashes": job.revision.hashes() | job.scenario.hashes(),
     }
 
 
@@ -124,10 +143,3 @@ def _check_out(out: Path) -> None:
         raise UsageError(f"--out must be a folder, but {out} is a file")
     if (out / MANIFEST).is_file() and (out / DATABASE).is_file():
         raise UsageError(f"--out names a stored run, {out}; name a folder for runs, such as {out.resolve().parent}")
-
-
-def _source_hash(instance: object) -> str | None:
-    try:
-        return hashlib.sha256(Path(inspect.getfile(type(instance))).read_bytes()).hexdigest()
-    except (OSError, TypeError):  # defined in a notebook
-        return None

@@ -53,7 +53,7 @@ def read_results(run: str | PathLike[str]) -> list[RunResult]:
     with _opened(run) as database:
         rows = database.execute("SELECT json FROM verdicts ORDER BY rowid").fetchall()
     try:
-        return [RunResult.model_validate_json(line) for (line,) in rows]
+        return [RunResult.model_validate(json.loads(line)) for (line,) in rows]
     except ValueError:
         raise UsageError(f"the run {run} is damaged: a verdict cannot be read") from None
 

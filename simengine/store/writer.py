@@ -47,7 +47,9 @@ def finish_database(path: Path, results: Sequence[RunResult]) -> None:
     """Add the verdict, and fold the write-ahead log in, so that the one file can be copied or made read-only."""
     with closing(sqlite3.connect(path)) as database:
         with database:
-            database.executemany("INSERT INTO verdicts VALUES (?)", [[result.model_dump_json()] for result in results])
+            # Not pydantic's encoder, which refuses a file name that is not UTF-8.
+            rows = [[json.dumps(result.model_dump(mode="json"))] for result in results]
+            database.executemany("INSERT INTO verdicts VALUES (?)", rows)
         try:
             database.execute("PRAGMA busy_timeout = 0")
             database.execute("PRAGMA journal_mode = DELETE")

@@ -79,7 +79,7 @@ def _opened(folder: Path) -> StoredRun:
 def _identity(run: StoredRun, name: str) -> tuple[str, ...]:
     """A run's folder has a random name, which a copy keeps."""
     results = (f"{result.scenario} {result.digest} {result.real_seconds}" for result in run.results)
-    return name, run.manifest.model_dump_json(), *results
+    return name, repr(run.manifest), *results
 
 
 def _unfinished(run: StoredRun, cell: str) -> RunResult:

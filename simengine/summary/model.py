@@ -8,12 +8,11 @@ from pydantic import JsonValue
 
 from clock.events import Frozen
 from scorers.verdict import CREDITED, Outcome
-from simengine.results import Results, RunResult
+from simengine.results import GRADED, Results, RunResult
 
 FORMAT = 1
 MERGED = "merged.json"
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
-GRADED = (*CREDITED, "fail")
 
 
 class Seed(Frozen):

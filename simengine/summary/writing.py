@@ -7,30 +7,33 @@ import re
 import secrets
 from collections.abc import Iterable
 from os import PathLike
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from arms.host import user_path
 from clock.errors import UsageError
 from simengine.cli.text import plain
 from simengine.results import RunResult
+from simengine.summary.baseline import Baseline, as_summary
+from simengine.summary.comparison import Comparison, compare, comparison_lines
 from simengine.summary.conditions import canonical
+from simengine.summary.junit import junit
 from simengine.summary.model import MERGED, Summary
 from simengine.summary.tables import headline, tables
 
 _FIELDS = ("scenario", "arm", "model", "persona_model", "evidence", "profile", "seed", "outcome", "reason", "cost")
 _LATER_FIELDS = ("tokens_estimated", "virtual_seconds", "real_seconds", "digest", "path")
-_JUNIT = {"fail": "failure", "unsupported": "skipped", "unavailable": "error", "error": "error", "invalid": "error"}
+_CONTROL = re.compile(r"(?![\t\r\n])[\x00-\x1f\x7f-\x9f]")  # a terminal would act on these
 # Besides markup: what GitHub would turn into a link, a mention, an emoji or mathematics.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]+:)|(?<=www)\.", re.IGNORECASE)
 
 
-def write_summary(summary: Summary, folder: str | PathLike[str]) -> None:
-    """summary.md, merged.json, results.csv and junit.xml, each replaced whole."""
+def write_summary(summary: Summary, folder: str | PathLike[str], baseline: Baseline | None = None) -> None:
+    """summary.md, merged.json, results.csv and junit.xml, each replaced whole. The first and last heed a baseline."""
+    comparison = None if baseline is None else compare(summary, as_summary(baseline))
     files = {
-        "summary.md": _markdown(summary),
+        "summary.md": _markdown(summary, comparison),
         MERGED: json.dumps(summary.model_dump(mode="json"), separators=(",", ":")) + "\n",
         "results.csv": _csv(summary),
-        "junit.xml": _junit(summary),
+        "junit.xml": junit(summary, comparison),
     }
     target = user_path(folder)
     try:
@@ -46,7 +49,7 @@ def write_summary(summary: Summary, folder: str | PathLike[str]) -> None:
         raise UsageError(f"cannot write the summary to {target}: {error.strerror}") from None
 
 
-def _markdown(summary: Summary) -> str:
+def _markdown(summary: Summary, comparison: Comparison | None) -> str:
     def text(words: str) -> str:
         return _MARKDOWN.sub(r"\\\g<0>", plain(words))
 
@@ -54,6 +57,9 @@ def _markdown(summary: Summary) -> str:
         return f"| {' | '.join(map(text, cells))} |"
 
     blocks = ["# Summary", text(headline(summary))]
+    if comparison:
+        findings = comparison_lines(comparison.differences, comparison.regressions)
+        blocks += ["## Against the baseline", "\n".join(f"- {text(line)}" for line in findings)]
     for table in tables(summary):
         lines = [row(table.columns), "|" + "---|" * len(table.columns), *map(row, table.rows)]
         blocks += [f"## {text(table.title)}", text(table.note), "\n".join(lines)]
@@ -65,7 +71,7 @@ def _csv(summary: Summary) -> str:
         if not isinstance(value, str):
             return value
         is_formula = value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
-        return ("'" if is_formula else "") + value.replace("\0", "\\x00")
+        return ("'" if is_formula else "") + _CONTROL.sub(lambda found: plain(found[0]), value)
 
     output = io.StringIO()
     writer = csv.writer(output)
@@ -84,41 +90,3 @@ def _tokens(run: RunResult) -> int | None:
     if not ledger or ledger.prompt_tokens is None or ledger.completion_tokens is None:
         return None
     return ledger.prompt_tokens + ledger.completion_tokens
-
-
-def _junit(summary: Summary) -> str:
-    root = Element("testsuites", name="simengine")
-    for group in summary.groups:
-        suite = SubElement(root, "testsuite", name=plain(f"{group.scenario} on {group.title}"))
-        places = iter(group.runs)
-        for seed in group.seeds:
-            for repeat in range(len(seed.outcomes)):
-                name = f"{group.title}, seed {seed.seed}" + (f", repeat {repeat + 1}" if repeat else "")
-                _case(suite, name, summary.runs[next(places)])
-    if summary.damaged:
-        suite = SubElement(root, "testsuite", name="damaged runs")
-        for each in summary.damaged:
-            case = SubElement(suite, "testcase", classname="damaged", name=plain(str(each.path)))
-            SubElement(case, "error", type="damaged", message=plain(each.reason))
-    for section in summary.sections:
-        lines = [section.note, *(" | ".join(row) for row in (section.columns, *section.rows))]
-        SubElement(SubElement(root, "testsuite", name=plain(section.title)), "system-out").text = _lines(lines)
-    for element in (root, *root):
-        for total, tag in {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}.items():
-            element.set(total, str(len(element.findall(f".//{tag}"))))
-    indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
-
-
-def _case(suite: Element, name: str, run: RunResult) -> None:
-    case = SubElement(suite, "testcase", classname=plain(run.scenario), name=plain(name), time=str(run.real_seconds))
-    if tag := _JUNIT.get(run.outcome):
-        failed = (
-            f"{check.name}: expected {check.expected}; got {check.actual}" for check in run.checks if not check.ok
-        )
-        SubElement(case, tag, type=run.outcome, message=plain(run.reason)).text = _lines(failed)
-    SubElement(case, "system-out").text = _lines([f"{run.outcome}: {run.reason}", f"Run: {run.path}"])
-
-
-def _lines(lines: Iterable[str]) -> str:
-    return "\n".join(map(plain, lines))

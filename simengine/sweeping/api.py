@@ -14,7 +14,7 @@ from arms.host import user_path
 from clock.errors import UsageError, unknown
 from simengine.api import AnyPath, Target, read_options, selected
 from simengine.progress import Progress
-from simengine.settings import name_of
+from simengine.settings import name_of, once_each
 from simengine.sweeping.dispatch import Dispatch, Known, needs_running, to_consider
 from simengine.sweeping.folder import SweepFolder
 from simengine.sweeping.outcome import Planned, Sweep, checked_baseline, concluded
@@ -27,6 +27,7 @@ from simengine.sweeping.units import MAX_UNITS, Entrant, Unit, expand, share
 LIVE_RUNS_WITHOUT_CONFIRMING = 40
 MAX_JOBS = 256  # on one machine, where each takes a few file descriptors
 AnyArm = str | type[Arm]
+Models = str | Sequence[str]
 
 
 def sweep(
@@ -36,8 +37,8 @@ def sweep(
     seeds: int | Sequence[int] | None = None,
     repeat: int = 1,
     vary: Mapping[str, Sequence[Any]] | None = None,
-    model: str | None = None,
-    arm_model: Mapping[str, str] | None = None,
+    model: Models | None = None,
+    arm_model: Mapping[str, Models] | None = None,
     arm_set: Mapping[str, Mapping[str, Any]] | None = None,
     base_url: str | None = None,
     persona_model: str | None = None,
@@ -73,6 +74,7 @@ def sweep(
         **read_options(pace, profile, set, mount, folder.path),
     }
     entrants = _entrants([arms] if isinstance(arms, str | type) else arms, model, arm_model or {}, arm_set or {})
+    _refuse_overridden(vary or {}, [set or {}, *(each.set for each in entrants)])
     terms, needs_key = {"weeks": weeks, "start": start, "zone": zone}, not (dry_run or cluster)
     everything = expand(scenarios, entrants, values, terms, _seeds(seeds), repeat, vary or {}, needs_key)
     for unit in {(unit.kind, unit.arm): unit for unit in everything}.values() if cluster else ():
@@ -81,20 +83,24 @@ def sweep(
     if before and part[1] > 1:
         raise UsageError("a shard has only some of the runs, so give --baseline to `simengine merge`")
     if dry_run:
-        known, _ = _take_stock(folder, everything, plan)
+        known, _, _ = _take_stock(folder, everything, plan)
         done = tuple(result for unit in units for result in known[unit.key])
         return Sweep(runs=done, planned=_planned(units, known, folder), dry_run=True)
     progress = progress or Progress()
     with folder.held():
-        known, plan = _take_stock(folder, everything, plan)
+        known, plan, outdated = _take_stock(folder, everything, plan)
         if not confirm:
             _refuse_many_live(everything, known)
+            _refuse_paying_again(folder, outdated)
+        _set_aside(folder, outdated, progress)
         plan.write(folder.path)
-        planned = _planned(units, known, folder)
+        folder.settle(plan.units)
+        planned, earlier = _planned(units, known, folder), {each.path for runs in known.values() for each in runs}
         if due := to_consider(units, known):
-            spent = folder.spent([unit.key for unit in units] if part[1] > 1 else plan.units)
+            spent = folder.spent([unit.key for unit in units] if part[1] > 1 else folder.keys_used())
             _dispatch(due, known, _purse(folder, everything, units, spent), jobs, cluster, progress)
-        return concluded(folder.path, [known[unit.key] for unit in units], before, planned)
+        swept = concluded(folder.path, [known[unit.key] for unit in units], before, planned)
+        return swept.model_copy(update={"reused": sum(result.path in earlier for result in swept.runs)})
 
 
 def _check_counts(repeat: int, jobs: int | None, cluster: str | None, vary: Mapping[str, Sequence[Any]]) -> None:
@@ -128,7 +134,7 @@ def _seeds(given: int | Sequence[int] | None) -> Sequence[int | None]:
 
 
 def _entrants(
-    arms: Sequence[AnyArm], model: str | None, models: Mapping[str, str], sets: Mapping[str, Mapping[str, Any]]
+    arms: Sequence[AnyArm], model: Models | None, models: Mapping[str, Models], sets: Mapping[str, Mapping[str, Any]]
 ) -> list[Entrant]:
     if not arms:
         raise UsageError("name an arm, such as reference")
@@ -141,20 +147,49 @@ def _entrants(
             raise unknown("arm of this sweep", name, names)
         return place
 
-    own_models = {place_of(name): value for name, value in models.items()}
     entrants = []
     for place, arm in enumerate(arms):
-        own = {key: value for name, values in sets.items() if place_of(name) == place for key, value in values.items()}
-        entrants.append(Entrant(arm, own_models.get(place, model), own))
+        given = [each for name, values in sets.items() if place_of(name) == place for each in values.items()]
+        own = once_each(given, f"--arm-set for {names[place][:100]}")
+        named = [each for name, value in models.items() if place_of(name) == place for each in _listed(value)]
+        for rank, each in enumerate(named or _listed(model) or [None]):
+            entrants.append(Entrant(arm, each, own, is_first=rank == 0))
     return entrants
 
 
-def _take_stock(folder: SweepFolder, units: Sequence[Unit], plan: Plan) -> tuple[Known, Plan]:
-    """What the folder holds already, and the plan that covers that too."""
+def _listed(models: Models | None) -> list[str | None]:
+    return [models] if isinstance(models, str) else [*(models or ())]
+
+
+def _refuse_overridden(vary: Mapping[str, Sequence[Any]], sets: Sequence[Mapping[str, Any]]) -> None:
+    for key in vary:
+        if any(key in each for each in sets):
+            raise UsageError(f"{key[:100]} is both set and varied; give all of its values to --vary")
+
+
+def _take_stock(folder: SweepFolder, units: Sequence[Unit], plan: Plan) -> tuple[Known, Plan, list[str]]:
+    """What the folder holds already, the plan that covers that too, and the units that another release played."""
     if earlier := read_plan(folder.path):
         where = f"{folder.path} holds a sweep with other settings"
         plan = earlier.joined(plan, where, folder.has_grades)
-    return {unit.key: folder.results(unit.key) for unit in units}, plan
+        if earlier.engine != plan.engine:
+            return {unit.key: [] for unit in units}, plan, [key for key in earlier.units if folder.attempt(key)]
+    return {unit.key: folder.results(unit.key) for unit in units}, plan, []
+
+
+def _refuse_paying_again(folder: SweepFolder, outdated: Sequence[str]) -> None:
+    if any(result.evidence == "live" for key in outdated for result in folder.results(key)):
+        raise UsageError(
+            f"{folder.path} has live runs from another release of simengine, which cannot be reused; "
+            "use another folder, or give --confirm to set them aside and play them again"
+        )
+
+
+def _set_aside(folder: SweepFolder, outdated: Sequence[str], progress: Progress) -> None:
+    if outdated:
+        progress.warn(f"simengine has changed, so the {len(outdated):,} runs in {folder.path} are set aside")
+    for key in outdated:
+        folder.clear(key)
 
 
 def _refuse_many_live(units: Sequence[Unit], known: Known) -> None:
@@ -181,12 +216,14 @@ def _purse(folder: SweepFolder, everything: Sequence[Unit], units: Sequence[Unit
 def _dispatch(
     due: Sequence[Unit], known: Known, purse: Purse, jobs: int | None, cluster: str | None, progress: Progress
 ) -> None:
-    with closing(_pool(due, jobs, cluster, purse, progress)) as pool:
-        try:
+    try:
+        with closing(_pool(due, jobs, cluster, purse, progress)) as pool:
             Dispatch(due, known, pool, purse, progress).run()
-        except KeyboardInterrupt:
-            progress.warn("interrupted; the same command resumes the sweep")
-            raise
+    except KeyboardInterrupt:
+        progress.warn("interrupted; the same command resumes the sweep")
+        raise
+    finally:
+        purse.folder.settle(unit.key for unit in due)
 
 
 def _pool(units: Sequence[Unit], jobs: int | None, cluster: str | None, purse: Purse, progress: Progress) -> Pool:

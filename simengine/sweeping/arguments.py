@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from clock.errors import UsageError
-from simengine.settings import parse_assignment
+from simengine.settings import once_each, parse_assignment
 
 
 def parse_vary(texts: Sequence[str]) -> dict[str, list[Any]]:
@@ -27,21 +27,20 @@ def _values(listed: str) -> list[Any]:
     return [parse_assignment(f"key={part.strip()}")[1] for part in listed.split(",")]
 
 
-def parse_arm_models(texts: Sequence[str]) -> dict[str, str]:
-    models: dict[str, str] = {}
+def parse_arm_models(texts: Sequence[str]) -> dict[str, list[str]]:
+    models: dict[str, list[str]] = {}
     for text in texts:
         arm, _, model = (part.strip() for part in text.rpartition("="))
         if not arm or not model:
             raise UsageError(f"--arm-model takes ARM=MODEL, not {text[:100]!r}")
-        if models.setdefault(arm, model) != model:
-            raise UsageError(f"--arm-model gives {arm[:100]} two models; a sweep takes one for each arm")
+        models.setdefault(arm, []).append(model)
     return models
 
 
 def parse_arm_sets(texts: Sequence[str]) -> dict[str, dict[str, Any]]:
-    sets: dict[str, dict[str, Any]] = {}
+    sets: dict[str, list[tuple[str, Any]]] = {}
     for text in texts:
         if not (match := re.fullmatch(r"(.+?):(\s*[\w.-]+\s*=.*)", text, re.DOTALL)):
             raise UsageError(f"--arm-set takes ARM:KEY=VALUE, not {text[:100]!r}")
-        sets.setdefault(match[1], {}).update([parse_assignment(match[2])])
-    return sets
+        sets.setdefault(match[1], []).append(parse_assignment(match[2]))
+    return {arm: once_each(assignments, f"--arm-set for {arm[:100]}") for arm, assignments in sets.items()}

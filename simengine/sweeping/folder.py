@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -16,7 +17,7 @@ from clock.errors import SetupError, UsageError
 from scorers.ledger import tokens_by_phase
 from simengine.results import UNMEASURED, RunResult, timeline_digest
 from simengine.store import DATABASE
-from simengine.store.folder import RunFolder
+from simengine.store.folder import RunFolder, settle_manifest
 from simengine.store.stored import open_run
 from simengine.store.writer import finish_database
 from simengine.sweeping.spending import Spent, added
@@ -68,6 +69,9 @@ class SweepFolder:
     def of(self, key: str) -> Path:
         return self.path / UNITS / key
 
+    def keys_used(self) -> list[str]:
+        return [path.name for path in self.path.glob(f"{UNITS}/*/")]
+
     def attempt(self, key: str) -> Path | None:
         """The run folder that counts for a unit."""
         return max((found.parent for found in self.of(key).glob(f"[!.]*/{DATABASE}")), default=None)
@@ -78,6 +82,11 @@ class SweepFolder:
             with suppress(UsageError):
                 return list(open_run(run).results)
         return []
+
+    def settle(self, keys: Iterable[str]) -> None:
+        """Mend what a kill may have left half done, once no run is under way."""
+        for run in filter(None, map(self.attempt, keys)):
+            settle_manifest(run)
 
     def has_grades(self, key: str) -> bool:
         return any(result.outcome not in _REPEATED for result in self.results(key))
@@ -97,6 +106,7 @@ class SweepFolder:
     def record_error(self, unit: Unit, reason: str) -> None:
         """For a run whose process left no verdict."""
         job = writing_to(self.of(unit.key), job_to_inspect(unit.kind, unit.cells, unit.settings))
+        job = replace(job, revisions=unit.revisions)
         run = self.attempt(unit.key) or RunFolder(job).path
         personas = job.models[0].personas
         blank = RunResult(
@@ -123,6 +133,7 @@ class SweepFolder:
         results = [blank.model_copy(update={"scenario": cell}) for cell in unit.cells]
         try:
             finish_database(run / DATABASE, results)
+            settle_manifest(run)
         except sqlite3.Error:  # the crash damaged it
             self.clear(unit.key)
             RunFolder(job).finish(results)

@@ -9,9 +9,10 @@ from arms.host import user_path
 from clock.errors import UsageError
 from simengine.api import AnyPath, paths
 from simengine.progress import Progress
+from simengine.store import PLAN
 from simengine.sweeping.folder import SPENDING, SweepFolder, stands
 from simengine.sweeping.outcome import Sweep, checked_baseline, concluded
-from simengine.sweeping.plan import PLAN, Plan, read_plan
+from simengine.sweeping.plan import Plan, read_plan
 
 
 def merge(
@@ -26,15 +27,22 @@ def merge(
     before = checked_baseline(baseline, target.path, [*shards])
     plan = next(iter(shards.values()))
     for path, theirs in shards.items():
+        _check_engine(path, theirs, plan)
         plan = plan.joined(theirs, f"{path} has other settings than the folders before it")
     with target.held():
         if earlier := read_plan(target.path):
+            _check_engine(target.path, earlier, plan)
             plan = earlier.joined(plan, f"{target.path} holds a sweep with other settings", target.has_grades)
         plan.write(target.path)
         for path, theirs in shards.items():
             if twice := sum(_take(key, SweepFolder(path), target) for key in theirs.units):
                 progress.warn(f"left out {twice:,} of the runs in {path}, which an earlier folder has too")
         return concluded(target.path, [target.results(key) for key in plan.units], before)
+
+
+def _check_engine(path: Path, theirs: Plan, plan: Plan) -> None:
+    if theirs.engine != plan.engine:
+        raise UsageError(f"{path} was swept with another release of simengine than the first folder was")
 
 
 def _find(given: Sequence[Path], out: Path) -> dict[Path, Plan]:

@@ -9,8 +9,9 @@ from pydantic import Field, JsonValue
 from arms.host import user_path
 from clock.errors import UsageError
 from clock.events import Frozen
-from simengine.results import UNMEASURED, Results, RunResult
+from simengine.results import Results, RunResult, is_incomplete
 from simengine.summary import Regression, Summary, read_baseline, regressions, summarize, write_summary
+from simengine.summary.comparison import compare
 
 
 class Planned(Frozen):
@@ -34,6 +35,8 @@ class Sweep(Results):
     missing: int = 0  # runs without a result, for want of budget or of a shard
     dry_run: bool = False
     regressions: tuple[Regression, ...] | None = None  # None without a baseline
+    differences: tuple[str, ...] = ()  # from the baseline, in what was run
+    reused: int = 0  # the results that an earlier command left
     summary: Summary | None = Field(None, exclude=True, repr=False)  # of the whole folder
 
     @property
@@ -41,10 +44,9 @@ class Sweep(Results):
         """As for a run, but with a baseline only a regression gives 1."""
         if self.dry_run:
             return 0
-        outcomes = {run.outcome for run in self.runs}
-        if self.regressions or (self.regressions is None and "fail" in outcomes):
+        if self.regressions or (self.regressions is None and any(run.outcome == "fail" for run in self.runs)):
             return 1
-        return 3 if self.missing or outcomes.intersection(UNMEASURED) else 0
+        return 3 if self.missing or is_incomplete(self.runs) else 0
 
 
 def checked_baseline(given: str | PathLike[str] | None, out: Path, shards: Sequence[Path] = ()) -> Summary | None:
@@ -66,11 +68,13 @@ def concluded(
     """`results` are by unit."""
     summary = summarize(folder) if any(results) else None
     if summary:
-        write_summary(summary, folder)
+        write_summary(summary, folder, baseline)
+    compared = compare(summary, baseline) if summary and baseline else None
     return Sweep(
         runs=tuple(result for unit in results for result in unit),
         planned=tuple(planned),
         missing=sum(not unit for unit in results),
-        regressions=tuple(regressions(summary, baseline)) if summary and baseline else None,
+        regressions=compared.regressions if compared else None,
+        differences=compared.differences if compared else (),
         summary=summary,
     )

@@ -1,26 +1,22 @@
 """`sweep.json`: the units that a folder should hold, and the settings that make them comparable."""
 
 import hashlib
-import inspect
 import json
-import shlex
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, JsonValue, StringConstraints
 
-import simengine
-from arms.arm import Arm
-from arms.command.arm import PREFIX
 from clock.errors import UsageError
-from simengine.registry import is_built_in
+from simengine.revisions.revision import Sources, engine_hash
+from simengine.store import PLAN
 from simengine.sweeping.units import Unit, job_to_inspect
 
-PLAN = "sweep.json"
 FORMAT = 1
 MAX_PLAN_BYTES = 64 * 2**20
+_MODEL = "--model"
 
 Facts = dict[str, JsonValue]
 Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,200}$")]  # it names a folder
@@ -30,10 +26,12 @@ class Entry(BaseModel):
     scenario: str
     arm: str
     inputs: str | None = None  # its name in `Plan.inputs`
+    arm_inputs: str | None = None  # likewise
 
 
 class Plan(BaseModel):
     format: int = FORMAT
+    engine: str | None = None  # the hash of simengine's source
     settings: Facts
     arms: dict[str, Facts]
     scenarios: dict[str, Facts]
@@ -41,13 +39,18 @@ class Plan(BaseModel):
     units: dict[Key, Entry]  # of every shard
 
     def joined(self, other: "Plan", where: str, has_grades: Callable[[str], bool] = lambda _: True) -> "Plan":
-        """Raises UsageError if `other` differs in a setting under which something was graded."""
+        """Raises UsageError if `other` differs in a setting under which something was graded.
+
+        After a change to simengine, no run of this plan stands, and only the options are compared.
+        """
 
         def compare(subject: str, here: Facts, there: Facts, keys: Iterable[str]) -> None:
-            names = [name for name in here | there if here.get(name) != there.get(name)]
+            names = [name for name in here | there if not _agrees(name, here.get(name), there.get(name))]
+            names = [name for name in names if self.engine == other.engine or name.startswith("--")]
             if names and any(map(has_grades, keys)):
                 was, now = (_shown(facts.get(names[0])) for facts in (here, there))
-                raise UsageError(f"{where}: {names[0]}{subject} was {was} and is now {now}; use another folder")
+                advice = "name further models after the earlier ones, or " if names[0] == _MODEL else ""
+                raise UsageError(f"{where}: {names[0]}{subject} was {was} and is now {now}; {advice}use another folder")
 
         compare("", self.settings, other.settings, self.units)
         for arm in sorted(self.arms.keys() & other.arms.keys()):
@@ -57,9 +60,12 @@ class Plan(BaseModel):
             keys = (key for key, entry in self.units.items() if entry.scenario == name)
             compare(f" for {name}", self.scenarios[name], other.scenarios[name], keys)
         for name in sorted(self.inputs.keys() & other.inputs.keys()):
-            keys = (key for key, entry in self.units.items() if entry.inputs == name)
+            keys = (key for key, entry in self.units.items() if name in (entry.inputs, entry.arm_inputs))
             compare(f" for {name}", self.inputs[name], other.inputs[name], keys)
+        if self.engine != other.engine:
+            return other
         return Plan(
+            engine=other.engine,
             settings=other.settings,
             arms=self.arms | other.arms,
             scenarios=self.scenarios | other.scenarios,
@@ -91,77 +97,78 @@ def read_plan(folder: Path) -> Plan | None:
 
 def plan_of(units: Sequence[Unit]) -> Plan:
     first = units[0]
+    by_arm = defaultdict(list)
+    inputs = {}
+    for unit in units:
+        by_arm[unit.arm].append(unit)
+        inputs[_inputs_name(unit)] = _hash_facts({**unit.revision.scenario, **unit.hashes})
+        inputs[_arm_inputs_name(unit)] = _hash_facts(unit.revision.arm)
     return Plan(
+        engine=engine_hash(),
         settings={
-            "the version of simengine": simengine.__version__,
             "--pace": first.settings.pace.value,
             "--profile": first.settings.profile,
             "--persona-model": first.settings.persona_model,
             "--vary": ", ".join(sorted(first.varied)) or None,
         },
-        arms={arm: _arm_facts(unit) for arm, unit in {unit.arm: unit for unit in units}.items()},
+        arms={arm: _arm_facts(own) for arm, own in by_arm.items()},
         scenarios={name: _scenario_facts(unit) for name, unit in {unit.kind.id: unit for unit in units}.items()},
-        inputs={name: _input_facts(unit) for unit in reversed(units) if (name := _inputs_name(unit))},
-        units={unit.key: Entry(scenario=unit.kind.id, arm=unit.arm, inputs=_inputs_name(unit)) for unit in units},
+        inputs=inputs,
+        units={
+            unit.key: Entry(
+                scenario=unit.kind.id, arm=unit.arm, inputs=_inputs_name(unit), arm_inputs=_arm_inputs_name(unit)
+            )
+            for unit in units
+        },
     )
 
 
-def _inputs_name(unit: Unit) -> str | None:
+def _agrees(name: str, earlier: JsonValue, later: JsonValue) -> bool:
+    """Models may be added after an arm's first, whose runs keep their folders."""
+    if name == _MODEL and isinstance(later, list):
+        kept = earlier if isinstance(earlier, list) else [earlier]
+        return kept[0] == later[0] and all(model in later for model in kept)
+    return earlier == later
+
+
+def _inputs_name(unit: Unit) -> str:
+    return f"{unit.kind.id} on {_arm_inputs_name(unit)}"
+
+
+def _arm_inputs_name(unit: Unit) -> str:
     varied = [f"{key}={json.dumps(unit.varied[key], sort_keys=True, default=str)}" for key in sorted(unit.varied)]
-    return ", ".join([f"{unit.kind.id} on {unit.arm}", *varied]) if unit.hashes else None
+    return ", ".join([unit.arm, *varied])
 
 
-def _input_facts(unit: Unit) -> Facts:
-    return {f"the hash of the {name}": digest[:12] for name, digest in unit.hashes.items()}
+def _hash_facts(sources: Sources) -> Facts:
+    return {f"the hash of the {name}": digest[:12] for name, digest in sources.items()}
 
 
-def _arm_facts(unit: Unit) -> Facts:
+def _arm_facts(units: Sequence[Unit]) -> Facts:
+    unit, models = units[0], dict.fromkeys(each.further_model or units[0].model for each in units)
     job = job_to_inspect(unit.kind, unit.cells, unit.settings)
     given = unit.settings.model_dump(mode="json")
     # A limit only decides when a run ends as `error`, so a resume may raise it.
     values = _flat({name: value for name, value in given["set"].items() if name != "limits"})
     return {
-        "--model": unit.model,
-        "--base-url": given["base_url"],
+        _MODEL: [*models] if len(models) > 1 else unit.model,
+        "--base-url": next((each.settings.base_url for each in units if each.settings.base_url), None),
         "--mount": given["mounts"],
         "the version": job.arm.version,
-        "the hash of the source": _hash(_arm_sources(job.arm)),
         **{f"--set {name}": value for name, value in values.items() if not _is_under(name, unit.varied)},
     }
 
 
 def _scenario_facts(unit: Unit) -> Facts:
     kind, settings = unit.kind, unit.settings
-    files = [Path(kind.origin.rpartition(":")[0])] if kind.origin else []
+    text = kind.source_file and kind.source_file[1].replace("\r\n", "\n")
     return {
         "--weeks": settings.weeks or kind.default_weeks,
         "--start": settings.start.isoformat(),
         "--zone": settings.zone,
         "the choice of cells": list(unit.cells),
-        "the hash of the file": _hash([kind.source_file[1].encode()] if kind.source_file else _contents(files)),
+        "the hash of the file": hashlib.sha256(text.encode()).hexdigest()[:12] if text else None,
     }
-
-
-def _arm_sources(arm: Arm) -> list[bytes]:
-    if arm.name.startswith(PREFIX):
-        program, *arguments = shlex.split(arm.name.removeprefix(PREFIX))
-        return _contents(map(Path, arguments or [program]))
-    if not is_built_in(arm):
-        with suppress(OSError, TypeError):  # defined in a notebook
-            return _contents([Path(inspect.getfile(type(arm)))])
-    return []
-
-
-def _contents(paths: Iterable[Path]) -> list[bytes]:
-    found = []
-    for path in paths:
-        with suppress(OSError):  # a word of a command that names no file
-            found += [path.read_bytes()] if path.is_file() else []
-    return found
-
-
-def _hash(contents: Sequence[bytes]) -> str | None:
-    return hashlib.sha256(b"\0".join(contents).replace(b"\r\n", b"\n")).hexdigest()[:12] if contents else None
 
 
 def _flat(tree: Mapping[str, Any], prefix: str = "") -> Facts:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.connection import wait
 from typing import Protocol
 
@@ -93,4 +93,5 @@ class LocalPool:
     def _perform(self, task: tuple[str, Sequence[RunResult]], line: Line) -> None:
         key, controls = task
         unit = self._units[key]
-        run_job(job_to_run(unit.kind, unit.cells, unit.settings, self._purse.folder.of(key), line), line, controls)
+        job = job_to_run(unit.kind, unit.cells, unit.settings, self._purse.folder.of(key), line)
+        run_job(replace(job, revisions=unit.revisions), line, controls)

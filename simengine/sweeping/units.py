@@ -19,6 +19,7 @@ from clock.errors import UsageError
 from simengine.api import resolve_terms
 from simengine.job import Job, make_job
 from simengine.models import looks_scripted
+from simengine.revisions.revision import Revision, Revisions
 from simengine.settings import Settings, name_of, nested, validated
 from simengine.sweeping.warming import Needs, needs_of
 from simengine.voicing import RULES
@@ -35,6 +36,7 @@ class Entrant:
     arm: str | type[Arm]
     model: str | None
     set: Mapping[str, Any]
+    is_first: bool = True  # of the arm's models
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,9 @@ class Unit:
     attached: bool  # to an assistant that the user runs, which two runs cannot share
     needs: Needs
     hashes: Mapping[str, str]  # of what the scenario reads, such as a team file or a task folder
+    revision: Revision
+    revisions: Revisions  # which has read the sources, so that the run need not
+    further_model: str | None  # the model, unless it is the arm's first
     repeat: int = 1
     controls: tuple[str, ...] = ()  # the keys of the units that can void it
 
@@ -56,7 +61,8 @@ class Unit:
     def key(self) -> str:
         """The name of its folder, on every machine and in every release."""
         seed = self.settings.seed
-        identity = json.dumps([self.kind.id, self.arm, self.varied, seed, self.repeat], sort_keys=True, default=str)
+        parts = [self.kind.id, self.arm, self.varied, seed, self.repeat, *filter(None, [self.further_model])]
+        identity = json.dumps(parts, sort_keys=True, default=str)
         label = re.sub(r"\W+", "-", f"{self.kind.id[:60]}-{self.arm.partition(':')[0][-24:]}", flags=re.ASCII)
         return f"{label}-seed{seed}-{self.repeat}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
 
@@ -83,6 +89,7 @@ def expand(
     variations = [dict(zip(vary, chosen, strict=True)) for chosen in itertools.product(*vary.values())]
     any_live = any(_names_live_model(each.model, values["persona_model"]) for each in entrants)
     units: list[Unit] = []
+    revisions = Revisions()
     for seed, varied, entrant in itertools.product(seeds, variations, entrants):
         own = {"arm": entrant.arm, "model": entrant.model, "set": merged(values["set"], nested(entrant.set))}
         own["set"] = merged(own["set"], nested(varied))
@@ -91,7 +98,7 @@ def expand(
         together = []
         for kind, cells in scenarios.items():
             settings = validated(Settings, {**values, **own, **resolve_terms({**terms, "seed": seed}, kind.pinned)})
-            together.append(_checked(kind, cells, settings, varied, needs_key))
+            together.append(_checked(kind, cells, settings, varied, needs_key, revisions, entrant.is_first))
         for number in range(1, repeat + 1):
             units += _linked([replace(unit, repeat=number) for unit in together])
     _refuse_twins(units)
@@ -126,7 +133,13 @@ def share(units: Sequence[Unit], shard: tuple[int, int]) -> list[Unit]:
 
 
 def _checked(
-    kind: type[Scenario], cells: tuple[str, ...], settings: Settings, varied: Mapping[str, Any], needs_key: bool
+    kind: type[Scenario],
+    cells: tuple[str, ...],
+    settings: Settings,
+    varied: Mapping[str, Any],
+    needs_key: bool,
+    revisions: Revisions,
+    is_first: bool,
 ) -> Unit:
     try:
         job = make_job(kind, settings, cells) if needs_key else job_to_inspect(kind, cells, settings)
@@ -136,7 +149,19 @@ def _checked(
     attached, model = not job.arm.metered, job.model.name if job.model else None
     live = bool(job.live_models) or attached
     return Unit(
-        kind, cells, settings, job.arm.name, model, varied, live, attached, needs_of(job), job.scenario.hashes()
+        kind=kind,
+        cells=cells,
+        settings=settings,
+        arm=job.arm.name,
+        model=model,
+        varied=varied,
+        live=live,
+        attached=attached,
+        needs=needs_of(job),
+        hashes=job.scenario.hashes(),
+        revision=replace(job, revisions=revisions).revision,
+        revisions=revisions,
+        further_model=None if is_first else model or settings.model,
     )
 
 
@@ -156,11 +181,12 @@ def _linked(units: Sequence[Unit]) -> list[Unit]:
 
 
 def _refuse_twins(units: Sequence[Unit]) -> None:
-    seen = set()
+    seen: set[str] = set()
     for unit in units:
-        if unit.key in seen:
+        marks = {unit.key, replace(unit, further_model=f"model {unit.model or unit.settings.model}").key}
+        if marks & seen:
             raise UsageError(
-                f"{unit.kind.id} on {unit.arm[:100]} is in the sweep twice: name each arm, seed, scenario id and "
-                "--vary value once, and use --repeat"
+                f"{unit.kind.id} on {unit.arm[:100]} is in the sweep twice: name each arm, model, seed, scenario id "
+                "and --vary value once, and use --repeat"
             )
-        seen.add(unit.key)
+        seen |= marks

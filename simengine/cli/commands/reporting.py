@@ -24,6 +24,7 @@ def report(
     """Summarise stored runs, or write them up as a page with a timeline of each."""
     from simengine.cli.summary import print_summary
     from simengine.reporting import building
+    from simengine.summary.comparison import comparison_lines
     from simengine.summary.tables import headline
 
     made = building.report(folder, html=html, baseline=baseline)
@@ -38,5 +39,5 @@ def report(
     else:
         print_summary(made.summary)
     if made.regressions is not None:
-        print("\n".join(f"Regression: {plain(str(each))}" for each in made.regressions) or "No regression.")
+        print("\n".join(map(plain, comparison_lines(made.differences, made.regressions))))
     raise typer.Exit(made.exit_status)

@@ -15,7 +15,6 @@ from simengine.cli.app import (
     BaseUrl,
     MaxCost,
     MaxTokens,
-    ModelName,
     Mounts,
     PaceName,
     PersonaModel,
@@ -47,7 +46,7 @@ def sweep(
     seed: Annotated[int | None, Option(metavar="N", help="The first seed. Default: 0.")] = None,
     repeat: Annotated[int, Option(metavar="N", help="Runs of each seed.")] = 1,
     vary: Annotated[Texts, Option(metavar="KEY=A,B,C", help="Run each of these values of a --set key.")] = None,
-    model: ModelName = None,
+    model: Annotated[Texts, Option(metavar="NAME", help="Once for each model to compare; see `list`.")] = None,
     arm_model: Annotated[Texts, Option(metavar="ARM=MODEL", help="--model for one arm, by name or place.")] = None,
     arm_set: Annotated[Texts, Option(metavar="ARM:KEY=VALUE", help="--set for one arm, by name or place.")] = None,
     base_url: BaseUrl = None,
@@ -124,6 +123,7 @@ def merge(
 
 def _finish(swept: "Sweep", out: Path, as_json: bool) -> None:
     from simengine.cli.summary import print_summary
+    from simengine.summary.comparison import comparison_lines
 
     if as_json:
         print_json(swept)
@@ -132,8 +132,8 @@ def _finish(swept: "Sweep", out: Path, as_json: bool) -> None:
     elif swept.summary:
         print_summary(swept.summary)
         print(plain(f"Summary: {out / 'summary.md'}"))
-    notes = [f"regression: {each}" for each in swept.regressions or ()]
-    notes += ["no regression from the baseline"] if swept.regressions == () else []
+    notes = [f"Reused {swept.reused:,} of {len(swept.runs):,} results from earlier commands."] if swept.reused else []
+    notes += [] if swept.regressions is None else comparison_lines(swept.differences, swept.regressions)
     notes += [f"unfinished: {swept.missing:,} of the planned runs have no result"] if swept.missing else []
     notes += ["this shard has no runs"] if not (swept.runs or swept.planned or swept.missing) else []
     for note in notes:

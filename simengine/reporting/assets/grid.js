@@ -65,6 +65,7 @@ function gridView(index) {
   const sizes = ["scenario", "arm"].map((name) => count(new Set(index.runs.map((run) => run[name])).size, name));
   return [
     h("div.title", h("h1", "Overview"), h("span.quiet", [count(index.runs.length, "result"), ...sizes].join(" · "))),
+    index.differences.map((text) => h("p.quiet", `Differs from the baseline: ${text}`)),
     index.regressions && baselineView(index.regressions),
     grouped(index.groups, (group) => group.evidence).map((groups) => h("section.block",
       h("div.title.apart", evidenceLine(groups[0].evidence), tallyView(runsOf(groups))), gridTable(index, groups))),

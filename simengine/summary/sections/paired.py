@@ -3,36 +3,44 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from operator import gt, lt
 
 from pydantic import JsonValue
 
 from scorers.statistics import paired_rate_difference, sign_test
 from simengine.store.stored import StoredRun
 from simengine.summary.conditions import OF_THE_MODEL, canonical, is_the_arms
+from simengine.summary.credit import check_credit, check_names, graded_by_seed, run_credit
 from simengine.summary.grouping import group_runs
-from simengine.summary.model import Group, Section
+from simengine.summary.model import Group, Section, Summary
 
-_COLUMNS = ("Scenario", "A", "B", "Seeds", "A better", "B better", "A - B", "95% interval", "p")
+_COLUMNS = ("Scenario", "A", "B", "Seeds", "A better", "B better", "A - B", "95% interval", "Checks", "p")
 _NOTE = (
-    "In percentage points, on the seeds that were graded for both. "
+    "In percentage points, on the seeds that were graded for both. A - B is by outcome, and Checks by the credit "
+    "for each slot and check, which also decides who did better on a seed where the outcomes agree. "
     "p is from the exact sign test, and is not corrected for the number of rows."
 )
 
 
 def sections(runs: Sequence[StoredRun]) -> Iterator[Section]:
-    _, groups = group_runs(runs)
-    shares = [group.shares for group in groups]
+    results, groups = group_runs(runs)
+    summary = Summary(runs=results, groups=groups)
+    graded = [graded_by_seed(summary, group) for group in groups]
     rows = []
     figures: list[JsonValue] = []
     for a, b in _comparable(groups):
-        if not (seeds := sorted(shares[a].keys() & shares[b].keys())):
+        if not (seeds := sorted(graded[a].keys() & graded[b].keys())):
             continue
-        first, second = ([shares[side][seed] for seed in seeds] for side in (a, b))
-        wins, losses = sum(map(float.__gt__, first, second)), sum(map(float.__lt__, first, second))
-        (difference, low, high), p = paired_rate_difference(first, second), sign_test(wins, losses)
+        checks = {seed: check_names([*graded[a][seed], *graded[b][seed]]) for seed in seeds}
+        rates = [[run_credit(graded[side][seed]) for seed in seeds] for side in (a, b)]
+        credits = [[round(check_credit(graded[side][seed], checks[seed]), 9) for seed in seeds] for side in (a, b)]
+        first, second = (list(zip(*side, strict=True)) for side in zip(rates, credits, strict=True))
+        wins, losses = sum(map(gt, first, second)), sum(map(lt, first, second))
+        (difference, low, high), p = paired_rate_difference(rates[0], rates[1]), sign_test(wins, losses)
+        by_check = paired_rate_difference(credits[0], credits[1])
         names, counts = (groups[a].scenario, groups[a].title, groups[b].title), map(str, (len(seeds), wins, losses))
-        shown = _points(difference), f"{_points(low)} to {_points(high)}", f"{p:.3f}" if p >= 0.001 else "<0.001"
-        rows.append((*names, *counts, *shown))
+        shown = _points(difference), f"{_points(low)} to {_points(high)}", _points(by_check.value)
+        rows.append((*names, *counts, *shown, f"{p:.3f}" if p >= 0.001 else "<0.001"))
         figures.append(
             {
                 "scenario": groups[a].scenario,
@@ -42,6 +50,8 @@ def sections(runs: Sequence[StoredRun]) -> Iterator[Section]:
                 "losses": losses,
                 "difference": difference,
                 "interval": [low, high],
+                "check_difference": by_check.value,
+                "check_interval": [by_check.low, by_check.high],
                 "p": p,
             }
         )

@@ -7,11 +7,11 @@ from typing import Any
 
 from scorers import statistics
 from scorers.verdict import CREDITED
-from simengine.results import RunResult
+from simengine.results import GRADED, RunResult
 from simengine.store.stored import StoredRun
 from simengine.summary.conditions import canonical
 from simengine.summary.grouping import group_runs
-from simengine.summary.model import GRADED, Section
+from simengine.summary.model import Section
 from simengine.summary.tables import percent
 from worlds.tracks.readiness.suite import POINTS, SUITE, TRACK, Composite
 

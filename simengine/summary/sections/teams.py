@@ -9,10 +9,10 @@ from pydantic import JsonValue
 from scorers.adherence import AXES
 from scorers.statistics import Estimate
 from scorers.team_figures import Measured, Sample, figures, overview
-from simengine.results import RunResult
+from simengine.results import GRADED, RunResult
 from simengine.store.stored import StoredRun
 from simengine.summary.conditions import canonical, conditions_of, describe, differing, revisions_of
-from simengine.summary.model import GRADED, Section
+from simengine.summary.model import Section
 from worlds.files.document import folded
 from worlds.tracks.teams.scenario import BUILT_IN
 

@@ -1,0 +1,216 @@
+"""Compares a summary with an earlier one, slot by slot and check by check, for a CI to gate on."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from pydantic import JsonValue
+
+from arms.command.arm import PREFIX
+from clock.errors import UsageError
+from clock.events import Frozen
+from simengine.adapters.loading import names_a_file
+from simengine.results import RunResult
+from simengine.summary.conditions import OF_THE_MODEL, canonical, describe, differing, is_the_arms
+from simengine.summary.credit import check_credit, check_names, graded_by_seed, mean_credit, run_credit
+from simengine.summary.model import Group, Summary
+from simengine.summary.tables import percent
+
+_SHOWN_SEEDS, _SHOWN_CHECKS, _SHOWN_SCENARIOS = 8, 3, 3
+_ROUNDING = 1e-9
+Kind = Literal["worse", "missing", "unmeasured", "damaged"]
+_BySeed = Mapping[int, Sequence[RunResult]]
+
+
+class Regression(Frozen):
+    kind: Kind
+    scenario: str = ""  # empty, like `arm`, for a damaged run
+    arm: str = ""
+    label: str = ""
+    reason: str
+
+    def __str__(self) -> str:
+        label = f" ({self.label})" if self.label else ""
+        return f"{self.scenario} on {self.arm}{label}: {self.reason}" if self.scenario else self.reason
+
+
+@dataclass(frozen=True)
+class Comparison:
+    differences: tuple[str, ...]  # in what was run, each said once
+    regressions: tuple[Regression, ...]
+    worse: Mapping[tuple[int, int], bool]  # by a current group's place and a seed, for each that both sides graded
+
+
+def compare(summary: Summary, baseline: Summary, tolerance: float = 0) -> Comparison:
+    """With no tolerance, every loss counts. With one, gains offset losses, as they must where results are noisy."""
+    if not 0 <= tolerance < 1:
+        raise UsageError(f"the tolerance is a share from 0 to below 1, not {tolerance}")
+    measured = [group for group in baseline.groups if group.shares]
+    if not measured:
+        raise UsageError("the baseline has no graded run, so nothing could be worse than it")
+    earlier, current = defaultdict(list), defaultdict(list)
+    for group in baseline.groups:
+        earlier[_test_of(group)].append(group)
+    for place, group in enumerate(summary.groups):
+        current[_test_of(group)].append((place, group))
+
+    found: list[Regression] = []
+    pairs: list[tuple[Group, Group]] = []
+    worse: dict[tuple[int, int], bool] = {}
+    for old in measured:
+        rivals = earlier[_test_of(old)]
+        if not (successors := _successors(old, rivals, current[_test_of(old)])):
+            found.append(_regression("missing", old, _absence(old, baseline, summary)))
+        for place, new in successors:
+            pairs.append((old, new))
+            before, now = graded_by_seed(baseline, old), graded_by_seed(summary, new)
+            losses = {seed: _losses(before[seed], now[seed]) for seed in before if seed in now}
+            found += [_regression(kind, new, reason) for kind, reason in _ungraded(before, new)]
+            if reason := _decline(before, now, losses, tolerance):
+                found.append(_regression("worse", new, reason))
+            for seed, lost in losses.items():
+                worse[place, seed] = worse.get((place, seed), False) or bool(lost and reason)
+    found += [Regression(kind="damaged", reason=each.reason) for each in summary.damaged]
+    found += [Regression(kind="damaged", reason=f"in the baseline, {each.reason}") for each in baseline.damaged]
+    return Comparison(_differences(pairs), tuple(found), worse)
+
+
+def comparison_lines(differences: Sequence[str], regressions: Sequence[Regression]) -> list[str]:
+    lines = [f"Regression: {line}" for line in regression_lines(regressions)] or ["No regression from the baseline."]
+    return [*(f"Differs from the baseline: {each}" for each in differences), *lines]
+
+
+def regression_lines(regressions: Sequence[Regression]) -> list[str]:
+    """What befell many scenarios alike is said once. Each that got worse has a line of its own."""
+    alike = defaultdict(list)
+    for each in regressions:
+        alike[each.arm, each.label, each.reason, each.scenario if each.kind == "worse" else ""].append(each)
+    return [
+        str(first.model_copy(update={"scenario": _some([each.scenario for each in (first, *rest)], _SHOWN_SCENARIOS)}))
+        for first, *rest in alike.values()
+    ]
+
+
+def _regression(kind: Kind, group: Group, reason: str) -> Regression:
+    return Regression(kind=kind, scenario=group.scenario, arm=group.arm, label=group.label, reason=reason)
+
+
+def _is_under_test(name: str) -> bool:
+    """Whether a condition is part of the assistant, and not of the test that it is given."""
+    if name == "evidence":  # a plan's pass says nothing of a model's
+        return False
+    return name in (*OF_THE_MODEL, "profile") or is_the_arms(name) or name.startswith("scripted.")
+
+
+def _family(arm: str) -> str:
+    """A program or an adapter is named by its path, which another checkout changes."""
+    if arm.startswith(PREFIX):
+        return PREFIX
+    return f":{arm.rpartition(':')[2]}" if names_a_file(arm) else arm
+
+
+def _test_of(group: Group) -> str:
+    test = {name: value for name, value in group.conditions.items() if not _is_under_test(name)}
+    return canonical([group.scenario, _family(group.arm), test])
+
+
+def _setup(group: Group) -> dict[str, JsonValue]:
+    return {"arm": group.arm, **group.conditions}
+
+
+def _successors(old: Group, rivals: Sequence[Group], current: Sequence[tuple[int, Group]]) -> list[tuple[int, Group]]:
+    """The current groups that are nearest to `old`, and to no other group of the baseline.
+
+    So a changed model is compared with the earlier one, but an arm that was dropped cannot hide behind another.
+    """
+
+    def distance(a: Group, b: Group) -> int:
+        return len(differing([_setup(a), _setup(b)]))
+
+    own = [(place, new) for place, new in current if distance(old, new) == min(distance(each, new) for each in rivals)]
+    least = min((distance(old, new) for _, new in own), default=0)
+    return [(place, new) for place, new in own if distance(old, new) == least]
+
+
+def _absence(old: Group, baseline: Summary, summary: Summary) -> str:
+    known = [_setup(group) for group in baseline.groups if group.scenario == old.scenario]
+    alike = [group for group in summary.groups if (group.scenario, group.arm) == (old.scenario, old.arm)]
+    if not (candidates := [group for group in alike if _setup(group) not in known]):
+        return "graded in the baseline, and not run now"
+    names, nearest = min(
+        ((differing([old.conditions, new.conditions]), new) for new in candidates), key=lambda pair: len(pair[0])
+    )
+    was, now = (describe(group.conditions, names) or f"no {', '.join(names)}" for group in (old, nearest))
+    return f"graded in the baseline with {was}, and now run with {now}"
+
+
+def _ungraded(before: _BySeed, new: Group) -> Iterator[tuple[Kind, str]]:
+    played, graded = {each.seed: each.outcomes for each in new.seeds}, new.shares
+    if absent := [seed for seed in before if seed not in played]:
+        yield "missing", f"not run on {_seeds(absent)}, which the baseline graded"
+    if ungraded := [seed for seed in before if seed in played and seed not in graded]:
+        outcomes = " or ".join(sorted({outcome for seed in ungraded for outcome in played[seed]}))
+        yield "unmeasured", f"{outcomes} on {_seeds(ungraded)}, which the baseline graded"
+
+
+def _losses(before: Sequence[RunResult], now: Sequence[RunResult]) -> list[str]:
+    """What one seed has less credit for than it had."""
+    names = check_names(before)
+    was, is_now = mean_credit(before, names), mean_credit(now, names)
+    checks = [name for name in names if was[name] - is_now[name] > _ROUNDING]
+    return checks or (["the outcome"] if run_credit(before) - run_credit(now) > _ROUNDING else [])
+
+
+def _decline(before: _BySeed, now: _BySeed, losses: Mapping[int, Sequence[str]], tolerance: float) -> str | None:
+    if not (worse := [seed for seed, lost in losses.items() if lost]):
+        return None
+    names = {seed: check_names(before[seed]) for seed in losses}
+    figures = {
+        "the rate": [fmean(run_credit(side[seed]) for seed in losses) for side in (before, now)],
+        "the credit for slots and checks": [
+            fmean(check_credit(side[seed], names[seed]) for seed in losses) for side in (before, now)
+        ],
+    }
+    if tolerance and all(was - is_now <= tolerance + _ROUNDING for was, is_now in figures.values()):
+        return None
+    moves = " and ".join(f"{name} {_move(*both)}" for name, both in figures.items())
+    lost = list(dict.fromkeys(name for seed in worse for name in losses[seed]))
+    return f"{moves}; worse on {_seeds(worse)}, in {_some(lost, _SHOWN_CHECKS)}"
+
+
+def _move(was: float, now: float) -> str:
+    if abs(was - now) <= _ROUNDING:
+        return f"stayed at {percent(now)}"
+    return f"{'fell' if now < was else 'rose'} from {percent(was)} to {percent(now)}"
+
+
+def _differences(pairs: Sequence[tuple[Group, Group]]) -> tuple[str, ...]:
+    """A hash means nothing to a reader, so a changed one is only named, with whose it is."""
+    settings: dict[str, None] = {}
+    sources: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for old, new in pairs:
+        was, now = ({**_setup(group), **group.revisions} for group in (old, new))
+        for name in differing([was, now]):
+            if name in old.revisions | new.revisions and name != "arm_version":
+                sources["arm" if is_the_arms(name) else "scenario"][new.arm if is_the_arms(name) else new.scenario] = (
+                    None
+                )
+            else:
+                whose = f" of {new.arm}" if is_the_arms(name) else ""
+                settings[f"{name}{whose} was {_shown(was.get(name))} and is now {_shown(now.get(name))}"] = None
+    revised = (f"the {kind}'s revision, for {_some([*names], _SHOWN_SCENARIOS)}" for kind, names in sources.items())
+    return (*settings, *revised)
+
+
+def _shown(value: JsonValue) -> str:
+    return "not set" if value is None else value if isinstance(value, str) else canonical(value)
+
+
+def _seeds(seeds: Sequence[int]) -> str:
+    return f"seed{'s' if len(seeds) > 1 else ''} {_some([*map(str, seeds)], _SHOWN_SEEDS)}"
+
+
+def _some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
