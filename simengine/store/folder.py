@@ -81,9 +81,8 @@ class RunFolder:
             **_described(self._job, endpoint.url if endpoint else None),
         }
         text = json.dumps(manifest, indent=2, default=str)
-        _replace_manifest(
-            folder, endpoint.redact(text) if endpoint else text
-        )  # a program may take the key as an option
+        # A program may take the key as an option.
+        _replace_manifest(folder, endpoint.redact(text) if endpoint else text)
 
 
 def settle_manifest(run: Path) -> None:

@@ -194,9 +194,8 @@ def _differences(pairs: Sequence[tuple[Group, Group]]) -> tuple[str, ...]:
         was, now = ({**_setup(group), **group.revisions} for group in (old, new))
         for name in differing([was, now]):
             if name in old.revisions | new.revisions and name != "arm_version":
-                sources["arm" if is_the_arms(name) else "scenario"][new.arm if is_the_arms(name) else new.scenario] = (
-                    None
-                )
+                kind, whose = ("arm", new.arm) if is_the_arms(name) else ("scenario", new.scenario)
+                sources[kind][whose] = None
             else:
                 whose = f" of {new.arm}" if is_the_arms(name) else ""
                 settings[f"{name}{whose} was {_shown(was.get(name))} and is now {_shown(now.get(name))}"] = None

@@ -50,6 +50,7 @@ def test_error_expected(run): run(arm=Crashing, expect="error")
 def test_invalid(run): run(GivenAway)
 def test_unavailable(run): run(arm=Missing)
 def test_unsupported(run): run(arm=Lacking)
+def test_unsupported_allowed(run): run(arm=Lacking, skip_unsupported=True)
 def test_typo(run): run(expect="passed")
 def test_fail_outranks_invalid(run): run(GivenAway, REPORT, arm=Mute)
 def test_pass_hides_no_invalid(run): run(GivenAway, REPORT)
@@ -74,21 +75,21 @@ async def test_async_fail(run): run(arm=Mute)
 @pytest.mark.asyncio
 async def test_async_error(run): await asyncio.to_thread(run, arm=Crashing)
 @pytest.mark.asyncio
-async def test_async_unsupported(run): await asyncio.to_thread(run, arm=Lacking)
+async def test_async_unsupported(run): await asyncio.to_thread(run, arm=Lacking, skip_unsupported=True)
 """
 REPORTED = {
     "passed": "pass degraded_allowed error_expected async sync_between async_keeps_its_loop",
     "failure": "fail many degraded own_assertion fail_outranks_invalid async_fail",
     "error": "error error_is_no_fail error_is_not_returned invalid unavailable typo pass_hides_no_invalid "
-    "xfail_excuses_no_error async_error",
-    "skipped": "unsupported async_unsupported known_failure",
+    "xfail_excuses_no_error async_error unsupported",
+    "skipped": "unsupported_allowed async_unsupported known_failure",
 }
 
 
 def test_each_outcome_is_reported_as_what_it_is(pytester):
     pytester.makepyfile(SUITE)
     result = pytester.runpytest_subprocess(*PLUGIN, "--junitxml=junit.xml", "--simengine-out=kept")
-    result.assert_outcomes(passed=6, failed=6, errors=9, skipped=2, xfailed=1)
+    result.assert_outcomes(passed=6, failed=6, errors=10, skipped=2, xfailed=1)
     assert result.ret == 1
     assert "\x1b[2J" not in result.stdout.str()
 

@@ -13,7 +13,7 @@ MERGED = Path(__file__).parent.parent / "samples" / "merged-1.json"
     [
         ("pass fail", "pass fail", []),
         ("pass fail", "degraded pass fail", []),
-        ("pass fail", "fail pass", []),
+        ("pass fail", "fail pass", ["worse"]),
         ("pass error", "pass fail", []),
         ("pass pass", "pass fail", ["worse"]),
         ("pass pass", "pass fail pass pass", ["worse"]),
@@ -36,7 +36,8 @@ def test_the_rule(stored, tmp_path, before, now, kinds):
     ("change", "words"),
     [
         ({"scenario": "other"}, "not run now"),
-        ({"model": "other"}, "with model=scripted:ideal, and now run with model=other"),
+        ({"settings": {"weeks": 9}}, "with weeks=1, and now run with weeks=9"),
+        ({"evidence": "live"}, "with evidence=scripted, and now run with evidence=live"),
         ({"outcome": None}, "error on seed 0"),
         ({"outcome": "fail", "manifest": {"versions": {"arm": "2"}, "hashes": {}}}, "fell from 100% to 0%"),
         ({"manifest": {"format": 99}}, "has format 99"),

@@ -272,7 +272,7 @@ def test_the_command_line(cli, tmp_path):
 
 def test_options_as_they_are_typed():
     assert parse_vary(["a=1, x,true", 'b=[1,2],"c,d"']) == {"a": [1, "x", True], "b": [[1, 2], "c,d"]}
-    assert parse_arm_models(["cmd:bot --x=1=vendor/m:free"]) == {"cmd:bot --x=1": "vendor/m:free"}
+    assert parse_arm_models(["cmd:bot --x=1=vendor/m:free"]) == {"cmd:bot --x=1": ["vendor/m:free"]}
     assert parse_arm_sets(["a.py:Arm:arm.url=x:y=1"]) == {"a.py:Arm": {"arm.url": "x:y=1"}}
     for parse in (parse_vary, parse_arm_models, parse_arm_sets):
         with pytest.raises(UsageError, match="takes"):
@@ -315,3 +315,18 @@ def test_a_run_folder_from_a_worker_stays_in_its_place(tmp_path, monkeypatch):
     with pytest.raises(RunError, match="too large"):
         archive.unpack(zipped("x"), tmp_path, "b")
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+def test_each_model_is_run_and_compared(cli, tmp_path):
+    models = "--model", "scripted:ideal", "--model", "scripted:naive"
+    assert cli("sweep", REPORT, "--weeks", 1, "--out", "out", *models[:2]).returncode == 0
+    done = json.loads(cli("sweep", REPORT, "--weeks", 1, "--out", "out", *models, "--json").stdout)
+    assert {run["model"]: run["outcome"] for run in done["runs"]} == {models[1]: "pass", models[3]: "fail"}
+    assert done["reused"] == 1 and "A better" in (tmp_path / "out/summary.md").read_text()
+
+
+def test_a_run_that_was_ended_just_after_its_verdict_is_marked_as_finished(swept):
+    manifest = swept().runs[0].path / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"finished": False}))
+    assert outcomes(swept()) == ["pass"]
+    assert json.loads(manifest.read_text())["finished"] is True
