@@ -83,13 +83,14 @@ class Desk:
 
     @property
     def environment(self) -> dict[str, str]:
-        """Where the workplace is, as the variables that a `cmd:` arm is given."""
+        """Where the workplace is, and its zone, as the variables that a `cmd:` arm is given."""
         return {
             "OPENAI_BASE_URL": MODEL_URL,
             "OPENAI_API_KEY": DUMMY_KEY,
             "SIM_API_URL": API_URL,
             "SIM_CHAT_URL": CHAT_URL,
             "SIM_CHAT_TOKEN": CHAT_TOKEN,
+            "TZ": self.zone.key,
         }
 
     async def run_command(self, words: Sequence[str]) -> str:

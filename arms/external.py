@@ -63,7 +63,9 @@ class ExternalArm(Arm):
             os.close(their_out)
             os.close(their_err)
         self.process = process
-        self.desk.spawn(self._attend(process, {out: on_stdout or self.desk.log.write, err: self.desk.log.write}))
+        log = self.desk.log
+        log.note_launch()
+        self.desk.spawn(self._attend(process, {out: on_stdout or log.write, err: log.write_stderr}))
 
     async def stop(self, kill: bool = False) -> None:
         process, self.process = self.process, None
@@ -102,8 +104,11 @@ class ExternalArm(Arm):
             for pipe in sinks:
                 os.close(pipe)
         if process is self.process:
-            last = self.desk.log.last_line()
+            last = self._last_words()
             raise RunError(f"the arm {_describe_exit(status)}" + (f"; its log ends: {last}" if last else ""))
+
+    def _last_words(self) -> str:
+        return self.desk.log.last_words()
 
 
 def _describe_exit(status: int) -> str:

@@ -1,37 +1,111 @@
-"""Installs a harness into the user cache, once, however many runs ask at the same time."""
+"""Installs a harness into the user cache, once, however many runs ask at the same time, and again if it is damaged."""
 
 import hashlib
+import json
 import os
 import shutil
+import stat
 import subprocess
+import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from arms.host import environment_without_keys
-from clock.cache import cache_folder
+from clock.cache import cache_folder, locked
 from clock.errors import SetupError, UsageError
 
 _STEP_SECONDS = 900
+_FILES, _CONTENTS = "files", "contents.json"
+# uv trusts its own cache and links its files into an install, so damage to either would be installed again.
+_UV = {"UV_NO_CACHE": "1", "UV_LINK_MODE": "copy"}
+_in_use: dict[Path, int] = {}  # for each entry, a descriptor that holds a shared lock on this process's copy
 
 
-def installed(label: str, recipe: Sequence[str], build: Callable[[Path], None]) -> Path:
-    """The folder that `build` fills. `recipe` is whatever would make a different build."""
+def installed(
+    label: str, recipe: Sequence[str], build: Callable[[Path], None], works: Callable[[Path], bool] = lambda _: True
+) -> Path:
+    """The folder that `build` fills. `recipe` is whatever would make a different build.
+
+    It is built again if it has lost a file, or if `works`, which checks what it needs outside itself, says no.
+    Each build is a new copy, since runs that began before the damage may still be using the old one.
+    """
+    entry = cache_folder("harnesses") / f"{label}.{hashlib.sha256(repr(list(recipe)).encode()).hexdigest()[:10]}"
+    try:
+        if not (copy := _find_whole(entry, works)):
+            with locked(entry):
+                copy = _find_whole(entry, works) or _build_copy(entry, build)
+    except OSError as error:
+        raise SetupError(f"could not install {label} into {entry}: {error.strerror}") from None
+    if _copies(entry) != [copy]:
+        with suppress(OSError), locked(entry):  # a cache that is only read may keep them
+            _remove_unused(entry)
+    return copy / _FILES
+
+
+def _copies(entry: Path) -> list[Path]:
+    return sorted(entry.glob("copy-*"))
+
+
+def _find_whole(entry: Path, works: Callable[[Path], bool]) -> Path | None:
+    for copy in _copies(entry):
+        with suppress(OSError, ValueError):
+            _use(copy)  # first, so that it is not removed once it has been checked
+            contents, files = json.loads((copy / _CONTENTS).read_bytes()), str(copy / _FILES)
+            if all(_measure(f"{files}/{name}") == was for name, was in contents.items()) and works(copy / _FILES):
+                return copy
+    _release(entry)
+    return None
+
+
+def _build_copy(entry: Path, build: Callable[[Path], None]) -> Path:
+    _remove_unused(entry)
+    entry.mkdir(exist_ok=True)
+    copy = Path(tempfile.mkdtemp(prefix="copy-", dir=entry))
+    copy.chmod(0o755)
+    _use(copy)
+    build(files := copy / _FILES)
+    paths = [f"{at}/{name}" for at, folders, names in os.walk(files) for name in (".", *folders, *names)]
+    (copy / _CONTENTS).write_text(json.dumps({path.removeprefix(f"{files}/"): _measure(path) for path in paths}))
+    return copy
+
+
+def _measure(path: str) -> str:
+    """What deleting or truncating would change. Times are left out, since a copy of the cache does not keep them."""
+    status = os.lstat(path)
+    if stat.S_ISLNK(status.st_mode):
+        return "link" if os.path.exists(path) else "link to nothing"  # noqa: PTH110 - Path is slow for so many
+    if stat.S_ISDIR(status.st_mode):
+        return "folder"
+    return f"{status.st_size}{'x' if status.st_mode & stat.S_IXUSR else ''}"
+
+
+def _use(copy: Path) -> None:
+    """Keep a copy from being removed, until this process ends or turns to another."""
     import fcntl  # not on Windows, where the arms are still listed
 
-    folder = cache_folder("harnesses") / f"{label}-{hashlib.sha256(repr(list(recipe)).encode()).hexdigest()[:10]}"
-    complete = folder / ".complete"
-    if complete.exists():
-        return folder
-    try:
-        with Path(f"{folder}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not complete.exists():
-                shutil.rmtree(folder, ignore_errors=True)  # an install that was cut short
-                build(folder)
-                complete.touch()
-    except OSError as error:
-        raise SetupError(f"could not install {label} into {folder}: {error.strerror}") from None
-    return folder
+    folder = os.open(copy, os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_SH)
+    _release(copy.parent)
+    _in_use[copy.parent] = folder
+
+
+def _release(entry: Path) -> None:
+    if entry in _in_use:
+        os.close(_in_use.pop(entry))
+
+
+def _remove_unused(entry: Path) -> None:
+    import fcntl
+
+    for copy in _copies(entry):
+        folder = os.open(copy, os.O_RDONLY)
+        try:
+            with suppress(BlockingIOError):
+                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(copy, ignore_errors=True)
+        finally:
+            os.close(folder)
 
 
 def run_installer(what: str, command: Sequence[str | Path], cwd: Path, env: dict[str, str] | None = None) -> None:
@@ -39,7 +113,7 @@ def run_installer(what: str, command: Sequence[str | Path], cwd: Path, env: dict
         done = subprocess.run(
             command,
             cwd=cwd,
-            env={**environment_without_keys(), **(env or {})},
+            env={**environment_without_keys(), **_UV, **(env or {})},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_STEP_SECONDS,

@@ -1,6 +1,8 @@
 """The user cache, where compiled helpers and installed harnesses are kept between runs."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from clock.errors import SetupError
@@ -17,3 +19,13 @@ def cache_folder(*parts: str) -> Path:
             f"cannot make the cache folder {folder} ({error.strerror}); set SIMENGINE_CACHE to a writable folder"
         ) from None
     return folder
+
+
+@contextmanager
+def locked(entry: Path) -> Iterator[None]:
+    """Let one process at a time build an entry of the cache."""
+    import fcntl  # not on Windows, where the arms are still listed
+
+    with Path(f"{entry}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

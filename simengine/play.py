@@ -68,7 +68,7 @@ class Play:
         services = [*job.scenario.services, Messages(self._chat)]
         self._api = Api(services, self.timeline, self._world.before_answering, troubles)
 
-        log = ArmLog(folder, job.limits.log_bytes)
+        log = ArmLog(folder, job.limits.log_bytes, self._loop.now)
         chat_server = MattermostServer(self._chat, self._note_typing, log.path)
         self._gateway = self._make_gateway(job.model, ASSISTANT, self._phase_at)
         self._gateway.watch_for(job.scenario.skills)

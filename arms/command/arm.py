@@ -8,6 +8,7 @@ from arms.arm import Options
 from arms.command import protocol
 from arms.command.program import resolve_program
 from arms.command.stdin import Stdin
+from arms.excerpts import what_repeats
 from arms.external import ExternalArm
 from arms.sandbox import Mount
 from clock.errors import RunError
@@ -77,7 +78,12 @@ class CommandArm(ExternalArm):
             self.desk.log.write(b"".join(for_log))
         if len(self._lines.unfinished) > protocol.MAX_LINE_BYTES:
             self.desk.log.write(self._lines.unfinished)
-            raise RunError(f"the arm flooded its output with a line of over {protocol.MAX_LINE_BYTES} bytes")
+            line_of = f"a line of over {protocol.MAX_LINE_BYTES} bytes: {what_repeats(self._lines.unfinished)}"
+            raise RunError(f"the arm flooded its output with {line_of}")
+
+    def _last_words(self) -> str:
+        self.desk.log.write(self._lines.unfinished)  # no newline will come now
+        return super()._last_words()
 
     def _obey(self, line: protocol.Line) -> bytes:
         """Returns what to log."""

@@ -1,15 +1,14 @@
 """Works out what a command line needs to see of the host."""
 
 import os
-import re
 import shlex
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from arms.python import Interpreter
+from arms.python import Interpreter, is_python
 from arms.sandbox import Mount
-from arms.sandbox.layout import PATH, is_kernel, is_system
+from arms.sandbox.layout import PATH, is_kernel, is_system, shows
 from clock.errors import UsageError, unknown
 
 
@@ -32,10 +31,10 @@ def resolve_program(line: str) -> Program:
     executable = _find(name)
     mounts: list[Mount] = []
     # A version manager's `python` is a script too, but stands for the interpreter.
-    if not _is_python(executable) and (interpreter := _shebang(executable)):
+    if not is_python(executable) and (interpreter := _shebang(executable)):
         arguments = [*interpreter[1:], str(executable), *arguments]
         executable = _find(interpreter[0])
-    if _is_python(executable):
+    if is_python(executable):
         python = Interpreter.probe(executable)
         executable, mounts = python.executable, python.mounts()
     command = [str(executable)]
@@ -46,8 +45,7 @@ def resolve_program(line: str) -> Program:
             files.append(_absolute(value))
             argument = f"{option}={files[-1]}" if option else str(files[-1])
         command.append(argument)
-    folders = [mount.host for mount in mounts]
-    mounts += [Mount(file) for file in files if not any(file.is_relative_to(folder) for folder in folders)]
+    mounts += [Mount(file) for file in files if not any(shows(mount, file) for mount in mounts)]
     if is_system(executable) and not is_system(executable.resolve()):
         mounts.append(Mount(executable.resolve()))
     return Program(command, mounts, f"{executable.parent}:{PATH}", executable.resolve())
@@ -67,10 +65,6 @@ def _find(name: str) -> Path:
         raise UsageError(f"the program {name} does not exist")
     folders = [Path(folder) for folder in os.get_exec_path() if os.access(folder, os.R_OK) and Path(folder).is_dir()]
     raise unknown("program", name, sorted({file.name for folder in folders for file in folder.iterdir()}))
-
-
-def _is_python(executable: Path) -> bool:
-    return re.fullmatch(r"(python|pypy)[\d.]*t?", executable.name) is not None
 
 
 def _shebang(executable: Path) -> list[str]:

@@ -14,6 +14,7 @@ from arms.installs import fingerprint, installed, run_installer
 from arms.python import Interpreter
 from arms.sandbox import HOME, Mount
 from arms.sandbox.layout import PATH
+from clock.errors import SetupError
 
 VERSION = "0.19.0"
 _CHAT_CLIENT = "aiohttp==3.14.1"  # its Mattermost plugin needs this, and does not declare it
@@ -50,11 +51,18 @@ class HermesArm(Harness):
             # Compiled now, since the sandbox cannot write beside the source and would compile at every boot.
             pip = [*uv, "pip", "install", "--python", str(folder), "--compile-bytecode"]
             show("downloading and compiling its packages")
-            fresh = ["--reinstall-package", "hermes-agent"] if checkout else []
-            run_installer("hermes-agent", [*pip, *fresh, package, _CHAT_CLIENT], folder.parent)
+            run_installer("hermes-agent", [*pip, package, _CHAT_CLIENT], folder.parent)
 
         recipe = [package, _CHAT_CLIENT, python, sys.version, fingerprint(checkout) if checkout else ""]
-        self._folder = installed("hermes", recipe, build)
+        self._folder = installed("hermes", recipe, build, self._finds_python)
+
+    def _finds_python(self, folder: Path) -> bool:
+        """The install links to an interpreter outside the cache, which may have been removed or broken since."""
+        try:
+            Interpreter.probe(folder / "bin/python")
+        except SetupError:
+            return False
+        return True
 
     def mounts(self) -> Sequence[Mount]:
         return [Mount(self._folder, _INSIDE), *Interpreter.probe(self._folder / "bin/python").base_mounts()]

@@ -68,10 +68,14 @@ def _add_node(folder: Path) -> None:
 
 
 def _copy(checkout: Path, target: Path) -> None:
-    """Less its hidden files, which may hold keys, and its source, at the sight of which it uses no compile cache."""
+    """Less hidden files and stored runs, which hold keys and truths, and `src`, which turns its compile cache off."""
 
     def left_out(folder: str, names: list[str]) -> list[str]:
-        return [name for name in names if name.startswith(".") or name == "src"] if Path(folder) == checkout else []
+        inner = Path(folder).relative_to(checkout).parts
+        if {"node_modules", "dist"}.intersection(inner):  # built, and pnpm keeps packages in hidden folders
+            return []
+        private = [name for name in names if name.startswith(".") or Path(folder, name, "run.db").exists()]
+        return private if inner else [*private, "src"]
 
     shutil.copytree(checkout, target, symlinks=True, ignore=left_out)
 

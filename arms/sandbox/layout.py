@@ -51,6 +51,22 @@ class Mount:
     writable: bool = False
 
 
+@dataclass(frozen=True)
+class Dependency(Mount):
+    """A part of a program. A file that is reached through a link stays a link, so that it finds its neighbours."""
+
+    left_out: tuple[Path, ...] = ()  # blanked out, if they lie inside it
+
+
+def shows(mount: Mount, path: Path, hidden: Sequence[Path] = ()) -> bool:
+    """Whether `mount` shows `path` under the host's name for it."""
+    if mount.inside or not path.is_relative_to(mount.host):
+        return False
+    root = mount.host.resolve()
+    real, blanks = root / path.relative_to(mount.host), (blank.resolve() for blank in _blanks(mount, hidden))
+    return not any(root in blank.parents and real.is_relative_to(blank) for blank in blanks)
+
+
 def find_bubblewrap() -> str:
     if sys.platform != "linux":
         raise SetupError("external arms need Linux; the in-process arms run anywhere")
@@ -132,11 +148,30 @@ def arguments(zone: str, mounts: Sequence[Mount], hidden: Sequence[Path], comman
     for name in _SHARED_ETC:
         words += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
     words += _covers([Mount(folder) for folder in system if not folder.is_symlink()], hidden)
-    for mount in sorted(mounts, key=lambda mount: len(Path(mount.inside or mount.host).parts)):
-        if mount.inside or not is_system(mount.host):
-            bind = "--bind" if mount.writable else "--ro-bind"
-            words += [bind, str(mount.host), mount.inside or str(mount.host), *_covers([mount], hidden)]
-    return words + _zone_arguments(zone)
+    return [*words, *_mount_arguments(mounts, hidden), *_zone_arguments(zone)]
+
+
+def _mount_arguments(mounts: Sequence[Mount], hidden: Sequence[Path]) -> Iterator[str]:
+    """Outer folders come first. A dependency gives way to a mount that already shows it."""
+    placed: dict[Path, Mount] = {}
+    for mount in sorted(mounts, key=lambda m: (len(Path(m.inside or m.host).parts), isinstance(m, Dependency))):
+        target = Path(mount.inside or mount.host)
+        if not mount.inside and is_system(target):
+            continue
+        if isinstance(mount, Dependency):
+            if any(shows(placed[at], target, hidden) for at in (target, *target.parents) if at in placed):
+                continue
+            if target.is_file() and target != target.resolve():
+                yield from ["--symlink", str(target.resolve()), str(target)]
+                continue
+        placed[target] = mount
+        yield from ["--bind" if mount.writable else "--ro-bind", str(mount.host), str(target)]
+        if mount.host.is_dir():
+            yield from _covers([mount], _blanks(mount, hidden))
+
+
+def _blanks(mount: Mount, hidden: Sequence[Path]) -> Sequence[Path]:
+    return [*hidden, *mount.left_out] if isinstance(mount, Dependency) else hidden
 
 
 def _command_arguments(commands: Sequence[Path]) -> Iterator[str]:

@@ -3,12 +3,13 @@
 import hashlib
 import platform
 import shutil
+import stat
 import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from clock.cache import cache_folder
+from clock.cache import cache_folder, locked
 from clock.errors import SetupError
 
 
@@ -21,23 +22,40 @@ def find_compiler() -> str:
 
 def compiled(name: str, sources: Sequence[Path], flags: Sequence[str] = ()) -> Path:
     """Return the cached build of `sources`. Headers among them count for the key, and are not compiled."""
-    key = hashlib.sha256(repr((list(flags), platform.machine(), platform.libc_ver())).encode())
+    key = hashlib.sha256(repr((name, list(flags), platform.machine(), platform.libc_ver())).encode())
     for source in sorted(sources):
         key.update(source.read_bytes())
     target = cache_folder("built", key.hexdigest()[:16]) / name
-    if target.exists():
+    checksum = target.parent.with_suffix(".sha256")  # a sandbox may be shown the folder, so the build is alone in it
+    if _is_whole(target, checksum):
         return target
-    units = [str(source) for source in sources if source.suffix == ".c"]
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-            draft = Path(scratch, name)
-            command = [find_compiler(), "-O2", "-o", str(draft), *units, *flags]
-            done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-            if done.returncode:
-                cause = next((line for line in done.stderr.splitlines() if "error" in line), done.stderr.strip())
-                raise SetupError(f"could not compile {name} ({cause}); install the packages gcc and libc6-dev")
-            draft.chmod(0o755)
-            draft.replace(target)  # atomic, so parallel runs never load half a file
+        with locked(target.parent), tempfile.TemporaryDirectory(dir=checksum.parent) as scratch:
+            if not _is_whole(target, checksum):
+                _compile(draft := Path(scratch, name), sources, flags)
+                checksum.write_bytes(_digest(draft))
+                draft.replace(target)  # atomic, so parallel runs never load half a file
     except OSError as error:
         raise SetupError(f"could not compile {name} into {target.parent}: {error.strerror}") from None
     return target
+
+
+def _compile(output: Path, sources: Sequence[Path], flags: Sequence[str]) -> None:
+    units = [str(source) for source in sources if source.suffix == ".c"]
+    command = [find_compiler(), "-O2", "-o", str(output), *units, *flags]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode:
+        cause = next((line for line in done.stderr.splitlines() if "error" in line), done.stderr.strip())
+        raise SetupError(f"could not compile {output.name} ({cause}); install the packages gcc and libc6-dev")
+    output.chmod(0o755)
+
+
+def _is_whole(target: Path, checksum: Path) -> bool:
+    try:
+        return checksum.read_bytes() == _digest(target) and bool(target.stat().st_mode & stat.S_IXUSR)
+    except OSError:
+        return False
+
+
+def _digest(file: Path) -> bytes:
+    return hashlib.sha256(file.read_bytes()).hexdigest().encode()

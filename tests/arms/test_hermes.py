@@ -2,11 +2,13 @@
 
 import json
 import math
+import os
 from datetime import datetime
 
 import pytest
 
 import simengine
+from arms.hermes.arm import HermesArm
 from arms.hermes.jobs import JobWatch
 from simengine import read_events
 from tests.tour import check_tour
@@ -15,6 +17,23 @@ from tests.tour import check_tour
 @pytest.fixture
 def hermes(report):
     return lambda plan, **settings: report(arm="hermes", model=f"scripted:{plan}", **settings)
+
+
+@pytest.mark.sandbox
+def test_a_half_deleted_install_is_made_again(hermes, tmp_path, monkeypatch):
+    monkeypatch.setenv("SIMENGINE_CACHE", str(tmp_path / "cache"))
+    HermesArm().install(print)
+    (module,) = tmp_path.glob("cache/harnesses/**/site-packages/yaml/__init__.py")
+    assert module.stat().st_nlink == 1  # or the damage would reach uv's own cache, and come back from there
+    os.truncate(module, 0)
+    next(tmp_path.glob("cache/harnesses/**/pyvenv.cfg")).unlink()
+    assert hermes("ideal", weeks=1).reason == "1 of 1 correct"
+
+
+@pytest.mark.sandbox
+def test_a_configuration_that_it_refuses_is_quoted(hermes):
+    result = hermes("ideal", set={"arm.config.platforms.whatsapp": {"enabled": True, "extra": {"dm_policy": "open"}}})
+    assert (result.outcome, "Refusing to start: whatsapp" in result.reason) == ("error", True), result.reason
 
 
 @pytest.mark.sandbox
