@@ -91,6 +91,7 @@ def _add_plugin(folder: Path, python: Interpreter) -> None:
         "npm_config_cache": f"{INSIDE}/scratch/cache",
         "npm_config_registry": asked.stdout.decode().strip(),  # the cache is keyed by address
         "npm_config_offline": "true",
+        "npm_config_omit_lockfile_registry_resolved": "true",  # a mirror's address may hold a token
     }
     _run_offline(folder, python, ["openclaw", "plugins", "install", _PLUGIN, "--pin"], env)
     shutil.rmtree(scratch)
