@@ -55,6 +55,10 @@ def install_python(prefix):
     (prefix / "bin/python3").symlink_to(NAME)
     for library in Path(sys.base_prefix).glob("lib/*.so*"):
         shutil.copy(library, prefix / "lib")
+    if (shared := prefix / "lib" / sysconfig.get_config_var("INSTSONAME")).exists():  # or it would load the original's
+        source = "int Py_BytesMain(int, char **); int main(int n, char **words) { return Py_BytesMain(n, words); }"
+        command = [find_compiler(), "-xc", "-", "-xnone", shared, "-o", prefix / "bin" / NAME]
+        subprocess.run([*command, f"-Wl,-rpath,{prefix}/lib"], input=source, text=True, check=True)
     return prefix / "bin/python3"
 
 
