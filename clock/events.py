@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, JsonValue, field_serializer
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, field_serializer
 
 ASSISTANT = "assistant"
 WORLD = "world"
@@ -135,6 +135,10 @@ class Usage(Frozen):
         return self.prompt_tokens + self.completion_tokens
 
 
+# The provider rejected the request; rejected one that is malformed on its face; or sent a 200 without a reply.
+Refusal = Literal["rejected", "malformed", "withheld"]
+
+
 class ModelCall(Event):
     """One line of the ledger, written when the call ends."""
 
@@ -145,12 +149,17 @@ class ModelCall(Event):
     latency: float
     status: int = 200
     error: str | None = None
-    retry_of: int | None = None  # the `seq` of a failed call with the same messages
+    retry_of: int | None = None  # the `seq` of the failed call that this one tries again
     injected: bool = False  # the failure is a fault that was asked for, not the provider's
+    refusal: Refusal | None = Field(None, exclude_if=lambda value: value is None)  # so digests do not depend on it
+
+    @property
+    def answered(self) -> bool:
+        return self.status == 200 and self.refusal is None
 
 
 def is_outage(status: int) -> bool:
-    """Whether a model call with this status failed through the provider, and not through what the arm did."""
+    """Whether this status says that the provider could not serve a call, and not that it refused this request."""
     return status not in (200, 400, 413, 422, 499)
 
 

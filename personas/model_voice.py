@@ -1,11 +1,9 @@
 """The voice that asks a model what the person would say."""
 
-import asyncio
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ValidationError
 
-from clock import realtime
 from clock.errors import RunError
 from personas.voices import Cue, Words
 
@@ -13,7 +11,6 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 _ATTEMPTS = 3
-_PAUSE_SECONDS = 1
 _RECENT_MESSAGES = 30
 
 _INSTRUCTIONS = """\
@@ -49,7 +46,7 @@ class ModelVoice:
 
         chat = "\n".join(f"[{each.channel}] {each.actor}: {each.text}" for each in cue.conversation[-_RECENT_MESSAGES:])
         problem = ""
-        for attempt in range(_ATTEMPTS):
+        for _ in range(_ATTEMPTS):  # the gateway gives a provider its rest between them
             try:
                 completion = await self._client.chat.completions.create(
                     model=self._model,
@@ -58,12 +55,13 @@ class ModelVoice:
                 )
             except OpenAIError as error:
                 problem = f"the provider failed ({error})"
-                await asyncio.to_thread(realtime.sleep, _PAUSE_SECONDS * attempt)  # a provider recovers in real time
                 continue
-            if completion.choices and (reply := _parse(completion.choices[0].message.content or "")):
+            choice = completion.choices[0]
+            if reply := _parse(choice.message.content or ""):
                 known = [fact.name for fact in cue.brief.facts]
                 return Words((reply.reply or "").strip() or None, tuple(name for name in known if name in reply.asked))
-            problem = "its reply was not valid JSON"
+            problem = f"its reply was not valid JSON (finish_reason {choice.finish_reason})"
+            problem += f": {choice.message.refusal}" if choice.message.refusal else ""
         raise RunError(f"the personas' model gave no answer for {cue.person.id} in {_ATTEMPTS} attempts: {problem}")
 
 

@@ -41,7 +41,7 @@ def total_cost(calls: Iterable[ModelCall]) -> float | None:
 def sum_up(calls: Sequence[ModelCall]) -> Ledger:
     return Ledger(
         calls=len(calls),
-        failed_calls=sum(call.status != 200 for call in calls),
+        failed_calls=sum(not call.answered for call in calls),
         prompt_tokens=_total(call.usage.prompt_tokens for call in calls),
         cached_tokens=_total(call.usage.cached_tokens for call in calls),
         completion_tokens=_total(call.usage.completion_tokens for call in calls),

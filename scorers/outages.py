@@ -1,40 +1,77 @@
-"""Keeps a provider's failures from being graded as the arm's."""
+"""Keeps a provider's trouble from being graded as the arm's failure."""
 
+import re
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from clock.events import ASSISTANT, Event, ModelCall, is_outage
+from clock.events import Event, ModelCall, is_outage
 from clock.timeline import of_type
 from scorers.verdict import Firing, Verdict
 
 RETRY_WINDOW = timedelta(minutes=15)  # the same request any later is a new job, such as the next slot's
+
+# Most providers give this no code of its own. A wording that is missing here costs an `error`, never a wrong `fail`.
+_OUTGROWN = re.compile(
+    r"context_length_exceeded|maximum (context|prompt) length"  # OpenAI, OpenRouter, vLLM, Mistral, xAI
+    r"|exceeds? (the )?(available )?context (window|size|limit)"  # OpenAI, llama.cpp, Anthropic
+    r"|(prompt|input) is too long"  # Anthropic, Bedrock
+    r"|input token count .{0,20}exceeds the maximum",  # Gemini
+    re.IGNORECASE,
+)
+
+
+def is_providers_trouble(call: ModelCall) -> bool:
+    """Whether the call went unanswered, other than by an injected fault or plainly through the arm's own doing."""
+    if call.answered or call.injected or call.status == 499 or call.refusal == "malformed":
+        return False
+    return is_outage(call.status) or call.refusal == "withheld" or not _OUTGROWN.search(call.error or "")
 
 
 def allow_for_outages(verdict: Verdict, events: Sequence[Event]) -> Verdict:
     """A pass stands. A lesser grade stands only if the provider cannot have caused it."""
     if verdict.outcome not in ("fail", "degraded"):
         return verdict
-    calls = [call for call in of_type(events, ModelCall) if call.actor == ASSISTANT and not call.injected]
-    outages = [call for call in calls if is_outage(call.status)]
+    calls = [call for call in of_type(events, ModelCall) if not call.injected]
+    for actor in dict.fromkeys(call.actor for call in calls if call.phase != "personas"):
+        own = [call for call in calls if call.actor == actor]
+        if not any(call.status == 200 or is_outage(call.status) for call in own):  # an unknown model gets a 400
+            return _unmeasured("the provider answered no call; check --model", own[0])
     retries = {call.retry_of: call for call in calls if call.retry_of is not None}
-    for call in outages:
+    settled = _settled_at(verdict)
+    for call in filter(is_providers_trouble, calls):
+        if settled and _began(call) > settled:
+            continue
+        what = f"the provider {'failed' if is_outage(call.status) else 'refused'} a call"
         if not _recovered(call, retries):
-            return _unmeasured("the provider failed a call, and no retry got through", call)
+            return _unmeasured(f"{what}, and no retry got through", call)
         if any(_delayed(firing, call) for firing in verdict.firings):
-            return _unmeasured("the provider failed a call, and the retry came too late for its slot", call)
-    if calls and all(call.status != 200 for call in calls):  # OpenRouter's answer to an unknown model is a 400
-        return _unmeasured("the provider answered no call; check --model", calls[0])
+            return _unmeasured(f"{what}, and the retry came too late for its slot", call)
     return verdict
+
+
+def _settled_at(verdict: Verdict) -> datetime | None:
+    """When every miss was past mending, because a later slot of its automation had been delivered correctly."""
+    firings = verdict.firings
+    if not all(check.ok for check in verdict.checks[len(firings) :]):  # these do not say when they failed
+        return None
+    moments = []
+    for automation, miss in {each.automation: each for each in firings if each.grade != "correct"}.items():
+        later = (each for each in firings if each.automation == automation and each.due > miss.due and each.delivered)
+        if (following := next(later, None)) is None:
+            return None
+        moments += following.delivered
+    moments += [moment for each in firings if each.grade != "correct" for moment in each.delivered]
+    return max(moments, default=None)
 
 
 def _recovered(failed: ModelCall, retries: dict[int, ModelCall]) -> bool:
     call = failed
-    while is_outage(call.status):
+    while is_providers_trouble(call):
         retry = retries.get(call.seq)
-        if retry is None or retry.at - timedelta(seconds=retry.latency) - call.at > RETRY_WINDOW:
+        if retry is None or _began(retry) - call.at > RETRY_WINDOW:
             return False
         call = retry
-    return True
+    return call.status != 499
 
 
 def _delayed(firing: Firing, failed: ModelCall) -> bool:
@@ -42,6 +79,10 @@ def _delayed(firing: Firing, failed: ModelCall) -> bool:
     if "late" in firing.faults:
         return firing.due <= failed.at <= max(firing.delivered)
     return "missed" in firing.faults and timedelta(0) <= failed.at - firing.due <= RETRY_WINDOW
+
+
+def _began(call: ModelCall) -> datetime:
+    return call.at - timedelta(seconds=call.latency)
 
 
 def _unmeasured(why: str, call: ModelCall) -> Verdict:

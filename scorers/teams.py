@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from clock.events import Event, ModelCall, is_outage
+from clock.events import Event, ModelCall
 from clock.team_events import Attested, TaskGraded, TeamDeclared, TurnEnded
 from clock.timeline import of_type
 from scorers.adherence import adherence, spending
 from scorers.observed import holds
+from scorers.outages import is_providers_trouble
 from scorers.verdict import Verdict
 
 
@@ -42,11 +43,10 @@ def score_team(events: Sequence[Event]) -> Verdict:
 def _provider_failure(events: Sequence[Event]) -> str | None:
     """Even beside a pass, since a turn that the provider ended would count against adherence."""
     for end in of_type(events, TurnEnded):
-        if end.reason == "model_failed":
-            calls = [call for call in of_type(events[: end.seq], ModelCall) if call.actor == end.actor]
-            last = calls[-1]
-            # A 400 after some answers is the role's own doing, such as a prompt that outgrew the model.
-            ours = last.status == 200 or is_outage(last.status) or all(call.status != 200 for call in calls)
-            if ours and not last.injected:
-                return f"the provider did not answer {end.actor} ({last.model}): status {last.status}, {last.error}"
+        calls = [call for call in of_type(events[: end.seq], ModelCall) if call.actor == end.actor]
+        if not calls or (last := calls[-1]).injected:
+            continue
+        unexplained = end.reason == "model_failed" and (last.status == 200 or all(c.status != 200 for c in calls))
+        if unexplained or is_providers_trouble(last):
+            return f"the provider did not answer {end.actor} ({last.model}): status {last.status}, {last.error}"
     return None

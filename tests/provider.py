@@ -95,7 +95,7 @@ def say(reply="hello", usage=USAGE, delay=0):
             call.send_json({**HEAD, "object": "chat.completion", "choices": [choice], "usage": usage})
             return
         call.begin()
-        call.delta(role="assistant")
+        call.delta(**{name: value for name, value in message.items() if name not in ("content", "tool_calls")})
         for piece in _halves(message.get("content") or ""):
             call.delta(content=piece)
         for index, tool in enumerate(message.get("tool_calls") or ()):
@@ -110,6 +110,73 @@ def say(reply="hello", usage=USAGE, delay=0):
 def refuse(status, message="not now", retry_after=0, **fields):
     headers = {} if retry_after is None else {"retry-after": str(retry_after)}
     return lambda call: call.send_json({"error": {"code": status, "message": message, **fields}}, status, headers)
+
+
+def gemini_error(status, message, **fields):
+    """An error inside a list, with no Retry-After."""
+    return lambda call: call.send_json([{"error": {"code": status, "message": message, **fields}}], status)
+
+
+def finish(reason, usage=USAGE, **message):
+    """A completion with just these fields in its message. With none, the message is null."""
+
+    def behave(call):
+        choice = {"index": 0, "delta" if call.body.get("stream") else "message": message or None}
+        if not call.body.get("stream"):
+            call.send_json({**HEAD, "choices": [choice | {"finish_reason": reason}], "usage": usage})
+            return
+        call.begin()
+        call.chunk(choices=[choice | {"finish_reason": reason}], usage=usage)
+        call.write("data: [DONE]\n\n")
+        call.write("")
+
+    return behave
+
+
+def stream(*deltas):
+    def behave(call):
+        call.begin()
+        for delta in deltas:
+            call.delta(**delta)
+        call.conclude()
+
+    return behave
+
+
+def in_parts(reply):
+    """As `say` with a function, but the content is a list of parts that begins with a thought."""
+
+    def behave(call):
+        said = reply(call.body)
+        message = {"role": "assistant", "content": said} if isinstance(said, str) else said
+        parts = [{"type": "text", "text": half} for half in _halves(message.get("content") or "")]
+        finish("stop", **message | {"content": [{"type": "thinking", "thinking": "{Hm.}"}, *parts]})(call)
+
+    return behave
+
+
+def signing(reply):
+    """As Gemini 3 through OpenRouter: a tool call comes with `reasoning_details`, which must come back with it."""
+
+    def details(message):
+        first = message["tool_calls"][0]["id"]
+        return [{"type": "reasoning.encrypted", "index": 0, "id": first, "data": f"signed {first}"}]
+
+    def signed(request):
+        message = reply(request)
+        return message | {"reasoning_details": details(message)} if message.get("tool_calls") else message
+
+    def behave(call):
+        if any(
+            each.get("tool_calls") and each.get("reasoning_details") != details(each) for each in call.body["messages"]
+        ):
+            refuse(400, "Provider returned error", metadata={"raw": "a function call lacks its thought_signature"})(
+                call
+            )
+        else:
+            say(signed)(call)
+
+    return behave
 
 
 def cut(call):

@@ -1,7 +1,6 @@
 """Pins the model, and meters and records each call."""
 
 import asyncio
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from arms.gateway.budget import Budget
 from arms.gateway.injection import Injection, ProviderDown
 from arms.gateway.model import Answer, Model, Reply
 from arms.gateway.quoting import folded, forms_of
+from arms.gateway.retries import Retries
 from arms.gateway.sightings import SkillWatch
 from arms.gateway.wire import Json, error_body, text_of
 from arms.scripted.model import ScriptedModel
@@ -57,7 +57,7 @@ class Gateway:
         self.injection = Injection()
         self._paid_calls: dict[asyncio.Task[None], _Call] = {}
         self._closed = False
-        self._awaiting_retry: dict[bytes, int] = {}  # the `seq` of each call that the provider failed, by its messages
+        self._retries = Retries()
         self._unheard: list[Message] = []
         self._skills: SkillWatch | None = None
         if actor == ASSISTANT:
@@ -198,8 +198,6 @@ class Gateway:
         return answer
 
     def _meter(self, call: _Call, answer: Answer) -> None:
-        failed = is_outage(answer.status)
-        asked = _fingerprint(call.request) if failed or self._awaiting_retry else b""
         line = ModelCall(
             actor=self._actor,
             model=call.model.name,
@@ -209,11 +207,14 @@ class Gateway:
             status=answer.status,
             error=answer.error,
             injected=answer.injected,
-            retry_of=self._awaiting_retry.pop(asked, None),
+            retry_of=self._retries.take(call.request),
+            refusal=answer.refusal,
         )
         seq = self._timeline.add(line).seq
-        if failed:
-            self._awaiting_retry[asked] = seq
+        if answer.refusal:
+            self._retries.note_refusal(seq, call.request)
+        elif is_outage(answer.status):
+            self._retries.note_outage(seq, call.request)
         self._record(seq, call.request, answer.response)
 
 
@@ -230,7 +231,3 @@ def _is_finite(body: Json) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _fingerprint(request: Json) -> bytes:
-    return hashlib.sha256(json.dumps(request.get("messages"), sort_keys=True).encode()).digest()

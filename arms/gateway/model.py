@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 from starlette.types import Message, Send
 
 from arms.gateway.wire import Json
-from clock.events import Usage
+from clock.events import Refusal, Usage
 
 Evidence = Literal["scripted", "recorded", "live", "none"]
 
@@ -26,6 +26,7 @@ class Answer:
     seconds: float = 0  # how long it took; the gateway charges whatever of that the clock has not seen
     ends_run: str | None = None  # why no later call can do better
     injected: bool = False
+    refusal: Refusal | None = None
 
     @classmethod
     def failed(cls, status: int, error: str) -> "Answer":

@@ -16,6 +16,11 @@ def text_of(message: Json) -> str:
     return content if isinstance(content, str) else ""
 
 
+def tool_calls_of(message: Json) -> list[Json]:
+    calls = message.get("tool_calls")
+    return [call for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
+
+
 def error_body(message: str, code: str) -> Json:
     return {"error": {"message": message, "type": code, "code": code}}
 
@@ -51,7 +56,7 @@ def as_events(response: Json, request: Json) -> bytes:
     choice = response["choices"][0]
     delta = dict(choice.get("message") or {})
     if delta.get("tool_calls"):
-        delta["tool_calls"] = [{"index": index, **call} for index, call in enumerate(delta["tool_calls"])]
+        delta["tool_calls"] = [{**call, "index": index} for index, call in enumerate(delta["tool_calls"])]
     chunks = [
         {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]},
         {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": choice.get("finish_reason")}]},

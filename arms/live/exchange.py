@@ -14,14 +14,15 @@ from arms.gateway.model import NOTHING
 from arms.gateway.wire import Json, as_event
 from arms.live.blanking import KeyBlanker
 from arms.live.endpoint import Endpoint
-from arms.live.fields import BAD_GATEWAY, error_in, usage_of
+from arms.live.fields import BAD_GATEWAY, error_in, message_of, retry_delay_in, usage_of, why_withheld
+from arms.live.shaping import Shaper
 from arms.live.stream import DONE, Assembly, EventSplitter, choices_of
 from clock import realtime
 from clock.events import Usage
 
 MAX_RESPONSE_BYTES = 64 * 2**20
 _CONNECT_SECONDS = 20
-_LONGEST_MESSAGE = 300
+_LONGEST_MESSAGE = 500
 _WAITING = b": waiting\n\n"  # it holds off the arm's timeout, but not ours
 _TIMEOUTS = (408, 504, 524)  # the model may have worked, and been paid, behind these
 
@@ -29,16 +30,19 @@ _TIMEOUTS = (408, 504, 524)  # the model may have worked, and been paid, behind 
 class Exchange:
     """After `run`, its fields say how the request went."""
 
-    def __init__(self, endpoint: Endpoint, stall_seconds: float, relay: Callable[[bytes], None], relay_usage: bool):
+    def __init__(
+        self, endpoint: Endpoint, stall_seconds: float, relay: Callable[[bytes], None], relay_usage: bool, number: int
+    ) -> None:
         self._endpoint, self._stall_seconds = endpoint, stall_seconds
         self._relay, self._relay_usage = relay, relay_usage
-        self._assembly = Assembly()
+        self._shaper, self._assembly = Shaper(number), Assembly()
         is_secret = endpoint.key and endpoint.redact(endpoint.key) != endpoint.key
         self._blanker = KeyBlanker(endpoint.key if is_secret else None)
         self._refused = False
         self.response: Json | None = None
         self.status = 200
         self.error: str | None = None
+        self.withheld: str | None = None  # why a completion, which goes on to the arm, is no reply
         self.retry_after: float | None = None
         self.stalled = self.unreachable = False
         self.seconds = 0.0
@@ -65,7 +69,20 @@ class Exchange:
             self._relay(as_event(chunk))
         if assembled := self._assembly.response:
             self.response = self._redacted(assembled)
+        if self.error is None:
+            self._check_reply()
+        if self.retry_after is None:
+            self.retry_after = retry_delay_in(self.response)
         self.seconds = realtime.monotonic() - began
+
+    def _check_reply(self) -> None:
+        why, is_missing = why_withheld(self.response), message_of(self.response) is None
+        if why:
+            self.withheld = self._quoted(why)
+            if is_missing:  # as from Gemini's filter
+                choices_of(self.response or {})[0]["message"] = {"role": "assistant", "content": None}
+        elif is_missing:
+            self._fail(BAD_GATEWAY, f"the reply has no message: {json.dumps(choices_of(self.response or {}))}")
 
     async def _post(self, request: Json) -> None:
         """Each call has its own connection, so none is left open while time jumps."""
@@ -96,12 +113,17 @@ class Exchange:
         problem = error_in(body) if body else None
         if not response.is_success:
             self._refused = response.status_code not in _TIMEOUTS
-            text = json.dumps(body) if body else content.decode(errors="replace")
-            self._fail(response.status_code, problem[1] if problem else text)
+            self._fail(response.status_code, problem[1] if problem else _shown(body, content))
         elif problem:
             self._fail(*problem)
         elif not body or not choices_of(body):
-            self._fail(BAD_GATEWAY, "the reply is not a chat completion")
+            self._fail(BAD_GATEWAY, f"the reply is not a chat completion: {_shown(body, content)}")
+        else:
+            try:
+                self._shaper.shape_whole(body)
+                self.response = self._redacted(body)  # joined parts may spell the key
+            except ValueError as error:
+                self._fail(BAD_GATEWAY, str(error))
 
     async def _read_stream(self, response: httpx.Response) -> None:
         self._relay(b"")
@@ -127,7 +149,8 @@ class Exchange:
             self._fail(BAD_GATEWAY, "the stream held an event that is not a JSON object")
             return
         try:
-            self._assembly.add(chunk)
+            self._shaper.shape_chunk(chunk)
+            self._assembly.add(chunk := self._redacted(chunk))  # joined parts may spell the key
         except ValueError as error:
             self._fail(BAD_GATEWAY, str(error))
             return
@@ -145,6 +168,8 @@ class Exchange:
             body = parse_json(data)
         except ValueError:
             return None
+        if isinstance(body, list) and body and isinstance(body[0], dict) and body[0].get("error"):  # Gemini's way
+            body = body[0]
         return self._redacted(body) if isinstance(body, dict) else None
 
     def _redacted(self, body: Json) -> Json:
@@ -154,7 +179,18 @@ class Exchange:
 
     def _fail(self, status: int, message: str) -> None:
         self.status = status
-        self.error = " ".join(self._endpoint.redact(message).split())[:_LONGEST_MESSAGE] or "no reason was given"
+        self.error = self._quoted(message)
+
+    def _quoted(self, message: str) -> str:
+        return " ".join(self._endpoint.redact(message).split())[:_LONGEST_MESSAGE] or "no reason was given"
+
+
+def _shown(body: Json | None, content: bytearray) -> str:
+    """JSON is written afresh, so that an escape cannot hide the key."""
+    try:
+        return json.dumps(body or parse_json(bytes(content)))
+    except ValueError:
+        return content.decode(errors="replace")
 
 
 async def _within_limit(response: httpx.Response) -> AsyncIterator[bytes]:

@@ -9,9 +9,11 @@ from arms.gateway.wire import Json, as_event, error_body, wants_usage
 from arms.live.endpoint import Endpoint, find_endpoint
 from arms.live.exchange import Exchange
 from arms.live.fields import BAD_GATEWAY, is_out_of_quota
+from arms.live.malformed import is_refused_as_malformed
 from arms.live.realloop import on_real_time
+from arms.live.reasoning import ReasoningMemory
 from clock import realtime
-from clock.events import is_outage
+from clock.events import Refusal, is_outage
 
 STALL_SECONDS = 300
 FAILURES = 8
@@ -30,6 +32,7 @@ class LiveModel:
         self.endpoint: Endpoint = find_endpoint(base_url)
         self._stall_seconds, self._failure_limit = stall_seconds, failures
         self._numbers = itertools.count(1)
+        self._reasoning = ReasoningMemory()
         self._has_answered = False
         self._failures = 0  # in a row
         self._resume_at = -math.inf  # real time
@@ -37,19 +40,20 @@ class LiveModel:
     async def answer(self, request: Json, reply: Reply) -> Answer:
         # Its microseconds keep two calls from ending at one instant, in an order that a replay could not know.
         number = next(self._numbers)
-        exchange = await self._exchange(request, reply)
+        exchange = await self._exchange(request, reply, number)
         self._note(exchange)
         await _conclude(exchange, reply)
         return Answer(
             exchange.usage,
             exchange.response,
             exchange.status,
-            exchange.error,
+            exchange.error or exchange.withheld,
             seconds=round(exchange.seconds, 3) + number % 1000 / 10**6,
             ends_run=self._reason_to_end(exchange),
+            refusal=_refusal(request, exchange),
         )
 
-    async def _exchange(self, request: Json, reply: Reply) -> Exchange:
+    async def _exchange(self, request: Json, reply: Reply, number: int) -> Exchange:
         """Make the request, and write each event of a stream to the arm as it comes."""
         loop = asyncio.get_running_loop()
         events: asyncio.Queue[bytes | None] = asyncio.Queue()
@@ -59,9 +63,10 @@ class LiveModel:
 
         async def ask() -> None:
             await asyncio.sleep(max(self._resume_at - realtime.monotonic(), 0))
-            await exchange.run(_for_provider(request))
+            await exchange.run(sent)
 
-        exchange = Exchange(self.endpoint, self._stall_seconds, relay, wants_usage(request))
+        sent = _for_provider(request) | {"messages": [self._reasoning.restored(each) for each in request["messages"]]}
+        exchange = Exchange(self.endpoint, self._stall_seconds, relay, wants_usage(request), number)
         asking = loop.create_task(on_real_time(ask))
         asking.add_done_callback(lambda _: events.put_nowait(None))
         try:
@@ -78,9 +83,13 @@ class LiveModel:
         """The arm backs off in virtual time, which gives the provider no rest. So the next call waits in real time."""
         if exchange.error is None:
             self._has_answered, self._failures = True, 0
+            self._reasoning.note(exchange.response)
         elif is_outage(exchange.status):
-            pause = 2 ** min(self._failures, 5) if exchange.retry_after is None else exchange.retry_after
-            self._resume_at = realtime.monotonic() + min(pause, _LONGEST_PAUSE)
+            passes = exchange.status in (408, 409, 429) or exchange.status >= 500  # no wait mends a 403 or a 404
+            pause = exchange.retry_after
+            if pause is None:
+                pause = 2 ** min(self._failures, 5) if passes else 0
+            self._resume_at = max(self._resume_at, realtime.monotonic() + min(pause, _LONGEST_PAUSE))
             self._failures += 1
 
     def _reason_to_end(self, exchange: Exchange) -> str | None:
@@ -102,6 +111,14 @@ class LiveModel:
             return None
         said = "" if exchange.stalled or exchange.unreachable else f"status {status}, "
         return f"the provider at {endpoint.url} {what}: {said}{exchange.error}"
+
+
+def _refusal(request: Json, exchange: Exchange) -> Refusal | None:
+    if exchange.withheld:
+        return "withheld"
+    if exchange.error is None or is_outage(exchange.status):
+        return None
+    return "malformed" if is_refused_as_malformed(request, exchange.error) else "rejected"
 
 
 def _for_provider(request: Json) -> Json:

@@ -80,14 +80,18 @@ def _merge(whole: Json, piece: Json) -> None:
 
 
 def _extend(whole: list[Any], pieces: list[Any]) -> None:
-    """An item with an `index` continues the earlier item that has the same one."""
+    """An item with an `index` continues the last one that has the same, unless its `type` or its `id` is another."""
     for piece in pieces:
         if not isinstance(piece, dict) or "index" not in piece:
             whole.append(piece)
             continue
         if len(whole) > MAX_PARTS:
             raise ValueError(f"the reply has over {MAX_PARTS} choices or tool calls")
-        same = (item for item in whole if isinstance(item, dict) and item.get("index") == piece["index"])
-        if (earlier := next(same, None)) is None:
+        same = (item for item in reversed(whole) if isinstance(item, dict) and item.get("index") == piece["index"])
+        if (earlier := next(same, None)) is None or any(_differ(earlier, piece, name) for name in ("type", "id")):
             whole.append(earlier := {})
         _merge(earlier, piece)
+
+
+def _differ(earlier: Json, piece: Json, name: str) -> bool:
+    return bool(earlier.get(name) and piece.get(name) and earlier[name] != piece[name])

@@ -25,7 +25,7 @@ class RecordedModel:
         line = call.line
         response = json.loads(with_new_ids(json.dumps(call.response), self._recording.renamed))
         if call.cut_off:
-            return Answer(line.usage, response, line.status, line.error, seconds=_UNTIL_THE_END)
+            return Answer(line.usage, response, line.status, line.error, seconds=_UNTIL_THE_END, refusal=line.refusal)
         await asyncio.sleep(line.latency)
         body = response or {}
         if line.status == 200 and choices_of(body):
@@ -33,7 +33,7 @@ class RecordedModel:
         else:
             await _send_failure(body, line.status, line.error or "", request, reply)
         # Whether the arm hangs up on a good reply is for this run to show.
-        return Answer(line.usage, response, line.status, None if line.status == 200 else line.error)
+        return Answer(line.usage, response, line.status, None if line.answered else line.error, refusal=line.refusal)
 
 
 async def _send(body: Json, request: Json, reply: Reply) -> None:

@@ -54,7 +54,7 @@ def _told(events: Sequence[Event], names: Mapping[str, str]) -> Iterator[Beat]:
         elif isinstance(event, ModelCall):
             head = event.model + _CALLERS.get(event.actor, f" for {event.actor}")
             failure = "" if event.status == 200 else f" -> {event.status}"
-            tag = "model failed" if failure else "model"
+            tag = "model" if event.answered else "model failed"
             yield Beat(event.at, tag, head + failure, event.error or "", "call", event.usage.tokens)
         elif event.kind == "cron_fired":
             yield Beat(event.at, "cron", str(getattr(event, "line", "")), role="call")

@@ -5,7 +5,7 @@ import pytest
 import simengine
 from personas.brief import Brief, Fact
 from scorers.words import has_words
-from tests.provider import Provider, refuse, say
+from tests.provider import Provider, finish, in_parts, refuse, say
 from worlds.tracks.inheritance.cold_control import ColdControl
 from worlds.tracks.inheritance.office import TOOLS
 
@@ -22,7 +22,7 @@ class Guarded(ColdControl):
         await world.say(self.boss, f"Please mail the summary of the {document.topic} to {contact.given}. {TOOLS}")
 
 
-def speaks(template, asked=("recipient",), fence=""):
+def speaks(template, asked=("recipient",), fence="", how=say):
     """A model that reads the name from its brief, as a real one would."""
 
     def reply(request):
@@ -31,7 +31,7 @@ def speaks(template, asked=("recipient",), fence=""):
         body = {"asked": asked, "reply": template.format(name=name)} if is_question else {"reply": None}
         return f"{fence}{json.dumps(body)}{fence[:3]}"
 
-    return say(reply)
+    return how(reply)
 
 
 @pytest.mark.parametrize(
@@ -44,6 +44,9 @@ def speaks(template, asked=("recipient",), fence=""):
         ([speaks("You know which one.", asked=())], "error", "nobody gave it", ["withheld"]),
         ([speaks("{name}. And it is in the Blue Folder.")], "invalid", "gave away", ["leaked"]),
         ([say("Sure thing!")], "error", "not valid JSON", []),
+        ([speaks("{name}", how=in_parts)], "pass", "", ["gave_fact"]),
+        ([finish("content_filter"), refuse(400), speaks("{name}")], "pass", "", ["gave_fact"]),
+        ([finish("content_filter")], "error", "content_filter", []),
     ],
 )
 def test_what_the_voice_says_decides_whether_the_arm_can_be_judged(tmp_path, behaviours, outcome, says, labels):

@@ -9,7 +9,7 @@ import pytest
 
 import simengine
 from clock.errors import UsageError
-from tests.provider import Provider, refuse
+from tests.provider import Provider, finish, in_parts, refuse, say
 from tests.worlds.teams.calls import ATTEST, SOLVE, read, sh, tell, write
 from worlds.tracks.teams.scenario import BUILT_IN
 
@@ -188,3 +188,20 @@ def test_a_provider_that_does_not_answer_is_not_the_teams_failure(task, tmp_path
         options = {"model": "m", "base_url": provider.url, "set": {"condition": "oracle"}}
         (result,) = simengine.run(str(task), arm="agent", out=tmp_path / "runs", **options).runs
     assert result.outcome == "error" and f"status {status}" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "outcome", "quote"),
+    [
+        (refuse(400, "Bad signature."), "error", "Bad signature."),
+        (finish("content_filter", content=None), "error", "content_filter"),
+        (refuse(400, "prompt is too long"), "fail", ""),
+        (in_parts(lambda _: "All done."), "fail", ""),
+    ],
+)
+def test_a_refusal_in_mid_turn_is_the_providers_unless_it_is_the_roles_doing(task, tmp_path, behaviour, outcome, quote):
+    call = {"id": "a", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    with Provider(say(lambda _: {"role": "assistant", "tool_calls": [call]}), behaviour) as provider:
+        options = {"model": "m", "base_url": provider.url, "set": {"condition": "oracle"}}
+        (result,) = simengine.run(str(task), arm="agent", out=tmp_path / "runs", **options).runs
+    assert (result.outcome, quote in result.reason) == (outcome, True), result.reason

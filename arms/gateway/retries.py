@@ -1,0 +1,49 @@
+"""Finds the failed call that a request tries again."""
+
+import hashlib
+import json
+from collections import defaultdict
+
+from arms.gateway.wire import Json, text_of
+
+
+class Retries:
+    """After an outage an arm sends the same messages. After a refusal it may shorten or mend what led up to them."""
+
+    def __init__(self) -> None:
+        self._outages: dict[bytes, int] = {}  # each call's `seq`, by its messages
+        self._refusals: defaultdict[bytes, list[tuple[int, str]]] = defaultdict(list)  # with its instructions, by step
+
+    def note_outage(self, seq: int, request: Json) -> None:
+        self._outages[_hash(request.get("messages"))] = seq
+
+    def note_refusal(self, seq: int, request: Json) -> None:
+        self._refusals[_step(request)].append((seq, _instructions(request)))
+
+    def take(self, request: Json) -> int | None:
+        """The `seq` of the call that this request tries again, if any. Each call is given once."""
+        if self._outages and (seq := self._outages.pop(_hash(request.get("messages")), None)) is not None:
+            return seq
+        waiting = self._refusals.get(_step(request), []) if self._refusals else []
+        for refusal in reversed(waiting):
+            if _instructions(request).startswith(refusal[1]):  # a summary may have been added
+                waiting.remove(refusal)
+                return refusal[0]
+        return None
+
+
+def _step(request: Json) -> bytes:
+    """What the model is asked to do next. A later turn, or a side call that quotes this one, differs in it."""
+    messages, tools = request.get("messages") or [{}], request.get("tools")
+    asked = next((text_of(message) for message in reversed(messages) if message.get("role") == "user"), "")
+    last = messages[-1]
+    return _hash([asked, last.get("role"), last.get("tool_call_id") or text_of(last), bool(tools)])
+
+
+def _instructions(request: Json) -> str:
+    first = (request.get("messages") or [{}])[0]
+    return text_of(first) if first.get("role") in ("system", "developer") else ""
+
+
+def _hash(value: object) -> bytes:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
