@@ -54,7 +54,7 @@ def _settled_at(verdict: Verdict) -> datetime | None:
     firings = verdict.firings
     if not all(check.ok for check in verdict.checks[len(firings) :]):  # these do not say when they failed
         return None
-    moments = []
+    moments: list[datetime] = []
     for automation, miss in {each.automation: each for each in firings if each.grade != "correct"}.items():
         later = (each for each in firings if each.automation == automation and each.due > miss.due and each.delivered)
         if (following := next(later, None)) is None:

@@ -12,6 +12,7 @@ from arms.agent.arm import AgentArm
 from arms.gateway.budget import Budget
 from arms.gateway.wire import as_events
 from clock import realtime
+from clock.events import Event
 from scorers.outages import allow_for_outages
 from scorers.verdict import Check, Firing, Verdict
 from tests.arms.live.test_calls import ASK, STREAM, Bench, both_ways, chunks
@@ -157,6 +158,13 @@ def test_trouble_that_came_after_every_miss_was_past_mending_voids_nothing(grade
     checks = [Check(name="", ok=ok, expected="", actual="") for ok in (*(grade == "c" for grade in grades), not strays)]
     verdict = Verdict(outcome="fail", reason="", firings=firings, checks=checks)
     assert graded([refuse(500)], ASK, verdict=verdict).outcome == outcome
+
+
+@pytest.mark.parametrize(("error", "outcome"), [("prompt is too long", "fail"), (NO_CREDIT, "error")])
+def test_a_stored_call_with_no_refusal_field_keeps_its_bytes_and_is_judged_by_its_error(error, outcome):
+    line = {"kind": "model_call", "actor": "assistant", "model": "m", "phase": "setup", "usage": {}, "latency": 0}
+    calls = [Event.parse(line | {"seq": 0}), Event.parse(line | {"seq": 1, "status": 400, "error": error})]
+    assert (allow_for_outages(MISS, calls).outcome, "refusal" in calls[1].model_dump_json()) == (outcome, False)
 
 
 def test_an_empty_anthropic_account_ends_the_run():
