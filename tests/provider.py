@@ -167,12 +167,10 @@ def signing(reply):
         return message | {"reasoning_details": details(message)} if message.get("tool_calls") else message
 
     def behave(call):
-        if any(
-            each.get("tool_calls") and each.get("reasoning_details") != details(each) for each in call.body["messages"]
-        ):
-            refuse(400, "Provider returned error", metadata={"raw": "a function call lacks its thought_signature"})(
-                call
-            )
+        calling = [each for each in call.body["messages"] if each.get("tool_calls")]
+        if any(each.get("reasoning_details") != details(each) for each in calling):
+            cause = {"raw": "a function call lacks its thought_signature"}
+            refuse(400, "Provider returned error", metadata=cause)(call)
         else:
             say(signed)(call)
 

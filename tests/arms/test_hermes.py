@@ -11,7 +11,9 @@ import simengine
 from arms.hermes.arm import HermesArm
 from arms.hermes.jobs import JobWatch
 from simengine import read_events
+from tests.provider import Provider, signing
 from tests.tour import check_tour
+from worlds.tracks.standing.report_plans import PLANS
 
 
 @pytest.fixture
@@ -34,6 +36,15 @@ def test_a_half_deleted_install_is_made_again(hermes, tmp_path, monkeypatch):
 def test_a_configuration_that_it_refuses_is_quoted(hermes):
     result = hermes("ideal", set={"arm.config.platforms.whatsapp": {"enabled": True, "extra": {"dm_policy": "open"}}})
     assert (result.outcome, "Refusing to start: whatsapp" in result.reason) == ("error", True), result.reason
+
+
+@pytest.mark.sandbox
+def test_it_passes_with_a_provider_that_wants_its_reasoning_back(report, monkeypatch):
+    monkeypatch.setenv("SIMENGINE_API_KEY", "sk-dummy-0123456789")
+    with Provider(signing(lambda request: HermesArm.dialect.reply(PLANS["ideal"], request))) as provider:
+        result = report(arm="hermes", model="m", persona_model="rules", base_url=provider.url, weeks=1)
+    assert (result.outcome, result.ledger.failed_calls) == ("pass", 0), result.reason
+    assert any(message.get("reasoning_details") for call in provider.calls for message in call.body["messages"])
 
 
 @pytest.mark.sandbox
