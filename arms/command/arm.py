@@ -28,16 +28,16 @@ class CommandArm(ExternalArm):
     def __init__(self, line: str, options: Options | None = None) -> None:
         super().__init__(options)
         self.name = PREFIX + line
-        self._program = resolve_program(line)
+        self.program = resolve_program(line)
         self._due: float | None = None
         self._listening = False
 
     def mounts(self) -> Sequence[Mount]:
-        return self._program.mounts
+        return self.program.mounts
 
     async def boot(self) -> None:
-        if is_static(self._program.binary):
-            raise RunError(f"{self._program.binary} is a static binary, so it cannot be put on virtual time")
+        if is_static(self.program.binary):
+            raise RunError(f"{self.program.binary} is a static binary, so it cannot be put on virtual time")
         self._booted = self.desk.now()
         if not self._listening:
             self._listening, self._stdin = True, Stdin()
@@ -47,10 +47,10 @@ class CommandArm(ExternalArm):
         self.desk.spawn(self._stdin.feed())
         env = {
             **self.desk.environment,
-            "PATH": self._program.path,
+            "PATH": self.program.path,
             "PYTHONUNBUFFERED": "1",  # a reply left in a buffer would be graded as silence
         }
-        await self.launch(self._program.command, env, stdin=stdin, on_stdout=self._read)
+        await self.launch(self.program.command, env, stdin=stdin, on_stdout=self._read)
         await self.sandbox.settled(_FIRST_REST_SECONDS)
 
     async def stop(self, kill: bool = False) -> None:

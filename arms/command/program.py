@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ class Program:
     mounts: list[Mount]
     path: str  # the PATH inside
     binary: Path  # what the kernel will load
+    sources: list[Path]  # the files that the command names, and a Python's package folders, even the system's
 
 
 def resolve_program(line: str) -> Program:
@@ -30,13 +32,14 @@ def resolve_program(line: str) -> Program:
         raise UsageError('cmd: needs a command, as in --arm "cmd:python bot.py"')
     executable = _find(name)
     mounts: list[Mount] = []
+    packages: Sequence[Path] = ()
     # A version manager's `python` is a script too, but stands for the interpreter.
     if not is_python(executable) and (interpreter := _shebang(executable)):
         arguments = [*interpreter[1:], str(executable), *arguments]
         executable = _find(interpreter[0])
     if is_python(executable):
         python = Interpreter.probe(executable)
-        executable, mounts = python.executable, python.mounts()
+        executable, mounts, packages = python.executable, python.mounts(), python.packages
     command = [str(executable)]
     files = [executable]
     for argument in arguments:
@@ -48,7 +51,7 @@ def resolve_program(line: str) -> Program:
     mounts += [Mount(file) for file in files if not any(shows(mount, file) for mount in mounts)]
     if is_system(executable) and not is_system(executable.resolve()):
         mounts.append(Mount(executable.resolve()))
-    return Program(command, mounts, f"{executable.parent}:{PATH}", executable.resolve())
+    return Program(command, mounts, f"{executable.parent}:{PATH}", executable.resolve(), [*files, *packages])
 
 
 def _absolute(path: str) -> Path:

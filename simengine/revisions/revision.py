@@ -18,7 +18,7 @@ from arms.host import user_path
 from arms.sandbox import Mount
 from simengine.packages import PACKAGES
 from simengine.revisions.code import described, file_of, files_named, needed_by, own_classes
-from simengine.revisions.contents import PACKAGE_FOLDERS, content_hash, joined
+from simengine.revisions.contents import content_hash, joined
 from worlds.scenario import Scenario
 
 Sources = Mapping[str, str]  # a hash for each, by a name such as "file bot.py"
@@ -85,7 +85,7 @@ class Revisions:
 def _program(arm: Arm) -> Iterator[Path]:
     """What the sandbox shows of a user's own program."""
     if isinstance(arm, CommandArm):
-        yield from (each.host for each in arm.mounts() if each.host.is_file() or each.host.name in PACKAGE_FOLDERS)
+        yield from arm.program.sources
     elif isinstance(arm, ExternalArm) and own_classes(type(arm)):
         with suppress(Exception):  # what it knows only after `install` is told apart by its `version`
             yield from [mount.host for mount in arm.mounts() if not mount.writable]
