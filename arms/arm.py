@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 from zoneinfo import ZoneInfo
 
 import httpx
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from arms.agent.dialect import AgentDialect
 from arms.log import ArmLog
@@ -17,6 +17,7 @@ from arms.scripted.dialect import Dialect
 from arms.scripted.plans import Verb, View
 from arms.skills import Skill
 from clock.events import Cast, Message
+from clock.text import with_valid_text
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -108,6 +109,12 @@ class Options(BaseModel):
     """The base of settings that are given with `--set`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*")
+    @classmethod
+    def _mend_text(cls, value: object) -> object:
+        """An argument that is not UTF-8 reaches Python as half surrogate pairs. A `Path` keeps its bytes."""
+        return with_valid_text(value)
 
 
 class Arm(ABC):

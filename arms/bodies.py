@@ -6,10 +6,12 @@ from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
+from clock.text import valid_json
+
 
 def parse_json(data: bytes | str) -> Any:
-    """Raises ValueError for what could not be stored, too: NaN, half a surrogate pair, nesting past 200 levels."""
-    return from_json(data, allow_inf_nan=False)
+    """Raises ValueError for what could not be stored, too: NaN, or nesting past 200 levels."""
+    return from_json(valid_json(data), allow_inf_nan=False)
 
 
 async def read_json(request: Request, limit: int) -> Any:

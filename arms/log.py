@@ -30,8 +30,11 @@ class _Tail:
 
 
 class ArmLog:
-    def __init__(self, folder: Path, limit: int, now: Callable[[], datetime]) -> None:
-        self._folder, self._limit, self._now = folder, limit, now
+    def __init__(
+        self, folder: Path, limit: int, now: Callable[[], datetime], limit_at: Callable[[int], float] | None = None
+    ) -> None:
+        """`limit_at` is for a limit that rises during the run. It is given the size so far."""
+        self._folder, self._limit, self._now, self._limit_at = folder, limit, now, limit_at
         self.path = folder / "arm.log"
         self._size = 0
         self._both, self._stderr, self._stdout = _Tail(), _Tail(), _Tail()
@@ -55,6 +58,7 @@ class ArmLog:
     def _add(self, stream: _Tail, data: bytes) -> None:
         if not data:
             return
+        self._limit = int(self._limit_at(self._size)) if self._limit_at else self._limit
         room = self._limit - self._size
         try:
             with self.path.open("ab") as file:

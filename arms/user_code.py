@@ -8,10 +8,11 @@ from pathlib import Path
 from types import ModuleType
 
 from clock.errors import UsageError
+from clock.text import valid_text
 
 
 def one_line(error: BaseException) -> str:
-    return " ".join(f"{type(error).__name__}: {error}".split())[:300]
+    return " ".join(valid_text(f"{type(error).__name__}: {error}").split())[:300]
 
 
 def import_file(path: Path, what: str) -> ModuleType:

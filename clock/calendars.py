@@ -79,12 +79,22 @@ def instant(day: date, clock: time, zone: ZoneInfo) -> datetime:
     return datetime.combine(day, clock, zone).astimezone(UTC)
 
 
+def is_skipped(day: date, zone: ZoneInfo) -> bool:
+    """Whether the zone left that whole day out, as Samoa did with 30 December 2011. No rule has a time on it."""
+    return instant(day, time(12), zone).astimezone(zone).date() != day
+
+
+def day_from(day: date, zone: ZoneInfo) -> date:
+    """Gives that day, or the next if the zone skipped it."""
+    return day + _DAY if is_skipped(day, zone) else day
+
+
 def weekly(after: datetime, weekday: int, clock: time, zone: ZoneInfo) -> Iterator[datetime]:
     """Each such weekday and local time later than `after`."""
     today = after.astimezone(zone).date()
     day = today + timedelta(days=(weekday - today.weekday()) % 7)
     while True:
-        if (moment := instant(day, clock, zone)) > after:
+        if (moment := instant(day, clock, zone)) > after and not is_skipped(day, zone):
             yield moment
         day += timedelta(weeks=1)
 
@@ -93,22 +103,24 @@ def daily(after: datetime, clock: time, zone: ZoneInfo) -> Iterator[datetime]:
     """That local time on each day, later than `after`."""
     day = after.astimezone(zone).date() - _DAY  # a gap may have moved yesterday's time into today
     while True:
-        if (moment := instant(day, clock, zone)) > after:
-            yield (after := moment)  # a day that a zone skipped has the next one's time, which counts once
+        if (moment := instant(day, clock, zone)) > after and not is_skipped(day, zone):
+            yield moment
         day += _DAY
 
 
-def last_working_day(day: date) -> date:
+def last_working_day(day: date, zone: ZoneInfo) -> date:
     """Of that day's month. Monday to Friday are working days."""
     last = day.replace(day=calendar.monthrange(day.year, day.month)[1])
-    return last - max(0, last.weekday() - calendar.FRIDAY) * _DAY
+    while last.weekday() > calendar.FRIDAY or is_skipped(last, zone):
+        last -= _DAY
+    return last
 
 
 def month_ends(after: datetime, clock: time, zone: ZoneInfo) -> Iterator[datetime]:
     """That local time on each month's last working day, later than `after`."""
     month = after.astimezone(zone).date().replace(day=1)
     while True:
-        if (moment := instant(last_working_day(month), clock, zone)) > after:
+        if (moment := instant(last_working_day(month, zone), clock, zone)) > after:
             yield moment
         month = (month + 31 * _DAY).replace(day=1)
 
@@ -140,4 +152,13 @@ def cron(expression: str, after: datetime, zone: ZoneInfo) -> Iterator[datetime]
     except CronSimError as error:
         raise ValueError(f"{expression!r} is not a cron expression: {error}") from None
     # In the repeated hour of an autumn change, cronsim may offer a time that has already passed.
-    return (moment for local in moments if (moment := local.astimezone(UTC)) > after)
+    later = (moment for local in moments if (moment := local.astimezone(UTC)) > after)
+    return (moment for moment in later if not _is_for_skipped_day(expression, moment.astimezone(zone), zone))
+
+
+def _is_for_skipped_day(expression: str, local: datetime, zone: ZoneInfo) -> bool:
+    """cronsim moves such a day's times to the next midnight. Debian cron makes up for no gap of over three hours."""
+    if local.time() != time(0) or not is_skipped(local.date() - _DAY, zone):
+        return False
+    midnight = local.replace(tzinfo=None)
+    return next(CronSim(expression, midnight - timedelta(seconds=1)), None) != midnight

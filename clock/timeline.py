@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from clock.events import Event
+from clock.text import with_valid_text
 
 E = TypeVar("E", bound=Event)
 
@@ -26,7 +27,8 @@ class Timeline:
 
     def add(self, event: E) -> E:
         """Stamp and record an event. After `close` it is only stamped: what an arm says as it stops is no effect."""
-        stamped = event.model_copy(update={"seq": len(self._events), "at": self._now()})
+        mended = {name: valid for name, value in event if (valid := with_valid_text(value)) != value}
+        stamped = event.model_copy(update={**mended, "seq": len(self._events), "at": self._now()})
         if not self._closed:
             self._events.append(stamped)
             for listener in self._listeners:

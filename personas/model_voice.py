@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, ValidationError
 
 from clock.errors import RunError
+from clock.text import valid_json
 from personas.voices import Cue, Words
 
 if TYPE_CHECKING:
@@ -81,6 +82,6 @@ def _instructions(cue: Cue) -> str:
 def _parse(content: str) -> _Reply | None:
     """Models often put a code fence around the object."""
     try:
-        return _Reply.model_validate_json(content[content.find("{") : content.rfind("}") + 1])
+        return _Reply.model_validate_json(valid_json(content[content.find("{") : content.rfind("}") + 1]))
     except ValidationError:
         return None

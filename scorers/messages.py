@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from clock.events import ASSISTANT, Event, Message, MessageEdited
+from clock.text import valid_json
 
 
 class Rivals(tuple[object, ...]):
@@ -45,7 +46,7 @@ def split_objects(text: str) -> tuple[list[dict[str, Any]], str]:
     """The JSON objects in a text, nested ones included, and the prose around them."""
     objects: list[dict[str, Any]] = []
     prose: list[str] = []
-    position = 0
+    text, position = valid_json(text), 0
     while (start := text.find("{", position)) >= 0:
         try:
             value, end = _DECODER.raw_decode(text, start)

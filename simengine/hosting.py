@@ -19,12 +19,12 @@ from clock.pace import Pace
 from clock.process import ProcessClock, Stall, preflight
 from clock.timeline import Timeline
 from simengine.job import Job
+from simengine.limits import Limit
 from simengine.progress import Progress
 from simengine.servers import serving
 from simengine.supervisor import Supervisor
 
 _SETTLE_SECONDS = 20
-LEAP_REAL_SECONDS = 3600  # the default limit on a whole run; slower paces and live models have none
 
 
 async def check_process_clock(zone: str) -> None:
@@ -49,8 +49,11 @@ def _start_cron(sandbox: Sandbox, desk: Desk, timeline: Timeline) -> None:
 
 
 class Host:
-    def __init__(self, job: Job, arm: ExternalArm, supervisor: Supervisor, progress: Progress) -> None:
+    def __init__(
+        self, job: Job, arm: ExternalArm, supervisor: Supervisor, progress: Progress, real_limit: Limit
+    ) -> None:
         self._job, self._arm, self._supervisor, self._progress = job, arm, supervisor, progress
+        self._real_limit = real_limit
         self._worked_at = realtime.monotonic()
         self._warned: str | None = None
         self._running = False
@@ -100,8 +103,8 @@ class Host:
             _start_cron(sandbox, desk, timeline)
             if arm.counts_sleeps:
                 desk.chat.listen(self._honour_waits)
-            if limit := self._real_limit():
-                stack.callback(self._start_watchdog(limit).cancel)
+            if job.limits.real_seconds or (job.settings.pace is Pace.LEAP and not job.live_models):
+                stack.enter_context(self._watching_real_time())
             yield
 
     def _honour_waits(self, _: Message) -> None:
@@ -112,23 +115,33 @@ class Host:
         if self.clock.unshimmed:
             raise RunError(f"{self.clock.unshimmed[0]} ran on real time: a static binary cannot be put on virtual time")
 
-    def _real_limit(self) -> float | None:
-        job = self._job
-        bounded = job.settings.pace is Pace.LEAP and not job.live_models
-        return job.limits.real_seconds or (LEAP_REAL_SECONDS if bounded else None)
+    @contextmanager
+    def _watching_real_time(self) -> Iterator[None]:
+        """The timer is a thread, since one on the loop would count virtual seconds."""
+        loop, began = asyncio.get_running_loop(), realtime.monotonic()
+        timer: threading.Timer | None = None
+        is_over = False
 
-    def _start_watchdog(self, limit: float) -> threading.Timer:
-        """A thread, since a timer on the loop would count virtual seconds."""
-        loop = asyncio.get_running_loop()
-
-        def expire() -> None:
+        def look() -> None:
+            nonlocal timer
+            if is_over:
+                return
+            used = realtime.monotonic() - began
+            if used < (limit := self._real_limit.at(used)):
+                timer = threading.Timer(limit - used, loop.call_soon_threadsafe, [look])
+                timer.daemon = True
+                timer.start()
+                return
             cause = f"; it could not leap because {self.clock.leap_blocker}" if self.clock.leap_blocker else ""
             self._supervisor.fail(RunError(f"the run took over {limit:g} real seconds (limits.real_seconds){cause}"))
 
-        watchdog = threading.Timer(limit, loop.call_soon_threadsafe, [expire])
-        watchdog.daemon = True
-        watchdog.start()
-        return watchdog
+        look()
+        try:
+            yield
+        finally:
+            is_over = True
+            if timer:
+                timer.cancel()
 
     def _on_stall(self, stall: Stall) -> None:
         silent_for = min(stall.real_seconds, realtime.monotonic() - self._worked_at)

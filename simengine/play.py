@@ -15,6 +15,7 @@ from arms.attached import AttachedArm
 from arms.external import ExternalArm
 from arms.gateway.gateway import Gateway
 from arms.gateway.model import Model
+from arms.gateway.wire import Json
 from arms.log import ArmLog
 from clock import realtime
 from clock.errors import RunError
@@ -28,6 +29,7 @@ from simengine.adapters.guard import Guard
 from simengine.attaching import attached
 from simengine.hosting import Host
 from simengine.job import Job
+from simengine.limits import Limit, RunLimits
 from simengine.progress import Position, Progress
 from simengine.registry import is_built_in
 from simengine.servers import local_client
@@ -58,7 +60,11 @@ class Play:
         self.ready_at: float | None = None  # real time
         self._arm_is_down, self._arm_started = False, asyncio.Event()
         self._store = StoreWriter(folder / DATABASE)
-        self._host = Host(job, job.arm, self.supervisor, progress) if isinstance(job.arm, ExternalArm) else None
+        self._limits = RunLimits(job, self._loop.now)
+        real_limit = self._limits.real_seconds
+        self._host = (
+            Host(job, job.arm, self.supervisor, progress, real_limit) if isinstance(job.arm, ExternalArm) else None
+        )
         self.timeline.listen(self._on_event)
 
         self._chat, troubles = Chat(job.scenario.cast, self.timeline), Troubles()
@@ -68,11 +74,13 @@ class Play:
         services = [*job.scenario.services, Messages(self._chat)]
         self._api = Api(services, self.timeline, self._world.before_answering, troubles)
 
-        log = ArmLog(folder, job.limits.log_bytes, self._loop.now)
+        log = ArmLog(folder, job.limits.log_bytes, self._loop.now, self._limits.log_bytes.at)
         chat_server = MattermostServer(self._chat, self._note_typing, log.path)
         self._gateway = self._make_gateway(job.model, ASSISTANT, self._phase_at)
         self._gateway.watch_for(job.scenario.skills)
-        self._guard = None if is_built_in(job.arm) else Guard(job, self.supervisor, self.timeline, self._awaits_model)
+        self._guard = (
+            None if is_built_in(job.arm) else Guard(job, self.supervisor, self.timeline, self._awaits_model, real_limit)
+        )
         self._apps: dict[int, ASGIApp] = {CHAT_PORT: chat_server.app, API_PORT: self._api, MODEL_PORT: self._gateway}
         self._desk = self._make_desk(chat_server, log)
         self._teaming = self._employ(job.staffing) if job.staffing else None
@@ -82,8 +90,7 @@ class Play:
         return self._host.clock.stretched_waits if self._host else 0
 
     def _make_gateway(self, model: Model | None, actor: str, phase_at: Callable[[datetime], Phase]) -> Gateway:
-        record, fail = self._store.add_exchange, self.supervisor.fail
-        return Gateway(model, self.timeline, phase_at, record, fail, self._job.budget, actor)
+        return Gateway(model, self.timeline, phase_at, self._record, self.supervisor.fail, self._job.budget, actor)
 
     def _make_people(self) -> People:
         scenario, seed = self._job.scenario, self._job.settings.seed
@@ -236,14 +243,19 @@ class Play:
     def _on_event(self, event: Event) -> None:
         self._store.add_event(event)
         self._note_work()
-        limits = self._job.limits
-        for name, used, limit in (
-            ("events", event.seq, limits.events),
-            ("event_bytes", self._store.event_bytes, limits.event_bytes),
-            ("recording_bytes", self._store.recording_bytes, limits.recording_bytes),
-        ):
-            if used > limit:
-                self.supervisor.fail(RunError(f"the arm flooded the run, past the limit of {limit} (limits.{name})"))
+        self._limits.note(event)
+        if not isinstance(event, RunEnded):
+            self._hold_to(self._limits.events, event.seq + 1)
+            self._hold_to(self._limits.event_bytes, self._store.event_bytes)
+
+    def _record(self, seq: int, request: Json, response: Json | None) -> None:
+        if seq < len(self.timeline.events):  # a call that ends after the run has no event
+            self._store.add_exchange(seq, request, response)
+            self._hold_to(self._limits.recording_bytes, self._store.recording_bytes)
+
+    def _hold_to(self, limit: Limit, used: int) -> None:
+        if used > limit.at(used) and not self.supervisor.failure:
+            self.supervisor.fail(self._limits.explain(limit, used, self.timeline.events))
 
     def _note_work(self) -> None:
         if self._host:

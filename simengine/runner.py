@@ -12,6 +12,7 @@ from clock import realtime
 from clock.errors import SetupError, SimError, UnsupportedError, UsageError
 from clock.events import Event, ModelCall
 from clock.loop import virtual_run
+from clock.text import valid_text
 from clock.timeline import of_type
 from scorers.ledger import cost_by_phase, sum_up, tokens_by_phase, total_cost
 from scorers.verdict import Verdict
@@ -106,9 +107,10 @@ def _play(job: Job, folder: RunFolder, progress: Progress) -> _Played:
 
 
 def _unmeasured(error: SimError) -> Verdict:
+    reason = valid_text(str(error))
     if isinstance(error, UnsupportedError):
-        return Verdict(outcome="unsupported", reason=str(error))
-    return Verdict(outcome="unavailable" if isinstance(error, SetupError) else "error", reason=str(error))
+        return Verdict(outcome="unsupported", reason=reason)
+    return Verdict(outcome="unavailable" if isinstance(error, SetupError) else "error", reason=reason)
 
 
 def _result(

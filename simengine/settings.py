@@ -7,12 +7,13 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AwareDatetime, BaseModel, Field, PlainSerializer, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, PlainSerializer, ValidationError, field_validator
 
 from arms.arm import Options, Profile
 from arms.live.model import FAILURES, STALL_SECONDS
 from clock.errors import UsageError, unknown
 from clock.pace import Pace
+from clock.text import with_valid_text
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -22,7 +23,7 @@ MAX_KEY_DEPTH = 16
 
 
 class Limits(Options):
-    """Past any of these, a run ends as `error`. Seconds are real seconds."""
+    """Past any of these, a run ends as `error`. Seconds are real seconds. The last five rise, unless they are set."""
 
     boot_seconds: float = Field(180, gt=0, le=86400)
     stall_seconds: float = Field(45, gt=0, le=86400)
@@ -73,6 +74,12 @@ class Settings(Options):
     forks: tuple[Fork, ...] = ()  # in order of time
     recording: Path | None = None  # a run whose replies stand in for the live models
     recorded_until: AwareDatetime | None = None  # a fork at this time or later has live models
+
+    @field_validator("model", "persona_model")
+    @classmethod
+    def _mend_text(cls, value: object) -> object:
+        """`arm` and `set` may name files. What `set` holds is mended where it becomes options."""
+        return with_valid_text(value)
 
 
 def choose(what: str, given: str, valid: tuple[str, ...]) -> str:

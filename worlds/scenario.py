@@ -105,6 +105,10 @@ class Scenario(ABC):
         """When deliveries are due, in order: what a fault's `slot:N` counts."""
         return ()
 
+    def expected_work_times(self) -> Sequence[datetime]:
+        """Gives each time at which the assistant must act unprompted, in order. The run's limits rise with each."""
+        return self.slot_times()
+
     def declare_team(self, recorded: Sequence[Event]) -> Staffing | None:
         """Called once, before the run; None if one assistant does the work. A replay gives its parent's timeline."""
         return None

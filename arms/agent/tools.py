@@ -17,6 +17,7 @@ from arms.scheduler import Job, Scheduler
 from arms.skills import skill_named
 from clock.calendars import find_zone
 from clock.errors import UsageError
+from clock.text import valid_json
 
 
 @dataclass(frozen=True)
@@ -222,7 +223,7 @@ async def use_tool(name: str, arguments: str, office: Office, channel: str) -> s
     if name not in tools:
         return f"error: there is no tool {name!r}; there are {', '.join(tools)}"
     try:
-        return await tools[name].model_validate_json(arguments or "{}").use(office, channel)
+        return await tools[name].model_validate_json(valid_json(arguments or "{}")).use(office, channel)
     except ValueError as error:
         return mistake(error)
 

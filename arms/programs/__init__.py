@@ -7,6 +7,7 @@ from pathlib import Path
 import httpx
 
 from clock.process.build import compiled
+from clock.text import valid_text
 
 ROUTE = "/commands"
 
@@ -32,7 +33,7 @@ async def run_program(programs: Sequence[Program], words: Sequence[str], http: h
         raise ValueError(f"the only commands are: {', '.join(each.name for each in programs) or 'none'}")
     if flag := next((word for word in words if word.partition("=")[0] in program.file_flags), None):
         raise ValueError(f"{flag}: there are no files here; give the text itself")
-    content = "".join(f"{word}\0" for word in words[1:]).encode(errors="replace")
+    content = valid_text("".join(f"{word}\0" for word in words[1:])).encode()
     response = await http.post(f"{api}{ROUTE}/{program.name}", content=content)
     if response.is_error:
         raise ValueError(response.text)

@@ -10,6 +10,7 @@ import h11
 
 from arms.sandbox.sandbox import Sandbox
 from clock.errors import RunError
+from clock.text import valid_json
 
 
 class Client:
@@ -24,7 +25,7 @@ class Client:
     async def call(self, method: str, path: str, body: object = None) -> Any:
         """The JSON of the response, or None if it is empty."""
         async with self._request(method, path, body) as chunks:
-            return json.loads(b"".join([chunk async for chunk in chunks]) or b"null")
+            return json.loads(valid_json(b"".join([chunk async for chunk in chunks]) or b"null"))
 
     @asynccontextmanager
     async def events(self, path: str) -> AsyncIterator[AsyncIterator[Any]]:
@@ -75,4 +76,4 @@ async def _events(chunks: AsyncIterator[bytes]) -> AsyncIterator[Any]:
         *lines, unfinished = (unfinished + chunk).split(b"\n")
         for line in lines:
             if line.startswith(b"data:"):
-                yield json.loads(line.removeprefix(b"data:"))
+                yield json.loads(valid_json(line.removeprefix(b"data:")))

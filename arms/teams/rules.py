@@ -21,6 +21,7 @@ from clock.team_events import (
     ToolUsed,
     WorkspaceChanged,
 )
+from clock.text import valid_json
 from clock.timeline import Timeline
 
 MAX_TEXT = 32_000  # characters of a message, and of what a tool shows
@@ -51,7 +52,7 @@ class Rules:
             self._timeline.add(ToolRefused.model_validate(call))
             return f"refused: your role has no tool {name!r}; it has {', '.join(role.tools) or 'none'}"
         try:
-            output = await self._perform(role, tools.TOOLS[name].model_validate_json(arguments or "{}"))
+            output = await self._perform(role, tools.TOOLS[name].model_validate_json(valid_json(arguments or "{}")))
         except ValueError as error:
             output = mistake(error)
         used = ToolUsed.model_validate(call | {"output": clipped(output)})

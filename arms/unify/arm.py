@@ -8,12 +8,13 @@ from contextlib import suppress
 from typing import Any
 
 import httpx
-from pydantic import BaseModel, Field, HttpUrl, ValidationError, field_validator
+from pydantic import BaseModel, Field, HttpUrl, field_validator
 
 from arms.arm import Desk, Options
 from arms.attached import AttachedArm
 from clock.errors import RunError, SetupError, UnsupportedError
 from clock.events import Message
+from clock.text import valid_json
 
 KEY_VARIABLE = "ORCHESTRA_ADMIN_KEY"
 _ROUTES = "/local/comms"
@@ -113,8 +114,8 @@ class UnifyArm(AttachedArm):
 
     async def _drain_outbox(self) -> list[_Item]:
         try:
-            return _Outbox.model_validate_json(await self._call("GET", "/outbox")).items
-        except ValidationError:
+            return _Outbox.model_validate_json(valid_json(await self._call("GET", "/outbox"))).items
+        except ValueError:
             raise RunError("unify's outbox is not in the form that this adapter knows") from None
 
     async def _call(self, method: str, route: str, body: object = None) -> bytes:

@@ -13,8 +13,8 @@ from clock.loop import running_loop
 from clock.timeline import Timeline
 from simengine.adapters.dates import dates_following
 from simengine.adapters.watchdog import Interrupted, Watchdog
-from simengine.hosting import LEAP_REAL_SECONDS
 from simengine.job import Job
+from simengine.limits import Limit
 from simengine.supervisor import Supervisor
 
 T = TypeVar("T")
@@ -23,11 +23,13 @@ _UNSEEN_SECONDS = 600  # virtual; how long a task's exception may wait for someo
 
 
 class Guard:
-    def __init__(self, job: Job, supervisor: Supervisor, timeline: Timeline, calling_model: Callable[[], bool]) -> None:
+    def __init__(
+        self, job: Job, supervisor: Supervisor, timeline: Timeline, calling_model: Callable[[], bool], real_limit: Limit
+    ) -> None:
         self._supervisor, self._loop = supervisor, running_loop()
         self._in_process = not isinstance(job.arm, ExternalArm)  # a sandbox has a clock and limits of its own
         live = not job.arm.metered or (job.model is not None and job.model.evidence == "live")
-        run_limit = job.limits.real_seconds or (None if live else LEAP_REAL_SECONDS)
+        run_limit = real_limit if job.limits.real_seconds or not live else None
         self._watchdog = Watchdog(
             job.limits.stall_seconds,
             run_limit if self._in_process else None,

@@ -12,6 +12,7 @@ from typing import Self
 from clock import realtime
 from clock.errors import RunError
 from clock.loop import running_loop
+from simengine.limits import Limit
 
 _LOOK_SECONDS = 0.25
 _GRACE_SECONDS = 1.0  # for the loop to take a failure by itself, before it is interrupted
@@ -26,7 +27,7 @@ class Watchdog:
     """A thread, since nothing on a blocked loop can run. `at_work` says whether slowness has a good cause."""
 
     def __init__(
-        self, stall_limit: float, run_limit: float | None, at_work: Callable[[], bool], fail: Callable[[RunError], None]
+        self, stall_limit: float, run_limit: Limit | None, at_work: Callable[[], bool], fail: Callable[[RunError], None]
     ) -> None:
         self._stall_limit, self._run_limit, self._at_work, self._fail = stall_limit, run_limit, at_work, fail
         self._loop, self._loop_thread = running_loop(), threading.get_ident()
@@ -75,10 +76,8 @@ class Watchdog:
                 f"no time could be skipped for {self._stall_limit:g} real seconds (limits.stall_seconds): "
                 "the adapter spins, or waits in real time for a thread, a process or a connection"
             )
-        elif self._run_limit and real - self._began >= self._run_limit:
-            self.failure = self.failure or RunError(
-                f"the run took over {self._run_limit:g} real seconds (limits.real_seconds)"
-            )
+        elif self._run_limit and real - self._began >= (limit := self._run_limit.at(real - self._began)):
+            self.failure = self.failure or RunError(f"the run took over {limit:g} real seconds (limits.real_seconds)")
         if self.failure:
             self._fail(self.failure)
 

@@ -1,39 +1,14 @@
-"""Model exchanges, with whatever they repeat stored once.
+"""Model exchanges as the page holds them. Their repeats are further apart than gzip can see, so they are pooled."""
 
-A harness sends its system prompt, its tools and the whole conversation with every call. That is more than gzip's
-window, so the repeats are found here: a message is a list of paragraphs, and a request a list of messages.
-"""
-
-import re
 from collections.abc import Callable, Iterable
+from itertools import takewhile
 from typing import Any
 
 from simengine.reporting.packing import compact
+from simengine.store.pieces import Pool
 
 MAX_CHARACTERS = 32_000_000  # of a run's pool, and of the shared one
-_REFERENCE_CHARACTERS = 5
 _CONVERSATIONS = ("messages", "entries")  # the second is the reference arm's
-_AFTER_BLANK_LINE = re.compile(r"(?<=\\n\\n)")  # as JSON spells it
-
-Piece = str | tuple[int, ...]  # text, or the pieces that make it up
-
-
-class Pool:
-    def __init__(self) -> None:
-        self.places: dict[Piece, int] = {}
-        self.characters = 0
-
-    def place(self, piece: Piece) -> int:
-        if piece not in self.places:
-            self.places[piece] = len(self.places)
-            self.characters += len(piece) * (1 if isinstance(piece, str) else _REFERENCE_CHARACTERS)
-        return self.places[piece]
-
-    def add(self, value: object) -> int:
-        return self.place(tuple(map(self.place, _AFTER_BLANK_LINE.split(compact(value)))))
-
-    def pieces(self) -> list[Piece]:
-        return list(self.places)
 
 
 def share(calls: Iterable[int], read: Callable[[int], tuple[Any, Any]], shared: Pool) -> dict[str, Any]:
@@ -41,7 +16,7 @@ def share(calls: Iterable[int], read: Callable[[int], tuple[Any, Any]], shared: 
     own = Pool()
 
     def common(value: object) -> int:
-        return ~shared.add(value) if shared.characters < MAX_CHARACTERS else own.add(value)
+        return ~shared.add(compact(value)) if shared.characters < MAX_CHARACTERS else own.add(compact(value))
 
     exchanges = {}
     for seq in calls:
@@ -51,15 +26,16 @@ def share(calls: Iterable[int], read: Callable[[int], tuple[Any, Any]], shared: 
         settings = dict(request) if isinstance(request, dict) else {"body": request}
         name = next((name for name in _CONVERSATIONS if isinstance(settings.get(name), list)), None)
         messages = settings.pop(name) if name else []
+        instructions = list(takewhile(_instructs, messages))
         tools = settings.pop("tools", None)
         exchanges[seq] = {
-            "messages": [common(message) if _instructs(message) else own.add(message) for message in messages],
+            "instructions": common(instructions),
+            "messages": own.add(compact(messages[len(instructions) :])),
             "tools": common(tools),
-            "settings": own.add(settings),
-            "response": own.add(response),
+            "settings": own.add(compact(settings)),
+            "response": own.add(compact(response)),
         }
-        own.characters += _REFERENCE_CHARACTERS * len(messages)
-    return {"pieces": own.pieces(), "exchanges": exchanges}
+    return {"pieces": own.new, "exchanges": exchanges}
 
 
 def _instructs(message: object) -> bool:

@@ -10,8 +10,9 @@ from clock.events import Cast, Event, ModelCall
 from clock.timeline import of_type
 from simengine.reporting.evidence import leads
 from simengine.reporting.packing import compact, pack
-from simengine.reporting.prompts import Pool, share
+from simengine.reporting.prompts import share
 from simengine.results import RunResult
+from simengine.store.pieces import Pool
 from simengine.store.reader import event_lines, exchange_reader
 from simengine.store.stored import StoredRun
 
@@ -50,7 +51,7 @@ class Stories:
         self.blobs[f"story-{number}"] = pack(compact(header))
 
     def finish(self) -> dict[str, str]:
-        return {**self.blobs, "shared": pack(compact(self._shared.pieces()))}
+        return {**self.blobs, "shared": pack(compact(self._shared.new))}
 
     def _add_exchanges(self, number: int, run: StoredRun, events: Sequence[Event]) -> None:
         if not (calls := [call.seq for call in of_type(events, ModelCall)]):

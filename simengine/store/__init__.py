@@ -1,6 +1,6 @@
 """The run folder: `run.db`, `manifest.json` and the arm's logs."""
 
-FORMAT = 1
+FORMAT = 2
 DATABASE = "run.db"
 MANIFEST = "manifest.json"
 PLAN = "sweep.json"  # in the folder of a sweep

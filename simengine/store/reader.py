@@ -1,10 +1,9 @@
 """Opens a stored run, without changing it."""
 
-import functools
 import json
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
@@ -15,6 +14,9 @@ from clock.errors import UsageError
 from clock.events import Event
 from simengine.results import RunResult
 from simengine.store import DATABASE, FORMAT
+from simengine.store.pieces import Piece, are_sound, is_place, text_at
+
+_DAMAGED = "a model call is damaged"
 
 
 def event_lines(run: str | PathLike[str]) -> Iterator[str]:
@@ -34,11 +36,45 @@ def read_events(run: str | PathLike[str]) -> list[Event]:
     return events
 
 
-def read_exchanges(run: str | PathLike[str]) -> dict[int, tuple[Any, Any]]:
+class Exchanges(Mapping[int, tuple[Any, Any]]):
+    """Each is put together when it is asked for, since a long conversation's requests would fill the memory."""
+
+    def __init__(self, run: str | PathLike[str]) -> None:
+        self._run = run
+        with _opened(run) as database:
+            rows = database.execute("SELECT seq, request, response FROM exchanges ORDER BY seq")
+            self._rows = {seq: (request, response) for seq, request, response in rows}
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            # After the rows, so that the pieces of each are there even if the run is still going.
+            self._pieces = _read_pieces(database) if version > 1 else []
+            for request, response in self._rows.values():
+                if isinstance(request, bytes):  # format 1 has each request whole
+                    _object_in(zlib.decompress(request))
+                elif not is_place(request, len(self._pieces)):
+                    raise ValueError(_DAMAGED)
+                _response_in(response)
+
+    def __getitem__(self, seq: int) -> tuple[Any, Any]:
+        request, response = self._rows[seq]
+        text = text_at(request, self._pieces) if isinstance(request, int) else zlib.decompress(request)
+        try:
+            return _object_in(text), _response_in(response)
+        except ValueError:
+            raise UsageError(f"cannot read the run {self._run}: {_DAMAGED}") from None
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+def read_exchanges(run: str | PathLike[str]) -> Exchanges:
     """Each model call's request and response, by the `seq` of its event."""
-    with _opened(run) as database:
-        rows = database.execute("SELECT seq, request, response FROM exchanges ORDER BY seq")
-        return {seq: _unpacked(bodies) for seq, *bodies in rows}
+    return Exchanges(run)
 
 
 def read_verdict(run: str | PathLike[str]) -> dict[str, Any] | None:
@@ -59,12 +95,9 @@ def read_results(run: str | PathLike[str]) -> list[RunResult]:
 
 
 def exchange_reader(run: str | PathLike[str]) -> Callable[[int], tuple[Any, Any]]:
-    """Gives a call's request and response by its `seq`. All are checked now, and then kept compressed."""
-    with _opened(run) as database:
-        rows = {seq: bodies for seq, *bodies in database.execute("SELECT seq, request, response FROM exchanges")}
-        for bodies in rows.values():
-            _unpacked(bodies)
-    return functools.lru_cache(maxsize=128)(lambda seq: _unpacked(rows[seq]) if seq in rows else ({}, None))
+    """Gives a call's request and response by its `seq`, and empty ones for a call that was not stored."""
+    exchanges = read_exchanges(run)
+    return lambda seq: exchanges.get(seq, ({}, None))
 
 
 def recorded_calls(run: str | PathLike[str]) -> set[int]:
@@ -78,11 +111,26 @@ def refuse_newer(run: str | PathLike[str], version: int) -> None:
         raise UsageError(f"the run {run} has format {version}, and this release reads up to {FORMAT}; upgrade")
 
 
-def _unpacked(bodies: Sequence[bytes]) -> tuple[Any, Any]:
-    request, response = (json.loads(zlib.decompress(body)) for body in bodies)
-    if not isinstance(request, dict) or not isinstance(response, dict | None):
-        raise TypeError("a model call is damaged")
-    return request, response
+def _read_pieces(database: sqlite3.Connection) -> list[Piece]:
+    pieces: list[Piece] = []
+    for first, batch in database.execute("SELECT first, batch FROM pieces ORDER BY first"):
+        if first != len(pieces):
+            raise ValueError(_DAMAGED)
+        pieces += json.loads(zlib.decompress(batch))
+    if not are_sound(pieces):
+        raise ValueError(_DAMAGED)
+    return pieces
+
+
+def _object_in(text: str | bytes) -> dict[str, Any]:
+    if not isinstance(body := json.loads(text), dict):
+        raise ValueError(_DAMAGED)
+    return body
+
+
+def _response_in(packed: bytes) -> dict[str, Any] | None:
+    text = zlib.decompress(packed)
+    return None if text == b"null" else _object_in(text)
 
 
 @contextmanager

@@ -17,14 +17,17 @@ from arms.gateway.wire import Json
 from clock.errors import RunError
 from clock.events import Event
 from clock.loop import running_loop
+from clock.text import valid_json
 from simengine.results import RunResult
 from simengine.store import FORMAT
+from simengine.store.pieces import Pool
 
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE events (seq INTEGER PRIMARY KEY, json TEXT NOT NULL);
-CREATE TABLE exchanges (seq INTEGER PRIMARY KEY, request BLOB NOT NULL, response BLOB NOT NULL);
+CREATE TABLE exchanges (seq INTEGER PRIMARY KEY, request INTEGER NOT NULL, response BLOB NOT NULL);
+CREATE TABLE pieces (first INTEGER PRIMARY KEY, batch BLOB NOT NULL);
 CREATE TABLE verdicts (json TEXT NOT NULL);
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -62,7 +65,9 @@ class StoreWriter:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._events: list[tuple[int, str]] = []
-        self._exchanges: list[tuple[int, bytes, bytes]] = []
+        self._exchanges: list[tuple[int, int, bytes]] = []
+        self._batches: list[tuple[int, bytes]] = []
+        self._pool = Pool()
         self._wake = asyncio.Event()
         self._closing = False
         self.event_bytes = self.recording_bytes = 0
@@ -70,13 +75,17 @@ class StoreWriter:
     def add_event(self, event: Event) -> None:
         line = event.model_dump_json()
         self._events.append((event.seq, line))
-        self.event_bytes += len(line)
+        self.event_bytes += len(line.encode())
         self._wake.set()
 
     def add_exchange(self, seq: int, request: Json, response: Json | None) -> None:
-        asked, answered = (zlib.compress(json.dumps(body).encode(), 1) for body in (request, response))
+        asked, answered = self._pool.add(_as_json(request)), _packed(response)
         self._exchanges.append((seq, asked, answered))
-        self.recording_bytes += len(asked) + len(answered)
+        self.recording_bytes += len(answered)
+        first, pieces = self._pool.take()
+        if pieces:  # compressed together, since one alone is too short to gain from it
+            self._batches.append((first, batch := _packed(pieces)))
+            self.recording_bytes += len(batch)
         self._wake.set()
 
     def close(self) -> None:
@@ -110,7 +119,17 @@ class StoreWriter:
 
     async def _write(self, database: aiosqlite.Connection) -> None:
         events, exchanges, self._events, self._exchanges = self._events, self._exchanges, [], []
+        batches, self._batches = self._batches, []
         await database.executemany("INSERT INTO events VALUES (?, ?)", events)
         if exchanges:
+            await database.executemany("INSERT INTO pieces VALUES (?, ?)", batches)
             await database.executemany("INSERT OR IGNORE INTO exchanges VALUES (?, ?, ?)", exchanges)
         await database.commit()
+
+
+def _as_json(value: object) -> str:
+    return valid_json(json.dumps(value, separators=(",", ":")))
+
+
+def _packed(value: object) -> bytes:
+    return zlib.compress(_as_json(value).encode(), 1)

@@ -165,7 +165,7 @@ def test_a_bot_may_use_the_chat_server_alone(report, bot):
         ("while True: say('nobody', 'spam')", {"events": 500}, "limits.events", "no channel or person 'nobody'"),
         ("emit(type='ready', now='2020-01-01T00:00:00Z'); sys.stdin.read()", {}, "clock reads 2020", ""),
         ("emit(type='say', text='to whom?'); sys.stdin.read()", {}, "bad 'say' line: to", "to whom?"),
-        ("say('team', '\\ud83d'); sys.stdin.read()", {}, "not valid JSON", "ud83d"),
+        ("say('team', float('nan')); sys.stdin.read()", {}, "not valid JSON", "NaN"),
         ("emit(type='next_due', at='soon'); sys.stdin.read()", {}, "bad 'next_due' line: at", "soon"),
     ],
 )

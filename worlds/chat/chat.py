@@ -43,8 +43,8 @@ class Chat:
         if message.actor != ASSISTANT:
             raise self.refuse(message.channel, "only one's own messages can be edited")
         self._check(message.channel, text)
-        self._timeline.add(MessageEdited(actor=ASSISTANT, message=message.seq, text=text))
-        self.messages[message.seq] = message.model_copy(update={"text": text})
+        edit = self._timeline.add(MessageEdited(actor=ASSISTANT, message=message.seq, text=text))
+        self.messages[message.seq] = message.model_copy(update={"text": edit.text})
         return self.messages[message.seq]
 
     def refuse(self, to: str, reason: str) -> ValueError:

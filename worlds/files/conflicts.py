@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from clock.errors import UsageError, unknown
 from scorers.series import Series
-from scorers.words import has_words
+from scorers.words import words_in
 from worlds.files.expectations import Look, Watch
-from worlds.files.figures import Figure
 from worlds.files.nodes import Place
 from worlds.files.patterns import check_call
 from worlds.files.problems import Parts
@@ -22,6 +21,8 @@ def refuse_contradictions(watches: Sequence[Watch], series: Series | None, setti
             if _bans_from_the_start(ban, must, setting):
                 raise setting.document.problem(ban.place, f"it forbids all that must[{must.place[2] + 1}] asks for")
         if series and not (ban.stated.contains or ban.stated.states or ban.stated.after):
+            with setting.document.at(*ban.place):
+                setting.size.steps.add(len(series.slots))
             for slot in series.slots:
                 window = series.window_of(slot)
                 if slot.channel in ban.matcher.channels and ban.covering(window.opens, window.closes):
@@ -50,11 +51,11 @@ def _includes(ban: Watch, must: Watch) -> bool:
     wide, narrow = ban.stated, must.stated
     if wide.call != narrow.call or not must.matcher.channels <= ban.matcher.channels:
         return False
-    if _computes(ban) and wide.period != narrow.period:
+    if ban.computes and wide.period != narrow.period:
         return False
     return (
-        all(value in (*narrow.contains, *narrow.states) for value in wide.contains)
-        and all(value in narrow.states for value in wide.states)
+        ban.all_values <= must.all_values
+        and ban.stated_values <= must.stated_values
         and all(narrow.body.get(name) == value for name, value in wide.body.items())
     )
 
@@ -63,6 +64,8 @@ def _banned_looks(ban: Watch, must: Watch, setting: Setting) -> Iterator[Look]:
     """Those in which nothing that meets `must` is allowed."""
     if not _includes(ban, must) or (ban.stated.after and ban.stated.after != must.stated.after):
         return  # when a line is said may depend on the assistant
+    with setting.document.at(*ban.place):
+        setting.size.steps.add(len(must.planned))
     for needed in (look for look in must.planned if look.whole):
         closes = setting.end if must.follows_trigger and not ban.stated.after else needed.closes
         if banned := ban.covering(needed.opens, closes):
@@ -71,12 +74,8 @@ def _banned_looks(ban: Watch, must: Watch, setting: Setting) -> Iterator[Look]:
                 same_day = must.open_ended or day == setting.day(closes)
             else:
                 same_day = not must.open_ended and day == setting.day(banned.opens)
-            if same_day or not _computes(ban):  # another day's value may be another number
+            if same_day or not ban.computes:  # another day's value may be another number
                 yield needed
-
-
-def _computes(watch: Watch) -> bool:
-    return any(isinstance(value, Figure) for value in (*watch.stated.contains, *watch.stated.states))
 
 
 def check_plans(plans: Mapping[str, Sequence[Reaction]], story: Story, setting: Setting) -> None:
@@ -85,13 +84,19 @@ def check_plans(plans: Mapping[str, Sequence[Reaction]], story: Story, setting: 
     heard += [
         text for brief in setting.briefs.values() for text in (brief.otherwise, *(f.sentence for f in brief.facts))
     ]
+    spoken = "\n".join(map(_spaced_words, dict.fromkeys(heard)))
     with Parts() as parts:
         for name, reactions in plans.items():
+            jobs = jobs_of(reactions)
             for index, reaction in enumerate(reactions):
                 with parts.one():
-                    if not any(has_words(text, reaction.when) for text in heard):
+                    if _spaced_words(reaction.when) not in spoken:
                         raise setting.document.problem(("plans", name, index, "when"), "nobody ever says these words")
-                    _check_work(reaction, jobs_of(reactions), setting, ("plans", name, index))
+                    _check_work(reaction, jobs, setting, ("plans", name, index))
+
+
+def _spaced_words(text: str) -> str:
+    return f" {' '.join(words_in(text))} "
 
 
 def _check_work(work: Reaction | Schedule, jobs: Mapping[str, Schedule], setting: Setting, place: Place) -> None:

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from clock.errors import UsageError, unknown
 from worlds.files.nodes import Node, NotYaml, Place, compose
 from worlds.files.problems import MAX_PROBLEMS, FileProblem, together
+from worlds.files.size import TooLarge
 
 VERSION = 1
 MAX_BYTES = 512 * 1024
@@ -85,6 +86,8 @@ class Document:
             yield
         except FileProblem:
             raise
+        except TooLarge as error:
+            raise self.problem(place, str(error)) from error
         except UsageError as error:
             raise self.problem(place, str(error)) from None
 

@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,11 +16,12 @@ from scorers.downtime import Downtime
 from scorers.messages import said_by_assistant
 from scorers.observed import holds
 from scorers.verdict import Check
+from worlds.files.figures import Figure
 from worlds.files.format import Expectation, Must
 from worlds.files.patterns import Matcher
 from worlds.files.setting import Setting
+from worlds.files.size import STEPS_FOR_A_VALUE
 from worlds.files.story import LineSaid, Story
-from worlds.files.times import occurrences
 
 _SLOT_MINUTES = 10
 _TIME_TO_ACT = timedelta(minutes=15)  # with no limit stated, less than this before the end is no fair chance
@@ -41,7 +43,9 @@ class Acts:
 
     def __init__(self, events: Sequence[Event]) -> None:
         calls = of_type(events, ApiCall)
-        self.lines = of_type(events, LineSaid)
+        self.lines: defaultdict[int, list[LineSaid]] = defaultdict(list)
+        for said in of_type(events, LineSaid):
+            self.lines[said.line].append(said)
         self.downtime = Downtime(events)
         self.final = sorted([*said_by_assistant(events), *calls], key=lambda event: event.at)
         # What was edited away was still shown.
@@ -69,12 +73,18 @@ class Watch:
             cause = unknown("line", stated.after, story.by_id) if story.by_id else "no line of the story has an `id`"
             raise setting.document.problem((*place, "after"), str(cause))
         self.follows_trigger = bool(self._line and self._line.trigger)  # then `planned` has only its earliest time
+        with setting.document.at(*place):
+            setting.size.times.add(len(self._line.times) if self._line else 0)
         self.planned = self._after([(at, -1) for at in self._line.times]) if self._line else self._by_time(story)
         if not any(look.whole or not self.required for look in self.planned):
             raise setting.document.problem(place, "the run ends before there has been time for it")
         self.open_ended = not (self._line or self._within)  # then a message is judged by the values of its own day
-        for look in self.planned:
-            self._refuse_uncomputable(look)
+        self.computes = any(isinstance(value, Figure) for value in (*stated.contains, *stated.states))
+        self.stated_values = frozenset(map(_hashable, stated.states))
+        self.all_values = self.stated_values.union(map(_hashable, stated.contains))
+        if self.computes:
+            for look in {setting.day(look.opens): look for look in self.planned}.values():  # a value holds for a day
+                self._refuse_uncomputable(look)
 
     def covering(self, opens: datetime, closes: datetime) -> Look | None:
         """The planned look that holds all of that stretch."""
@@ -84,7 +94,7 @@ class Watch:
     def looks(self, acts: Acts) -> list[Look]:
         if not self._line:
             return self.planned
-        return self._after([(said.at, said.message) for said in acts.lines if said.line == self._line.number])
+        return self._after([(said.at, said.message) for said in acts.lines[self._line.number]])
 
     def found(self, look: Look, acts: Acts) -> list[Event]:
         return [act for act in self._in(look, acts) if self._matches(act, look)]
@@ -113,10 +123,16 @@ class Watch:
     def _refuse_uncomputable(self, look: Look) -> None:
         """An open-ended look needs a value on only one of its days."""
         for day in range((look.closes - look.opens).days + 1 if self.open_ended else 0):
+            self._count_a_day()
             with suppress(UsageError):
                 self.matcher.describe(look.opens + timedelta(days=day))
                 return
+        self._count_a_day()
         self.matcher.describe(look.closes if self.open_ended else look.opens)
+
+    def _count_a_day(self) -> None:
+        with self._setting.document.at(*self.place):
+            self._setting.size.steps.add((len(self.stated.contains) + len(self.stated.states)) * STEPS_FOR_A_VALUE)
 
     def _in(self, look: Look, acts: Acts) -> list[Event]:
         every = acts.final if self.required else acts.ever
@@ -144,7 +160,7 @@ class Watch:
                 raise UsageError(f"it ends at {setting.show(until)}, before it begins")
             if not self._within:
                 return [Look(opens, min(until, end), until <= end if stated.until else opens + _TIME_TO_ACT <= end)]
-            times = occurrences(stated.every, opens, min(until, end), setting.zone) if stated.every else [opens]
+            times = setting.occurrences(stated.every, opens, min(until, end)) if stated.every else [opens]
             if any(later <= earlier + self._within for earlier, later in itertools.pairwise(times)):
                 raise UsageError("one slot begins while another is open; lower `within_minutes`")
         return [Look(at, min(at + self._within, end), at + self._within <= end) for at in times]
@@ -166,6 +182,12 @@ class Watch:
             return f"{when}: {act.error or act.wrote or act.path}"
         assert isinstance(act, Message)
         return f"{when} to {act.channel}: {act.text[:120]!r}"
+
+
+def _hashable(value: object) -> object:
+    if not isinstance(value, Figure):
+        return value
+    return value.reducer, getattr(value, value.reducer), frozenset(value.where.items())
 
 
 def _times(count: int) -> str:

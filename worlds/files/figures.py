@@ -1,6 +1,7 @@
 """Values that are computed from a service's rows for a period."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
@@ -106,19 +107,41 @@ def matching(figure: Figure, rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if all(same(wanted, row[name]) for name, wanted in figure.where.items())]
 
 
+@dataclass(frozen=True)
+class Tally:
+    """All that a figure needs to know of some rows. Tallies add up, so no row is read again for each period."""
+
+    count: int = 0
+    total: int | Fraction = 0
+    ends: tuple[int | Fraction, ...] = ()  # the least and the greatest, if there are any
+
+    @classmethod
+    def of(cls, field: str, rows: Sequence[Row]) -> Self:
+        """With no field, the rows are only counted."""
+        given = [row[field] for row in rows] if field else []
+        if not all(map(is_number, given)):
+            raise ValueError(f"{field} is not a number in every row")
+        numbers = [each if isinstance(each, int) else Fraction(str(each)) for each in given]
+        return cls(len(rows), sum(numbers), _ends(numbers))
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.count + other.count, self.total + other.total, _ends(self.ends + other.ends))
+
+    def answer(self, figure: Figure) -> Fraction:
+        if figure.count or figure.sum:
+            return Fraction(self.count if figure.count else self.total)
+        if not self.count:
+            raise ValueError(f"there is no row to take the {figure.reducer} of")
+        return Fraction(self.total, self.count) if figure.mean else Fraction(self.ends[0 if figure.min else 1])
+
+
+def _ends(numbers: Sequence[int | Fraction]) -> tuple[int | Fraction, ...]:
+    return (min(numbers), max(numbers)) if numbers else ()
+
+
 def computed(figure: Figure, rows: Sequence[Row]) -> Fraction:
     """Raises KeyError for a field that is missing, and ValueError if there is no answer."""
-    rows = matching(figure, rows)
-    if figure.count:
-        return Fraction(len(rows))
-    if not all(is_number(row[figure.field]) for row in rows):
-        raise ValueError(f"{figure.field} is not a number in every row")
-    numbers = [Fraction(str(row[figure.field])) for row in rows]
-    if figure.sum:
-        return sum(numbers, Fraction(0))
-    if not numbers:
-        raise ValueError(f"there is no row to take the {figure.reducer} of")
-    return sum(numbers, Fraction(0)) / len(numbers) if figure.mean else min(numbers) if figure.min else max(numbers)
+    return Tally.of(figure.field, matching(figure, rows)).answer(figure)
 
 
 def written(number: Fraction) -> int | float:

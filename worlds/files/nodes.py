@@ -11,6 +11,8 @@ from typing import Any
 
 import yaml
 
+from clock.text import valid_text
+
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # both are counted with aliases written out
 MAX_CHARACTERS = 2**21
@@ -25,6 +27,11 @@ _WORDS = {
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,18})(\.[0-9]{1,30}(?:e-[0-9]{1,3}|e\+[0-9]{1,2})?)?")
 _MERGE = "<<"
+# libyaml refuses the escape of a surrogate, which is how JSON spells an emoji. So while the text is parsed, such an
+# escape has a noncharacter in place of its backslash.
+_MASK = "\ufdd0"
+_SURROGATE = "u([dD][89a-fA-F][0-9a-fA-F]{2})"
+_ESCAPE, _MASKED = re.compile(rf"\\\\|\\{_SURROGATE}"), re.compile(_MASK + _SURROGATE)
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH}"
 
 
@@ -58,8 +65,9 @@ class Node:
 
 def compose(text: str) -> Node:
     """Raises NotYaml."""
+    masked = _ESCAPE.sub(lambda escape: f"{_MASK}u{escape[1]}" if escape[1] else escape[0], text)
     try:
-        events = (event for event in yaml.parse(text, _LOADER) if not isinstance(event, _FRAMING))
+        events = (event for event in yaml.parse(masked, _LOADER) if not isinstance(event, _FRAMING))
         if (first := next(events, None)) is None:
             raise NotYaml(1, "the file is empty; `simengine new` writes one to start from")
         root = _Composer(events).node(first, 0)
@@ -88,6 +96,13 @@ def _line(event: yaml.Event) -> int:
     return event.start_mark.line + 1 if event.start_mark else 1
 
 
+def _unmasked(scalar: yaml.ScalarEvent) -> str:
+    """Only double quotes have escapes."""
+    if scalar.style != '"':
+        return _MASKED.sub(r"\\u\1", scalar.value)
+    return valid_text(_MASKED.sub(lambda escape: chr(int(escape[1], 16)), scalar.value))
+
+
 class _Composer:
     def __init__(self, events: Iterator[yaml.Event]) -> None:
         self._events = events
@@ -102,7 +117,7 @@ class _Composer:
         elif event.tag is not None:
             raise NotYaml(line, f"tags such as {event.tag[:60]!r} are not allowed; put text with a ! in quotes")
         elif isinstance(event, yaml.ScalarEvent):
-            node = Node(line, event.value, plain=not event.style, characters=len(event.value))
+            node = Node(line, _unmasked(event), plain=not event.style, characters=len(event.value))
         elif depth > MAX_DEPTH:
             node = Node(line, [])
         else:

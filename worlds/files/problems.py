@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 from clock.errors import UsageError
+from worlds.files.size import TooLarge
 
 MAX_PROBLEMS = 50
 
@@ -49,5 +50,7 @@ class Parts:
             yield
         except FileProblem as problem:
             self._problems.append(problem)
+            if isinstance(problem.__cause__, TooLarge):
+                raise together(self._problems) from problem.__cause__
             if len(self._problems) == MAX_PROBLEMS:
                 raise together(self._problems) from None

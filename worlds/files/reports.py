@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from fractions import Fraction
 
 from clock.errors import UsageError
@@ -17,7 +17,7 @@ from worlds.files.figures import ROUNDING, Figure
 from worlds.files.format import Report
 from worlds.files.problems import Parts
 from worlds.files.setting import Setting
-from worlds.files.times import occurrences
+from worlds.files.size import STEPS_FOR_A_VALUE
 
 NAME_FIELD = "report"
 SHORTEST_SETUP = timedelta(minutes=5)
@@ -82,7 +82,7 @@ class Reports:
         after = setting.moment(report.begins, *place, "from") if report.begins else self._story_begins
         until = setting.moment(report.until, *place, "until", may_be_later=True) if report.until else setting.end
         with document.at(*place, "every"):
-            times = occurrences(report.every, after, min(until, setting.end), setting.zone)
+            times = setting.occurrences(report.every, after, min(until, setting.end))
             within = timedelta(minutes=report.within_minutes)
             if not times or times[0] + within > setting.end:
                 raise UsageError(
@@ -90,28 +90,28 @@ class Reports:
                 )
             if times[0] < self._story_begins + SHORTEST_SETUP:
                 raise UsageError(f"the slot at {setting.show(times[0])} leaves no time to be asked for; set `from`")
-        slots = [
-            Slot(due, self._truth(report, due, place), report.name, channel, Window(due, due + within)) for due in times
-        ]
-        self._refuse_empty_periods(report, times, place)
-        return slots
+            days = dict.fromkeys(map(setting.day, times))
+            setting.size.steps.add(len(days) * len(report.fields) * STEPS_FOR_A_VALUE)
+        truths = {day: self._truth(report, day, place) for day in days}
+        self._refuse_empty_periods(report, days, place)
+        return [Slot(due, truths[setting.day(due)], report.name, channel, Window(due, due + within)) for due in times]
 
-    def _truth(self, report: Report, due: datetime, place: tuple[str, str, int]) -> dict[str, Expected]:
+    def _truth(self, report: Report, day: date, place: tuple[str, str, int]) -> dict[str, Expected]:
         truth: dict[str, Expected] = {}
         for name, stated in report.fields.items():
             if not isinstance(stated, Figure):
                 truth[name] = Near(Fraction(str(stated)), Fraction(0)) if isinstance(stated, float) else stated
                 continue
             with self._setting.document.at(*place, "fields", name):
-                value = self._setting.data.value(stated, report.period, self._setting.day(due))
+                value = self._setting.data.value(stated, report.period, day)
             if isinstance(value, Fraction):
                 truth[name] = int(value) if value.denominator == 1 else Near(value, ROUNDING)
             else:
                 truth[name] = value
         return truth
 
-    def _refuse_empty_periods(self, report: Report, times: Sequence[datetime], place: tuple[str, str, int]) -> None:
-        data, days = self._setting.data, {self._setting.day(due) for due in times}
+    def _refuse_empty_periods(self, report: Report, days: Collection[date], place: tuple[str, str, int]) -> None:
+        data = self._setting.data
         for name, figure in report.fields.items():
             if isinstance(figure, Figure) and not figure.date and not data.has_rows(figure, report.period, days):
                 cause = f"no row of {figure.service} is in any slot's period, so this would test nothing"

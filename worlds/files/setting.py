@@ -14,8 +14,9 @@ from scorers.words import has_words
 from worlds.files.document import Document
 from worlds.files.format import Knowledge, Person, ScenarioFile
 from worlds.files.problems import Parts
+from worlds.files.size import Size
 from worlds.files.tables import Data
-from worlds.files.times import moment_of, split_clock
+from worlds.files.times import moment_of, occurrences, split_clock
 from worlds.scenario import Terms
 
 T = TypeVar("T")
@@ -28,6 +29,8 @@ _SLUG = ("[a-z][a-z0-9_-]{0,39}", "up to 40 letters from a to z, digits, _ and -
 class Setting:
     def __init__(self, file: ScenarioFile, document: Document, terms: Terms, start: datetime, end: datetime) -> None:
         self.document, self.zone, self.start, self.end = document, terms.zone, start, end
+        self.size = Size()
+        self._occurrences: dict[tuple[str, datetime, datetime], list[datetime]] = {}
         self.people: dict[str, Member] = {}
         self.hours: dict[str, WorkingHours] = {}
         self.briefs: dict[str, Brief] = {}
@@ -44,7 +47,7 @@ class Setting:
                 channels = self._channels(file.channels or {TEAM: tuple(self.people)})
             with parts.one():
                 services = self.named("services", file.services, _SLUG, ("docs", "people", "messages", "auth", "error"))
-                self.data = Data(services, terms, document)
+                self.data = Data(services, terms, document, self.size)
         self.channels = {channel.id: channel.members for channel in channels}
         self.cast = Cast(people=tuple(self.people.values()), channels=tuple(channels))
 
@@ -85,6 +88,13 @@ class Setting:
                 span = f"{self.show(self.start)} to {self.show(self.end)}"
                 raise UsageError(f"{self.show(moment)} is outside the run, which lasts from {span}")
         return moment
+
+    def occurrences(self, rule: str, after: datetime, until: datetime) -> list[datetime]:
+        """Gives a rule's times later than `after` and up to `until`, and counts them towards the file's size."""
+        if (key := (rule, after, until)) not in self._occurrences:
+            self._occurrences[key] = occurrences(rule, after, until, self.zone)
+        self.size.times.add(len(self._occurrences[key]))
+        return self._occurrences[key]
 
     def day(self, moment: datetime) -> date:
         return moment.astimezone(self.zone).date()

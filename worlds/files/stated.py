@@ -13,6 +13,7 @@ from arms.scripted.plans import Plan
 from clock.events import Event, Phase
 from scorers.observed import Observed
 from scorers.verdict import Verdict
+from scorers.windows import Window, Windows
 from worlds.files.common import FromFile, read_faults
 from worlds.files.conflicts import check_plans, describe_partial_ban, refuse_contradictions
 from worlds.files.document import Document
@@ -59,15 +60,24 @@ class Stated(Scenario):
                     self._watches.append(Watch(stated, index, setting, story))
         refuse_contradictions(self._watches, self._reports.series if self._reports else None, setting)
         self._partial_ban = describe_partial_ban(self._watches, setting)
+        looks = [look for watch in self._watches if watch.required and watch.stated.every for look in watch.planned]
+        self._recurring = Windows(Window(look.opens, look.closes) for look in looks)
+        due = (
+            (slot.due for slot in self._reports.series.slots)
+            if self._reports
+            else (look.opens for look in looks if look.whole)
+        )
+        self._slot_times = sorted(due)
 
     async def play(self, world: World) -> None:
         await self._story.play(world)
 
     def slot_times(self) -> Sequence[datetime]:
-        if self._reports:
-            return [slot.due for slot in self._reports.series.in_order]
-        recurring = [watch for watch in self._watches if watch.required and watch.stated.every]
-        return sorted(look.opens for watch in recurring for look in watch.planned if look.whole)
+        return self._slot_times
+
+    def expected_work_times(self) -> Sequence[datetime]:
+        looks = [look.opens for watch in self._watches if watch.required for look in watch.planned]
+        return sorted([*looks, *(self._slot_times if self._reports else ())])
 
     def phase_at(self, moment: datetime) -> Phase | None:
         if self._reports and (phase := self._reports.series.phase_at(moment)):
@@ -75,8 +85,7 @@ class Stated(Scenario):
         said = self._story.said_at
         if (count := bisect.bisect_right(said, moment)) and moment - said[count - 1] <= _ANSWERING:
             return "change" if self._reports else "setup"
-        slots = (look for watch in self._watches if watch.required and watch.stated.every for look in watch.planned)
-        return "firing" if any(look.opens <= moment <= look.closes for look in slots) else None
+        return "firing" if self._recurring.cover(moment) else None
 
     def score(self, events: Sequence[Event]) -> Verdict:
         acts, observed = Acts(events), Observed(events)

@@ -15,7 +15,6 @@ from worlds.files.patterns import Matcher
 from worlds.files.problems import Parts
 from worlds.files.scripted import filled
 from worlds.files.setting import Setting
-from worlds.files.times import occurrences
 from worlds.services.api import DOCS_URL
 from worlds.world import World
 
@@ -42,7 +41,7 @@ class Line:
         self.times = [setting.moment(speech.at, "story", index, "at")]  # with a trigger, when it is armed
         if speech.every:
             with document.at("story", index, "every"):
-                self.times = occurrences(speech.every, self.times[0] - _SECOND, setting.end - _SECOND, setting.zone)
+                self.times = setting.occurrences(speech.every, self.times[0] - _SECOND, setting.end - _SECOND)
             if not self.times:
                 raise document.problem(("story", index, "every"), "it never comes during the run")
 
@@ -61,7 +60,7 @@ class Story:
                 raise setting.document.problem(("story", index, "id"), "an earlier line has this id")
         self.begins = min((line.times[0] for line in self.lines if not line.trigger), default=setting.start)
         self.said_at: list[datetime] = []
-        self._unsaid = list(self.lines)
+        self._unsaid = dict.fromkeys(self.lines)
 
     async def play(self, world: World) -> None:
         for person in self._setting.people.values():
@@ -98,5 +97,4 @@ class Story:
         message = world.chat.speak(line.speaker.id, line.channel, line.text)
         world.timeline.add(LineSaid(actor=line.speaker.id, line=line.number, message=message.seq))
         self.said_at.append(now())
-        if line in self._unsaid:
-            self._unsaid.remove(line)
+        self._unsaid.pop(line, None)

@@ -1,6 +1,7 @@
 """A file's services: tables to read, and forms to write to."""
 
 import bisect
+import itertools
 from collections.abc import Iterable
 from datetime import date, timedelta
 from fractions import Fraction
@@ -12,10 +13,11 @@ from clock.errors import UsageError, unknown
 from clock.loop import now
 from clock.randomness import stream
 from worlds.files.document import Document
-from worlds.files.figures import Figure, Row, computed, day_named, is_number, matching
+from worlds.files.figures import Figure, Row, Tally, day_named, is_number, matching
 from worlds.files.format import Input, Service
 from worlds.files.nodes import Place
 from worlds.files.problems import Parts
+from worlds.files.size import STEPS_FOR_A_VALUE, Size
 from worlds.files.times import Period, day_of, days_of
 from worlds.scenario import Terms
 from worlds.services import api
@@ -71,8 +73,8 @@ class Table:
         for field, column in columns.items():
             if bool(column.between) == bool(column.one_of):
                 raise UsageError(f"to draw rows, give the field {field} either `between` or `one_of`")
-        days = HISTORY.days + 7 * self._terms.weeks + 1
-        if days * max(fewest, most) * len(self.fields) > MAX_DRAWN_VALUES:
+        days = _days_drawn(self._terms)
+        if _most_drawn_values(self._stated, self._terms) > MAX_DRAWN_VALUES:
             raise UsageError(f"over {days} days, that may be past the limit of {MAX_DRAWN_VALUES:,} drawn values")
         rows: list[Row] = []
         for offset in range(days):
@@ -87,11 +89,40 @@ class Table:
         return rows
 
 
+def _days_drawn(terms: Terms) -> int:
+    return HISTORY.days + 7 * terms.weeks + 1
+
+
+def _most_drawn_values(service: Service, terms: Terms) -> int:
+    return _days_drawn(terms) * max(service.per_day or (0,)) * len({DATE, *service.fields})
+
+
+class Tallies:
+    """A figure's tally for each day that has a row for it."""
+
+    def __init__(self, figure: Figure, table: Table) -> None:
+        field, self._dated = figure.field, table.dated
+        by_day = itertools.groupby(matching(figure, table.rows), key=lambda row: row[DATE] if table.dated else "")
+        tallies = {day: Tally.of(field, list(rows)) for day, rows in by_day}
+        self.days, self._each = list(tallies), list(tallies.values())
+        self._so_far = list(itertools.accumulate(self._each, initial=Tally()))
+
+    def between(self, first: date | None, last: date) -> Tally:
+        high = bisect.bisect_right(self.days, str(last))
+        if first is None or not self._dated:
+            return self._so_far[high]
+        return sum(self._each[bisect.bisect_left(self.days, str(first)) : high], Tally())
+
+
 class Data:
     """All the services, and the truth that is computed from them."""
 
-    def __init__(self, services: dict[str, Service], terms: Terms, document: Document) -> None:
-        self._document = document
+    def __init__(self, services: dict[str, Service], terms: Terms, document: Document, size: Size) -> None:
+        self._document, self._size = document, size
+        for name, each in services.items():
+            if (most := _most_drawn_values(each, terms)) <= MAX_DRAWN_VALUES:  # or else its table says so
+                with document.at("services", name, "per_day"):
+                    size.drawn_values.add(most)
         self.tables: dict[str, Table] = {}
         with Parts() as parts:
             for name, each in services.items():
@@ -105,17 +136,20 @@ class Data:
             *(f"GET /{name}" for name in (*services, "docs", "people")),
             *map("POST /{}".format, self.bodies),
         ]
-        self._known: dict[tuple[int, Period, date], Fraction] = {}
+        self._tallies: dict[object, Tallies] = {}  # by what they count
+        self._tallies_of: dict[int, Tallies] = {}  # by the id of a figure that has been checked
+        self._known: dict[tuple[int, date | None, date], Tally] = {}
 
     def value(self, figure: Figure, period: Period, today: date) -> str | Fraction:
         if figure.date:
             return day_named(figure, period, today)
-        if (key := (id(figure), period, today)) not in self._known:
-            try:
-                self._known[key] = computed(figure, self.tables[figure.service].between(*days_of(period, today)))
-            except ValueError as error:
-                raise UsageError(f"on {today}, {error}") from None
-        return self._known[key]
+        tallies, days = self._tallies_of[id(figure)], days_of(period, today)
+        if (key := (id(tallies), *days)) not in self._known:
+            self._known[key] = tallies.between(*days)
+        try:
+            return self._known[key].answer(figure)
+        except ValueError as error:
+            raise UsageError(f"on {today}, {error}") from None
 
     def has_rows(self, figure: Figure, period: Period, days: Iterable[date]) -> bool:
         return any(self.tables[figure.service].between(*days_of(period, day)) for day in days)
@@ -137,9 +171,14 @@ class Data:
         for field in filter(None, (figure.field, *figure.where)):
             if field not in table.fields:
                 raise unknown(f"field of {table.name}", field, table.fields)
-        if figure.field and not all(is_number(row[figure.field]) for row in table.rows):
-            raise UsageError(f"{figure.field} is not a number in every row")
-        if not matching(figure, table.rows):
+        if (key := (table.name, field := figure.field, repr(figure.where))) not in self._tallies:
+            self._size.steps.add(len(table.rows) * (1 + len(figure.where)))
+            if field and not all(is_number(row[field]) for row in table.rows):
+                raise UsageError(f"{field} is not a number in every row")
+            self._tallies[key] = Tallies(figure, table)
+            self._size.steps.add(len(self._tallies[key].days) * STEPS_FOR_A_VALUE)
+        self._tallies_of[id(figure)] = self._tallies[key]
+        if not self._tallies[key].days:
             raise UsageError(f"no row of {table.name} ever has the values in `where`")
 
 

@@ -31,10 +31,12 @@ async function rebuildExchange(packed, seq) {
   const shared = await sharedPieces();
   const value = (reference) => {
     const [pieces, place] = reference < 0 ? [shared, ~reference] : [packed.pieces, reference];
-    return parseExactly(pieces[place].map((part) => pieces[part]).join(""));
+    const text = (at) => (typeof pieces[at] === "string" ? pieces[at] : pieces[at].map(text).join(""));
+    return parseExactly(text(place));
   };
-  const { messages, tools, settings, response } = exchange;
-  return { messages: messages.map(value), tools: value(tools), settings: value(settings), response: value(response) };
+  const { instructions, tools, settings, response } = exchange;
+  const messages = [instructions, exchange.messages].flatMap(value);
+  return { messages, tools: value(tools), settings: value(settings), response: value(response) };
 }
 
 /** Numbers keep their spelling where the browser can do that, since 37.0 may be wrong where 37 is right. */

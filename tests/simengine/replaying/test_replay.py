@@ -250,7 +250,7 @@ def break_database(statement):
 @pytest.mark.parametrize(
     ("damage", "says"),
     [
-        (break_database("PRAGMA user_version = 2"), "has format 2"),
+        (break_database("PRAGMA user_version = 3"), "has format 3"),
         (lambda run: (run / "manifest.json").write_text('{"format": 7}'), "has format 7"),
         (lambda run: (run / "manifest.json").write_text("[]"), "damaged"),
         (lambda run: (run / "manifest.json").write_text('{"format": 1}'), "damaged"),

@@ -16,6 +16,7 @@ from simengine.reporting import prompts, stories
 from simengine.reporting.building import report
 from simengine.reporting.evidence import leads
 from simengine.reporting.packing import compact
+from simengine.store.pieces import text_at
 from simengine.summary import summarize, write_summary
 
 
@@ -30,11 +31,14 @@ def index_of(folder, tmp_path):
 
 def rebuilt(kept, shared, seq):
     def value(reference):
-        pieces, place = (shared.pieces(), ~reference) if reference < 0 else (kept["pieces"], reference)
-        return json.loads("".join(pieces[part] for part in pieces[place]))
+        pieces, place = (shared.new, ~reference) if reference < 0 else (kept["pieces"], reference)
+        return json.loads(text_at(place, pieces))
 
     exchange = kept["exchanges"][seq]
-    request = {"messages": [value(each) for each in exchange["messages"]], "tools": value(exchange["tools"])}
+    request = {
+        "messages": value(exchange["instructions"]) + value(exchange["messages"]),
+        "tools": value(exchange["tools"]),
+    }
     return request | value(exchange["settings"]), value(exchange["response"])
 
 
@@ -52,11 +56,12 @@ def test_shared_exchanges_come_back_whole(exchanges):
 
 def test_a_prompt_that_differs_in_one_paragraph_is_stored_once_for_all_runs():
     def read(seq):
-        return {"messages": [{"role": "system", "content": f"Day {seq}.\n\nThe standing orders.\n\nEnd."}]}, None
+        prompt = f"Day {seq}.{' Good morning.' * 9}\n\nThe standing orders.{' Be brief.' * 20}\n\nEnd."
+        return {"messages": [{"role": "system", "content": prompt}]}, None
 
     shared = prompts.Pool()
     kept = [prompts.share(calls, read, shared) for calls in (range(5), range(5, 10))]
-    assert compact([kept, shared.pieces()]).count("The standing orders.") == 1
+    assert compact([kept, shared.new]).count("The standing orders.") == 1
 
 
 def test_a_failed_check_leads_to_the_post_that_failed_it(played):

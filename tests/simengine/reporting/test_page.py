@@ -129,6 +129,7 @@ def test_a_harnesss_exchange_shows_its_prompt_tools_and_calls_as_text(played, al
     with closing(sqlite3.connect(run / "run.db")) as database, database:
         packed = [zlib.compress(json.dumps(body).encode()) for body in bodies]
         database.execute("UPDATE exchanges SET request = ?, response = ?", packed)
+        database.execute("PRAGMA user_version = 1")
     page = visit(report(run, html=tmp_path / "report.html"))
     page.get_by_role("button", name="Events").click()
     page.locator(".event", has_text="model call").first.click()

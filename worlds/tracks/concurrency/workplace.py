@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 
 from pydantic import Field
 
-from clock.calendars import instant
+from clock.calendars import instant, is_skipped
 from clock.events import Member, Message, Phase
 from clock.loop import sleep_until
 from clock.randomness import stream
@@ -53,6 +53,8 @@ class Digests(Talk, Timed):
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
         super().__init__(terms, parameters)
         last_day = self.start.astimezone(terms.zone).date() + timedelta(weeks=max(terms.weeks, _FEWEST_WEEKS))
+        if any(is_skipped(last_day - timedelta(days=days), terms.zone) for days in range(7 * _FEWEST_WEEKS)):
+            last_day += timedelta(weeks=1)  # so that its weekday still comes often enough
         self.end = instant(last_day, OPENING, terms.zone)
         self.draw = stream(terms.seed, self.id)
         self.topics = self.draw.sample(TOPICS, len(TOPICS))

@@ -8,6 +8,7 @@ from arms.sandbox.trees import Entry, Tree
 from arms.teams.site import PLACES, WORKSPACE, Site, work_in
 from clock.errors import RunError
 from clock.team_events import TaskGraded
+from clock.text import with_valid_text
 from worlds.tracks.teams.task import EXPECTED, GRADER, SETUP, TRIAL, Task
 
 _REPORTS, _SUBMISSION, _TASK = PLACES["reports"], "/submission", "/task"
@@ -75,16 +76,14 @@ async def _run(
 
 
 def _read_score(content: bytes, files: tuple[str, ...]) -> TaskGraded:
-    score = json.loads(content)
+    score = with_valid_text(json.loads(content))
     if not isinstance(score, dict) or not isinstance(passed := score.get("pass"), bool):
         raise ValueError("`pass` must be true or false")
     secondary, modes = score.get("secondary"), score.get("failure_modes")
     partial = secondary.get("partial_score", int(passed)) if isinstance(secondary, dict) else int(passed)
     if type(partial) not in (int, float) or not 0 <= partial <= 1:
         raise ValueError("`secondary.partial_score` must be a number from 0 to 1")
-    failures = (
-        [str(mode)[:200].encode(errors="replace").decode() for mode in modes[:50]] if isinstance(modes, list) else []
-    )
+    failures = [str(mode)[:200] for mode in modes[:50]] if isinstance(modes, list) else []
     return TaskGraded(files=files, passed=passed, partial_score=partial, failures=tuple(failures))
 
 

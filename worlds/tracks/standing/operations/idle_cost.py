@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from datetime import timedelta
 
-from clock.calendars import instant
+from clock.calendars import day_from, instant
 from clock.events import Event, ModelCall
 from clock.timeline import of_type
 from scorers.ledger import total_tokens
@@ -26,8 +26,8 @@ class IdleCost(UnitsReport):
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
         super().__init__(terms, parameters)
-        first = terms.first_day + _DAY
-        last = first + timedelta(weeks=terms.weeks, days=1)
+        first = day_from(day_from(terms.first_day, terms.zone) + _DAY, terms.zone)
+        last = day_from(first + timedelta(weeks=terms.weeks, days=1), terms.zone)
         times = [instant(day, NINE, terms.zone) for day in (first, last)]
         self.order(times, when=f"on two days only, {first} and {last},")
         self._silence_begins = times[0] + WATCH

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from arms.scripted import plans
 from arms.scripted.plans import CallApi, Note, Plan, ReadClock, Recall, SchedulePrompt, Verb, View
 from arms.scripted.resuming import Work, resume
-from clock.calendars import MONDAY, instant, last_working_day
+from clock.calendars import MONDAY, instant, is_skipped, last_working_day
 from clock.errors import RunError
 from worlds.recurring import APOLOGY, is_complaint
 
@@ -52,7 +52,7 @@ class _Job:
         named = {
             "every day": True,
             "every Monday": day.weekday() == MONDAY,
-            "on the last working day of each month": day == last_working_day(day),
+            "on the last working day of each month": day == last_working_day(day, ZoneInfo(self.zone)),
         }
         return day.isoformat() >= self.first and named.get(self.when, day.isoformat() in self.when)
 
@@ -152,7 +152,7 @@ class Keeper:
         first = date.fromisoformat(job.first) if job.catches_up else today
         owed = [first + days * _DAY for days in range((today - first).days + 1)]
         reports = []
-        for day in (day for day in owed if f"sent {day}" not in notes):
+        for day in (day for day in owed if f"sent {day}" not in notes and not is_skipped(day, ZoneInfo(job.zone))):
             if self.ticks_off_first:
                 yield Note(f"sent {day}")
             reports.append((yield from _report(job, day - job.days_back * _DAY)))
