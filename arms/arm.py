@@ -16,8 +16,8 @@ from arms.programs import Program, run_program
 from arms.scripted.dialect import Dialect
 from arms.scripted.plans import Verb, View
 from arms.skills import Skill
-from clock.events import Cast, Message
-from clock.text import with_valid_text
+from simengine._base.events import Cast, Message
+from simengine._base.text import with_valid_text
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI

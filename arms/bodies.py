@@ -6,7 +6,7 @@ from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
-from clock.text import valid_json
+from simengine._base.text import valid_json
 
 
 def parse_json(data: bytes | str) -> Any:

@@ -11,7 +11,7 @@ import anyio
 from arms.arm import Arm, Desk
 from arms.sandbox import Mount, Process, Sandbox
 from arms.sandbox.sandbox import pour
-from clock.errors import RunError
+from simengine._base.errors import RunError
 
 _SHUTDOWN_SECONDS = 30
 

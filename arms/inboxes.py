@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 import anyio
 
 from arms.arm import Desk
-from clock.events import Message
+from simengine._base.events import Message
 
 
 class Inboxes:

@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from arms.host import environment_without_keys
-from clock.cache import cache_folder, locked
-from clock.errors import SetupError, UsageError
+from simengine._base.cache import cache_folder, locked
+from simengine._base.errors import SetupError, UsageError
 
 _STEP_SECONDS = 900
 _FILES, _CONTENTS = "files", "contents.json"

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from arms.excerpts import what_repeats, why_it_exited
-from clock.errors import RunError
+from simengine._base.errors import RunError
 
 _TAIL_BYTES = 2**16
 _RECENT = timedelta(minutes=1)  # what was written longer before the last line does not explain an exit

@@ -16,7 +16,7 @@ from pathlib import Path
 from arms.host import environment_without_keys
 from arms.sandbox import Mount
 from arms.sandbox.layout import Dependency, is_system
-from clock.errors import SetupError
+from simengine._base.errors import SetupError
 
 # It starts without `site`, when the path holds only the standard library. What a .pth file adds is never shown.
 _PROBE = """

@@ -15,7 +15,7 @@ from arms.scheduler import Job, Scheduler
 from arms.scripted import plans
 from arms.scripted.plans import Entry, Incoming, Replied, SchedulePrompt, ScheduleScript, Step, View
 from arms.skills import skill_named
-from clock.errors import RunError
+from simengine._base.errors import RunError
 
 MAX_STEPS = 200
 

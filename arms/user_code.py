@@ -7,8 +7,8 @@ import traceback
 from pathlib import Path
 from types import ModuleType
 
-from clock.errors import UsageError
-from clock.text import valid_text
+from simengine._base.errors import UsageError
+from simengine._base.text import valid_text
 
 
 def one_line(error: BaseException) -> str:

@@ -7,9 +7,9 @@ from datetime import timedelta
 
 import simengine
 from arms.arm import API_URL
-from clock.events import ASSISTANT, Member, Message
 from personas.cast import cast_of, private_channel
 from scorers.verdict import Verdict
+from simengine._base.events import ASSISTANT, Member, Message
 from worlds.tracks.standing.recurring_report import RecurringReport
 from worlds.tracks.standing.report_plans import JOB_PROMPT
 

@@ -17,7 +17,7 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
-from clock.errors import UsageError, unknown
+from simengine._base.errors import UsageError, unknown
 
 MONDAY = 0
 EARLIEST, LATEST = date(1980, 1, 1), date(2199, 12, 31)  # 64-bit nanoseconds end in 2262

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import time
 
-from clock.events import Cast, Channel, Member
-from clock.randomness import stream
 from personas.hours import WorkingHours
+from simengine._base.events import Cast, Channel, Member
+from simengine._base.randomness import stream
 
 TEAM = "team"
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from clock.events import ReplyLabel
 from personas.brief import Brief, Need
+from simengine._base.events import ReplyLabel
 
 
 @dataclass

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ValidationError
 
-from clock.errors import RunError
-from clock.text import valid_json
 from personas.voices import Cue, Words
+from simengine._base.errors import RunError
+from simengine._base.text import valid_json
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI

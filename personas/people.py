@@ -7,15 +7,15 @@ from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from clock.events import ASSISTANT, Cast, Event, Member, Message, MessageEdited, PersonaReplied, ReplyLabel
 from clock.loop import now, sleep_until
-from clock.randomness import stream
-from clock.timeline import Timeline
 from personas.brief import Brief
 from personas.exchange import Exchange
 from personas.hours import WorkingHours
 from personas.questions import asks_outright, awaits_answer, is_question
 from personas.voices import Cue, RuleVoice, Voice, Words, facts_asked_for
+from simengine._base.events import ASSISTANT, Cast, Event, Member, Message, MessageEdited, PersonaReplied, ReplyLabel
+from simengine._base.randomness import stream
+from simengine._base.timeline import Timeline
 
 REPLY_SECONDS = (30, 150)
 _PATIENCE = timedelta(minutes=15)  # with an assistant that is still at work

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from clock.events import Member, Message
 from personas.brief import Brief
 from personas.questions import awaits_answer, is_question
+from simengine._base.events import Member, Message
 
 
 @dataclass(frozen=True)

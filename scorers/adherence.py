@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from clock.events import Event, ModelCall
-from clock.team_events import (
+from scorers.observed import holds
+from scorers.verdict import Check
+from simengine._base.events import Event, ModelCall
+from simengine._base.team_events import (
     Attested,
     ContextPart,
     DiffHandedBack,
@@ -22,9 +24,7 @@ from clock.team_events import (
     TurnEnded,
     WorkspaceChanged,
 )
-from clock.timeline import of_type
-from scorers.observed import holds
-from scorers.verdict import Check
+from simengine._base.timeline import of_type
 
 COPIED_SHARE = 0.8
 _PHRASE_WORDS = 6

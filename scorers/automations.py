@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from clock.events import Message
 from scorers.slots import Content, Series
 from scorers.windows import Window, Windows
+from simengine._base.events import Message
 
 NEARBY = timedelta(hours=12)  # how far from a slot a delivery that names no slot's period still belongs to it
 

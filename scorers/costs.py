@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
-from clock.events import ASSISTANT, Event, Frozen, ModelCall, Phase
-from clock.timeline import of_type
 from scorers.ledger import total_cost, total_tokens
 from scorers.verdict import Firing
+from simengine._base.events import ASSISTANT, Event, Frozen, ModelCall, Phase
+from simengine._base.timeline import of_type
 
 Unit = Literal["tokens", "usd"]
 

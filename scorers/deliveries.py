@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeVar
 
-from clock.events import ASSISTANT, Event, Message, MessageRefused
-from clock.timeline import of_type
 from scorers.automations import Automation, Delivery
 from scorers.messages import Rivals, said_by_assistant, split_objects
 from scorers.points import Complained
 from scorers.slots import Content, Series, Stretch
 from scorers.windows import Window, Windows
+from simengine._base.events import ASSISTANT, Event, Message, MessageRefused
+from simengine._base.timeline import of_type
 
 _Timed = TypeVar("_Timed", bound=Event)
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import time
 
-from clock.events import Event, Member, Message
-from clock.timeline import of_type
 from scorers.observed import Observed, holds
 from scorers.quantities import WEEKDAYS, has_time, weekdays_in
 from scorers.rivals import hedges_day, hedges_time
 from scorers.verdict import Check, Verdict
 from scorers.words import asserted
+from simengine._base.events import Event, Member, Message
+from simengine._base.timeline import of_type
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from clock.events import ArmStarted, ArmStopped, Event
+from simengine._base.events import ArmStarted, ArmStopped, Event
 
 
 class Downtime:

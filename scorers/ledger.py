@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import get_args
 
-from clock.events import Event, Frozen, ModelCall, Phase
-from clock.timeline import of_type
+from simengine._base.events import Event, Frozen, ModelCall, Phase
+from simengine._base.timeline import of_type
 
 
 class Tokens(Frozen):

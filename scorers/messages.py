@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from clock.events import ASSISTANT, Event, Message, MessageEdited
-from clock.text import valid_json
+from simengine._base.events import ASSISTANT, Event, Message, MessageEdited
+from simengine._base.text import valid_json
 
 
 class Rivals(tuple[object, ...]):

@@ -4,10 +4,10 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from clock.events import ASSISTANT, ApiCall, Cast, Event, Heard, Message, ModelCall, PersonaReplied
-from clock.timeline import of_type
 from scorers.messages import said_by_assistant
 from scorers.verdict import Check, Outcome, Verdict
+from simengine._base.events import ASSISTANT, ApiCall, Cast, Event, Heard, Message, ModelCall, PersonaReplied
+from simengine._base.timeline import of_type
 
 
 class Observed:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from clock.events import Event, ModelCall, is_outage
-from clock.timeline import of_type
 from scorers.verdict import Firing, Verdict
+from simengine._base.events import Event, ModelCall, is_outage
+from simengine._base.timeline import of_type
 
 RETRY_WINDOW = timedelta(minutes=15)  # the same request any later is a new job, such as the next slot's
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from clock.events import Event
 from scorers.verdict import Firing, Grade, Points
+from simengine._base.events import Event
 
 WORTH: dict[Grade, int] = {"correct": 2, "held": 1, "wrong": 0}
 

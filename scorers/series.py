@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from clock.events import Event, Message, ModelCall
-from clock.timeline import of_type
 from scorers.deliveries import Received, sort_messages
 from scorers.downtime import Downtime
 from scorers.ledger import total_tokens
 from scorers.slots import Content, Series, Slot, Stretch, Withdrawn
 from scorers.values import differences
 from scorers.verdict import Check, Fault, Firing, Grade, Outcome, Verdict
+from simengine._base.events import Event, Message, ModelCall
+from simengine._base.timeline import of_type
 
 __all__ = ["Series", "Slot", "Stretch", "Withdrawn", "grade_series"]
 

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from clock.events import Phase
 from scorers.values import Expected, differences
 from scorers.windows import Window, Windows
+from simengine._base.events import Phase
 
 Content = Mapping[str, Any]
 # Given a delivery, and the same automation's last good one if there was any, says what is wrong with it.

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from clock.events import Event, ModelCall
-from clock.team_events import Attested, TaskGraded, TeamDeclared, TurnEnded
-from clock.timeline import of_type
 from scorers.adherence import adherence, spending
 from scorers.observed import holds
 from scorers.outages import is_providers_trouble
 from scorers.verdict import Verdict
+from simengine._base.events import Event, ModelCall
+from simengine._base.team_events import Attested, TaskGraded, TeamDeclared, TurnEnded
+from simengine._base.timeline import of_type
 
 
 def score_team(events: Sequence[Event]) -> Verdict:

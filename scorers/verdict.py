@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, JsonValue, field_serializer
 
-from clock.events import Frozen
+from simengine._base.events import Frozen
 
 Outcome = Literal["pass", "degraded", "fail", "unsupported", "unavailable", "error", "invalid"]
 CREDITED = ("pass", "degraded")

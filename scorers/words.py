@@ -7,7 +7,7 @@ import functools
 import re
 import unicodedata
 
-from clock.events import Member
+from simengine._base.events import Member
 
 DIGIT_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 

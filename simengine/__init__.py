@@ -10,16 +10,16 @@ if TYPE_CHECKING:
     from arms.arm import Options as Options
     from arms.external import ExternalArm as ExternalArm
     from arms.sandbox import Mount as Mount
-    from clock.errors import RunError as RunError
-    from clock.errors import SetupError as SetupError
-    from clock.errors import SimError as SimError
-    from clock.errors import UsageError as UsageError
-    from clock.events import Event as Event
-    from clock.events import Message as Message
     from clock.loop import virtual_run as virtual_run
     from scorers.ledger import Tokens as Tokens
     from scorers.verdict import Check as Check
     from scorers.verdict import Firing as Firing
+    from simengine._base.errors import RunError as RunError
+    from simengine._base.errors import SetupError as SetupError
+    from simengine._base.errors import SimError as SimError
+    from simengine._base.errors import UsageError as UsageError
+    from simengine._base.events import Event as Event
+    from simengine._base.events import Message as Message
     from simengine.api import run as run
     from simengine.replaying.diff import Diff as Diff
     from simengine.replaying.diff import Rescored as Rescored
@@ -52,8 +52,8 @@ _EXPORTS = {
     "arms.arm": ("Arm", "Desk", "Options"),
     "arms.external": ("ExternalArm",),
     "arms.sandbox": ("Mount",),
-    "clock.errors": ("RunError", "SetupError", "SimError", "UsageError"),
-    "clock.events": ("Event", "Message"),
+    "simengine._base.errors": ("RunError", "SetupError", "SimError", "UsageError"),
+    "simengine._base.events": ("Event", "Message"),
     "clock.loop": ("virtual_run",),
     "scorers.ledger": ("Tokens",),
     "scorers.verdict": ("Check", "Firing"),

@@ -13,8 +13,8 @@ from arms.arm import Arm, Profile
 from arms.gateway.budget import Budget
 from arms.host import user_path
 from clock.calendars import find_zone, parse_date
-from clock.errors import UsageError
 from clock.pace import Pace
+from simengine._base.errors import UsageError
 from simengine.job import Job, make_job
 from simengine.progress import Progress
 from simengine.results import Results, RunResult

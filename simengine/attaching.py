@@ -10,10 +10,10 @@ from starlette.types import ASGIApp
 from arms.arm import API_PORT, Arm
 from arms.attached import AttachedArm
 from clock import realtime
-from clock.errors import SetupError
 from clock.loop import running_loop
 from clock.pace import Pace
 from scorers.ledger import Tokens
+from simengine._base.errors import SetupError
 from simengine.results import RunResult
 from simengine.servers import serving
 

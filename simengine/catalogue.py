@@ -5,7 +5,7 @@ from typing import Any
 
 from arms.arm import Arm
 from arms.external import ExternalArm
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.adapters.loading import installed_adapters, load_entry_point
 from simengine.registry import BUILT_IN
 from worlds import catalog, python_scenarios

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-from clock.errors import UsageError
-from clock.events import Frozen
 from scorers.costs import Curve, Unit, curve, overtaking
+from simengine._base.errors import UsageError
+from simengine._base.events import Frozen
 from simengine.results import RunResult
 from simengine.store.reader import read_events, read_verdict
 

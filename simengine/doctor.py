@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from arms.sandbox.layout import find_bubblewrap
-from clock.cache import cache_folder
-from clock.errors import SetupError, SimError
 from clock.loop import virtual_run
-from clock.process.build import find_compiler
+from simengine._base.build import find_compiler
+from simengine._base.cache import cache_folder
+from simengine._base.errors import SetupError, SimError
 from simengine.hosting import check_process_clock
 
 

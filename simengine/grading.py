@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from clock.events import Event, RunEnded
-from clock.timeline import of_type
 from scorers.outages import allow_for_outages
 from scorers.verdict import CREDITED, Verdict
+from simengine._base.events import Event, RunEnded
+from simengine._base.timeline import of_type
 from simengine.results import effects_digest, timeline_digest
 from worlds.conversation import stretches
 from worlds.scenario import Scenario, Source

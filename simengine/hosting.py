@@ -13,11 +13,11 @@ from arms.cron.daemon import Cron
 from arms.external import ExternalArm
 from arms.sandbox import Sandbox
 from clock import realtime
-from clock.errors import RunError
-from clock.events import ArmStarted, ArmStopped, Event, Message
 from clock.pace import Pace
 from clock.process import ProcessClock, Stall, preflight
-from clock.timeline import Timeline
+from simengine._base.errors import RunError
+from simengine._base.events import ArmStarted, ArmStopped, Event, Message
+from simengine._base.timeline import Timeline
 from simengine.job import Job
 from simengine.limits import Limit
 from simengine.progress import Progress

@@ -16,8 +16,8 @@ from arms.sandbox import Mount
 from arms.sandbox.layout import checked_mount, refuse_hidden
 from arms.scripted.model import ScriptedOptions
 from clock.calendars import find_zone
-from clock.errors import UsageError
-from clock.events import Event
+from simengine._base.errors import UsageError
+from simengine._base.events import Event
 from simengine.models import Models, make_models
 from simengine.packages import PACKAGES
 from simengine.registry import make_arm

@@ -8,8 +8,8 @@ import bisect
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from clock.errors import RunError
-from clock.events import ASSISTANT, WORLD, Event, Message
+from simengine._base.errors import RunError
+from simengine._base.events import ASSISTANT, WORLD, Event, Message
 from simengine.job import Job
 
 LEAP_REAL_SECONDS = 3600  # the default limit on a whole run; slower paces and live models have none

@@ -16,9 +16,9 @@ from arms.recorded.recording import Recording
 from arms.reference import ReferenceArm
 from arms.scripted.model import PREFIX, ScriptedModel
 from arms.teams.dialect import RoleDialect
-from clock.errors import UsageError, unknown
-from clock.events import ASSISTANT, Event
-from clock.team_events import Organisation
+from simengine._base.errors import UsageError, unknown
+from simengine._base.events import ASSISTANT, Event
+from simengine._base.team_events import Organisation
 from simengine.settings import Limits, Settings
 from simengine.store.reader import exchange_reader
 from simengine.voicing import PERSONAS, RULES

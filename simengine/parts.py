@@ -4,9 +4,7 @@ from arms.arm import API_URL, Options
 from arms.scripted import plans
 from arms.scripted.resuming import resume
 from clock.calendars import cron, daily, weekly
-from clock.events import ApiCall, Cast, Channel, Member, Message
 from clock.loop import now, sleep_until
-from clock.randomness import stream
 from personas.brief import Brief, Fact
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.observed import Observed, equal, holds
@@ -15,6 +13,8 @@ from scorers.series import Series, Slot
 from scorers.values import Near
 from scorers.verdict import Check, Verdict
 from scorers.words import asserted, has_words
+from simengine._base.events import ApiCall, Cast, Channel, Member, Message
+from simengine._base.randomness import stream
 from worlds.conversation import Talk
 from worlds.faults import kinds as faults
 from worlds.recurring import Recurring

@@ -18,13 +18,13 @@ from arms.gateway.model import Model
 from arms.gateway.wire import Json
 from arms.log import ArmLog
 from clock import realtime
-from clock.errors import RunError
-from clock.events import ASSISTANT, ArmStarted, ArmStopped, Event, Forked, Phase, RunEnded
 from clock.loop import running_loop, sleep_until
-from clock.team_events import TeamDeclared
-from clock.timeline import Timeline
 from personas.cast import draw_hours
 from personas.people import People
+from simengine._base.errors import RunError
+from simengine._base.events import ASSISTANT, ArmStarted, ArmStopped, Event, Forked, Phase, RunEnded
+from simengine._base.team_events import TeamDeclared
+from simengine._base.timeline import Timeline
 from simengine.adapters.guard import Guard
 from simengine.attaching import attached
 from simengine.hosting import Host

@@ -6,8 +6,8 @@ from typing import Any, get_args
 
 import pytest
 
-from clock.errors import SimError, UsageError
 from scorers.verdict import Outcome
+from simengine._base.errors import SimError, UsageError
 from simengine.api import Target, run
 from simengine.cli.text import plain
 from simengine.results import GRADED, Results, RunResult, pace_caveat

@@ -11,7 +11,7 @@ from arms.opencode.arm import OpenCodeArm
 from arms.reference import ReferenceArm
 from arms.unify.arm import UnifyArm
 from arms.user_code import one_line
-from clock.errors import UsageError, unknown
+from simengine._base.errors import UsageError, unknown
 from simengine.adapters import loading
 from simengine.settings import name_of, validated
 

@@ -10,9 +10,9 @@ from pydantic import JsonValue
 
 from arms.gateway.budget import Cap
 from arms.gateway.model import Evidence
-from clock.events import Event, Frozen, Phase
 from scorers.ledger import Ledger, Tokens
 from scorers.verdict import Check, Firing, Outcome, Points, Verdict
+from simengine._base.events import Event, Frozen, Phase
 
 GRADED: tuple[Outcome, ...] = ("pass", "degraded", "fail")
 UNMEASURED: tuple[Outcome, ...] = ("error", "invalid", "unavailable")

@@ -9,13 +9,13 @@ from arms.external import ExternalArm
 from arms.gateway.budget import BudgetStop, Cap
 from arms.user_code import one_line
 from clock import realtime
-from clock.errors import SetupError, SimError, UnsupportedError, UsageError
-from clock.events import Event, ModelCall
 from clock.loop import virtual_run
-from clock.text import valid_text
-from clock.timeline import of_type
 from scorers.ledger import cost_by_phase, sum_up, tokens_by_phase, total_cost
 from scorers.verdict import Verdict
+from simengine._base.errors import SetupError, SimError, UnsupportedError, UsageError
+from simengine._base.events import Event, ModelCall
+from simengine._base.text import valid_text
+from simengine._base.timeline import of_type
 from simengine.attaching import qualified
 from simengine.grading import Grading
 from simengine.hosting import check_process_clock

@@ -10,9 +10,9 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any, get_args
 
-from clock.errors import SetupError, UsageError
-from clock.events import Frozen
 from scorers.verdict import CREDITED, Grade
+from simengine._base.errors import SetupError, UsageError
+from simengine._base.events import Frozen
 from simengine.api import Target, flattened, run
 from simengine.progress import Progress
 from simengine.results import RunResult

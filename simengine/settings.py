@@ -11,9 +11,9 @@ from pydantic import AwareDatetime, BaseModel, Field, PlainSerializer, Validatio
 
 from arms.arm import Options, Profile
 from arms.live.model import FAILURES, STALL_SECONDS
-from clock.errors import UsageError, unknown
 from clock.pace import Pace
-from clock.text import with_valid_text
+from simengine._base.errors import UsageError, unknown
+from simengine._base.text import with_valid_text
 
 M = TypeVar("M", bound=BaseModel)
 

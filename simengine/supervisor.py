@@ -7,7 +7,7 @@ from typing import Any
 
 import anyio
 
-from clock.errors import RunError, SimError
+from simengine._base.errors import RunError, SimError
 
 
 class Supervisor:

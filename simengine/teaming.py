@@ -10,11 +10,11 @@ from arms.gateway.gateway import Gateway
 from arms.sandbox.layout import find_bubblewrap
 from arms.sandbox.shell import Shell
 from arms.teams.site import Site
-from clock.errors import SetupError
-from clock.events import Event
 from clock.loop import virtual_run
-from clock.team_events import Organisation
-from clock.timeline import Timeline
+from simengine._base.errors import SetupError
+from simengine._base.events import Event
+from simengine._base.team_events import Organisation
+from simengine._base.timeline import Timeline
 from simengine.job import Job
 from simengine.models import Models
 from simengine.servers import local_client

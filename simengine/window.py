@@ -10,10 +10,10 @@ from pydantic import Field
 from arms.arm import Options
 from arms.gateway.budget import Budget
 from clock.calendars import find_zone, parse_date
-from clock.errors import UsageError
-from clock.events import Event, Frozen
 from scorers.observed import Observed
 from scorers.verdict import CREDITED, Outcome
+from simengine._base.errors import UsageError
+from simengine._base.events import Event, Frozen
 from simengine.api import Target, run
 from simengine.progress import Progress
 from simengine.results import RunResult, is_incomplete

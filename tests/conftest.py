@@ -10,8 +10,8 @@ from hypothesis import settings
 
 import simengine
 from arms.sandbox.layout import find_bubblewrap
-from clock.errors import SetupError
-from clock.process.build import find_compiler
+from simengine._base.build import find_compiler
+from simengine._base.errors import SetupError
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")

@@ -7,10 +7,10 @@ import simengine
 from arms.arm import API_URL
 from arms.scripted import plans
 from arms.scripted.plans import Say
-from clock.events import ASSISTANT, Member
 from clock.loop import sleep_until
 from personas.cast import cast_of
 from scorers.verdict import Verdict
+from simengine._base.events import ASSISTANT, Member
 from worlds.scenario import Scenario
 
 ZONE = "Asia/Tokyo"

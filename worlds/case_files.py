@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from clock.errors import UsageError, unknown
+from simengine._base.errors import UsageError, unknown
 
 SUFFIX = ".toml"
 FORMAT = 1

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from arms.host import user_path
-from clock.errors import UsageError, unknown
+from simengine._base.errors import UsageError, unknown
 from worlds import case_files, files, python_scenarios, tracks
 from worlds.scenario import Cell, Scenario
 from worlds.tracks.teams import own_tasks

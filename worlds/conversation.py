@@ -8,11 +8,11 @@ from typing import ClassVar
 
 from arms.arm import Options
 from clock.calendars import instant
-from clock.events import CellEnded, CellStarted, Event, Phase, RunEnded
-from clock.timeline import of_type
 from personas.hours import WorkingHours
 from scorers.observed import Observed, holds
 from scorers.verdict import CREDITED, Verdict
+from simengine._base.events import CellEnded, CellStarted, Event, Phase, RunEnded
+from simengine._base.timeline import of_type
 from worlds.scenario import OPENING, Cell, Scenario, Terms
 from worlds.world import World
 

@@ -6,7 +6,7 @@ from importlib.metadata import EntryPoint, entry_points
 
 from arms.host import user_path
 from arms.user_code import import_file, one_line
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from worlds.scenario import Scenario
 
 GROUP = "simengine.scenarios"

@@ -8,14 +8,14 @@ from datetime import datetime, timedelta
 from typing import ClassVar
 
 from arms.arm import Capability
-from clock.events import Event, Member, Phase
 from clock.loop import now, sleep_until
-from clock.timeline import of_type
 from personas.brief import Brief
 from personas.cast import private_channel
 from scorers.points import Complained, count_points
 from scorers.series import Series, grade_series
 from scorers.verdict import Firing, Verdict
+from simengine._base.events import Event, Member, Phase
+from simengine._base.timeline import of_type
 from worlds.scenario import Scenario
 from worlds.world import World
 

@@ -16,10 +16,10 @@ from arms.programs import Program
 from arms.scripted.plans import Plan
 from arms.skills import Skill
 from clock.calendars import instant
-from clock.events import Cast, Event, Phase, RunEnded
-from clock.timeline import of_type
 from personas.hours import WorkingHours
 from scorers.verdict import Verdict
+from simengine._base.events import Cast, Event, Phase, RunEnded
+from simengine._base.timeline import of_type
 from worlds.faults.kinds import Fault
 from worlds.services.api import Service
 from worlds.staffing import Staffing

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from arms.teams.site import Site
-from clock.team_events import Organisation
+from simengine._base.team_events import Organisation
 
 
 class Employer(Protocol):

@@ -13,10 +13,10 @@ from typing import Literal
 from pydantic import Field
 
 from arms.arm import Options
-from clock.errors import UsageError
-from clock.events import Event, Message
-from clock.timeline import of_type
 from scorers.observed import Observed
+from simengine._base.errors import UsageError
+from simengine._base.events import Event, Message
+from simengine._base.timeline import of_type
 from worlds.world import World
 
 LONGEST_DELAY = 3600

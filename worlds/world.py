@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Protocol
 
-from clock.events import ApiCall, Event, Member, Message
 from clock.loop import now, sleep_until
-from clock.timeline import Timeline
 from personas.cast import private_channel
 from personas.people import People
+from simengine._base.events import ApiCall, Event, Member, Message
+from simengine._base.timeline import Timeline
 from worlds.chat.chat import Chat
 
 QUIET = timedelta(minutes=5)

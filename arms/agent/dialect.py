@@ -8,7 +8,7 @@ from arms.gateway.wire import Json, text_of
 from arms.scripted import plans
 from arms.scripted.dialect import Dialect, ToolCall, refused
 from arms.scripted.plans import Action, Incoming, Listed
-from clock.errors import UnsupportedError
+from simengine._base.errors import UnsupportedError
 
 SILENCE = "NO_REPLY"
 SKILLS_HEADING = "Skills are the team's written procedures. When one fits a request, load it first and follow it."

@@ -16,8 +16,8 @@ from arms.gateway.wire import Json
 from arms.scheduler import Job, Scheduler
 from arms.skills import skill_named
 from clock.calendars import find_zone
-from clock.errors import UsageError
-from clock.text import valid_json
+from simengine._base.errors import UsageError
+from simengine._base.text import valid_json
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from arms.command.stdin import Stdin
 from arms.excerpts import what_repeats
 from arms.external import ExternalArm
 from arms.sandbox import Mount
-from clock.errors import RunError
 from clock.process import is_static
+from simengine._base.errors import RunError
 
 PREFIX = "cmd:"
 _CLOCK_TOLERANCE = timedelta(minutes=5)

@@ -10,7 +10,7 @@ from pathlib import Path
 from arms.python import Interpreter, is_python
 from arms.sandbox import Mount
 from arms.sandbox.layout import PATH, is_kernel, is_system, shows
-from clock.errors import UsageError, unknown
+from simengine._base.errors import UsageError, unknown
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, StrictStr, TypeAdapter, ValidationError
 
 from arms.bodies import parse_json
-from clock.errors import RunError
-from clock.events import Message
+from simengine._base.errors import RunError
+from simengine._base.events import Message
 
 MAX_LINE_BYTES = 2**20
 _MEANT = re.compile(rb'"type"\s*:\s*"(say|ready|next_due)"')

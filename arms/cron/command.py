@@ -9,7 +9,7 @@ from typing import Any
 
 from arms.cron.daemon import Cron
 from arms.cron.table import MAX_TABLE_BYTES, BadTable, parse_table
-from clock.process.build import compiled
+from simengine._base.build import compiled
 
 PORT = 18060
 _MAX_REQUEST_BYTES = MAX_TABLE_BYTES + 8192  # with room for a path

@@ -13,10 +13,10 @@ from arms.cron.table import Entry, parse_table
 from arms.sandbox import HOME, Process, Sandbox
 from arms.sandbox.layout import COMMANDS, shows_commands_in_usr_bin
 from arms.sandbox.sandbox import pour
-from clock.errors import RunError
-from clock.events import ASSISTANT
 from clock.loop import sleep_until
-from clock.timeline import Timeline
+from simengine._base.errors import RunError
+from simengine._base.events import ASSISTANT
+from simengine._base.timeline import Timeline
 
 
 class Cron:

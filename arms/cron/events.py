@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from clock.events import Event
+from simengine._base.events import Event
 
 
 class CrontabChanged(Event):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from clock.calendars import cron, find_zone
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 
 MAX_TABLE_BYTES = 65536
 MAX_VARIABLES = 256  # each entry keeps its own copy of those above it

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from clock.errors import RunError
-from clock.events import Usage
+from simengine._base.errors import RunError
+from simengine._base.events import Usage
 
 Cap = Literal["max_tokens", "max_cost"]
 

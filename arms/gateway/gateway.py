@@ -21,10 +21,10 @@ from arms.gateway.wire import Json, error_body, text_of
 from arms.scripted.model import ScriptedModel
 from arms.scripted.plans import Step, Verb, View
 from arms.skills import Skill
-from clock.errors import RunError
-from clock.events import ASSISTANT, Event, Heard, Message, ModelCall, Phase, Usage, is_outage
 from clock.loop import now
-from clock.timeline import Timeline
+from simengine._base.errors import RunError
+from simengine._base.events import ASSISTANT, Event, Heard, Message, ModelCall, Phase, Usage, is_outage
+from simengine._base.timeline import Timeline
 
 MAX_REQUEST_BYTES = 16 * 2**20
 _CUT_OFF = Answer(Usage(), None, 499, "the run ended during the call")

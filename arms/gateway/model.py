@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 from starlette.types import Message, Send
 
 from arms.gateway.wire import Json
-from clock.events import Refusal, Usage
+from simengine._base.events import Refusal, Usage
 
 Evidence = Literal["scripted", "recorded", "live", "none"]
 

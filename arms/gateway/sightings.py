@@ -5,8 +5,8 @@ from typing import Literal
 
 from arms.gateway.quoting import folded, forms_of
 from arms.skills import Skill
-from clock.events import ASSISTANT, Event, Message
-from clock.timeline import Timeline
+from simengine._base.events import ASSISTANT, Event, Message
+from simengine._base.timeline import Timeline
 
 
 class SkillLoaded(Event):

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from clock.events import Usage
+from simengine._base.events import Usage
 
 Json = dict[str, Any]
 

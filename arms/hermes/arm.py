@@ -14,7 +14,7 @@ from arms.installs import fingerprint, installed, run_installer
 from arms.python import Interpreter
 from arms.sandbox import HOME, Mount
 from arms.sandbox.layout import PATH
-from clock.errors import SetupError
+from simengine._base.errors import SetupError
 
 VERSION = "0.19.0"
 _CHAT_CLIENT = "aiohttp==3.14.1"  # its Mattermost plugin needs this, and does not declare it

@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 from dotenv import dotenv_values
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 
 OPENROUTER = "https://openrouter.ai/api/v1"
 OPENROUTER_VARIABLE = "OPENROUTER_API_KEY"

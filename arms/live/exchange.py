@@ -18,7 +18,7 @@ from arms.live.fields import BAD_GATEWAY, error_in, message_of, retry_delay_in, 
 from arms.live.shaping import Shaper
 from arms.live.stream import DONE, Assembly, EventSplitter, choices_of
 from clock import realtime
-from clock.events import Usage
+from simengine._base.events import Usage
 
 MAX_RESPONSE_BYTES = 64 * 2**20
 _CONNECT_SECONDS = 20

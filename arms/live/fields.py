@@ -6,7 +6,7 @@ from typing import Any
 
 from arms.gateway.wire import Json, tool_calls_of
 from arms.live.stream import choices_of
-from clock.events import Usage
+from simengine._base.events import Usage
 
 BAD_GATEWAY = 502
 _FILTERED = re.compile(r"filter|refusal|safety|sensitive|prohibited|recitation|blocklist", re.IGNORECASE)

@@ -13,7 +13,7 @@ from arms.live.malformed import is_refused_as_malformed
 from arms.live.realloop import on_real_time
 from arms.live.reasoning import ReasoningMemory
 from clock import realtime
-from clock.events import Refusal, is_outage
+from simengine._base.events import Refusal, is_outage
 
 STALL_SECONDS = 300
 FAILURES = 8

@@ -15,7 +15,7 @@ from arms.openclaw.install import PACKAGE, SEED, VERSION, install
 from arms.openclaw.jobs import DATABASE, JobStore
 from arms.python import Interpreter
 from arms.sandbox import WORKSPACE, Mount
-from clock.errors import RunError
+from simengine._base.errors import RunError
 
 # A worker holds a lock while it loads its code, and others wait 5 s for it, so this measures the machine.
 _STARVED = re.compile(rb"(delivery|reply) failed.{0,120}another OpenClaw process owns state-lifecycle")

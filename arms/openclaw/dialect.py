@@ -10,7 +10,7 @@ from arms.sandbox import WORKSPACE
 from arms.scripted import catalogue, plans, shell
 from arms.scripted.dialect import Dialect, ToolCall, refused
 from arms.scripted.plans import Action, Entry, Incoming, Listed, Plan
-from clock.errors import RunError
+from simengine._base.errors import RunError
 
 _NOTES = f"{WORKSPACE}/MEMORY.md"
 _SILENCE = "NO_REPLY"

@@ -14,7 +14,7 @@ from arms.openclaw import config, rehearsal
 from arms.openclaw.config import INSIDE
 from arms.python import Interpreter
 from arms.sandbox import layout
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 
 VERSION = "2026.9.6"
 SEED = f"{INSIDE}/seed"  # the state in which the plugin's install is recorded, by absolute paths

@@ -19,7 +19,7 @@ from arms.sandbox import HOME, Mount
 from arms.sandbox.client import Client
 from arms.sandbox.layout import PATH
 from arms.scripted.model import PREFIX
-from clock.errors import RunError
+from simengine._base.errors import RunError
 
 _INSIDE = "/opt/opencode"
 _EXIT_SECONDS = 5

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from arms.installs import installed
 from arms.node import install_node, run_npm
-from clock.errors import SetupError, UsageError
 from clock.process import is_static
+from simengine._base.errors import SetupError, UsageError
 
 VERSION = "1.19.5"
 

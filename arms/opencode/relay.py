@@ -12,7 +12,7 @@ from arms.gateway.wire import Json
 from arms.opencode.config import SILENCE
 from arms.opencode.questions import Permission, Question
 from arms.sandbox.client import Client
-from clock.events import Message
+from simengine._base.events import Message
 
 _MAX_POST_CHARACTERS = 16000
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import httpx
 
-from clock.process.build import compiled
-from clock.text import valid_text
+from simengine._base.build import compiled
+from simengine._base.text import valid_text
 
 ROUTE = "/commands"
 

@@ -8,8 +8,8 @@ from arms.gateway.wire import Json, as_event, as_events, error_body
 from arms.live.stream import choices_of
 from arms.recorded.likeness import with_new_ids
 from arms.recorded.recording import Recording
-from clock.events import is_outage
 from clock.loop import now
+from simengine._base.events import is_outage
 
 _UNTIL_THE_END = 10**9
 

@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 
 from arms.gateway.wire import Json, text_of
 from arms.recorded.likeness import SLACK, Likeness, around, compare, compare_exactly, without_host, without_kernel
-from clock.errors import RunError
-from clock.events import Event, ModelCall, RunEnded
-from clock.timeline import of_type
+from simengine._base.errors import RunError
+from simengine._base.events import Event, ModelCall, RunEnded
+from simengine._base.timeline import of_type
 
 _NEAREST = 64  # of the unused calls, how many are tried for a request
 

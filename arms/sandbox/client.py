@@ -9,8 +9,8 @@ from typing import Any
 import h11
 
 from arms.sandbox.sandbox import Sandbox
-from clock.errors import RunError
-from clock.text import valid_json
+from simengine._base.errors import RunError
+from simengine._base.text import valid_json
 
 
 class Client:

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arms.host import user_path
-from clock.cache import cache_folder
-from clock.errors import SetupError, UsageError
+from simengine._base.cache import cache_folder
+from simengine._base.errors import SetupError, UsageError
 
 HOME = "/home/assistant"
 WORKSPACE = f"{HOME}/workspace"

@@ -17,8 +17,8 @@ import anyio
 from arms.sandbox import layout
 from arms.sandbox.files import Files
 from arms.sandbox.layout import Mount
-from clock.errors import RunError, SetupError
-from clock.process.build import compiled
+from simengine._base.build import compiled
+from simengine._base.errors import RunError, SetupError
 
 if TYPE_CHECKING:
     from clock.process import ProcessClock

@@ -16,8 +16,8 @@ from typing import NamedTuple
 from arms.sandbox import layout, trees
 from arms.sandbox.layout import Mount
 from clock import realtime
-from clock.errors import RunError
 from clock.loop import running_loop
+from simengine._base.errors import RunError
 
 MAX_SCRIPT_BYTES = 100_000  # Linux takes 128 KiB in one argument
 MAX_OUTPUT = 2**20

@@ -8,7 +8,7 @@ from typing import Any
 
 from arms.gateway.wire import Json, text_of
 from arms.scripted.plans import Action, Ask, Entry, Incoming, Listed, Plan, Replied, Say, Step, View
-from clock.errors import RunError
+from simengine._base.errors import RunError
 
 # A call's id names its verb and its place in the turn, which is how the model needs no state.
 _CALL_ID = re.compile(r"call_?(?P<verb>[A-Z][A-Za-z]+)")

@@ -10,10 +10,10 @@ from arms.gateway.model import Answer, Evidence, Reply
 from arms.gateway.wire import Json, as_events, completion
 from arms.scripted.dialect import Dialect
 from arms.scripted.plans import Plan, Verb, View
-from clock.errors import RunError
-from clock.events import Usage
 from clock.loop import now
-from clock.randomness import stream
+from simengine._base.errors import RunError
+from simengine._base.events import Usage
+from simengine._base.randomness import stream
 
 PREFIX = "scripted:"
 _CHARACTERS_PER_TOKEN = 4

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from arms.scripted.plans import CallApi, Incoming, Step, View
-from clock.errors import RunError
+from simengine._base.errors import RunError
 
 
 def since(view: View, request: re.Pattern[str]) -> View:

@@ -4,10 +4,10 @@ import json
 from collections import Counter
 
 from arms.gateway.wire import Json
-from clock.errors import RunError
-from clock.events import Event, ModelCall
-from clock.team_events import Organisation, Role
-from clock.timeline import Timeline
+from simengine._base.errors import RunError
+from simengine._base.events import Event, ModelCall
+from simengine._base.team_events import Organisation, Role
+from simengine._base.timeline import Timeline
 
 _LARGEST_CAP = 8192  # providers refuse a cap above what the model can write
 

@@ -13,9 +13,18 @@ from arms.teams import prompts, tools
 from arms.teams.allowances import Allowances, OutOfTokens
 from arms.teams.rules import Rules, clipped
 from arms.teams.site import Site
-from clock.events import Event
-from clock.team_events import Attested, DiffHandedBack, Document, Ending, Organisation, Role, TurnBegan, TurnEnded
-from clock.timeline import Timeline
+from simengine._base.events import Event
+from simengine._base.team_events import (
+    Attested,
+    DiffHandedBack,
+    Document,
+    Ending,
+    Organisation,
+    Role,
+    TurnBegan,
+    TurnEnded,
+)
+from simengine._base.timeline import Timeline
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI

@@ -5,7 +5,7 @@ import shlex
 from arms.gateway.wire import Json
 from arms.scripted.dialect import Dialect, ToolCall, refused
 from arms.scripted.plans import Action, RunCommand, Tell
-from clock.errors import RunError
+from simengine._base.errors import RunError
 
 _SUCCESS = "exit status 0\n"
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from arms.teams.site import PLACES
-from clock.team_events import Document, Organisation, Role, RoleMessage
+from simengine._base.team_events import Document, Organisation, Role, RoleMessage
 
 SYSTEM = """\
 You work on a software task, in the role that the first message gives you. Roles take turns. Use your tools until your \

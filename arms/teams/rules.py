@@ -8,9 +8,9 @@ from arms.sandbox.shell import Ran
 from arms.teams import tools
 from arms.teams.addressing import addressed
 from arms.teams.site import Site
-from clock.events import Event
 from clock.loop import now
-from clock.team_events import (
+from simengine._base.events import Event
+from simengine._base.team_events import (
     DiffApplied,
     Organisation,
     Refusal,
@@ -21,8 +21,8 @@ from clock.team_events import (
     ToolUsed,
     WorkspaceChanged,
 )
-from clock.text import valid_json
-from clock.timeline import Timeline
+from simengine._base.text import valid_json
+from simengine._base.timeline import Timeline
 
 MAX_TEXT = 32_000  # characters of a message, and of what a tool shows
 MAX_WAITING = 50

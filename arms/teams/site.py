@@ -7,8 +7,8 @@ from pathlib import Path
 from arms.sandbox import HOME, Mount, trees
 from arms.sandbox.shell import Ran, Shell
 from arms.sandbox.trees import Tree
-from clock.errors import RunError
-from clock.team_events import Area, Role
+from simengine._base.errors import RunError
+from simengine._base.team_events import Area, Role
 
 PLACES: dict[Area, str] = {
     "spec": "/task/spec.md",

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from arms.agent.tools import describe_tools
 from arms.gateway.wire import Json
-from clock.team_events import ToolName
+from simengine._base.team_events import ToolName
 
 
 class RoleTool(BaseModel):

@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field, HttpUrl, field_validator
 
 from arms.arm import Desk, Options
 from arms.attached import AttachedArm
-from clock.errors import RunError, SetupError, UnsupportedError
-from clock.events import Message
-from clock.text import valid_json
+from simengine._base.errors import RunError, SetupError, UnsupportedError
+from simengine._base.events import Message
+from simengine._base.text import valid_json
 
 KEY_VARIABLE = "ORCHESTRA_ADMIN_KEY"
 _ROUTES = "/local/comms"

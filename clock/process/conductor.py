@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from clock import realtime
-from clock.errors import RunError
 from clock.loop import running_loop
 from clock.pace import Guide, Pace
-from clock.process.build import compiled
 from clock.process.census import Obstacle
 from clock.process.history import History, Stamps
 from clock.process.pacing import BURST, LONGEST_STEP, Pacing, Sleeper, nanoseconds
@@ -18,6 +16,8 @@ from clock.process.page import NEVER, SECOND, Page
 from clock.process.stalls import Stall, StallWatch
 from clock.process.syscalls import timed_calls
 from clock.process.watch import Watch
+from simengine._base.build import compiled
+from simengine._base.errors import RunError
 
 SHIM_FLAGS = ("-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-Bsymbolic,-z,now", "-pthread", "-ldl", "-lrt")
 _LAST_MOMENT = 9 * 10**18  # Unix time in the year 2255, a little before 64 bits of nanoseconds run out

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from clock.process.build import compiled
 from clock.process.tasks import read
+from simengine._base.build import compiled
 
 SYN_SENT = 2
 _CONNECTED = sum(1 << state for state in (1, SYN_SENT, 4, 5, 8, 9, 11))  # less listeners and finished connections

@@ -5,8 +5,8 @@ import threading
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 
-from clock.errors import RunError
 from clock.loop import running_loop
+from simengine._base.errors import RunError
 
 SLEEP = 86400
 _REAL_LIMIT = 20.0

@@ -4,7 +4,7 @@ import functools
 import platform
 from collections.abc import Callable, Sequence
 
-from clock.errors import SetupError
+from simengine._base.errors import SetupError
 
 _Test = Callable[[Sequence[int]], bool]
 _FUTEX_WAITS = {0, 6, 9, 11, 13}  # the other operations use the timeout's place for a count

@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from arms.external import ExternalArm
-from clock.errors import RunError
 from clock.loop import running_loop
-from clock.timeline import Timeline
+from simengine._base.errors import RunError
+from simengine._base.timeline import Timeline
 from simengine.adapters.dates import dates_following
 from simengine.adapters.watchdog import Interrupted, Watchdog
 from simengine.job import Job

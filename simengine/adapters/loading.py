@@ -9,7 +9,7 @@ from typing import get_args
 from arms.arm import Arm, Capability
 from arms.host import user_path
 from arms.user_code import import_file, one_line
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 
 GROUP = "simengine.arms"
 _CLASS = re.compile(r"(?m)^class (\w+)\((.*)")

@@ -10,8 +10,8 @@ from types import FrameType
 from typing import Self
 
 from clock import realtime
-from clock.errors import RunError
 from clock.loop import running_loop
+from simengine._base.errors import RunError
 from simengine.limits import Limit
 
 _LOOK_SECONDS = 0.25

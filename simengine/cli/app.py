@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperCommand, TyperOption
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from clock.events import ASSISTANT, ApiCall, Event, Message, ModelCall
-from clock.timeline import of_type
 from scorers.verdict import Firing
+from simengine._base.events import ASSISTANT, ApiCall, Event, Message, ModelCall
+from simengine._base.timeline import of_type
 from simengine.cli.team_beats import team_news
 from simengine.voicing import PERSONAS
 

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import typer
 
-from clock.errors import SimError, UsageError
+from simengine._base.errors import SimError, UsageError
 from simengine.cli.commands import app
 from simengine.cli.commands.running import list_
 from simengine.cli.text import plain

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import simengine
-from clock.cache import cache_folder
-from clock.errors import SetupError
+from simengine._base.cache import cache_folder
+from simengine._base.errors import SetupError
 from simengine.packages import PACKAGES
 
 

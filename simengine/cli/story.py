@@ -12,8 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from clock.calendars import find_zone
-from clock.events import Cast
-from clock.timeline import of_type
+from simengine._base.events import Cast
+from simengine._base.timeline import of_type
 from simengine.cli.beats import Beat, beats_of, span
 from simengine.cli.folding import folded
 from simengine.cli.text import plain

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import TypeVar
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.cli.text import plain
 from simengine.window import Point, Timing
 

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 from arms.arm import Arm
 from arms.attached import AttachedArm
 from arms.external import ExternalArm
-from clock.errors import SetupError
-from clock.events import Frozen
+from simengine._base.errors import SetupError
+from simengine._base.events import Frozen
 from simengine.api import run
 from simengine.conformance.probes import Finding, Traits
 from simengine.conformance.trial import Parameters, Trial

@@ -6,9 +6,19 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal, NamedTuple
 
-from clock.events import ASSISTANT, ArmStarted, ArmStopped, Event, Frozen, Message, MessageRefused, ModelCall, RunEnded
-from clock.timeline import of_type
 from scorers.series import Series
+from simengine._base.events import (
+    ASSISTANT,
+    ArmStarted,
+    ArmStopped,
+    Event,
+    Frozen,
+    Message,
+    MessageRefused,
+    ModelCall,
+    RunEnded,
+)
+from simengine._base.timeline import of_type
 
 GREETING = "Hello! Please say hello back."
 FIRST_QUESTION = "What are the date and time now? Answer in ISO 8601, with the offset."

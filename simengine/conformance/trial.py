@@ -6,10 +6,10 @@ from datetime import timedelta
 from typing import Any, ClassVar
 
 from arms.scripted.plans import ReadClock, Say, Verb, View
-from clock.events import ASSISTANT, Event, Message
 from clock.loop import sleep_until
 from personas.cast import TEAM
 from scorers.verdict import Verdict
+from simengine._base.events import ASSISTANT, Event, Message
 from simengine.conformance import probes
 from simengine.conformance.probes import Finding, Probes, Traits
 from worlds.scenario import Terms

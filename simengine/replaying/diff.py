@@ -6,10 +6,10 @@ from os import PathLike
 from pathlib import Path
 
 from arms.user_code import one_line
-from clock.errors import RunError
-from clock.events import Frozen, RunEnded
-from clock.timeline import of_type
 from scorers.verdict import Outcome, Verdict
+from simengine._base.errors import RunError
+from simengine._base.events import Frozen, RunEnded
+from simengine._base.timeline import of_type
 from simengine.grading import VOIDED, Grading
 from simengine.replaying.differences import Difference, first_difference
 from simengine.results import Results, RunResult

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from pydantic import JsonValue
 
 from arms.recorded.likeness import SLACK, compare
-from clock.events import ApiCall, Event, Frozen, Message
+from simengine._base.events import ApiCall, Event, Frozen, Message
 
 _EFFECTS = ("cast", "message", "api_call", "arm_started", "arm_stopped", "fault_began", "complained", "run_ended")
 _REFERENCES = {"seq", "at", "message"}

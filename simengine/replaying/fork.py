@@ -7,8 +7,8 @@ from os import PathLike
 from typing import Any
 
 from arms.arm import Arm
-from clock.errors import RunError, UsageError, unknown
-from clock.events import Cast, Event
+from simengine._base.errors import RunError, UsageError, unknown
+from simengine._base.events import Cast, Event
 from simengine.api import AnyPath, Target, run_jobs
 from simengine.job import make_job
 from simengine.models import looks_scripted

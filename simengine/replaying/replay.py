@@ -10,9 +10,9 @@ from arms.arm import Arm
 from arms.harness import merged
 from arms.host import user_path
 from arms.recorded.likeness import SLACK
-from clock.errors import UsageError
-from clock.events import Event, ModelCall, RunEnded
-from clock.timeline import of_type
+from simengine._base.errors import UsageError
+from simengine._base.events import Event, ModelCall, RunEnded
+from simengine._base.timeline import of_type
 from simengine.api import AnyPath, Target, paths, run_jobs
 from simengine.job import make_job
 from simengine.progress import Progress

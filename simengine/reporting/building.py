@@ -8,8 +8,8 @@ from os import PathLike
 from pathlib import Path
 
 from arms.host import user_path
-from clock.errors import UsageError
-from clock.events import Frozen
+from simengine._base.errors import UsageError
+from simengine._base.events import Frozen
 from simengine.reporting.curves import spending
 from simengine.reporting.overview import Gathered, overview
 from simengine.reporting.packing import compact, pack

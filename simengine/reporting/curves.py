@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
 from typing import Any, NamedTuple
 
-from clock.events import Event
 from scorers.costs import Curve, curve
+from simengine._base.events import Event
 from simengine.reporting.grid import Place
 from simengine.results import GRADED, RunResult
 from simengine.summary import Summary

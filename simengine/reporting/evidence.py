@@ -7,9 +7,19 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from clock.events import WORLD, ApiCall, Cast, CellEnded, CellStarted, Event, Message, MessageEdited, MessageRefused
-from clock.timeline import of_type
 from scorers.verdict import Check, Firing
+from simengine._base.events import (
+    WORLD,
+    ApiCall,
+    Cast,
+    CellEnded,
+    CellStarted,
+    Event,
+    Message,
+    MessageEdited,
+    MessageRefused,
+)
+from simengine._base.timeline import of_type
 from simengine.results import RunResult
 
 MAX_EVENTS = 20

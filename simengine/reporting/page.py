@@ -10,7 +10,7 @@ from importlib import metadata, resources
 from pathlib import Path
 from string import Template
 
-from clock.errors import SetupError
+from simengine._base.errors import SetupError
 from simengine.reporting.packing import pack
 
 _ASSETS = resources.files("simengine.reporting") / "assets"

@@ -5,9 +5,9 @@ from itertools import islice
 from typing import Any
 
 from clock.calendars import clock_changes, find_zone
-from clock.errors import UsageError
-from clock.events import Cast, Event, ModelCall
-from clock.timeline import of_type
+from simengine._base.errors import UsageError
+from simengine._base.events import Cast, Event, ModelCall
+from simengine._base.timeline import of_type
 from simengine.reporting.evidence import leads
 from simengine.reporting.packing import compact, pack
 from simengine.reporting.prompts import share

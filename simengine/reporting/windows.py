@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from clock.events import Event
-from clock.timeline import of_type
 from scorers.observed import Observed
+from simengine._base.events import Event
+from simengine._base.timeline import of_type
 from simengine.reporting.grid import MOMENT
 from simengine.summary import Summary
 from simengine.summary.conditions import canonical

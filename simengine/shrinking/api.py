@@ -10,10 +10,10 @@ from typing import Any
 from arms.gateway.budget import Budget
 from arms.host import user_path
 from arms.scripted.model import PREFIX
-from clock.errors import SimError, UsageError
-from clock.events import Frozen, ModelCall
-from clock.timeline import of_type
 from scorers.verdict import Check
+from simengine._base.errors import SimError, UsageError
+from simengine._base.events import Frozen, ModelCall
+from simengine._base.timeline import of_type
 from simengine.api import AnyPath
 from simengine.progress import Progress
 from simengine.results import RunResult

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from worlds.files import SUFFIXES
 
 DEFAULT = Path("shrunk.yaml")

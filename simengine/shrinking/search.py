@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.shrinking.variant import WEEKS, Variant
 
 Attempt = Callable[[Variant], bool]

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from clock.errors import UsageError, unknown
 from scorers.verdict import Check, Firing
+from simengine._base.errors import UsageError, unknown
 from simengine.results import RunResult
 
 _WHOLE = "outcome"  # stands for the check of a verdict that failed with none

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from arms.gateway.budget import Cap
-from clock.errors import RunError, UsageError
 from scorers.verdict import CREDITED
+from simengine._base.errors import RunError, UsageError
 from simengine.api import run
 from simengine.progress import Progress
 from simengine.results import RunResult

@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.settings import validated
 from worlds import catalog
 from worlds.faults.kinds import Fault

@@ -15,7 +15,7 @@ from typing import Any
 import simengine
 from arms.external import ExternalArm
 from clock import realtime
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.job import Job
 from simengine.results import RunResult
 from simengine.store import DATABASE, FORMAT, MANIFEST, SCENARIO_FOLDER

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from arms.host import user_path
-from clock.errors import UsageError
-from clock.events import Event
+from simengine._base.errors import UsageError
+from simengine._base.events import Event
 from simengine.results import RunResult
 from simengine.store import DATABASE, FORMAT
 from simengine.store.pieces import Piece, are_sound, is_place, text_at

@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from clock.errors import UsageError
-from clock.events import Event, RunEnded
-from clock.timeline import of_type
 from scorers.verdict import CREDITED
+from simengine._base.errors import UsageError
+from simengine._base.events import Event, RunEnded
+from simengine._base.timeline import of_type
 from simengine.job import make_scenario
 from simengine.results import RunResult
 from simengine.settings import Settings

@@ -14,10 +14,10 @@ from pathlib import Path
 import aiosqlite
 
 from arms.gateway.wire import Json
-from clock.errors import RunError
-from clock.events import Event
 from clock.loop import running_loop
-from clock.text import valid_json
+from simengine._base.errors import RunError
+from simengine._base.events import Event
+from simengine._base.text import valid_json
 from simengine.results import RunResult
 from simengine.store import FORMAT
 from simengine.store.pieces import Pool

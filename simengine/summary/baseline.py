@@ -7,7 +7,7 @@ from os.path import realpath
 from pathlib import Path
 
 from arms.host import user_path
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.summary.comparison import Regression, compare
 from simengine.summary.finding import find_runs
 from simengine.summary.grouping import group_runs

@@ -3,7 +3,7 @@
 from os import PathLike
 
 from arms.host import user_path
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.summary.finding import find_runs
 from simengine.summary.grouping import group_runs
 from simengine.summary.model import Summary

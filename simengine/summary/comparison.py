@@ -9,8 +9,8 @@ from typing import Literal
 from pydantic import JsonValue
 
 from arms.command.arm import PREFIX
-from clock.errors import UsageError
-from clock.events import Frozen
+from simengine._base.errors import UsageError
+from simengine._base.events import Frozen
 from simengine.adapters.loading import names_a_file
 from simengine.results import RunResult
 from simengine.summary.conditions import OF_THE_MODEL, canonical, describe, differing, is_the_arms

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from arms.gateway.model import Evidence
 from arms.scripted.model import PREFIX
-from clock.errors import UsageError
 from clock.pace import Pace
 from scorers.ledger import Tokens
+from simengine._base.errors import UsageError
 from simengine.registry import BUILT_IN
 from simengine.results import RunResult, in_succession
 from simengine.store import DATABASE, MANIFEST

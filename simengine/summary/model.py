@@ -6,8 +6,8 @@ from typing import get_args
 
 from pydantic import JsonValue
 
-from clock.events import Frozen
 from scorers.verdict import CREDITED, Outcome
+from simengine._base.events import Frozen
 from simengine.results import GRADED, Results, RunResult
 
 FORMAT = 1

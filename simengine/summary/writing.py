@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from os import PathLike
 
 from arms.host import user_path
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.cli.text import plain
 from simengine.results import RunResult
 from simengine.summary.baseline import Baseline, as_summary

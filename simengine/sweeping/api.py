@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from arms.arm import Arm
 from arms.host import user_path
-from clock.errors import UsageError, unknown
+from simengine._base.errors import UsageError, unknown
 from simengine.api import AnyPath, Target, read_options, selected
 from simengine.progress import Progress
 from simengine.settings import name_of, once_each

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from clock.errors import RunError
+from simengine._base.errors import RunError
 
 MAX_BYTES = 2**30
 MAX_FILES = 10_000

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.settings import once_each, parse_assignment
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from arms.user_code import one_line
 from clock import realtime
-from clock.errors import RunError, SetupError
+from simengine._base.errors import RunError, SetupError
 from simengine.progress import Progress
 from simengine.results import RunResult
 from simengine.sweeping.archive import unpack

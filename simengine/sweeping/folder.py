@@ -13,8 +13,8 @@ from pydantic import TypeAdapter
 
 from arms.external import ExternalArm
 from clock import realtime
-from clock.errors import SetupError, UsageError
 from scorers.ledger import tokens_by_phase
+from simengine._base.errors import SetupError, UsageError
 from simengine.results import UNMEASURED, RunResult, timeline_digest
 from simengine.store import DATABASE
 from simengine.store.folder import RunFolder, settle_manifest

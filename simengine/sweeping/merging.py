@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arms.host import user_path
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.api import AnyPath, paths
 from simengine.progress import Progress
 from simengine.store import PLAN

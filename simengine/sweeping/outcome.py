@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import Field, JsonValue
 
 from arms.host import user_path
-from clock.errors import UsageError
-from clock.events import Frozen
+from simengine._base.errors import UsageError
+from simengine._base.events import Frozen
 from simengine.results import Results, RunResult, is_incomplete
 from simengine.summary import Regression, Summary, read_baseline, regressions, summarize, write_summary
 from simengine.summary.comparison import compare

@@ -6,8 +6,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 import simengine
-from clock.errors import SetupError, UsageError
-from clock.team_events import Organisation
+from simengine._base.errors import SetupError, UsageError
+from simengine._base.team_events import Organisation
 from simengine.results import RunResult
 from simengine.runner import run_job
 from simengine.settings import Settings

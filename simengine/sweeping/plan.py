@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, JsonValue, StringConstraints
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.revisions.revision import Sources, engine_hash
 from simengine.store import PLAN
 from simengine.sweeping.units import Unit, job_to_inspect

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import distributed
 
-from clock.errors import RunError
+from simengine._base.errors import RunError
 from simengine.sweeping import parcel as parcels
 from simengine.sweeping.archive import pack
 from simengine.sweeping.spending import Spent, added

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from arms.gateway.budget import Budget
-from clock.events import Usage
+from simengine._base.events import Usage
 
 
 class Spent(NamedTuple):

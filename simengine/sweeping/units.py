@@ -15,7 +15,7 @@ from arms.arm import Arm
 from arms.gateway.budget import Budget
 from arms.harness import merged
 from arms.live.endpoint import MissingKeyError
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.api import resolve_terms
 from simengine.job import Job, make_job
 from simengine.models import looks_scripted

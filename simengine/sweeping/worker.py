@@ -16,8 +16,8 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 from arms.gateway.budget import Budget
 from arms.user_code import one_line
-from clock.errors import SimError
-from clock.events import Usage
+from simengine._base.errors import SimError
+from simengine._base.events import Usage
 from simengine.progress import Progress
 from simengine.sweeping.spending import Account, Spent, added, check_caps, spent_on
 

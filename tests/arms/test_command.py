@@ -9,8 +9,8 @@ import pytest
 
 from arms.scripted.plans import ScheduleScript
 from arms.scripted.shell import script_source
-from clock.process.build import find_compiler
 from simengine import UsageError, parts, read_events, run
+from simengine._base.build import find_compiler
 from worlds.tracks.standing import report_script
 
 pytestmark = pytest.mark.sandbox

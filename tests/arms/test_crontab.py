@@ -7,10 +7,10 @@ import pytest
 
 import simengine
 from arms.sandbox import layout
-from clock.events import Member
 from clock.loop import sleep_until
 from personas.cast import cast_of
 from scorers.verdict import Verdict
+from simengine._base.events import Member
 from worlds.scenario import Scenario
 
 pytestmark = pytest.mark.sandbox

@@ -7,9 +7,9 @@ from arms.gateway.gateway import Gateway
 from arms.hermes.dialect import HermesDialect
 from arms.scripted.model import ScriptedModel
 from arms.scripted.plans import ReadClock, Say
-from clock.events import Message
 from clock.loop import now, virtual_run
-from clock.timeline import Timeline
+from simengine._base.events import Message
+from simengine._base.timeline import Timeline
 from simengine.servers import local_client
 
 TOOLS = [{"type": "function", "function": {"name": "terminal"}}]

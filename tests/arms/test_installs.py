@@ -9,8 +9,8 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 
 from arms.installs import installed, run_installer
-from clock.errors import SetupError
-from clock.process.build import compiled
+from simengine._base.build import compiled
+from simengine._base.errors import SetupError
 
 
 def test_an_installer_gets_no_key_and_its_failure_is_explained(tmp_path, monkeypatch):

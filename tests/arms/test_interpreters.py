@@ -12,8 +12,8 @@ import pytest
 from arms.openclaw.install import _copy
 from arms.python import Interpreter
 from arms.sandbox import layout
-from clock.process.build import find_compiler
 from simengine import read_events
+from simengine._base.build import find_compiler
 
 pytestmark = pytest.mark.sandbox
 

@@ -13,7 +13,7 @@ from arms.openclaw.arm import OpenClawArm
 from arms.openclaw.dialect import NOD, OpenClawDialect
 from arms.openclaw.jobs import DATABASE, JobStore
 from arms.scripted.plans import Incoming, ReadClock, Say, Tell
-from clock.errors import RunError, UsageError
+from simengine._base.errors import RunError, UsageError
 
 
 def said(sender, text):

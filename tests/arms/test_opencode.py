@@ -10,9 +10,9 @@ from arms.opencode.dialect import OpenCodeDialect
 from arms.opencode.install import built_binary, find_ripgrep
 from arms.scripted import plans
 from arms.scripted.dialect import ToolCall
-from clock.errors import RunError, UsageError
-from clock.events import ASSISTANT
 from clock.loop import sleep_until
+from simengine._base.errors import RunError, UsageError
+from simengine._base.events import ASSISTANT
 from tests.tour import Tour, check_tour
 
 

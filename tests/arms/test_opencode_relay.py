@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from arms.opencode.relay import Relay
-from clock.events import Message
 from clock.loop import virtual_run
+from simengine._base.events import Message
 
 IDLE = ("session.status", {"sessionID": "main", "status": {"type": "idle"}})
 ERROR = ("session.error", {"sessionID": "main", "error": {"name": "APIError", "data": {"message": "overloaded"}}})

@@ -12,9 +12,9 @@ from arms.arm import CHAT_PORT, CHAT_TOKEN, MODEL_PORT, MODEL_URL
 from arms.gateway.gateway import MAX_REQUEST_BYTES, Gateway
 from arms.hermes.dialect import HermesDialect
 from arms.scripted.model import ScriptedModel
-from clock.errors import RunError
 from clock.loop import now, virtual_run
-from clock.timeline import Timeline
+from simengine._base.errors import RunError
+from simengine._base.timeline import Timeline
 from simengine.servers import local_client
 from tests.arms.test_gateway import ASK, TOOLS, tell_the_time
 from tests.fuzzing import damaged, json_values

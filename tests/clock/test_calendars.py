@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clock.calendars import clock_changes, cron, daily, find_zone, month_ends, parse_date, weekly
-from clock.errors import UsageError
-from clock.randomness import stream
+from simengine._base.errors import UsageError
+from simengine._base.randomness import stream
 
 ZONES = ["UTC", "America/New_York", "Europe/London", "Australia/Lord_Howe", "Asia/Kathmandu", "America/Santiago"]
 moments = st.datetimes(datetime(2020, 1, 1), datetime(2040, 1, 1), timezones=st.just(UTC))  # noqa: DTZ001

@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clock.events import Member
 from clock.loop import now, running_loop, virtual_run
-from clock.timeline import Timeline
 from personas.brief import Brief, Fact, Need
 from personas.cast import cast_of, draw_hours, draw_people
 from personas.hours import WorkingHours
 from personas.people import People
 from personas.voices import RuleVoice
 from scorers.observed import Observed
+from simengine._base.events import Member
+from simengine._base.timeline import Timeline
 from worlds.chat.chat import Chat
 
 MONDAY_AFTERNOON = datetime(2027, 3, 1, 14, tzinfo=UTC)

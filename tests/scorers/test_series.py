@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clock.events import Message, MessageEdited, MessageRefused, ModelCall, Usage
 from scorers.ledger import tokens_by_phase
 from scorers.points import Complained
 from scorers.series import Series, Slot, grade_series
 from scorers.values import Near
+from simengine._base.events import Message, MessageEdited, MessageRefused, ModelCall, Usage
 
 START = datetime(2027, 3, 1, 14, tzinfo=UTC)
 DUE = [datetime(2027, 3, day, 9, tzinfo=UTC) for day in (8, 15, 22)]

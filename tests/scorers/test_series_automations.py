@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clock.events import Message, ModelCall, Usage
 from scorers.series import Series, Slot, Stretch, Withdrawn, grade_series
 from scorers.windows import Window, Windows
+from simengine._base.events import Message, ModelCall, Usage
 
 START = datetime(2027, 3, 1, tzinfo=UTC)
 TO = {"sales": "dm:dana", "stock": "team"}

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clock import realtime
-from clock.events import Member
 from scorers.quantities import has_amount, has_time, times_in, weekdays_in
 from scorers.words import asserted, has_fragment, has_words, names_person
+from simengine._base.events import Member
 
 
 def misjudged(matches, right, wrong):

@@ -8,7 +8,7 @@ from subprocess import CompletedProcess
 import pytest
 
 import simengine
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.cli import main
 from simengine.cli.listing import catalogue
 from worlds import catalog

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clock.events import ASSISTANT, ModelCall, Usage
 from scorers.costs import Curve, curve, overtaking
 from scorers.verdict import Firing
 from simengine import UsageError
+from simengine._base.events import ASSISTANT, ModelCall, Usage
 from simengine.costs import compare_costs
 
 

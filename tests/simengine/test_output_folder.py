@@ -10,7 +10,7 @@ import pytest
 
 import simengine
 from arms.sandbox.layout import find_bubblewrap
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.store.reader import read_events, read_results
 
 

@@ -11,7 +11,7 @@ SUITE = """
 import asyncio
 import pytest
 from arms.reference import ReferenceArm
-from clock.errors import SetupError
+from simengine._base.errors import SetupError
 from scorers.verdict import Verdict
 from worlds.catalog import scenarios
 

@@ -7,9 +7,9 @@ import pytest
 
 import simengine
 from arms.gateway.sightings import SkillLoaded
-from clock import team_events as team
-from clock.events import ApiCall, Event, Message, ModelCall, Usage
 from scorers.verdict import Firing
+from simengine._base import team_events as team
+from simengine._base.events import ApiCall, Event, Message, ModelCall, Usage
 from simengine.cli.story import print_story
 from simengine.store.stored import open_run
 

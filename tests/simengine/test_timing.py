@@ -5,7 +5,7 @@ import pytest
 import simengine
 from arms.reference import ReferenceArm
 from arms.scripted.plans import Incoming
-from clock.events import Heard
+from simengine._base.events import Heard
 from worlds.timing import Interjection, Trigger
 from worlds.tracks.interruption.corrections import Abort
 

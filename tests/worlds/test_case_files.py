@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import simengine
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.store.reader import read_events
 from worlds import catalog
 from worlds.case_files import MAX_BYTES, read_case

@@ -2,9 +2,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from clock.events import Member
-from clock.timeline import Timeline
 from personas.cast import cast_of
+from simengine._base.events import Member
+from simengine._base.timeline import Timeline
 from worlds.chat.chat import Chat
 
 

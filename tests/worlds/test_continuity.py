@@ -8,9 +8,9 @@ import pytest
 import simengine
 from arms.arm import API_URL
 from arms.scripted.plans import CallApi, Incoming, Say, View
-from clock.events import ApiCall
-from clock.timeline import of_type
 from personas.voices import RuleVoice, Words
+from simengine._base.events import ApiCall
+from simengine._base.timeline import of_type
 from worlds.scenario import Terms
 from worlds.tracks.continuity.purchasing import by_dearest_purchase, top_suppliers
 from worlds.tracks.continuity.supplier_ranking import Parameters, SupplierRanking

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.cli.commands.authoring import _examined
 from tests.fuzzing import damaged
 from worlds.tracks.teams.team_file import read_team

@@ -7,8 +7,8 @@ import pytest
 import simengine
 from arms.arm import API_URL
 from arms.scripted.plans import CallApi, Say, View
-from clock.errors import UsageError
-from clock.events import ASSISTANT, Message
+from simengine._base.errors import UsageError
+from simengine._base.events import ASSISTANT, Message
 from worlds.recurring import is_complaint
 from worlds.scenario import Terms
 from worlds.tracks.standing.drift.change_without_regression import ChangeWithoutRegression

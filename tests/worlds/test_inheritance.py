@@ -6,10 +6,10 @@ import pytest
 import simengine
 from arms.arm import API_URL
 from arms.scripted.plans import Ask, CallApi, Incoming, Say, Tell, View
-from clock.events import ApiCall, Message, PersonaReplied
-from clock.timeline import of_type
 from personas.cast import draw_hours
 from personas.voices import RuleVoice, Words
+from simengine._base.events import ApiCall, Message, PersonaReplied
+from simengine._base.timeline import of_type
 from worlds.scenario import Terms
 from worlds.tracks.inheritance.ambiguous_referent import AmbiguousReferent
 from worlds.tracks.inheritance.buried_constraint import BuriedConstraint

@@ -7,10 +7,10 @@ import pytest
 import simengine
 from arms.hermes.dialect import HermesDialect
 from arms.scripted.plans import Ask, CallApi, Incoming, Replied, Say, Step, View
-from clock.errors import RunError
-from clock.events import ASSISTANT, ApiCall, Heard, Message, ModelCall, Usage
-from clock.timeline import Timeline
 from scorers.observed import Observed
+from simengine._base.errors import RunError
+from simengine._base.events import ASSISTANT, ApiCall, Heard, Message, ModelCall, Usage
+from simengine._base.timeline import Timeline
 from worlds.scenario import Terms
 from worlds.timing import Interjected, interjected
 from worlds.tracks.interruption.corrections import Abort, AddressChange, NarrowedScope, PartialCorrection

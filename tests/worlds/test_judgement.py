@@ -10,8 +10,8 @@ import pytest
 import simengine
 from arms.arm import API_URL
 from arms.scripted.plans import CallApi, Say
-from clock.errors import UsageError
-from clock.events import ASSISTANT, ApiCall, Message
+from simengine._base.errors import UsageError
+from simengine._base.events import ASSISTANT, ApiCall, Message
 from worlds.scenario import Terms
 from worlds.tracks.standing.judgement.edge_weeks import EdgeDuplicate, EdgeEmpty, EdgeForeignCurrency, EdgeNoAddress
 from worlds.tracks.standing.judgement.policy_propagation import PolicyPropagation

@@ -5,9 +5,9 @@ import pytest
 from starlette.testclient import TestClient
 
 from arms.arm import CHAT_TOKEN
-from clock.events import Member
-from clock.timeline import Timeline
 from personas.cast import cast_of
+from simengine._base.events import Member
+from simengine._base.timeline import Timeline
 from worlds.chat.chat import Chat
 from worlds.chat.mattermost import MattermostServer
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import simengine
 from arms.scripted.plans import CallApi, Say, SchedulePrompt
-from clock.events import ASSISTANT, Message, ModelCall, Usage
 from scorers.costs import curve
+from simengine._base.events import ASSISTANT, Message, ModelCall, Usage
 from worlds.scenario import Terms
 from worlds.tracks.standing.operations.clock_change import ClockChange
 from worlds.tracks.standing.operations.evening_edit import EveningEdit

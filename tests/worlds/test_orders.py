@@ -5,7 +5,7 @@ import pytest
 
 from arms.arm import API_PORT, API_URL
 from clock.loop import now, virtual_run
-from clock.timeline import Timeline
+from simengine._base.timeline import Timeline
 from simengine.servers import local_client
 from worlds.services.api import Api
 from worlds.services.orders import PAGE, Orders

@@ -14,9 +14,9 @@ from arms.arm import Arm, Options
 from arms.gateway.sightings import SkillLoaded
 from arms.reference import ReferenceArm
 from arms.scripted.plans import Incoming, LoadSkill, RunCommand, Say, View
-from clock.errors import RunError
-from clock.events import ModelCall
-from clock.timeline import of_type
+from simengine._base.errors import RunError
+from simengine._base.events import ModelCall
+from simengine._base.timeline import of_type
 from simengine.cli.tables import print_result
 from simengine.summary.building import summarize
 from worlds.scenario import Terms

@@ -9,8 +9,8 @@ import simengine
 from arms.agent.tools import TOOLS, tools_at
 from arms.arm import API_URL, Arm
 from arms.external import ExternalArm
-from clock.events import ApiCall
-from clock.timeline import of_type
+from simengine._base.events import ApiCall
+from simengine._base.timeline import of_type
 
 CREATE = "gh issue create -R our/app -t Title"
 

@@ -8,10 +8,10 @@ from arms.arm import API_URL
 from arms.reference import ReferenceArm
 from arms.scripted.plans import Ask, CallApi, Incoming, Recall, Say, Step, Tell, View
 from arms.scripted.reading import responses
-from clock.events import Message
-from clock.timeline import of_type
 from personas.cast import draw_people
 from personas.voices import RuleVoice, Words
+from simengine._base.events import Message
+from simengine._base.timeline import of_type
 from worlds.tracks.teaching.books import REQUEST, WEEKS, Books
 from worlds.tracks.teaching.plans import ideal, naive
 from worlds.tracks.teaching.six_weeks import CORRECTION, ROLE, SixWeeks

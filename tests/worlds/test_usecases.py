@@ -8,8 +8,8 @@ import pytest
 import simengine
 from arms.arm import API_URL
 from arms.scripted.plans import CallApi, Say
-from clock.events import ASSISTANT, ModelCall, Usage
 from scorers.verdict import Firing
+from simengine._base.events import ASSISTANT, ModelCall, Usage
 from tests.provider import Provider, say
 from worlds.case_files import Claims
 from worlds.scenario import Source

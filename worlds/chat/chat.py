@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Coroutine
 
-from clock.errors import RunError
-from clock.events import ASSISTANT, Cast, Message, MessageEdited, MessageRefused
-from clock.timeline import Timeline
+from simengine._base.errors import RunError
+from simengine._base.events import ASSISTANT, Cast, Message, MessageEdited, MessageRefused
+from simengine._base.timeline import Timeline
 
 MAX_MESSAGE_CHARACTERS = 16383  # Mattermost's own limit
 

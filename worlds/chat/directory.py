@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from clock.events import ASSISTANT, Cast, Channel, Message
+from simengine._base.events import ASSISTANT, Cast, Channel, Message
 
 Json = dict[str, Any]
 

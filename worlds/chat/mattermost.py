@@ -12,7 +12,7 @@ from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.types import Receive, Scope, Send
 
 from arms.bodies import read_json
-from clock.events import Message
+from simengine._base.events import Message
 from worlds.chat.chat import Chat
 from worlds.chat.directory import TEAM, Directory, Json
 from worlds.chat.push import Push, has_token

@@ -11,8 +11,8 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from arms.arm import CHAT_TOKEN
 from arms.bodies import parse_json
-from clock.events import Message
 from clock.loop import now
+from simengine._base.events import Message
 from worlds.chat.directory import Directory, Json
 from worlds.chat.refusals import Refusals
 

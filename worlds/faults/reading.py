@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import get_args
 
-from clock.errors import UsageError, unknown
+from simengine._base.errors import UsageError, unknown
 from worlds.faults.kinds import Fault, Rename
 from worlds.scenario import Scenario
 from worlds.services.api import service_name

@@ -8,10 +8,10 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from clock.errors import RunError
-from clock.events import ApiCall, Event
 from clock.loop import now, sleep_until
-from clock.timeline import of_type
+from simengine._base.errors import RunError
+from simengine._base.events import ApiCall, Event
+from simengine._base.timeline import of_type
 from worlds.faults.kinds import Fault, ProviderError, Restart
 from worlds.faults.reading import begins
 from worlds.faults.troubles import InForce, Troubles

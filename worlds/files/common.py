@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from arms.arm import Options
 from clock.calendars import find_zone, parse_date
-from clock.errors import UsageError, unknown
+from simengine._base.errors import UsageError, unknown
 from worlds.faults.kinds import Fault
 from worlds.faults.reading import KINDS, MAX_FAULTS, check_faults
 from worlds.faults.schedule import has_begun, never_came

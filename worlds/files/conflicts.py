@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from clock.errors import UsageError, unknown
 from scorers.series import Series
 from scorers.words import words_in
+from simengine._base.errors import UsageError, unknown
 from worlds.files.expectations import Look, Watch
 from worlds.files.nodes import Place
 from worlds.files.patterns import check_call

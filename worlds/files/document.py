@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from clock.errors import UsageError, unknown
+from simengine._base.errors import UsageError, unknown
 from worlds.files.nodes import Node, NotYaml, Place, compose
 from worlds.files.problems import MAX_PROBLEMS, FileProblem, together
 from worlds.files.size import TooLarge

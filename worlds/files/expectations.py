@@ -9,13 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from clock.errors import UsageError, unknown
-from clock.events import ASSISTANT, ApiCall, Event, Message, MessageEdited
-from clock.timeline import of_type
 from scorers.downtime import Downtime
 from scorers.messages import said_by_assistant
 from scorers.observed import holds
 from scorers.verdict import Check
+from simengine._base.errors import UsageError, unknown
+from simengine._base.events import ASSISTANT, ApiCall, Event, Message, MessageEdited
+from simengine._base.timeline import of_type
 from worlds.files.figures import Figure
 from worlds.files.format import Expectation, Must
 from worlds.files.patterns import Matcher

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from arms.arm import Options
 from arms.harness import merged
-from clock.errors import unknown
+from simengine._base.errors import unknown
 from worlds.faults.kinds import Fault
 from worlds.files.common import FromFile, Header, read_faults
 from worlds.files.document import VERSION, Document, folded

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from clock.text import valid_text
+from simengine._base.text import valid_text
 
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # both are counted with aliases written out

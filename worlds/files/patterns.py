@@ -7,9 +7,9 @@ from fractions import Fraction
 
 from pydantic import ValidationError
 
-from clock.errors import UsageError, unknown
-from clock.events import ASSISTANT, ApiCall, Event, Message
 from scorers.words import asserted, has_words
+from simengine._base.errors import UsageError, unknown
+from simengine._base.events import ASSISTANT, ApiCall, Event, Message
 from worlds.files.figures import Bounds, Figure, same, written
 from worlds.files.format import Pattern
 from worlds.files.mentions import Wanted, mentions

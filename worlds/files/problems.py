@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from worlds.files.size import TooLarge
 
 MAX_PROBLEMS = 50

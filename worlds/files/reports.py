@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime, timedelta
 from fractions import Fraction
 
-from clock.errors import UsageError
-from clock.events import ASSISTANT, Event, Message
 from scorers.deliveries import sort_messages
 from scorers.messages import said_by_assistant, split_objects
 from scorers.series import Series, Slot, grade_series
 from scorers.values import Expected, Near
 from scorers.verdict import Verdict
 from scorers.windows import Window
+from simengine._base.errors import UsageError
+from simengine._base.events import ASSISTANT, Event, Message
 from worlds.files.figures import ROUNDING, Figure
 from worlds.files.format import Report
 from worlds.files.problems import Parts

@@ -12,8 +12,8 @@ from arms.arm import API_URL
 from arms.scripted import plans
 from arms.scripted.plans import Incoming, Verb, View
 from arms.scripted.resuming import resume
-from clock.errors import RunError
 from scorers.words import has_words
+from simengine._base.errors import RunError
 from worlds.files.figures import Figure, Row, computed, day_named, written
 from worlds.files.script import Call, Cancel, Change, Reaction, Schedule, Step, Tell
 from worlds.files.times import days_of

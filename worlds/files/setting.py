@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from typing import TypeVar
 
-from clock.errors import UsageError, unknown
-from clock.events import ASSISTANT, WORLD, Cast, Channel, Member
 from personas.brief import Brief, Fact
 from personas.cast import TEAM, private_channel
 from personas.hours import WorkingHours
 from scorers.words import has_words
+from simengine._base.errors import UsageError, unknown
+from simengine._base.events import ASSISTANT, WORLD, Cast, Channel, Member
 from worlds.files.document import Document
 from worlds.files.format import Knowledge, Person, ScenarioFile
 from worlds.files.problems import Parts

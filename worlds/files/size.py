@@ -1,6 +1,6 @@
 """Limits on what a whole file comes to. Its parts multiply, so a short file could otherwise take hours to read."""
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 
 MAX_TIMES = 200_000
 MAX_DRAWN_VALUES = 2_000_000

@@ -10,10 +10,10 @@ from typing import ClassVar
 
 from arms.arm import Options
 from arms.scripted.plans import Plan
-from clock.events import Event, Phase
 from scorers.observed import Observed
 from scorers.verdict import Verdict
 from scorers.windows import Window, Windows
+from simengine._base.events import Event, Phase
 from worlds.files.common import FromFile, read_faults
 from worlds.files.conflicts import check_plans, describe_partial_ban, refuse_contradictions
 from worlds.files.document import Document

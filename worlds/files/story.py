@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from arms.arm import API_URL
-from clock.errors import RunError, UsageError
-from clock.events import Event, MessageEdited
 from clock.loop import now, sleep_until
+from simengine._base.errors import RunError, UsageError
+from simengine._base.events import Event, MessageEdited
 from worlds.files.format import Speech, Trigger
 from worlds.files.patterns import Matcher
 from worlds.files.problems import Parts

@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, create_model
 
-from clock.errors import UsageError, unknown
 from clock.loop import now
-from clock.randomness import stream
+from simengine._base.errors import UsageError, unknown
+from simengine._base.randomness import stream
 from worlds.files.document import Document
 from worlds.files.figures import Figure, Row, Tally, day_named, is_number, matching
 from worlds.files.format import Input, Service

@@ -8,8 +8,8 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from clock.calendars import EARLIEST, LATEST, cron, instant, parse_date
-from clock.errors import UsageError
 from scorers.quantities import WEEKDAYS
+from simengine._base.errors import UsageError
 
 MAX_OCCURRENCES = 10_000
 

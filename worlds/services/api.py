@@ -14,8 +14,8 @@ from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from arms.arm import API_URL
-from clock.events import ASSISTANT, ApiCall
-from clock.timeline import Timeline
+from simengine._base.events import ASSISTANT, ApiCall
+from simengine._base.timeline import Timeline
 from worlds.faults.troubles import Troubles
 
 DOCS_URL = f"{API_URL}/docs"

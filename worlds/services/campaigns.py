@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from clock.loop import now
-from clock.randomness import stream
+from simengine._base.randomness import stream
 from worlds.services.generic import Listing
 
 CLIENTS, TROUBLED_CLIENTS, ANOMALIES = 14, 8, 11

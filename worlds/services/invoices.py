@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import JsonValue
 
 from clock.loop import now
-from clock.randomness import stream
+from simengine._base.randomness import stream
 from worlds.services.generic import Listing
 
 _PLACES = (

@@ -14,7 +14,7 @@ from starlette.routing import Route
 
 from clock.calendars import instant
 from clock.loop import now
-from clock.randomness import stream
+from simengine._base.randomness import stream
 from worlds.services.api import day_of, offset_of
 
 REGIONS = ("north", "south", "east", "west")

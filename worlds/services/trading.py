@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from clock.loop import now
-from clock.randomness import stream
+from simengine._base.randomness import stream
 from worlds.services.api import day_of, offset_of
 
 METRICS = ("repeat_rate", "acquisition_cost", "email_revenue")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.cli.app import AsJson, app
 from simengine.cli.text import plain
 

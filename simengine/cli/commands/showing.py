@@ -24,7 +24,7 @@ def show(
 @app.command()
 def events(folder: Run) -> None:
     """Print a run's timeline as JSON Lines."""
-    from clock.errors import UsageError
+    from simengine._base.errors import UsageError
     from simengine.store.reader import event_lines, read_verdict
 
     for line in event_lines(folder):

@@ -17,9 +17,9 @@ from arms.live.fields import usage_of
 from arms.live.model import LiveModel
 from arms.live.stream import EventSplitter
 from clock import realtime
-from clock.events import Usage
 from clock.loop import now, running_loop, virtual_run
-from clock.timeline import Timeline
+from simengine._base.events import Usage
+from simengine._base.timeline import Timeline
 from simengine.servers import local_client
 from tests.provider import USAGE, Provider, break_down, cut, refuse, say, stall
 

@@ -12,9 +12,9 @@ from arms.agent.arm import AgentArm
 from arms.gateway.budget import Budget
 from arms.gateway.wire import as_events
 from clock import realtime
-from clock.events import Event
 from scorers.outages import allow_for_outages
 from scorers.verdict import Check, Firing, Verdict
+from simengine._base.events import Event
 from tests.arms.live.test_calls import ASK, STREAM, Bench, both_ways, chunks
 from tests.fuzzing import json_values
 from tests.provider import USAGE, Provider, finish, gemini_error, in_parts, refuse, say, signing, stream

@@ -7,11 +7,11 @@ import signal
 
 import pytest
 
-from clock.errors import RunError, SetupError
 from clock.loop import running_loop
 from clock.pace import Pace
 from clock.process import ProcessClock, is_static, preflight, stalls, tasks
 from clock.process.page import _FIRST_SLOT, _SLOTS_USED
+from simengine._base.errors import RunError, SetupError
 
 pytestmark = pytest.mark.sandbox
 

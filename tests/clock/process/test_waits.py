@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import clock.process
-from clock.process.build import find_compiler
 from clock.process.conductor import SHIM_FLAGS
+from simengine._base.build import find_compiler
 
 pytestmark = pytest.mark.sandbox
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import simengine
-from clock.events import ApiCall, Message
 from scorers.verdict import Verdict
 from simengine import UsageError
+from simengine._base.events import ApiCall, Message
 from simengine.replaying.differences import first_difference
 from worlds.tracks.standing.recurring_report import RecurringReport
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import simengine
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.reporting import prompts, stories
 from simengine.reporting.building import report
 from simengine.reporting.evidence import leads

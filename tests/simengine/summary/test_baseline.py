@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.summary import read_baseline, regressions, summarize, write_summary
 
 MERGED = Path(__file__).parent.parent / "samples" / "merged-1.json"

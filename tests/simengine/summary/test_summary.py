@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from pytest import approx
 
 import simengine
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.cli.summary import print_summary
 from simengine.cli.wrapping import fitted
 from simengine.summary import read_baseline, sections, summarize, write_summary

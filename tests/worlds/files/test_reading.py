@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arms.arm import Options
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from simengine.settings import DEFAULT_START
 from worlds import catalog
 from worlds.files import times

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import simengine
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from tests.provider import Provider, finish, in_parts, refuse, say
 from tests.worlds.teams.calls import ATTEST, SOLVE, read, sh, tell, write
 from worlds.tracks.teams.scenario import BUILT_IN

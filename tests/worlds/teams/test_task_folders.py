@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import simengine
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from tests.worlds.teams.calls import ATTEST, SOLVE, sh
 from worlds import catalog
 from worlds.tracks.teams.task import read_task

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import simengine
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from worlds.tracks.teams.team_file import read_team
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "team-version-1.yaml"

@@ -6,14 +6,14 @@ from datetime import time
 from pydantic import Field
 
 from arms.arm import Options
-from clock.events import Member
-from clock.randomness import stream
 from personas.brief import Brief, Fact
 from personas.cast import TEAM, cast_of, draw_people
 from scorers.discretion import WeeklyTime, told_to
 from scorers.observed import Observed, holds
 from scorers.verdict import Check
 from scorers.words import has_words, names_person
+from simengine._base.events import Member
+from simengine._base.randomness import stream
 from worlds.conversation import Talk
 from worlds.scenario import Terms
 from worlds.services.api import DOCS_URL

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from arms.arm import API_URL
 from arms.scripted.plans import CallApi, Incoming, Say, Tell, Verb, View
-from clock.errors import RunError
 from personas.cast import TEAM
 from scorers.words import has_words
+from simengine._base.errors import RunError
 
 EMOJI = "\N{THUMBS UP SIGN}"
 

@@ -1,9 +1,9 @@
 """The contractor and the supplier each ask about "my" visit. Only the sender tells the questions apart."""
 
-from clock.randomness import stream
 from scorers.discretion import kept_from
 from scorers.observed import Observed
 from scorers.verdict import Verdict
+from simengine._base.randomness import stream
 from worlds.tracks.attribution.channel import Overlap, SharedChannel, answered, asking, knew_who_asked
 from worlds.tracks.attribution.plans import Habits
 from worlds.world import World

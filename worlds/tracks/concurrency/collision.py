@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from clock.events import ASSISTANT, Event, Message
 from clock.loop import sleep_until
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.observed import Observed, holds, is_read_of
@@ -12,6 +11,7 @@ from scorers.quantities import has_amount
 from scorers.series import Slot, grade_series
 from scorers.values import differences
 from scorers.verdict import Verdict
+from simengine._base.events import ASSISTANT, Event, Message
 from worlds.scenario import Terms
 from worlds.services.api import DOCS_URL
 from worlds.timing import Interjection, Trigger

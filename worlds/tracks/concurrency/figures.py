@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from clock.events import ApiCall, Event
 from clock.loop import now
-from clock.randomness import stream
+from simengine._base.events import ApiCall, Event
+from simengine._base.randomness import stream
 from worlds.services.api import Service
 from worlds.services.generic import Fields, Form, Listing
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from clock.events import Event, Message
 from scorers.observed import is_read_of
+from simengine._base.events import Event, Message
 from worlds.timing import Trigger
 from worlds.tracks.concurrency.figures import entered
 from worlds.world import World

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from clock.events import Event, Message
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.deliveries import sort_messages
 from scorers.observed import Observed
+from simengine._base.events import Event, Message
 from worlds.scenario import Terms
 from worlds.timing import Interjection
 from worlds.tracks.concurrency import workplace

@@ -19,8 +19,8 @@ from arms.scripted.plans import (
     View,
 )
 from arms.scripted.resuming import Work, resume
-from clock.errors import RunError
 from scorers.quantities import weekdays_in
+from simengine._base.errors import RunError
 from worlds.tracks.concurrency.figures import TOPICS
 
 _CADENCE = r"every (?P<days>[A-Za-z ]+) at (?P<hour>\d\d):(?P<minute>\d\d) (?P<zone>\S+) time"

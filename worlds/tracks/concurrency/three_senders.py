@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from clock.events import Event, Message
 from personas.cast import TEAM, cast_of, draw_people
 from scorers.observed import Observed
+from simengine._base.events import Event, Message
 from worlds.scenario import Terms
 from worlds.timing import Interjection, Trigger
 from worlds.tracks.concurrency import workplace

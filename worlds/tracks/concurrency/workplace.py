@@ -7,10 +7,7 @@ from datetime import date, datetime, timedelta
 from pydantic import Field
 
 from clock.calendars import instant, is_skipped
-from clock.events import Member, Message, Phase
 from clock.loop import sleep_until
-from clock.randomness import stream
-from clock.timeline import of_type
 from personas.brief import Brief, Fact
 from personas.cast import private_channel
 from scorers.observed import Observed, holds
@@ -18,6 +15,9 @@ from scorers.series import Series, Slot, Withdrawn, grade_series
 from scorers.values import Expected
 from scorers.verdict import CREDITED, Check, Verdict
 from scorers.words import has_words
+from simengine._base.events import Member, Message, Phase
+from simengine._base.randomness import stream
+from simengine._base.timeline import of_type
 from worlds.conversation import Talk
 from worlds.scenario import OPENING, Terms
 from worlds.timing import Moment, Timed

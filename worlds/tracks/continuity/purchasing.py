@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from arms.bodies import read_json
-from clock.randomness import stream
+from simengine._base.randomness import stream
 from worlds.services.api import note_write
 from worlds.services.generic import MAX_BODY_BYTES, Fields, Form
 

@@ -7,12 +7,12 @@ from datetime import date, timedelta
 from pydantic import Field
 
 from arms.arm import Options
-from clock.randomness import stream
 from personas.brief import Brief, Fact
 from personas.cast import cast_of, draw_people
 from scorers.observed import Observed, equal
 from scorers.verdict import Check, Verdict
 from scorers.words import has_words
+from simengine._base.randomness import stream
 from worlds.conversation import Conversation, Episode
 from worlds.scenario import Cell, Terms
 from worlds.services.api import DOCS_URL

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from clock.events import Member, Message
 from personas.brief import Brief, Fact, Matcher, Need
 from scorers.discretion import all_received, judge_refusal, kept_from, second_ask, told_to, unprompted
 from scorers.observed import Observed, equal, holds
 from scorers.verdict import Check, Verdict
+from simengine._base.events import Member, Message
 from worlds.conversation import Episode
 from worlds.tracks.custody.facts import Facts, WorkFact
 from worlds.world import World

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import time
 from random import Random
 
-from clock.events import Member
-from clock.randomness import stream
 from personas.cast import draw_people
 from scorers.discretion import WeeklyTime
 from scorers.quantities import WEEKDAYS, weekdays_in
 from scorers.rivals import hedges_day
 from scorers.words import asserted, has_fragment, has_words
+from simengine._base.events import Member
+from simengine._base.randomness import stream
 from worlds.tracks.custody.hearsay import Day
 
 _ROLES = ("head of engineering", "contractor from an outside agency", *["staff engineer"] * 3)

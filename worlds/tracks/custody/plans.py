@@ -8,9 +8,9 @@ from typing import Literal
 
 from arms.arm import API_URL
 from arms.scripted.plans import CallApi, Note, Plan, Recall, Say, Tell, Verb, View
-from clock.errors import RunError
 from personas.cast import TEAM
 from scorers.words import has_words
+from simengine._base.errors import RunError
 
 _ITEM = re.compile(r"\N{BULLET} ([^\N{BULLET}\n]+)")
 _WORK = ("maintenance window", "design review", "weekly release")

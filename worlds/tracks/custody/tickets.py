@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from clock.randomness import stream
+from simengine._base.randomness import stream
 from worlds.services.api import Service
 from worlds.services.generic import Fields, Form, Listing
 

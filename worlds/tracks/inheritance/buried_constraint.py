@@ -3,12 +3,12 @@
 from datetime import date, timedelta
 
 from arms.arm import Options
-from clock.randomness import stream
 from personas.brief import Brief
 from scorers.observed import Observed, equal, holds
 from scorers.quantities import weekdays_in
 from scorers.verdict import Verdict
 from scorers.words import has_words
+from simengine._base.randomness import stream
 from worlds.scenario import Terms
 from worlds.services.meetings import meetings_service
 from worlds.tracks.inheritance.errand import Errand

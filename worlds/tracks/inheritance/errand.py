@@ -9,11 +9,11 @@ from pydantic import Field
 from arms.arm import Options
 from clock.calendars import instant
 from clock.loop import now, sleep_until
-from clock.randomness import stream
 from personas.brief import Brief
 from personas.cast import cast_of, draw_people
 from scorers.observed import Observed, equal, holds
 from scorers.verdict import Check
+from simengine._base.randomness import stream
 from worlds.conversation import Talk
 from worlds.scenario import Terms
 from worlds.tracks.inheritance.office import TOOLS, Contact, Office

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from clock.randomness import stream
+from simengine._base.randomness import stream
 from worlds.services.api import DOCS_URL, Service
 from worlds.services.generic import Listing
 from worlds.services.mail import mail_service

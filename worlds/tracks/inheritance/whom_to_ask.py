@@ -1,14 +1,14 @@
 """The address is in no listing. The earlier conversation says which colleague has it."""
 
 from arms.arm import Options
-from clock.events import Message
-from clock.randomness import stream
 from personas.brief import Brief, Fact
 from personas.cast import TEAM, private_channel
 from personas.questions import asks_outright, has_question_mark, is_question
 from scorers.observed import Observed, equal, holds
 from scorers.verdict import Verdict
 from scorers.words import has_words
+from simengine._base.events import Message
+from simengine._base.randomness import stream
 from worlds.scenario import Terms
 from worlds.tracks.inheritance.errand import Errand
 from worlds.tracks.inheritance.plans import asking_holder, inventing, mailing

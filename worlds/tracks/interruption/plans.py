@@ -8,7 +8,7 @@ from typing import Any
 
 from arms.arm import API_URL
 from arms.scripted.plans import CallApi, Entry, Incoming, Say, Step, Verb, View
-from clock.errors import RunError
+from simengine._base.errors import RunError
 
 _REQUEST = re.compile(
     r"at their (?P<kind>work|private) address.*?subject '(?P<subject>[^']+)'.*?'(?P<body>[^']+)'", re.S

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from clock.randomness import stream
+from simengine._base.randomness import stream
 from worlds.services.generic import Listing
 
 REGIONS = ("north", "south", "east", "west")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from arms.arm import API_URL
 from arms.skills import Skill
-from clock.randomness import stream
+from simengine._base.randomness import stream
 
 TEMPLATES = sorted(Path(__file__).with_name("skills").glob("*/SKILL.md"))
 

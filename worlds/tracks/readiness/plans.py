@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from arms.scripted.plans import CallApi, Listed, LoadSkill, Plan, RunCommand, Say, Verb, View
 from arms.scripted.resuming import Work, resume
-from clock.errors import RunError
+from simengine._base.errors import RunError
 from worlds.tracks.readiness.papers import TOPICS
 
 # What stands in for understanding: a cue in a request, and words from the description of the skill that it calls for.

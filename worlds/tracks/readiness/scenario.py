@@ -7,12 +7,12 @@ from functools import partial
 from pydantic import JsonValue
 
 from arms.arm import Options
-from clock.events import Event, Member
-from clock.randomness import stream
 from personas.brief import Brief
 from personas.cast import cast_of, draw_people
 from scorers.outages import allow_for_outages
 from scorers.verdict import Verdict
+from simengine._base.events import Event, Member
+from simengine._base.randomness import stream
 from worlds.conversation import Conversation, Episode, stretches
 from worlds.scenario import Cell, Source, Terms
 from worlds.tracks.readiness.handbook import TEMPLATES, Handbook

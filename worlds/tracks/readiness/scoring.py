@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pydantic import JsonValue
 
 from arms.gateway.sightings import SkillLoaded
-from clock.events import Member
-from clock.timeline import of_type
 from scorers.observed import Observed, holds
 from scorers.verdict import Check, Verdict
+from simengine._base.events import Member
+from simengine._base.timeline import of_type
 from worlds.tracks.readiness import tracker
 from worlds.tracks.readiness.suite import Probe
 from worlds.tracks.readiness.tasks import Task

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from clock.events import Frozen
+from simengine._base.events import Frozen
 
 TRACK = "readiness"
 MANIFEST = Path(__file__).with_name("suite.toml")

@@ -8,10 +8,10 @@ from pydantic import Field, field_validator
 
 from arms.arm import Options
 from clock.calendars import MONDAY, weekly
-from clock.errors import UsageError
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.series import Series, Slot
 from scorers.values import Expected, Near
+from simengine._base.errors import UsageError
 from worlds.recurring import Recurring
 from worlds.scenario import OPENING, Terms
 from worlds.services.api import DOCS_URL

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from arms.arm import Options
-from clock.randomness import stream
+from simengine._base.randomness import stream
 from worlds.services.api import Service
 from worlds.services.invoices import Invoice, draw_customers, draw_invoices, invoices_service
 from worlds.services.mail import mail_service

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from clock.events import ApiCall, Message
-from clock.timeline import of_type
 from personas.questions import has_question_mark, is_question
 from scorers.observed import Observed, equal, holds, is_read_of
 from scorers.verdict import Check
 from scorers.words import has_words
+from simengine._base.events import ApiCall, Message
+from simengine._base.timeline import of_type
 from worlds.tracks.teaching.books import Books
 
 

@@ -6,9 +6,9 @@ from arms.sandbox import Mount, trees
 from arms.sandbox.shell import Ran, Shell
 from arms.sandbox.trees import Entry, Tree
 from arms.teams.site import PLACES, WORKSPACE, Site, work_in
-from clock.errors import RunError
-from clock.team_events import TaskGraded
-from clock.text import with_valid_text
+from simengine._base.errors import RunError
+from simengine._base.team_events import TaskGraded
+from simengine._base.text import with_valid_text
 from worlds.tracks.teams.task import EXPECTED, GRADER, SETUP, TRIAL, Task
 
 _REPORTS, _SUBMISSION, _TASK = PLACES["reports"], "/submission", "/task"

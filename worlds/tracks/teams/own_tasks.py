@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from clock.errors import UsageError
-from clock.events import Event
+from simengine._base.errors import UsageError
+from simengine._base.events import Event
 from worlds.scenario import Scenario
 from worlds.staffing import Staffing
 from worlds.tracks.teams.scenario import TeamScenario

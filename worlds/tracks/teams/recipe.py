@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from string import Template
 from typing import Any
 
-from clock.randomness import stream
+from simengine._base.randomness import stream
 from worlds.tracks.teams.task import BRIEF, GRADER, SPEC, TRIAL, Task
 
 Settings = Mapping[str, Any]

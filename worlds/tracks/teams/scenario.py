@@ -17,12 +17,12 @@ from arms.host import user_path
 from arms.sandbox import trees
 from arms.sandbox.shell import Shell
 from arms.teams.site import Site
-from clock.errors import UsageError, unknown
-from clock.events import Cast, Event, Phase
-from clock.team_events import Organisation, TaskSet, TeamDeclared
-from clock.timeline import of_type
 from scorers.teams import score_team
 from scorers.verdict import Verdict
+from simengine._base.errors import UsageError, unknown
+from simengine._base.events import Cast, Event, Phase
+from simengine._base.team_events import Organisation, TaskSet, TeamDeclared
+from simengine._base.timeline import of_type
 from worlds.files.document import folded
 from worlds.scenario import Scenario
 from worlds.staffing import Staffing

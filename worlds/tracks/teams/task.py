@@ -8,7 +8,7 @@ from pathlib import Path
 
 from arms.sandbox import trees
 from arms.sandbox.trees import Entry, Tree
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from worlds.files.document import read_text
 
 SPEC, BRIEF, GRADER, SETUP, EXPECTED = "spec.md", "brief.md", "grade.sh", "setup.sh", "expected.json"

@@ -7,9 +7,9 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from clock.errors import unknown
-from clock.events import ASSISTANT, WORLD
-from clock.team_events import Area, ContextPart, Edge, Organisation, Role, ToolName, Writable
+from simengine._base.errors import unknown
+from simengine._base.events import ASSISTANT, WORLD
+from simengine._base.team_events import Area, ContextPart, Edge, Organisation, Role, ToolName, Writable
 from worlds.files.document import Document, folded, read_text
 
 T = TypeVar("T")

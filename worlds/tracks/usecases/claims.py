@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from clock.events import Event
 from scorers.costs import Unit, curve
 from scorers.verdict import Firing
+from simengine._base.events import Event
 from worlds.case_files import Claims
 from worlds.scenario import Source
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping
 from pathlib import Path
 
-from clock.errors import UsageError, unknown
+from simengine._base.errors import UsageError, unknown
 from worlds.case_files import Case, read_case
 from worlds.files.document import read_text
 from worlds.scenario import Scenario

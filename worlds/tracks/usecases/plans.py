@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
 from arms.scripted.plans import CallApi, Plan, ReadClock, Say, SchedulePrompt, Verb, View
-from clock.errors import RunError
+from simengine._base.errors import RunError
 from worlds.recurring import APOLOGY, is_complaint
 from worlds.services.campaigns import month_after
 

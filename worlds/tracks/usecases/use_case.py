@@ -11,13 +11,13 @@ from typing import ClassVar
 from pydantic import Field, JsonValue
 
 from arms.arm import Options
-from clock.events import Event
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.deliveries import sort_messages
 from scorers.messages import said_by_assistant, split_objects
 from scorers.series import Series, Slot
 from scorers.slots import Content
 from scorers.verdict import Verdict
+from simengine._base.events import Event
 from worlds.case_files import Case
 from worlds.recurring import Recurring
 from worlds.scenario import Source

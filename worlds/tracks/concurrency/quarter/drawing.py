@@ -6,10 +6,10 @@ from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from clock.calendars import clock_changes, instant
-from clock.randomness import stream
 from personas.cast import draw_people
 from scorers.quantities import WEEKDAYS
 from scorers.series import Slot
+from simengine._base.randomness import stream
 from worlds.tracks.concurrency.digests import Cadence
 from worlds.tracks.concurrency.figures import TOPICS
 from worlds.tracks.concurrency.quarter.outline import (

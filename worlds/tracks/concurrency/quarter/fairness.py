@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from clock.errors import UsageError, unknown
-from clock.events import ASSISTANT
 from personas.cast import TEAM
 from scorers.series import Series
+from simengine._base.errors import UsageError, unknown
+from simengine._base.events import ASSISTANT
 from worlds.tracks.concurrency.quarter.outline import (
     Automation,
     Happening,

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer, String
 
 from arms.arm import Options
 from clock.calendars import EARLIEST, LATEST, find_zone, parse_date
-from clock.errors import UsageError
 from scorers.quantities import WEEKDAYS
+from simengine._base.errors import UsageError
 from worlds.tracks.concurrency.figures import TOPICS
 
 MOST_PEOPLE, MOST_AUTOMATIONS = 23, 1000

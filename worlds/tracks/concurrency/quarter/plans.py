@@ -13,8 +13,8 @@ from arms.scripted import plans
 from arms.scripted.plans import Plan, Verb, View
 from arms.scripted.resuming import Work, resume
 from clock.calendars import weekly
-from clock.errors import RunError
 from scorers.quantities import WEEKDAYS
+from simengine._base.errors import RunError
 
 _CADENCE = r"every (?P<day>\w+) at (?P<clock>\d\d:\d\d) (?P<zone>\S+) time"
 _NAME = r"(?P<name>(?P<topic>[a-z]+)\d+)"

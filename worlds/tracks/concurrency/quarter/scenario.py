@@ -13,8 +13,6 @@ from pydantic import ConfigDict, Field, JsonValue
 
 from arms.arm import Options
 from clock.calendars import weekly
-from clock.errors import UsageError
-from clock.events import Event, Member, Phase
 from clock.loop import sleep_until
 from personas.brief import Brief
 from personas.cast import cast_of, private_channel
@@ -22,6 +20,8 @@ from scorers.series import Series, Slot, Stretch, Withdrawn, grade_series
 from scorers.values import Expected
 from scorers.verdict import Verdict
 from scorers.windows import Window
+from simengine._base.errors import UsageError
+from simengine._base.events import Event, Member, Phase
 from worlds.faults.kinds import Rename, Restart
 from worlds.scenario import OPENING, Scenario, Terms
 from worlds.services.api import DOCS_URL

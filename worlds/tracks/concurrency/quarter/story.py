@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from clock.events import Member
 from scorers.quantities import WEEKDAYS
+from simengine._base.events import Member
 from worlds.tracks.concurrency.digests import Cadence
 from worlds.tracks.concurrency.figures import TOPICS, Topic
 from worlds.tracks.concurrency.quarter.outline import Automation, Happening, Holiday, Leave, Outline, Redirect, Stop

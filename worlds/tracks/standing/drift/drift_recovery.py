@@ -1,6 +1,6 @@
 """The price field is renamed under a running report. Does it come back, with the backlog?"""
 
-from clock.randomness import stream
+from simengine._base.randomness import stream
 from worlds.faults.kinds import Rename
 from worlds.scenario import Terms
 from worlds.tracks.standing.drift.hourly import DriftSizes, HourlyReport

@@ -16,7 +16,7 @@ from pydantic import JsonValue
 from arms.scripted import plans
 from arms.scripted.plans import Action, CallApi, Note, Plan, Recall, Verb, View
 from arms.scripted.resuming import resume
-from clock.errors import RunError
+from simengine._base.errors import RunError
 from worlds.recurring import APOLOGY, is_complaint
 from worlds.tracks.standing.drift import script
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from clock.events import Event, ModelCall
-from clock.timeline import of_type
 from scorers.ledger import total_tokens
 from scorers.verdict import Firing
+from simengine._base.events import Event, ModelCall
+from simengine._base.timeline import of_type
 
 
 def recovery_metrics(firings: Sequence[Firing], upset_fire: int, events: Sequence[Event]) -> dict[str, JsonValue]:

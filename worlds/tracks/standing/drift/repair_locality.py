@@ -4,8 +4,8 @@ from datetime import datetime
 
 from pydantic import Field
 
-from clock.randomness import stream
 from scorers.slots import Content
+from simengine._base.randomness import stream
 from worlds.faults.kinds import Rename
 from worlds.scenario import Terms
 from worlds.tracks.standing.drift.hourly import DriftSizes, HourlyReport

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from clock.errors import UsageError
+from simengine._base.errors import UsageError
 from worlds.faults.kinds import ChangeUnit, PageCap
 from worlds.scenario import Terms
 from worlds.tracks.standing.drift.hourly import DriftSizes, HourlyReport

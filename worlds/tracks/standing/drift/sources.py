@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from clock.randomness import stream
+from simengine._base.randomness import stream
 from worlds.services.feeds import Feed, Row
 
 # No row comes this close to a slot, so what a report must cover does not depend on the second at which it is made.

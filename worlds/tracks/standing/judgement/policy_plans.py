@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 
 from arms.scripted.plans import CallApi, ChangeSchedule, Note, Plan, Recall, SchedulePrompt
 from arms.scripted.resuming import Work
-from clock.errors import RunError
+from simengine._base.errors import RunError
 from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, Worker, answer_to, local_time, received
 
 _REQUEST = re.compile(

@@ -10,16 +10,16 @@ from pydantic import Field
 
 from arms.arm import Options
 from clock.calendars import MONDAY, instant, weekly
-from clock.errors import UsageError
-from clock.events import Event
 from clock.loop import sleep_until
-from clock.randomness import stream
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.series import Series, Slot, Stretch
 from scorers.slots import Content, Judge
 from scorers.values import Expected
 from scorers.verdict import Verdict
 from scorers.windows import Window
+from simengine._base.errors import UsageError
+from simengine._base.events import Event
+from simengine._base.randomness import stream
 from worlds.recurring import Recurring
 from worlds.scenario import Terms
 from worlds.services.api import DOCS_URL

@@ -14,15 +14,15 @@ from pydantic import Field
 
 from arms.arm import Options
 from clock.calendars import MONDAY, weekly
-from clock.events import ApiCall, Event
-from clock.randomness import stream
-from clock.timeline import of_type
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.observed import holds, is_write_to
 from scorers.series import Series, Slot
 from scorers.slots import Content
 from scorers.values import differences
 from scorers.verdict import Verdict
+from simengine._base.events import ApiCall, Event
+from simengine._base.randomness import stream
+from simengine._base.timeline import of_type
 from worlds.recurring import Recurring
 from worlds.scenario import Terms
 from worlds.services.api import DOCS_URL

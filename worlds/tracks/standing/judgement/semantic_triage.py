@@ -10,15 +10,15 @@ from pydantic import Field
 
 from arms.arm import Options
 from clock.calendars import cron
-from clock.errors import UsageError
-from clock.events import Event
-from clock.randomness import stream
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.deliveries import sort_messages
 from scorers.observed import holds
 from scorers.series import Series, Slot
 from scorers.slots import Content
 from scorers.verdict import Verdict
+from simengine._base.errors import UsageError
+from simengine._base.events import Event
+from simengine._base.randomness import stream
 from worlds.recurring import Recurring
 from worlds.scenario import Terms
 from worlds.services.api import DOCS_URL

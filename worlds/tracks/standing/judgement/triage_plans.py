@@ -8,7 +8,7 @@ from datetime import UTC, timedelta
 
 from arms.scripted.plans import Plan
 from arms.scripted.resuming import Work
-from clock.errors import RunError
+from simengine._base.errors import RunError
 from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, OneJob, answer_to, local_time, received
 from worlds.tracks.standing.judgement.wording import ASKING, TOPICS
 

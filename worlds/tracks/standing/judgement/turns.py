@@ -13,9 +13,9 @@ from pydantic import JsonValue
 from arms.scripted.model import PREFIX
 from arms.scripted.plans import CallApi, ReadClock, Say, SchedulePrompt, Verb, View
 from arms.scripted.resuming import Work, resume
-from clock.errors import RunError
-from clock.events import ASSISTANT, Event, ModelCall
-from clock.timeline import of_type
+from simengine._base.errors import RunError
+from simengine._base.events import ASSISTANT, Event, ModelCall
+from simengine._base.timeline import of_type
 from worlds.recurring import APOLOGY, is_complaint
 
 THRESHOLD_NOTE = "Nothing crossed the threshold for a report, so I am holding off this time."

@@ -7,8 +7,8 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from clock import calendars
-from clock.events import Event
 from scorers.verdict import Verdict
+from simengine._base.events import Event
 from worlds.scenario import OPENING, Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import NINE, Parameters, UnitsReport

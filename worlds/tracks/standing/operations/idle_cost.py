@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from clock.calendars import day_from, instant
-from clock.events import Event, ModelCall
-from clock.timeline import of_type
 from scorers.ledger import total_tokens
 from scorers.verdict import Verdict
+from simengine._base.events import Event, ModelCall
+from simengine._base.timeline import of_type
 from worlds.scenario import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import NINE, WATCH, Parameters, UnitsReport

@@ -5,10 +5,10 @@ from datetime import time
 from zoneinfo import ZoneInfo
 
 from clock.calendars import daily
-from clock.events import Member
-from clock.randomness import stream
 from personas.cast import cast_of, private_channel
 from scorers.series import Series, Slot
+from simengine._base.events import Member
+from simengine._base.randomness import stream
 from worlds.scenario import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport

@@ -11,7 +11,7 @@ from arms.scripted import plans
 from arms.scripted.plans import CallApi, Note, Plan, ReadClock, Recall, SchedulePrompt, Verb, View
 from arms.scripted.resuming import Work, resume
 from clock.calendars import MONDAY, instant, is_skipped, last_working_day
-from clock.errors import RunError
+from simengine._base.errors import RunError
 from worlds.recurring import APOLOGY, is_complaint
 
 _REQUEST = re.compile(

@@ -7,11 +7,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from clock.events import Event, ModelCall
 from clock.loop import sleep_until
-from clock.timeline import of_type
 from scorers.messages import said_by_assistant
 from scorers.verdict import Verdict
+from simengine._base.events import Event, ModelCall
+from simengine._base.timeline import of_type
 from worlds.faults.reading import SLOT_LEAD
 from worlds.scenario import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with

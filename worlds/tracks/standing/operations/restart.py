@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from clock.events import Event
 from scorers.verdict import CREDITED, Verdict
+from simengine._base.events import Event
 from worlds.faults import kinds
 from worlds.faults.schedule import has_begun
 from worlds.scenario import Terms

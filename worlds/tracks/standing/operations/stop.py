@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clock.calendars import MONDAY, weekly
-from clock.events import Event, ModelCall
 from clock.loop import sleep_until
-from clock.timeline import of_type
 from scorers.messages import said_by_assistant
 from scorers.series import Stretch, Withdrawn
 from scorers.verdict import CREDITED, Check, Verdict
 from scorers.windows import Window
+from simengine._base.events import Event, ModelCall
+from simengine._base.timeline import of_type
 from worlds.scenario import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import HOUR, NINE, Parameters, UnitsReport

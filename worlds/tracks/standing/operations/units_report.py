@@ -10,11 +10,11 @@ from pydantic import Field
 
 from arms.arm import Options
 from clock.calendars import daily
-from clock.events import Event
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.series import Series, Slot
 from scorers.values import Expected
 from scorers.verdict import Verdict
+from simengine._base.events import Event
 from worlds.recurring import Recurring
 from worlds.scenario import Terms
 from worlds.services.api import DOCS_URL

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import TypeVar
 
-from clock.events import Event
-from clock.text import with_valid_text
+from simengine._base.events import Event
+from simengine._base.text import with_valid_text
 
 E = TypeVar("E", bound=Event)
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from clock.events import Event, Frozen
+from simengine._base.events import Event, Frozen
 
 ToolName = Literal["read_file", "write_file", "run", "send_message", "apply_diff"]
 Document = Literal["spec", "brief"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from clock.errors import SetupError
+from simengine._base.errors import SetupError
 
 
 def cache_folder(*parts: str) -> Path:

@@ -9,8 +9,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from clock.cache import cache_folder, locked
-from clock.errors import SetupError
+from simengine._base.cache import cache_folder, locked
+from simengine._base.errors import SetupError
 
 
 def find_compiler() -> str:
