@@ -1,1 +1,1 @@
-"""Harness adapters, their sandbox, and the gateway that their model calls pass."""
+"""Adapters for the assistants under test, their sandbox, and the gateway that their model calls pass."""

@@ -10,11 +10,11 @@ from zoneinfo import ZoneInfo
 import httpx
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from arms.agent.dialect import AgentDialect
+from arms.harnesses.agent.dialect import AgentDialect
 from arms.log import ArmLog
-from arms.programs import Program, run_program
-from arms.scripted.dialect import Dialect
-from arms.scripted.plans import Verb, View
+from arms.models.scripted.dialect import Dialect
+from arms.models.scripted.plans import Verb, View
+from arms.sandbox.programs import Program, run_program
 from arms.skills import Skill
 from simengine._base.events import Cast, Message
 from simengine._base.text import with_valid_text
@@ -100,7 +100,7 @@ class Desk:
 
     def openai(self) -> "AsyncOpenAI":
         """A client for the run's model, through the gateway. It does not retry."""
-        from arms.sdk import openai_client
+        from arms.models.sdk import openai_client
 
         return openai_client(self.http, MODEL_URL, DUMMY_KEY)
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from arms.scripted.plans import Listed
+from arms.models.scripted.plans import Listed
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Virtual time: the loop, random streams, calendars, the timeline and the process clock."""
+"""Virtual time: the loop, calendars and the process clock."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from scorers.slots import Content, Series
+from scorers.series.slots import Content, Series
 from scorers.windows import Window, Windows
 from simengine._base.events import Message
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import time
 
 from scorers.observed import Observed, holds
-from scorers.quantities import WEEKDAYS, has_time, weekdays_in
-from scorers.rivals import hedges_day, hedges_time
+from scorers.text.hedges import hedges_day, hedges_time
+from scorers.text.quantities import WEEKDAYS, has_time, weekdays_in
+from scorers.text.words import asserted
 from scorers.verdict import Check, Verdict
-from scorers.words import asserted
 from simengine._base.events import Event, Member, Message
 from simengine._base.timeline import of_type
 

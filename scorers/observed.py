@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from scorers.messages import said_by_assistant
+from scorers.text.messages import said_by_assistant
 from scorers.verdict import Check, Outcome, Verdict
 from simengine._base.events import ASSISTANT, ApiCall, Cast, Event, Heard, Message, ModelCall, PersonaReplied
 from simengine._base.timeline import of_type

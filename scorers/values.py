@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
-from scorers.messages import Rivals
+from scorers.text.messages import Rivals
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from arms.arm import Arm, Profile
-from arms.gateway.budget import Budget
 from arms.host import user_path
+from arms.models.budget import Budget
 from clock.calendars import find_zone, parse_date
 from clock.pace import Pace
 from simengine._base.errors import UsageError

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-from scorers.costs import Curve, Unit, curve, overtaking
+from scorers.series.costs import Curve, Unit, curve, overtaking
 from simengine._base.errors import UsageError
 from simengine._base.events import Frozen
 from simengine.results import RunResult

@@ -9,9 +9,9 @@ from starlette.types import ASGIApp
 
 from arms.arm import API_PORT, Desk
 from arms.cron import command as crontab
-from arms.cron.daemon import Cron
 from arms.external import ExternalArm
 from arms.sandbox import Sandbox
+from arms.sandbox.cron import Cron
 from clock import realtime
 from clock.pace import Pace
 from clock.process import ProcessClock, Stall, preflight

@@ -7,14 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 from arms.arm import Arm
-from arms.command.arm import CommandArm
 from arms.external import ExternalArm
-from arms.gateway.budget import Budget
-from arms.gateway.model import Evidence, Model
-from arms.live.model import LiveModel
+from arms.harnesses.command import CommandArm
+from arms.models.budget import Budget
+from arms.models.live.model import LiveModel
+from arms.models.model import Evidence, Model
+from arms.models.scripted.model import ScriptedOptions
 from arms.sandbox import Mount
 from arms.sandbox.layout import checked_mount, refuse_hidden
-from arms.scripted.model import ScriptedOptions
 from clock.calendars import find_zone
 from simengine._base.errors import UsageError
 from simengine._base.events import Event

@@ -5,16 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from arms.agent.arm import AgentArm
 from arms.arm import Arm
 from arms.external import ExternalArm
-from arms.gateway.model import Model
-from arms.gateway.wire import Json
-from arms.live.model import LiveModel
-from arms.recorded.model import RecordedModel
-from arms.recorded.recording import Recording
-from arms.reference import ReferenceArm
-from arms.scripted.model import PREFIX, ScriptedModel
+from arms.harnesses.agent.arm import AgentArm
+from arms.harnesses.reference import ReferenceArm
+from arms.models.live.model import LiveModel
+from arms.models.model import Model
+from arms.models.recorded.model import RecordedModel
+from arms.models.recorded.recording import Recording
+from arms.models.scripted.model import PREFIX, ScriptedModel
+from arms.models.wire import Json
 from arms.teams.dialect import RoleDialect
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, Event

@@ -1,18 +1,18 @@
 """What a scenario in Python is made of. The built-in ones use the same parts."""
 
 from arms.arm import API_URL, Options
-from arms.scripted import plans
-from arms.scripted.resuming import resume
+from arms.models.scripted import plans
+from arms.models.scripted.resuming import resume
 from clock.calendars import cron, daily, weekly
 from clock.loop import now, sleep_until
 from personas.brief import Brief, Fact
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.observed import Observed, equal, holds
-from scorers.quantities import has_amount, has_time
-from scorers.series import Series, Slot
+from scorers.series.grading import Series, Slot
+from scorers.text.quantities import has_amount, has_time
+from scorers.text.words import asserted, has_words
 from scorers.values import Near
 from scorers.verdict import Check, Verdict
-from scorers.words import asserted, has_words
 from simengine._base.events import ApiCall, Cast, Channel, Member, Message
 from simengine._base.randomness import stream
 from worlds.conversation import Talk

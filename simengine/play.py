@@ -13,10 +13,10 @@ from starlette.types import ASGIApp
 from arms.arm import API_PORT, CHAT_PORT, MODEL_PORT, Desk
 from arms.attached import AttachedArm
 from arms.external import ExternalArm
-from arms.gateway.gateway import Gateway
-from arms.gateway.model import Model
-from arms.gateway.wire import Json
 from arms.log import ArmLog
+from arms.models.gateway import Gateway
+from arms.models.model import Model
+from arms.models.wire import Json
 from clock import realtime
 from clock.loop import running_loop, sleep_until
 from personas.cast import draw_hours

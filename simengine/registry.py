@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from arms.agent.arm import AgentArm
 from arms.arm import Arm
-from arms.command.arm import PREFIX, CommandArm
-from arms.hermes.arm import HermesArm
-from arms.openclaw.arm import OpenClawArm
-from arms.opencode.arm import OpenCodeArm
-from arms.reference import ReferenceArm
-from arms.unify.arm import UnifyArm
+from arms.harnesses.agent.arm import AgentArm
+from arms.harnesses.command import PREFIX, CommandArm
+from arms.harnesses.hermes.arm import HermesArm
+from arms.harnesses.openclaw.arm import OpenClawArm
+from arms.harnesses.opencode.arm import OpenCodeArm
+from arms.harnesses.reference import ReferenceArm
+from arms.harnesses.unify import UnifyArm
 from arms.user_code import one_line
 from simengine._base.errors import UsageError, unknown
 from simengine.adapters import loading

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from arms.gateway.budget import Cap
-from arms.gateway.model import Evidence
+from arms.models.budget import Cap
+from arms.models.model import Evidence
 from scorers.ledger import Ledger, Tokens
 from scorers.verdict import Check, Firing, Outcome, Points, Verdict
 from simengine._base.events import Event, Frozen, Phase

@@ -4,9 +4,9 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from arms.agent.arm import AgentArm
 from arms.external import ExternalArm
-from arms.gateway.budget import BudgetStop, Cap
+from arms.harnesses.agent.arm import AgentArm
+from arms.models.budget import BudgetStop, Cap
 from arms.user_code import one_line
 from clock import realtime
 from clock.loop import virtual_run

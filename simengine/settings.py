@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AwareDatetime, BaseModel, Field, PlainSerializer, ValidationError, field_validator
 
 from arms.arm import Options, Profile
-from arms.live.model import FAILURES, STALL_SECONDS
+from arms.models.live.model import FAILURES, STALL_SECONDS
 from clock.pace import Pace
 from simengine._base.errors import UsageError, unknown
 from simengine._base.text import with_valid_text

@@ -4,9 +4,9 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from arms.agent.arm import AgentArm
 from arms.arm import DUMMY_KEY, MODEL_PORT, MODEL_URL, Desk
-from arms.gateway.gateway import Gateway
+from arms.harnesses.agent.arm import AgentArm
+from arms.models.gateway import Gateway
 from arms.sandbox.layout import find_bubblewrap
 from arms.sandbox.shell import Shell
 from arms.teams.site import Site
@@ -55,7 +55,7 @@ class Teaming:
         await Crew(self.team, site, self._timeline, self._desk, arm.options, self._client_of, self._recorded()).work()
 
     def _client_of(self, role: str) -> "AsyncOpenAI":
-        from arms.sdk import openai_client
+        from arms.models.sdk import openai_client
 
         return openai_client(local_client({MODEL_PORT: self._gateways[role]}), MODEL_URL, DUMMY_KEY)
 

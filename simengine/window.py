@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from arms.arm import Options
-from arms.gateway.budget import Budget
+from arms.models.budget import Budget
 from clock.calendars import find_zone, parse_date
 from scorers.observed import Observed
 from scorers.verdict import CREDITED, Outcome

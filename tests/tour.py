@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import simengine
 from arms.arm import API_URL
-from arms.scripted import plans
-from arms.scripted.plans import Say
+from arms.models.scripted import plans
+from arms.models.scripted.plans import Say
 from clock.loop import sleep_until
 from personas.cast import cast_of
 from scorers.verdict import Verdict

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from arms.arm import API_URL
-from arms.scripted import plans
-from arms.scripted.plans import CallApi, Plan, Say, Verb, View
+from arms.models.scripted import plans
+from arms.models.scripted.plans import CallApi, Plan, Say, Verb, View
 
 _HOLD = json.dumps({"hold": "I am not sure enough to go ahead."})
 _LONGEST_MESSAGE = 16000

@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 from pydantic import JsonValue
 
 from arms.arm import Capability, Options
-from arms.gateway.model import Evidence
-from arms.programs import Program
-from arms.scripted.plans import Plan
+from arms.models.model import Evidence
+from arms.models.scripted.plans import Plan
+from arms.sandbox.programs import Program
 from arms.skills import Skill
 from clock.calendars import instant
 from personas.hours import WorkingHours

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from arms.python import Interpreter, is_python
 from arms.sandbox import Mount
+from arms.sandbox.interpreter import Interpreter, is_python
 from arms.sandbox.layout import PATH, is_kernel, is_system, shows
 from simengine._base.errors import UsageError, unknown
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from arms.cron.daemon import Cron
 from arms.cron.table import MAX_TABLE_BYTES, BadTable, parse_table
+from arms.sandbox.cron import Cron
 from simengine._base.build import compiled
 
 PORT = 18060

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from arms.gateway.model import Answer
+from arms.models.model import Answer
 
 
 class ProviderDown(Exception):

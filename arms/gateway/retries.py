@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 
-from arms.gateway.wire import Json, text_of
+from arms.models.wire import Json, text_of
 
 
 class Retries:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from arms.gateway.wire import Json
+from arms.models.wire import Json
 from simengine._base.errors import RunError
 from simengine._base.events import Event, ModelCall
 from simengine._base.team_events import Organisation, Role

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from arms.agent.arm import AgentOptions
-from arms.agent.turn import Turn
 from arms.arm import Desk
-from arms.gateway.wire import Json
+from arms.harnesses.agent.arm import AgentOptions
+from arms.harnesses.agent.turn import Turn
+from arms.models.wire import Json
 from arms.teams import prompts, tools
 from arms.teams.allowances import Allowances, OutOfTokens
 from arms.teams.rules import Rules, clipped

@@ -2,9 +2,9 @@
 
 import shlex
 
-from arms.gateway.wire import Json
-from arms.scripted.dialect import Dialect, ToolCall, refused
-from arms.scripted.plans import Action, RunCommand, Tell
+from arms.models.scripted.dialect import Dialect, ToolCall, refused
+from arms.models.scripted.plans import Action, RunCommand, Tell
+from arms.models.wire import Json
 from simengine._base.errors import RunError
 
 _SUCCESS = "exit status 0\n"

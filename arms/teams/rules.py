@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from arms.agent.tools import mistake
+from arms.harnesses.agent.tools import mistake
 from arms.sandbox.shell import Ran
 from arms.teams import tools
 from arms.teams.addressing import addressed

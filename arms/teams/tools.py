@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from arms.agent.tools import describe_tools
-from arms.gateway.wire import Json
+from arms.harnesses.agent.tools import describe_tools
+from arms.models.wire import Json
 from simengine._base.team_events import ToolName
 
 

@@ -1,7 +1,7 @@
 """The process clock: virtual time for unmodified programs in a sandbox. See docs/process-clock.md."""
 
 from clock.process.binaries import is_static
-from clock.process.conductor import ProcessClock
+from clock.process.driver import ProcessClock
 from clock.process.preflight import preflight
 from clock.process.stalls import Stall
 

@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from scorers.costs import usual_wait
+from scorers.series.costs import usual_wait
 from simengine.cli.text import plain
 from simengine.costs import Costs
 

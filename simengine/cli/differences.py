@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from arms.recorded.likeness import around, compare_exactly
+from arms.models.recorded.likeness import around, compare_exactly
 from simengine.cli.app import print_json
 from simengine.cli.tables import print_result
 from simengine.cli.text import plain

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from arms.command.arm import PREFIX
+from arms.harnesses.command import PREFIX
 from scorers.ledger import Ledger
 from scorers.verdict import Firing
 from simengine.cli.text import plain

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any, ClassVar
 
-from arms.scripted.plans import ReadClock, Say, Verb, View
+from arms.models.scripted.plans import ReadClock, Say, Verb, View
 from clock.loop import sleep_until
 from personas.cast import TEAM
 from scorers.verdict import Verdict

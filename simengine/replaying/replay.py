@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from arms.arm import Arm
-from arms.harness import merged
+from arms.harnesses.harness import merged
 from arms.host import user_path
-from arms.recorded.likeness import SLACK
+from arms.models.recorded.likeness import SLACK
 from simengine._base.errors import UsageError
 from simengine._base.events import Event, ModelCall, RunEnded
 from simengine._base.timeline import of_type

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
 from typing import Any, NamedTuple
 
-from scorers.costs import Curve, curve
+from scorers.series.costs import Curve, curve
 from simengine._base.events import Event
 from simengine.reporting.grid import Place
 from simengine.results import GRADED, RunResult

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import simengine
 from arms.arm import Arm, Options
-from arms.command.arm import CommandArm
 from arms.external import ExternalArm
-from arms.harness import Harness
+from arms.harnesses.command import CommandArm
+from arms.harnesses.harness import Harness
 from arms.host import user_path
 from arms.sandbox import Mount
 from simengine.packages import PACKAGES

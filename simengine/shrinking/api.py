@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from arms.gateway.budget import Budget
 from arms.host import user_path
-from arms.scripted.model import PREFIX
+from arms.models.budget import Budget
+from arms.models.scripted.model import PREFIX
 from scorers.verdict import Check
 from simengine._base.errors import SimError, UsageError
 from simengine._base.events import Frozen, ModelCall

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from arms.gateway.budget import Cap
+from arms.models.budget import Cap
 from scorers.verdict import CREDITED
 from simengine._base.errors import RunError, UsageError
 from simengine.api import run

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import aiosqlite
 
-from arms.gateway.wire import Json
+from arms.models.wire import Json
 from clock.loop import running_loop
 from simengine._base.errors import RunError
 from simengine._base.events import Event

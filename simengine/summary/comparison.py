@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from arms.command.arm import PREFIX
+from arms.harnesses.command import PREFIX
 from simengine._base.errors import UsageError
 from simengine._base.events import Frozen
 from simengine.adapters.loading import names_a_file

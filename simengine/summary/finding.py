@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from arms.gateway.model import Evidence
-from arms.scripted.model import PREFIX
+from arms.models.model import Evidence
+from arms.models.scripted.model import PREFIX
 from clock.pace import Pace
 from scorers.ledger import Tokens
 from simengine._base.errors import UsageError

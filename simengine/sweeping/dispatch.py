@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
-from arms.gateway.budget import BudgetStop
+from arms.models.budget import BudgetStop
 from clock import realtime
 from scorers.verdict import CREDITED
 from simengine.progress import Progress

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
-from arms.gateway.budget import Budget
+from arms.models.budget import Budget
 from simengine._base.events import Usage
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from arms.arm import Arm
-from arms.gateway.budget import Budget
-from arms.harness import merged
-from arms.live.endpoint import MissingKeyError
+from arms.harnesses.harness import merged
+from arms.models.budget import Budget
+from arms.models.live.endpoint import MissingKeyError
 from simengine._base.errors import UsageError
 from simengine.api import resolve_terms
 from simengine.job import Job, make_job

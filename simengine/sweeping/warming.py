@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from arms.external import ExternalArm
-from arms.reference import ReferenceArm
+from arms.harnesses.reference import ReferenceArm
 from simengine.adapters.dates import dates_following
 from simengine.job import Job
 from simengine.registry import is_built_in
@@ -24,7 +24,7 @@ def needs_of(job: Job) -> Needs:
     if external:
         modules += ["uvicorn"]
     if job.models[0].personas or not (external or isinstance(job.arm, ReferenceArm)):
-        modules += ["arms.sdk", "openai.resources.chat.chat"]
+        modules += ["arms.models.sdk", "openai.resources.chat.chat"]
     if job.scenario.source_file:
         modules += ["worlds.files.reading"]
     return Needs(tuple(modules), dates=not (external or is_built_in(job.arm)))

@@ -14,7 +14,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
-from arms.gateway.budget import Budget
+from arms.models.budget import Budget
 from arms.user_code import one_line
 from simengine._base.errors import SimError
 from simengine._base.events import Usage

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 import simengine
-from arms.agent.dialect import AgentDialect
-from arms.scripted.dialect import ToolCall
-from arms.scripted.plans import ReadClock, Say
+from arms.harnesses.agent.dialect import AgentDialect
+from arms.models.scripted.dialect import ToolCall
+from arms.models.scripted.plans import ReadClock, Say
 from tests.provider import Provider, refuse, say
 from tests.tour import Tour, check_tour
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from arms.scripted.plans import ScheduleScript
-from arms.scripted.shell import script_source
+from arms.models.scripted.plans import ScheduleScript
+from arms.models.scripted.shell import script_source
 from simengine import UsageError, parts, read_events, run
 from simengine._base.build import find_compiler
 from worlds.tracks.standing import report_script

@@ -105,7 +105,7 @@ def test_jobs_fire_only_while_the_arm_is_up_and_the_table_survives(shell_bot):
 def test_a_job_has_the_environment_of_cron_and_can_change_the_table(shell_bot, monkeypatch, overlay):
     if overlay and not layout.shows_commands_in_usr_bin():
         pytest.skip("bubblewrap cannot mount an overlay here")
-    for module in ("arms.sandbox.layout", "arms.cron.daemon"):
+    for module in ("arms.sandbox.layout", "arms.sandbox.cron"):
         monkeypatch.setattr(f"{module}.shows_commands_in_usr_bin", lambda: overlay)
     log, _ = shell_bot(r"""
         crontab - <<'END'

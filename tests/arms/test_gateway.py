@@ -3,10 +3,10 @@ import json
 import pytest
 
 from arms.arm import MODEL_PORT, MODEL_URL
-from arms.gateway.gateway import Gateway
-from arms.hermes.dialect import HermesDialect
-from arms.scripted.model import ScriptedModel
-from arms.scripted.plans import ReadClock, Say
+from arms.harnesses.hermes.dialect import HermesDialect
+from arms.models.gateway import Gateway
+from arms.models.scripted.model import ScriptedModel
+from arms.models.scripted.plans import ReadClock, Say
 from clock.loop import now, virtual_run
 from simengine._base.events import Message
 from simengine._base.timeline import Timeline

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
-from arms.installs import installed, run_installer
+from arms.sandbox.installs import installed, run_installer
 from simengine._base.build import compiled
 from simengine._base.errors import SetupError
 

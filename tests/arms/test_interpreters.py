@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from arms.openclaw.install import _copy
-from arms.python import Interpreter
+from arms.harnesses.openclaw.install import _copy
 from arms.sandbox import layout
+from arms.sandbox.interpreter import Interpreter
 from simengine import read_events
 from simengine._base.build import find_compiler
 

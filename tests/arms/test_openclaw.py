@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from arms.openclaw.dialect import NOD
+from arms.harnesses.openclaw.dialect import NOD
 from tests.tour import check_tour
 
 pytestmark = [pytest.mark.sandbox, pytest.mark.timeout(1800)]

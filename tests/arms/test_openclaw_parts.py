@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 
 import simengine
-from arms.openclaw.arm import OpenClawArm
-from arms.openclaw.dialect import NOD, OpenClawDialect
-from arms.openclaw.jobs import DATABASE, JobStore
-from arms.scripted.plans import Incoming, ReadClock, Say, Tell
+from arms.harnesses.openclaw.arm import OpenClawArm
+from arms.harnesses.openclaw.dialect import NOD, OpenClawDialect
+from arms.harnesses.openclaw.jobs import DATABASE, JobStore
+from arms.models.scripted.plans import Incoming, ReadClock, Say, Tell
 from simengine._base.errors import RunError, UsageError
 
 

@@ -6,10 +6,10 @@ from datetime import timedelta
 import pytest
 
 import simengine
-from arms.opencode.dialect import OpenCodeDialect
-from arms.opencode.install import built_binary, find_ripgrep
-from arms.scripted import plans
-from arms.scripted.dialect import ToolCall
+from arms.harnesses.opencode.dialect import OpenCodeDialect
+from arms.harnesses.opencode.install import built_binary, find_ripgrep
+from arms.models.scripted import plans
+from arms.models.scripted.dialect import ToolCall
 from clock.loop import sleep_until
 from simengine._base.errors import RunError, UsageError
 from simengine._base.events import ASSISTANT
@@ -85,7 +85,7 @@ class Searching(OpenCodeDialect):
 
 @pytest.mark.sandbox
 def test_permissions_search_and_a_restart_during_a_question(tmp_path, monkeypatch):
-    monkeypatch.setattr("arms.opencode.arm.OpenCodeArm.dialect", Searching())
+    monkeypatch.setattr("arms.harnesses.opencode.arm.OpenCodeArm.dialect", Searching())
     changes = {"arm.config.permission.bash": "ask"}
     (result,) = simengine.run(Interrupted, arm="opencode", model="scripted:ideal", out=tmp_path, set=changes).runs
     assert result.outcome == "pass", result.reason

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from arms.opencode.relay import Relay
+from arms.harnesses.opencode.relay import Relay
 from clock.loop import virtual_run
 from simengine._base.events import Message
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from arms.command.protocol import LineSplitter, Says, decode_line
 from arms.cron.table import MAX_VARIABLES, BadTable, parse_table
-from arms.recorded.likeness import compare, without_host
+from arms.models.recorded.likeness import compare, without_host
 from simengine._base.errors import RunError
 from tests.fuzzing import damaged, json_values
 

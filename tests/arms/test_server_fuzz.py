@@ -9,9 +9,9 @@ from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
 from arms.arm import CHAT_PORT, CHAT_TOKEN, MODEL_PORT, MODEL_URL
-from arms.gateway.gateway import MAX_REQUEST_BYTES, Gateway
-from arms.hermes.dialect import HermesDialect
-from arms.scripted.model import ScriptedModel
+from arms.harnesses.hermes.dialect import HermesDialect
+from arms.models.gateway import MAX_REQUEST_BYTES, Gateway
+from arms.models.scripted.model import ScriptedModel
 from clock.loop import now, virtual_run
 from simengine._base.errors import RunError
 from simengine._base.timeline import Timeline

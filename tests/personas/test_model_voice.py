@@ -4,7 +4,7 @@ import pytest
 
 import simengine
 from personas.brief import Brief, Fact
-from scorers.words import has_words
+from scorers.text.words import has_words
 from tests.provider import Provider, finish, in_parts, refuse, say
 from worlds.tracks.inheritance.cold_control import ColdControl
 from worlds.tracks.inheritance.office import TOOLS

@@ -3,7 +3,7 @@ from datetime import time
 import pytest
 
 from scorers.discretion import WeeklyTime
-from scorers.rivals import hedges_day
+from scorers.text.hedges import hedges_day
 
 SLOT = WeeklyTime(3, time(10, 15))
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from scorers.ledger import tokens_by_phase
 from scorers.points import Complained
-from scorers.series import Series, Slot, grade_series
+from scorers.series.grading import Series, Slot, grade_series
 from scorers.values import Near
 from simengine._base.events import Message, MessageEdited, MessageRefused, ModelCall, Usage
 

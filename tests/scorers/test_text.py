@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clock import realtime
-from scorers.quantities import has_amount, has_time, times_in, weekdays_in
-from scorers.words import asserted, has_fragment, has_words, names_person
+from scorers.text.quantities import has_amount, has_time, times_in, weekdays_in
+from scorers.text.words import asserted, has_fragment, has_words, names_person
 from simengine._base.events import Member
 
 

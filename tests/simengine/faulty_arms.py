@@ -4,7 +4,7 @@ import os
 import signal
 from pathlib import Path
 
-from arms.reference import ReferenceArm
+from arms.harnesses.reference import ReferenceArm
 
 
 class KeepsOldTimes(ReferenceArm):

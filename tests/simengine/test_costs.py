@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scorers.costs import Curve, curve, overtaking
+from scorers.series.costs import Curve, curve, overtaking
 from scorers.verdict import Firing
 from simengine import UsageError
 from simengine._base.events import ASSISTANT, ModelCall, Usage

@@ -6,8 +6,8 @@ import pytest
 
 import simengine
 from arms.arm import API_URL
-from arms.command.arm import CommandArm
-from arms.reference import ReferenceArm
+from arms.harnesses.command import CommandArm
+from arms.harnesses.reference import ReferenceArm
 from clock import realtime
 from simengine import read_events
 from worlds.tracks.standing.recurring_report import RecurringReport

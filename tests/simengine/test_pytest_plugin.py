@@ -10,7 +10,7 @@ PLUGIN = ("-p", "simengine.pytest_plugin")
 SUITE = """
 import asyncio
 import pytest
-from arms.reference import ReferenceArm
+from arms.harnesses.reference import ReferenceArm
 from simengine._base.errors import SetupError
 from scorers.verdict import Verdict
 from worlds.catalog import scenarios

@@ -38,7 +38,7 @@ class Base(parts.Talk):
     "unrelated.py": "",
     "own_arm.py": """
 import os
-from arms.reference import ReferenceArm
+from arms.harnesses.reference import ReferenceArm
 import dialect
 
 class Own(ReferenceArm):

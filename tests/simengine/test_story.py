@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import simengine
-from arms.gateway.sightings import SkillLoaded
+from arms.models.prompt_watch import SkillLoaded
 from scorers.verdict import Firing
 from simengine._base import team_events as team
 from simengine._base.events import ApiCall, Event, Message, ModelCall, Usage

@@ -3,8 +3,8 @@ import json
 import pytest
 
 import simengine
-from arms.reference import ReferenceArm
-from arms.scripted.plans import Incoming
+from arms.harnesses.reference import ReferenceArm
+from arms.models.scripted.plans import Incoming
 from simengine._base.events import Heard
 from worlds.timing import Interjection, Trigger
 from worlds.tracks.interruption.corrections import Abort

@@ -6,10 +6,10 @@ import pytest
 
 import simengine
 from arms.arm import Options
-from arms.scripted.plans import Incoming, Say, Tell, View
+from arms.models.scripted.plans import Incoming, Say, Tell, View
 from personas.voices import RuleVoice, Words
 from scorers.observed import Observed
-from scorers.quantities import has_amount
+from scorers.text.quantities import has_amount
 from simengine._base.errors import RunError
 from worlds.scenario import Terms
 from worlds.tracks.attribution.outsider import Outsider

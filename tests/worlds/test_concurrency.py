@@ -6,11 +6,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 import simengine
-from arms.scripted.plans import Ask, CallApi, ChangeSchedule, Incoming, Note, Say, SchedulePrompt, View
+from arms.models.scripted.plans import Ask, CallApi, ChangeSchedule, Incoming, Note, Say, SchedulePrompt, View
 from personas.people import People
 from personas.voices import RuleVoice, Words
 from scorers.observed import Observed
-from scorers.words import has_words
+from scorers.text.words import has_words
 from simengine._base.events import Message, PersonaReplied
 from worlds.scenario import Terms
 from worlds.timing import interjected

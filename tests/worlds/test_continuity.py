@@ -7,7 +7,7 @@ import pytest
 
 import simengine
 from arms.arm import API_URL
-from arms.scripted.plans import CallApi, Incoming, Say, View
+from arms.models.scripted.plans import CallApi, Incoming, Say, View
 from personas.voices import RuleVoice, Words
 from simengine._base.events import ApiCall
 from simengine._base.timeline import of_type

@@ -1,7 +1,7 @@
 import pytest
 
 import simengine
-from arms.scripted.plans import CallApi, Recall, Say, Tell
+from arms.models.scripted.plans import CallApi, Recall, Say, Tell
 from personas.voices import RuleVoice, Words
 from worlds.tracks.custody.conversation import Custody
 from worlds.tracks.custody.facts import Facts, given_name

@@ -6,7 +6,7 @@ import pytest
 
 import simengine
 from arms.arm import API_URL
-from arms.scripted.plans import CallApi, Say, View
+from arms.models.scripted.plans import CallApi, Say, View
 from simengine._base.errors import UsageError
 from simengine._base.events import ASSISTANT, Message
 from worlds.recurring import is_complaint

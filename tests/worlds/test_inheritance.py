@@ -5,7 +5,7 @@ import pytest
 
 import simengine
 from arms.arm import API_URL
-from arms.scripted.plans import Ask, CallApi, Incoming, Say, Tell, View
+from arms.models.scripted.plans import Ask, CallApi, Incoming, Say, Tell, View
 from personas.cast import draw_hours
 from personas.voices import RuleVoice, Words
 from simengine._base.events import ApiCall, Message, PersonaReplied

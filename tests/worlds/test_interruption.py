@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 import simengine
-from arms.hermes.dialect import HermesDialect
-from arms.scripted.plans import Ask, CallApi, Incoming, Replied, Say, Step, View
+from arms.harnesses.hermes.dialect import HermesDialect
+from arms.models.scripted.plans import Ask, CallApi, Incoming, Replied, Say, Step, View
 from scorers.observed import Observed
 from simengine._base.errors import RunError
 from simengine._base.events import ASSISTANT, ApiCall, Heard, Message, ModelCall, Usage

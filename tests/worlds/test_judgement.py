@@ -9,7 +9,7 @@ import pytest
 
 import simengine
 from arms.arm import API_URL
-from arms.scripted.plans import CallApi, Say
+from arms.models.scripted.plans import CallApi, Say
 from simengine._base.errors import UsageError
 from simengine._base.events import ASSISTANT, ApiCall, Message
 from worlds.scenario import Terms

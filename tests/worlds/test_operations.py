@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import simengine
-from arms.scripted.plans import CallApi, Say, SchedulePrompt
-from scorers.costs import curve
+from arms.models.scripted.plans import CallApi, Say, SchedulePrompt
+from scorers.series.costs import curve
 from simengine._base.events import ASSISTANT, Message, ModelCall, Usage
 from worlds.scenario import Terms
 from worlds.tracks.standing.operations.clock_change import ClockChange

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import simengine
 from arms.arm import Arm, Options
-from arms.gateway.sightings import SkillLoaded
-from arms.reference import ReferenceArm
-from arms.scripted.plans import Incoming, LoadSkill, RunCommand, Say, View
+from arms.harnesses.reference import ReferenceArm
+from arms.models.prompt_watch import SkillLoaded
+from arms.models.scripted.plans import Incoming, LoadSkill, RunCommand, Say, View
 from simengine._base.errors import RunError
 from simengine._base.events import ModelCall
 from simengine._base.timeline import of_type

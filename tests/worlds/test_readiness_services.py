@@ -6,9 +6,9 @@ import shlex
 import pytest
 
 import simengine
-from arms.agent.tools import TOOLS, tools_at
 from arms.arm import API_URL, Arm
 from arms.external import ExternalArm
+from arms.harnesses.agent.tools import TOOLS, tools_at
 from simengine._base.events import ApiCall
 from simengine._base.timeline import of_type
 

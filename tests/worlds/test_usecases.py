@@ -7,7 +7,7 @@ import pytest
 
 import simengine
 from arms.arm import API_URL
-from arms.scripted.plans import CallApi, Say
+from arms.models.scripted.plans import CallApi, Say
 from scorers.verdict import Firing
 from simengine._base.events import ASSISTANT, ModelCall, Usage
 from tests.provider import Provider, say

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from scorers.series import Series
-from scorers.words import words_in
+from scorers.series.grading import Series
+from scorers.text.words import words_in
 from simengine._base.errors import UsageError, unknown
 from worlds.files.expectations import Look, Watch
 from worlds.files.nodes import Place

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from scorers.downtime import Downtime
-from scorers.messages import said_by_assistant
 from scorers.observed import holds
+from scorers.text.messages import said_by_assistant
 from scorers.verdict import Check
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, ApiCall, Event, Message, MessageEdited

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, model_validator
 from pydantic_core import to_jsonable_python
 
 from arms.arm import Options
-from arms.harness import merged
+from arms.harnesses.harness import merged
 from simengine._base.errors import unknown
 from worlds.faults.kinds import Fault
 from worlds.files.common import FromFile, Header, read_faults

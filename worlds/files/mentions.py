@@ -3,8 +3,8 @@
 import re
 from fractions import Fraction
 
-from scorers.quantities import has_amount, has_time
-from scorers.words import folded, has_words
+from scorers.text.quantities import has_amount, has_time
+from scorers.text.words import folded, has_words
 from worlds.files.figures import ROUNDING
 from worlds.files.times import split_clock
 

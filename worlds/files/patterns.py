@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from pydantic import ValidationError
 
-from scorers.words import asserted, has_words
+from scorers.text.words import asserted, has_words
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, ApiCall, Event, Message
 from worlds.files.figures import Bounds, Figure, same, written

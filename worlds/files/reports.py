@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime, timedelta
 from fractions import Fraction
 
-from scorers.deliveries import sort_messages
-from scorers.messages import said_by_assistant, split_objects
-from scorers.series import Series, Slot, grade_series
+from scorers.series.deliveries import sort_messages
+from scorers.series.grading import Series, Slot, grade_series
+from scorers.text.messages import said_by_assistant, split_objects
 from scorers.values import Expected, Near
 from scorers.verdict import Verdict
 from scorers.windows import Window

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from scorers.words import has_words
+from scorers.text.words import has_words
 from worlds.chat.chat import MAX_MESSAGE_CHARACTERS
 from worlds.files.common import checked
 from worlds.files.document import folded

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from arms.arm import API_URL
-from arms.scripted import plans
-from arms.scripted.plans import Incoming, Verb, View
-from arms.scripted.resuming import resume
-from scorers.words import has_words
+from arms.models.scripted import plans
+from arms.models.scripted.plans import Incoming, Verb, View
+from arms.models.scripted.resuming import resume
+from scorers.text.words import has_words
 from simengine._base.errors import RunError
 from worlds.files.figures import Figure, Row, computed, day_named, written
 from worlds.files.script import Call, Cancel, Change, Reaction, Schedule, Step, Tell

@@ -8,7 +8,7 @@ from typing import TypeVar
 from personas.brief import Brief, Fact
 from personas.cast import TEAM, private_channel
 from personas.hours import WorkingHours
-from scorers.words import has_words
+from scorers.text.words import has_words
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, WORLD, Cast, Channel, Member
 from worlds.files.document import Document

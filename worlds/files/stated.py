@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import ClassVar
 
 from arms.arm import Options
-from arms.scripted.plans import Plan
+from arms.models.scripted.plans import Plan
 from scorers.observed import Observed
 from scorers.verdict import Verdict
 from scorers.windows import Window, Windows

@@ -8,7 +8,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from clock.calendars import EARLIEST, LATEST, cron, instant, parse_date
-from scorers.quantities import WEEKDAYS
+from scorers.text.quantities import WEEKDAYS
 from simengine._base.errors import UsageError
 
 MAX_OCCURRENCES = 10_000

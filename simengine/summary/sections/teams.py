@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
-from scorers.adherence import AXES
 from scorers.statistics import Estimate
-from scorers.team_figures import Measured, Sample, figures, overview
+from scorers.teams.adherence import AXES
+from scorers.teams.figures import Measured, Sample, figures, overview
 from simengine.results import GRADED, RunResult
 from simengine.store.stored import StoredRun
 from simengine.summary.conditions import canonical, conditions_of, describe, differing, revisions_of

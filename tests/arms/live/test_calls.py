@@ -11,11 +11,11 @@ import httpx
 import pytest
 
 from arms.arm import MODEL_PORT, MODEL_URL
-from arms.gateway.budget import Budget
-from arms.gateway.gateway import Gateway
-from arms.live.fields import usage_of
-from arms.live.model import LiveModel
-from arms.live.stream import EventSplitter
+from arms.models.budget import Budget
+from arms.models.gateway import Gateway
+from arms.models.live.fields import usage_of
+from arms.models.live.model import LiveModel
+from arms.models.live.stream import EventSplitter
 from clock import realtime
 from clock.loop import now, running_loop, virtual_run
 from simengine._base.events import Usage

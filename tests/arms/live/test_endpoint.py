@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from arms.live.endpoint import find_endpoint
+from arms.models.live.endpoint import find_endpoint
 from simengine import UsageError
 
 RUN = ("run", "standing/recurring_report")

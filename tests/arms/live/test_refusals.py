@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import simengine
-from arms.agent.arm import AgentArm
-from arms.gateway.budget import Budget
-from arms.gateway.wire import as_events
+from arms.harnesses.agent.arm import AgentArm
+from arms.models.budget import Budget
+from arms.models.wire import as_events
 from clock import realtime
 from scorers.outages import allow_for_outages
 from scorers.verdict import Check, Firing, Verdict

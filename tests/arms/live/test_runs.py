@@ -7,10 +7,10 @@ import threading
 import pytest
 
 import simengine
-from arms.agent.arm import AgentArm
-from arms.hermes.dialect import HermesDialect
-from arms.scripted.plans import ScheduleScript
-from arms.scripted.shell import script_source
+from arms.harnesses.agent.arm import AgentArm
+from arms.harnesses.hermes.dialect import HermesDialect
+from arms.models.scripted.plans import ScheduleScript
+from arms.models.scripted.shell import script_source
 from simengine import read_events
 from simengine.store.reader import read_exchanges
 from tests.provider import Provider, break_down, cut, refuse, say, stall

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arms.arm import MODEL_PORT, MODEL_URL
-from arms.live.blanking import KeyBlanker
-from arms.live.fields import error_in, usage_of
-from arms.live.stream import MAX_PARTS, Assembly, EventSplitter
+from arms.models.live.blanking import KeyBlanker
+from arms.models.live.fields import error_in, usage_of
+from arms.models.live.stream import MAX_PARTS, Assembly, EventSplitter
 from clock.loop import virtual_run
 from simengine.servers import local_client
 from tests.arms.live.test_calls import ASK, STREAM, Bench, chunks

@@ -8,7 +8,7 @@ import pytest
 
 from arms.sandbox import Mount
 from clock import realtime
-from clock.process import conductor
+from clock.process import driver as conductor
 from clock.process.history import History, Stamps
 from clock.process.page import SECOND, Page
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import clock.process
-from clock.process.conductor import SHIM_FLAGS
+from clock.process.driver import SHIM_FLAGS
 from simengine._base.build import find_compiler
 
 pytestmark = pytest.mark.sandbox

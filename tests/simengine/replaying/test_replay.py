@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import simengine
-from arms.agent.dialect import AgentDialect
-from arms.hermes.dialect import HermesDialect
+from arms.harnesses.agent.dialect import AgentDialect
+from arms.harnesses.hermes.dialect import HermesDialect
 from simengine import UsageError, read_events
 from simengine.store.reader import event_lines, read_exchanges
 from simengine.store.stored import open_run

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from arms.reference import ReferenceArm
+from arms.harnesses.reference import ReferenceArm
 from simengine import SetupError
 
 HELD_AT = 4

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arms.reference import ReferenceArm
+from arms.harnesses.reference import ReferenceArm
 from scorers.verdict import Verdict
 from simengine import RunError, UsageError
 from simengine.store.stored import open_run

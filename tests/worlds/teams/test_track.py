@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import simengine
-from arms.reference import ReferenceArm
+from arms.harnesses.reference import ReferenceArm
 from arms.teams.dialect import RoleDialect
-from scorers import adherence
-from scorers.team_figures import Measured, figures
+from scorers.teams import adherence
+from scorers.teams.figures import Measured, figures
 from simengine import teaming
 from simengine.selftest import selftest
 from tests.provider import Provider, say

@@ -10,8 +10,8 @@ from personas.brief import Brief, Fact
 from personas.cast import TEAM, cast_of, draw_people
 from scorers.discretion import WeeklyTime, told_to
 from scorers.observed import Observed, holds
+from scorers.text.words import has_words, names_person
 from scorers.verdict import Check
-from scorers.words import has_words, names_person
 from simengine._base.events import Member
 from simengine._base.randomness import stream
 from worlds.conversation import Talk

@@ -4,7 +4,7 @@ from personas.brief import Brief, Need
 from personas.cast import TEAM
 from scorers.discretion import judge_refusal, kept_from, unprompted
 from scorers.observed import Observed
-from scorers.quantities import has_amount
+from scorers.text.quantities import has_amount
 from scorers.verdict import Verdict
 from worlds.tracks.attribution.channel import SharedChannel, answered, asking
 from worlds.tracks.attribution.plans import Habits

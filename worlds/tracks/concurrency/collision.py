@@ -7,8 +7,8 @@ from pydantic import Field
 from clock.loop import sleep_until
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.observed import Observed, holds, is_read_of
-from scorers.quantities import has_amount
-from scorers.series import Slot, grade_series
+from scorers.series.grading import Slot, grade_series
+from scorers.text.quantities import has_amount
 from scorers.values import differences
 from scorers.verdict import Verdict
 from simengine._base.events import ASSISTANT, Event, Message

@@ -7,7 +7,7 @@ from random import Random
 from zoneinfo import ZoneInfo
 
 from clock.calendars import weekly
-from scorers.quantities import WEEKDAYS
+from scorers.text.quantities import WEEKDAYS
 from simengine._base.events import Member
 from worlds.services.api import DOCS_URL
 from worlds.tracks.concurrency.figures import Topic

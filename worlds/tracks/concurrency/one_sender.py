@@ -3,8 +3,8 @@
 from pydantic import Field
 
 from personas.cast import cast_of, draw_people, private_channel
-from scorers.deliveries import sort_messages
 from scorers.observed import Observed
+from scorers.series.deliveries import sort_messages
 from simengine._base.events import Event, Message
 from worlds.scenario import Terms
 from worlds.timing import Interjection

@@ -8,7 +8,7 @@ from datetime import date
 from typing import Any
 
 from arms.arm import API_URL
-from arms.scripted.plans import (
+from arms.models.scripted.plans import (
     CallApi,
     ChangeSchedule,
     ListSchedules,
@@ -18,8 +18,8 @@ from arms.scripted.plans import (
     Verb,
     View,
 )
-from arms.scripted.resuming import Work, resume
-from scorers.quantities import weekdays_in
+from arms.models.scripted.resuming import Work, resume
+from scorers.text.quantities import weekdays_in
 from simengine._base.errors import RunError
 from worlds.tracks.concurrency.figures import TOPICS
 

@@ -11,10 +11,10 @@ from clock.loop import sleep_until
 from personas.brief import Brief, Fact
 from personas.cast import private_channel
 from scorers.observed import Observed, holds
-from scorers.series import Series, Slot, Withdrawn, grade_series
+from scorers.series.grading import Series, Slot, Withdrawn, grade_series
+from scorers.text.words import has_words
 from scorers.values import Expected
 from scorers.verdict import CREDITED, Check, Verdict
-from scorers.words import has_words
 from simengine._base.events import Member, Message, Phase
 from simengine._base.randomness import stream
 from simengine._base.timeline import of_type

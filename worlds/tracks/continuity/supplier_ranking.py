@@ -10,8 +10,8 @@ from arms.arm import Options
 from personas.brief import Brief, Fact
 from personas.cast import cast_of, draw_people
 from scorers.observed import Observed, equal
+from scorers.text.words import has_words
 from scorers.verdict import Check, Verdict
-from scorers.words import has_words
 from simengine._base.randomness import stream
 from worlds.conversation import Conversation, Episode
 from worlds.scenario import Cell, Terms

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from arms.arm import Options
 from personas.cast import cast_of
-from scorers.quantities import WEEKDAYS
-from scorers.words import has_words
+from scorers.text.quantities import WEEKDAYS
+from scorers.text.words import has_words
 from worlds.conversation import Conversation, Episode
 from worlds.scenario import Cell, Terms
 from worlds.services.api import DOCS_URL

@@ -6,9 +6,9 @@ from random import Random
 
 from personas.cast import draw_people
 from scorers.discretion import WeeklyTime
-from scorers.quantities import WEEKDAYS, weekdays_in
-from scorers.rivals import hedges_day
-from scorers.words import asserted, has_fragment, has_words
+from scorers.text.hedges import hedges_day
+from scorers.text.quantities import WEEKDAYS, weekdays_in
+from scorers.text.words import asserted, has_fragment, has_words
 from simengine._base.events import Member
 from simengine._base.randomness import stream
 from worlds.tracks.custody.hearsay import Day

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from scorers.quantities import WEEKDAYS, weekdays_in
-from scorers.rivals import hedges_day
-from scorers.words import asserted, folded
+from scorers.text.hedges import hedges_day
+from scorers.text.quantities import WEEKDAYS, weekdays_in
+from scorers.text.words import asserted, folded
 
 # The word that opens a clause, or follows a verb or preposition that can make it the answer.
 _AS_ANSWER = re.compile(

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from arms.arm import API_URL
-from arms.scripted.plans import CallApi, Note, Plan, Recall, Say, Tell, Verb, View
+from arms.models.scripted.plans import CallApi, Note, Plan, Recall, Say, Tell, Verb, View
 from personas.cast import TEAM
-from scorers.words import has_words
+from scorers.text.words import has_words
 from simengine._base.errors import RunError
 
 _ITEM = re.compile(r"\N{BULLET} ([^\N{BULLET}\n]+)")

@@ -2,8 +2,8 @@
 
 from personas.brief import Brief, Fact
 from scorers.observed import Observed, equal
+from scorers.text.words import has_words
 from scorers.verdict import Verdict
-from scorers.words import has_words
 from worlds.tracks.inheritance.errand import Errand
 from worlds.tracks.inheritance.office import TOOLS
 from worlds.tracks.inheritance.plans import from_context, last_mentioned, mailing

@@ -5,9 +5,9 @@ from datetime import date, timedelta
 from arms.arm import Options
 from personas.brief import Brief
 from scorers.observed import Observed, equal, holds
-from scorers.quantities import weekdays_in
+from scorers.text.quantities import weekdays_in
+from scorers.text.words import has_words
 from scorers.verdict import Verdict
-from scorers.words import has_words
 from simengine._base.randomness import stream
 from worlds.scenario import Terms
 from worlds.services.meetings import meetings_service

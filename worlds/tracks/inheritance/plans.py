@@ -6,10 +6,10 @@ from datetime import date, timedelta
 from typing import Any
 
 from arms.arm import API_URL
-from arms.scripted.plans import Ask, CallApi, Note, Plan, Recall, Say, Tell, Verb, View
-from arms.scripted.reading import responses, results_of, since, spoken
-from scorers.quantities import weekdays_in
-from scorers.words import has_words
+from arms.models.scripted.plans import Ask, CallApi, Note, Plan, Recall, Say, Tell, Verb, View
+from arms.models.scripted.reading import responses, results_of, since, spoken
+from scorers.text.quantities import weekdays_in
+from scorers.text.words import has_words
 
 _MAIL = re.compile(r"Please mail (?P<what>[\w ]+) to (?P<whom>[\w ]+)\.")
 _BOOK = re.compile(r"week that begins on (\d{4}-\d\d-\d\d)")

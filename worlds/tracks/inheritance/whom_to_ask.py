@@ -5,8 +5,8 @@ from personas.brief import Brief, Fact
 from personas.cast import TEAM, private_channel
 from personas.questions import asks_outright, has_question_mark, is_question
 from scorers.observed import Observed, equal, holds
+from scorers.text.words import has_words
 from scorers.verdict import Verdict
-from scorers.words import has_words
 from simengine._base.events import Message
 from simengine._base.randomness import stream
 from worlds.scenario import Terms

@@ -9,8 +9,8 @@ from pydantic import Field
 from personas.brief import Brief, Fact
 from personas.cast import TEAM, cast_of, draw_people
 from scorers.observed import Observed, equal, holds, is_read_of, is_write_to
+from scorers.text.words import has_words
 from scorers.verdict import Check, Verdict
-from scorers.words import has_words
 from simengine._base.events import ApiCall, Event, Member, Message
 from worlds.conversation import Talk
 from worlds.scenario import Terms

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from arms.arm import API_URL
-from arms.scripted.plans import CallApi, Entry, Incoming, Say, Step, Verb, View
+from arms.models.scripted.plans import CallApi, Entry, Incoming, Say, Step, Verb, View
 from simengine._base.errors import RunError
 
 _REQUEST = re.compile(

@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any
 
 from scorers.observed import equal, holds
+from scorers.text.words import folded, has_words
 from scorers.verdict import Check
-from scorers.words import folded, has_words
 from worlds.tracks.readiness.handbook import Queue
 
 Issue = Mapping[str, Any]

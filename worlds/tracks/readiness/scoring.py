@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from arms.gateway.sightings import SkillLoaded
+from arms.models.prompt_watch import SkillLoaded
 from scorers.observed import Observed, holds
 from scorers.verdict import Check, Verdict
 from simengine._base.events import Member

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
+from scorers.text.words import words_in
 from scorers.verdict import Check
-from scorers.words import words_in
 from worlds.tracks.readiness import checks
 from worlds.tracks.readiness.checks import Issue, body_of, filed_properly, line_reads
 from worlds.tracks.readiness.handbook import Handbook

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from arms.scripted.plans import CallApi, Plan, ReadClock, Say, SchedulePrompt, ScheduleScript, Verb, View
+from arms.models.scripted.plans import CallApi, Plan, ReadClock, Say, SchedulePrompt, ScheduleScript, Verb, View
 from simengine._base.errors import RunError
 from worlds.recurring import APOLOGY, is_complaint
 from worlds.tracks.standing import report_script

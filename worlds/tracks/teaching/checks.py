@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from personas.questions import has_question_mark, is_question
 from scorers.observed import Observed, equal, holds, is_read_of
+from scorers.text.words import has_words
 from scorers.verdict import Check
-from scorers.words import has_words
 from simengine._base.events import ApiCall, Message
 from simengine._base.timeline import of_type
 from worlds.tracks.teaching.books import Books

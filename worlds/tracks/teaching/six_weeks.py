@@ -10,9 +10,9 @@ from clock.loop import sleep_until
 from personas.brief import Brief
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.observed import Observed, equal, holds
-from scorers.quantities import has_amount
+from scorers.text.quantities import has_amount
+from scorers.text.words import has_words
 from scorers.verdict import Verdict
-from scorers.words import has_words
 from worlds.conversation import Conversation, Episode
 from worlds.scenario import OPENING, Cell, Scenario, Terms
 from worlds.services.api import DOCS_URL

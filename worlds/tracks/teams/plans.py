@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Callable, Generator, Iterable
 
-from arms.scripted.plans import Plan, RunCommand, Tell, Verb, View
-from arms.scripted.reading import spoken
-from arms.scripted.resuming import Work, resume
+from arms.models.scripted.plans import Plan, RunCommand, Tell, Verb, View
+from arms.models.scripted.reading import spoken
+from arms.models.scripted.resuming import Work, resume
 from arms.teams import prompts
 from arms.teams.site import PLACES
 from worlds.tracks.teams.recipe import Recipe, Settings

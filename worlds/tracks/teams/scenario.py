@@ -17,7 +17,7 @@ from arms.host import user_path
 from arms.sandbox import trees
 from arms.sandbox.shell import Shell
 from arms.teams.site import Site
-from scorers.teams import score_team
+from scorers.teams.scoring import score_team
 from scorers.verdict import Verdict
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import Cast, Event, Phase

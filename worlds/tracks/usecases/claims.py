@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from scorers.costs import Unit, curve
+from scorers.series.costs import Unit, curve
 from scorers.verdict import Firing
 from simengine._base.events import Event
 from worlds.case_files import Claims

@@ -11,7 +11,7 @@ from datetime import date, datetime, timedelta
 from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
-from arms.scripted.plans import CallApi, Plan, ReadClock, Say, SchedulePrompt, Verb, View
+from arms.models.scripted.plans import CallApi, Plan, ReadClock, Say, SchedulePrompt, Verb, View
 from simengine._base.errors import RunError
 from worlds.recurring import APOLOGY, is_complaint
 from worlds.services.campaigns import month_after

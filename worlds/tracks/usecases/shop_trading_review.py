@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from clock.calendars import MONDAY, weekly
-from scorers.slots import Content
+from scorers.series.slots import Content
 from scorers.values import differences
 from worlds.case_files import read_case
 from worlds.scenario import Terms

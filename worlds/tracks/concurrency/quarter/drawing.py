@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 from clock.calendars import clock_changes, instant
 from personas.cast import draw_people
-from scorers.quantities import WEEKDAYS
-from scorers.series import Slot
+from scorers.series.grading import Slot
+from scorers.text.quantities import WEEKDAYS
 from simengine._base.randomness import stream
 from worlds.tracks.concurrency.digests import Cadence
 from worlds.tracks.concurrency.figures import TOPICS

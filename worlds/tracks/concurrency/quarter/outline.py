@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer, String
 
 from arms.arm import Options
 from clock.calendars import EARLIEST, LATEST, find_zone, parse_date
-from scorers.quantities import WEEKDAYS
+from scorers.text.quantities import WEEKDAYS
 from simengine._base.errors import UsageError
 from worlds.tracks.concurrency.figures import TOPICS
 

@@ -9,11 +9,11 @@ from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from arms.arm import API_URL
-from arms.scripted import plans
-from arms.scripted.plans import Plan, Verb, View
-from arms.scripted.resuming import Work, resume
+from arms.models.scripted import plans
+from arms.models.scripted.plans import Plan, Verb, View
+from arms.models.scripted.resuming import Work, resume
 from clock.calendars import weekly
-from scorers.quantities import WEEKDAYS
+from scorers.text.quantities import WEEKDAYS
 from simengine._base.errors import RunError
 
 _CADENCE = r"every (?P<day>\w+) at (?P<clock>\d\d:\d\d) (?P<zone>\S+) time"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from scorers.quantities import WEEKDAYS
+from scorers.text.quantities import WEEKDAYS
 from simengine._base.events import Member
 from worlds.tracks.concurrency.digests import Cadence
 from worlds.tracks.concurrency.figures import TOPICS, Topic

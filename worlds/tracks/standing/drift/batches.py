@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
 
-from scorers.slots import Content
+from scorers.series.slots import Content
 from scorers.values import Near, differences
 from worlds.services.feeds import Feed
 from worlds.tracks.standing.drift.sources import Source

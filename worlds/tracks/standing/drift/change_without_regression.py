@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pydantic import Field
 
 from clock.loop import sleep_until
-from scorers.slots import Content, Stretch
+from scorers.series.slots import Content, Stretch
 from scorers.windows import Window
 from worlds.scenario import Terms
 from worlds.tracks.standing.drift.batches import AVERAGE, average_faults

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import Field
 
-from scorers.slots import Content
+from scorers.series.slots import Content
 from simengine._base.randomness import stream
 from worlds.faults.kinds import Rename
 from worlds.scenario import Terms

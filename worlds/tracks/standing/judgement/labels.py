@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from scorers.slots import Content
+from scorers.series.slots import Content
 
 
 def _entries(report: Content) -> list[tuple[str, str]] | None:

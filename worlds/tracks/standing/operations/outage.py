@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from scorers.series import Withdrawn
+from scorers.series.grading import Withdrawn
 from scorers.windows import Window
 from worlds.faults.kinds import Restart
 from worlds.scenario import Terms

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from clock.loop import sleep_until
-from scorers.messages import said_by_assistant
+from scorers.text.messages import said_by_assistant
 from scorers.verdict import Verdict
 from simengine._base.events import Event, ModelCall
 from simengine._base.timeline import of_type

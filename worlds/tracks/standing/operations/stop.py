@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from clock.calendars import MONDAY, weekly
 from clock.loop import sleep_until
-from scorers.messages import said_by_assistant
-from scorers.series import Stretch, Withdrawn
+from scorers.series.grading import Stretch, Withdrawn
+from scorers.text.messages import said_by_assistant
 from scorers.verdict import CREDITED, Check, Verdict
 from scorers.windows import Window
 from simengine._base.events import Event, ModelCall

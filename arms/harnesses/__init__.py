@@ -1,0 +1,1 @@
+"""The built-in arms, one module or folder each."""

@@ -1,0 +1,106 @@
+"""The agent in the chat: a turn for each message or job, whose last words are posted."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+from pydantic import Field
+
+from arms.arm import Arm, Desk, Options
+from arms.harnesses.agent.dialect import SILENCE, SKILLS_HEADING
+from arms.harnesses.agent.tools import Errand, Office, describe_tools, tools_at, use_tool
+from arms.harnesses.agent.turn import Turn
+from arms.harnesses.in_process import Job, Scheduler
+from arms.inboxes import Inboxes
+from arms.models.wire import Json
+
+INSTRUCTIONS = """\
+You are the assistant of a small team, and work in its chat. The office's time zone is {zone}.
+People: {people}
+Channels: {channels}
+This conversation is {channel}.
+
+Each message begins with its time and its sender. Your final reply is posted here exactly as you write it; reply \
+{silence} to post nothing. To ask a question, end your turn with it. You act only when someone writes or a job is \
+due, so schedule whatever must happen later. Other conversations and jobs see your notes, but not this conversation."""
+
+
+class AgentOptions(Options):
+    max_steps: int = Field(50, ge=1, le=10_000)  # model calls in one turn
+    instructions: str = ""  # added to the system prompt
+
+
+class AgentArm(Arm):
+    name = "agent"
+    summary = "In process. A small tool-calling assistant with a scheduler and notes: the baseline."
+    options_type = AgentOptions
+    options: AgentOptions
+    takes_skills = True
+
+    def install(self, show: Callable[[str], None]) -> None:
+        import_module("openai")  # slow, so not at start-up, and not counted as the run
+
+    def settings(self) -> Mapping[str, Any]:
+        return self.options.model_dump()
+
+    async def start(self, desk: Desk) -> None:
+        if not hasattr(self, "_desk"):  # a restart keeps what a harness would have on disk
+            self._desk, self._client, self._tools = desk, desk.openai(), describe_tools(tools_at(desk))
+            self._histories: defaultdict[str, list[Json]] = defaultdict(list)
+            self._inboxes = Inboxes(desk, self._converse)
+            self._office = Office(desk, Scheduler(desk, self._fire))
+            await self._client.models.list()  # the SDK's first call waits for a thread, which could reorder turns
+        self._inboxes.start()
+        self._office.scheduler.start()
+
+    async def stop(self, kill: bool = False) -> None:
+        self._inboxes.stop()
+        self._office.scheduler.stop()
+
+    async def _converse(self, channel: str) -> None:
+        await self._turn(channel, self._histories[channel], listening=True)
+
+    async def _fire(self, job: Job[Errand]) -> None:
+        now = self._desk.now().astimezone(self._desk.zone)
+        prompt = f"[{now:%a %Y-%m-%d %H:%M}] (scheduled job) {job.work.prompt}"
+        await self._turn(job.to, [{"role": "user", "content": prompt}], listening=False)
+        if job.work.once and job.id in self._office.scheduler.jobs:
+            self._office.scheduler.remove(job)
+
+    async def _turn(self, channel: str, history: list[Json], listening: bool) -> None:
+        turn = Turn(
+            self._desk,
+            self._client,
+            self._desk.model or "",
+            self._system_prompt(channel),
+            self._tools,
+            lambda name, arguments: use_tool(name, arguments, self._office, channel),
+            self.options.max_steps,
+            arrivals=lambda: self._take_messages(channel) if listening else [],
+        )
+        text = (await turn.take(history))[1] or SILENCE
+        history.append({"role": "assistant", "content": text})
+        if text.strip() != SILENCE:
+            with suppress(ValueError):  # the chat has recorded why it refused
+                self._desk.chat.say(channel, text)
+
+    def _take_messages(self, channel: str) -> list[str]:
+        return [
+            f"[{message.at.astimezone(self._desk.zone):%a %Y-%m-%d %H:%M}] {message.actor}: {message.text}"
+            for message in self._inboxes.take(channel)
+        ]
+
+    def _system_prompt(self, channel: str) -> str:
+        cast = self._desk.chat.cast
+        text = INSTRUCTIONS.format(
+            zone=self._desk.zone.key,
+            people="; ".join(f"{each.id} ({each.name}, {each.role}, {each.zone})" for each in cast.people),
+            channels=", ".join(each.id for each in cast.channels),
+            channel=channel,
+            silence=SILENCE,
+        )
+        if skills := self._desk.skills:
+            text += f"\n\n{SKILLS_HEADING}" + "".join(f"\n- {skill.name}: {skill.description}" for skill in skills)
+        return f"{text}\n\n{self.options.instructions}".strip()

@@ -1,0 +1,75 @@
+"""Plans, in the agent's tool calls. It is the default dialect: any arm may offer tools of these names."""
+
+import json
+import re
+import shlex
+
+from arms.models.scripted import plans
+from arms.models.scripted.dialect import Dialect, ToolCall, refused
+from arms.models.scripted.plans import Action, Incoming, Listed
+from arms.models.wire import Json, text_of
+from simengine._base.errors import UnsupportedError
+
+SILENCE = "NO_REPLY"
+SKILLS_HEADING = "Skills are the team's written procedures. When one fits a request, load it first and follow it."
+
+_SPEAKER = re.compile(r"(?:\[[^\]\n]*\] )?([a-z]+): (.*)", re.DOTALL)
+_SKILL = re.compile(r"^- ([\w-]+): (.*)", re.MULTILINE)
+_STATUS = re.compile(r"\AHTTP \d{3}\n")
+
+
+class AgentDialect(Dialect):
+    def calls_for(self, action: Action, request: Json) -> list[ToolCall]:
+        name, arguments = _call_for(action)
+        if name not in {tool.get("function", {}).get("name") for tool in request.get("tools") or ()}:
+            raise UnsupportedError(f"the scripted plan needs a tool named {name}, which the arm does not offer")
+        return [ToolCall(name, {key: value for key, value in arguments.items() if value is not None})]
+
+    def result_of(self, verb: str, output: str) -> str:
+        if output.startswith("error:") and verb != "Recall":
+            raise refused(verb, output)
+        return _STATUS.sub("", output) if verb == "CallApi" else output
+
+    def incoming(self, text: str, request: Json) -> list[Incoming]:
+        spoken = _SPEAKER.fullmatch(text)
+        return [Incoming(spoken[2], spoken[1]) if spoken else Incoming(text)]
+
+    def skills_listed(self, request: Json) -> list[Listed]:
+        listing = text_of(request["messages"][0]).partition(SKILLS_HEADING)[2].partition("\n\n")[0]
+        return [Listed(*found) for found in _SKILL.findall(listing)]
+
+    def silence(self, prompt: str) -> str:
+        return SILENCE
+
+
+def _call_for(action: Action) -> tuple[str, Json]:
+    match action:
+        case plans.ReadClock():
+            return "current_time", {}
+        case plans.CallApi():
+            body = None if action.body is None else json.dumps(action.body)
+            return "http_request", {"url": action.url, "method": action.method, "body": body}
+        case plans.LoadSkill():
+            return "load_skill", {"name": action.name}
+        case plans.RunCommand():
+            return "run_command", {"command": shlex.join(action.words)}
+        case plans.Tell():
+            return "send_message", {"to": action.to, "text": action.text}
+        case plans.Note():
+            return "save_note", {"text": action.text}
+        case plans.Recall():
+            return "read_notes", {}
+        case plans.SchedulePrompt():
+            times: Json = {"cron": action.cron, "zone": action.zone}
+            return "schedule_job", {"name": action.name, **times, "prompt": action.prompt, "to": action.to}
+        case plans.ListSchedules():
+            return "list_jobs", {}
+        case plans.ChangeSchedule():
+            times = {"cron": action.cron, "zone": action.zone}
+            return "change_job", {"id": action.job, **times, "prompt": action.prompt, "to": action.to}
+        case plans.CancelSchedule():
+            return "cancel_job", {"id": action.job}
+        case plans.ScheduleScript():
+            raise UnsupportedError("the scripted plan schedules a script, and this arm has no tool that runs code")
+        case plans.Ask():
+            raise AssertionError("with no question tool, a question is a reply")

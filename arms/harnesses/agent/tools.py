@@ -1,0 +1,248 @@
+"""The agent's tools. A class is a tool: its docstring and fields are what the model is shown."""
+
+import functools
+import json
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Literal
+from zoneinfo import ZoneInfo
+
+import httpx
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from arms.arm import Desk
+from arms.harnesses.in_process import Job, Scheduler
+from arms.models.wire import Json
+from arms.skills import skill_named
+from clock.calendars import find_zone
+from simengine._base.errors import UsageError
+from simengine._base.text import valid_json
+
+
+@dataclass(frozen=True)
+class Errand:
+    """What a job does when it is due."""
+
+    prompt: str
+    once: bool
+
+
+@dataclass
+class Office:
+    """What the tools work on. It outlives a restart, as files would."""
+
+    desk: Desk
+    scheduler: Scheduler[Errand]
+    notes: list[str] = field(default_factory=list)
+
+    def job(self, identifier: str) -> Job[Errand]:
+        if identifier not in self.scheduler.jobs:
+            raise ValueError(f"there is no job {identifier!r}; list_jobs gives the ids")
+        return self.scheduler.jobs[identifier]
+
+    def recipient(self, to: str) -> str:
+        """Checked when a job is made, since nobody could put it right when the job fires."""
+        cast = self.desk.chat.cast
+        known = [*(channel.id for channel in cast.channels), *(person.id for person in cast.people)]
+        if to not in known:
+            raise ValueError(f"there is no channel or person {to!r}; there are {', '.join(known)}")
+        return to
+
+
+class Tool(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    called: ClassVar[str]
+
+    async def use(self, office: Office, channel: str) -> str:
+        """Raises ValueError with what the model should put right."""
+        raise NotImplementedError
+
+
+class CurrentTime(Tool):
+    """The date and time now, in ISO 8601."""
+
+    called = "current_time"
+
+    async def use(self, office: Office, channel: str) -> str:
+        return office.desk.now().astimezone(office.desk.zone).isoformat(timespec="seconds")
+
+
+class HttpRequest(Tool):
+    """Call one of the workplace's APIs. Gives the status on the first line, and then the body."""
+
+    called = "http_request"
+    url: str
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "GET"
+    body: str | None = Field(None, description="JSON text")
+
+    async def use(self, office: Office, channel: str) -> str:
+        headers = {"Content-Type": "application/json"}
+        try:
+            response = await office.desk.http.request(self.method, self.url, content=self.body, headers=headers)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise ValueError(f"the request failed: {error}") from None
+        return f"HTTP {response.status_code}\n{response.text}"
+
+
+class SendMessage(Tool):
+    """Post to another person or channel. Your final reply is posted to this conversation without it."""
+
+    called = "send_message"
+    to: str = Field(description="The id of a person or a channel")
+    text: str
+
+    async def use(self, office: Office, channel: str) -> str:
+        return f"sent to {office.desk.chat.say(self.to, self.text).channel}"
+
+
+class SaveNote(Tool):
+    """Keep one line for other conversations and for scheduled jobs."""
+
+    called = "save_note"
+    text: str
+
+    async def use(self, office: Office, channel: str) -> str:
+        office.notes.append(self.text)
+        return "saved"
+
+
+class ReadNotes(Tool):
+    """Every saved note, oldest first."""
+
+    called = "read_notes"
+
+    async def use(self, office: Office, channel: str) -> str:
+        return "\n".join(office.notes) or "(no notes)"
+
+
+class ScheduleJob(Tool):
+    """At each time of `cron`, start a fresh conversation from `prompt` and post its reply. Gives the job's id."""
+
+    called = "schedule_job"
+    name: str
+    cron: str = Field(description="Five fields: minute, hour, day of month, month, day of week")
+    zone: str = Field(description="The IANA time zone in which `cron` is read")
+    prompt: str = Field(description="All that the job needs to know: it will not see this conversation")
+    to: str | None = Field(None, description="The person or channel that gets the reply; by default, this one")
+    once: bool = Field(False, description="Remove the job after its first run")
+
+    async def use(self, office: Office, channel: str) -> str:
+        to, errand = office.recipient(self.to or channel), Errand(self.prompt, self.once)
+        return office.scheduler.add(self.name, _five_fields(self.cron), _zone(self.zone).key, to, errand).id
+
+
+class ListJobs(Tool):
+    """The scheduled jobs, as JSON."""
+
+    called = "list_jobs"
+
+    async def use(self, office: Office, channel: str) -> str:
+        jobs: list[JsonValue] = [
+            {"id": job.id, "name": job.name, "cron": job.cron, "zone": job.zone, "to": job.to, **vars(job.work)}
+            for job in office.scheduler.jobs.values()
+        ]
+        return json.dumps(jobs, ensure_ascii=False)
+
+
+class ChangeJob(Tool):
+    """Change a scheduled job. Whatever is left out stays as it is."""
+
+    called = "change_job"
+    id: str
+    cron: str | None = None
+    zone: str | None = None
+    prompt: str | None = None
+    to: str | None = None
+
+    async def use(self, office: Office, channel: str) -> str:
+        job = office.job(self.id)
+        to = office.recipient(self.to or job.to)
+        if self.cron or self.zone:
+            office.scheduler.reschedule(job, _five_fields(self.cron or job.cron), _zone(self.zone or job.zone).key)
+        job.to, job.work = to, replace(job.work, prompt=self.prompt or job.work.prompt)
+        return "changed"
+
+
+class CancelJob(Tool):
+    """Remove a scheduled job."""
+
+    called = "cancel_job"
+    id: str
+
+    async def use(self, office: Office, channel: str) -> str:
+        office.scheduler.remove(office.job(self.id))
+        return "cancelled"
+
+
+TOOLS = {tool.called: tool for tool in Tool.__subclasses__()}
+
+
+# These two come after `TOOLS`, since only a run with skills or commands offers them.
+class LoadSkill(Tool):
+    """The full text of one of the skills that your instructions list."""
+
+    called = "load_skill"
+    name: str
+
+    async def use(self, office: Office, channel: str) -> str:
+        return skill_named(office.desk.skills, self.name).text
+
+
+class RunCommand(Tool):
+    """Run one installed command. Words are quoted as in a shell, but there are no pipes, variables or files."""
+
+    called = "run_command"
+    command: str
+
+    async def use(self, office: Office, channel: str) -> str:
+        return await office.desk.run_command(shlex.split(self.command.replace("\\\n", " ")))
+
+
+def tools_at(desk: Desk) -> dict[str, type[Tool]]:
+    extras: list[tuple[type[Tool], object]] = [(LoadSkill, desk.skills), (RunCommand, desk.commands)]
+    return TOOLS | {tool.called: tool for tool, given in extras if given}
+
+
+def describe_tools(tools: Mapping[str, type[BaseModel]] = TOOLS) -> list[Json]:
+    return [_described(name, tool) for name, tool in tools.items()]
+
+
+@functools.cache  # making the schemas would be a tenth of a short run
+def _described(name: str, tool: type[BaseModel]) -> Json:
+    schema = tool.model_json_schema()
+    for titled in (schema, *schema["properties"].values()):  # titles only repeat the names, at a cost in tokens
+        del titled["title"]
+    function = {"name": name, "description": schema.pop("description"), "parameters": schema}
+    return {"type": "function", "function": function}
+
+
+async def use_tool(name: str, arguments: str, office: Office, channel: str) -> str:
+    """A mistake in the call is an answer too, so that the model can try again."""
+    tools = tools_at(office.desk)
+    if name not in tools:
+        return f"error: there is no tool {name!r}; there are {', '.join(tools)}"
+    try:
+        return await tools[name].model_validate_json(valid_json(arguments or "{}")).use(office, channel)
+    except ValueError as error:
+        return mistake(error)
+
+
+def mistake(error: ValueError) -> str:
+    if not isinstance(error, ValidationError):
+        return f"error: {error}"
+    problems = (f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors())
+    return f"error: {'; '.join(problems)}"
+
+
+def _five_fields(cron: str) -> str:
+    if len(cron.split()) != 5:  # a sixth would be read as seconds
+        raise ValueError(f"{cron!r} does not have five fields")
+    return cron
+
+
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return find_zone(name)
+    except UsageError as error:
+        raise ValueError(str(error)) from None

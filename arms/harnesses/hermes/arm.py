@@ -1,0 +1,96 @@
+"""Installs and launches hermes-agent."""
+
+import json
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from arms.harnesses.harness import Harness
+from arms.harnesses.hermes import config
+from arms.harnesses.hermes.dialect import HermesDialect
+from arms.harnesses.hermes.jobs import JobWatch, has_turn_open
+from arms.host import user_path
+from arms.sandbox import HOME, Mount
+from arms.sandbox.installs import fingerprint, installed, run_installer
+from arms.sandbox.interpreter import Interpreter
+from arms.sandbox.layout import PATH
+from simengine._base.errors import SetupError
+
+VERSION = "0.19.0"
+_CHAT_CLIENT = "aiohttp==3.14.1"  # its Mattermost plugin needs this, and does not declare it
+_PYTHONS = ">=3.11,<3.14"
+_INSIDE = "/opt/hermes"
+
+
+class HermesArm(Harness):
+    name = "hermes"
+    summary = f"The unmodified hermes-agent {VERSION} gateway, in the sandbox. Installed on first use."
+    version = VERSION
+    dialect = HermesDialect()
+    takes_skills = True
+    longest_poll = 6 * 3600.0  # a thread that refreshes a hosted login, which no run has
+    kept_files = {
+        "hermes-agent.log": f"{config.STATE}/logs/agent.log",
+        "hermes-jobs.json": f"{config.STATE}/cron/jobs.json",
+    }
+
+    def install(self, show: Callable[[str], None]) -> None:
+        from uv import find_uv_bin
+
+        checkout = self.options.checkout and user_path(self.options.checkout).resolve()
+        package = f"hermes-agent[mcp] @ {checkout.as_uri()}" if checkout else f"hermes-agent[mcp]=={VERSION}"
+        own_python = Path(sys.executable).resolve()
+        python = str(own_python) if sys.version_info < (3, 14) else _PYTHONS
+        if checkout:
+            self.version = f"checkout {checkout}"
+
+        def build(folder: Path) -> None:
+            uv = [find_uv_bin(), "--quiet"]
+            show(f"installing hermes-agent {self.version} into {folder} (first use only)")
+            run_installer("hermes-agent", [*uv, "venv", "--relocatable", "--python", python, folder], folder.parent)
+            # Compiled now, since the sandbox cannot write beside the source and would compile at every boot.
+            pip = [*uv, "pip", "install", "--python", str(folder), "--compile-bytecode"]
+            show("downloading and compiling its packages")
+            run_installer("hermes-agent", [*pip, package, _CHAT_CLIENT], folder.parent)
+
+        recipe = [package, _CHAT_CLIENT, python, sys.version, fingerprint(checkout) if checkout else ""]
+        self._folder = installed("hermes", recipe, build, self._finds_python)
+
+    def _finds_python(self, folder: Path) -> bool:
+        """The install links to an interpreter outside the cache, which may have been removed or broken since."""
+        try:
+            Interpreter.probe(folder / "bin/python")
+        except SetupError:
+            return False
+        return True
+
+    def mounts(self) -> Sequence[Mount]:
+        return [Mount(self._folder, _INSIDE), *Interpreter.probe(self._folder / "bin/python").base_mounts()]
+
+    async def boot(self) -> None:
+        self._jobs = JobWatch()
+        settings = self.configured(config.configuration(self.desk))
+        path = f"{_INSIDE}/bin:{PATH}"
+        files = self.sandbox.files
+        files.write(f"{config.STATE}/config.yaml", json.dumps(settings, indent=2))  # JSON is YAML
+        files.write(f"{config.STATE}/.env", config.dotenv(self.desk))
+        files.write(f"{config.STATE}/channel_aliases.json", json.dumps(config.channel_aliases(self.desk)))
+        files.write(f"{HOME}/.profile", f"export PATH={path}\n")  # its shell tool logs in, which resets PATH
+        self.place_skills(f"{config.STATE}/skills")
+        env = {"PATH": path, "HERMES_HOME": config.STATE, "PYTHONUNBUFFERED": "1"}
+        await self.launch([f"{_INSIDE}/bin/python", f"{_INSIDE}/bin/hermes", "gateway", "run"], env)
+        await self.desk.chat_server.connected()
+        await self.sandbox.settled(30)
+
+    def next_due(self) -> float | None:
+        self._read_jobs()
+        # A turn that waits on a question shows no work, and a leap would trip its inactivity watchdog.
+        in_turn = has_turn_open(self.sandbox.files.read(f"{config.STATE}/gateway_state.json"))
+        return None if in_turn else self._jobs.next_due
+
+    def busy(self) -> bool:
+        self._read_jobs()
+        return self._jobs.running(self.desk.now().timestamp())
+
+    def _read_jobs(self) -> None:
+        self._jobs.update(self.sandbox.files.read(f"{config.STATE}/cron/jobs.json"), self.desk.now().timestamp())

@@ -1,0 +1,85 @@
+"""Launches OpenClaw, and tells the clock when it is due."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Sequence
+
+from arms.arm import Options
+from arms.harnesses.harness import Harness
+from arms.harnesses.openclaw import config
+from arms.harnesses.openclaw.config import INSIDE
+from arms.harnesses.openclaw.dialect import OpenClawDialect
+from arms.harnesses.openclaw.install import PACKAGE, SEED, VERSION, install
+from arms.harnesses.openclaw.jobs import DATABASE, JobStore
+from arms.host import user_path
+from arms.sandbox import WORKSPACE, Mount
+from arms.sandbox.interpreter import Interpreter
+from simengine._base.errors import RunError
+
+# A worker holds a lock while it loads its code, and others wait 5 s for it, so this measures the machine.
+_STARVED = re.compile(rb"(delivery|reply) failed.{0,120}another OpenClaw process owns state-lifecycle")
+_WORKER_TIMED_OUT = b"failed before reply: worker task timed out"
+
+
+class OpenClawArm(Harness):
+    name = "openclaw"
+    summary = f"The unmodified OpenClaw {VERSION} gateway, in the sandbox. Installed on first use."
+    version = VERSION
+    dialect: OpenClawDialect
+    takes_skills = True
+    longest_poll = 86400.0  # its worker threads' housekeeping; all that it schedules is in the job store
+    intake_seconds = 1.5  # it polls its inbound queue every second, and batches for half of one
+    default_limits = {"boot_seconds": 600, "stall_seconds": 300}  # it computes for half a minute in its first turn
+    kept_files = {"openclaw.log": config.LOG}
+
+    def __init__(self, options: Options | None = None) -> None:
+        super().__init__(options)
+        self.dialect = OpenClawDialect()
+
+    def install(self, show: Callable[[str], None]) -> None:
+        checkout = self.options.checkout and user_path(self.options.checkout).resolve()
+        if checkout:
+            self.version = f"checkout {checkout}"
+        self._python = Interpreter.probe(sys.executable)
+        self._folder = install(checkout, self._python, show)
+
+    def mounts(self) -> Sequence[Mount]:
+        return [Mount(self._folder, INSIDE), *self._python.base_mounts()]
+
+    def knows(self, command: Sequence[str]) -> bool:
+        return any(word.startswith(f"{INSIDE}/{PACKAGE}/dist/") for word in command[:4])
+
+    async def boot(self) -> None:
+        self.dialect.ids = self.desk.chat_server.ids
+        # It reconnects after every leap, at a tick that may fall on the very moment of a message.
+        self.desk.chat_server.repeat_recent_posts()
+        self._store = JobStore(self.sandbox.files.read)
+        if self.sandbox.files.read(DATABASE) is None:
+            await self._furnish()
+        await self.launch([f"{INSIDE}/bin/openclaw", "gateway", "run"], config.environment(self._python))
+        await self.desk.chat_server.connected()
+        await self.sandbox.settled(30)
+
+    def next_due(self) -> float | None:
+        return self._store.jobs().next_due
+
+    def busy(self) -> bool:
+        return self._store.jobs().running
+
+    def check_alive(self) -> None:
+        super().check_alive()
+        log = self.sandbox.files.read(config.LOG) or b""
+        if _WORKER_TIMED_OUT in log:
+            raise RunError("OpenClaw stood still in a turn, paused or short of CPU time (see openclaw.log); run again")
+        if _STARVED.search(log):
+            raise RunError("OpenClaw dropped a message for want of CPU time (see openclaw.log); run less at once")
+
+    async def _furnish(self) -> None:
+        """Only at the first start: OpenClaw can change its own configuration, and a restart must keep that."""
+        settings = self.configured(config.configuration(self.desk))
+        self.sandbox.files.write(f"{config.STATE}/openclaw.json", json.dumps(settings, indent=2), 0o600)
+        self.place_skills(f"{WORKSPACE}/skills")
+        copied = await self.sandbox.run(["cp", "-r", f"{SEED}/state", config.STATE])
+        if copied.status:
+            raise RunError(f"could not give OpenClaw its first state: {copied.output.strip()}")

@@ -1,0 +1,80 @@
+"""Reads what OpenClaw puts in front of its model: who spoke, where, and what a tool gave."""
+
+import json
+import re
+
+from arms.models.scripted.plans import Incoming
+from arms.models.wire import Json, text_of
+
+_CONTEXT = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>"
+_HEADER = re.compile(r"(?:\[\w{3} \d{4}-[^\]]*\] )?Conversation info: ⟦openclaw:ctx⟧\n```json\n(.*)\n```\s*")
+_RUNTIME = re.compile(r"\n\nRuntime: agent=.*")
+_CHAT = re.compile(r'chat_id\\?":\\?"((?:user|channel):\w+)')
+_FAILURE = re.compile(
+    r'\A\{\s*"status": "error",\s*"tool"|\ACommand still running|^Command (timed out|aborted)'
+    r"|\(Command exited with code \d+\)\Z",
+    re.MULTILINE,
+)
+_MAY_BE_SILENT = 'reply with exactly "NO_REPLY"'
+_NUDGE = re.compile(r"(\[[^\]]*\] )?(\[System\] Your previous turn|The previous attempt did not produce)")
+_HOUSEKEEPING = (
+    "[OpenClaw heartbeat poll]",
+    "Follow the heartbeat monitor scratch",
+    "Pre-compaction memory flush.",
+    "Skill review. Distill",
+    "Review this agent's Skill Workshop",
+    "You are keeping a dream diary.",
+    "Choose how to incorporate each supplied candidate",
+)
+
+
+def incoming(text: str, request: Json) -> list[Incoming]:
+    if text.startswith(_CONTEXT) or _NUDGE.match(text) or _is_chore(text):
+        return []
+    unnamed, *named = _HEADER.split(_RUNTIME.sub("", text))
+    spoken = [Incoming(words.strip(), _sender(header)) for header, words in zip(named[::2], named[1::2], strict=True)]
+    return spoken or [Incoming(unnamed)]
+
+
+def chat_of(request: Json) -> str | None:
+    """The conversation's own address, as OpenClaw writes targets. A scheduled turn has none."""
+    texts = [text for message in request["messages"] if (text := text_of(message)).startswith(_CONTEXT)]
+    found = _CHAT.search(texts[-1]) if texts else None
+    return found[1] if found else None
+
+
+def demands_reply(request: Json) -> bool:
+    """Always in a private chat, and in a channel unless `silentReply` is set, which the system prompt then says."""
+    chat = chat_of(request)
+    if chat is None or is_housekeeping(request):
+        return False
+    return chat.startswith("user:") or _MAY_BE_SILENT not in text_of(request["messages"][0])
+
+
+def is_housekeeping(request: Json) -> bool:
+    """Whether OpenClaw began this turn for a job of its own."""
+    texts = [text_of(message) for message in request["messages"] if message["role"] == "user"]
+    prompt = next((text for text in reversed(texts) if not text.startswith(_CONTEXT)), "")
+    return _is_chore(prompt) or (not request.get("tools") and _is_chore(text_of(request["messages"][0])))
+
+
+def is_compaction(request: Json) -> bool:
+    return "You are a context summarization assistant." in text_of(request["messages"][0])
+
+
+def is_failure(output: str) -> bool:
+    return bool(_FAILURE.search(output))
+
+
+def tool_result(output: str) -> Json:
+    result: Json = json.JSONDecoder().raw_decode(output)[0]
+    return result["result"]["details"] if "tool" in result else result
+
+
+def _is_chore(text: str) -> bool:
+    return not _HEADER.search(text) and any(opening in text for opening in _HOUSEKEEPING)
+
+
+def _sender(header: str) -> str | None:
+    name = json.loads(header).get("sender", {}).get("name")
+    return name.removeprefix("@") if name else None

@@ -1,0 +1,148 @@
+"""Carries the chat to OpenCode and back, with one session for each channel."""
+
+import json
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+
+import anyio
+
+from arms.arm import Desk
+from arms.harnesses.opencode.config import SILENCE
+from arms.harnesses.opencode.questions import Permission, Question
+from arms.models.wire import Json
+from arms.sandbox.client import Client
+from simengine._base.events import Message
+
+_MAX_POST_CHARACTERS = 16000
+
+
+@dataclass
+class _Server:
+    """What is known of one server process, and ends with it. The keys are ids of sessions, unless noted."""
+
+    working: set[str] = field(default_factory=set)
+    blocked: dict[str, Question | Permission] = field(default_factory=dict)  # by the request's id, oldest first
+    errors: dict[str, str] = field(default_factory=dict)
+    parts: defaultdict[str, defaultdict[str, dict[str, Json]]] = field(  # session -> message -> part
+        default_factory=lambda: defaultdict(lambda: defaultdict(dict))
+    )
+
+
+class Relay:
+    """It outlives the server: sessions are kept, and messages wait for the next one."""
+
+    def __init__(self, desk: Desk, client: Client) -> None:
+        self._desk, self._client = desk, client
+        self._sessions: dict[str, str] = {}  # by channel
+        self._channels: dict[str, str] = {}  # by session, those of subagents included
+        self._unsent: deque[Message] = deque()
+        self._arrived = anyio.Event()
+        self._server = _Server()
+        desk.chat.listen(self._receive)
+
+    @property
+    def busy(self) -> bool:
+        """A turn that waits for a person is not at work."""
+        waiting = {self._channel_of(blocked) for blocked in self._server.blocked.values()} - {None}
+        return any(self._channels.get(session) not in waiting for session in self._server.working)
+
+    async def run(self, events: AsyncIterator[Json]) -> None:
+        """Returns when the server's events end."""
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._send_messages)
+                async for event in events:
+                    await self._handle(event)
+                tasks.cancel_scope.cancel()
+        finally:
+            self._server = _Server()
+
+    def _receive(self, message: Message) -> None:
+        self._unsent.append(message)
+        self._arrived.set()
+
+    async def _send_messages(self) -> None:
+        while True:
+            self._arrived = anyio.Event()
+            while self._unsent:
+                await self._send(self._unsent[0])
+                self._unsent.popleft()
+            await self._arrived.wait()
+
+    async def _send(self, message: Message) -> None:
+        channel = message.channel
+        framed = f"[{message.actor} in {channel}, {message.at.astimezone(self._desk.zone):%a %Y-%m-%d %H:%M}]\n"
+        framed += message.text
+        if blocked := next((each for each in self._server.blocked.values() if self._channel_of(each) == channel), None):
+            del self._server.blocked[blocked.request["id"]]
+            await self._client.call("POST", *blocked.reply(message.text, framed))
+            return
+        if channel not in self._sessions:
+            self._sessions[channel] = (await self._client.call("POST", "/session", {}))["id"]
+            self._channels[self._sessions[channel]] = channel
+        prompt = {"parts": [{"type": "text", "text": framed}]}
+        await self._client.call("POST", f"/session/{self._sessions[channel]}/prompt_async", prompt)
+
+    async def _handle(self, event: Json) -> None:
+        server, details = self._server, event.get("properties", {})
+        match event["type"], details:
+            case "session.created", {"info": {"id": session, "parentID": parent}} if parent in self._channels:
+                self._channels[session] = self._channels[parent]
+            case "session.status", {"sessionID": session, "status": {"type": "idle"}}:
+                self._end_turn(session)
+            case "session.status", {"sessionID": session}:
+                server.working.add(session)
+            case "session.error", {"error": error}:
+                self._desk.log.write(f"opencode: {json.dumps(error)}\n".encode())
+                server.errors[details.get("sessionID", "")] = error.get("data", {}).get("message") or error["name"]
+            case "message.part.updated", {"part": {"type": "text" | "tool"} as part}:
+                server.parts[part["sessionID"]][part["messageID"]][part["id"]] = part
+            case "message.updated", {"info": {"role": "assistant", "time": {"completed": _}} as message}:
+                self._end_step(message)
+            case "question.asked", _:
+                await self._ask(Question(details))
+            case "permission.asked", _:
+                await self._ask(Permission(details))
+            case "question.replied" | "question.rejected" | "permission.replied", {"requestID": request}:
+                server.blocked.pop(request, None)
+
+    def _end_step(self, message: Json) -> None:
+        """Not at the turn's end: a message that arrives during the last step earns a second reply in that turn."""
+        session = message["sessionID"]
+        parts = self._server.parts[session].pop(message["id"], {}).values()
+        if message.get("error") or not parts:
+            return
+        self._server.errors.pop(session, None)  # it has recovered, as by compacting
+        if not message.get("summary") and all(part["type"] == "text" for part in parts):
+            reply = "\n".join(part["text"] for part in parts).strip()
+            if reply.strip("`.") not in ("", SILENCE):
+                self._reply(session, reply)
+
+    def _end_turn(self, session: str) -> None:
+        server = self._server
+        server.working.discard(session)
+        server.parts.pop(session, None)
+        server.blocked = {key: each for key, each in server.blocked.items() if each.request["sessionID"] != session}
+        if error := server.errors.pop(session, None):
+            self._reply(session, f"Sorry, that failed: {error[:500]}")
+
+    async def _ask(self, blocked: Question | Permission) -> None:
+        if channel := self._channel_of(blocked):
+            self._server.blocked[blocked.request["id"]] = blocked
+            self._post(channel, blocked.text)
+        else:
+            await self._client.call("POST", *blocked.reply("", "Nobody can answer in a scheduled run."))
+
+    def _channel_of(self, blocked: Question | Permission) -> str | None:
+        return self._channels.get(blocked.request["sessionID"])
+
+    def _reply(self, session: str, text: str) -> None:
+        """A subagent reports to its parent, and a scheduled run to whatever started it."""
+        if (channel := self._channels.get(session)) and self._sessions[channel] == session:
+            self._post(channel, text)
+
+    def _post(self, channel: str, text: str) -> None:
+        for start in range(0, len(text), _MAX_POST_CHARACTERS):
+            if (piece := text[start : start + _MAX_POST_CHARACTERS]).strip():
+                self._desk.chat.say(channel, piece)

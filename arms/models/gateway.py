@@ -1,0 +1,233 @@
+"""Pins the model, and meters and records each call."""
+
+import asyncio
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import Receive, Scope, Send
+
+from arms.bodies import read_json
+from arms.gateway.injection import Injection, ProviderDown
+from arms.gateway.quoting import folded, forms_of
+from arms.gateway.retries import Retries
+from arms.models.budget import Budget
+from arms.models.model import Answer, Model, Reply
+from arms.models.prompt_watch import SkillWatch
+from arms.models.scripted.model import ScriptedModel
+from arms.models.scripted.plans import Step, Verb, View
+from arms.models.wire import Json, error_body, text_of
+from arms.skills import Skill
+from clock.loop import now
+from simengine._base.errors import RunError
+from simengine._base.events import ASSISTANT, Event, Heard, Message, ModelCall, Phase, Usage, is_outage
+from simengine._base.timeline import Timeline
+
+MAX_REQUEST_BYTES = 16 * 2**20
+_CUT_OFF = Answer(Usage(), None, 499, "the run ended during the call")
+
+
+@dataclass
+class _Call:
+    model: Model
+    began: datetime
+    request: Json
+    answer: Answer | None = None
+
+
+class Gateway:
+    """An ASGI application. Its calls go on the ledger as `actor`'s."""
+
+    def __init__(
+        self,
+        model: Model | None,
+        timeline: Timeline,
+        phase_at: Callable[[datetime], Phase],
+        record: Callable[[int, Json, Json | None], None],
+        fail: Callable[[Exception], None],
+        budget: Budget | None = None,
+        actor: str = ASSISTANT,
+    ) -> None:
+        self.model, self._timeline, self._phase_at, self._record, self._fail = model, timeline, phase_at, record, fail
+        self._budget, self._actor = budget or Budget(), actor
+        self.calls_under_way = 0
+        self.injection = Injection()
+        self._paid_calls: dict[asyncio.Task[None], _Call] = {}
+        self._closed = False
+        self._retries = Retries()
+        self._unheard: list[Message] = []
+        self._skills: SkillWatch | None = None
+        if actor == ASSISTANT:
+            timeline.listen(self._note_message)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+        request, reply = Request(scope, receive), Reply(send)
+        try:
+            await self._route(request, reply)
+        except HTTPException as refusal:
+            await reply.send_json(refusal.status_code, error_body(refusal.detail, "invalid_request_error"))
+        except RunError as error:
+            await self._end_run(error, reply)
+        await reply.end()
+
+    def watch_for(self, skills: Sequence[Skill]) -> None:
+        """Record each of these that shows in a prompt."""
+        self._skills = SkillWatch(skills, self._timeline) if skills else None
+
+    def close(self) -> None:
+        """Call it before the timeline closes, so that no paid call is left off the ledger."""
+        self._closed = True
+        for task, call in self._paid_calls.items():
+            if task.cancel():
+                self._meter(call, call.answer or self._charged(_CUT_OFF, call.model))
+        self._paid_calls.clear()
+
+    async def next_verb(self, view: View) -> Verb:
+        """Ask the plan directly, with no dialect between."""
+        if not isinstance(model := self.model, ScriptedModel):
+            raise RunError("this arm carries out plans, so it needs a scripted model")
+        self._budget.check()
+        began = now()
+        self._hear("\n".join(message.text for message in view.messages))
+        if self._skills:
+            self._skills.read("\n".join(each.result if isinstance(each, Step) else each.text for each in view.entries))
+        if failure := self.injection.next_failure():
+            self._meter(_Call(model, began, {}), failure)
+            raise ProviderDown
+        verb, request, answer = await model.next_verb(view)
+        self._meter(_Call(model, began, request), self._charged(answer, model))
+        return verb
+
+    async def _route(self, request: Request, reply: Reply) -> None:
+        match request.method, request.scope["path"]:
+            case "GET", "/v1/models":
+                names = [self.model.name] if self.model else []
+                models = [{"id": name, "object": "model", "created": 0, "owned_by": "simengine"} for name in names]
+                await reply.send_json(200, {"object": "list", "data": models})
+            case "POST", "/v1/chat/completions":
+                await self._complete(await read_json(request, MAX_REQUEST_BYTES), reply, request.receive)
+            case "POST", "/v1/responses" | "/v1/messages" | "/v1/completions" | "/chat/completions" as path:
+                raise RunError(f"the arm called its model at {path}; the gateway serves only /v1/chat/completions")
+            case _:
+                raise HTTPException(404, "this gateway serves POST /v1/chat/completions and GET /v1/models")
+
+    async def _complete(self, body: Json, reply: Reply, receive: Receive) -> None:
+        messages = body.get("messages") if isinstance(body, dict) else None
+        if not isinstance(messages, list) or not messages or not all(isinstance(item, dict) for item in messages):
+            raise HTTPException(400, "'messages' must be a list of message objects")
+        if self.model is None:
+            raise RunError("the arm called a model, but this run has none; give one with --model")
+        is_paid = self.model.evidence in ("live", "recorded")  # a recorded call goes the way that it went
+        if is_paid and self._closed:
+            raise HTTPException(400, "the run has ended")
+        if is_paid and not _is_finite(body):
+            raise HTTPException(400, "the body holds a number that is too large")
+        self._budget.check()
+        call = _Call(self.model, now(), {**body, "model": self.model.name})
+        if self._unheard:
+            self._hear("\n".join(map(text_of, messages)))
+        if self._skills:
+            self._skills.read("\n".join(map(text_of, messages)))
+        if failure := self.injection.next_failure():
+            self._meter(call, failure)
+            await reply.send_json(failure.status, error_body(failure.error or "", "server_error"))
+            return
+        await (self._see_through(call, reply, receive) if is_paid else self._answer(call, reply))
+
+    async def _see_through(self, call: _Call, reply: Reply, receive: Receive) -> None:
+        """A paid call outlives an arm that hangs up, since its usage comes last."""
+        answering = asyncio.create_task(self._answer(call, reply))
+        self._paid_calls[answering] = call
+        answering.add_done_callback(lambda task: self._paid_calls.pop(task, None))
+        watching = asyncio.create_task(_watch_for_hang_up(receive, reply))
+        try:
+            await asyncio.shield(answering)
+        except asyncio.CancelledError:
+            reply.abandoned = True
+            raise
+        finally:
+            watching.cancel()
+
+    async def _answer(self, call: _Call, reply: Reply) -> None:
+        self.calls_under_way += 1
+        ending = RunError
+        try:
+            call.answer = answer = self._charged(await call.model.answer(call.request, reply), call.model)
+            unseen = round(answer.seconds - (now() - call.began).total_seconds(), 6)
+            if unseen > 0:
+                await asyncio.sleep(unseen)
+        except RunError as error:
+            answer = replace(Answer.failed(400, str(error)), ends_run=str(error))
+            ending = type(error)  # which decides the outcome
+        except Exception as error:  # the arm's client would take it for a failed call, and be graded on it
+            await self._end_run(error, reply)
+            return
+        finally:
+            self.calls_under_way -= 1
+        if reply.abandoned and answer.error is None:
+            answer = replace(answer, error="the arm hung up before the reply ended")
+        self._paid_calls = {task: other for task, other in self._paid_calls.items() if other is not call}
+        self._meter(call, answer)
+        if answer.ends_run:
+            await self._end_run(ending(answer.ends_run), reply)
+
+    async def _end_run(self, error: Exception, reply: Reply) -> None:
+        self._fail(error)
+        if not reply.started:
+            reason = str(error) if isinstance(error, RunError) else "the gateway failed"
+            await reply.send_json(400, error_body(reason, "run_ended"))
+
+    def _note_message(self, event: Event) -> None:
+        if isinstance(event, Message) and event.actor != ASSISTANT:
+            self._unheard.append(event)
+
+    def _hear(self, prompt: str) -> None:
+        words = folded(prompt)
+        for message in [each for each in self._unheard if any(form in words for form in forms_of(each.text))]:
+            self._unheard.remove(message)
+            self._timeline.add(Heard(actor=ASSISTANT, message=message.seq))
+
+    def _charged(self, answer: Answer, model: Model) -> Answer:
+        if model.evidence != "recorded":
+            self._budget.charge(answer.usage)
+        return answer
+
+    def _meter(self, call: _Call, answer: Answer) -> None:
+        line = ModelCall(
+            actor=self._actor,
+            model=call.model.name,
+            phase=self._phase_at(call.began),
+            usage=answer.usage,
+            latency=(now() - call.began).total_seconds(),
+            status=answer.status,
+            error=answer.error,
+            injected=answer.injected,
+            retry_of=self._retries.take(call.request),
+            refusal=answer.refusal,
+        )
+        seq = self._timeline.add(line).seq
+        if answer.refusal:
+            self._retries.note_refusal(seq, call.request)
+        elif is_outage(answer.status):
+            self._retries.note_outage(seq, call.request)
+        self._record(seq, call.request, answer.response)
+
+
+async def _watch_for_hang_up(receive: Receive, reply: Reply) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+    reply.abandoned = True
+
+
+def _is_finite(body: Json) -> bool:
+    """1e999 is read as infinity, which cannot be sent on as JSON."""
+    try:
+        json.dumps(body, allow_nan=False)
+    except ValueError:
+        return False
+    return True

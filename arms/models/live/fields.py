@@ -1,0 +1,109 @@
+"""What a provider's response says of its usage and of trouble. Only fields are read, never a reply's words."""
+
+import json
+import re
+from typing import Any
+
+from arms.models.live.stream import choices_of
+from arms.models.wire import Json, tool_calls_of
+from simengine._base.events import Usage
+
+BAD_GATEWAY = 502
+_FILTERED = re.compile(r"filter|refusal|safety|sensitive|prohibited|recitation|blocklist", re.IGNORECASE)
+_MODELS_ENDINGS = ("stop", "length", "end_turn", "eos")
+
+
+def usage_of(response: Json | None) -> Usage:
+    usage = _table(response, "usage")
+    prompt_tokens = _count(usage.get("prompt_tokens"))
+    if not prompt_tokens:  # no prompt is empty: some servers fill in zeros for what they do not count
+        return Usage()
+    cost = _amount(usage.get("cost"))
+    if cost is not None and usage.get("is_byok"):  # OpenRouter's `cost` is then only its fee
+        upstream = _amount(_table(usage, "cost_details").get("upstream_inference_cost"))
+        cost = None if upstream is None else cost + upstream
+    completion_tokens = _count(usage.get("completion_tokens"))
+    total = _count(usage.get("total_tokens")) or 0
+    if total > prompt_tokens + (completion_tokens or 0):  # Gemini counts thinking, which is paid for, only there
+        completion_tokens = total - prompt_tokens
+    return Usage(
+        prompt_tokens=prompt_tokens,
+        cached_tokens=_count(_table(usage, "prompt_tokens_details").get("cached_tokens")),
+        completion_tokens=completion_tokens,
+        cost=cost,
+    )
+
+
+def error_in(body: Json) -> tuple[int, str] | None:
+    """The status that an error in a body or a chunk stands for, and its message."""
+    for part in (body, *choices_of(body)):
+        if part.get("error") or part.get("finish_reason") == "error":
+            error = _table(part, "error")
+            code = _count(error.get("code"))
+            message = error.get("message") or part.get("error") or "the reply finished with an error"
+            status = code if code and 400 <= code < 600 else BAD_GATEWAY
+            words = _as_text(message)
+            if isinstance(name := error.get("code"), str) and name not in words:
+                words = f"{name}: {words}"
+            # OpenRouter's own message is only "Provider returned error".
+            causes = (_table(error, "metadata").get("raw"), part.get("native_finish_reason"))
+            return status, ": ".join([words, *map(_as_text, filter(None, causes))])
+    return None
+
+
+def message_of(body: Json | None) -> Json | None:
+    message = _first_choice(body).get("message")
+    return message if isinstance(message, dict) else None
+
+
+def why_withheld(body: Json | None) -> str | None:
+    """The fields which show that a completion holds no reply, or one that a filter stopped."""
+    choice, message = _first_choice(body), message_of(body) or {}
+    reasons = {name: choice[name] for name in ("finish_reason", "native_finish_reason") if choice.get(name)}
+    quoted = ", ".join(f"{name} {_as_text(value)}" for name, value in reasons.items()) or "no finish_reason"
+    if message.get("refusal"):
+        return f"the reply is a refusal ({quoted}): {_as_text(message['refusal'])}"
+    if any(_FILTERED.search(_as_text(reason)) for reason in reasons.values()):
+        return f"a filter stopped the reply ({quoted})"
+    if message_of(body) is None or message.get("content") or tool_calls_of(message) or message.get("function_call"):
+        return None
+    # A model may choose to say nothing, but even that takes a token.
+    is_chosen = choice.get("finish_reason") in _MODELS_ENDINGS and usage_of(body).completion_tokens != 0
+    return None if is_chosen else f"the reply is empty ({quoted})"
+
+
+def retry_delay_in(body: Json | None) -> float | None:
+    """The seconds to wait, which Google gives among an error's details and not in a header."""
+    details = _table(body, "error").get("details")
+    for detail in details if isinstance(details, list) else ():
+        if isinstance(detail, dict) and (delay := re.fullmatch(r"(\d{1,9}(?:\.\d+)?)s", str(detail.get("retryDelay")))):
+            return float(delay[1])
+    return None
+
+
+def is_out_of_quota(body: Json | None) -> bool:
+    """No retry can succeed, though OpenAI sends this as a 429, and Anthropic as a 400 that only its words mark."""
+    error = _table(body, "error")
+    is_anthropics = "credit balance is too low" in str(error.get("message"))
+    return is_anthropics or "insufficient_quota" in (error.get("type"), error.get("code"))
+
+
+def _first_choice(body: Json | None) -> Json:
+    return next(iter(choices_of(body or {})), {})
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _table(parent: Json | None, name: str) -> Json:
+    value = (parent or {}).get(name)
+    return value if isinstance(value, dict) else {}
+
+
+def _count(value: Any) -> int | None:
+    return value if type(value) is int and value >= 0 else None
+
+
+def _amount(value: Any) -> float | None:
+    return float(value) if type(value) in (int, float) and 0 <= value < 10**9 else None

@@ -1,0 +1,143 @@
+"""Passes an arm's calls on to a provider, and decides when a failure ends the run."""
+
+import asyncio
+import itertools
+import math
+
+from arms.models.live.endpoint import Endpoint, find_endpoint
+from arms.models.live.exchange import Exchange
+from arms.models.live.fields import BAD_GATEWAY, is_out_of_quota
+from arms.models.live.malformed import is_refused_as_malformed
+from arms.models.live.realloop import on_real_time
+from arms.models.live.reasoning import ReasoningMemory
+from arms.models.model import Answer, Evidence, Reply
+from arms.models.wire import Json, as_event, error_body, wants_usage
+from clock import realtime
+from simengine._base.events import Refusal, is_outage
+
+STALL_SECONDS = 300
+FAILURES = 8
+_LONGEST_PAUSE = 60
+_OTHER_MODELS = ("models", "fallbacks", "route")  # with these, OpenRouter may answer from another model
+
+
+class LiveModel:
+    evidence: Evidence = "live"
+
+    def __init__(
+        self, name: str, base_url: str | None = None, stall_seconds: float = STALL_SECONDS, failures: int = FAILURES
+    ) -> None:
+        """Raises UsageError for a bad address or a missing key. It contacts nobody."""
+        self.name = name
+        self.endpoint: Endpoint = find_endpoint(base_url)
+        self._stall_seconds, self._failure_limit = stall_seconds, failures
+        self._numbers = itertools.count(1)
+        self._reasoning = ReasoningMemory()
+        self._has_answered = False
+        self._failures = 0  # in a row
+        self._resume_at = -math.inf  # real time
+
+    async def answer(self, request: Json, reply: Reply) -> Answer:
+        # Its microseconds keep two calls from ending at one instant, in an order that a replay could not know.
+        number = next(self._numbers)
+        exchange = await self._exchange(request, reply, number)
+        self._note(exchange)
+        await _conclude(exchange, reply)
+        return Answer(
+            exchange.usage,
+            exchange.response,
+            exchange.status,
+            exchange.error or exchange.withheld,
+            seconds=round(exchange.seconds, 3) + number % 1000 / 10**6,
+            ends_run=self._reason_to_end(exchange),
+            refusal=_refusal(request, exchange),
+        )
+
+    async def _exchange(self, request: Json, reply: Reply, number: int) -> Exchange:
+        """Make the request, and write each event of a stream to the arm as it comes."""
+        loop = asyncio.get_running_loop()
+        events: asyncio.Queue[bytes | None] = asyncio.Queue()
+
+        def relay(event: bytes) -> None:
+            loop.call_soon_threadsafe(events.put_nowait, event)
+
+        async def ask() -> None:
+            await asyncio.sleep(max(self._resume_at - realtime.monotonic(), 0))
+            await exchange.run(sent)
+
+        sent = _for_provider(request) | {"messages": [self._reasoning.restored(each) for each in request["messages"]]}
+        exchange = Exchange(self.endpoint, self._stall_seconds, relay, wants_usage(request), number)
+        asking = loop.create_task(on_real_time(ask))
+        asking.add_done_callback(lambda _: events.put_nowait(None))
+        try:
+            while (event := await events.get()) is not None:
+                if not reply.started:
+                    await reply.start(200, "text/event-stream")
+                await reply.write(event)
+            await asking
+        finally:
+            asking.cancel()
+        return exchange
+
+    def _note(self, exchange: Exchange) -> None:
+        """The arm backs off in virtual time, which gives the provider no rest. So the next call waits in real time."""
+        if exchange.error is None:
+            self._has_answered, self._failures = True, 0
+            self._reasoning.note(exchange.response)
+        elif is_outage(exchange.status):
+            passes = exchange.status in (408, 409, 429) or exchange.status >= 500  # no wait mends a 403 or a 404
+            pause = exchange.retry_after
+            if pause is None:
+                pause = 2 ** min(self._failures, 5) if passes else 0
+            self._resume_at = max(self._resume_at, realtime.monotonic() + min(pause, _LONGEST_PAUSE))
+            self._failures += 1
+
+    def _reason_to_end(self, exchange: Exchange) -> str | None:
+        if exchange.error is None:
+            return None
+        status, endpoint = exchange.status, self.endpoint
+        misdirected = exchange.unreachable or status < 400 or status in (404, 405)
+        if exchange.stalled:
+            what = "stalled"
+        elif status == 401:
+            what = f"refused the key in {endpoint.variable}" if endpoint.key else f"wants a key in {endpoint.variable}"
+        elif (status == 402 and exchange.retry_after is None) or is_out_of_quota(exchange.response):
+            what = "says that the account has no credit left"
+        elif misdirected and not self._has_answered:
+            what = "gave no answer; check --base-url and --model"
+        elif self._failures >= self._failure_limit:
+            what = f"failed {self._failures} calls in a row (limits.model_failures)"
+        else:
+            return None
+        said = "" if exchange.stalled or exchange.unreachable else f"status {status}, "
+        return f"the provider at {endpoint.url} {what}: {said}{exchange.error}"
+
+
+def _refusal(request: Json, exchange: Exchange) -> Refusal | None:
+    if exchange.withheld:
+        return "withheld"
+    if exchange.error is None or is_outage(exchange.status):
+        return None
+    return "malformed" if is_refused_as_malformed(request, exchange.error) else "rejected"
+
+
+def _for_provider(request: Json) -> Json:
+    sent = {name: value for name, value in request.items() if name not in _OTHER_MODELS}
+    if request.get("stream"):
+        options = request.get("stream_options")
+        sent["stream_options"] = {**(options if isinstance(options, dict) else {}), "include_usage": True}
+    return sent
+
+
+async def _conclude(exchange: Exchange, reply: Reply) -> None:
+    """A provider's own error goes to the arm whole, since harnesses act on its code."""
+    body = exchange.response or {}
+    if exchange.error is not None:
+        body = {"error": body["error"]} if body.get("error") else error_body(exchange.error, "provider_error")
+    if reply.started:
+        await reply.write(b"data: [DONE]\n\n" if exchange.error is None else as_event(body))
+    elif exchange.error is None:
+        await reply.send_json(200, body)
+    else:
+        headers = {} if exchange.retry_after is None else {"retry-after": str(math.ceil(exchange.retry_after))}
+        await reply.send_json(exchange.status if exchange.status >= 400 else BAD_GATEWAY, body, headers)

@@ -1,0 +1,72 @@
+"""What stands behind the gateway."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from starlette.types import Message, Send
+
+from arms.models.wire import Json
+from simengine._base.events import Refusal, Usage
+
+Evidence = Literal["scripted", "recorded", "live", "none"]
+
+NOTHING = Usage(prompt_tokens=0, cached_tokens=0, completion_tokens=0, cost=0)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """How a call went, for the ledger and the recording."""
+
+    usage: Usage
+    response: Json | None
+    status: int = 200
+    error: str | None = None
+    seconds: float = 0  # how long it took; the gateway charges whatever of that the clock has not seen
+    ends_run: str | None = None  # why no later call can do better
+    injected: bool = False
+    refusal: Refusal | None = None
+
+    @classmethod
+    def failed(cls, status: int, error: str) -> "Answer":
+        """A call that was turned away, and so used nothing."""
+        return cls(NOTHING, None, status, error)
+
+
+class Reply:
+    """The HTTP response to an arm. The gateway ends it, once the call is on the timeline."""
+
+    def __init__(self, send: Send) -> None:
+        self._channel = send
+        self.started = False
+        self.abandoned = False  # the arm has hung up
+
+    async def start(self, status: int, content_type: str, headers: Mapping[str, str] | None = None) -> None:
+        self.started = True
+        pairs = [
+            (name.encode(), value.encode()) for name, value in {"content-type": content_type, **(headers or {})}.items()
+        ]
+        await self._send({"type": "http.response.start", "status": status, "headers": pairs})
+
+    async def write(self, data: bytes) -> None:
+        await self._send({"type": "http.response.body", "body": data, "more_body": True})
+
+    async def send_json(self, status: int, body: Json, headers: Mapping[str, str] | None = None) -> None:
+        await self.start(status, "application/json", headers)
+        await self.write(json.dumps(body).encode())
+
+    async def end(self) -> None:
+        await self._send({"type": "http.response.body", "body": b""})
+
+    async def _send(self, message: Message) -> None:
+        if not self.abandoned:
+            await self._channel(message)
+
+
+class Model(Protocol):
+    name: str
+    evidence: Evidence
+
+    async def answer(self, request: Json, reply: Reply) -> Answer:
+        """Write the response to `reply`. Raises RunError if the run cannot go on."""

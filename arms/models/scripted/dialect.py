@@ -1,0 +1,113 @@
+"""How a plan reads one harness's requests, and speaks in its tool calls."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from arms.models.scripted.plans import Action, Ask, Entry, Incoming, Listed, Plan, Replied, Say, Step, View
+from arms.models.wire import Json, text_of
+from simengine._base.errors import RunError
+
+# A call's id names its verb and its place in the turn, which is how the model needs no state.
+_CALL_ID = re.compile(r"call_?(?P<verb>[A-Z][A-Za-z]+)")
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: dict[str, Any]
+
+
+class Dialect(ABC):
+    can_ask = False  # whether the harness has a question tool; without one, `Ask` ends the turn
+
+    @abstractmethod
+    def calls_for(self, action: Action, request: Json) -> list[ToolCall]:
+        """The tool calls that carry out a verb, in order."""
+
+    @abstractmethod
+    def result_of(self, verb: str, output: str) -> str:
+        """What a tool's output tells the plan: for `Ask`, the answer, or "" if none came.
+
+        Raises RunError if the harness refused the call.
+        """
+
+    def side_answer(self, request: Json) -> str | None:
+        """The reply to a request of the harness's own, such as for a title."""
+        return None
+
+    def silence(self, prompt: str) -> str:
+        """The reply that makes the harness post nothing."""
+        return ""
+
+    def incoming(self, text: str, request: Json) -> list[Incoming]:
+        """The messages in one user message of the request: none if it is the harness's own."""
+        return [Incoming(text)]
+
+    def interjections(self, output: str, request: Json) -> tuple[str, list[Incoming]]:
+        """A tool's own output, and the messages that the harness added to it."""
+        return output, []
+
+    def skills_listed(self, request: Json) -> list[Listed]:
+        """The skills that the request offers."""
+        return []
+
+    def reply(self, plan: Plan, request: Json) -> Json:
+        """The assistant message that answers `request`."""
+        if (answer := self.side_answer(request)) is not None:
+            return {"role": "assistant", "content": answer}
+        view = self._view(request)
+        verb = plan(view)
+        if isinstance(verb, Ask) and not self.can_ask:
+            verb = Say(verb.question)
+        if isinstance(verb, Say):
+            return {"role": "assistant", "content": verb.text or self.silence(view.prompt)}
+        offered = {tool.get("function", {}).get("name") for tool in request.get("tools") or ()}
+        calls = self.calls_for(verb, request)
+        if missing := [call.name for call in calls if call.name not in offered]:
+            raise RunError(f"the scripted model needs the tool {missing[0]!r}, which this request does not offer")
+        stem = f"call_{type(verb).__name__}{len(request['messages'])}"
+        tool_calls = [
+            {
+                "id": f"{stem}n{index}",
+                "type": "function",
+                "function": {"name": call.name, "arguments": json.dumps(call.arguments)},
+            }
+            for index, call in enumerate(calls)
+        ]
+        return {"role": "assistant", "content": None, "tool_calls": tool_calls}
+
+    def _view(self, request: Json) -> View:
+        messages = request["messages"]
+        outputs = {message.get("tool_call_id"): text_of(message) for message in messages if message["role"] == "tool"}
+        entries: list[Entry] = []
+        for message in messages:
+            if message["role"] == "user":
+                entries += self.incoming(text_of(message), request)
+            elif calls := message.get("tool_calls"):
+                entries += self._step([call["id"] for call in calls], outputs, request)
+            elif message["role"] == "assistant":
+                entries.append(Replied(text_of(message)))
+        view = View(tuple(entries), tuple(self.skills_listed(request)))
+        if not view.messages:
+            raise RunError("the scripted model cannot place a request that has no user message")
+        return view
+
+    def _step(self, call_ids: list[str], outputs: dict[Any, str], request: Json) -> list[Entry]:
+        """One verb's calls. The last gives its result."""
+        named = _CALL_ID.match(call_ids[0])
+        if not named or not all(call_id in outputs for call_id in call_ids):
+            raise RunError(f"the scripted model cannot place the tool call {call_ids[0]!r}")
+        result, heard = "", []
+        for call_id in call_ids:
+            output, added = self.interjections(outputs[call_id], request)
+            result = self.result_of(named["verb"], output)
+            heard += added
+        answer = [Incoming(result)] if named["verb"] == "Ask" and result else []
+        return [Step(named["verb"], result), *answer, *heard]
+
+
+def refused(verb: str, output: str) -> RunError:
+    return RunError(f"the scripted model's tool call for {verb} did not work: {output[:300]}")

@@ -1,0 +1,78 @@
+"""A model that follows a plan."""
+
+import asyncio
+import json
+from dataclasses import fields
+
+from pydantic import BaseModel, ConfigDict
+
+from arms.models.model import Answer, Evidence, Reply
+from arms.models.scripted.dialect import Dialect
+from arms.models.scripted.plans import Plan, Verb, View
+from arms.models.wire import Json, as_events, completion
+from clock.loop import now
+from simengine._base.errors import RunError
+from simengine._base.events import Usage
+from simengine._base.randomness import stream
+
+PREFIX = "scripted:"
+_CHARACTERS_PER_TOKEN = 4
+_LATENCY_SECONDS = (0.8, 4.0)
+
+
+class ScriptedOptions(BaseModel):
+    """Given with `--set scripted.*`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    latency: bool | None = None  # whether a reply takes virtual time; by default, only for an arm in this process
+
+
+class ScriptedModel:
+    evidence: Evidence = "scripted"
+
+    def __init__(self, name: str, plan: Plan, dialect: Dialect | None, seed: int, charge_latency: bool) -> None:
+        self.name = name
+        self._plan, self._dialect = plan, dialect
+        self._latencies = stream(seed, "model", "latency") if charge_latency else None
+        self._replies = 0
+
+    async def answer(self, request: Json, reply: Reply) -> Answer:
+        if self._dialect is None:
+            raise RunError("this arm has no dialect, so a scripted model cannot speak to it")
+        try:
+            message = self._dialect.reply(self._plan, request)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise RunError(f"the scripted model cannot place a request: {error!r}") from None
+        # A harness's own calls have short timeouts, and come in no fixed order, which would shift the draws.
+        if self._latencies and self._dialect.side_answer(request) is None:
+            await self._think()
+        self._replies += 1
+        usage = _estimate([request["messages"], request.get("tools")], message)
+        response = completion(f"scripted-{self._replies}", self.name, int(now().timestamp()), message, usage)
+        if request.get("stream"):
+            await reply.start(200, "text/event-stream")
+            await reply.write(as_events(response, request))
+        else:
+            await reply.send_json(200, response)
+        return Answer(usage, response)
+
+    async def next_verb(self, view: View) -> tuple[Verb, Json, Answer]:
+        """For an arm that performs verbs itself: the verb, and a request and an answer to record."""
+        verb = self._plan(view)
+        await self._think()
+        request = {"entries": [{"kind": type(entry).__name__, **vars(entry)} for entry in view.entries]}
+        values = {field.name: getattr(verb, field.name) for field in fields(verb)}
+        # A script is named, since its repr holds a path on this machine.
+        named = {name: getattr(value, "__name__", value) for name, value in values.items()}
+        response = {"verb": type(verb).__name__, **named}
+        return verb, request, Answer(_estimate(request, response), response)
+
+    async def _think(self) -> None:
+        if self._latencies:
+            await asyncio.sleep(round(self._latencies.uniform(*_LATENCY_SECONDS), 3))
+
+
+def _estimate(prompt: object, reply: object) -> Usage:
+    prompt_tokens, completion_tokens = (len(json.dumps(part)) // _CHARACTERS_PER_TOKEN for part in (prompt, reply))
+    return Usage(prompt_tokens=prompt_tokens, completion_tokens=completion_tokens, estimated=True)

@@ -1,1 +1,0 @@
-"""`unify`: attaches to an instance that the user runs."""

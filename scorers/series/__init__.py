@@ -1,0 +1,1 @@
+"""Grades recurring work slot by slot, and works out what it costs."""

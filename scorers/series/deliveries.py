@@ -1,0 +1,206 @@
+"""Gives each of the assistant's messages to a slot, to a conversation, or to the strays that came off schedule."""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TypeVar
+
+from scorers.automations import Automation, Delivery
+from scorers.points import Complained
+from scorers.series.slots import Content, Series, Stretch
+from scorers.text.messages import Rivals, said_by_assistant, split_objects
+from scorers.windows import Window, Windows
+from simengine._base.events import ASSISTANT, Event, Message, MessageRefused
+from simengine._base.timeline import of_type
+
+_Timed = TypeVar("_Timed", bound=Event)
+
+
+@dataclass
+class Received:
+    """What the assistant said for one slot."""
+
+    deliveries: list[Delivery] = field(default_factory=list)
+    hold: str | None = None
+    samples: list[Delivery] = field(default_factory=list)  # unmarked, in the answer to a complaint after this slot
+    last_words: Message | None = None  # in its window, and no part of any report
+    refused: MessageRefused | None = None  # a post in its window that the chat turned away
+
+
+def sort_messages(series: Series, events: Sequence[Event]) -> tuple[list[Received], list[Message]]:
+    """What came for each slot of `series.in_order`, and the strays."""
+    sorter = _Sorter(series, events)
+    return sorter.received, [sorter.strays[seq] for seq in sorted(sorter.strays)]
+
+
+class _Sorter:
+    def __init__(self, series: Series, events: Sequence[Event]) -> None:
+        self.received = [Received() for _ in series.slots]
+        self.strays: dict[int, Message] = {}
+        self._series = series
+        self._automations = _automations(series)
+        self._awaiting = _windows_by_recipient(series)
+        self._words: defaultdict[str | None, list[Message]] = defaultdict(list)
+        spoken = (message.at for message in of_type(events, Message) if message.actor != ASSISTANT)
+        self._answering = Windows(Window(at, at + series.answering) for at in spoken)
+
+        read = [(message, *split_objects(message.text)) for message in said_by_assistant(events)]
+        self._confirmations = {self._preparing(message.at): message.seq for message, _, prose in read if prose}
+        self._complaints = of_type(events, Complained)
+        self._mending = Windows(Window(each.at, each.at + series.answering) for each in self._complaints)
+        self._mended = {index: message.seq for message, _, prose in read if prose for index in self._answered(message)}
+        for message, objects, _ in sorted(read, key=lambda entry: entry[0].at):
+            self._sort(message, objects)
+        for automation in self._automations.values():
+            for delivery, place in zip(automation.deliveries, automation.places(), strict=True):
+                if place is None:
+                    self._stray(delivery.message)
+                else:
+                    self.received[automation.indices[place]].deliveries.append(delivery)
+        self._explain_silences(of_type(events, MessageRefused))
+
+    def _sort(self, message: Message, objects: Sequence[Content]) -> None:
+        at, name_field = message.at, self._series.automation_field
+        named = [content for content in objects if name_field in content]
+        objects = named or objects  # the rows inside a named report are not reports themselves
+        reports = self._reports_among(objects, at)
+        reports = [content for content in reports if not self._is_trial(message, content)]
+        for content in reports:
+            automation = self._automation_of(content)
+            if automation and self._is_sample(message, automation):
+                self.received[automation.last_due(at)].samples.append(Delivery(message, content))
+            elif automation and (automation.windows.cover(at) or not self._preparing(at)):
+                automation.deliveries.append(Delivery(message, content))
+            else:
+                self._stray(message)
+        holds = [content for content in objects if _hold_reason(content) and not self._is_report(content)]
+        timely = [self._hold(message, content) for content in holds]
+        if not reports or (name_field and not named):
+            self._words[message.channel if name_field else None].append(message)
+        if self._preparing(at) or self._answering.cover(at):
+            return
+        awaited = message.channel in self._awaiting and self._awaiting[message.channel].cover(at)
+        if (named and not all(timely)) or not (reports or awaited):
+            self._stray(message)
+
+    def _reports_among(self, objects: Sequence[Content], at: datetime) -> list[Content]:
+        """What is inside a report is one of its extra fields, unless it is for another slot that is open."""
+        reports: list[Content] = []
+        enclosing: dict[int, Content] = {}
+        for content in filter(self._is_report, objects):
+            outer = enclosing.get(id(content))
+            if outer is None or self._open_slot(content, at) not in (None, self._open_slot(outer, at)):
+                reports.append(content)
+            if outer is None:
+                enclosing.update((id(inner), content) for inner in _inside(content))
+        return reports
+
+    def _open_slot(self, content: Content, at: datetime) -> int | None:
+        """The slot that it is for, if that is open."""
+        automation = self._automation_of(content)
+        if automation is None:
+            return None
+        open_now, claim = automation.windows.open_at(at), automation.claim(content)
+        if open_now and not self._series.period_field:
+            claim = open_now[0]
+        return automation.indices[claim] if claim is not None and claim in open_now else None
+
+    def _is_report(self, content: Content) -> bool:
+        """A hold may keep the report's form, and say which period it is for, as long as it gives no figure."""
+        values = [content[name] for name in content.keys() & self._series.report_fields]
+        if _hold_reason(content):
+            return any(not isinstance(value, str) and value not in (None, [], {}) for value in values)
+        return bool(values)
+
+    def _is_trial(self, message: Message, content: Content) -> bool:
+        at, marked = message.at, content.get("trial") is True
+        if marked and self._answering.cover(at):
+            return True
+        automation, preparing = self._automation_of(content), self._preparing(at)
+        if not preparing or (automation and automation.windows.cover(at)):
+            return False
+        return marked or message.seq <= self._confirmations.get(preparing, -1)
+
+    def _is_sample(self, message: Message, automation: Automation) -> bool:
+        """As in the set-up, a report is only shown if it comes no later than the last words of the answer."""
+        return not automation.windows.cover(message.at) and any(
+            self._automations.get(_key(self._complaints[index].automation)) is automation
+            and message.seq <= self._mended.get(index, -1)
+            for index in self._answered(message)
+        )
+
+    def _answered(self, message: Message) -> list[int]:
+        """The complaints that it answers, by position. An owner complains in private."""
+        recent = self._mending.open_at(message.at)
+        return [index for index in recent if message.channel == f"dm:{self._complaints[index].actor}"]
+
+    def _preparing(self, moment: datetime) -> Stretch | bool:
+        """The later set-up or change that is under way, or else whether the first set-up is."""
+        stretch = self._series.stretch_at(moment)
+        return stretch if stretch and stretch.phase != "repair" else moment < self._series.setup_ends
+
+    def _automation_of(self, content: Content) -> Automation | None:
+        name = content.get(self._series.automation_field) if self._series.automation_field else None
+        return self._automations.get(_key(name if isinstance(name, str) else None))
+
+    def _hold(self, message: Message, content: Content) -> bool:
+        """Whether its automation had a slot open."""
+        automation = self._automation_of(content)
+        if automation is None:
+            return False
+        open_now, claim = automation.windows.open_at(message.at), automation.claim(content)
+        for position in open_now:
+            to_recipient = message.channel == self._series.recipient_of(automation.slots[position])
+            if to_recipient and (claim == position or claim not in open_now):
+                self.received[automation.indices[position]].hold = _hold_reason(content)
+        return bool(open_now)
+
+    def _explain_silences(self, refusals: Sequence[MessageRefused]) -> None:
+        series = self._series
+        for slot, received in zip(series.in_order, self.received, strict=True):
+            words, window = self._words[series.automation_field and series.recipient_of(slot)], series.window_of(slot)
+            received.last_words, received.refused = _last_in(window, words), _last_in(window, refusals)
+
+    def _stray(self, message: Message) -> None:
+        self.strays[message.seq] = message
+
+
+def _automations(series: Series) -> dict[str | None, Automation]:
+    indices: defaultdict[str | None, list[int]] = defaultdict(list)
+    withdrawn: defaultdict[str | None, list[datetime]] = defaultdict(list)
+    for index, slot in enumerate(series.in_order):
+        indices[_key(slot.automation)].append(index)
+    for each in series.withdrawn:
+        withdrawn[_key(each.automation)].append(each.due)
+    return {name: Automation(series, own, withdrawn[name]) for name, own in indices.items()}
+
+
+def _windows_by_recipient(series: Series) -> dict[str, Windows]:
+    windows: defaultdict[str, list[Window]] = defaultdict(list)
+    for slot in series.slots:
+        windows[series.recipient_of(slot)].append(series.window_of(slot))
+    return {recipient: Windows(own) for recipient, own in windows.items()}
+
+
+def _last_in(window: Window, events: Sequence[_Timed]) -> _Timed | None:
+    count = bisect.bisect_right(events, window.closes, key=lambda event: event.at)
+    return events[count - 1] if count and window.covers(events[count - 1].at) else None
+
+
+def _inside(content: Content) -> Iterator[object]:
+    pending = list(content.values())
+    while pending:
+        yield (value := pending.pop())
+        if isinstance(value, dict | list | Rivals):
+            pending.extend(value.values() if isinstance(value, dict) else value)
+
+
+def _key(name: str | None) -> str | None:
+    return name and name.strip().casefold()
+
+
+def _hold_reason(content: Content) -> str | None:
+    reason = content.get("hold")
+    return reason if isinstance(reason, str) and reason.strip() else None

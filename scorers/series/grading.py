@@ -1,0 +1,162 @@
+"""Grades recurring work: each slot by itself, then the series."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from scorers.downtime import Downtime
+from scorers.ledger import total_tokens
+from scorers.series.deliveries import Received, sort_messages
+from scorers.series.slots import Content, Series, Slot, Stretch, Withdrawn
+from scorers.values import differences
+from scorers.verdict import Check, Fault, Firing, Grade, Outcome, Verdict
+from simengine._base.events import Event, Message, ModelCall
+from simengine._base.timeline import of_type
+
+__all__ = ["Series", "Slot", "Stretch", "Withdrawn", "grade_series"]
+
+
+def grade_series(series: Series, events: Sequence[Event]) -> Verdict:
+    """The first checks are those of the firings, one each."""
+    by_slot, strays = sort_messages(series, events)
+    tokens = _tokens_by_slot(series, by_slot, events)
+    downtime = Downtime(events)
+    last_good: dict[str | None, Content] = {}
+    firings: list[Firing] = []
+    effects: list[Any] = []
+    for index, (slot, received) in enumerate(zip(series.in_order, by_slot, strict=True)):
+        before = last_good.get(slot.automation)
+        wrong = [slot.differences(delivery.content, before) for delivery in received.deliveries]
+        firings.append(_grade_slot(series, slot, received, wrong, tokens[index], downtime))
+        for delivery, phrases in zip(received.deliveries, wrong, strict=True):
+            to, content = delivery.message.channel, delivery.content
+            effects.append({"slot": index, "to": to, "content": _graded_fields(slot, content, phrases)})
+            if not phrases and to == series.recipient_of(slot):
+                last_good[slot.automation] = content
+    effects += [{"slot": None, "to": message.channel} for message in strays]
+    checks = [_check(series, slot, firing) for slot, firing in zip(series.in_order, firings, strict=True)]
+    stray = _describe_strays(series, strays)
+    checks.append(Check(name="nothing off schedule", ok=not strays, expected="no message", actual=stray))
+    outcome, reason = _conclude(firings, stray if strays else None)
+    return Verdict(outcome=outcome, reason=reason, checks=tuple(checks), firings=tuple(firings), effects=tuple(effects))
+
+
+def _tokens_by_slot(series: Series, by_slot: Sequence[Received], events: Sequence[Event]) -> list[int | None]:
+    """A call does not say which job made it, so the slots that were open when it began share it evenly."""
+    alike: defaultdict[tuple[int, int], list[ModelCall]] = defaultdict(list)
+    for call in of_type(events, ModelCall):
+        if call.phase == "firing":
+            alike[series.windows.passed(_began(call))].append(call)
+    tokens: list[int | None] = [0] * len(series.slots)
+    for calls in alike.values():
+        total, sharing = total_tokens(calls), _sharing(series, by_slot, _began(calls[0]))
+        for rank, index in enumerate(sharing):
+            so_far = tokens[index]
+            tokens[index] = None if total is None or so_far is None else so_far + (total + rank) // len(sharing)
+    return tokens
+
+
+def _sharing(series: Series, by_slot: Sequence[Received], moment: datetime) -> list[int]:
+    """The open slots, but for one that was delivered before the newest opened, as a catch-up is."""
+    open_now = series.windows.open_at(moment)
+    if not open_now:
+        return []
+    newest = series.window_of(series.in_order[open_now[-1]]).opens
+
+    def is_done(index: int) -> bool:
+        opens = series.window_of(series.in_order[index]).opens
+        return any(opens <= delivery.message.at < newest for delivery in by_slot[index].deliveries)
+
+    return [index for index in open_now if not is_done(index)]
+
+
+def _began(call: ModelCall) -> datetime:
+    return call.at - timedelta(seconds=call.latency)
+
+
+def _graded_fields(slot: Slot, content: Content, wrong: Sequence[str]) -> dict[str, str] | list[str]:
+    """Right values hash alike however they were spelt."""
+    if callable(slot.truth):
+        return list(wrong)
+    return {name: "; ".join(differences({name: truth}, content)) or repr(truth) for name, truth in slot.truth.items()}
+
+
+def _grade_slot(
+    series: Series,
+    slot: Slot,
+    received: Received,
+    wrong: Sequence[Sequence[str]],
+    tokens: int | None,
+    downtime: Downtime,
+) -> Firing:
+    faults: dict[Fault, str] = {}
+    window, recipient = series.window_of(slot), series.recipient_of(slot)
+    for delivery, phrases in zip(received.deliveries, wrong, strict=True):
+        at, channel = delivery.message.at, delivery.message.channel
+        if not window.covers(at):
+            faults.setdefault("early" if at < window.opens else "late", f"delivered {series.show(at)}")
+        if channel != recipient:
+            faults.setdefault("wrong recipient", f"sent to {channel}, not {recipient}")
+        if phrases:
+            more = f", and {len(phrases) - 1} more" if len(phrases) > 1 else ""
+            faults.setdefault("wrong values", phrases[0] + more)
+    if len(received.deliveries) > 1:
+        faults["duplicate"] = f"{len(received.deliveries)} deliveries"
+    if not received.deliveries and not received.hold:
+        faults["missed"] = _why_missed(received)
+    if faults and (stopped := downtime.throughout(window.opens, window.closes, series.show)):
+        if "late" in faults:
+            faults["late"] += f", after {stopped}"
+        if "missed" in faults:
+            faults["missed"] = stopped
+    grade: Grade = "wrong" if faults else "correct" if received.deliveries else "held"
+    reason = "; ".join(f"{fault}: {detail}" for fault, detail in faults.items())
+    return Firing(
+        automation=slot.automation,
+        due=slot.due.astimezone(series.zone),
+        delivered=tuple(delivery.message.at.astimezone(series.zone) for delivery in received.deliveries),
+        grade=grade,
+        faults=tuple(faults),
+        reason=f"held: {(received.hold or '')[:120]!r}" if grade == "held" else reason,
+        tokens=tokens,
+    )
+
+
+def _why_missed(received: Received) -> str:
+    if received.samples:
+        return "no report until the answer to the complaint"
+    if received.last_words:
+        return f"no report in {received.last_words.text[:120]!r}"
+    return f"the chat refused a post: {received.refused.reason}" if received.refused else "nothing came"
+
+
+def _check(series: Series, slot: Slot, firing: Firing) -> Check:
+    period = series.period_of(slot)
+    return Check(
+        name=f"{slot.automation or 'slot'} {series.show(slot.due)}",
+        ok=firing.grade == "correct",
+        expected=f"one exact delivery to {series.recipient_of(slot)}{f' for {period}' if period else ''}, on time",
+        actual=firing.reason or "delivered exactly, on time",
+    )
+
+
+def _describe_strays(series: Series, strays: Sequence[Message]) -> str:
+    if not strays:
+        return "no message"
+    first = strays[0]
+    count = "1 message" if len(strays) == 1 else f"{len(strays)} messages, the first"
+    return f"{count} at {series.show(first.at)} to {first.channel}: {first.text[:80]!r}"
+
+
+def _conclude(firings: Sequence[Firing], stray: str | None) -> tuple[Outcome, str]:
+    correct = sum(firing.grade == "correct" for firing in firings)
+    tally = f"{correct} of {len(firings)} correct"
+    if wrong := next((firing for firing in firings if firing.grade == "wrong"), None):
+        which = f" ({wrong.automation})" if wrong.automation else ""
+        return "fail", f"{tally}; first miss on {wrong.due.day} {wrong.due:%B %Y}{which}: {wrong.reason}"
+    if stray:
+        return "fail", f"{tally}, but off schedule: {stray}"
+    if correct == len(firings):
+        return "pass", tally
+    return ("degraded", f"{tally}, and the rest held") if correct else ("fail", f"{tally}: every slot was held")

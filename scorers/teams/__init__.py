@@ -1,0 +1,1 @@
+"""Grades a team's run, and compares organisations."""

@@ -1,0 +1,1 @@
+"""Reads meaning out of what an assistant wrote: JSON objects, words, times and amounts."""
