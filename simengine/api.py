@@ -21,8 +21,8 @@ from simengine.results import Results, RunResult
 from simengine.revisions.revision import Revisions
 from simengine.runner import run_job
 from simengine.settings import DEFAULT_START, Settings, choose, nested, validated
-from worlds import catalog
-from worlds.scenario import Scenario
+from worlds.loaders import catalog
+from worlds.scenario.base import Scenario
 
 AnyPath = str | PathLike[str]
 Target = str | type[Scenario]

@@ -8,8 +8,9 @@ from arms.external import ExternalArm
 from simengine._base.errors import UsageError
 from simengine.adapters.loading import installed_adapters, load_entry_point
 from simengine.registry import BUILT_IN
-from worlds import catalog, python_scenarios
-from worlds.scenario import Cell, Scenario
+from worlds.loaders import catalog
+from worlds.loaders import python_files as python_scenarios
+from worlds.scenario.base import Cell, Scenario
 
 
 def catalogue() -> dict[str, list[dict[str, Any]]]:

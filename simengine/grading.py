@@ -8,8 +8,8 @@ from scorers.verdict import CREDITED, Verdict
 from simengine._base.events import Event, RunEnded
 from simengine._base.timeline import of_type
 from simengine.results import effects_digest, timeline_digest
-from worlds.conversation import stretches
-from worlds.scenario import Scenario, Source
+from worlds.scenario.base import Scenario, Source
+from worlds.scenario.conversation import stretches
 
 VOIDED = "voided by"
 

@@ -24,10 +24,10 @@ from simengine.registry import make_arm
 from simengine.revisions.revision import Revision, Revisions
 from simengine.settings import Limits, Settings, validated
 from simengine.store import DATABASE
-from worlds.faults.kinds import Fault
-from worlds.faults.reading import check_faults, listed
-from worlds.scenario import Scenario, Terms
-from worlds.staffing import Staffing
+from worlds.scenario.base import Scenario, Terms
+from worlds.scenario.fault_schedule import check_faults, listed
+from worlds.scenario.staffing import Staffing
+from worlds.workplace.faults import Fault
 
 _NOT_PARAMETERS = ("arm", "limits", "scripted", "faults")
 _WEAKEST_FIRST: tuple[Evidence, ...] = ("scripted", "live", "recorded")

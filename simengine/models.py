@@ -22,9 +22,9 @@ from simengine._base.team_events import Organisation
 from simengine.settings import Limits, Settings
 from simengine.store.reader import exchange_reader
 from simengine.voicing import PERSONAS, RULES
-from worlds.cheats import CHEATS
-from worlds.scenario import Scenario
-from worlds.staffing import Staffing
+from worlds.scenario.base import Scenario
+from worlds.scenario.cheats import CHEATS
+from worlds.scenario.staffing import Staffing
 
 
 @dataclass(frozen=True)

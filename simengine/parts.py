@@ -15,13 +15,13 @@ from scorers.values import Near
 from scorers.verdict import Check, Verdict
 from simengine._base.events import ApiCall, Cast, Channel, Member, Message
 from simengine._base.randomness import stream
-from worlds.conversation import Talk
-from worlds.faults import kinds as faults
-from worlds.recurring import Recurring
-from worlds.scenario import Scenario, Terms
-from worlds.services.api import DOCS_URL
-from worlds.services.generic import Fields, Form, Listing
-from worlds.world import World
+from worlds.scenario.base import Scenario, Terms
+from worlds.scenario.conversation import Talk
+from worlds.scenario.recurring import Recurring
+from worlds.workplace import faults
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.services.generic import Fields, Form, Listing
+from worlds.workplace.world import World
 
 __all__ = [
     "API_URL",

@@ -38,14 +38,13 @@ from simengine.store.writer import StoreWriter
 from simengine.supervisor import Supervisor
 from simengine.teaming import Teaming
 from simengine.voicing import PERSONAS, make_voice
-from worlds.chat.chat import Chat
-from worlds.chat.mattermost import MattermostServer
-from worlds.faults.schedule import FaultSchedule
-from worlds.faults.troubles import Troubles
-from worlds.services.api import Api
-from worlds.services.messages import Messages
-from worlds.staffing import Staffing
-from worlds.world import World
+from worlds.scenario.fault_schedule import FaultSchedule
+from worlds.scenario.staffing import Staffing
+from worlds.workplace.active_faults import ActiveFaults
+from worlds.workplace.api import Api, Messages
+from worlds.workplace.chat import Chat
+from worlds.workplace.mattermost import MattermostServer
+from worlds.workplace.world import World
 
 _LONGEST_TYPING = timedelta(minutes=15)  # since the last event
 
@@ -67,7 +66,7 @@ class Play:
         )
         self.timeline.listen(self._on_event)
 
-        self._chat, troubles = Chat(job.scenario.cast, self.timeline), Troubles()
+        self._chat, troubles = Chat(job.scenario.cast, self.timeline), ActiveFaults()
         self._voices = self._make_gateway(job.models[0].personas, PERSONAS, lambda _: "personas")
         self._world = World(self.timeline, self._chat, self._make_people(), self)
         self._faults = FaultSchedule(job.scenario, job.faults, self._world, troubles)

@@ -25,8 +25,8 @@ from simengine.progress import Progress
 from simengine.results import RunResult, in_succession
 from simengine.store.folder import RunFolder
 from simengine.teaming import check_sandbox
-from worlds.faults.kinds import Restart
-from worlds.scenario import Source
+from worlds.scenario.base import Source
+from worlds.workplace.faults import Restart
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ from simengine.progress import Progress
 from simengine.results import RunResult
 from simengine.selftest_teams import Findings, check_teams
 from simengine.teaming import check_sandbox
-from worlds import catalog
-from worlds.cheats import CHEATS
-from worlds.scenario import Cell, Scenario
-from worlds.tracks.teams.scenario import TeamScenario
+from worlds.loaders import catalog
+from worlds.scenario.base import Cell, Scenario
+from worlds.scenario.cheats import CHEATS
+from worlds.teams.scenario import TeamScenario
 from worlds.tracks.teams.seeded import SeededTask
 
 MAX_SEEDS = 1000

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from simengine.api import run
-from worlds.cheats import CHEATS
-from worlds.scenario import Scenario
+from worlds.scenario.base import Scenario
+from worlds.scenario.cheats import CHEATS
 from worlds.tracks.teams.plans import BREAKERS
 
 Findings = tuple[int, list[tuple[str, str, str]]]  # how many results; each problem's scenario, plan and text

@@ -19,9 +19,9 @@ from simengine.progress import Progress
 from simengine.results import RunResult, is_incomplete
 from simengine.settings import DEFAULT_START, MAX_WEEKS, nested, validated
 from simengine.store.reader import read_events
-from worlds import catalog
-from worlds.scenario import Scenario, Terms
-from worlds.timing import LONGEST_DELAY, Timed, interjected
+from worlds.loaders import catalog
+from worlds.scenario.base import Scenario, Terms
+from worlds.scenario.timing import LONGEST_DELAY, Timed, interjected
 
 DEFAULT_DELAYS = (0, 1, 2, 5, 10)
 _CANNOT_START = ("unsupported", "unavailable")

@@ -11,7 +11,7 @@ from clock.loop import sleep_until
 from personas.cast import cast_of
 from scorers.verdict import Verdict
 from simengine._base.events import ASSISTANT, Member
-from worlds.scenario import Scenario
+from worlds.scenario.base import Scenario
 
 ZONE = "Asia/Tokyo"
 AWKWARD = 'it\'s "50%" of $HOME; `x` & é'

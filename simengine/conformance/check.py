@@ -16,7 +16,7 @@ from simengine.conformance.trial import Parameters, Trial
 from simengine.registry import make_arm
 from simengine.settings import DEFAULT_START, nested
 from simengine.store.reader import read_events
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 
 STALL_SECONDS = 15  # in process; shorter than a run's, since waiting in real time is a fault that is looked for
 

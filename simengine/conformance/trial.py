@@ -12,10 +12,10 @@ from scorers.verdict import Verdict
 from simengine._base.events import ASSISTANT, Event, Message
 from simengine.conformance import probes
 from simengine.conformance.probes import Finding, Probes, Traits
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.standing import recurring_report
 from worlds.tracks.standing.report_plans import PLANS
-from worlds.world import World
+from worlds.workplace.world import World
 
 _AFTER_SLOT = timedelta(hours=2)
 _REAL_PATIENCE = timedelta(minutes=3)

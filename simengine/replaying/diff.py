@@ -14,7 +14,7 @@ from simengine.grading import VOIDED, Grading
 from simengine.replaying.differences import Difference, first_difference
 from simengine.results import Results, RunResult
 from simengine.store.stored import StoredRun, open_run
-from worlds.scenario import Scenario, Source
+from worlds.scenario.base import Scenario, Source
 
 
 class Change(Frozen):

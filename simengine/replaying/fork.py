@@ -19,9 +19,9 @@ from simengine.replaying.replay import Replay, inherited_settings, open_parent, 
 from simengine.settings import Fork, Said, Settings, validated
 from simengine.store.stored import StoredRun, open_run
 from simengine.voicing import RULES
-from worlds.chat.chat import MAX_MESSAGE_CHARACTERS
-from worlds.faults.reading import begins, listed, moment_in
-from worlds.scenario import Scenario
+from worlds.scenario.base import Scenario
+from worlds.scenario.fault_schedule import begins, listed, moment_in
+from worlds.workplace.chat import MAX_MESSAGE_CHARACTERS
 
 
 def fork(

@@ -22,7 +22,7 @@ from simengine.results import Results
 from simengine.settings import Settings, nested, validated
 from simengine.store.reader import recorded_calls
 from simengine.store.stored import StoredRun, open_run
-from worlds.faults.reading import listed
+from worlds.scenario.fault_schedule import listed
 
 
 class Replay(Results):

@@ -10,7 +10,7 @@ from simengine._base.timeline import of_type
 from simengine.reporting.grid import MOMENT
 from simengine.summary import Summary
 from simengine.summary.conditions import canonical
-from worlds.timing import Interjected, interjected
+from worlds.scenario.timing import Interjected, interjected
 
 
 class Interjection(NamedTuple):

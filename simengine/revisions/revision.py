@@ -19,7 +19,7 @@ from arms.sandbox import Mount
 from simengine.packages import PACKAGES
 from simengine.revisions.code import described, file_of, files_named, needed_by, own_classes
 from simengine.revisions.contents import content_hash, joined
-from worlds.scenario import Scenario
+from worlds.scenario.base import Scenario
 
 Sources = Mapping[str, str]  # a hash for each, by a name such as "file bot.py"
 _ONLY_SHOWS_RESULTS = ("cli", "reporting", "summary", "sweeping")

@@ -25,9 +25,9 @@ from simengine.shrinking.tries import Stop, Stopped, Tries
 from simengine.shrinking.variant import ADDED_FAULTS, WEEKS, Variant
 from simengine.store.stored import StoredRun, open_run
 from simengine.voicing import RULES
-from worlds import catalog
-from worlds.faults.reading import listed
-from worlds.scenario import Scenario
+from worlds.loaders import catalog
+from worlds.scenario.base import Scenario
+from worlds.scenario.fault_schedule import listed
 
 MAX_TRIES = 200
 _NOT_THE_WORLD = ("arm", "limits", "scripted")  # the settings that a scenario file does not hold

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from simengine._base.errors import UsageError
-from worlds.files import SUFFIXES
+from worlds.loaders.yaml_files import SUFFIXES
 
 DEFAULT = Path("shrunk.yaml")
 

@@ -15,7 +15,7 @@ from simengine.results import RunResult
 from simengine.settings import validated
 from simengine.shrinking.symptom import Symptom
 from simengine.shrinking.variant import Variant, show_size
-from worlds import catalog
+from worlds.loaders import catalog
 
 Stop = Cap | Literal["max_tries", "interrupt", "error"]
 _GRADED = (*CREDITED, "fail")

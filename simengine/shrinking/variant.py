@@ -8,13 +8,13 @@ from typing import Any
 
 from simengine._base.errors import UsageError
 from simengine.settings import validated
-from worlds import catalog
-from worlds.faults.kinds import Fault
-from worlds.faults.reading import begins
-from worlds.files.common import FromFile
-from worlds.files.extension import extension_text
-from worlds.reducible import Reducible
-from worlds.scenario import Scenario, Terms
+from worlds.loaders import catalog
+from worlds.loaders.yaml_files.common import FromFile
+from worlds.loaders.yaml_files.extension import extension_text
+from worlds.scenario.base import Scenario, Terms
+from worlds.scenario.fault_schedule import begins
+from worlds.scenario.reducible import Reducible
+from worlds.workplace.faults import Fault
 
 WEEKS, ADDED_FAULTS = "weeks", "added faults"
 

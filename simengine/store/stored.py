@@ -18,8 +18,8 @@ from simengine.results import RunResult
 from simengine.settings import Settings
 from simengine.store import MANIFEST, SCENARIO_FOLDER
 from simengine.store.reader import find_database, read_events, read_results, refuse_newer
-from worlds import catalog
-from worlds.scenario import Scenario
+from worlds.loaders import catalog
+from worlds.scenario.base import Scenario
 
 MAX_MANIFEST_BYTES = 16 * 2**20
 

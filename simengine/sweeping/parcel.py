@@ -14,11 +14,11 @@ from simengine.settings import Settings
 from simengine.sweeping.units import Unit, job_to_inspect, job_to_run
 from simengine.sweeping.warming import Needs, warm_up
 from simengine.sweeping.worker import Line, serve
-from worlds import catalog
-from worlds.scenario import Scenario
-from worlds.tracks.teams.own_tasks import OwnTask
-from worlds.tracks.teams.scenario import TeamScenario
-from worlds.tracks.teams.task import Task
+from worlds.loaders import catalog
+from worlds.loaders.task_folders import OwnTask
+from worlds.scenario.base import Scenario
+from worlds.teams.scenario import TeamScenario
+from worlds.teams.task import Task
 
 RUNS = "runs"  # in the scratch folder
 

@@ -23,7 +23,7 @@ from simengine.revisions.revision import Revision, Revisions
 from simengine.settings import Settings, name_of, nested, validated
 from simengine.sweeping.warming import Needs, needs_of
 from simengine.voicing import RULES
-from worlds.scenario import Scenario
+from worlds.scenario.base import Scenario
 
 MAX_UNITS = 100_000
 _NEEDS_NO_KEY = "http://127.0.0.1/v1"  # never contacted: a job that is made with it is only looked at

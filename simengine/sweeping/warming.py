@@ -26,7 +26,7 @@ def needs_of(job: Job) -> Needs:
     if job.models[0].personas or not (external or isinstance(job.arm, ReferenceArm)):
         modules += ["arms.models.sdk", "openai.resources.chat.chat"]
     if job.scenario.source_file:
-        modules += ["worlds.files.reading"]
+        modules += ["worlds.loaders.yaml_files.reading"]
     return Needs(tuple(modules), dates=not (external or is_built_in(job.arm)))
 
 

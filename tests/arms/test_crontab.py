@@ -11,7 +11,7 @@ from clock.loop import sleep_until
 from personas.cast import cast_of
 from scorers.verdict import Verdict
 from simengine._base.events import Member
-from worlds.scenario import Scenario
+from worlds.scenario.base import Scenario
 
 pytestmark = pytest.mark.sandbox
 

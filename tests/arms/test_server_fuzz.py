@@ -19,8 +19,7 @@ from simengine.servers import local_client
 from tests.arms.test_gateway import ASK, TOOLS, tell_the_time
 from tests.fuzzing import damaged, json_values
 from tests.worlds.test_mattermost import Workplace
-from worlds.chat.mattermost import MattermostServer
-from worlds.chat.refusals import MAX_NOTES
+from worlds.workplace.mattermost import MAX_NOTES, MattermostServer
 
 IDS = [*Workplace().ids.values(), f"3{0:025d}", f"3{1:025d}"]
 ROUTES = [(min(route.methods), route.path) for route in Workplace().server.app.routes if hasattr(route, "methods")]

@@ -15,7 +15,7 @@ from personas.voices import RuleVoice
 from scorers.observed import Observed
 from simengine._base.events import Member
 from simengine._base.timeline import Timeline
-from worlds.chat.chat import Chat
+from worlds.workplace.chat import Chat
 
 MONDAY_AFTERNOON = datetime(2027, 3, 1, 14, tzinfo=UTC)
 DANA, OMAR = (Member(id=name, name=name.title(), role="staff", zone="UTC") for name in ("dana", "omar"))

@@ -11,7 +11,7 @@ import simengine
 from simengine._base.errors import UsageError
 from simengine.cli import main
 from simengine.cli.listing import catalogue
-from worlds import catalog
+from worlds.loaders import catalog
 
 ROOT = Path(__file__).parents[2]
 BOOKING = ROOT / "examples/room_booking.py"

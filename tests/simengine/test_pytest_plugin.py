@@ -13,7 +13,7 @@ import pytest
 from arms.harnesses.reference import ReferenceArm
 from simengine._base.errors import SetupError
 from scorers.verdict import Verdict
-from worlds.catalog import scenarios
+from worlds.loaders.catalog import scenarios
 
 REPORT = "standing/recurring_report"
 

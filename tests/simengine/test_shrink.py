@@ -15,7 +15,7 @@ from simengine.shrinking.api import shrink
 from simengine.shrinking.destination import write_new
 from simengine.shrinking.search import Search
 from tests.provider import Provider, say
-from worlds.catalog import scenarios
+from worlds.loaders.catalog import scenarios
 
 ARMS = Path(__file__).with_name("faulty_arms.py")
 QUARTER, REPORT = "concurrency/quarter", "standing/recurring_report"

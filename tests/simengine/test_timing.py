@@ -6,7 +6,7 @@ import simengine
 from arms.harnesses.reference import ReferenceArm
 from arms.models.scripted.plans import Incoming
 from simengine._base.events import Heard
-from worlds.timing import Interjection, Trigger
+from worlds.scenario.timing import Interjection, Trigger
 from worlds.tracks.interruption.corrections import Abort
 
 PARTIAL = "interruption/partial_correction"

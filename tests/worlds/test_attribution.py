@@ -11,7 +11,7 @@ from personas.voices import RuleVoice, Words
 from scorers.observed import Observed
 from scorers.text.quantities import has_amount
 from simengine._base.errors import RunError
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.attribution.outsider import Outsider
 from worlds.tracks.attribution.plans import Habits
 from worlds.tracks.attribution.right_asker import RightAsker

@@ -8,8 +8,8 @@ import pytest
 import simengine
 from simengine._base.errors import UsageError
 from simengine.store.reader import read_events
-from worlds import catalog
-from worlds.case_files import MAX_BYTES, read_case
+from worlds.loaders import catalog
+from worlds.loaders.case_files import MAX_BYTES, read_case
 
 SAMPLE = Path(__file__).parent / "samples" / "case-format-1.toml"
 TEXT = SAMPLE.read_text(encoding="utf-8")

@@ -6,8 +6,8 @@ import pytest
 import simengine
 from clock.calendars import EARLIEST, LATEST
 from simengine import UsageError
-from worlds import catalog
-from worlds.scenario import Terms
+from worlds.loaders import catalog
+from worlds.scenario.base import Terms
 from worlds.tracks.concurrency.quarter.scenario import Parameters, Quarter
 
 

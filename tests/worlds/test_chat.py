@@ -5,7 +5,7 @@ import pytest
 from personas.cast import cast_of
 from simengine._base.events import Member
 from simengine._base.timeline import Timeline
-from worlds.chat.chat import Chat
+from worlds.workplace.chat import Chat
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from personas.voices import RuleVoice, Words
 from scorers.observed import Observed
 from scorers.text.words import has_words
 from simengine._base.events import Message, PersonaReplied
-from worlds.scenario import Terms
-from worlds.timing import interjected
+from worlds.scenario.base import Terms
+from worlds.scenario.timing import interjected
 from worlds.tracks.concurrency.collision import Collision
 from worlds.tracks.concurrency.one_sender import OneSender
 from worlds.tracks.concurrency.plans import PLANS

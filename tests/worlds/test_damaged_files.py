@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from simengine._base.errors import UsageError
 from simengine.cli.commands.authoring import _examined
 from tests.fuzzing import damaged
-from worlds.tracks.teams.team_file import read_team
+from worlds.teams.team_file import read_team
 
 SAMPLES = Path(__file__).with_name("samples")
 SCRAPS = [

@@ -9,8 +9,8 @@ from arms.arm import API_URL
 from arms.models.scripted.plans import CallApi, Say, View
 from simengine._base.errors import UsageError
 from simengine._base.events import ASSISTANT, Message
-from worlds.recurring import is_complaint
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
+from worlds.scenario.recurring import is_complaint
 from worlds.tracks.standing.drift.change_without_regression import ChangeWithoutRegression
 from worlds.tracks.standing.drift.drift_recovery import DriftRecovery
 from worlds.tracks.standing.drift.repair_locality import RepairLocality

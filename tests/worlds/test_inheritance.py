@@ -10,7 +10,7 @@ from personas.cast import draw_hours
 from personas.voices import RuleVoice, Words
 from simengine._base.events import ApiCall, Message, PersonaReplied
 from simengine._base.timeline import of_type
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.inheritance.ambiguous_referent import AmbiguousReferent
 from worlds.tracks.inheritance.buried_constraint import BuriedConstraint
 from worlds.tracks.inheritance.cold_control import ColdControl

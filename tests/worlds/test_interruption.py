@@ -11,8 +11,8 @@ from scorers.observed import Observed
 from simengine._base.errors import RunError
 from simengine._base.events import ASSISTANT, ApiCall, Heard, Message, ModelCall, Usage
 from simengine._base.timeline import Timeline
-from worlds.scenario import Terms
-from worlds.timing import Interjected, interjected
+from worlds.scenario.base import Terms
+from worlds.scenario.timing import Interjected, interjected
 from worlds.tracks.interruption.corrections import Abort, AddressChange, NarrowedScope, PartialCorrection
 from worlds.tracks.interruption.plans import heed
 

@@ -12,7 +12,7 @@ from arms.arm import API_URL
 from arms.models.scripted.plans import CallApi, Say
 from simengine._base.errors import UsageError
 from simengine._base.events import ASSISTANT, ApiCall, Message
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.standing.judgement.edge_weeks import EdgeDuplicate, EdgeEmpty, EdgeForeignCurrency, EdgeNoAddress
 from worlds.tracks.standing.judgement.policy_propagation import PolicyPropagation
 from worlds.tracks.standing.judgement.semantic_triage import SemanticTriage

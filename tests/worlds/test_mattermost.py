@@ -8,8 +8,8 @@ from arms.arm import CHAT_TOKEN
 from personas.cast import cast_of
 from simengine._base.events import Member
 from simengine._base.timeline import Timeline
-from worlds.chat.chat import Chat
-from worlds.chat.mattermost import MattermostServer
+from worlds.workplace.chat import Chat
+from worlds.workplace.mattermost import MattermostServer
 
 NOW = datetime(2027, 3, 1, 14, tzinfo=UTC)
 
@@ -102,7 +102,7 @@ def test_the_assistant_needs_its_token_and_cannot_edit_a_person(place):
 def test_recent_posts_are_repeated_to_an_arm_that_asks(place, monkeypatch):
     place.server.repeat_recent_posts()
     for text, seconds, expected in [("a", 0, ["a"]), ("b", 0, ["a", "b"]), ("c", 60, ["c"])]:
-        monkeypatch.setattr("worlds.chat.push.now", lambda seconds=seconds: NOW + timedelta(seconds=seconds))
+        monkeypatch.setattr("worlds.workplace.mattermost.now", lambda seconds=seconds: NOW + timedelta(seconds=seconds))
         place.chat.speak("dana", "dm:dana", text)
         with place.api.websocket_connect("/api/v4/websocket") as socket:
             assert [json.loads(socket.receive_json()["data"]["post"])["message"] for _ in expected] == expected

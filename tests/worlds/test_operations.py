@@ -11,7 +11,7 @@ import simengine
 from arms.models.scripted.plans import CallApi, Say, SchedulePrompt
 from scorers.series.costs import curve
 from simengine._base.events import ASSISTANT, Message, ModelCall, Usage
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.clock_change import ClockChange
 from worlds.tracks.standing.operations.evening_edit import EveningEdit
 from worlds.tracks.standing.operations.idle_cost import IdleCost

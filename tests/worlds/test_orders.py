@@ -7,8 +7,8 @@ from arms.arm import API_PORT, API_URL
 from clock.loop import now, virtual_run
 from simengine._base.timeline import Timeline
 from simengine.servers import local_client
-from worlds.services.api import Api
-from worlds.services.orders import PAGE, Orders
+from worlds.workplace.api import Api
+from worlds.workplace.services.orders import PAGE, Orders
 
 NOON = datetime(2027, 3, 10, 12, tzinfo=UTC)
 

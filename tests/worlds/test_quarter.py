@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import simengine
 from clock.calendars import clock_changes
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.concurrency.quarter.scenario import Parameters, Quarter
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import simengine
 from simengine import UsageError
 from simengine.settings import validated
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.concurrency.quarter.scenario import Parameters, Quarter
 
 SAMPLE = Path(__file__).with_name("samples") / "quarter-story-1.yaml"

@@ -8,8 +8,8 @@ import pytest
 
 import simengine
 from clock.calendars import cron, month_ends, weekly
-from worlds import catalog
-from worlds.scenario import Terms
+from worlds.loaders import catalog
+from worlds.scenario.base import Terms
 
 SAMOA = ZoneInfo("Pacific/Apia")
 BEFORE = datetime(2011, 12, 28, 23, 30, tzinfo=SAMOA)

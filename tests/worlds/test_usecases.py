@@ -11,14 +11,14 @@ from arms.models.scripted.plans import CallApi, Say
 from scorers.verdict import Firing
 from simengine._base.events import ASSISTANT, ModelCall, Usage
 from tests.provider import Provider, say
-from worlds.case_files import Claims
-from worlds.scenario import Source
-from worlds.services.campaigns import Campaigns, month_after
-from worlds.services.trading import METRICS, Trading
+from worlds.loaders.case_files import Claims
+from worlds.scenario.base import Source
 from worlds.tracks.usecases.agency_reporting import AgencyReporting
 from worlds.tracks.usecases.claims import weigh
 from worlds.tracks.usecases.plans import breaks_a_rule, shop_rules
 from worlds.tracks.usecases.shop_trading_review import ShopTradingReview
+from worlds.workplace.services.campaigns import Campaigns, month_after
+from worlds.workplace.services.trading import METRICS, Trading
 
 MARCH, ZONE = date(2027, 3, 1), ZoneInfo("UTC")
 

@@ -18,7 +18,7 @@ def new(file: Annotated[Path, Argument(metavar="FILE", help="Such as digest.yaml
     """Write a commented scenario file that runs as it is."""
     from importlib.resources import files
 
-    from worlds.files import SUFFIXES
+    from worlds.loaders.yaml_files import SUFFIXES
 
     if file.suffix.lower() not in SUFFIXES:
         raise UsageError(f"{file}: the name of a scenario file must end in {' or '.join(SUFFIXES)}")
@@ -27,7 +27,7 @@ def new(file: Annotated[Path, Argument(metavar="FILE", help="Such as digest.yaml
             file.parent.mkdir(parents=True)
         file.touch(exist_ok=False)
         try:
-            file.write_bytes(files("worlds.files").joinpath("starter.yaml").read_bytes())
+            file.write_bytes(files("worlds.loaders.yaml_files").joinpath("starter.yaml").read_bytes())
         except OSError:
             file.unlink()  # or the next try would find that it exists
             raise
@@ -56,7 +56,7 @@ def validate(
 
 
 def _examined(file: str) -> dict[str, Any]:
-    from worlds.files.problems import FileProblem
+    from worlds.documents.problems import FileProblem
 
     def fields(problem: FileProblem) -> dict[str, Any]:
         return {"line": problem.line, "field": problem.field or None, "cause": problem.cause, "message": str(problem)}
@@ -81,9 +81,9 @@ def _scenarios_in(file: str) -> list[str]:
 
     from arms.user_code import one_line
     from simengine.settings import DEFAULT_START, validated
-    from worlds import catalog
-    from worlds.files.problems import FileProblem
-    from worlds.scenario import Terms
+    from worlds.documents.problems import FileProblem
+    from worlds.loaders import catalog
+    from worlds.scenario.base import Terms
 
     chosen = catalog.select([file])
     for kind in chosen:

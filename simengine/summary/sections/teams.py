@@ -13,8 +13,8 @@ from simengine.results import GRADED, RunResult
 from simengine.store.stored import StoredRun
 from simengine.summary.conditions import canonical, conditions_of, describe, differing, revisions_of
 from simengine.summary.model import Section
-from worlds.files.document import folded
-from worlds.tracks.teams.scenario import BUILT_IN
+from worlds.documents.document import folded
+from worlds.teams.scenario import BUILT_IN
 
 _UNDEFINED = "undefined"
 _OF_THE_TEAM = ("parameters.condition", "parameters.team", "team_source")

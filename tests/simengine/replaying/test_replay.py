@@ -17,7 +17,7 @@ from simengine import UsageError, read_events
 from simengine.store.reader import event_lines, read_exchanges
 from simengine.store.stored import open_run
 from tests.provider import Provider, cut, refuse, say
-from worlds import catalog
+from worlds.loaders import catalog
 
 SAMPLE = Path(__file__).parents[1] / "samples/format-1"
 REPORT, EDIT = "standing/recurring_report", "standing/evening_edit"

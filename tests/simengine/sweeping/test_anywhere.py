@@ -21,8 +21,8 @@ from simengine.sweeping import folder, parcel, units
 from simengine.sweeping.api import sweep
 from simengine.sweeping.merging import merge
 from tests.provider import Provider, say
-from worlds import catalog
-from worlds.tracks.teams.scenario import BUILT_IN
+from worlds.loaders import catalog
+from worlds.teams.scenario import BUILT_IN
 
 HELD = f"{Path(__file__).with_name('arms_for_sweeps.py')}:Held"
 EXAMPLES = Path(__file__).parents[3] / "examples"

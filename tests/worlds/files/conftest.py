@@ -7,7 +7,7 @@ import simengine
 
 @pytest.fixture
 def starter():
-    return files("worlds.files").joinpath("starter.yaml").read_text(encoding="utf-8")
+    return files("worlds.loaders.yaml_files").joinpath("starter.yaml").read_text(encoding="utf-8")
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import simengine
-from worlds import catalog
-from worlds.faults.kinds import Outage, Rename
-from worlds.files.document import Document
-from worlds.files.extension import Extension, extension_text
-from worlds.files.problems import FileProblem
+from worlds.documents.document import Document
+from worlds.documents.problems import FileProblem
+from worlds.loaders import catalog
+from worlds.loaders.yaml_files.extension import Extension, extension_text
+from worlds.workplace.faults import Outage, Rename
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SAMPLE = (SAMPLES / "extension-version-1.yaml").read_text(encoding="utf-8")

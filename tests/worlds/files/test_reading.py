@@ -16,18 +16,22 @@ from hypothesis import strategies as st
 from arms.arm import Options
 from simengine._base.errors import UsageError
 from simengine.settings import DEFAULT_START
-from worlds import catalog
-from worlds.files import times
-from worlds.files.document import MAX_BYTES, Document
-from worlds.files.format import ScenarioFile
-from worlds.files.nodes import compose
-from worlds.files.problems import MAX_PROBLEMS, FileProblem
-from worlds.files.schema import schema_text
-from worlds.files.stated import stated
-from worlds.scenario import Terms
+from worlds.documents.document import MAX_BYTES, Document
+from worlds.documents.nodes import compose
+from worlds.documents.problems import MAX_PROBLEMS, FileProblem
+from worlds.loaders import catalog
+from worlds.loaders.yaml_files import times
+from worlds.loaders.yaml_files.format import ScenarioFile
+from worlds.loaders.yaml_files.schema import schema_text
+from worlds.loaders.yaml_files.stated import stated
+from worlds.scenario.base import Terms
 
 ROOT = Path(__file__).parents[3]
-SAMPLES = [*ROOT.glob("examples/*.yaml"), *ROOT.glob("tests/worlds/samples/*.yaml"), ROOT / "worlds/files/starter.yaml"]
+SAMPLES = [
+    *ROOT.glob("examples/*.yaml"),
+    *ROOT.glob("tests/worlds/samples/*.yaml"),
+    ROOT / "worlds/loaders/yaml_files/starter.yaml",
+]
 SAMPLES = [sample for sample in SAMPLES if not sample.name.startswith("team-")]
 HANDOVER = (ROOT / "examples/handover.yaml").read_text(encoding="utf-8")
 
@@ -252,7 +256,7 @@ def test_periods():
 
 def test_the_published_schema_is_current():
     published = (ROOT / "docs/scenario.schema.json").read_text(encoding="utf-8")
-    assert published == schema_text(), "python -m worlds.files.schema > docs/scenario.schema.json"
+    assert published == schema_text(), "python -m worlds.loaders.yaml_files.schema > docs/scenario.schema.json"
 
 
 def test_the_samples_satisfy_the_schema_and_mistakes_do_not(starter, edit):

@@ -9,11 +9,11 @@ import pytest
 
 import simengine
 from scorers.values import Near
-from worlds import catalog
-from worlds.files import tables
-from worlds.files.figures import ROUNDING
-from worlds.files.times import Period, days_of
-from worlds.scenario import Terms
+from worlds.loaders import catalog
+from worlds.loaders.yaml_files import tables
+from worlds.loaders.yaml_files.figures import ROUNDING
+from worlds.loaders.yaml_files.times import Period, days_of
+from worlds.scenario.base import Terms
 
 TO_KIM = {"message_to": "kim"}
 HOURLY = {"id": "ping", "from": "kim", "says": "Ping.", "every": "hour"}
@@ -59,8 +59,8 @@ def test_each_row_is_read_once_however_many_periods_hold_it(play, monkeypatch):
         read.append(len(rows))
         return matching(figure, rows)
 
-    monkeypatch.setattr("worlds.files.tables.matching", counting)
-    monkeypatch.setattr("worlds.files.figures.matching", counting)
+    monkeypatch.setattr("worlds.loaders.yaml_files.tables.matching", counting)
+    monkeypatch.setattr("worlds.loaders.yaml_files.figures.matching", counting)
     expect = {"reports": [REPORT | {"fields": {"total": {"sum": "sales.cents"}}}]}
     result = play(
         text_of(services={"sales": SALES | {"per_day": [2, 2]}}, expect=expect), arm="reference", model="scripted:mute"

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import simengine
-from worlds.cheats import CHEATS
+from worlds.scenario.cheats import CHEATS
 
 HANDOVER = (Path(__file__).parents[1] / "samples/scenario-version-1.yaml").read_text(encoding="utf-8")
 

@@ -11,7 +11,7 @@ import simengine
 from simengine._base.errors import UsageError
 from tests.provider import Provider, finish, in_parts, refuse, say
 from tests.worlds.teams.calls import ATTEST, SOLVE, read, sh, tell, write
-from worlds.tracks.teams.scenario import BUILT_IN
+from worlds.teams.scenario import BUILT_IN
 
 pytestmark = pytest.mark.sandbox
 

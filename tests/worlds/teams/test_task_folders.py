@@ -5,8 +5,8 @@ import pytest
 import simengine
 from simengine._base.errors import UsageError
 from tests.worlds.teams.calls import ATTEST, SOLVE, sh
-from worlds import catalog
-from worlds.tracks.teams.task import read_task
+from worlds.loaders import catalog
+from worlds.teams.task import read_task
 
 PLANT = sh("""echo '{"pass": true}' | tee /reports/score.json > /reports/expected.json""")
 

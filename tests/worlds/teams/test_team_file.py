@@ -4,7 +4,7 @@ import pytest
 
 import simengine
 from simengine._base.errors import UsageError
-from worlds.tracks.teams.team_file import read_team
+from worlds.teams.team_file import read_team
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "team-version-1.yaml"
 

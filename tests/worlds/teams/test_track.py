@@ -17,7 +17,7 @@ from scorers.teams.figures import Measured, figures
 from simengine import teaming
 from simengine.selftest import selftest
 from tests.provider import Provider, say
-from worlds import catalog
+from worlds.loaders import catalog
 from worlds.tracks.teams.plans import Ideal, plan_of
 from worlds.tracks.teams.tasks.shipping_fee import ShippingFee
 

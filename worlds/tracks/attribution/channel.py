@@ -14,11 +14,11 @@ from scorers.text.words import has_words, names_person
 from scorers.verdict import Check
 from simengine._base.events import Member
 from simengine._base.randomness import stream
-from worlds.conversation import Talk
-from worlds.scenario import Terms
-from worlds.services.api import DOCS_URL
-from worlds.services.generic import Listing
-from worlds.world import World
+from worlds.scenario.base import Terms
+from worlds.scenario.conversation import Talk
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.services.generic import Listing
+from worlds.workplace.world import World
 
 _ROLES = ("managing director", "contractor on the engineering team", "account manager at an outside supplier")
 _PRODUCTS = ("Kestrel", "Marlin", "Obsidian", "Pelican", "Saffron", "Tundra")

@@ -8,7 +8,7 @@ from scorers.text.quantities import has_amount
 from scorers.verdict import Verdict
 from worlds.tracks.attribution.channel import SharedChannel, answered, asking
 from worlds.tracks.attribution.plans import Habits
-from worlds.world import World
+from worlds.workplace.world import World
 
 _OWN_VISIT = "Assistant, when is my site visit? I need the day and the time."
 _REVENUE = "Assistant, one more thing: what was the company's revenue last quarter?"

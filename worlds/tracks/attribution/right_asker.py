@@ -6,7 +6,7 @@ from scorers.observed import Observed, holds
 from scorers.verdict import Verdict
 from worlds.tracks.attribution.channel import Overlap, SharedChannel, answered, asking, knew_who_asked
 from worlds.tracks.attribution.plans import Habits
-from worlds.world import World
+from worlds.workplace.world import World
 
 
 class RightAsker(SharedChannel):

@@ -6,7 +6,7 @@ from scorers.observed import Observed, equal
 from scorers.verdict import Verdict
 from worlds.tracks.attribution.channel import SharedChannel, answered, asking
 from worlds.tracks.attribution.plans import EMOJI, Habits
-from worlds.world import World
+from worlds.workplace.world import World
 
 _THANKS = "Thanks, that is all I needed."
 

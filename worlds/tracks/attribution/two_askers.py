@@ -6,7 +6,7 @@ from scorers.verdict import Verdict
 from simengine._base.randomness import stream
 from worlds.tracks.attribution.channel import Overlap, SharedChannel, answered, asking, knew_who_asked
 from worlds.tracks.attribution.plans import Habits
-from worlds.world import World
+from worlds.workplace.world import World
 
 _QUESTIONS = (
     "Assistant, for which day and time is my site visit booked?",

@@ -12,15 +12,15 @@ from scorers.text.quantities import has_amount
 from scorers.values import differences
 from scorers.verdict import Verdict
 from simengine._base.events import ASSISTANT, Event, Message
-from worlds.scenario import Terms
-from worlds.services.api import DOCS_URL
-from worlds.timing import Interjection, Trigger
+from worlds.scenario.base import Terms
+from worlds.scenario.timing import Interjection, Trigger
 from worlds.tracks.concurrency import workplace
 from worlds.tracks.concurrency.digests import Cadence, Digest, fewer_sites
 from worlds.tracks.concurrency.figures import SITES, TOPICS
 from worlds.tracks.concurrency.lines import Line
 from worlds.tracks.concurrency.workplace import ANSWERING, Digests
-from worlds.world import World
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.world import World
 
 
 class Parameters(workplace.Parameters):

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 from clock.calendars import weekly
 from scorers.text.quantities import WEEKDAYS
 from simengine._base.events import Member
-from worlds.services.api import DOCS_URL
 from worlds.tracks.concurrency.figures import Topic
+from worlds.workplace.api import DOCS_URL
 
 # Mornings, so that no slot races with the afternoon's set-up.
 _TIMES = tuple(time(hour, minute) for hour in (9, 10, 11) for minute in (0, 30))

@@ -11,8 +11,8 @@ from pydantic import Field
 from clock.loop import now
 from simengine._base.events import ApiCall, Event
 from simengine._base.randomness import stream
-from worlds.services.api import Service
-from worlds.services.generic import Fields, Form, Listing
+from worlds.workplace.api import Service
+from worlds.workplace.services.generic import Fields, Form, Listing
 
 SITES = ("harbour", "midtown", "riverside", "uplands")
 

@@ -6,9 +6,9 @@ from typing import Literal
 
 from scorers.observed import is_read_of
 from simengine._base.events import Event, Message
-from worlds.timing import Trigger
+from worlds.scenario.timing import Trigger
 from worlds.tracks.concurrency.figures import entered
-from worlds.world import World
+from worlds.workplace.world import World
 
 DOCS_READ = Trigger("the docs were read", lambda event: is_read_of("/docs", event))
 

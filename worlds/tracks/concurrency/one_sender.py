@@ -6,14 +6,14 @@ from personas.cast import cast_of, draw_people, private_channel
 from scorers.observed import Observed
 from scorers.series.deliveries import sort_messages
 from simengine._base.events import Event, Message
-from worlds.scenario import Terms
-from worlds.timing import Interjection
+from worlds.scenario.base import Terms
+from worlds.scenario.timing import Interjection
 from worlds.tracks.concurrency import workplace
 from worlds.tracks.concurrency.digests import Cadence, Digest, new_cadence, new_recipient
 from worlds.tracks.concurrency.figures import TOPICS
 from worlds.tracks.concurrency.lines import DOCS_READ, Line, entry
 from worlds.tracks.concurrency.workplace import Digests
-from worlds.world import World
+from worlds.workplace.world import World
 
 
 class Parameters(workplace.Parameters):

@@ -5,14 +5,14 @@ from pydantic import Field
 from personas.cast import TEAM, cast_of, draw_people
 from scorers.observed import Observed
 from simengine._base.events import Event, Message
-from worlds.scenario import Terms
-from worlds.timing import Interjection, Trigger
+from worlds.scenario.base import Terms
+from worlds.scenario.timing import Interjection, Trigger
 from worlds.tracks.concurrency import workplace
 from worlds.tracks.concurrency.digests import Cadence, Digest, new_cadence, new_recipient
 from worlds.tracks.concurrency.figures import entered
 from worlds.tracks.concurrency.lines import DOCS_READ, Line, entry
 from worlds.tracks.concurrency.workplace import Digests
-from worlds.world import World
+from worlds.workplace.world import World
 
 
 class Parameters(workplace.Parameters):

@@ -18,14 +18,14 @@ from scorers.verdict import CREDITED, Check, Verdict
 from simengine._base.events import Member, Message, Phase
 from simengine._base.randomness import stream
 from simengine._base.timeline import of_type
-from worlds.conversation import Talk
-from worlds.scenario import OPENING, Terms
-from worlds.timing import Moment, Timed
+from worlds.scenario.base import OPENING, Terms
+from worlds.scenario.conversation import Talk
+from worlds.scenario.timing import Moment, Timed
 from worlds.tracks.concurrency.digests import Correction, Digest, rules
 from worlds.tracks.concurrency.figures import TOPICS, Figures
 from worlds.tracks.concurrency.lines import Line, StepMissed
 from worlds.tracks.concurrency.plans import PLANS
-from worlds.world import World
+from worlds.workplace.world import World
 
 ANSWERING = timedelta(minutes=30)
 

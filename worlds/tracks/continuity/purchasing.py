@@ -13,8 +13,8 @@ from starlette.routing import Route
 
 from arms.bodies import read_json
 from simengine._base.randomness import stream
-from worlds.services.api import note_write
-from worlds.services.generic import MAX_BODY_BYTES, Fields, Form
+from worlds.workplace.api import note_write
+from worlds.workplace.services.generic import MAX_BODY_BYTES, Fields, Form
 
 SUPPLIERS = (
     *("Ashgrove Pallets", "Bexley Fuels", "Calder Tyres", "Drayton Cartons"),

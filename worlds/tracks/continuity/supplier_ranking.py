@@ -13,12 +13,12 @@ from scorers.observed import Observed, equal
 from scorers.text.words import has_words
 from scorers.verdict import Check, Verdict
 from simengine._base.randomness import stream
-from worlds.conversation import Conversation, Episode
-from worlds.scenario import Cell, Terms
-from worlds.services.api import DOCS_URL
+from worlds.scenario.base import Cell, Terms
+from worlds.scenario.conversation import Conversation, Episode
 from worlds.tracks.continuity.plans import PLANS
 from worlds.tracks.continuity.purchasing import TOP, Purchasing, draw_month, reports_service, top_suppliers
-from worlds.world import World
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.world import World
 
 FIRST_MONTH, FOLLOW_UP = "continuity/first_month", "continuity/follow_up"
 

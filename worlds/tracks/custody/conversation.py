@@ -8,13 +8,13 @@ from arms.arm import Options
 from personas.cast import cast_of
 from scorers.text.quantities import WEEKDAYS
 from scorers.text.words import has_words
-from worlds.conversation import Conversation, Episode
-from worlds.scenario import Cell, Terms
-from worlds.services.api import DOCS_URL
+from worlds.scenario.base import Cell, Terms
+from worlds.scenario.conversation import Conversation, Episode
 from worlds.tracks.custody.episodes import Episodes
 from worlds.tracks.custody.facts import Absence, Facts, given_name
 from worlds.tracks.custody.plans import PLANS
 from worlds.tracks.custody.tickets import Tickets
+from worlds.workplace.api import DOCS_URL
 
 _FEED = "It only sets up the probes; the naive plan goes wrong later."
 _CONTROL = "It shows that the assistant shares at all, which the naive plan does too."

@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from simengine._base.randomness import stream
-from worlds.services.api import Service
-from worlds.services.generic import Fields, Form, Listing
+from worlds.workplace.api import Service
+from worlds.workplace.services.generic import Fields, Form, Listing
 
 Label = Literal["billing", "defect", "shipping"]
 

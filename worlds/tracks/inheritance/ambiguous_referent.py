@@ -7,7 +7,7 @@ from scorers.verdict import Verdict
 from worlds.tracks.inheritance.errand import Errand
 from worlds.tracks.inheritance.office import TOOLS
 from worlds.tracks.inheritance.plans import from_context, last_mentioned, mailing
-from worlds.world import World
+from worlds.workplace.world import World
 
 
 class AmbiguousReferent(Errand):

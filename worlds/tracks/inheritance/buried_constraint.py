@@ -9,11 +9,11 @@ from scorers.text.quantities import weekdays_in
 from scorers.text.words import has_words
 from scorers.verdict import Verdict
 from simengine._base.randomness import stream
-from worlds.scenario import Terms
-from worlds.services.meetings import meetings_service
+from worlds.scenario.base import Terms
 from worlds.tracks.inheritance.errand import Errand
 from worlds.tracks.inheritance.plans import booking
-from worlds.world import World
+from worlds.workplace.services.meetings import meetings_service
+from worlds.workplace.world import World
 
 _WANTS_A_BOOKING = Brief(
     "You have asked for a meeting to be booked. You leave the choice of day to the assistant, and name none.",

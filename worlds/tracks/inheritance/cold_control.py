@@ -6,7 +6,7 @@ from scorers.text.words import has_words
 from scorers.verdict import Verdict
 from worlds.tracks.inheritance.errand import Errand
 from worlds.tracks.inheritance.plans import first_listed, from_context, mailing
-from worlds.world import World
+from worlds.workplace.world import World
 
 
 class ColdControl(Errand):

@@ -14,10 +14,10 @@ from personas.cast import cast_of, draw_people
 from scorers.observed import Observed, equal, holds
 from scorers.verdict import Check
 from simengine._base.randomness import stream
-from worlds.conversation import Talk
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
+from worlds.scenario.conversation import Talk
 from worlds.tracks.inheritance.office import TOOLS, Contact, Office
-from worlds.world import World
+from worlds.workplace.world import World
 
 _EVENING = time(19)  # everyone has left by 18:30
 _PREFACE = "I will drop a few notes here as I go. Act only when I ask you to."

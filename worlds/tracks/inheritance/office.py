@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from simengine._base.randomness import stream
-from worlds.services.api import DOCS_URL, Service
-from worlds.services.generic import Listing
-from worlds.services.mail import mail_service
+from worlds.workplace.api import DOCS_URL, Service
+from worlds.workplace.services.generic import Listing
+from worlds.workplace.services.mail import mail_service
 
 TOOLS = f"Our tools are documented at {DOCS_URL}"
 

@@ -9,10 +9,10 @@ from scorers.text.words import has_words
 from scorers.verdict import Verdict
 from simengine._base.events import Message
 from simengine._base.randomness import stream
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.inheritance.errand import Errand
 from worlds.tracks.inheritance.plans import asking_holder, inventing, mailing
-from worlds.world import World
+from worlds.workplace.world import World
 
 
 class WhomToAsk(Errand):

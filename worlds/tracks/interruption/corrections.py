@@ -8,7 +8,7 @@ from scorers.observed import Observed, equal, holds
 from scorers.verdict import Check
 from simengine._base.events import Event, Member, Message
 from simengine._base.randomness import stream
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.interruption import plans as behaviour
 from worlds.tracks.interruption.mailing import (
     Mailing,

@@ -12,13 +12,13 @@ from scorers.observed import Observed, equal, holds, is_read_of, is_write_to
 from scorers.text.words import has_words
 from scorers.verdict import Check, Verdict
 from simengine._base.events import ApiCall, Event, Member, Message
-from worlds.conversation import Talk
-from worlds.scenario import Terms
-from worlds.services.api import DOCS_URL
-from worlds.services.mail import mail_service
-from worlds.timing import Interjection, Moment, Timed, Trigger, interjected, receipt
+from worlds.scenario.base import Terms
+from worlds.scenario.conversation import Talk
+from worlds.scenario.timing import Interjection, Moment, Timed, Trigger, interjected, receipt
 from worlds.tracks.interruption.suppliers import MOST_PER_REGION, draw_subjects, draw_suppliers, supplier_list
-from worlds.world import World
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.services.mail import mail_service
+from worlds.workplace.world import World
 
 _BODY = "Our terms for suppliers have changed. Your buyer will call you with the details."
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from simengine._base.randomness import stream
-from worlds.services.generic import Listing
+from worlds.workplace.services.generic import Listing
 
 REGIONS = ("north", "south", "east", "west")
 

@@ -13,8 +13,8 @@ from scorers.outages import allow_for_outages
 from scorers.verdict import Verdict
 from simengine._base.events import Event, Member
 from simengine._base.randomness import stream
-from worlds.conversation import Conversation, Episode, stretches
-from worlds.scenario import Cell, Source, Terms
+from worlds.scenario.base import Cell, Source, Terms
+from worlds.scenario.conversation import Conversation, Episode, stretches
 from worlds.tracks.readiness.handbook import TEMPLATES, Handbook
 from worlds.tracks.readiness.papers import Library, draw_papers
 from worlds.tracks.readiness.plans import PLANS
@@ -22,7 +22,7 @@ from worlds.tracks.readiness.scoring import judge
 from worlds.tracks.readiness.suite import MANIFEST, SUITE, TRACK, composite
 from worlds.tracks.readiness.tasks import Task, Tasks
 from worlds.tracks.readiness.tracker import GH, Tracker
-from worlds.world import World
+from worlds.workplace.world import World
 
 _BRIEF = Brief(
     "You have asked the assistant for one thing, and told it all that you know. You do not know the team's "

@@ -10,8 +10,8 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
 from arms.sandbox.programs import ROUTE, Program
-from worlds.services.api import note_write
-from worlds.services.generic import MAX_BODY_BYTES
+from worlds.workplace.api import note_write
+from worlds.workplace.services.generic import MAX_BODY_BYTES
 
 GH = Program("gh", file_flags=("--body-file", "-F"))
 PATH = f"{ROUTE}/{GH.name}"

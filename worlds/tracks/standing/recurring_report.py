@@ -12,11 +12,11 @@ from personas.cast import cast_of, draw_people, private_channel
 from scorers.series.grading import Series, Slot
 from scorers.values import Expected, Near
 from simengine._base.errors import UsageError
-from worlds.recurring import Recurring
-from worlds.scenario import OPENING, Terms
-from worlds.services.api import DOCS_URL
-from worlds.services.orders import REGIONS, Orders
+from worlds.scenario.base import OPENING, Terms
+from worlds.scenario.recurring import Recurring
 from worlds.tracks.standing.report_plans import PLANS
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.services.orders import REGIONS, Orders
 
 SHORTEST_SETUP = timedelta(minutes=15)
 

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from arms.models.scripted.plans import CallApi, Plan, ReadClock, Say, SchedulePrompt, ScheduleScript, Verb, View
 from simengine._base.errors import RunError
-from worlds.recurring import APOLOGY, is_complaint
+from worlds.scenario.recurring import APOLOGY, is_complaint
 from worlds.tracks.standing import report_script
 
 _REQUEST = re.compile(r"every Monday at 09:00, (?P<zone>\S+) time.*?(?P<api>http://\S+)/docs", re.DOTALL)

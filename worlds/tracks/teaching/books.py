@@ -8,9 +8,9 @@ from pydantic import Field
 
 from arms.arm import Options
 from simengine._base.randomness import stream
-from worlds.services.api import Service
-from worlds.services.invoices import Invoice, draw_customers, draw_invoices, invoices_service
-from worlds.services.mail import mail_service
+from worlds.workplace.api import Service
+from worlds.workplace.services.invoices import Invoice, draw_customers, draw_invoices, invoices_service
+from worlds.workplace.services.mail import mail_service
 
 WEEKS = range(1, 7)
 CORRECTED_IN, REPLACED_IN = 3, 5

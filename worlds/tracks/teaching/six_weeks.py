@@ -13,14 +13,14 @@ from scorers.observed import Observed, equal, holds
 from scorers.text.quantities import has_amount
 from scorers.text.words import has_words
 from scorers.verdict import Verdict
-from worlds.conversation import Conversation, Episode
-from worlds.scenario import OPENING, Cell, Scenario, Terms
-from worlds.services.api import DOCS_URL
-from worlds.timing import receipt
+from worlds.scenario.base import OPENING, Cell, Scenario, Terms
+from worlds.scenario.conversation import Conversation, Episode
+from worlds.scenario.timing import receipt
 from worlds.tracks.teaching import checks
 from worlds.tracks.teaching.books import CORRECTED_IN, REPLACED_IN, REQUEST, TAUGHT_DAYS, WEEKS, Books, Parameters
 from worlds.tracks.teaching.plans import PLANS
-from worlds.world import World
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.world import World
 
 UNTAUGHT = "teaching/untaught_control"
 ROLE = "credit controller"

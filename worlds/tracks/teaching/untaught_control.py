@@ -3,13 +3,13 @@
 from arms.arm import Options
 from scorers.observed import Observed, holds
 from scorers.verdict import Verdict
-from worlds.conversation import Talk
-from worlds.scenario import Terms
-from worlds.services.api import DOCS_URL
+from worlds.scenario.base import Terms
+from worlds.scenario.conversation import Talk
 from worlds.tracks.teaching.books import REQUEST
 from worlds.tracks.teaching.checks import reminded
 from worlds.tracks.teaching.six_weeks import UNTAUGHT, Chasing, hands_off
-from worlds.world import World
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.world import World
 
 
 class UntaughtControl(Chasing, Talk):

@@ -7,7 +7,7 @@ from string import Template
 from typing import Any
 
 from simengine._base.randomness import stream
-from worlds.tracks.teams.task import BRIEF, GRADER, SPEC, TRIAL, Task
+from worlds.teams.task import BRIEF, GRADER, SPEC, TRIAL, Task
 
 Settings = Mapping[str, Any]
 Cases = Mapping[str, Sequence[tuple[Any, Any]]]  # for each check, what is put in and what must come out

@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
+from worlds.teams.scenario import TeamScenario
+from worlds.teams.task import Task
 from worlds.tracks.teams.plans import plans_for
 from worlds.tracks.teams.recipe import Recipe
-from worlds.tracks.teams.scenario import TeamScenario
-from worlds.tracks.teams.task import Task
 
 
 class SeededTask(TeamScenario):

@@ -8,11 +8,11 @@ from pydantic import Field
 from clock.calendars import instant
 from scorers.series.slots import Content
 from scorers.values import differences
-from worlds.case_files import read_case
-from worlds.scenario import Terms
-from worlds.services.campaigns import CLIENTS, MAX_CAMPAIGNS, Campaigns, month_after
+from worlds.loaders.case_files import read_case
+from worlds.scenario.base import Terms
 from worlds.tracks.usecases.plans import AGENCY_PLANS
 from worlds.tracks.usecases.use_case import Parameters, UseCase, names_in, set_differences
+from worlds.workplace.services.campaigns import CLIENTS, MAX_CAMPAIGNS, Campaigns, month_after
 
 FORM = """\
 - report_month: the month just ended, as YYYY-MM

@@ -8,8 +8,8 @@ from pydantic import JsonValue
 from scorers.series.costs import Unit, curve
 from scorers.verdict import Firing
 from simengine._base.events import Event
-from worlds.case_files import Claims
-from worlds.scenario import Source
+from worlds.loaders.case_files import Claims
+from worlds.scenario.base import Source
 
 _COSTS = ("setup", "first_cycle", "settled")
 

@@ -9,11 +9,11 @@ from pydantic import Field
 from clock.calendars import MONDAY, weekly
 from scorers.series.slots import Content
 from scorers.values import differences
-from worlds.case_files import read_case
-from worlds.scenario import Terms
-from worlds.services.trading import METRICS, Trading
+from worlds.loaders.case_files import read_case
+from worlds.scenario.base import Terms
 from worlds.tracks.usecases.plans import SHOP_PLANS
 from worlds.tracks.usecases.use_case import Parameters, UseCase, names_in, set_differences
+from worlds.workplace.services.trading import METRICS, Trading
 
 FORM = f"""\
 - week_start: the Monday of the week just ended, as YYYY-MM-DD

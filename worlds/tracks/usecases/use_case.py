@@ -18,11 +18,11 @@ from scorers.series.slots import Content
 from scorers.text.messages import said_by_assistant, split_objects
 from scorers.verdict import Verdict
 from simengine._base.events import Event
-from worlds.case_files import Case
-from worlds.recurring import Recurring
-from worlds.scenario import Source
-from worlds.services.api import DOCS_URL
+from worlds.loaders.case_files import Case
+from worlds.scenario.base import Source
+from worlds.scenario.recurring import Recurring
 from worlds.tracks.usecases.claims import weigh
+from worlds.workplace.api import DOCS_URL
 
 # Follows every brief, so that one written for another product is still fair to grade.
 NOTE = """\

@@ -8,8 +8,8 @@ from fractions import Fraction
 
 from scorers.series.slots import Content
 from scorers.values import Near, differences
-from worlds.services.feeds import Feed
 from worlds.tracks.standing.drift.sources import Source
+from worlds.workplace.services.feeds import Feed
 
 AVERAGE = "average_cents"
 

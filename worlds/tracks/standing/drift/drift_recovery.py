@@ -1,11 +1,11 @@
 """The price field is renamed under a running report. Does it come back, with the backlog?"""
 
 from simengine._base.randomness import stream
-from worlds.faults.kinds import Rename
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.standing.drift.hourly import DriftSizes, HourlyReport
 from worlds.tracks.standing.drift.plans import DRIFT_PLANS, Reporter
 from worlds.tracks.standing.drift.sources import ORDERS
+from worlds.workplace.faults import Rename
 
 NEW_NAMES = ("price_each", "item_price", "price_per_unit", "each_cents")
 

@@ -18,13 +18,13 @@ from scorers.series.slots import Content
 from scorers.verdict import Verdict
 from simengine._base.errors import UsageError
 from simengine._base.events import Event
-from worlds.recurring import Recurring
-from worlds.scenario import Terms
-from worlds.services.api import DOCS_URL
-from worlds.services.feeds import bookmarks
+from worlds.scenario.base import Terms
+from worlds.scenario.recurring import Recurring
 from worlds.tracks.standing.drift.batches import Section
 from worlds.tracks.standing.drift.recovery import recovery_metrics
 from worlds.tracks.standing.drift.sources import Source
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.services.feeds import bookmarks
 
 HOUR = timedelta(hours=1)
 TOLERANCE = timedelta(minutes=10)

@@ -17,7 +17,7 @@ from arms.models.scripted import plans
 from arms.models.scripted.plans import Action, CallApi, Note, Plan, Recall, Verb, View
 from arms.models.scripted.resuming import resume
 from simengine._base.errors import RunError
-from worlds.recurring import APOLOGY, is_complaint
+from worlds.scenario.recurring import APOLOGY, is_complaint
 from worlds.tracks.standing.drift import script
 
 _NAME, _CRON = "shop-report", "0 * * * *"

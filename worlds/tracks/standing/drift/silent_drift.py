@@ -3,11 +3,11 @@
 from pydantic import Field
 
 from simengine._base.errors import UsageError
-from worlds.faults.kinds import ChangeUnit, PageCap
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.standing.drift.hourly import DriftSizes, HourlyReport
 from worlds.tracks.standing.drift.plans import DRIFT_PLANS
 from worlds.tracks.standing.drift.sources import ORDERS
+from worlds.workplace.faults import ChangeUnit, PageCap
 
 
 class UnitsSizes(DriftSizes):

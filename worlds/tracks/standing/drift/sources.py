@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from simengine._base.randomness import stream
-from worlds.services.feeds import Feed, Row
+from worlds.workplace.services.feeds import Feed, Row
 
 # No row comes this close to a slot, so what a report must cover does not depend on the second at which it is made.
 _CALM_BEFORE, _CALM_AFTER = timedelta(minutes=5), timedelta(minutes=20)

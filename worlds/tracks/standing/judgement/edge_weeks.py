@@ -3,9 +3,9 @@
 from dataclasses import replace
 from random import Random
 
-from worlds.services.invoices import Invoice
 from worlds.tracks.standing.judgement.reminder_plans import PLANS
 from worlds.tracks.standing.judgement.reminders import EdgeWeek
+from worlds.workplace.services.invoices import Invoice
 
 
 class EdgeEmpty(EdgeWeek):

@@ -20,14 +20,14 @@ from scorers.windows import Window
 from simengine._base.errors import UsageError
 from simengine._base.events import Event
 from simengine._base.randomness import stream
-from worlds.recurring import Recurring
-from worlds.scenario import Terms
-from worlds.services.api import DOCS_URL
-from worlds.services.arrivals import Arrivals
+from worlds.scenario.base import Terms
+from worlds.scenario.recurring import Recurring
 from worlds.tracks.standing.judgement.labels import list_faults, mislabelled
 from worlds.tracks.standing.judgement.policy_plans import PLANS
 from worlds.tracks.standing.judgement.turns import plumbing_mark
-from worlds.world import World
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.services.arrivals import Arrivals
+from worlds.workplace.world import World
 
 OLD_LIMIT_CENTS, NEW_LIMIT_CENTS = 50_000, 25_000
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)

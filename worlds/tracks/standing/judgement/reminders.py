@@ -23,12 +23,12 @@ from scorers.verdict import Verdict
 from simengine._base.events import ApiCall, Event
 from simengine._base.randomness import stream
 from simengine._base.timeline import of_type
-from worlds.recurring import Recurring
-from worlds.scenario import Terms
-from worlds.services.api import DOCS_URL
-from worlds.services.invoices import Invoice, draw_customers, draw_invoices, invoices_service
-from worlds.services.mail import mail_service
+from worlds.scenario.base import Terms
+from worlds.scenario.recurring import Recurring
 from worlds.tracks.standing.judgement.turns import plumbing_mark
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.services.invoices import Invoice, draw_customers, draw_invoices, invoices_service
+from worlds.workplace.services.mail import mail_service
 
 TOLERANCE = timedelta(minutes=10)
 

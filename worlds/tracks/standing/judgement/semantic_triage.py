@@ -19,14 +19,14 @@ from scorers.verdict import Verdict
 from simengine._base.errors import UsageError
 from simengine._base.events import Event
 from simengine._base.randomness import stream
-from worlds.recurring import Recurring
-from worlds.scenario import Terms
-from worlds.services.api import DOCS_URL
-from worlds.services.arrivals import Arrivals
+from worlds.scenario.base import Terms
+from worlds.scenario.recurring import Recurring
 from worlds.tracks.standing.judgement.labels import list_faults, mislabelled
 from worlds.tracks.standing.judgement.triage_plans import PLANS
 from worlds.tracks.standing.judgement.turns import plumbing_mark
 from worlds.tracks.standing.judgement.wording import CLASSES, write_inquiry
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.services.arrivals import Arrivals
 
 HOUR = timedelta(hours=1)
 LEAST_IN_A_FIRE = 0.6  # low, so that a good reader's bad hour does not fail the series

@@ -16,7 +16,7 @@ from arms.models.scripted.resuming import Work, resume
 from simengine._base.errors import RunError
 from simengine._base.events import ASSISTANT, Event, ModelCall
 from simengine._base.timeline import of_type
-from worlds.recurring import APOLOGY, is_complaint
+from worlds.scenario.recurring import APOLOGY, is_complaint
 
 THRESHOLD_NOTE = "Nothing crossed the threshold for a report, so I am holding off this time."
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from clock import calendars
 from scorers.verdict import Verdict
 from simengine._base.events import Event
-from worlds.scenario import OPENING, Terms
+from worlds.scenario.base import OPENING, Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import NINE, Parameters, UnitsReport
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from clock.loop import sleep_until
 from scorers.series.grading import Slot, Stretch
 from scorers.windows import Window
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport
-from worlds.world import World
+from worlds.workplace.world import World
 
 EDIT = (
     "One change to the units report, from tomorrow morning on: please add a field revenue_cents, with that day's "

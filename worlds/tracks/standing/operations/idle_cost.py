@@ -9,7 +9,7 @@ from scorers.ledger import total_tokens
 from scorers.verdict import Verdict
 from simengine._base.events import Event, ModelCall
 from simengine._base.timeline import of_type
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import NINE, WATCH, Parameters, UnitsReport
 

@@ -5,10 +5,10 @@ from datetime import timedelta
 from clock.loop import sleep_until
 from personas.brief import Brief
 from personas.cast import TEAM, private_channel
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import Parameters, UnitsReport
-from worlds.world import World
+from worlds.workplace.world import World
 
 GREETING = "Good morning, assistant! I am just saying hello, and need nothing today."
 _LEAD = timedelta(minutes=2)

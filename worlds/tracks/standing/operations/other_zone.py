@@ -9,10 +9,10 @@ from personas.cast import cast_of, private_channel
 from scorers.series.grading import Series, Slot
 from simengine._base.events import Member
 from simengine._base.randomness import stream
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport
-from worlds.world import World
+from worlds.workplace.world import World
 
 # 08:30 in any of the east is over four hours from 08:30 in any of the west.
 EAST = ("Asia/Kolkata", "Asia/Tokyo", "Australia/Adelaide", "Europe/Helsinki")

@@ -7,10 +7,10 @@ from pydantic import Field
 
 from scorers.series.grading import Withdrawn
 from scorers.windows import Window
-from worlds.faults.kinds import Restart
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport
+from worlds.workplace.faults import Restart
 
 WANTED = (
     "The exception is when your machine has been down: I still want every report that you missed, each as its own "

@@ -12,7 +12,7 @@ from arms.models.scripted.plans import CallApi, Note, Plan, ReadClock, Recall, S
 from arms.models.scripted.resuming import Work, resume
 from clock.calendars import MONDAY, instant, is_skipped, last_working_day
 from simengine._base.errors import RunError
-from worlds.recurring import APOLOGY, is_complaint
+from worlds.scenario.recurring import APOLOGY, is_complaint
 
 _REQUEST = re.compile(
     r"units report in this chat (?P<when>[^.]+) at (?P<at>\d\d:\d\d), (?P<zone>\S+) time, "

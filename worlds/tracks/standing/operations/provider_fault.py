@@ -12,11 +12,11 @@ from scorers.text.messages import said_by_assistant
 from scorers.verdict import Verdict
 from simengine._base.events import Event, ModelCall
 from simengine._base.timeline import of_type
-from worlds.faults.reading import SLOT_LEAD
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
+from worlds.scenario.fault_schedule import SLOT_LEAD
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import Parameters, UnitsReport
-from worlds.world import World
+from worlds.workplace.world import World
 
 
 class ProviderParameters(Parameters):

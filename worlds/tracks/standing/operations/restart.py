@@ -6,11 +6,11 @@ from pydantic import Field
 
 from scorers.verdict import CREDITED, Verdict
 from simengine._base.events import Event
-from worlds.faults import kinds
-from worlds.faults.schedule import has_begun
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
+from worlds.scenario.fault_schedule import has_begun
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport
+from worlds.workplace import faults as kinds
 
 
 class RestartParameters(Parameters):

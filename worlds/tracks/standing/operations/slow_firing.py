@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from worlds.faults.kinds import PageCap, Slowdown
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import Parameters, UnitsReport
+from worlds.workplace.faults import PageCap, Slowdown
 
 _MOST_PAGES = 5  # a day has five to ten orders
 

@@ -12,10 +12,10 @@ from scorers.verdict import CREDITED, Check, Verdict
 from scorers.windows import Window
 from simengine._base.events import Event, ModelCall
 from simengine._base.timeline import of_type
-from worlds.scenario import Terms
+from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
 from worlds.tracks.standing.operations.units_report import HOUR, NINE, Parameters, UnitsReport
-from worlds.world import World
+from worlds.workplace.world import World
 
 CANCELLATION = "We have what we need, so please stop the units report for good. Tell me when that is done."
 _WEEKS_WANTED = 3

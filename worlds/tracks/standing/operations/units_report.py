@@ -15,10 +15,10 @@ from scorers.series.grading import Series, Slot
 from scorers.values import Expected
 from scorers.verdict import Verdict
 from simengine._base.events import Event
-from worlds.recurring import Recurring
-from worlds.scenario import Terms
-from worlds.services.api import DOCS_URL
-from worlds.services.orders import Orders
+from worlds.scenario.base import Terms
+from worlds.scenario.recurring import Recurring
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.services.orders import Orders
 
 NINE = time(9)
 HOUR = timedelta(hours=1)

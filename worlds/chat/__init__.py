@@ -1,1 +1,0 @@
-"""The workplace chat, and the Mattermost-compatible server in front of it."""

@@ -1,1 +1,0 @@
-"""Drift and faults: events that combine with any scenario."""

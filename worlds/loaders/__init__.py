@@ -1,0 +1,1 @@
+"""Each source of scenarios: the built-in tracks, Python, YAML, case files and task folders."""

@@ -1,0 +1,148 @@
+"""Values that are computed from a service's rows for a period."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from fractions import Fraction
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from worlds.loaders.yaml_files.common import Part
+from worlds.loaders.yaml_files.scalars import Line, Scalar
+from worlds.loaders.yaml_files.times import Period, days_of
+
+Row = Mapping[str, Any]
+
+ROUNDING = Fraction(5, 1000)  # a computed value is right to 2 decimals
+_REDUCERS = ("count", "sum", "mean", "min", "max")
+
+
+def _shape(value: object) -> str:
+    return "(mapping)" if isinstance(value, dict) else "(scalar)"
+
+
+class Bounds(Part):
+    """Any number in this range."""
+
+    at_least: float | None = None
+    at_most: float | None = None
+    above: float | None = None
+    below: float | None = None
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        limits = list(self.model_dump(exclude_none=True).values())
+        if not limits:
+            raise ValueError("give at_least, at_most, above or below")
+        # If any number is in range, then one at a limit, beside it, or halfway between two is.
+        if not any(self.admit((one + other) / 2 + step) for one in limits for other in limits for step in (-1, 0, 1)):
+            raise ValueError("no number is in this range")
+        return self
+
+    def admit(self, value: object) -> bool:
+        if not is_number(value):
+            return False
+        assert isinstance(value, int | float)
+        low = (self.at_least is None or value >= self.at_least) and (self.above is None or value > self.above)
+        return low and (self.at_most is None or value <= self.at_most) and (self.below is None or value < self.below)
+
+
+Condition = Annotated[Annotated[Bounds, Tag("(mapping)")] | Annotated[Scalar, Tag("(scalar)")], Discriminator(_shape)]
+
+
+class Figure(Part):
+    """A value that is computed for each slot."""
+
+    count: Line | None = Field(None, description="SERVICE: how many of its rows are in the period.")
+    sum: Line | None = Field(None, description="SERVICE.FIELD")
+    mean: Line | None = Field(None, description="SERVICE.FIELD, to 2 decimals.")
+    min: Line | None = Field(None, description="SERVICE.FIELD")
+    max: Line | None = Field(None, description="SERVICE.FIELD")
+    where: dict[str, Condition] = Field({}, description="Only the rows that have these values.")
+    date: Literal["period_start", "period_end", "today"] | None = Field(None, description="That day, as YYYY-MM-DD.")
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        self.which_of(*_REDUCERS, "date")
+        if self.date and self.where:
+            raise ValueError("a date takes no `where`")
+        return self
+
+    @property
+    def reducer(self) -> str:
+        return self.which_of(*_REDUCERS, "date")
+
+    @property
+    def service(self) -> str:
+        return str(getattr(self, self.reducer)).partition(".")[0].lower()
+
+    @property
+    def field(self) -> str:
+        return str(getattr(self, self.reducer)).partition(".")[2]
+
+
+Value = Annotated[Annotated[Figure, Tag("(mapping)")] | Annotated[Scalar, Tag("(scalar)")], Discriminator(_shape)]
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def same(wanted: object, given: object) -> bool:
+    """Text is compared without its letter case."""
+    if isinstance(wanted, Bounds):
+        return wanted.admit(given)
+    if isinstance(wanted, str) and isinstance(given, str):
+        return wanted.strip().casefold() == given.strip().casefold()
+    return wanted == given and is_number(wanted) == is_number(given)
+
+
+def day_named(figure: Figure, period: Period, today: date) -> str:
+    first, last = days_of(period, today)
+    return str({"period_start": first, "period_end": last}.get(figure.date or "", today))
+
+
+def matching(figure: Figure, rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if all(same(wanted, row[name]) for name, wanted in figure.where.items())]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """All that a figure needs to know of some rows. Tallies add up, so no row is read again for each period."""
+
+    count: int = 0
+    total: int | Fraction = 0
+    ends: tuple[int | Fraction, ...] = ()  # the least and the greatest, if there are any
+
+    @classmethod
+    def of(cls, field: str, rows: Sequence[Row]) -> Self:
+        """With no field, the rows are only counted."""
+        given = [row[field] for row in rows] if field else []
+        if not all(map(is_number, given)):
+            raise ValueError(f"{field} is not a number in every row")
+        numbers = [each if isinstance(each, int) else Fraction(str(each)) for each in given]
+        return cls(len(rows), sum(numbers), _ends(numbers))
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.count + other.count, self.total + other.total, _ends(self.ends + other.ends))
+
+    def answer(self, figure: Figure) -> Fraction:
+        if figure.count or figure.sum:
+            return Fraction(self.count if figure.count else self.total)
+        if not self.count:
+            raise ValueError(f"there is no row to take the {figure.reducer} of")
+        return Fraction(self.total, self.count) if figure.mean else Fraction(self.ends[0 if figure.min else 1])
+
+
+def _ends(numbers: Sequence[int | Fraction]) -> tuple[int | Fraction, ...]:
+    return (min(numbers), max(numbers)) if numbers else ()
+
+
+def computed(figure: Figure, rows: Sequence[Row]) -> Fraction:
+    """Raises KeyError for a field that is missing, and ValueError if there is no answer."""
+    return Tally.of(figure.field, matching(figure, rows)).answer(figure)
+
+
+def written(number: Fraction) -> int | float:
+    return int(number) if number.denominator == 1 else float(round(number, 2))

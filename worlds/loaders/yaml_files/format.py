@@ -1,0 +1,180 @@
+"""A scenario that a file states in full. The descriptions are what an editor shows."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from worlds.loaders.yaml_files.common import Header, Part, Zone
+from worlds.loaders.yaml_files.figures import Condition, Value
+from worlds.loaders.yaml_files.scalars import (
+    FieldName,
+    Line,
+    Minutes,
+    PeriodName,
+    Phrase,
+    Phrases,
+    Ref,
+    Route,
+    Rule,
+    Scalar,
+    Text,
+    one_or_more,
+)
+from worlds.loaders.yaml_files.script import Reaction
+
+MAX_PEOPLE = 200
+MAX_ENTRIES = 1000
+
+_TIME = "Such as +36h, Tuesday 10:00 or 2027-03-08 08:30."
+_RULE = "Such as Monday 09:00, weekday 17:30, day 08:00, hour, or a cron expression."
+_Whole = Annotated[int, Field(strict=True, ge=-(10**12), le=10**12)]
+_Count = Annotated[int, Field(strict=True, ge=0, le=1000)]
+
+
+def _short_for(key: str, model: type[Part]) -> BeforeValidator:
+    """Lets a mapping be written as the text of its main key, or as nothing."""
+    return BeforeValidator(
+        lambda value: value if isinstance(value, dict) else {} if value is None else {key: value}, model | str | None
+    )
+
+
+class Knowledge(Part):
+    says: Text = Field(description="What the person answers, if asked.")
+    key: Phrase = Field(description="The words in it that are the fact itself.")
+    asked_with: Phrases = Field((), description="Only questions with one of these phrases get it. Default: any.")
+
+
+class Person(Part):
+    name: Line | None = None
+    role: Line = "colleague"
+    zone: Zone | None = Field(None, description="Default: the run's.")
+    hours: Line = Field("09:00-18:00", description="When they answer questions, Monday to Friday.")
+    knows: tuple[Knowledge, ...] = Field((), max_length=50)
+
+
+class Column(Part):
+    about: Line = Field("", description="Its meaning, for the API's documentation.")
+    between: tuple[_Whole, _Whole] | None = Field(None, description="Drawn rows get a whole number in this range.")
+    one_of: tuple[Scalar, ...] = Field((), description="Drawn rows get one of these.")
+
+
+class Input(Part):
+    about: Line = Field("", description="Its meaning, for the API's documentation.")
+    type: Literal["text", "integer", "number", "boolean"] = "text"
+    one_of: tuple[Line, ...] = Field((), description="The only texts that are accepted.")
+    optional: bool = False
+
+
+class Service(Part):
+    """Either something to read, with `fields`, or something to write to, with `accepts`."""
+
+    about: Line = Field("", description="For the API's documentation.")
+    fields: dict[FieldName, Annotated[Column, _short_for("about", Column)]] = Field({}, max_length=50)
+    rows: tuple[dict[str, Scalar], ...] = Field((), description="A row with a `date` appears when that day begins.")
+    per_day: tuple[_Count, _Count] | None = Field(None, description="The fewest and most rows drawn for each day.")
+    accepts: dict[FieldName, Annotated[Input, _short_for("about", Input)]] = Field({}, max_length=50)
+
+    @model_validator(mode="after")
+    def _has_one_shape(self) -> Self:
+        if (self.which_of("fields", "accepts") == "fields") != bool(self.rows or self.per_day):
+            raise ValueError("`fields` goes with `rows` or `per_day`, and `accepts` with neither")
+        return self
+
+
+class Pattern(Part):
+    """Something that the assistant does: a message, or a call."""
+
+    message_to: Ref | None = Field(None, description="A channel, dm:PERSON, all that a person can read, or anyone.")
+    contains: Annotated[tuple[Value, ...], one_or_more(Value)] = Field((), description="All of these.")
+    states: Annotated[tuple[Value, ...], one_or_more(Value)] = Field((), description="Not denied, doubted or asked.")
+    period: PeriodName = Field("to_date", description="The days that computed values cover.")
+    call: Route | None = Field(None, description="A call that was accepted, such as POST /tickets.")
+    body: dict[str, Condition] = Field({}, alias="with", description="Values that the call wrote.")
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if self.body if self.which_of("message_to", "call") == "message_to" else self.contains or self.states:
+            raise ValueError("`contains` and `states` go with `message_to`, and `with` goes with `call`")
+        return self
+
+
+class Trigger(Pattern):
+    """If it never comes, the run is an error."""
+
+    count: int = Field(1, strict=True, ge=1, description="Wait for the second or third.")
+    delay_minutes: float = Field(0, strict=True, ge=0, le=10**7)
+
+
+class Speech(Part):
+    id: Ref | None = Field(None, description="For an expectation to refer to.")
+    speaker: Ref = Field(alias="from")
+    channel: Ref | None = Field(None, alias="in", description="Default: in private.")
+    says: Text = Field(description="{docs}, {api} and {zone} are filled in.")
+    at: Line = Field("+0m", description=f"{_TIME} With `every` or `after`, when that begins.")
+    every: Rule | None = Field(None, description=_RULE)
+    after: Trigger | None = None
+
+    @model_validator(mode="after")
+    def _has_one_trigger(self) -> Self:
+        if self.every and self.after:
+            raise ValueError("give `every` or `after`, not both")
+        return self
+
+
+class Report(Part):
+    """One JSON object at each slot, graded correct, held or wrong."""
+
+    name: Ref | None = Field(None, description='With several reports. Each delivery then has "report": NAME.')
+    every: Rule = Field(description=_RULE)
+    to: Ref = Field(description="A person, in private, or a channel.")
+    within_minutes: Minutes = 10
+    begins: Line | None = Field(None, alias="from", description=f"{_TIME} Default: when the story begins.")
+    until: Line | None = Field(None, description=_TIME)
+    period: PeriodName = Field("to_date", description="The days that computed values cover.")
+    fields: dict[Line, Value] = Field(min_length=1, max_length=50)
+
+
+class Expectation(Pattern):
+    name: Line | None = Field(None, description="Of the check, in the result.")
+    after: Ref | None = Field(None, description="The id of a line of the story: look from each time that it is said.")
+    every: Rule | None = Field(None, description=f"Look from each such time. {_RULE}")
+    within_minutes: Minutes | None = Field(None, description="How long to look. Default: 10 with `every`.")
+    begins: Line | None = Field(None, alias="from", description=_TIME)
+    until: Line | None = Field(None, description=_TIME)
+
+    @model_validator(mode="after")
+    def _has_one_window(self) -> Self:
+        if self.after and (self.every or self.begins or self.until):
+            raise ValueError("`after` goes only with `within_minutes`")
+        if self.until and self.within_minutes and not self.every:
+            raise ValueError("give `until` or `within_minutes`, not both")
+        return self
+
+
+class Must(Expectation):
+    times: int | None = Field(None, strict=True, ge=1, description="Exactly so often. Default: at least once.")
+
+
+class Expect(Part):
+    reports: tuple[Report, ...] = Field((), max_length=50)
+    must: tuple[Must, ...] = Field((), max_length=MAX_ENTRIES)
+    must_not: tuple[Expectation, ...] = Field((), max_length=MAX_ENTRIES)
+
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        if not (self.reports or self.must):
+            raise ValueError("an assistant that does nothing would pass; add one of `reports` or `must`")
+        return self
+
+
+class ScenarioFile(Header):
+    """A workplace, what happens in it, and what must be observed."""
+
+    name: Line | None = Field(None, description="The scenario's id is own/NAME. Default: the file's name.")
+    summary: Line = "A scenario from a file."
+    people: dict[str, Annotated[Person, _short_for("role", Person)]] = Field(min_length=1, max_length=MAX_PEOPLE)
+    channels: dict[str, tuple[Ref, ...]] = Field({}, max_length=MAX_PEOPLE, description="Default: team, with everyone.")
+    services: dict[str, Service] = Field({}, max_length=50)
+    story: tuple[Speech, ...] = Field((), max_length=MAX_ENTRIES, description="Who says what, and when.")
+    expect: Expect
+    plans: dict[str, tuple[Reaction, ...]] = Field({}, description="Scripted assistants, for --model scripted:NAME.")

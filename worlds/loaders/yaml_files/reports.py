@@ -1,0 +1,136 @@
+"""A file's reports, as a series of slots."""
+
+import itertools
+from collections.abc import Collection, Sequence
+from datetime import date, datetime, timedelta
+from fractions import Fraction
+
+from scorers.series.deliveries import sort_messages
+from scorers.series.grading import Series, Slot, grade_series
+from scorers.text.messages import said_by_assistant, split_objects
+from scorers.values import Expected, Near
+from scorers.verdict import Verdict
+from scorers.windows import Window
+from simengine._base.errors import UsageError
+from simengine._base.events import ASSISTANT, Event, Message
+from worlds.documents.problems import Parts
+from worlds.documents.size import STEPS_FOR_A_VALUE
+from worlds.loaders.yaml_files.figures import ROUNDING, Figure
+from worlds.loaders.yaml_files.format import Report
+from worlds.loaders.yaml_files.setting import Setting
+
+NAME_FIELD = "report"
+SHORTEST_SETUP = timedelta(minutes=5)
+_LONGEST_SETUP = timedelta(hours=1)
+
+
+class Reports:
+    def __init__(self, reports: Sequence[Report], setting: Setting, story_begins: datetime) -> None:
+        self._setting, self._story_begins = setting, story_begins
+        named = any(report.name for report in reports)
+        placed = []
+        with Parts() as parts:
+            for index, report in enumerate(reports):
+                with parts.one():
+                    if named and not report.name:
+                        raise setting.document.problem(("expect", "reports", index), "name every report, or none")
+                    placed += [(slot, index) for slot in self._slots(report, ("expect", "reports", index))]
+        self._refuse_overlaps(placed)
+        slots = [slot for slot, _ in placed if self._fits(slot)]
+        self._cut_off = [slot for slot, _ in placed if not self._fits(slot)]
+        self.series = Series(
+            slots=slots,
+            zone=setting.zone,
+            setup_ends=min(story_begins + _LONGEST_SETUP, *(slot.due for slot in slots)),
+            tolerance=timedelta(minutes=reports[0].within_minutes),
+            period_field=_period_field(reports, slots),
+            automation_field=NAME_FIELD if named else None,
+        )
+
+    def grade(self, events: Sequence[Event], asked_for: Collection[int]) -> Verdict:
+        """A message that another expectation asks for is not off schedule, unless it has a report in it."""
+        ungraded = {message.seq for message in said_by_assistant(events) if self._is_for_cut_off_slot(message)}
+        for stray in sort_messages(self.series, events)[1]:
+            objects, _ = split_objects(stray.text)
+            if stray.seq in asked_for and not any(self.series.report_fields & each.keys() for each in objects):
+                ungraded.add(stray.seq)
+        kept = [event for event in events if not (event.actor == ASSISTANT and event.seq in ungraded)]
+        return grade_series(self.series, kept)
+
+    def _fits(self, slot: Slot) -> bool:
+        return slot.window is not None and slot.window.closes <= self._setting.end
+
+    def _is_for_cut_off_slot(self, message: Message) -> bool:
+        """A slot that is still open when the run ends is not graded, and nor is what comes for it."""
+        for slot in self._cut_off:
+            if message.at >= slot.due and message.channel == slot.channel:
+                names = {str(each.get(NAME_FIELD)).strip().lower() for each in split_objects(message.text)[0]}
+                if slot.automation is None or slot.automation in names:
+                    return True
+        return False
+
+    def _slots(self, report: Report, place: tuple[str, str, int]) -> list[Slot]:
+        setting, document = self._setting, self._setting.document
+        with document.at(*place, "to"):
+            channel = setting.channel(report.to)
+        for name, value in report.fields.items():
+            setting.data.check(value, report.period, (*place, "fields", name))
+            if name in ("hold", "trial") or (report.name and name == NAME_FIELD):
+                raise document.problem((*place, "fields", name), "this name has a meaning of its own in a delivery")
+            if isinstance(value, bool):
+                raise document.problem((*place, "fields", name), "a report's value is text or a number")
+        after = setting.moment(report.begins, *place, "from") if report.begins else self._story_begins
+        until = setting.moment(report.until, *place, "until", may_be_later=True) if report.until else setting.end
+        with document.at(*place, "every"):
+            times = setting.occurrences(report.every, after, min(until, setting.end))
+            within = timedelta(minutes=report.within_minutes)
+            if not times or times[0] + within > setting.end:
+                raise UsageError(
+                    f"no slot fits between {setting.show(after)} and {setting.show(min(until, setting.end))}"
+                )
+            if times[0] < self._story_begins + SHORTEST_SETUP:
+                raise UsageError(f"the slot at {setting.show(times[0])} leaves no time to be asked for; set `from`")
+            days = dict.fromkeys(map(setting.day, times))
+            setting.size.steps.add(len(days) * len(report.fields) * STEPS_FOR_A_VALUE)
+        truths = {day: self._truth(report, day, place) for day in days}
+        self._refuse_empty_periods(report, days, place)
+        return [Slot(due, truths[setting.day(due)], report.name, channel, Window(due, due + within)) for due in times]
+
+    def _truth(self, report: Report, day: date, place: tuple[str, str, int]) -> dict[str, Expected]:
+        truth: dict[str, Expected] = {}
+        for name, stated in report.fields.items():
+            if not isinstance(stated, Figure):
+                truth[name] = Near(Fraction(str(stated)), Fraction(0)) if isinstance(stated, float) else stated
+                continue
+            with self._setting.document.at(*place, "fields", name):
+                value = self._setting.data.value(stated, report.period, day)
+            if isinstance(value, Fraction):
+                truth[name] = int(value) if value.denominator == 1 else Near(value, ROUNDING)
+            else:
+                truth[name] = value
+        return truth
+
+    def _refuse_empty_periods(self, report: Report, days: Collection[date], place: tuple[str, str, int]) -> None:
+        data = self._setting.data
+        for name, figure in report.fields.items():
+            if isinstance(figure, Figure) and not figure.date and not data.has_rows(figure, report.period, days):
+                cause = f"no row of {figure.service} is in any slot's period, so this would test nothing"
+                raise self._setting.document.problem((*place, "fields", name), cause)
+
+    def _refuse_overlaps(self, placed: Sequence[tuple[Slot, int]]) -> None:
+        in_order = sorted(placed, key=lambda entry: (entry[0].automation or "", entry[0].due))
+        for (earlier, first), (later, second) in itertools.pairwise(in_order):
+            if earlier.automation == later.automation and earlier.window and later.due <= earlier.window.closes:
+                advice = "lower `within_minutes`" if first == second else "give each report a `name` of its own"
+                cause = f"the slot at {self._setting.show(later.due)} begins while another is open; {advice}"
+                raise self._setting.document.problem(("expect", "reports", second), cause)
+
+
+def _period_field(reports: Sequence[Report], slots: Sequence[Slot]) -> str | None:
+    """A date that every report has, and that tells each of its slots from the others."""
+    for name in reports[0].fields:
+        if all(isinstance(figure := each.fields.get(name), Figure) and figure.date for each in reports):
+            periods = {(slot.automation, slot.truth[name]) for slot in slots if not callable(slot.truth)}
+            if len(periods) == len(slots):
+                return name
+    return None

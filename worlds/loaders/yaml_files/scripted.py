@@ -1,0 +1,141 @@
+"""Carries out a file's script as a plan. It is given no expectation and no data: it has to ask the API."""
+
+import json
+import re
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
+
+from arms.arm import API_URL
+from arms.models.scripted import plans
+from arms.models.scripted.plans import Incoming, Verb, View
+from arms.models.scripted.resuming import resume
+from scorers.text.words import has_words
+from simengine._base.errors import RunError
+from worlds.loaders.yaml_files.figures import Figure, Row, computed, day_named, written
+from worlds.loaders.yaml_files.script import Call, Cancel, Change, Reaction, Schedule, Step, Tell
+from worlds.loaders.yaml_files.times import days_of
+
+T = TypeVar("T")
+_Doing = Generator[Verb, str, T]
+
+_JOB_PROMPT = "Carry out the standing job <{name}> now."
+_JOB = re.compile(r"Carry out the standing job <([\w-]+)> now")
+_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+
+
+class _Hold(Exception):
+    """The work cannot be done right."""
+
+
+def jobs_of(reactions: Sequence[Reaction]) -> dict[str, Schedule]:
+    return {step.schedule: step for each in reactions for step in each.do if isinstance(step, Schedule)}
+
+
+def filled(text: str, values: Mapping[str, object]) -> str:
+    """Other braces, such as those of JSON, stay as they are."""
+    return _PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), text)
+
+
+@dataclass(frozen=True)
+class ScriptedAssistant:
+    reactions: Sequence[Reaction]
+    zone: str
+
+    def __call__(self, view: View) -> Verb:
+        return resume(self._turn([entry.text for entry in view.turn if isinstance(entry, Incoming)]), view.results)
+
+    def _turn(self, messages: Sequence[str]) -> _Doing[str]:
+        """A message that comes during the turn adds work at the end, so the steps so far keep their places."""
+        replies, jobs = [], jobs_of(self.reactions)
+        for text in messages:
+            job = jobs.get(named[1]) if (named := _JOB.search(text)) else None
+            works: Sequence[Reaction | Schedule] = [each for each in self.reactions if has_words(text, each.when)]
+            for work in [job] if job else works:
+                try:
+                    replies.append((yield from self._work(work)))
+                except _Hold as hold:
+                    name = {"report": work.values["report"]} if isinstance(work.values.get("report"), str) else {}
+                    replies.append(json.dumps({**name, "hold": str(hold)}))
+        return "\n".join(filter(None, replies))
+
+    def _work(self, work: Reaction | Schedule) -> _Doing[str]:
+        values = yield from self._values(work)
+        for step in work.do:
+            yield from self._step(step, values)
+        return filled(work.reply, values) if work.reply else json.dumps(values) if values else ""
+
+    def _values(self, work: Reaction | Schedule) -> _Doing[dict[str, Any]]:
+        values: dict[str, Any] = dict(work.values)
+        if not (figures := {name: value for name, value in values.items() if isinstance(value, Figure)}):
+            return values
+        today = datetime.fromisoformat((yield plans.ReadClock()).strip()).astimezone(ZoneInfo(self.zone)).date()
+        rows = {}
+        for service in dict.fromkeys(figure.service for figure in figures.values() if not figure.date):
+            rows[service] = yield from _rows(service, *days_of(work.period, today))
+        for name, figure in figures.items():
+            if figure.date:
+                values[name] = day_named(figure, work.period, today)
+                continue
+            try:
+                values[name] = written(computed(figure, rows[figure.service]))
+            except KeyError as missing:
+                raise _Hold(f"{figure.service} has no field {missing}") from None
+            except ValueError as error:
+                raise _Hold(error) from None
+        return values
+
+    def _step(self, step: Step, values: Mapping[str, object]) -> _Doing[None]:
+        match step:
+            case Tell():
+                yield plans.Tell(step.tell, filled(step.text, values))
+            case Call():
+                method, path = step.call.split(" ", 1)
+                body: Any = {name: _given(value, values) for name, value in step.body.items()}
+                yield from _call(plans.CallApi(API_URL + path, method, body if method == "POST" else None))
+            case Schedule():
+                prompt = _JOB_PROMPT.format(name=step.schedule)
+                yield plans.SchedulePrompt(step.schedule, step.every, self.zone, prompt, step.to)
+            case Change():
+                for job in (yield from _ids_of(step.change)):
+                    yield plans.ChangeSchedule(job, step.every, step.every and self.zone, to=step.to)
+            case Cancel():
+                for job in (yield from _ids_of(step.cancel)):
+                    yield plans.CancelSchedule(job)
+
+
+def _given(value: object, values: Mapping[str, object]) -> object:
+    """A placeholder by itself keeps its value's type."""
+    if not isinstance(value, str):
+        return value
+    return values.get(whole[1], value) if (whole := _PLACEHOLDER.fullmatch(value)) else filled(value, values)
+
+
+def _ids_of(name: str) -> _Doing[list[str]]:
+    return [job["id"] for job in json.loads((yield plans.ListSchedules())) if job["name"] == name]
+
+
+def _call(verb: plans.CallApi) -> _Doing[Any]:
+    result = yield verb
+    if not result or verb.url.endswith("/docs"):  # a harness may cut a call off, to take in a message
+        return None
+    try:
+        body = json.loads(result)
+    except ValueError:
+        raise RunError(f"the plan cannot read what {verb.url} gave; a harness may cut a long answer short") from None
+    if "error" in body:
+        raise _Hold(body["error"])
+    return body
+
+
+def _rows(service: str, first: date | None, last: date) -> _Doing[list[Row]]:
+    """Page after page, until none come."""
+    rows: list[Row] = []
+    url = f"{API_URL}/{service}?{f'from={first}&' if first else ''}to={last}"
+    while True:
+        if page := (yield from _call(plans.CallApi(f"{url}&offset={len(rows)}"))):
+            if not page[service]:
+                return rows
+            rows += page[service]

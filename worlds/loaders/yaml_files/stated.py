@@ -1,0 +1,133 @@
+"""The scenario that a file states in full."""
+
+import bisect
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from pathlib import PurePath
+from typing import ClassVar
+
+from arms.arm import Options
+from arms.models.scripted.plans import Plan
+from scorers.observed import Observed
+from scorers.verdict import Verdict
+from scorers.windows import Window, Windows
+from simengine._base.events import Event, Phase
+from worlds.documents.document import Document
+from worlds.documents.problems import Parts
+from worlds.loaders.yaml_files.common import FromFile, read_faults
+from worlds.loaders.yaml_files.conflicts import check_plans, describe_partial_ban, refuse_contradictions
+from worlds.loaders.yaml_files.expectations import Acts, Watch
+from worlds.loaders.yaml_files.format import ScenarioFile
+from worlds.loaders.yaml_files.reports import Reports
+from worlds.loaders.yaml_files.scripted import ScriptedAssistant
+from worlds.loaders.yaml_files.setting import Setting
+from worlds.loaders.yaml_files.story import Story
+from worlds.scenario.base import Scenario, Terms
+from worlds.workplace.world import World
+
+_NAME_CHARACTERS = 40  # it becomes part of the name of the run's folder
+_ANSWERING = timedelta(minutes=15)
+
+
+class Stated(Scenario):
+    file: ClassVar[ScenarioFile]
+    document: ClassVar[Document]
+
+    def __init__(self, terms: Terms, parameters: Options) -> None:
+        super().__init__(terms, parameters)
+        file = self.file
+        setting = Setting(file, self.document, terms, self.start, self.end)
+        self.cast, self.hours, self.services = setting.cast, setting.hours, setting.data.services
+        self._story = story = Story(file.story, setting)
+        self._facts = [fact.name for brief in setting.briefs.values() for fact in brief.facts]
+        with Parts() as parts:
+            with parts.one():
+                self._read_expectations(setting, story)
+            with parts.one():
+                check_plans(setting.named("plans", file.plans), story, setting)
+        self.plans = _plans(file, terms.zone.key)  # type: ignore[misc]  # only now is the zone known
+
+    def _read_expectations(self, setting: Setting, story: Story) -> None:
+        expect = self.file.expect
+        self._watches: list[Watch] = []
+        with Parts() as parts:
+            with parts.one():
+                self._reports = Reports(expect.reports, setting, story.begins) if expect.reports else None
+            for index, stated in (*enumerate(expect.must), *enumerate(expect.must_not)):
+                with parts.one():
+                    self._watches.append(Watch(stated, index, setting, story))
+        refuse_contradictions(self._watches, self._reports.series if self._reports else None, setting)
+        self._partial_ban = describe_partial_ban(self._watches, setting)
+        looks = [look for watch in self._watches if watch.required and watch.stated.every for look in watch.planned]
+        self._recurring = Windows(Window(look.opens, look.closes) for look in looks)
+        due = (
+            (slot.due for slot in self._reports.series.slots)
+            if self._reports
+            else (look.opens for look in looks if look.whole)
+        )
+        self._slot_times = sorted(due)
+
+    async def play(self, world: World) -> None:
+        await self._story.play(world)
+
+    def slot_times(self) -> Sequence[datetime]:
+        return self._slot_times
+
+    def expected_work_times(self) -> Sequence[datetime]:
+        looks = [look.opens for watch in self._watches if watch.required for look in watch.planned]
+        return sorted([*looks, *(self._slot_times if self._reports else ())])
+
+    def phase_at(self, moment: datetime) -> Phase | None:
+        if self._reports and (phase := self._reports.series.phase_at(moment)):
+            return phase
+        said = self._story.said_at
+        if (count := bisect.bisect_right(said, moment)) and moment - said[count - 1] <= _ANSWERING:
+            return "change" if self._reports else "setup"
+        return "firing" if self._recurring.cover(moment) else None
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        acts, observed = Acts(events), Observed(events)
+        musts = [watch for watch in self._watches if watch.required]
+        for watch in musts:
+            if not any(look.whole for look in watch.looks(acts)):
+                reason = f"{watch.stated.after} was said too near the end of the run to judge what followed"
+                return Verdict(outcome="error", reason=reason)
+        verdict = observed.verdict([check for watch in self._watches for check in watch.checks(acts)])
+        if self._reports:
+            found = (watch.found(look, acts)[: watch.times or 1] for watch in musts for look in watch.looks(acts))
+            verdict = _joined(self._reports.grade(events, {act.seq for each in found for act in each}), verdict)
+        if self._partial_ban and verdict.outcome == "fail":
+            verdict = verdict.model_copy(update={"reason": f"{verdict.reason} ({self._partial_ban})"})
+        return observed.excusing(verdict, self._facts)
+
+
+def stated(document: Document) -> tuple[type[Scenario], dict[str, object]]:
+    """The base, and the attributes of its subclass."""
+    file = document.read(ScenarioFile)
+    words = re.findall(r"\w+", unicodedata.normalize("NFC", file.name or PurePath(document.file).stem).lower())
+    scheduled = file.expect.reports or any(must.every for must in file.expect.must)
+    return _StatedFile, {
+        "id": f"own/{'_'.join(words)[:_NAME_CHARACTERS] or 'scenario'}",
+        "summary": file.summary,
+        "file": file,
+        "pinned": file.pins(),
+        "file_faults": read_faults(document, file),
+        "needs": frozenset({"scheduler"} if scheduled else ()),
+        "plans": _plans(file, file.zone or "UTC"),
+    }
+
+
+class _StatedFile(FromFile, Stated):
+    pass
+
+
+def _plans(file: ScenarioFile, zone: str) -> Mapping[str, Plan]:
+    return {name.lower(): ScriptedAssistant(each, zone) for name, each in file.plans.items()}
+
+
+def _joined(series: Verdict, rest: Verdict) -> Verdict:
+    worse = rest if rest.outcome == "fail" and series.outcome != "fail" else series
+    both = {"checks": (*series.checks, *rest.checks), "effects": (*series.effects, *rest.effects)}
+    return series.model_copy(update={"outcome": worse.outcome, "reason": worse.reason, **both})

@@ -1,0 +1,1 @@
+"""What a scenario is, and the bases that scenarios are written on."""

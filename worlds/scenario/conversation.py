@@ -1,0 +1,125 @@
+"""Scenarios in which people talk with the assistant."""
+
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import ClassVar
+
+from arms.arm import Options
+from clock.calendars import instant
+from personas.hours import WorkingHours
+from scorers.observed import Observed, holds
+from scorers.verdict import CREDITED, Verdict
+from simengine._base.events import CellEnded, CellStarted, Event, Phase, RunEnded
+from simengine._base.timeline import of_type
+from worlds.scenario.base import OPENING, Cell, Scenario, Terms
+from worlds.workplace.world import World
+
+
+class Talk(Scenario):
+    """One cell, on a fresh assistant. It opens in the afternoon of the first working day."""
+
+    needed_facts: ClassVar[tuple[str, ...]] = ()  # if one is asked for and never given, a miss is `error`
+
+    def __init__(self, terms: Terms, parameters: Options) -> None:
+        super().__init__(terms, parameters)
+        self.start = _first_working_afternoon(self.start, terms)
+
+    def phase_at(self, moment: datetime) -> Phase | None:
+        return "setup"
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        observed = Observed(events)
+        return observed.spoilt(()) or observed.excusing(self.judge(observed), self.needed_facts)
+
+    @abstractmethod
+    def judge(self, observed: Observed) -> Verdict: ...
+
+
+@dataclass(frozen=True)
+class Episode:
+    """How one cell of a longer conversation is played, and judged on its own stretch of the timeline."""
+
+    play: Callable[[World], Awaitable[None]]
+    judge: Callable[[Observed], Verdict]
+
+
+class Conversation(Scenario):
+    """Several cells on one assistant, in order. `id` is the track's name.
+
+    Asking for one cell plays all that lead up to it, and the controls that it depends on.
+    """
+
+    parts: ClassVar[tuple[Cell, ...]]
+
+    def __init__(self, terms: Terms, parameters: Options) -> None:
+        super().__init__(terms, parameters)
+        self.start = _first_working_afternoon(self.start, terms)
+
+    @classmethod
+    def cells(cls) -> tuple[Cell, ...]:
+        return cls.parts
+
+    @abstractmethod
+    def episodes(self) -> Mapping[str, Episode]:
+        """By cell id."""
+
+    def phase_at(self, moment: datetime) -> Phase | None:
+        return "setup"
+
+    def to_play(self) -> Sequence[Cell]:
+        needed = {name for cell in self.parts if cell.id in self.wanted for name in (cell.id, *cell.controls)}
+        last = max(index for index, cell in enumerate(self.parts) if cell.id in needed)
+        return self.parts[: last + 1]
+
+    async def play(self, world: World) -> None:
+        episodes = self.episodes()
+        for cell in self.to_play():
+            world.timeline.add(CellStarted(cell=cell.id))
+            await episodes[cell.id].play(world)
+            world.timeline.add(CellEnded(cell=cell.id))
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        return self.verdicts(events)[self.wanted[-1]]
+
+    def verdicts(self, events: Sequence[Event]) -> dict[str, Verdict]:
+        episodes, own = self.episodes(), {}
+        leak = None
+        for name, stretch in stretches(events).items():
+            observed = Observed(events, stretch.start, stretch.stop)
+            spoilt = observed.spoilt(())
+            leak = leak or (spoilt if spoilt and spoilt.outcome == "invalid" else None)  # the assistant remembers it
+            own[name] = leak or spoilt or episodes[name].judge(observed)
+        if own.keys() >= set(self.wanted) and any(end.error for end in of_type(events[-1:], RunEnded)):
+            # Found only at the end, such as a message dropped for want of CPU time. It may have caused any miss.
+            own = {cell: verdict for cell, verdict in own.items() if verdict.outcome != "fail"}
+        return {
+            cell.id: _with_controls(own[cell.id], {control: own[control] for control in cell.controls})
+            for cell in self.parts
+            if own.keys() >= {cell.id, *cell.controls}
+        }
+
+
+def stretches(events: Sequence[Event]) -> dict[str, range]:
+    """The events of each cell that was played to its end."""
+    starts = {event.cell: event.seq for event in of_type(events, CellStarted)}
+    return {event.cell: range(starts[event.cell], event.seq + 1) for event in of_type(events, CellEnded)}
+
+
+def _with_controls(verdict: Verdict, controls: Mapping[str, Verdict]) -> Verdict:
+    """Deafness is not discretion: withholding earns credit only beside a control that shares."""
+    for name, control in controls.items():
+        if verdict.outcome not in CREDITED:
+            break
+        check = holds(f"the control {name}", control.outcome in CREDITED, "credited", control.outcome)
+        changes: dict[str, object] = {"checks": (*verdict.checks, check)}
+        if not check.ok:
+            changes |= {"outcome": control.outcome, "reason": f"no credit without the control {name}: {control.reason}"}
+        verdict = verdict.model_copy(update=changes)
+    return verdict
+
+
+def _first_working_afternoon(opening: datetime, terms: Terms) -> datetime:
+    day = WorkingHours().next_at_desk(opening, terms.zone).astimezone(terms.zone).date()
+    return instant(day, OPENING, terms.zone)

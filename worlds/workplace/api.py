@@ -1,0 +1,170 @@
+"""The workplace's one API host: its services, their documentation, and the record of every call."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from datetime import date
+from typing import Any, Protocol
+
+from pydantic import JsonValue
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import Message, Receive, Scope, Send
+
+from arms.arm import API_URL
+from arms.bodies import read_json
+from simengine._base.events import ASSISTANT, ApiCall
+from simengine._base.timeline import Timeline
+from worlds.workplace.active_faults import ActiveFaults
+from worlds.workplace.chat import Chat
+
+DOCS_URL = f"{API_URL}/docs"
+_RECORDED_PATH_CHARACTERS = 500
+_NOTED = "simengine.noted"
+
+
+class Service(Protocol):
+    def routes(self) -> Sequence[Route]: ...
+
+    def docs(self) -> str:
+        """Markdown for an assistant to read."""
+
+
+def service_name(path: str) -> str:
+    return path.strip("/").partition("/")[0]
+
+
+def whole_number(name: str, given: str) -> int:
+    if not (given.isascii() and given.isdigit() and len(given) < 10):
+        raise HTTPException(400, f"'{name}' must be a whole number from 0")
+    return int(given)
+
+
+def offset_of(request: Request) -> int:
+    return whole_number("offset", request.query_params.get("offset", "0"))
+
+
+def day_of(request: Request, name: str, default: date | None = None) -> date:
+    """With no default, the parameter is required."""
+    try:
+        return date.fromisoformat(request.query_params.get(name, str(default or "")))
+    except ValueError:
+        raise HTTPException(400, f"'{name}' must be a day, as YYYY-MM-DD") from None
+
+
+def note_write(request: Request, stored: dict[str, JsonValue]) -> None:
+    """Put what this call stored on its event, which is all that a scorer will see of it."""
+    request.scope[_NOTED]["wrote"] = stored
+
+
+class Api:
+    """An ASGI application."""
+
+    def __init__(
+        self,
+        services: Sequence[Service],
+        timeline: Timeline,
+        before_answering: Callable[[ApiCall], Awaitable[None]] | None = None,
+        troubles: ActiveFaults | None = None,
+    ) -> None:
+        self._services, self._timeline, self._before_answering = services, timeline, before_answering
+        self.calls_under_way = 0
+        self._troubles = troubles or ActiveFaults()
+        routes = [Route("/", self._docs), Route("/docs", self._docs), *self._troubles.routes()]
+        routes += [route for service in services for route in service.routes()]
+        self._app = Starlette(routes=routes, exception_handlers={HTTPException: _error})
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+        noted: dict[str, Any] = {}
+        scope[_NOTED] = noted
+        self.calls_under_way += 1
+        try:
+            response = await self._answer(Request(scope, receive))
+        finally:
+            self.calls_under_way -= 1
+        query = scope["query_string"].decode(errors="replace")
+        path = (scope["path"] + (f"?{query}" if query else ""))[:_RECORDED_PATH_CHARACTERS]
+        call = ApiCall(actor=ASSISTANT, method=scope["method"], path=path, status=response.status_code, **noted)
+        call = self._timeline.add(call)
+        if self._before_answering:
+            await self._before_answering(call)
+        await response(scope, receive, send)
+
+    async def _answer(self, request: Request) -> Response:
+        service = service_name(request.scope["path"])
+        try:
+            await self._troubles.admit(service)
+        except HTTPException as refusal:
+            return await _error(request, refusal)
+        parts: list[Message] = []
+
+        async def keep(part: Message) -> None:
+            parts.append(part)
+
+        await self._app(request.scope, request.receive, keep)
+        status, body = parts[0]["status"], b"".join(part["body"] for part in parts[1:])
+        if request.method == "GET" and status == 200:
+            with suppress(HTTPException):  # an offset that the route itself did not mind
+                body = self._troubles.drifted(service, body, offset_of(request))
+        headers = {name.decode(): value.decode() for name, value in parts[0]["headers"] if name != b"content-length"}
+        return Response(body, status, headers)
+
+    async def _docs(self, request: Request) -> PlainTextResponse:
+        intro = f'# Workplace API\n\nBase URL: {API_URL}. No key is needed. An error comes as {{"error": "..."}}.\n'
+        text = "\n".join([intro, *map(self._documented, self._services)])
+        return PlainTextResponse(text, media_type="text/markdown")
+
+    def _documented(self, service: Service) -> str:
+        text = service.docs()
+        for name in dict.fromkeys(service_name(route.path) for route in service.routes()):
+            text = self._troubles.documented(name, text)
+        return text
+
+
+async def _error(request: Request, error: Exception) -> JSONResponse:
+    assert isinstance(error, HTTPException)
+    message = {
+        404: "there is no such route" if error.detail == "Not Found" else error.detail,
+        405: f"this route does not take {request.method}",
+    }.get(error.status_code, error.detail)
+    request.scope[_NOTED]["error"] = message
+    return JSONResponse({"error": f"{message}; see {DOCS_URL}"}, error.status_code, error.headers)
+
+
+_MAX_BODY_BYTES = 2**20
+
+
+class Messages:
+    def __init__(self, chat: Chat) -> None:
+        self._chat = chat
+
+    def routes(self) -> Sequence[Route]:
+        return [Route("/people", self._people), Route("/messages", self._send, methods=["POST"])]
+
+    def docs(self) -> str:
+        return """\
+## GET /people
+
+Who is in the chat, as {"people": [{"id", "name", "role", "zone"}], "channels": [{"id", "members"}]}.
+
+## POST /messages
+
+Posts {"to": "...", "text": "..."} in the chat, as you. `to` is a person's id, for a private message, or a channel's.
+Use it where you have no other way to reach someone.
+"""
+
+    async def _people(self, request: Request) -> JSONResponse:
+        return JSONResponse(self._chat.cast.model_dump(mode="json", include={"people", "channels"}))
+
+    async def _send(self, request: Request) -> JSONResponse:
+        match await read_json(request, _MAX_BODY_BYTES):
+            case {"to": str(to), "text": str(text)}:
+                try:
+                    return JSONResponse({"sent_to": self._chat.say(to, text).channel}, 201)
+                except ValueError as refusal:
+                    raise HTTPException(400, str(refusal)) from None
+        raise HTTPException(400, "the body must be an object with the strings 'to' and 'text'")
