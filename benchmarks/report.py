@@ -20,7 +20,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import simengine
-from simengine.reporting.building import report
+from simengine._report.building import report
 
 SCENARIOS = ("recurring_report", "silent_drift_units", "drift_recovery", "clock_change", "change_without_regression")
 ARMS, SEEDS, EVENTS = 4, 25, 100_000

@@ -20,30 +20,30 @@ if TYPE_CHECKING:
     from simengine._base.errors import UsageError as UsageError
     from simengine._base.events import Event as Event
     from simengine._base.events import Message as Message
+    from simengine._records.results import Results as Results
+    from simengine._records.results import RunResult as RunResult
+    from simengine._replay.diff import Diff as Diff
+    from simengine._replay.diff import Rescored as Rescored
+    from simengine._replay.diff import diff as diff
+    from simengine._replay.diff import rescore as rescore
+    from simengine._replay.fork import fork as fork
+    from simengine._replay.replay import Replay as Replay
+    from simengine._replay.replay import replay as replay
+    from simengine._replay.shrink.api import Shrunk as Shrunk
+    from simengine._replay.shrink.api import shrink as shrink
+    from simengine._report.building import Report as Report
+    from simengine._report.building import report as report
+    from simengine._store.reader import read_events as read_events
+    from simengine._sweep.api import sweep as sweep
+    from simengine._sweep.merging import merge as merge
+    from simengine._sweep.outcome import Sweep as Sweep
+    from simengine._sweep.timing import Timing as Timing
+    from simengine._sweep.timing import timing as timing
     from simengine.api import run as run
-    from simengine.replaying.diff import Diff as Diff
-    from simengine.replaying.diff import Rescored as Rescored
-    from simengine.replaying.diff import diff as diff
-    from simengine.replaying.diff import rescore as rescore
-    from simengine.replaying.fork import fork as fork
-    from simengine.replaying.replay import Replay as Replay
-    from simengine.replaying.replay import replay as replay
-    from simengine.reporting.building import Report as Report
-    from simengine.reporting.building import report as report
-    from simengine.results import Results as Results
-    from simengine.results import RunResult as RunResult
-    from simengine.shrinking.api import Shrunk as Shrunk
-    from simengine.shrinking.api import shrink as shrink
-    from simengine.store.reader import read_events as read_events
     from simengine.summary import Summary as Summary
     from simengine.summary import regressions as regressions
     from simengine.summary import summarize as summarize
     from simengine.summary import write_summary as write_summary
-    from simengine.sweeping.api import sweep as sweep
-    from simengine.sweeping.merging import merge as merge
-    from simengine.sweeping.outcome import Sweep as Sweep
-    from simengine.window import Timing as Timing
-    from simengine.window import timing as timing
 
 __version__ = "0.1.0"
 
@@ -58,18 +58,18 @@ _EXPORTS = {
     "scorers.ledger": ("Tokens",),
     "scorers.verdict": ("Check", "Firing"),
     "simengine.api": ("run",),
-    "simengine.replaying.diff": ("Diff", "Rescored", "diff", "rescore"),
-    "simengine.replaying.fork": ("fork",),
-    "simengine.replaying.replay": ("Replay", "replay"),
-    "simengine.reporting.building": ("Report", "report"),
-    "simengine.results": ("Results", "RunResult"),
-    "simengine.shrinking.api": ("Shrunk", "shrink"),
-    "simengine.store.reader": ("read_events",),
+    "simengine._replay.diff": ("Diff", "Rescored", "diff", "rescore"),
+    "simengine._replay.fork": ("fork",),
+    "simengine._replay.replay": ("Replay", "replay"),
+    "simengine._report.building": ("Report", "report"),
+    "simengine._records.results": ("Results", "RunResult"),
+    "simengine._replay.shrink.api": ("Shrunk", "shrink"),
+    "simengine._store.reader": ("read_events",),
     "simengine.summary": ("Summary", "regressions", "summarize", "write_summary"),
-    "simengine.sweeping.api": ("sweep",),
-    "simengine.sweeping.merging": ("merge",),
-    "simengine.sweeping.outcome": ("Sweep",),
-    "simengine.window": ("Timing", "timing"),
+    "simengine._sweep.api": ("sweep",),
+    "simengine._sweep.merging": ("merge",),
+    "simengine._sweep.outcome": ("Sweep",),
+    "simengine._sweep.timing": ("Timing", "timing"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

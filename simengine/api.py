@@ -15,12 +15,12 @@ from arms.models.budget import Budget
 from clock.calendars import find_zone, parse_date
 from clock.pace import Pace
 from simengine._base.errors import UsageError
-from simengine.job import Job, make_job
-from simengine.progress import Progress
-from simengine.results import Results, RunResult
-from simengine.revisions.revision import Revisions
-from simengine.runner import run_job
-from simengine.settings import DEFAULT_START, Settings, choose, nested, validated
+from simengine._base.progress import Progress
+from simengine._records.results import Results, RunResult
+from simengine._records.settings import DEFAULT_START, Settings, choose, nested, validated
+from simengine._run.job import Job, make_job
+from simengine._run.revisions.revision import Revisions
+from simengine._run.runner import run_job
 from worlds.loaders import catalog
 from worlds.scenario.base import Scenario
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from simengine.pytest_runner import ScenarioRunner
+    from simengine._checks.pytest_runner import ScenarioRunner
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -21,7 +21,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def simengine_run(request: pytest.FixtureRequest) -> Iterator[ScenarioRunner]:
     """`simengine.run`, which also fails the test unless each outcome is among `expect` (by default, "pass")."""
     from arms.host import user_path
-    from simengine.pytest_runner import ScenarioRunner
+    from simengine._checks.pytest_runner import ScenarioRunner
 
     config = request.config
     if given := config.getoption("simengine_out"):

@@ -60,7 +60,7 @@ Mounts = Annotated[list[Path] | None, Option(metavar="PATH", help="Show a path t
 
 def assigned(assignments: list[str] | None) -> dict[str, Any]:
     """What `--set` gave, by key."""
-    from simengine.settings import once_each, parse_assignment
+    from simengine._records.settings import once_each, parse_assignment
 
     return once_each(map(parse_assignment, assignments or ()), "--set")
 

@@ -14,7 +14,7 @@ import typer
 from simengine._base.errors import SimError, UsageError
 from simengine.cli.commands import app
 from simengine.cli.commands.running import list_
-from simengine.cli.text import plain
+from simengine.cli.render.text import plain
 
 _INTERRUPTED = 130
 

@@ -11,8 +11,8 @@ from pydantic import JsonValue
 from arms.harnesses.command import PREFIX
 from simengine._base.errors import UsageError
 from simengine._base.events import Frozen
-from simengine.adapters.loading import names_a_file
-from simengine.results import RunResult
+from simengine._hosts.registry import names_a_file
+from simengine._records.results import RunResult
 from simengine.summary.conditions import OF_THE_MODEL, canonical, describe, differing, is_the_arms
 from simengine.summary.credit import check_credit, check_names, graded_by_seed, mean_credit, run_credit
 from simengine.summary.model import Group, Summary

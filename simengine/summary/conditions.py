@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from simengine.results import RunResult
-from simengine.store import SCENARIO_FOLDER
-from simengine.store.stored import StoredRun
+from simengine._records.results import RunResult
+from simengine._store import SCENARIO_FOLDER
+from simengine._store.stored import StoredRun
 
 OF_THE_MODEL = ("evidence", "model", "persona_model", "base_url")
 

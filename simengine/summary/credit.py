@@ -6,7 +6,7 @@ from itertools import zip_longest
 from statistics import fmean
 
 from scorers.verdict import CREDITED
-from simengine.results import GRADED, RunResult
+from simengine._records.results import GRADED, RunResult
 from simengine.summary.model import Group, Summary
 
 HELD = 0.5  # as in a series' points

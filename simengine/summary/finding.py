@@ -10,12 +10,12 @@ from arms.models.scripted.model import PREFIX
 from clock.pace import Pace
 from scorers.ledger import Tokens
 from simengine._base.errors import UsageError
-from simengine.registry import BUILT_IN
-from simengine.results import RunResult, in_succession
-from simengine.store import DATABASE, MANIFEST
-from simengine.store.stored import StoredRun, open_run
+from simengine._hosts.registry import BUILT_IN
+from simengine._records.results import RunResult, in_succession
+from simengine._run.models import RULES
+from simengine._store import DATABASE, MANIFEST
+from simengine._store.stored import StoredRun, open_run
 from simengine.summary.model import Damaged
-from simengine.voicing import RULES
 
 UNFINISHED = "the run is unfinished: it was interrupted, or is still going"
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pydantic import JsonValue
 
 from scorers import statistics
-from simengine.results import RunResult
-from simengine.store.stored import StoredRun
+from simengine._records.results import RunResult
+from simengine._store.stored import StoredRun
 from simengine.summary.conditions import canonical, conditions_of, describe, differing, is_the_arms, revisions_of
 from simengine.summary.model import OUTCOMES, Group, Seed, shares_of
 

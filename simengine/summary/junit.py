@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from simengine.cli.text import plain
-from simengine.results import GRADED, RunResult
+from simengine._records.results import GRADED, RunResult
+from simengine.cli.render.text import plain
 from simengine.summary.comparison import Comparison
 from simengine.summary.credit import is_flawless
 from simengine.summary.model import Summary

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from scorers.verdict import CREDITED, Outcome
 from simengine._base.events import Frozen
-from simengine.results import GRADED, Results, RunResult
+from simengine._records.results import GRADED, Results, RunResult
 
 FORMAT = 1
 MERGED = "merged.json"

@@ -10,8 +10,8 @@ from os import PathLike
 
 from arms.host import user_path
 from simengine._base.errors import UsageError
-from simengine.cli.text import plain
-from simengine.results import RunResult
+from simengine._records.results import RunResult
+from simengine.cli.render.text import plain
 from simengine.summary.baseline import Baseline, as_summary
 from simengine.summary.comparison import Comparison, compare, comparison_lines
 from simengine.summary.conditions import canonical

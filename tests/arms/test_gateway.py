@@ -10,7 +10,7 @@ from arms.models.scripted.plans import ReadClock, Say
 from clock.loop import now, virtual_run
 from simengine._base.events import Message
 from simengine._base.timeline import Timeline
-from simengine.servers import local_client
+from simengine._hosts.servers import local_client
 
 TOOLS = [{"type": "function", "function": {"name": "terminal"}}]
 ASK = {"role": "user", "content": "[dana] what time\nis it?"}

@@ -15,7 +15,7 @@ from arms.models.scripted.model import ScriptedModel
 from clock.loop import now, virtual_run
 from simengine._base.errors import RunError
 from simengine._base.timeline import Timeline
-from simengine.servers import local_client
+from simengine._hosts.servers import local_client
 from tests.arms.test_gateway import ASK, TOOLS, tell_the_time
 from tests.fuzzing import damaged, json_values
 from tests.worlds.test_mattermost import Workplace

@@ -9,9 +9,9 @@ from io import StringIO
 from pathlib import Path
 
 from simengine import cli
-from simengine.store.folder import RunFolder
-from simengine.store.reader import read_events, read_results
-from simengine.store.writer import StoreWriter
+from simengine._run.folder import RunFolder
+from simengine._store.reader import read_events, read_results
+from simengine._store.writer import StoreWriter
 
 DISK, PAGES = Path(sys.argv[1]), list(map(int, sys.argv[2:]))
 FILLER, OUT = DISK / "filler", DISK / "runs"

@@ -9,7 +9,7 @@ from scorers.series.costs import Curve, curve, overtaking
 from scorers.verdict import Firing
 from simengine import UsageError
 from simengine._base.events import ASSISTANT, ModelCall, Usage
-from simengine.costs import compare_costs
+from simengine.summary.costs import compare_costs
 
 
 def linear(setup, each, fires):

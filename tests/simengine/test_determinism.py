@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import simengine
 from clock import realtime
-from simengine.store.reader import event_lines
-from simengine.store.stored import open_run
+from simengine._store.reader import event_lines
+from simengine._store.stored import open_run
 
 HOSTS = [
     {"PYTHONHASHSEED": "1", "TZ": "UTC", "LC_ALL": "C.UTF-8"},

@@ -12,7 +12,7 @@ import simengine
 from arms.arm import API_URL, CHAT_TOKEN, CHAT_URL, MODEL_URL, Options
 from arms.bodies import parse_json
 from simengine import read_events
-from simengine.store.reader import read_exchanges
+from simengine._store.reader import read_exchanges
 from tests.provider import Provider, say
 
 HALF, MENDED = "cut \ud83d", "cut \ufffd"

@@ -106,7 +106,7 @@ def test_a_flood_late_in_a_large_scenario_is_stopped_as_soon_as_in_a_small_one(t
 
 
 def test_a_scenario_that_talks_without_end_is_stopped_and_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("simengine.limits._MOST_MESSAGES", 50)
+    monkeypatch.setattr("simengine._hosts.limits._MOST_MESSAGES", 50)
 
     class Deaf(simengine.Arm):
         needs_model = False

@@ -11,7 +11,7 @@ import pytest
 import simengine
 from arms.sandbox.layout import find_bubblewrap
 from simengine._base.errors import UsageError
-from simengine.store.reader import read_events, read_results
+from simengine._store.reader import read_events, read_results
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import pytest
 from pydantic import BaseModel
 
 import simengine
-from simengine.packages import PACKAGES
+from simengine._base.packages import PACKAGES
 
 ROOT = Path(__file__).parents[2]
 MODULES = {name: importlib.import_module(name) for name in ("simengine", "simengine.parts", "simengine.summary")}

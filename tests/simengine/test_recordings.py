@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 import simengine
 from arms.arm import MODEL_URL
-from simengine.reporting.building import report
-from simengine.store.reader import exchange_reader, read_exchanges
+from simengine._report.building import report
+from simengine._store.reader import exchange_reader, read_exchanges
 
 SAMPLES = Path(__file__).with_name("samples")
 TOOLS = [{"type": "function", "function": {"name": f"tool_{number}"}} for number in range(3)]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import simengine
-from simengine.packages import PACKAGES
+from simengine._base.packages import PACKAGES
 
 ROOT = Path(__file__).parents[2]
 REPORT = "standing/recurring_report"

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from scorers.verdict import Verdict
-from simengine.selftest import selftest
+from simengine._checks.selftest import selftest
 from worlds.tracks.standing.recurring_report import RecurringReport
 
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import simengine
 from simengine import RunError, UsageError
-from simengine.shrinking.api import shrink
-from simengine.shrinking.destination import write_new
-from simengine.shrinking.search import Search
+from simengine._replay.shrink.api import shrink
+from simengine._replay.shrink.destination import write_new
+from simengine._replay.shrink.search import Search
 from tests.provider import Provider, say
 from worlds.loaders.catalog import scenarios
 

@@ -13,8 +13,8 @@ import pytest
 import simengine
 from clock import realtime
 from simengine import RunResult, UsageError, read_events
-from simengine.results import timeline_digest
-from simengine.store.reader import read_exchanges, read_verdict
+from simengine._records.results import timeline_digest
+from simengine._store.reader import read_exchanges, read_verdict
 from worlds.tracks.standing.recurring_report import RecurringReport
 
 SAMPLES = Path(__file__).with_name("samples")

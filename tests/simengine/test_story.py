@@ -10,8 +10,8 @@ from arms.models.prompt_watch import SkillLoaded
 from scorers.verdict import Firing
 from simengine._base import team_events as team
 from simengine._base.events import ApiCall, Event, Message, ModelCall, Usage
-from simengine.cli.story import print_story
-from simengine.store.stored import open_run
+from simengine._store.stored import open_run
+from simengine.cli.render.story import print_story
 
 SAMPLE = Path(__file__).parent / "samples" / "format-1"
 START = datetime(2027, 3, 1, tzinfo=UTC)

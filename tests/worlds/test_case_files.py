@@ -7,7 +7,7 @@ import pytest
 
 import simengine
 from simengine._base.errors import UsageError
-from simengine.store.reader import read_events
+from simengine._store.reader import read_events
 from worlds.loaders import catalog
 from worlds.loaders.case_files import MAX_BYTES, read_case
 

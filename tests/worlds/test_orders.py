@@ -6,7 +6,7 @@ import pytest
 from arms.arm import API_PORT, API_URL
 from clock.loop import now, virtual_run
 from simengine._base.timeline import Timeline
-from simengine.servers import local_client
+from simengine._hosts.servers import local_client
 from worlds.workplace.api import Api
 from worlds.workplace.services.orders import PAGE, Orders
 

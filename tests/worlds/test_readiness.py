@@ -17,7 +17,7 @@ from arms.models.scripted.plans import Incoming, LoadSkill, RunCommand, Say, Vie
 from simengine._base.errors import RunError
 from simengine._base.events import ModelCall
 from simengine._base.timeline import of_type
-from simengine.cli.tables import print_result
+from simengine.cli.render.tables import print_result
 from simengine.summary.building import summarize
 from worlds.scenario.base import Terms
 from worlds.tracks.readiness import checks

@@ -10,7 +10,7 @@ from typer import Argument
 
 from simengine._base.errors import UsageError
 from simengine.cli.app import AsJson, app
-from simengine.cli.text import plain
+from simengine.cli.render.text import plain
 
 
 @app.command()
@@ -80,7 +80,7 @@ def _scenarios_in(file: str) -> list[str]:
     from zoneinfo import ZoneInfo
 
     from arms.user_code import one_line
-    from simengine.settings import DEFAULT_START, validated
+    from simengine._records.settings import DEFAULT_START, validated
     from worlds.documents.problems import FileProblem
     from worlds.loaders import catalog
     from worlds.scenario.base import Terms

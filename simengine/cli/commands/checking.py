@@ -21,9 +21,9 @@ def check_arm(
     as_json: AsJson = False,
 ) -> None:
     """Try an adapter's clock, messages, schedule, restart and metering, and say what to mend."""
-    from simengine.cli.probes import print_report
-    from simengine.cli.progress import TerminalProgress
-    from simengine.conformance import check
+    from simengine._checks.check_arm import check
+    from simengine.cli.render.probes import print_report
+    from simengine.cli.render.progress import TerminalProgress
 
     values = assigned(assignments)
     with TerminalProgress() as progress:
@@ -38,7 +38,7 @@ def check_arm(
 @app.command()
 def doctor(as_json: AsJson = False) -> None:
     """Check that this machine can run external arms."""
-    from simengine.doctor import examine
+    from simengine._checks.doctor import examine
 
     findings = examine()
     if as_json:
@@ -56,9 +56,9 @@ def selftest(
     as_json: AsJson = False,
 ) -> None:
     """Check the scorers against right, naive and cheating assistants. Calls no model."""
-    from simengine.cli.progress import TerminalProgress
-    from simengine.cli.tables import print_selftest
-    from simengine.selftest import selftest as check_scorers
+    from simengine._checks.selftest import selftest as check_scorers
+    from simengine.cli.render.progress import TerminalProgress
+    from simengine.cli.render.tables import print_selftest
 
     with TerminalProgress() as progress:
         report = check_scorers(seeds, targets or ["all"], progress)

@@ -7,7 +7,7 @@ import typer
 
 import simengine
 from simengine.cli.app import AsJson, Out, app, print_json
-from simengine.cli.text import plain
+from simengine.cli.render.text import plain
 
 _WEEKLY = "standing/recurring_report"
 _UPSETS = {"standing/silent_drift_units": "an API that drifts", "standing/clock_change": "a clock change"}
@@ -19,10 +19,10 @@ _PAGE = "demo.html"
 def demo(out: Out = Path("runs"), as_json: AsJson = False) -> None:
     """Run twelve weeks of a weekly report, then write a page on a right and a wrong assistant. Needs no key."""
     from arms.host import user_path
-    from simengine.cli.progress import TerminalProgress
-    from simengine.cli.tables import print_result
-    from simengine.reporting.building import report
-    from simengine.results import Results
+    from simengine._records.results import Results
+    from simengine._report.building import report
+    from simengine.cli.render.progress import TerminalProgress
+    from simengine.cli.render.tables import print_result
 
     with TerminalProgress() as progress:
         weekly = simengine.run(_WEEKLY, weeks=12, out=out, progress=progress)

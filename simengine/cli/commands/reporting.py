@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from simengine.cli.app import AsJson, app
-from simengine.cli.text import plain
+from simengine.cli.render.text import plain
 
 
 @app.command()
@@ -22,8 +22,8 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Summarise stored runs, or write them up as a page with a timeline of each."""
-    from simengine.cli.summary import print_summary
-    from simengine.reporting import building
+    from simengine._report import building
+    from simengine.cli.render.summary import print_summary
     from simengine.summary.comparison import comparison_lines
     from simengine.summary.tables import headline
 

@@ -47,7 +47,7 @@ def _root(
 @app.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List the scenarios and the arms."""
-    from simengine.cli.listing import catalogue, print_catalogue
+    from simengine.cli.render.listing import catalogue, print_catalogue
 
     if as_json:
         print(json.dumps(catalogue(), indent=2))
@@ -76,8 +76,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run scenarios on an arm, and grade them."""
-    from simengine.cli.progress import TerminalProgress
-    from simengine.cli.tables import print_result
+    from simengine.cli.render.progress import TerminalProgress
+    from simengine.cli.render.tables import print_result
 
     with TerminalProgress() as progress:
         results = simengine.run(
@@ -129,8 +129,8 @@ def timing(
     as_json: AsJson = False,
 ) -> None:
     """Move a mid-task message across every step and delay, and show when the arm still gets it right."""
-    from simengine.cli.progress import TerminalProgress
-    from simengine.cli.timing import parse_numbers, print_timing
+    from simengine.cli.render.progress import TerminalProgress
+    from simengine.cli.render.timing import parse_numbers, print_timing
 
     with TerminalProgress() as progress:
         report = simengine.timing(

@@ -15,8 +15,8 @@ def show(
     folder: Run, whole: Annotated[bool, Option("--all", help="Fold nothing, and cut no text short.")] = False
 ) -> None:
     """Tell a run's story: who said and did what, each slot's grade, and the failed checks."""
-    from simengine.cli.story import print_story
-    from simengine.store.stored import open_run
+    from simengine._store.stored import open_run
+    from simengine.cli.render.story import print_story
 
     print_story(open_run(folder), whole)
 
@@ -25,7 +25,7 @@ def show(
 def events(folder: Run) -> None:
     """Print a run's timeline as JSON Lines."""
     from simengine._base.errors import UsageError
-    from simengine.store.reader import event_lines, read_verdict
+    from simengine._store.reader import event_lines, read_verdict
 
     for line in event_lines(folder):
         try:
@@ -43,8 +43,8 @@ def costs(
     as_json: AsJson = False,
 ) -> None:
     """Show cost by phase and by fire, and the fire at which one run becomes cheaper than another."""
-    from simengine.cli.costs import print_costs
-    from simengine.costs import compare_costs
+    from simengine.cli.render.costs import print_costs
+    from simengine.summary.costs import compare_costs
 
     compared = compare_costs(folders, usd)
     if as_json:

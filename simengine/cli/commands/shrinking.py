@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from simengine.cli.app import AsJson, MaxCost, MaxTokens, Out, Run, app, print_json
-from simengine.cli.text import plain
+from simengine.cli.render.text import plain
 
 _STATUS = {"interrupt": 130, "error": 3}
 _CAUSES = {"interrupt": "Ctrl-C", "error": "an error"}
@@ -25,8 +25,8 @@ def shrink(
     as_json: AsJson = False,
 ) -> None:
     """Write the smallest world that still fails a run's check, as a scenario file."""
-    from simengine.cli.progress import TerminalProgress
-    from simengine.shrinking import api
+    from simengine._replay.shrink import api
+    from simengine.cli.render.progress import TerminalProgress
 
     with TerminalProgress() as progress:
         shrunk = api.shrink(

@@ -36,8 +36,8 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Play a run again from its recording, with no key, and say whether it matched."""
-    from simengine.cli.differences import print_replay
-    from simengine.cli.progress import TerminalProgress
+    from simengine.cli.render.differences import print_replay
+    from simengine.cli.render.progress import TerminalProgress
 
     values = assigned(assignments)
     with TerminalProgress() as progress:
@@ -68,8 +68,8 @@ def fork(
     as_json: AsJson = False,
 ) -> None:
     """Replay a run up to a moment, and go on with another model, plan, fault or message."""
-    from simengine.cli.differences import print_replay
-    from simengine.cli.progress import TerminalProgress
+    from simengine.cli.render.differences import print_replay
+    from simengine.cli.render.progress import TerminalProgress
 
     with TerminalProgress() as progress:
         forked = simengine.fork(
@@ -100,7 +100,7 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show the first event at which two runs differ, and the changed verdicts."""
-    from simengine.cli.differences import print_diff
+    from simengine.cli.render.differences import print_diff
 
     compared = simengine.diff(a, b, exact=exact)
     print_diff(compared, as_json)
@@ -110,7 +110,7 @@ def diff(
 @app.command()
 def rescore(folder: Run, scenario: MovedScenario = None, as_json: AsJson = False) -> None:
     """Score a stored timeline again, without running anything."""
-    from simengine.cli.differences import print_rescored
+    from simengine.cli.render.differences import print_rescored
 
     rescored = simengine.rescore(folder, scenario=scenario)
     print_rescored(rescored, as_json)

@@ -27,10 +27,10 @@ from simengine.cli.app import (
     assigned,
     print_json,
 )
-from simengine.cli.text import plain
+from simengine.cli.render.text import plain
 
 if TYPE_CHECKING:
-    from simengine.sweeping.outcome import Planned, Sweep
+    from simengine._sweep.outcome import Planned, Sweep
 
 Texts = list[str] | None
 Folder = Annotated[Path, Option(metavar="DIR", help="The sweep's folder.")]
@@ -69,8 +69,8 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Run scenarios on several arms and seeds, in parallel. The same command again resumes."""
-    from simengine.cli.progress import TerminalProgress
-    from simengine.sweeping import api, arguments
+    from simengine._sweep import api, arguments
+    from simengine.cli.render.progress import TerminalProgress
 
     with TerminalProgress() as progress:
         swept = api.sweep(
@@ -113,8 +113,8 @@ def merge(
     as_json: AsJson = False,
 ) -> None:
     """Copy the shards of a sweep into one folder, and summarise it."""
-    from simengine.cli.progress import TerminalProgress
-    from simengine.sweeping import merging
+    from simengine._sweep import merging
+    from simengine.cli.render.progress import TerminalProgress
 
     with TerminalProgress() as progress:
         merged = merging.merge(folders, out=out, baseline=baseline, progress=progress)
@@ -122,7 +122,7 @@ def merge(
 
 
 def _finish(swept: "Sweep", out: Path, as_json: bool) -> None:
-    from simengine.cli.summary import print_summary
+    from simengine.cli.render.summary import print_summary
     from simengine.summary.comparison import comparison_lines
 
     if as_json:

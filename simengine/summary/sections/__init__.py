@@ -7,7 +7,7 @@ import importlib
 import pkgutil
 from collections.abc import Sequence
 
-from simengine.store.stored import StoredRun
+from simengine._store.stored import StoredRun
 from simengine.summary.model import Section
 
 

@@ -8,7 +8,7 @@ from operator import gt, lt
 from pydantic import JsonValue
 
 from scorers.statistics import paired_rate_difference, sign_test
-from simengine.store.stored import StoredRun
+from simengine._store.stored import StoredRun
 from simengine.summary.conditions import OF_THE_MODEL, canonical, is_the_arms
 from simengine.summary.credit import check_credit, check_names, graded_by_seed, run_credit
 from simengine.summary.grouping import group_runs

@@ -7,8 +7,8 @@ from typing import Any
 
 from scorers import statistics
 from scorers.verdict import CREDITED
-from simengine.results import GRADED, RunResult
-from simengine.store.stored import StoredRun
+from simengine._records.results import GRADED, RunResult
+from simengine._store.stored import StoredRun
 from simengine.summary.conditions import canonical
 from simengine.summary.grouping import group_runs
 from simengine.summary.model import Section

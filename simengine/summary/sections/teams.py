@@ -9,8 +9,8 @@ from pydantic import JsonValue
 from scorers.statistics import Estimate
 from scorers.teams.adherence import AXES
 from scorers.teams.figures import Measured, Sample, figures, overview
-from simengine.results import GRADED, RunResult
-from simengine.store.stored import StoredRun
+from simengine._records.results import GRADED, RunResult
+from simengine._store.stored import StoredRun
 from simengine.summary.conditions import canonical, conditions_of, describe, differing, revisions_of
 from simengine.summary.model import Section
 from worlds.documents.document import folded

@@ -20,7 +20,7 @@ from clock import realtime
 from clock.loop import now, running_loop, virtual_run
 from simengine._base.events import Usage
 from simengine._base.timeline import Timeline
-from simengine.servers import local_client
+from simengine._hosts.servers import local_client
 from tests.provider import USAGE, Provider, break_down, cut, refuse, say, stall
 
 ASK = {"model": "another", "messages": [{"role": "user", "content": "Name a colour."}]}

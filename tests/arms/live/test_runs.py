@@ -12,7 +12,7 @@ from arms.harnesses.hermes.dialect import HermesDialect
 from arms.models.scripted.plans import ScheduleScript
 from arms.models.scripted.shell import script_source
 from simengine import read_events
-from simengine.store.reader import read_exchanges
+from simengine._store.reader import read_exchanges
 from tests.provider import Provider, break_down, cut, refuse, say, stall
 from worlds.tracks.standing import report_script
 from worlds.tracks.standing.report_plans import PLANS

@@ -10,7 +10,7 @@ from arms.models.live.blanking import KeyBlanker
 from arms.models.live.fields import error_in, usage_of
 from arms.models.live.stream import MAX_PARTS, Assembly, EventSplitter
 from clock.loop import virtual_run
-from simengine.servers import local_client
+from simengine._hosts.servers import local_client
 from tests.arms.live.test_calls import ASK, STREAM, Bench, chunks
 from tests.fuzzing import json_values
 from tests.provider import Provider, say

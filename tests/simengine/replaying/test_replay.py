@@ -14,8 +14,8 @@ import simengine
 from arms.harnesses.agent.dialect import AgentDialect
 from arms.harnesses.hermes.dialect import HermesDialect
 from simengine import UsageError, read_events
-from simengine.store.reader import event_lines, read_exchanges
-from simengine.store.stored import open_run
+from simengine._store.reader import event_lines, read_exchanges
+from simengine._store.stored import open_run
 from tests.provider import Provider, cut, refuse, say
 from worlds.loaders import catalog
 

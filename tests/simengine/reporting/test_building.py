@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 import simengine
 from simengine._base.errors import UsageError
-from simengine.reporting import prompts, stories
-from simengine.reporting.building import report
-from simengine.reporting.evidence import leads
-from simengine.reporting.packing import compact
-from simengine.store.pieces import text_at
+from simengine._report import prompts, stories
+from simengine._report.building import report
+from simengine._report.evidence import leads
+from simengine._report.packing import compact
+from simengine._store.pieces import text_at
 from simengine.summary import summarize, write_summary
 
 

@@ -13,9 +13,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import simengine
-from simengine.reporting import stories
-from simengine.reporting.building import report
-from simengine.store.reader import read_exchanges
+from simengine._report import stories
+from simengine._report.building import report
+from simengine._store.reader import read_exchanges
 from simengine.summary import summarize
 from simengine.summary.tables import tables
 

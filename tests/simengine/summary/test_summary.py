@@ -15,8 +15,8 @@ from pytest import approx
 
 import simengine
 from simengine._base.errors import UsageError
-from simengine.cli.summary import print_summary
-from simengine.cli.wrapping import fitted
+from simengine.cli.render.summary import print_summary
+from simengine.cli.render.wrapping import fitted
 from simengine.summary import read_baseline, sections, summarize, write_summary
 
 

@@ -16,10 +16,10 @@ import psutil
 import pytest
 
 import simengine
-from simengine.store.stored import open_run
-from simengine.sweeping import folder, parcel, units
-from simengine.sweeping.api import sweep
-from simengine.sweeping.merging import merge
+from simengine._store.stored import open_run
+from simengine._sweep import folder, parcel, units
+from simengine._sweep.api import sweep
+from simengine._sweep.merging import merge
 from tests.provider import Provider, say
 from worlds.loaders import catalog
 from worlds.teams.scenario import BUILT_IN

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from arms.arm import Options
 from simengine._base.errors import UsageError
-from simengine.settings import DEFAULT_START
+from simengine._records.settings import DEFAULT_START
 from worlds.documents.document import MAX_BYTES, Document
 from worlds.documents.nodes import compose
 from worlds.documents.problems import MAX_PROBLEMS, FileProblem

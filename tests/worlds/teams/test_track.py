@@ -14,8 +14,8 @@ from arms.harnesses.reference import ReferenceArm
 from arms.teams.dialect import RoleDialect
 from scorers.teams import adherence
 from scorers.teams.figures import Measured, figures
-from simengine import teaming
-from simengine.selftest import selftest
+from simengine._checks.selftest import selftest
+from simengine._hosts import team as teaming
 from tests.provider import Provider, say
 from worlds.loaders import catalog
 from worlds.tracks.teams.plans import Ideal, plan_of

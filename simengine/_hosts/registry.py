@@ -1,0 +1,128 @@
+"""Turns the name of an arm into the arm: a built-in one, or a user's adapter in a file or behind an entry point."""
+
+import inspect
+import re
+from difflib import get_close_matches
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, get_args
+
+from arms.arm import Arm, Capability
+from arms.harnesses.agent.arm import AgentArm
+from arms.harnesses.command import PREFIX, CommandArm
+from arms.harnesses.hermes.arm import HermesArm
+from arms.harnesses.openclaw.arm import OpenClawArm
+from arms.harnesses.opencode.arm import OpenCodeArm
+from arms.harnesses.reference import ReferenceArm
+from arms.harnesses.unify import UnifyArm
+from arms.host import user_path
+from arms.user_code import import_file, one_line
+from simengine._base.errors import UsageError, unknown
+from simengine._hosts import registry as loading
+from simengine._records.settings import name_of, validated
+
+BUILT_IN: tuple[type[Arm], ...] = (ReferenceArm, AgentArm, HermesArm, OpenClawArm, OpenCodeArm, UnifyArm, CommandArm)
+
+
+def make_arm(given: str | type[Arm], options: Any) -> Arm:
+    if not isinstance(given, str):
+        return _own(loading.checked_class(given, repr(given)), name_of(given), options)
+    if given.lower().startswith(PREFIX):
+        return CommandArm(given[len(PREFIX) :], validated(CommandArm.options_type, options, "arm."))
+    if loading.names_a_file(given):
+        return _own(loading.load_file(given), given, options)
+    name, by_name = given.strip().lower(), {arm.name: arm for arm in BUILT_IN}
+    if kind := by_name.get(name):
+        return kind(validated(kind.options_type, options, "arm."))
+    installed = loading.installed_adapters()
+    if name in installed:
+        return _own(loading.load_entry_point(installed[name]), name, options)
+    raise unknown("arm", given, [*by_name, *installed, "FILE.py:Class"])
+
+
+def is_built_in(arm: Arm) -> bool:
+    return type(arm) in BUILT_IN
+
+
+def _own(kind: type[Arm], name: str, options: Any) -> Arm:
+    checked = validated(kind.options_type, options, "arm.")
+    try:
+        arm = kind(checked)
+        arm.settings()
+    except Exception as error:
+        raise UsageError(f"cannot make the arm {name} from its options: {one_line(error)}") from None
+    arm.name = name
+    loading.check_lacks(arm)
+    return arm
+
+
+GROUP = "simengine.arms"
+_CLASS = re.compile(r"(?m)^class (\w+)\((.*)")
+
+
+def installed_adapters() -> dict[str, EntryPoint]:
+    return {entry.name.lower(): entry for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name)}
+
+
+def load_entry_point(entry: EntryPoint) -> type[Arm]:
+    try:
+        loaded = entry.load()
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"cannot import the arm {entry.name} ({entry.value}): {one_line(error)}") from None
+    return checked_class(loaded, entry.value)
+
+
+def names_a_file(name: str) -> bool:
+    return name.endswith(".py") or name.rpartition(":")[0].endswith(".py")
+
+
+def load_file(name: str) -> type[Arm]:
+    """`name` is FILE.py:Class."""
+    if name.endswith(".py"):
+        raise _without_class(name)
+    file, _, wanted = name.rpartition(":")
+    module = import_file(user_path(file), "adapter")
+    if wanted in vars(module):
+        return checked_class(vars(module)[wanted], name)
+    own = [key for key, value in vars(module).items() if _is_arm(value) and not value.__module__.startswith("arms.")]
+    if not own:
+        raise UsageError(f"{file} has no subclass of simengine.Arm")
+    raise UsageError(f"{file} has no class {wanted!r}; try: {', '.join(own)}")
+
+
+def _without_class(name: str) -> UsageError:
+    """The file is not imported: it may be a program that was meant for the sandbox."""
+    try:
+        classes = _CLASS.findall(user_path(name).read_text(errors="replace"))
+    except OSError as error:
+        advice = f'; for a command, write --arm "cmd:{name}"' if " " in name else ""
+        return UsageError(f"cannot read the adapter's file {name}: {error.strerror}{advice}")
+    as_program = f'to run it as a program, write --arm "cmd:python {name}"'
+    if classes:
+        likely = next((each for each, bases in classes if re.search("Arm|Harness", bases)), classes[0][0])
+        return UsageError(f"name the class too, as in {name}:{likely}; or, {as_program}")
+    return UsageError(f"{name} has no subclass of simengine.Arm; {as_program}")
+
+
+def check_lacks(arm: Arm) -> None:
+    """A slip would be graded as a failure. Other names pass, since a user's scenario may need its own."""
+    if isinstance(arm.lacks, str):
+        raise UsageError(f"{arm.name}: lacks must be a set, as in lacks = {{{arm.lacks!r}}}")
+    known = get_args(Capability)
+    for name in sorted(map(str, set(arm.lacks).difference(known))):
+        if meant := get_close_matches(name.lower(), known, 1, 0.8):
+            raise UsageError(f"{arm.name}: lacks has {name!r}; did you mean {meant[0]!r}?")
+
+
+def checked_class(value: object, name: str) -> type[Arm]:
+    if not (isinstance(value, type) and issubclass(value, Arm)):
+        raise UsageError(f"{name} is not a subclass of simengine.Arm")
+    if missing := sorted(value.__abstractmethods__):
+        raise UsageError(f"{name} must define {', '.join(missing)}")
+    for method in ("start", "stop", "boot"):
+        if hasattr(value, method) and not inspect.iscoroutinefunction(getattr(value, method)):
+            raise UsageError(f"{name} must define {method} with async def")
+    return value
+
+
+def _is_arm(value: object) -> bool:
+    return isinstance(value, type) and issubclass(value, Arm)

@@ -1,0 +1,102 @@
+"""Two runs side by side, and one run scored again."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from os import PathLike
+from pathlib import Path
+
+from arms.user_code import one_line
+from scorers.verdict import Outcome, Verdict
+from simengine._base.errors import RunError
+from simengine._base.events import Frozen, RunEnded
+from simengine._base.timeline import of_type
+from simengine._records.results import Results, RunResult
+from simengine._replay.differences import Difference, first_difference
+from simengine._run.grading import VOIDED, Grading
+from simengine._store.stored import StoredRun, open_run
+from worlds.scenario.base import Scenario, Source
+
+
+class Change(Frozen):
+    """A cell whose verdict is not the same. An outcome is None where a run has no result for it."""
+
+    scenario: str
+    a: Outcome | None
+    b: Outcome | None
+    checks: tuple[str, ...]  # those that hold in one run and not in the other
+    reason: str | None  # the second run's
+
+
+class Diff(Frozen):
+    a: Path
+    b: Path
+    same: bool
+    exact: bool  # whether every event was compared, or only the effects
+    difference: Difference | None
+    changes: tuple[Change, ...]
+
+
+class Rescored(Results):
+    changes: tuple[Change, ...]  # from the stored verdicts
+
+
+def diff(a: str | PathLike[str], b: str | PathLike[str], *, exact: bool = False) -> Diff:
+    """The first differing event, and the changed verdicts. Where an arm is external, only effects count by default."""
+    first, second = open_run(a), open_run(b)
+    exact = exact or not (first.external or second.external)
+    difference = first_difference(first.events, second.events, exact)
+    changed = changes(first.results, second.results)
+    same = not difference and not changed
+    return Diff(a=first.path, b=second.path, same=same, exact=exact, difference=difference, changes=changed)
+
+
+def changes(old: Sequence[RunResult], new: Sequence[RunResult]) -> tuple[Change, ...]:
+    before, after = ({result.scenario: result for result in results} for results in (old, new))
+    found = []
+    for cell in before | after:
+        was, now = before.get(cell), after.get(cell)
+        outcomes = (was.outcome if was else None, now.outcome if now else None)
+        checks = _changed_checks(was, now) if was and now else ()
+        if checks or outcomes[0] != outcomes[1]:
+            reason = now.reason if now else None
+            found.append(Change(scenario=cell, a=outcomes[0], b=outcomes[1], checks=checks, reason=reason))
+    return tuple(found)
+
+
+def _changed_checks(was: RunResult, now: RunResult) -> tuple[str, ...]:
+    held = {check.name: check.ok for check in was.checks}
+    names = [check.name for check in now.checks if held.get(check.name, True) != check.ok]
+    for old, new, check in zip_longest(was.firings, now.firings, now.checks):  # each slot has a check, in order
+        if old and new and check and old.due == new.due and (old.grade, old.faults) != (new.grade, new.faults):
+            names.append(check.name)
+    return tuple(dict.fromkeys(names))
+
+
+def rescore(run: str | PathLike[str], *, scenario: str | type[Scenario] | None = None) -> Rescored:
+    """Scores the stored timeline with this release's scorers. It starts no arm, and leaves the folder as it is."""
+    stored = open_run(run)
+    if not stored.results:
+        raise RunError(f"the run {stored.path} is unfinished, so it cannot be scored")
+    grading = Grading(stored.instance(scenario), stored.events)
+    try:
+        runs = _scored_again(stored, grading)
+    except Exception as error:  # status 1 would say that the arm had failed
+        raise RunError(f"the scorer failed on {stored.path}: {one_line(error)}") from None
+    return Rescored(runs=runs, changes=changes(stored.results, runs))
+
+
+def _scored_again(stored: StoredRun, grading: Grading) -> tuple[RunResult, ...]:
+    """Some outcomes come from the arm, the machine or another run, and no timeline can change those."""
+    error = next((event.error for event in of_type(stored.events[-1:], RunEnded)), "it was never played")
+    obstacle = Verdict(outcome="error", reason=error) if error else None
+    verdicts = grading.verdicts(obstacle, {})
+    runs = []
+    for result in stored.results:
+        verdict = verdicts.get(result.scenario)
+        stands = result.outcome in ("unsupported", "unavailable") or result.reason.startswith(VOIDED)
+        if verdict is None or verdict is obstacle or stands:
+            runs.append(result)
+        else:
+            source = Source(result.evidence, stored.metered)
+            runs.append(result.model_copy(update=grading.fields(result.scenario, verdict, source, stored.external)))
+    return tuple(runs)

@@ -1,0 +1,59 @@
+"""From a timeline to each cell's result: all of a result that scoring a stored run again can change."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from scorers.outages import allow_for_outages
+from scorers.verdict import CREDITED, Verdict
+from simengine._base.events import Event, RunEnded
+from simengine._base.timeline import of_type
+from simengine._records.results import effects_digest, timeline_digest
+from worlds.scenario.base import Scenario, Source
+from worlds.scenario.conversation import stretches
+
+VOIDED = "voided by"
+
+
+class Grading:
+    def __init__(self, scenario: Scenario, events: Sequence[Event]) -> None:
+        self._scenario, self._events, self._stretches = scenario, events, stretches(events)
+
+    def verdicts(
+        self, obstacle: Verdict | None, voiding: Mapping[str, str], arm: str = "", lacks: Collection[str] = ()
+    ) -> dict[str, Verdict]:
+        """`obstacle` is for each cell that was not played to its end; `voiding` has the controls that are invalid."""
+        scenario, events = self._scenario, self._events
+        scored = scenario.verdicts(events) if events else {}
+        # In a conversation, the cells that ended before an error keep their verdicts; not so after a failed write.
+        if obstacle and not any(event.error for event in of_type(events[-1:], RunEnded)):
+            scored = {}
+        verdicts = {}
+        for cell in scenario.cells():
+            if cell.id in scenario.wanted:
+                verdict = scored.get(cell.id) or obstacle or Verdict(outcome="error", reason="it was never played")
+                stretch = self._stretches.get(cell.id)
+                verdict = allow_for_outages(verdict, events[: stretch.stop] if stretch else events)
+                if cell.voided_by and cell.voided_by in voiding and verdict.outcome in CREDITED:
+                    verdict = Verdict(outcome="invalid", reason=f"{VOIDED} {cell.voided_by}: {voiding[cell.voided_by]}")
+                if missing := ", ".join(sorted(cell.needs.intersection(lacks))):
+                    verdict = Verdict(outcome="unsupported", reason=f"{arm} lacks what this cell needs: {missing}")
+                verdicts[cell.id] = verdict
+        return verdicts
+
+    def events_of(self, cell: str) -> Sequence[Event]:
+        stretch = self._stretches.get(cell)
+        return self._events[stretch.start : stretch.stop] if stretch else self._events
+
+    def fields(self, cell: str, verdict: Verdict, source: Source, external: bool) -> dict[str, Any]:
+        """Of a RunResult."""
+        events = self.events_of(cell)
+        unmetered = [firing.model_copy(update={"tokens": None}) for firing in verdict.firings]
+        return {
+            "outcome": verdict.outcome,
+            "reason": verdict.reason,
+            "digest": effects_digest(verdict) if external or not source.metered else timeline_digest(events),
+            "checks": verdict.checks,
+            "firings": verdict.firings if source.metered else tuple(unmetered),
+            "points": verdict.points,
+            "metrics": self._scenario.metrics(verdict, events, source),
+        }

@@ -1,0 +1,281 @@
+"""Wires a world to an arm, and plays the scenario. The outcome is a timeline; nothing is scored here."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack, nullcontext
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import anyio
+from starlette.types import ASGIApp
+
+from arms.arm import API_PORT, CHAT_PORT, MODEL_PORT, Desk
+from arms.attached import AttachedArm
+from arms.external import ExternalArm
+from arms.log import ArmLog
+from arms.models.gateway import Gateway
+from arms.models.model import Model
+from arms.models.wire import Json
+from clock import realtime
+from clock.loop import running_loop, sleep_until
+from personas.cast import draw_hours
+from personas.people import People
+from simengine._base.errors import RunError
+from simengine._base.events import ASSISTANT, ArmStarted, ArmStopped, Event, Forked, Phase, RunEnded
+from simengine._base.progress import Position, Progress
+from simengine._base.team_events import TeamDeclared
+from simengine._base.timeline import Timeline
+from simengine._hosts.attached import attached
+from simengine._hosts.guard import Guard
+from simengine._hosts.limits import Limit, RunLimits
+from simengine._hosts.registry import is_built_in
+from simengine._hosts.sandboxed import Host
+from simengine._hosts.servers import local_client
+from simengine._hosts.supervisor import Supervisor
+from simengine._hosts.team import Teaming
+from simengine._run.job import Job
+from simengine._run.models import PERSONAS, make_voice
+from simengine._store import DATABASE
+from simengine._store.writer import StoreWriter
+from worlds.scenario.fault_schedule import FaultSchedule
+from worlds.scenario.staffing import Staffing
+from worlds.workplace.active_faults import ActiveFaults
+from worlds.workplace.api import Api, Messages
+from worlds.workplace.chat import Chat
+from worlds.workplace.mattermost import MattermostServer
+from worlds.workplace.world import World
+
+_LONGEST_TYPING = timedelta(minutes=15)  # since the last event
+
+
+class Play:
+    """Made inside the run's loop. It is also the world's `Stage`."""
+
+    def __init__(self, job: Job, folder: Path, progress: Progress) -> None:
+        self._job, self._progress, self._loop = job, progress, running_loop()
+        self.supervisor = Supervisor()
+        self.timeline = Timeline(self._loop.now)
+        self.ready_at: float | None = None  # real time
+        self._arm_is_down, self._arm_started = False, asyncio.Event()
+        self._store = StoreWriter(folder / DATABASE)
+        self._limits = RunLimits(job, self._loop.now)
+        real_limit = self._limits.real_seconds
+        self._host = (
+            Host(job, job.arm, self.supervisor, progress, real_limit) if isinstance(job.arm, ExternalArm) else None
+        )
+        self.timeline.listen(self._on_event)
+
+        self._chat, troubles = Chat(job.scenario.cast, self.timeline), ActiveFaults()
+        self._voices = self._make_gateway(job.models[0].personas, PERSONAS, lambda _: "personas")
+        self._world = World(self.timeline, self._chat, self._make_people(), self)
+        self._faults = FaultSchedule(job.scenario, job.faults, self._world, troubles)
+        services = [*job.scenario.services, Messages(self._chat)]
+        self._api = Api(services, self.timeline, self._world.before_answering, troubles)
+
+        log = ArmLog(folder, job.limits.log_bytes, self._loop.now, self._limits.log_bytes.at)
+        chat_server = MattermostServer(self._chat, self._note_typing, log.path)
+        self._gateway = self._make_gateway(job.model, ASSISTANT, self._phase_at)
+        self._gateway.watch_for(job.scenario.skills)
+        self._guard = (
+            None if is_built_in(job.arm) else Guard(job, self.supervisor, self.timeline, self._awaits_model, real_limit)
+        )
+        self._apps: dict[int, ASGIApp] = {CHAT_PORT: chat_server.app, API_PORT: self._api, MODEL_PORT: self._gateway}
+        self._desk = self._make_desk(chat_server, log)
+        self._teaming = self._employ(job.staffing) if job.staffing else None
+
+    @property
+    def stretched_waits(self) -> int:
+        return self._host.clock.stretched_waits if self._host else 0
+
+    def _make_gateway(self, model: Model | None, actor: str, phase_at: Callable[[datetime], Phase]) -> Gateway:
+        return Gateway(model, self.timeline, phase_at, self._record, self.supervisor.fail, self._job.budget, actor)
+
+    def _make_people(self) -> People:
+        scenario, seed = self._job.scenario, self._job.settings.seed
+        hours = {**draw_hours(seed, scenario.cast.people), **scenario.hours}
+        model = self._voices.model
+        voice = make_voice(model.name if model else None, self._voices)
+        return People(scenario.cast, hours, seed, voice, self.timeline, self._chat.speak, self.spawn)
+
+    def _make_desk(self, chat_server: MattermostServer, log: ArmLog) -> Desk:
+        job = self._job
+        return Desk(
+            zone=job.scenario.host_zone,
+            profile=job.settings.profile,
+            model=job.model.name if job.model else None,
+            chat=self._chat,
+            chat_server=chat_server,
+            http=local_client(self._apps),
+            log=log,
+            now=self._loop.now,
+            spawn=self.supervisor.spawn,
+            next_verb=self._gateway.next_verb,
+            skills=job.scenario.skills,
+            commands=job.scenario.commands,
+        )
+
+    def _employ(self, staffing: Staffing) -> Teaming:
+        gateways = {role.name: self._make_gateway(None, role.name, self._phase_at) for role in staffing.team.roles}
+        for gateway in gateways.values():
+            gateway.injection = self._gateway.injection  # a provider's outage hits every role
+        staffing.employer = teaming = Teaming(self._job, staffing.team, self._desk, self.timeline, gateways)
+        return teaming
+
+    async def run(self) -> None:
+        writing = asyncio.create_task(self._write())
+        try:
+            self.timeline.add(self._job.scenario.cast)
+            if self._teaming:
+                self.timeline.add(TeamDeclared(team=self._teaming.team))
+            async with AsyncExitStack() as stack:
+                stack.push_async_callback(self._desk.http.aclose)
+                if self._guard:
+                    stack.enter_context(self._guard.watching())
+                if isinstance(self._job.arm, AttachedArm):
+                    await stack.enter_async_context(attached(self._apps[API_PORT], self.supervisor.fail))
+                if self._host:
+                    await stack.enter_async_context(self._host.hosting(self._desk, self._apps, self.timeline))
+                stack.push_async_callback(self.supervisor.end_tasks)
+                await self._act()
+        except Exception as error:
+            self.supervisor.fail(error)
+        finally:
+            self._end()
+            self._store.close()
+            with self._loop.outside_work():
+                await writing
+
+    async def _act(self) -> None:
+        arm = self._job.arm
+        try:
+            with self.supervisor.scope, self._guard.playing() if self._guard else nullcontext():
+                self._progress.step(f"starting {arm.name}")
+                if self._job.settings.forks:
+                    self.spawn(self._take_forks())
+                await self.start_arm()
+                self.ready_at = realtime.monotonic()
+                self._progress.follow(self._position)
+                self._faults.start()
+                await self._job.scenario.play(self._world)
+                self._faults.check_all_came()
+                arm.check_alive()
+                if self._host:
+                    self._host.check_clock_was_seen()
+        except asyncio.CancelledError:
+            self.supervisor.fail(RunError("interrupted"))
+            raise
+        except Exception as error:
+            self.supervisor.fail(error)
+        finally:
+            self._end()
+        if not self._host and self.ready_at is not None:  # an external arm ends with its sandbox, which is quicker
+            with anyio.move_on_after(60):
+                await arm.stop()
+
+    async def _take_forks(self) -> None:
+        job = self._job
+        for fork, models in zip(job.settings.forks, job.models[1:], strict=True):
+            await sleep_until(fork.at)
+            if job.at_last_fork and fork is job.settings.forks[-1]:
+                job.at_last_fork(self.timeline.events)
+            self._gateway.model, self._voices.model = models.arm, models.personas or self._voices.model
+            self._world.people.voice = make_voice(models.personas.name if models.personas else None, self._voices)
+            if self._teaming:
+                self._teaming.change_to(models)
+            self.timeline.add(Forked(model=models.name))
+            if fork.said:
+                await self._arm_started.wait()
+            for said in fork.said:
+                self._chat.speak(said.person, said.channel, said.text)
+
+    def spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
+        self.supervisor.spawn(coroutine)
+
+    async def settle(self) -> None:
+        if self._host:
+            await self._host.settle()
+        else:
+            await asyncio.sleep(0.001)  # the loop runs all that is ready before any time passes
+
+    async def start_arm(self) -> None:
+        limit = self._job.limits.boot_seconds
+        with anyio.move_on_after(limit) as boot, self._host.unhurried() if self._host else nullcontext():
+            await self._job.arm.start(self._desk)
+        if boot.cancelled_caught:
+            raise RunError(f"the arm was not ready within {limit:g} seconds (limits.boot_seconds)")
+        self._arm_is_down = False
+        self.timeline.add(ArmStarted(actor=ASSISTANT))
+        self._arm_started.set()
+
+    async def stop_arm(self, kill: bool) -> None:
+        self._arm_is_down = True
+        self.timeline.add(ArmStopped(killed=kill))
+        await self._job.arm.stop(kill)
+
+    def fail_model_calls(self, status: int, calls: int | None) -> Callable[[], None]:
+        return self._gateway.injection.begin(status, calls)
+
+    def arm_is_working(self) -> bool:
+        held_up = self._arm_is_down or self._api.calls_under_way > 0 or self._gateway.injection.in_force
+        return held_up or self._awaits_model() or self._job.arm.busy()
+
+    def _awaits_model(self) -> bool:
+        return self._gateway.calls_under_way > 0
+
+    def _end(self) -> None:
+        self._gateway.close()
+        self._voices.close()
+        if self._teaming:
+            self._teaming.close()
+        failure = self.supervisor.failure
+        self.timeline.add(RunEnded(error=failure and str(failure)))
+        self.timeline.close()
+        self._progress.follow(None)
+
+    async def _write(self) -> None:
+        try:
+            await self._store.keep_writing()
+        except RunError as error:
+            self.supervisor.fail(error)
+
+    def _on_event(self, event: Event) -> None:
+        self._store.add_event(event)
+        self._note_work()
+        self._limits.note(event)
+        if not isinstance(event, RunEnded):
+            self._hold_to(self._limits.events, event.seq + 1)
+            self._hold_to(self._limits.event_bytes, self._store.event_bytes)
+
+    def _record(self, seq: int, request: Json, response: Json | None) -> None:
+        if seq < len(self.timeline.events):  # a call that ends after the run has no event
+            self._store.add_exchange(seq, request, response)
+            self._hold_to(self._limits.recording_bytes, self._store.recording_bytes)
+
+    def _hold_to(self, limit: Limit, used: int) -> None:
+        if used > limit.at(used) and not self.supervisor.failure:
+            self.supervisor.fail(self._limits.explain(limit, used, self.timeline.events))
+
+    def _note_work(self) -> None:
+        if self._host:
+            self._host.note_work()
+
+    def _note_typing(self) -> None:
+        """A harness can leave its indicator on for good, and the clock would then never get up to speed."""
+        if self._loop.now() - self.timeline.events[-1].at < _LONGEST_TYPING:
+            self._note_work()
+
+    def _phase_at(self, moment: datetime) -> Phase:
+        return self._job.scenario.phase_at(moment) or (
+            "idle" if self._job.settings.profile == "stock" else "unattributed"
+        )
+
+    def _position(self) -> Position:
+        scenario, now = self._job.scenario, self._loop.now()
+        return Position(
+            now=now.astimezone(scenario.terms.zone),
+            virtual_seconds=(now - scenario.start).total_seconds(),
+            real_seconds=realtime.monotonic() - (self.ready_at or 0),
+            share=(now - scenario.start) / (scenario.end - scenario.start),
+            slowed_by=self._host.clock.leap_blocker if self._host else None,
+        )

@@ -1,0 +1,126 @@
+"""A stored run, with all that is needed to score it or play it again."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from scorers.verdict import CREDITED
+from simengine._base.errors import UsageError
+from simengine._base.events import Event, RunEnded
+from simengine._base.timeline import of_type
+from simengine._records.results import RunResult
+from simengine._records.settings import Settings
+from simengine._run.job import make_scenario
+from simengine._store import MANIFEST, SCENARIO_FOLDER
+from simengine._store.reader import find_database, read_events, read_results, refuse_newer
+from worlds.loaders import catalog
+from worlds.scenario.base import Scenario
+
+MAX_MANIFEST_BYTES = 16 * 2**20
+
+
+class Manifest(BaseModel):
+    """The fields that are read back."""
+
+    finished: bool
+    scenario: str
+    cells: tuple[str, ...] = ()
+    scenario_file: str | None = None  # its name in the run's folder
+    scenario_origin: str | None = None
+    external: bool = False
+    metered: bool = True
+    settings: Settings
+    parameters: dict[str, Any] = {}
+    versions: dict[str, str | None] = {}
+    hashes: dict[str, str | None] = {}
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    path: Path
+    manifest: Manifest
+    results: tuple[RunResult, ...]  # none if the run is unfinished
+
+    @cached_property
+    def events(self) -> list[Event]:
+        events = read_events(self.path)
+        was_graded = any(result.outcome in (*CREDITED, "fail") for result in self.results)
+        if was_graded and not of_type(events[-1:], RunEnded):
+            raise UsageError(f"the run {self.path} is damaged: its last events are missing")
+        return events
+
+    @property
+    def external(self) -> bool:
+        """Whether the arm computed in real time, so that only its effects repeat."""
+        has_pace = any(result.pace for result in self.results)
+        arm = str(self.manifest.settings.arm).lower()
+        return self.manifest.external or has_pace or arm.startswith(("hermes", "openclaw", "opencode", "cmd:"))
+
+    @property
+    def metered(self) -> bool:
+        return self.manifest.metered and self.manifest.settings.arm != "unify"
+
+    def scenario(self, target: str | type[Scenario] | None = None) -> type[Scenario]:
+        """`target` stands in for one that is not where it was."""
+        manifest = self.manifest
+        if target is None and manifest.scenario_file:
+            target = str(self.path / SCENARIO_FOLDER / Path(manifest.scenario_file).name)
+        target = target or manifest.scenario_origin or catalog.scenarios().get(manifest.scenario)
+        if not target:
+            raise UsageError(f"the run {self.path} played {manifest.scenario}, which is not here; give --scenario")
+        kinds = {kind.id: kind for kind in catalog.select([target])}
+        if manifest.scenario not in kinds:
+            advice = "a file's id comes from its `name`, or else from the file's own"
+            raise UsageError(f"the run {self.path} played {manifest.scenario}, not {', '.join(kinds)}; {advice}")
+        return kinds[manifest.scenario]
+
+    def instance(self, target: str | type[Scenario] | None = None) -> Scenario:
+        return make_scenario(self.scenario(target), self.settings(), self.manifest.cells, self.metered)
+
+    def settings(self) -> Settings:
+        """With each parameter as it was resolved, in case a later release has another default."""
+        stored = self.manifest.settings
+        return stored.model_copy(update={"set": {**stored.set, **self.manifest.parameters}})
+
+    def arguments(self) -> dict[str, Any]:
+        """For `simengine.run`."""
+        settings = self.manifest.settings
+        if settings.forks:
+            raise UsageError(f"the run {self.path} is a fork, which only replay and fork can repeat")
+        names = {
+            "arm",
+            "model",
+            "base_url",
+            "persona_model",
+            "seed",
+            "weeks",
+            "start",
+            "zone",
+            "pace",
+            "profile",
+            "set",
+        }
+        return settings.model_dump(include=names) | {"mount": settings.mounts}
+
+
+def open_run(run: str | PathLike[str]) -> StoredRun:
+    """It changes nothing in the folder."""
+    folder = find_database(Path(run)).parent
+    results = read_results(folder)
+    try:
+        with (folder / MANIFEST).open("rb") as file:
+            fields = json.loads(file.read(MAX_MANIFEST_BYTES))
+        refuse_newer(folder, fields["format"])
+        manifest = Manifest.model_validate(fields)
+    except OSError as error:
+        raise UsageError(f"cannot read {folder / MANIFEST}: {error.strerror}") from None
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise UsageError(f"the run {folder} is damaged: {MANIFEST} cannot be read") from None
+    if manifest.cells and not {result.scenario for result in results} <= set(manifest.cells):
+        raise UsageError(f"the run {folder} is damaged: {MANIFEST} is not that of its verdicts")
+    return StoredRun(folder, manifest, tuple(result.model_copy(update={"path": folder}) for result in results))

@@ -1,0 +1,97 @@
+"""Where units run. This pool is the machine that the sweep is on."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from multiprocessing.connection import wait
+from typing import Protocol
+
+from simengine._base.progress import Progress
+from simengine._records.results import RunResult
+from simengine._run.runner import run_job
+from simengine._sweep.folder import SweepFolder
+from simengine._sweep.spending import Spent, added
+from simengine._sweep.units import Unit, job_to_run
+from simengine._sweep.warming import warm_up
+from simengine._sweep.worker import Ended, Line, Worker
+
+
+@dataclass
+class Purse:
+    """The sweep's caps, and what it has spent against them."""
+
+    folder: SweepFolder
+    max_tokens: int | None
+    max_cost: float | None
+    spent: Spent
+
+    def charge(self, key: str, spent: Spent) -> None:
+        self.folder.charge(key, spent)
+        self.spent = added([self.spent, spent])
+
+
+class Pool(Protocol):
+    def capacity(self) -> int:
+        """How many units may be under way."""
+
+    def start(self, unit: Unit, controls: Sequence[RunResult]) -> None: ...
+
+    def collect(self, seconds: float) -> Mapping[str, Ended]:
+        """The units that have ended, by key. It waits no longer than `seconds`."""
+
+    def close(self) -> None:
+        """End whatever still runs."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class _UnitAccount:
+    purse: Purse
+    key: str
+
+    def charge(self, spent: Spent) -> None:
+        self.purse.charge(self.key, spent)
+
+    def total(self) -> Spent:
+        return self.purse.spent
+
+
+class LocalPool:
+    def __init__(self, units: Sequence[Unit], jobs: int, purse: Purse, progress: Progress) -> None:
+        self._units, self._jobs, self._purse = {unit.key: unit for unit in units}, jobs, purse
+        self._warn: Callable[[str], None] = progress.warn
+        self._idle: list[Worker] = []
+        self._busy: dict[Worker, str] = {}
+        for needs in sorted(
+            {unit.needs for unit in units}, key=lambda each: each.dates
+        ):  # it looks at what is imported
+            warm_up(needs)
+
+    def capacity(self) -> int:
+        return self._jobs
+
+    def start(self, unit: Unit, controls: Sequence[RunResult]) -> None:
+        worker = self._idle.pop() if self._idle else Worker.forked(self._perform)
+        self._busy[worker] = unit.key
+        worker.start((unit.key, controls), self._purse.max_tokens, self._purse.max_cost)
+
+    def collect(self, seconds: float) -> dict[str, Ended]:
+        ready, ended = wait([worker.connection for worker in self._busy], seconds), {}
+        for worker, key in list(self._busy.items()):
+            if worker.connection in ready and (end := worker.attend(_UnitAccount(self._purse, key), self._warn)):
+                ended[self._busy.pop(worker)] = end
+                self._idle += [worker] if worker.usable else []
+        return ended
+
+    def close(self) -> None:
+        for worker in (*self._idle, *self._busy):
+            worker.close()
+
+    def _perform(self, task: tuple[str, Sequence[RunResult]], line: Line) -> None:
+        key, controls = task
+        unit = self._units[key]
+        job = job_to_run(unit.kind, unit.cells, unit.settings, self._purse.folder.of(key), line)
+        run_job(replace(job, revisions=unit.revisions), line, controls)

@@ -1,0 +1,172 @@
+"""`simengine.timing`: repeats a scenario with one message moved, to find the window in which the arm gets it right."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from itertools import groupby, product
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from arms.arm import Options
+from arms.models.budget import Budget
+from clock.calendars import find_zone, parse_date
+from scorers.observed import Observed
+from scorers.verdict import CREDITED, Outcome
+from simengine._base.errors import UsageError
+from simengine._base.events import Event, Frozen
+from simengine._base.progress import Progress
+from simengine._records.results import RunResult, is_incomplete
+from simengine._records.settings import DEFAULT_START, MAX_WEEKS, nested, validated
+from simengine._store.reader import read_events
+from simengine.api import Target, run
+from worlds.loaders import catalog
+from worlds.scenario.base import Scenario, Terms
+from worlds.scenario.timing import LONGEST_DELAY, Timed, interjected
+
+DEFAULT_DELAYS = (0, 1, 2, 5, 10)
+_CANNOT_START = ("unsupported", "unavailable")
+
+
+class Point(Frozen):
+    """One run. Times are virtual seconds, and None for what never happened."""
+
+    step: int
+    after: str  # the step's name
+    delay: float
+    outcome: Outcome
+    sent: bool
+    sent_to_heard: float | None
+    heard_to_effect: float | None
+    sent_to_effect: float | None
+    run: RunResult
+
+
+class Timing(Frozen):
+    scenario: str
+    summary: str
+    points: tuple[Point, ...]
+
+    @property
+    def exit_status(self) -> int:
+        """3 if a point measured nothing. A failed point is a finding: every window ends somewhere."""
+        return 3 if is_incomplete([point.run for point in self.points]) else 0
+
+
+class _Grid(Options):
+    steps: list[Annotated[int, Field(ge=0)]] | None
+    delays: list[Annotated[float, Field(ge=0, le=LONGEST_DELAY)]]
+    seed: int
+    weeks: int | None = Field(ge=1, le=MAX_WEEKS)
+
+
+def timing(
+    scenario: Target,
+    *,
+    steps: Sequence[int] | None = None,
+    delays: Sequence[float] = DEFAULT_DELAYS,
+    seed: int = 0,
+    weeks: int | None = None,
+    start: str | date = DEFAULT_START,
+    zone: str = "UTC",
+    set: Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Timing:
+    """Run a scenario once for each step (by default, all) and each delay. Other keywords are those of `run`.
+
+    Raises UsageError, before anything runs, if a setting is wrong.
+    """
+    grid = validated(_Grid, {"steps": steps, "delays": delays, "seed": seed, "weeks": weeks})
+    if not grid.delays or grid.steps == []:
+        raise UsageError("give at least one step and one delay")
+    assignments = nested(set or {})
+    if moved := [name for name in ("step", "delay") if name in assignments]:
+        raise UsageError(f"timing moves {moved[0]} itself; choose its values with --{moved[0]}s")
+    if isinstance(scripted := assignments.setdefault("scripted", {}), dict):
+        assignments["scripted"] = {"latency": True, **scripted}
+
+    kind = _timed_scenario(scenario)
+    terms = Terms(grid.seed, parse_date(str(start)), grid.weeks or kind.default_weeks, find_zone(str(zone)))
+    own = {name: value for name, value in assignments.items() if name in kind.parameters_type.model_fields}
+    timed = kind(terms, validated(kind.parameters_type, {**own, "step": max(grid.steps or [0])}))
+    assert isinstance(timed, Timed)
+    chosen_steps = dict.fromkeys(sorted(grid.steps or range(len(timed.interjection.steps))))
+    moments = list(product(chosen_steps, dict.fromkeys(sorted(grid.delays))))
+
+    progress = progress or Progress()
+    settings |= {"seed": seed, "weeks": weeks, "start": start, "zone": zone, "progress": progress}
+    budget = Budget(settings.get("max_tokens"), settings.get("max_cost"))
+    points: list[Point] = []
+    for step, delay in moments:
+        progress.step(f"point {len(points) + 1} of {len(moments)}")
+        result = run(kind, set={**assignments, "step": step, "delay": delay}, budget=budget, **settings).runs[-1]
+        points.append(_measure(timed, step, delay, result))
+        if result.outcome in _CANNOT_START or result.stopped_by:
+            break
+    return Timing(scenario=kind.id, summary=summarise(points), points=tuple(points))
+
+
+def _timed_scenario(target: Target) -> type[Scenario]:
+    names = ", ".join(name for name, kind in catalog.scenarios().items() if issubclass(kind, Timed))
+    try:
+        kind, *others = catalog.select([target])
+    except UsageError:
+        raise UsageError(f"unknown scenario {str(target)[:100]!r}; these can be timed: {names}") from None
+    if others:
+        raise UsageError(f"timing takes one scenario, not all of {target}; these can be timed: {names}")
+    if not issubclass(kind, Timed):
+        raise UsageError(f"{kind.id} has no message to move; these can be timed: {names}")
+    return kind
+
+
+def _measure(scenario: Timed, step: int, delay: float, result: RunResult) -> Point:
+    sent = heard = effect = None
+    if result.outcome not in _CANNOT_START and result.virtual_seconds:
+        observed = Observed(read_events(result.path))
+        if sent := interjected(observed):
+            heard, effect = observed.heard(sent), scenario.effect(observed, sent)
+    return Point(
+        step=step,
+        after=scenario.interjection.steps[step].name,
+        delay=delay,
+        outcome=result.outcome,
+        sent=sent is not None,
+        sent_to_heard=_seconds(sent, heard),
+        heard_to_effect=_seconds(heard, effect),
+        sent_to_effect=_seconds(sent, effect),
+        run=result,
+    )
+
+
+def _seconds(first: Event | None, then: Event | None) -> float | None:
+    return round((then.at - first.at).total_seconds(), 3) if first and then else None
+
+
+def summarise(points: Sequence[Point]) -> str:
+    """The window in one line. Neighbouring steps with the same delays are named together."""
+    if points[0].outcome in _CANNOT_START:
+        return f"Not timed: {points[0].run.reason}"
+    rows = [list(row) for _, row in groupby(points, lambda point: point.step)]
+    windows = []
+    for delays, alike in groupby(rows, _passing_delays):
+        first, *rest = [row[0].after for row in alike]
+        if delays:
+            windows.append(f"{delays} after {first}" + (f" to {rest[-1]}" if rest else ""))
+    outcomes = [point.outcome for point in points]
+    parts = [
+        f"Right at {outcomes.count('pass')} of {len(points)} points" + (": " if windows else "") + "; ".join(windows)
+    ]
+    if degraded := outcomes.count("degraded"):
+        parts.append(f"Degraded at {degraded}")
+    if unmeasured := sum(outcome not in (*CREDITED, "fail") for outcome in outcomes):
+        parts.append(f"Nothing measured at {unmeasured}")
+    return ". ".join(parts) + "."
+
+
+def _passing_delays(row: Sequence[Point]) -> str:
+    spans = []
+    for passed, alike in groupby(row, lambda point: point.outcome == "pass"):
+        first, *rest = [point.delay for point in alike]
+        if passed:
+            spans.append(f"{first:g}-{rest[-1]:g} s" if rest else f"{first:g} s")
+    return " and ".join(spans)

@@ -1,1 +1,0 @@
-"""Users' own adapters: loading them, their clock, and the limits that they are held to."""

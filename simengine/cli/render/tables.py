@@ -1,0 +1,148 @@
+"""A run's result, for a person to read."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from arms.harnesses.command import PREFIX
+from scorers.ledger import Ledger
+from scorers.verdict import Firing
+from simengine._checks.selftest import SelfTest
+from simengine._records.results import RunResult, pace_caveat
+from simengine.cli.render.text import plain
+from worlds.tracks.readiness.suite import SUITE, TRACK, Composite
+
+_COLOURS = {"pass": "green", "correct": "green", "degraded": "yellow", "held": "yellow", "fail": "red", "wrong": "red"}
+_SHOWN_DELIVERIES = 3
+_EVIDENCE = {
+    "scripted": "scripted evidence: it tests the harness, not a model's judgement",
+    "none": "no model",
+}
+
+
+def print_result(result: RunResult) -> None:
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+
+    def line(*parts: str | tuple[str, str]) -> None:
+        styled = [(part, "") if isinstance(part, str) else part for part in parts]
+        console.print(Text.assemble(*((plain(text), style) for text, style in styled)), soft_wrap=True)
+
+    model = f", {result.model}" if result.model else ""
+    line((result.scenario, "bold"), f" on {result.arm}{model}, seed {result.seed}")
+    if result.firings:
+        console.print(_slots(result.firings))
+    for check in result.checks[len(result.firings) :]:
+        if not check.ok:
+            line(("failed", "red"), f" {check.name}: expected {check.expected}; got {check.actual}")
+    line((result.outcome.upper(), f"bold {_COLOURS.get(result.outcome, 'magenta')}"), f"  {result.reason}")
+    if caveat := pace_caveat(result):
+        line(caveat)
+    if result.outcome == "fail" and result.arm.startswith(PREFIX) and _has_output(result.path / "arm.log"):
+        line("Output that was not taken as a message is in the run's arm.log.")
+    if (points := result.points) and points.complaints:
+        after = f"{points.complaints} complaint{'s' if points.complaints > 1 else ''}"
+        line(f"Points: {points.assisted} of {points.possible} after {after}; {points.unassisted} without that help")
+    for name, value in result.metrics.items():
+        if name != TRACK:  # every probe has it, and it is shown once
+            line(f"{name}: {json.dumps(value, ensure_ascii=False)}")
+    if result.virtual_seconds:
+        line(_speed(result))
+    if result.virtual_seconds or result.cost_by_phase:
+        line(_tokens(result))
+    if result.evidence == "live" and result.ledger and result.ledger.calls:
+        line(_spending(result, result.ledger))
+    line(f"Run: {result.path}")
+    if result.scenario == SUITE.probes[-1].id:
+        line((_readiness(result), "bold"))
+
+
+def _has_output(log: Path) -> bool:
+    return log.is_file() and log.stat().st_size > 0
+
+
+def _readiness(result: RunResult) -> str:
+    if not (figures := result.metrics.get(TRACK)):
+        return f"Readiness: no score, since not all {len(SUITE.probes)} probes were measured"
+    whole = Composite.model_validate(figures)
+    phases = ", ".join(f"{phase} {tally.points:g} of {tally.possible}" for phase, tally in whole.phases.items())
+    evidence = _EVIDENCE.get(result.evidence, f"{result.evidence} evidence")
+    return f"Readiness: {whole.score:.1f} of 100 ({phases}; suite {whole.suite}; {evidence})"
+
+
+def _slots(firings: tuple[Firing, ...]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column("Due", no_wrap=True)
+    with_names = any(firing.automation for firing in firings)
+    if with_names:
+        table.add_column("Automation", no_wrap=True)
+    table.add_column("Delivered", no_wrap=True)
+    table.add_column("Grade", no_wrap=True)
+    table.add_column("Tokens", justify="right", no_wrap=True)
+    with_reasons = any(firing.reason for firing in firings)
+    if with_reasons:
+        table.add_column("Reason", overflow="fold")
+    for firing in firings:
+        times = [_delivered(moment, firing.due) for moment in firing.delivered[:_SHOWN_DELIVERIES]]
+        if (more := len(firing.delivered) - _SHOWN_DELIVERIES) > 0:
+            times.append(f"+{more} more")
+        name = [Text(plain(firing.automation or ""))] if with_names else []
+        cells: list[str | Text] = [f"{firing.due:%a %Y-%m-%d %H:%M %Z}", *name, "\n".join(times) or "-"]
+        reason = [Text(plain(firing.reason))] if with_reasons else []
+        table.add_row(*cells, Text(firing.grade, _COLOURS[firing.grade]), _count(firing.tokens), *reason)
+    return table
+
+
+def _delivered(moment: datetime, due: datetime) -> str:
+    return f"{moment:%H:%M:%S}" if moment.date() == due.date() else f"{moment:%m-%d %H:%M}"
+
+
+def _count(tokens: int | None) -> str:
+    return "unknown" if tokens is None else f"{tokens:,}"
+
+
+def _dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.6f}" if 0 < cost < 0.001 else f"${cost:,.4f}"
+
+
+def _spending(result: RunResult, ledger: Ledger) -> str:
+    phases = ", ".join(f"{phase} {_dollars(cost)}" for phase, cost in result.cost_by_phase.items())
+    by_phase = f" ({phases})" if any(result.cost_by_phase.values()) else ""
+    return (
+        f"Cost: {_dollars(result.cost)}{by_phase}. Calls: {ledger.calls:,}, {ledger.failed_calls:,} failed; "
+        f"prompt tokens {_count(ledger.prompt_tokens)} (cached {_count(ledger.cached_tokens)}), "
+        f"completion tokens {_count(ledger.completion_tokens)}"
+    )
+
+
+def _speed(result: RunResult) -> str:
+    playing = max(result.real_seconds - result.boot_seconds, 1e-3)
+    days, speed = result.virtual_seconds / 86400, result.virtual_seconds / playing
+    return f"{days:.1f} days in {playing:.2f} s ({speed:,.0f}x real speed), after {result.boot_seconds:.1f} s to start"
+
+
+def _tokens(result: RunResult) -> str:
+    evidence = _EVIDENCE.get(result.evidence, f"{result.evidence} evidence")
+    if result.evidence == "none":
+        return f"Tokens: none ({evidence})"
+    counts = result.tokens.model_dump()
+    shown = [
+        phase for phase, count in counts.items() if count or phase == "firing" or (count is None and phase != "idle")
+    ]
+    listed = ", ".join(f"{phase} {_count(counts[phase])}" for phase in shown)
+    return f"{'Estimated tokens' if result.tokens_estimated else 'Tokens'}: {listed} ({evidence})"
+
+
+def print_selftest(report: SelfTest) -> None:
+    for name, why in report.exempt.items():
+        print(f"exempt   {name}: {why}")
+    for each in report.problems:
+        print(plain(f"PROBLEM  {each.scenario}, scripted:{each.plan}, seed {each.seed}: {each.problem}"))
+    tally = f"{report.scenarios} scenarios, {report.seeds} seeds, {report.results} results"
+    print(f"{'PASS' if report.ok else 'FAIL'}  {tally}, {len(report.problems)} problems")
