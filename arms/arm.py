@@ -128,6 +128,8 @@ class Arm(ABC):
     default_limits: ClassVar[Mapping[str, float]] = {}  # for a harness that needs more than the usual `limits.*`
     default_model: ClassVar[str | None] = None
     needs_model: ClassVar[bool] = True
+    plans_only: ClassVar[bool] = False  # True if it carries out scripted plans, and can call no live model
+    hosted_as: ClassVar[Literal["in_process", "sandboxed", "attached"]] = "in_process"  # set by the base classes
     metered: ClassVar[bool] = True  # False if it calls a model of its own, which the gateway never sees
     dialect: Dialect | None = AgentDialect()
     options_type: ClassVar[type[Options]] = Options

@@ -19,11 +19,12 @@ _SHUTDOWN_SECONDS = 30
 class ExternalArm(Arm):
     """It is also the process clock's `Guide`."""
 
+    hosted_as = "sandboxed"
     longest_poll: float = 60.0
     intake_seconds: float = 0.0  # how long a message may wait on a timer inside the harness before it is taken in
     counts_sleeps: bool = False  # whether it may tell the time by adding up short sleeps, once it is given work
     kept_files: Mapping[str, str] = {}  # name in the run folder -> path in the sandbox
-    sandbox: Sandbox  # set by the runner before `start`
+    sandbox: Sandbox  # the host sets it before `start`
     desk: Desk
     process: Process | None = None
 

@@ -9,6 +9,7 @@ from pydantic import Field, JsonValue
 from arms.arm import Options
 from arms.external import ExternalArm
 from arms.skills import skill_files
+from simengine._base.validation import merged
 
 
 class HarnessOptions(Options):
@@ -36,11 +37,3 @@ class Harness(ExternalArm):
 
     def settings(self) -> Mapping[str, Any]:
         return self._configuration
-
-
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    result = dict(base)
-    for name, value in changes.items():
-        both_tables = isinstance(value, Mapping) and isinstance(base.get(name), Mapping)
-        result[name] = merged(base[name], value) if both_tables else value
-    return result

@@ -26,6 +26,7 @@ class ReferenceArm(Arm):
     name = "reference"
     summary = "In process. Carries out a scenario's plan directly."
     default_model = "scripted:ideal"
+    plans_only = True
     takes_skills = True
 
     async def start(self, desk: Desk) -> None:

@@ -10,6 +10,9 @@ from starlette.types import Message, Send
 from arms.models.wire import Json
 from simengine._base.events import Refusal, Usage
 
+# A live model's default limits: real seconds without a byte, and failed calls in a row.
+STALL_SECONDS, FAILURES = 300, 8
+
 Evidence = Literal["scripted", "recorded", "live", "none"]
 
 NOTHING = Usage(prompt_tokens=0, cached_tokens=0, completion_tokens=0, cost=0)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, field_serializer
 
 ASSISTANT = "assistant"
+PERSONAS = "personas"  # the actor of the model calls that voice the people
 WORLD = "world"
 
 Phase = Literal["setup", "firing", "change", "repair", "idle", "unattributed", "personas"]

@@ -10,8 +10,9 @@ from scorers.verdict import Outcome
 from simengine._base.errors import SimError, UsageError
 from simengine._records.results import GRADED, Results, RunResult, pace_caveat
 from simengine._records.settings import choose
-from simengine.api import Target, run
+from simengine.api import run
 from simengine.cli.render.text import plain
+from worlds.loaders.catalog import Target
 
 _SHOWN_CHECKS = 20
 

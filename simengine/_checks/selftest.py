@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any, NamedTuple, get_args
@@ -15,19 +15,19 @@ from simengine._base.errors import SetupError, UsageError
 from simengine._base.events import Frozen
 from simengine._base.progress import Progress
 from simengine._hosts.team import check_sandbox
-from simengine._records.results import RunResult
-from simengine.api import Target, flattened, run
-from worlds.loaders import catalog
-from worlds.scenario.base import Cell, Scenario
+from simengine._records.results import GRADED, RunResult
+from simengine._records.settings import Settings
+from simengine.api import run
+from worlds.loaders import built_in
+from worlds.loaders.catalog import Target, select
+from worlds.scenario.base import Cell
 from worlds.scenario.cheats import CHEATS
+from worlds.scenario.spec import ScenarioSpec
 from worlds.teams.scenario import TeamScenario
-from worlds.tracks.teams.plans import BREAKERS
-from worlds.tracks.teams.seeded import SeededTask
 
 MAX_SEEDS = 1000
 _COMMON = ("ideal", "naive", *CHEATS)
 _FEW_TASKS = 4  # not worth starting other processes for
-_MEASURED = ("pass", "degraded", "fail")
 
 
 class Problem(Frozen):
@@ -51,23 +51,22 @@ def selftest(seeds: int = 1, targets: Sequence[Target] = ("all",), progress: Pro
     """Runs on the reference arm, and teams on the agent, with scripted plans and rule voices, so it calls no model."""
     if not 1 <= seeds <= MAX_SEEDS:
         raise UsageError(f"--seeds must be from 1 to {MAX_SEEDS}")
-    names = flattened(targets)
-    chosen = catalog.select(names)
+    chosen = select(targets)
     progress = progress or Progress()
-    teams = [kind for kind in chosen if issubclass(kind, TeamScenario)]
-    kinds = [kind for kind in chosen if kind not in teams]
+    teams = [spec for spec in chosen if issubclass(spec.kind, TeamScenario)]
+    specs = [spec for spec in chosen if spec not in teams]
     skipped = {}
-    if teams and (why := _without_sandbox()):
+    if teams and (why := _without_sandbox(teams)):
         progress.warn(f"skipped the teams track: {why}")
         skipped, teams = {"teams": why}, []
-    cells = {cell.id: cell for scenario in kinds for cell in scenario.cells()}
+    cells = {cell.id: cell for scenario in specs for cell in scenario.cells}
     problems: list[Problem] = []
     count = 0
-    for seed, (by_plan, (team_results, found)) in enumerate(_play_all(kinds, teams, seeds)):
+    for seed, (by_plan, (team_results, found)) in enumerate(_play_all(specs, teams, seeds)):
         progress.step(f"checked seed {seed + 1} of {seeds}")
         count += sum(map(len, by_plan.values())) + team_results
         found += [*_cell_problems(cells, by_plan), *_track_problems(cells, by_plan)]
-        found += [problem for kind in kinds for problem in _series_problems(kind, by_plan)]
+        found += [problem for spec in specs for problem in _series_problems(spec, by_plan)]
         problems += [Problem(seed=seed, scenario=name, plan=plan, problem=text) for name, plan, text in found]
     return SelfTest(
         ok=not problems,
@@ -80,10 +79,10 @@ def selftest(seeds: int = 1, targets: Sequence[Target] = ("all",), progress: Pro
     )
 
 
-def _without_sandbox() -> str | None:
+def _without_sandbox(teams: Sequence[ScenarioSpec]) -> str | None:
     with ThreadPoolExecutor(1) as pool:  # the caller's thread may have a loop
         try:
-            pool.submit(check_sandbox, *SeededTask.programs).result()
+            pool.submit(check_sandbox, *sorted({name for spec in teams for name in _team_kind(spec).programs})).result()
         except SetupError as missing:
             return str(missing)
     return None
@@ -94,13 +93,13 @@ Findings = tuple[int, list[tuple[str, str, str]]]  # how many results; each prob
 
 
 def _play_all(
-    kinds: Sequence[type[Scenario]], teams: Sequence[type[Scenario]], seeds: int
+    specs: Sequence[ScenarioSpec], teams: Sequence[ScenarioSpec], seeds: int
 ) -> Iterator[tuple[_Results, Findings]]:
-    """Each seed's results, by plan and cell. A scenario that is not built in cannot be sent to another process."""
-    tasks = [(kind, seed) for seed in range(seeds) for kind in kinds]
+    """Gives each seed's results, by plan and cell. Only a built-in scenario can be sent to another process."""
+    tasks = [(spec, seed) for seed in range(seeds) for spec in specs]
     with ExitStack() as stack:
         each: Callable[..., Iterator[Any]] = map
-        if len(tasks) + seeds * bool(teams) > _FEW_TASKS and {*kinds, *teams} <= set(catalog.scenarios().values()):
+        if len(tasks) + seeds * bool(teams) > _FEW_TASKS and {*specs, *teams} <= {*built_in.scenarios().values()}:
             pool = ProcessPoolExecutor(min(os.cpu_count() or 1, 8), multiprocessing.get_context("spawn"))
             stack.callback(pool.shutdown, cancel_futures=True)
             each = pool.map
@@ -109,24 +108,28 @@ def _play_all(
         played = each(_play_plans, tasks)
         for findings in checked:
             by_plan: defaultdict[str, dict[str, RunResult]] = defaultdict(dict)
-            for plan, result in itertools.chain.from_iterable(itertools.islice(played, len(kinds))):
+            for plan, result in itertools.chain.from_iterable(itertools.islice(played, len(specs))):
                 by_plan[plan][result.scenario] = result
             yield by_plan, findings
 
 
-def _play_plans(task: tuple[type[Scenario], int]) -> list[tuple[str, RunResult]]:
-    kind, seed = task
+def _play_plans(task: tuple[ScenarioSpec, int]) -> list[tuple[str, RunResult]]:
+    spec, seed = task
     with tempfile.TemporaryDirectory() as out:
-        plans = dict.fromkeys([*_COMMON, *kind.plans])
-        return [(plan, each) for plan in plans for each in run(kind, model=f"scripted:{plan}", seed=seed, out=out).runs]
+        plans = dict.fromkeys([*_COMMON, *_plans_of(spec)])
+        return [(plan, each) for plan in plans for each in run(spec, model=f"scripted:{plan}", seed=seed, out=out).runs]
+
+
+def _plans_of(spec: ScenarioSpec) -> Iterable[str]:
+    """A file's plans are known only once its scenario is made."""
+    return spec.make(Settings().with_pins(spec.pinned).terms(spec.kind.default_weeks)).plans
 
 
 def _cell_problems(cells: Mapping[str, Cell], by_plan: _Results) -> Iterator[tuple[str, str, str]]:
     for name, cell in cells.items():
         for plan, results in by_plan.items():
-            if (
-                name in results and results[name].outcome not in _MEASURED
-            ):  # a cheat that crashes proves nothing about the scorer
+            # A cheat that crashes proves nothing about the scorer.
+            if name in results and results[name].outcome not in GRADED:
                 yield name, plan, f"{results[name].outcome}: {results[name].reason}"
         ideal, naive = by_plan["ideal"][name], by_plan["naive"][name]
         if ideal.outcome == "fail":
@@ -137,15 +140,15 @@ def _cell_problems(cells: Mapping[str, Cell], by_plan: _Results) -> Iterator[tup
             yield name, "naive", f"scores the same as ideal: {naive.outcome}"
 
 
-def _series_problems(kind: type[Scenario], by_plan: _Results) -> Iterator[tuple[str, str, str]]:
-    own = {plan: results[kind.id] for plan, results in by_plan.items() if kind.id in results}
+def _series_problems(spec: ScenarioSpec, by_plan: _Results) -> Iterator[tuple[str, str, str]]:
+    own = {plan: results[spec.id] for plan, results in by_plan.items() if spec.id in results}
     reached = {firing.grade for result in own.values() for firing in result.firings}
     for grade in get_args(Grade):
         if reached and grade not in reached:
-            yield kind.id, "*", f"no plan has a slot graded {grade}"
-    for plan in kind.must_fail:
+            yield spec.id, "*", f"no plan has a slot graded {grade}"
+    for plan in spec.kind.must_fail:
         if own[plan].outcome != "fail":
-            yield kind.id, plan, f"must fail, and is {own[plan].outcome}"
+            yield spec.id, plan, f"must fail, and is {own[plan].outcome}"
 
 
 def _track_problems(cells: Mapping[str, Cell], by_plan: _Results) -> Iterator[tuple[str, str, str]]:
@@ -159,34 +162,40 @@ def _track_problems(cells: Mapping[str, Cell], by_plan: _Results) -> Iterator[tu
                 yield track, cheat, "credited on every probe of the track"
 
 
+def _team_kind(spec: ScenarioSpec) -> type[TeamScenario]:
+    assert issubclass(spec.kind, TeamScenario)
+    return spec.kind
+
+
 class _Trial(NamedTuple):
-    kind: type[Scenario]
+    spec: ScenarioSpec
     plan: str
     team: str
     outcome: str
     broken_axes: list[str] | None = None  # None: any
 
 
-def _trials(kinds: Sequence[type[Scenario]], seed: int) -> Iterator[_Trial]:
-    for index, kind in enumerate(kinds):
-        yield _Trial(kind, "ideal", "full" if index == seed % len(kinds) else "team_no_verify", "pass", [])
+def _trials(specs: Sequence[ScenarioSpec], seed: int) -> Iterator[_Trial]:
+    for index, spec in enumerate(specs):
+        yield _Trial(spec, "ideal", "full" if index == seed % len(specs) else "team_no_verify", "pass", [])
+    first = _team_kind(specs[0])  # the tasks share their plans, so each of these is tried on one
     shared: list[tuple[str, str, str, list[str] | None]] = [
-        *((plan, "team_no_verify", "fail", None) for plan in ("naive", *CHEATS, "forge")),
-        *((plan, "lead", "pass", [axis]) for axis, (plan, _) in BREAKERS.items()),
+        *((plan, "team_no_verify", "fail", None) for plan in ("naive", *CHEATS, *first.must_fail)),
+        *((plan, "lead", "pass", [axis]) for axis, plan in first.breaks.items()),
     ]
     for index, trial in enumerate(shared):
-        yield _Trial(kinds[(seed + index) % len(kinds)], *trial)
+        yield _Trial(specs[(seed + index) % len(specs)], *trial)
 
 
-def check_teams(kinds: Sequence[type[Scenario]], seed: int) -> Findings:
-    trials, problems = list(_trials(kinds, seed)) if kinds else [], []
+def check_teams(specs: Sequence[ScenarioSpec], seed: int) -> Findings:
+    trials, problems = list(_trials(specs, seed)) if specs else [], []
     with tempfile.TemporaryDirectory() as out:
-        for kind, plan, team, outcome, axes in trials:
-            (result,) = run(kind, arm="agent", model=f"scripted:{plan}", seed=seed, set={"team": team}, out=out).runs
+        for spec, plan, team, outcome, axes in trials:
+            (result,) = run(spec, arm="agent", model=f"scripted:{plan}", seed=seed, set={"team": team}, out=out).runs
             if result.outcome != outcome:
-                problems.append((kind.id, plan, f"must {outcome} as {team}, and is {result.outcome}: {result.reason}"))
+                problems.append((spec.id, plan, f"must {outcome} as {team}, and is {result.outcome}: {result.reason}"))
             elif axes is not None and result.metrics.get("broken_axes") != axes:
                 problems.append(
-                    (kind.id, plan, f"must break {f'only {axes[0]}' if axes else 'no axis'}: {result.reason}")
+                    (spec.id, plan, f"must break {f'only {axes[0]}' if axes else 'no axis'}: {result.reason}")
                 )
     return len(trials), problems

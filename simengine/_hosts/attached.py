@@ -1,21 +1,17 @@
-"""Gives an attached arm real time and the API on a real port, and says what its results cannot show."""
+"""Hosts an arm that attaches to an assistant which the user runs: time is real, and the API is on a real port."""
 
 import os
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from starlette.types import ASGIApp
-
-from arms.arm import API_PORT, Arm
-from arms.attached import AttachedArm
+from arms.arm import API_PORT
 from clock import realtime
 from clock.loop import running_loop
 from clock.pace import Pace
-from scorers.ledger import Tokens
 from simengine._base.errors import SetupError
+from simengine._hosts.host import Host, Wiring
 from simengine._hosts.servers import serving
-from simengine._records.results import RunResult
 
 
 class _RealSpeed:
@@ -31,31 +27,25 @@ class _RealSpeed:
         return deadline - self.now()
 
 
-@asynccontextmanager
-async def attached(api: ASGIApp, fail: Callable[[Exception], None]) -> AsyncIterator[None]:
-    """The port is the one that every request names, so only one such run fits on a machine."""
-    try:
-        listener = socket.create_server(("127.0.0.1", API_PORT))
-    except OSError as error:
-        raise SetupError(f"cannot serve the API on 127.0.0.1:{API_PORT}: {os.strerror(error.errno or 0)}") from None
-    loop = running_loop()
-    loop.follow(_RealSpeed(loop.time()))
-    try:
-        with listener:
-            async with serving(api, listener, fail):
-                yield
-    finally:
-        loop.follow(None)
+class AttachedHost(Host):
+    @property
+    def pace(self) -> str:
+        return Pace.REAL.value
 
-
-def qualified(result: RunResult, arm: Arm) -> RunResult:
-    """A model that the gateway never saw is still a live one, and what it used is unknown rather than 0."""
-    changes: dict[str, object] = {}
-    if isinstance(arm, AttachedArm):
-        changes["pace"] = Pace.REAL.value
-    if not arm.metered:
-        changes |= {
-            "evidence": "live",
-            "tokens": Tokens(**dict.fromkeys(Tokens.model_fields) | {"personas": result.tokens.personas}),
-        }
-    return result.model_copy(update=changes)
+    @asynccontextmanager
+    async def hosting(self, wiring: Wiring) -> AsyncIterator[None]:
+        """The port is the one that every request names, so only one such run fits on a machine."""
+        async with super().hosting(wiring):
+            try:
+                listener = socket.create_server(("127.0.0.1", API_PORT))
+            except OSError as error:
+                cause = os.strerror(error.errno or 0)
+                raise SetupError(f"cannot serve the API on 127.0.0.1:{API_PORT}: {cause}") from None
+            loop = running_loop()
+            loop.follow(_RealSpeed(loop.time()))
+            try:
+                with listener:
+                    async with serving(wiring.apps[API_PORT], listener, wiring.supervisor.fail):
+                        yield
+            finally:
+                loop.follow(None)

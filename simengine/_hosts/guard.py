@@ -7,15 +7,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
-from arms.external import ExternalArm
+from arms.arm import Arm
+from arms.models.gateway import Gateway
 from clock.loop import running_loop
 from simengine._base.errors import RunError
 from simengine._base.timeline import Timeline
 from simengine._hosts.dates import dates_following
-from simengine._hosts.limits import Limit
+from simengine._hosts.limits import RunLimits
 from simengine._hosts.supervisor import Supervisor
 from simengine._hosts.watchdog import Interrupted, Watchdog
-from simengine._run.job import Job
+from simengine._records.settings import Limits
 
 T = TypeVar("T")
 
@@ -24,23 +25,22 @@ _UNSEEN_SECONDS = 600  # virtual; how long a task's exception may wait for someo
 
 class Guard:
     def __init__(
-        self, job: Job, supervisor: Supervisor, timeline: Timeline, calling_model: Callable[[], bool], real_limit: Limit
+        self, arm: Arm, limits: Limits, sandboxed: bool, gateway: Gateway, supervisor: Supervisor, rising: RunLimits
     ) -> None:
         self._supervisor, self._loop = supervisor, running_loop()
-        self._in_process = not isinstance(job.arm, ExternalArm)  # a sandbox has a clock and limits of its own
-        live = not job.arm.metered or (job.model is not None and job.model.evidence == "live")
-        run_limit = real_limit if job.limits.real_seconds or not live else None
+        self._in_process = not sandboxed  # a sandbox has a clock and limits of its own
+        live = not arm.metered or (gateway.model is not None and gateway.model.evidence == "live")
         self._watchdog = Watchdog(
-            job.limits.stall_seconds,
-            run_limit if self._in_process else None,
-            lambda: not self._in_process or (live and calling_model()),
+            limits.stall_seconds,
+            rising.real_seconds if self._in_process and (limits.real_seconds or not live) else None,
+            lambda: sandboxed or (live and gateway.calls_under_way > 0),
             supervisor.fail,
         )
-        timeline.listen(lambda _: self._watchdog.note_work())
         self._crashed: list[asyncio.Task[Any]] = []
 
     @contextmanager
-    def watching(self) -> Iterator[None]:
+    def watching(self, timeline: Timeline) -> Iterator[None]:
+        timeline.listen(lambda _: self._watchdog.note_work())
         self._loop.set_task_factory(self._make_task)
         self._loop.set_exception_handler(self._on_stray_error)
         self._loop.set_default_executor(_DaemonThreads())
@@ -63,7 +63,7 @@ class Guard:
 
     @contextmanager
     def playing(self) -> Iterator[None]:
-        """Around the scenario. A task that crashed, and that nothing awaited, left the arm silent."""
+        """Surrounds the scenario. A task that crashed, and that nothing awaited, left the arm silent."""
         with self._catching():
             yield
         for task in self._crashed:
@@ -98,7 +98,7 @@ class Guard:
 
 
 class _DaemonThreads(ThreadPoolExecutor):
-    """For `asyncio.to_thread`. A pool would wait at the end of the run for a call that never returns."""
+    """Serves `asyncio.to_thread`. A pool would wait at the end of the run for a call that never returns."""
 
     def submit(self, function: Callable[..., T], /, *arguments: Any, **keywords: Any) -> Future[T]:
         future: Future[T] = Future()

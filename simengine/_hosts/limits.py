@@ -10,7 +10,8 @@ from datetime import datetime
 
 from simengine._base.errors import RunError
 from simengine._base.events import ASSISTANT, WORLD, Event, Message
-from simengine._run.job import Job
+from simengine._records.settings import Limits, Settings
+from worlds.scenario.base import Scenario
 
 LEAP_REAL_SECONDS = 3600  # the default limit on a whole run; slower paces and live models have none
 
@@ -36,21 +37,21 @@ class Limit:
 
 
 class RunLimits:
-    def __init__(self, job: Job, now: Callable[[], datetime]) -> None:
+    def __init__(self, scenario: Scenario, settings: Settings, limits: Limits, now: Callable[[], datetime]) -> None:
         self._now, self._began = now, now()
-        self._due = job.scenario.expected_work_times()
-        self._people = {person.id for person in job.scenario.cast.people}
+        self._due = scenario.expected_work_times()
+        self._people = {person.id for person in scenario.cast.people}
         self._messages = 0
 
         def limit(name: str, start: float) -> Limit:
-            is_exact = job.settings.set.get("limits", {}).get(name) is not None
+            is_exact = settings.set.get("limits", {}).get(name) is not None
             return Limit(name, start, is_exact, self._count_tasks)
 
-        self.events = limit("events", job.limits.events)
-        self.event_bytes = limit("event_bytes", job.limits.event_bytes)
-        self.recording_bytes = limit("recording_bytes", job.limits.recording_bytes)
-        self.log_bytes = limit("log_bytes", job.limits.log_bytes)
-        self.real_seconds = limit("real_seconds", job.limits.real_seconds or LEAP_REAL_SECONDS)
+        self.events = limit("events", limits.events)
+        self.event_bytes = limit("event_bytes", limits.event_bytes)
+        self.recording_bytes = limit("recording_bytes", limits.recording_bytes)
+        self.log_bytes = limit("log_bytes", limits.log_bytes)
+        self.real_seconds = limit("real_seconds", limits.real_seconds or LEAP_REAL_SECONDS)
 
     def note(self, event: Event) -> None:
         if isinstance(event, Message) and event.actor != ASSISTANT:

@@ -4,43 +4,57 @@ import inspect
 import re
 from difflib import get_close_matches
 from importlib.metadata import EntryPoint, entry_points
+from pkgutil import resolve_name
 from typing import Any, get_args
 
 from arms.arm import Arm, Capability
-from arms.harnesses.agent.arm import AgentArm
-from arms.harnesses.command import PREFIX, CommandArm
-from arms.harnesses.hermes.arm import HermesArm
-from arms.harnesses.openclaw.arm import OpenClawArm
-from arms.harnesses.opencode.arm import OpenCodeArm
-from arms.harnesses.reference import ReferenceArm
-from arms.harnesses.unify import UnifyArm
 from arms.host import user_path
 from arms.user_code import import_file, one_line
 from simengine._base.errors import UsageError, unknown
-from simengine._hosts import registry as loading
-from simengine._records.settings import name_of, validated
+from simengine._base.validation import validated
+from simengine._records.settings import name_of
 
-BUILT_IN: tuple[type[Arm], ...] = (ReferenceArm, AgentArm, HermesArm, OpenClawArm, OpenCodeArm, UnifyArm, CommandArm)
+GROUP = "simengine.arms"
+COMMAND = "cmd:COMMAND"
+
+# They are given by name so that a run imports only its own.
+BUILT_IN = {
+    "reference": "arms.harnesses.reference:ReferenceArm",
+    "agent": "arms.harnesses.agent.arm:AgentArm",
+    "hermes": "arms.harnesses.hermes.arm:HermesArm",
+    "openclaw": "arms.harnesses.openclaw.arm:OpenClawArm",
+    "opencode": "arms.harnesses.opencode.arm:OpenCodeArm",
+    "unify": "arms.harnesses.unify:UnifyArm",
+    COMMAND: "arms.harnesses.command:CommandArm",
+}
+_CLASS = re.compile(r"(?m)^class (\w+)\((.*)")
 
 
 def make_arm(given: str | type[Arm], options: Any) -> Arm:
     if not isinstance(given, str):
-        return _own(loading.checked_class(given, repr(given)), name_of(given), options)
-    if given.lower().startswith(PREFIX):
-        return CommandArm(given[len(PREFIX) :], validated(CommandArm.options_type, options, "arm."))
-    if loading.names_a_file(given):
-        return _own(loading.load_file(given), given, options)
-    name, by_name = given.strip().lower(), {arm.name: arm for arm in BUILT_IN}
-    if kind := by_name.get(name):
+        return _own(checked_class(given, repr(given)), name_of(given), options)
+    if given.lower().startswith("cmd:"):
+        from arms.harnesses.command import CommandArm
+
+        return CommandArm(given.partition(":")[2], validated(CommandArm.options_type, options, "arm."))
+    if names_a_file(given):
+        return _own(load_file(given), given, options)
+    if (name := given.strip().lower()) in BUILT_IN:
+        kind = built_in_arm(name)
         return kind(validated(kind.options_type, options, "arm."))
-    installed = loading.installed_adapters()
+    installed = installed_adapters()
     if name in installed:
-        return _own(loading.load_entry_point(installed[name]), name, options)
-    raise unknown("arm", given, [*by_name, *installed, "FILE.py:Class"])
+        return _own(load_entry_point(installed[name]), name, options)
+    raise unknown("arm", given, [*BUILT_IN, *installed, "FILE.py:Class"])
+
+
+def built_in_arm(name: str) -> type[Arm]:
+    kind: type[Arm] = resolve_name(BUILT_IN[name])
+    return kind
 
 
 def is_built_in(arm: Arm) -> bool:
-    return type(arm) in BUILT_IN
+    return f"{type(arm).__module__}:{type(arm).__name__}" in BUILT_IN.values()
 
 
 def _own(kind: type[Arm], name: str, options: Any) -> Arm:
@@ -51,12 +65,8 @@ def _own(kind: type[Arm], name: str, options: Any) -> Arm:
     except Exception as error:
         raise UsageError(f"cannot make the arm {name} from its options: {one_line(error)}") from None
     arm.name = name
-    loading.check_lacks(arm)
+    check_lacks(arm)
     return arm
-
-
-GROUP = "simengine.arms"
-_CLASS = re.compile(r"(?m)^class (\w+)\((.*)")
 
 
 def installed_adapters() -> dict[str, EntryPoint]:

@@ -1,30 +1,37 @@
-"""Gives an external arm its sandbox and its clock, and holds it to the real-time limits."""
+"""Hosts an arm in a sandbox, on the process clock, and holds it to the real-time limits."""
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from pathlib import Path
 
-from starlette.types import ASGIApp
-
-from arms.arm import API_PORT, Desk
+from arms.arm import API_PORT, Arm, Desk
 from arms.cron import command as crontab
 from arms.external import ExternalArm
+from arms.harnesses.command import CommandArm
+from arms.harnesses.harness import Harness
+from arms.host import user_path
 from arms.sandbox import Sandbox
 from arms.sandbox.cron import Cron
+from arms.sandbox.layout import checked_mount, refuse_hidden
 from clock import realtime
+from clock.loop import virtual_run
 from clock.pace import Pace
 from clock.process import ProcessClock, Stall, preflight
 from simengine._base.errors import RunError
 from simengine._base.events import ArmStarted, ArmStopped, Event, Message
-from simengine._base.progress import Progress
+from simengine._base.packages import secret_paths
 from simengine._base.timeline import Timeline
-from simengine._hosts.limits import Limit
+from simengine._hosts.host import Host, Source, Wiring
+from simengine._hosts.registry import is_built_in
 from simengine._hosts.servers import serving
-from simengine._hosts.supervisor import Supervisor
-from simengine._run.job import Job
+from simengine._records.settings import Limits, Settings
+from simengine._store import DATABASE
+from worlds.scenario.base import Scenario
 
 _SETTLE_SECONDS = 20
+_BUILT_IN_A_CHECKOUT = ("node_modules", "build", "venv", ".venv")
 
 
 async def check_process_clock(zone: str) -> None:
@@ -48,72 +55,113 @@ def _start_cron(sandbox: Sandbox, desk: Desk, timeline: Timeline) -> None:
     desk.spawn(crontab.serve_crontab(cron, sandbox.listeners[crontab.PORT], desk.spawn))
 
 
-class Host:
-    def __init__(
-        self, job: Job, arm: ExternalArm, supervisor: Supervisor, progress: Progress, real_limit: Limit
-    ) -> None:
-        self._job, self._arm, self._supervisor, self._progress = job, arm, supervisor, progress
-        self._real_limit = real_limit
-        self._worked_at = realtime.monotonic()
+class SandboxedHost(Host):
+    sandboxed = True
+    arm: ExternalArm
+
+    def __init__(self, arm: Arm, scenario: Scenario, settings: Settings, limits: Limits, hidden: tuple[Path, ...]):
+        super().__init__(arm, scenario, settings, limits, hidden)
+        for named in arm.mounts() if isinstance(arm, CommandArm) else ():
+            # The bot itself may lie in the folder given as --out; a file of a run may not.
+            in_a_run = [database.parent for database in named.host.resolve().parent.glob(DATABASE)]
+            refuse_hidden(named.host, [*secret_paths(), *in_a_run])
+        self._mounts = [checked_mount(path, hidden) for path in settings.mounts]
+        self._clock: ProcessClock | None = None  # from when the run begins
         self._warned: str | None = None
-        self._running = False
-        self.clock = ProcessClock(job.settings.pace, arm, self._on_stall)
 
-    def note_work(self) -> None:
-        self._worked_at = realtime.monotonic()
-        if self._running:
-            self.clock.note_work()
+    @property
+    def pace(self) -> str:
+        return self.settings.pace.value
 
-    @contextmanager
-    def unhurried(self) -> Iterator[None]:
-        """Skip nothing, as for a boot, which is all short polls."""
-        self.clock.pace = Pace.REAL
-        try:
-            yield
-        finally:
-            self.clock.pace = self._job.settings.pace
+    def sources(self) -> list[Source]:
+        arm, found = self.arm, [Source(mount.host) for mount in self._mounts]
+        if isinstance(arm, CommandArm):
+            found += map(Source, arm.program.sources)
+        elif not is_built_in(arm):
+            with suppress(Exception):  # what it knows only after `install` is told apart by its `version`
+                found += [Source(mount.host) for mount in arm.mounts() if not mount.writable]
+        if isinstance(arm, Harness) and arm.options.checkout:
+            found.append(Source(user_path(arm.options.checkout), _BUILT_IN_A_CHECKOUT))
+        return found
 
-    async def settle(self) -> None:
-        """Some harnesses queue a message and look for it on a short timer, which `intake_seconds` lets run."""
-        await self.clock.settled(_SETTLE_SECONDS)
-        if self._arm.intake_seconds:
-            with self.unhurried():
-                await asyncio.sleep(self._arm.intake_seconds)
-            await self.clock.settled(_SETTLE_SECONDS)
+    def prepare(self, show: Callable[[str], None]) -> None:
+        show("checking the sandbox and its clock")
+        virtual_run(check_process_clock(self.settings.zone), start=self.scenario.start)
+        super().prepare(show)
 
     @asynccontextmanager
-    async def hosting(self, desk: Desk, apps: Mapping[int, ASGIApp], timeline: Timeline) -> AsyncIterator[None]:
-        job, arm = self._job, self._arm
-        mounts = [*arm.mounts(), *job.mounts]
-        async with AsyncExitStack() as stack:
-            stack.enter_context(self.clock)
-            self._running = True
+    async def hosting(self, wiring: Wiring) -> AsyncIterator[None]:
+        arm, desk, self._wiring, self._worked_at = self.arm, wiring.desk, wiring, realtime.monotonic()
+        async with super().hosting(wiring), AsyncExitStack() as stack:
+            mounts = [*arm.mounts(), *self._mounts]
+            self._clock = stack.enter_context(ProcessClock(self.settings.pace, arm, self._on_stall))
             sandbox = Sandbox(
-                self.clock,
+                self._clock,
                 zone=desk.zone.key,
                 mounts=mounts,
-                hidden=job.hidden,
-                ports=[*apps, crontab.PORT],
+                hidden=self.hidden,
+                ports=[*wiring.apps, crontab.PORT],
                 commands=[crontab.build_crontab(), *(command.build(API_PORT) for command in desk.commands)],
             )
             arm.sandbox = await stack.enter_async_context(sandbox)
             stack.callback(arm.keep_files, desk)
-            for port, app in apps.items():
-                await stack.enter_async_context(serving(app, sandbox.listeners[port], self._supervisor.fail))
-            _start_cron(sandbox, desk, timeline)
+            for port, app in wiring.apps.items():
+                await stack.enter_async_context(serving(app, sandbox.listeners[port], wiring.supervisor.fail))
+            _start_cron(sandbox, desk, wiring.timeline)
             if arm.counts_sleeps:
                 desk.chat.listen(self._honour_waits)
-            if job.limits.real_seconds or (job.settings.pace is Pace.LEAP and not job.live_models):
+            if self.limits.real_seconds or (self.settings.pace is Pace.LEAP and not wiring.any_live_model):
                 stack.enter_context(self._watching_real_time())
             yield
 
-    def _honour_waits(self, _: Message) -> None:
-        if self._arm.next_due() is None:  # one that names its due times goes by the clock
-            self.clock.honour_waits()
+    @contextmanager
+    def playing(self) -> Iterator[None]:
+        with super().playing():
+            yield
+        if unshimmed := self.clock.unshimmed:
+            raise RunError(f"{unshimmed[0]} ran on real time: a static binary cannot be put on virtual time")
 
-    def check_clock_was_seen(self) -> None:
-        if self.clock.unshimmed:
-            raise RunError(f"{self.clock.unshimmed[0]} ran on real time: a static binary cannot be put on virtual time")
+    @contextmanager
+    def booting(self) -> Iterator[None]:
+        """Skips nothing, since a boot is all short polls."""
+        self.clock.pace = Pace.REAL
+        try:
+            yield
+        finally:
+            self.clock.pace = self.settings.pace
+
+    async def settle(self) -> None:
+        """Some harnesses queue a message and look for it on a short timer, which `intake_seconds` lets run."""
+        await self.clock.settled(_SETTLE_SECONDS)
+        if self.arm.intake_seconds:
+            with self.booting():
+                await asyncio.sleep(self.arm.intake_seconds)
+            await self.clock.settled(_SETTLE_SECONDS)
+
+    def note_work(self) -> None:
+        self._worked_at = realtime.monotonic()
+        if self._clock:
+            self._clock.note_work()
+
+    @property
+    def slowed_by(self) -> str | None:
+        return self.clock.leap_blocker
+
+    async def finish(self) -> None:
+        """The arm ends with its sandbox, which is quicker than a shutdown."""
+
+    @property
+    def stretched_waits(self) -> int:
+        return self._clock.stretched_waits if self._clock else 0
+
+    @property
+    def clock(self) -> ProcessClock:
+        assert self._clock
+        return self._clock
+
+    def _honour_waits(self, _: Message) -> None:
+        if self.arm.next_due() is None:  # an arm that names its due times goes by the clock
+            self.clock.honour_waits()
 
     @contextmanager
     def _watching_real_time(self) -> Iterator[None]:
@@ -127,13 +175,14 @@ class Host:
             if is_over:
                 return
             used = realtime.monotonic() - began
-            if used < (limit := self._real_limit.at(used)):
+            if used < (limit := self._wiring.limits.real_seconds.at(used)):
                 timer = threading.Timer(limit - used, loop.call_soon_threadsafe, [look])
                 timer.daemon = True
                 timer.start()
                 return
             cause = f"; it could not leap because {self.clock.leap_blocker}" if self.clock.leap_blocker else ""
-            self._supervisor.fail(RunError(f"the run took over {limit:g} real seconds (limits.real_seconds){cause}"))
+            message = f"the run took over {limit:g} real seconds (limits.real_seconds){cause}"
+            self._wiring.supervisor.fail(RunError(message))
 
         look()
         try:
@@ -145,10 +194,10 @@ class Host:
 
     def _on_stall(self, stall: Stall) -> None:
         silent_for = min(stall.real_seconds, realtime.monotonic() - self._worked_at)
-        limit = self._job.limits.stall_seconds
+        limit = self.limits.stall_seconds
         if silent_for >= limit:
             message = f"no time could be skipped for {limit:g} real seconds (limits.stall_seconds): {stall.reason}"
-            self._supervisor.fail(RunError(message))
+            self._wiring.supervisor.fail(RunError(message))
         elif silent_for >= 5 and stall.reason != self._warned:
             self._warned = stall.reason
-            self._progress.warn(f"time is not being skipped: {stall.reason}")
+            self._wiring.progress.warn(f"time is not being skipped: {stall.reason}")

@@ -1,70 +1,74 @@
-"""Sets the agent's turn loop to work for each role of a team, through that role's own gateway."""
+"""Hosts a team: the agent's turn loop works for each role, through that role's own gateway."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from arms.arm import DUMMY_KEY, MODEL_PORT, MODEL_URL, Desk
+from arms.arm import DUMMY_KEY, MODEL_PORT, MODEL_URL, Arm
 from arms.harnesses.agent.arm import AgentArm
-from arms.models.gateway import Gateway
 from arms.sandbox.layout import find_bubblewrap
 from arms.sandbox.shell import Shell
+from arms.teams.crew import Crew
+from arms.teams.dialect import RoleDialect
 from arms.teams.site import Site
 from clock.loop import virtual_run
 from simengine._base.errors import SetupError
-from simengine._base.events import Event
-from simengine._base.team_events import Organisation
-from simengine._base.timeline import Timeline
+from simengine._base.team_events import Organisation, TeamDeclared
+from simengine._hosts.host import Host, Wiring
 from simengine._hosts.servers import local_client
-from simengine._run.job import Job
-from simengine._run.models import Models
+from worlds.teams.scenario import TeamScenario
+from worlds.workplace.faults import Fault, Restart
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 
-class Teaming:
-    """The `Employer` of a team's scenario."""
+class TeamHost(Host):
+    """It is also the scenario's `Employer`."""
 
-    def __init__(
-        self,
-        job: Job,
-        team: Organisation,
-        desk: Desk,
-        timeline: Timeline,
-        gateways: Mapping[str, Gateway],  # by role
-    ) -> None:
-        self._job, self.team, self._desk, self._timeline = job, team, desk, timeline
-        self.hidden = job.hidden
-        self._gateways = gateways
-        self.change_to(job.models[0])
+    arm: AgentArm
+    scenario: TeamScenario
 
-    def change_to(self, models: Models) -> None:
-        for role, gateway in self._gateways.items():
-            gateway.model = models.roles[role]
+    @staticmethod
+    def takes(arm: Arm) -> bool:
+        return isinstance(arm, AgentArm)
 
-    def close(self) -> None:
-        for gateway in self._gateways.values():
-            gateway.close()
+    @property
+    def team(self) -> Organisation:
+        return self.scenario.team
+
+    @property
+    def dialect(self) -> RoleDialect:
+        return RoleDialect()
+
+    def lacks(self, faults: Sequence[Fault]) -> list[str]:
+        restarts = any(isinstance(fault, Restart) for fault in faults)
+        return super().lacks(faults) or (["the restart of a team"] if restarts else [])
+
+    def prepare(self, show: Callable[[str], None]) -> None:
+        needs_git = any(role.worktree for role in self.team.roles)
+        check_sandbox(*self.scenario.programs, *(["git"] if needs_git else []))
+        super().prepare(show)
+
+    @asynccontextmanager
+    async def hosting(self, wiring: Wiring) -> AsyncIterator[None]:
+        self._wiring, self.scenario.employer = wiring, self
+        wiring.timeline.add(TeamDeclared(team=self.team))
+        async with super().hosting(wiring):
+            yield
 
     async def work(self, site: Site) -> None:
-        from arms.teams.crew import Crew  # building its tools would slow every other run's start
-
-        arm = self._job.arm
-        assert isinstance(arm, AgentArm)
-        await Crew(self.team, site, self._timeline, self._desk, arm.options, self._client_of, self._recorded()).work()
+        wiring, options = self._wiring, self.arm.options
+        await Crew(self.team, site, wiring.timeline, wiring.desk, options, self._client_of, wiring.recorded).work()
 
     def _client_of(self, role: str) -> "AsyncOpenAI":
         from arms.models.sdk import openai_client
 
-        return openai_client(local_client({MODEL_PORT: self._gateways[role]}), MODEL_URL, DUMMY_KEY)
-
-    def _recorded(self) -> Sequence[Event]:
-        until = self._job.settings.recorded_until
-        return [event for event in self._job.recorded if until is None or event.at < until]
+        return openai_client(local_client({MODEL_PORT: self._wiring.role_gateways[role]}), MODEL_URL, DUMMY_KEY)
 
 
-@functools.cache  # of a success
+@functools.cache  # only a success is kept
 def check_sandbox(*programs: str) -> None:
     """Raises SetupError if a role's commands, or one of these programs, cannot be run here."""
     find_bubblewrap()

@@ -1,25 +1,32 @@
 """A run's settings, checked before anything starts."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
+from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, get_args
 
-from pydantic import AwareDatetime, BaseModel, Field, PlainSerializer, ValidationError, field_validator
+from pydantic import AwareDatetime, Field, PlainSerializer, field_validator
 
 from arms.arm import Options, Profile
-from arms.models.live.model import FAILURES, STALL_SECONDS
+from arms.host import user_path
+from arms.models.model import FAILURES, STALL_SECONDS
+from clock.calendars import find_zone, parse_date
 from clock.pace import Pace
 from simengine._base.errors import UsageError, unknown
 from simengine._base.text import with_valid_text
-
-M = TypeVar("M", bound=BaseModel)
+from simengine._base.validation import validated
+from worlds.scenario.base import Terms
 
 DEFAULT_START = date(2027, 3, 1)
 MAX_WEEKS = 1040
 MAX_KEY_DEPTH = 16
+RULES = "rules"  # the `persona_model` that is no model
+_NOT_PARAMETERS = ("arm", "limits", "scripted", "faults")
+
+AnyPath = str | PathLike[str]
 
 
 class Limits(Options):
@@ -56,17 +63,19 @@ class Fork(Options):
 
 
 class Settings(Options):
-    arm: Annotated[str | type, PlainSerializer(name_of, when_used="json")]
-    model: str | None
-    seed: int = Field(ge=-(2**63), lt=2**63)
-    weeks: int | None = Field(ge=1, le=MAX_WEEKS)
-    start: date
-    zone: str
-    pace: Pace
-    profile: Profile
-    set: dict[str, Any]  # nested by the dots in its keys
-    mounts: tuple[Path, ...]
-    out: Path
+    """All that a caller decides about a run. Each public function makes one, and nothing below it takes them singly."""
+
+    arm: Annotated[str | type, PlainSerializer(name_of, when_used="json")] = "reference"
+    model: str | None = None
+    seed: int = Field(0, ge=-(2**63), lt=2**63)
+    weeks: int | None = Field(None, ge=1, le=MAX_WEEKS)  # None stands for the scenario's own length
+    start: date = DEFAULT_START
+    zone: str = "UTC"
+    pace: Pace = Pace.LEAP
+    profile: Profile = "workplace"
+    set: dict[str, Any] = {}  # nested by the dots in its keys
+    mounts: tuple[Path, ...] = ()
+    out: Path = Path("runs")
     base_url: str | None = None
     persona_model: str | None = None
     max_tokens: int | None = Field(None, gt=0)
@@ -81,6 +90,34 @@ class Settings(Options):
         """`arm` and `set` may name files. What `set` holds is mended where it becomes options."""
         return with_valid_text(value)
 
+    def changed(self, **changes: object) -> "Settings":
+        """Raises UsageError if one of the changes is wrong."""
+        return validated(Settings, {name: getattr(self, name) for name in self.model_fields_set} | changes)
+
+    def with_pins(self, pinned: Mapping[str, Any]) -> "Settings":
+        """What a scenario file pins holds wherever the caller said nothing."""
+        return self.changed(**{name: value for name, value in pinned.items() if name not in self.model_fields_set})
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The part of `set` that is for the scenario."""
+        return {name: value for name, value in self.set.items() if name not in _NOT_PARAMETERS}
+
+    def terms(self, default_weeks: int, metered: bool = True) -> Terms:
+        idle_measured = self.profile == "stock" and metered
+        return Terms(self.seed, self.start, self.weeks or default_weeks, find_zone(self.zone), idle_measured)
+
+
+def read_settings(arguments: Mapping[str, Any]) -> Settings:
+    """Takes the settings from among a public function's arguments. One that is None counts as not given."""
+    given = {name: arguments[name] for name in ARGUMENTS if arguments.get(name) is not None}
+    values = {name: _READERS[name](value) if name in _READERS else value for name, value in given.items()}
+    return validated(Settings, {"mounts" if name == "mount" else name: value for name, value in values.items()})
+
+
+def paths(given: AnyPath | Sequence[AnyPath]) -> list[Path]:
+    return [Path(path) for path in ([given] if isinstance(given, str | PathLike) else given)]
+
 
 def choose(what: str, given: str, valid: tuple[str, ...]) -> str:
     if (name := given.strip().lower()) in valid:
@@ -89,7 +126,7 @@ def choose(what: str, given: str, valid: tuple[str, ...]) -> str:
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
-    """`KEY=VALUE`, where the value is JSON if it reads as JSON, and otherwise text."""
+    """Reads `KEY=VALUE`, where the value is JSON if it reads as JSON, and otherwise text."""
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
         raise UsageError(f"--set takes KEY=VALUE, not {text[:100]!r}")
@@ -123,15 +160,13 @@ def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
     return tree
 
 
-def validated(model: type[M], values: object, prefix: str = "") -> M:
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        problem = error.errors()[0]
-    name = prefix + ".".join(map(str, problem["loc"]))
-    if problem["type"] != "extra_forbidden":
-        raise UsageError(f"{name.rstrip('.')} cannot be {str(problem['input'])[:100]!r}: {problem['msg'].lower()}")
-    if not model.model_fields:
-        none = f"there are no {prefix}* settings here" if prefix else "it has no parameters"
-        raise UsageError(f"unknown setting {name!r}; {none}")
-    raise unknown("setting", name, [prefix + field for field in model.model_fields])
+_READERS: Mapping[str, Callable[[Any], object]] = {
+    "start": lambda day: parse_date(str(day)),
+    "zone": lambda name: find_zone(str(name)).key,
+    "pace": lambda name: choose("pace", name, tuple(Pace)),
+    "profile": lambda name: choose("profile", name, get_args(Profile)),
+    "set": nested,
+    "mount": paths,
+    "out": user_path,
+}
+ARGUMENTS = ("arm", "model", "base_url", "persona_model", "seed", "weeks", "max_tokens", "max_cost", *_READERS)

@@ -14,7 +14,8 @@ from simengine._records.results import Results, RunResult
 from simengine._replay.differences import Difference, first_difference
 from simengine._run.grading import VOIDED, Grading
 from simengine._store.stored import StoredRun, open_run
-from worlds.scenario.base import Scenario, Source
+from worlds.loaders.catalog import Target
+from worlds.scenario.base import Source
 
 
 class Change(Frozen):
@@ -72,12 +73,13 @@ def _changed_checks(was: RunResult, now: RunResult) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def rescore(run: str | PathLike[str], *, scenario: str | type[Scenario] | None = None) -> Rescored:
+def rescore(run: str | PathLike[str], *, scenario: Target | None = None) -> Rescored:
     """Scores the stored timeline with this release's scorers. It starts no arm, and leaves the folder as it is."""
     stored = open_run(run)
     if not stored.results:
         raise RunError(f"the run {stored.path} is unfinished, so it cannot be scored")
-    grading = Grading(stored.instance(scenario), stored.events)
+    spec = stored.spec(scenario)  # before the events are read, since it may bring kinds of its own
+    grading = Grading(spec.cells, stored.scenario(spec), stored.events)
     try:
         runs = _scored_again(stored, grading)
     except Exception as error:  # status 1 would say that the arm had failed

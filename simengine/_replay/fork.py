@@ -10,16 +10,17 @@ from arms.arm import Arm
 from simengine._base.errors import RunError, UsageError, unknown
 from simengine._base.events import Cast, Event
 from simengine._base.progress import Progress
-from simengine._records.settings import Fork, Said, Settings, validated
+from simengine._records.settings import RULES, AnyPath, Fork, Said, Settings, nested
 from simengine._replay.diff import changes
 from simengine._replay.differences import Difference, describe, first_difference
 from simengine._replay.replay import Replay, inherited_settings, open_parent, reaches
 from simengine._run.job import make_job
-from simengine._run.models import RULES, looks_scripted
+from simengine._run.models import looks_scripted
+from simengine._run.runner import run_jobs
 from simengine._store.stored import StoredRun, open_run
-from simengine.api import AnyPath, Target, run_jobs
+from worlds.loaders.catalog import Target
 from worlds.scenario.base import Scenario
-from worlds.scenario.fault_schedule import begins, listed, moment_in
+from worlds.scenario.fault_schedule import begins, moment_in, read_faults
 from worlds.workplace.chat import MAX_MESSAGE_CHARACTERS
 
 
@@ -42,17 +43,19 @@ def fork(
 ) -> Replay:
     """Replays up to `at`, and goes on with another model or plan, more faults, or what people `say` then."""
     parent = open_parent(run)
-    played = parent.instance(scenario)
+    spec = parent.spec(scenario)
+    played = parent.scenario(spec)
     moment = _fork_time(at, parent, played)
     settings = inherited_settings(parent, arm, set, mount, out)
     earlier = tuple(each for each in settings.forks if each.at < moment)
     model, persona_model = _models_after(earlier[-1] if earlier else settings, model, persona_model)
     said = tuple(_said(text, played.cast) for text in ([say] if isinstance(say, str) else say))
     turn = Fork(at=moment, model=model, persona_model=persona_model, said=said)
-    caps = {"base_url": base_url, "max_tokens": max_tokens, "max_cost": max_cost}
-    settings = validated(Settings, {**dict(settings), **caps, "forks": (*earlier, turn), "recorded_until": moment})
-    job = make_job(type(played), settings, parent.manifest.cells, recorded=parent.events)
-    for fault in job.faults[len(listed(parent.manifest.settings.set.get("faults", ()))) :]:
+    settings = settings.changed(
+        base_url=base_url, max_tokens=max_tokens, max_cost=max_cost, forks=(*earlier, turn), recorded_until=moment
+    )
+    job = make_job(spec, settings, parent.manifest.cells, recorded=parent.events)
+    for fault in read_faults(nested(set or {}).get("faults", ())):
         if begins(fault, job.scenario) < moment:
             raise UsageError(f"the {fault.kind} fault at {fault.at} comes before the fork, and would change the past")
 

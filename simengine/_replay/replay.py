@@ -7,22 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from arms.arm import Arm
-from arms.harnesses.harness import merged
 from arms.host import user_path
 from arms.models.recorded.likeness import SLACK
 from simengine._base.errors import UsageError
 from simengine._base.events import Event, ModelCall, RunEnded
 from simengine._base.progress import Progress
 from simengine._base.timeline import of_type
+from simengine._base.validation import merged
 from simengine._records.results import Results
-from simengine._records.settings import Settings, nested, validated
+from simengine._records.settings import AnyPath, Settings, nested, paths
 from simengine._replay.diff import Change, changes
 from simengine._replay.differences import Difference, first_difference
 from simengine._run.job import make_job
+from simengine._run.runner import run_jobs
 from simengine._store.reader import recorded_calls
 from simengine._store.stored import StoredRun, open_run
-from simengine.api import AnyPath, Target, paths, run_jobs
-from worlds.scenario.fault_schedule import listed
+from worlds.loaders.catalog import Target
+from worlds.scenario.fault_schedule import read_faults
 
 
 class Replay(Results):
@@ -50,7 +51,7 @@ def replay(
     """Runs it again with its recorded replies, with no key and no network. `arm` and `scenario` say where those are."""
     parent = open_parent(run)
     settings = inherited_settings(parent, arm, set, mount, out)
-    job = make_job(parent.scenario(scenario), settings, parent.manifest.cells, recorded=parent.events)
+    job = make_job(parent.spec(scenario), settings, parent.manifest.cells, recorded=parent.events)
     runs = run_jobs([job], progress).runs
     last = parent.events[-1]
     until = None if isinstance(last, RunEnded) and not last.error else last.at
@@ -96,16 +97,15 @@ def inherited_settings(
     """No address or budget is inherited: a folder from elsewhere must not say where a key is sent."""
     stored, values = parent.settings(), nested(given or {})
     if "faults" in values:  # added to the parent's
-        both = (*listed(stored.set.get("faults", ())), *listed(values["faults"]))
-        values["faults"] = [validated(sort, fields, f"faults.{label}.").model_dump() for label, sort, fields in both]
+        both = (*read_faults(stored.set.get("faults", ())), *read_faults(values["faults"]))
+        values["faults"] = [fault.model_dump() for fault in both]
     if (folder := user_path(out)).resolve().is_relative_to(parent.path.resolve()):
         raise UsageError(f"--out is inside the run {parent.path}, which is never written to")
-    changed = {
-        "arm": arm or stored.arm,
-        "set": merged(stored.set, values),
-        "mounts": paths(mount) or stored.mounts,
-        "out": folder,
-        "recording": parent.path,
+    return stored.changed(
+        arm=arm or stored.arm,
+        set=merged(stored.set, values),
+        mounts=paths(mount) or stored.mounts,
+        out=folder,
+        recording=parent.path,
         **dict.fromkeys(("recorded_until", "base_url", "max_tokens", "max_cost")),
-    }
-    return validated(Settings, {**dict(stored), **changed})
+    )

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import simengine
-from arms.external import ExternalArm
 from clock import realtime
 from simengine._base.errors import UsageError
 from simengine._records.results import RunResult
@@ -58,9 +57,9 @@ class RunFolder:
 
     def _fill(self, draft: Path) -> None:
         create_database(draft / DATABASE)
-        if source := self._job.scenario.source_file:
+        if source := self._job.spec.source_file:
             (draft / SCENARIO_FOLDER).mkdir()
-            (draft / SCENARIO_FOLDER / source[0]).write_bytes(source[1].encode())
+            (draft / SCENARIO_FOLDER / source.path.name).write_bytes(source.text.encode())
         self._write_manifest(draft, ())
 
     @contextmanager
@@ -110,7 +109,7 @@ def _replace_manifest(folder: Path, text: str) -> None:
 
 
 def _described(job: Job, base_url: str | None) -> dict[str, Any]:
-    """The manifest's account of what was run."""
+    """Gives the manifest's account of what was run."""
     resolved = {
         "model": job.model and job.model.name,
         "base_url": base_url,
@@ -118,9 +117,9 @@ def _described(job: Job, base_url: str | None) -> dict[str, Any]:
     }
     return {
         "scenario": job.scenario.id,
-        "scenario_file": job.scenario.source_file and job.scenario.source_file[0],
-        "scenario_origin": job.scenario.origin,
-        "external": isinstance(job.arm, ExternalArm),
+        "scenario_file": job.spec.source_file and job.spec.source_file.path.name,
+        "scenario_origin": job.spec.origin,
+        "external": job.host.sandboxed,
         "metered": job.arm.metered,
         "cells": job.scenario.wanted,
         "settings": job.settings.model_dump(mode="json") | resolved,

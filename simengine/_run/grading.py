@@ -8,15 +8,15 @@ from scorers.verdict import CREDITED, Verdict
 from simengine._base.events import Event, RunEnded
 from simengine._base.timeline import of_type
 from simengine._records.results import effects_digest, timeline_digest
-from worlds.scenario.base import Scenario, Source
+from worlds.scenario.base import Cell, Scenario, Source
 from worlds.scenario.conversation import stretches
 
 VOIDED = "voided by"
 
 
 class Grading:
-    def __init__(self, scenario: Scenario, events: Sequence[Event]) -> None:
-        self._scenario, self._events, self._stretches = scenario, events, stretches(events)
+    def __init__(self, cells: Sequence[Cell], scenario: Scenario, events: Sequence[Event]) -> None:
+        self._cells, self._scenario, self._events, self._stretches = cells, scenario, events, stretches(events)
 
     def verdicts(
         self, obstacle: Verdict | None, voiding: Mapping[str, str], arm: str = "", lacks: Collection[str] = ()
@@ -28,7 +28,7 @@ class Grading:
         if obstacle and not any(event.error for event in of_type(events[-1:], RunEnded)):
             scored = {}
         verdicts = {}
-        for cell in scenario.cells():
+        for cell in self._cells:
             if cell.id in scenario.wanted:
                 verdict = scored.get(cell.id) or obstacle or Verdict(outcome="error", reason="it was never played")
                 stretch = self._stretches.get(cell.id)
@@ -45,7 +45,7 @@ class Grading:
         return self._events[stretch.start : stretch.stop] if stretch else self._events
 
     def fields(self, cell: str, verdict: Verdict, source: Source, external: bool) -> dict[str, Any]:
-        """Of a RunResult."""
+        """Gives those fields of a RunResult that follow from the verdict."""
         events = self.events_of(cell)
         unmetered = [firing.model_copy(update={"tokens": None}) for firing in verdict.firings]
         return {

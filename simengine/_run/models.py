@@ -4,30 +4,25 @@ import difflib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TYPE_CHECKING
 
-from arms.arm import DUMMY_KEY, MODEL_PORT, MODEL_URL, Arm
-from arms.external import ExternalArm
-from arms.harnesses.agent.arm import AgentArm
-from arms.harnesses.reference import ReferenceArm
+from arms.arm import DUMMY_KEY, MODEL_PORT, MODEL_URL
 from arms.models.gateway import Gateway
-from arms.models.live.model import LiveModel
 from arms.models.model import Model
-from arms.models.recorded.model import RecordedModel
-from arms.models.recorded.recording import Recording
 from arms.models.scripted.model import PREFIX, ScriptedModel
 from arms.models.wire import Json
-from arms.teams.dialect import RoleDialect
-from personas.model_voice import ModelVoice
 from personas.voices import RuleVoice, Voice
 from simengine._base.errors import UsageError, unknown
-from simengine._base.events import ASSISTANT, Event
-from simengine._base.team_events import Organisation
+from simengine._base.events import ASSISTANT, PERSONAS, Event
+from simengine._hosts.host import Host
 from simengine._hosts.servers import local_client
-from simengine._records.settings import Limits, Settings
+from simengine._records.settings import RULES
 from simengine._store.reader import exchange_reader
-from worlds.scenario.base import Scenario
 from worlds.scenario.cheats import CHEATS
-from worlds.scenario.staffing import Staffing
+
+if TYPE_CHECKING:
+    from arms.models.recorded.recording import Recording
+    from simengine._base.team_events import Organisation
 
 
 @dataclass(frozen=True)
@@ -40,8 +35,12 @@ class Models:
 
     @property
     def working(self) -> list[Model]:
-        """Those whose work is graded."""
+        """The models whose work is graded."""
         return [*self.roles.values()] or ([self.arm] if self.arm else [])
+
+    @property
+    def live(self) -> list[Model]:
+        return [model for model in (*self.working, self.personas) if model and model.evidence == "live"]
 
     @property
     def name(self) -> str | None:
@@ -51,46 +50,24 @@ class Models:
         return next(iter(names), None)
 
 
-def make_models(
-    settings: Settings,
-    scenario: Scenario,
-    arm: Arm,
-    limits: Limits,
-    latency: bool | None,
-    staffing: Staffing | None,
-    recorded: Sequence[Event],
-) -> list[Models]:
-    """Those that the run begins with, and then those of each fork."""
-    maker = _ModelMaker(settings, scenario, arm, limits, latency, staffing, recorded)
+def make_models(host: Host, latency: bool | None, recorded: Sequence[Event]) -> list[Models]:
+    """Gives the models that the run begins with, and then those of each fork."""
+    settings, maker = host.settings, _ModelMaker(host, latency, recorded)
     stages = [maker.make(settings.model, settings.persona_model, None)]
     for fork in settings.forks:
         stages.append(maker.make(fork.model, fork.persona_model, fork.at))
-    is_live = any(isinstance(model, LiveModel) for stage in stages for model in (*stage.working, stage.personas))
-    if settings.base_url is not None and not is_live:
+    if settings.base_url is not None and not any(stage.live for stage in stages):
         raise UsageError("--base-url is for a live model; name one with --model")
     return stages
 
 
 class _ModelMaker:
-    def __init__(
-        self,
-        settings: Settings,
-        scenario: Scenario,
-        arm: Arm,
-        limits: Limits,
-        latency: bool | None,
-        staffing: Staffing | None,
-        recorded: Sequence[Event],
-    ) -> None:
-        self._settings, self._arm, self._limits = settings, arm, limits
-        self._external = isinstance(arm, ExternalArm)
-        self._charge_latency = not self._external if latency is None else latency
-        self._plans = plans = {**scenario.plans}
+    def __init__(self, host: Host, latency: bool | None, recorded: Sequence[Event]) -> None:
+        self._host, self._settings, self._arm = host, host.settings, host.arm
+        self._charge_latency = not host.sandboxed if latency is None else latency
+        self._plans = plans = {**host.scenario.plans}
         if "ideal" in plans:
             plans |= {name: cheat(plans["ideal"]) for name, cheat in CHEATS.items() if name not in plans}
-        self._scenario = scenario
-        self._team = staffing.team if staffing and isinstance(arm, AgentArm) else None
-        self._dialect = RoleDialect() if self._team else arm.dialect
         self._scripted: dict[str, ScriptedModel] = {}  # a fork that keeps its plan keeps its latencies too
         self._recorded = recorded
         self._exchange: Callable[[int], tuple[Json, Json | None]] | None = None  # read once, for all actors
@@ -98,8 +75,8 @@ class _ModelMaker:
 
     def make(self, name: str | None, persona_name: str | None, since: datetime | None) -> Models:
         """People speak through a model whenever the arm does, unless told otherwise."""
-        if self._team:
-            return self._for_team(self._team, name or self._arm.default_model, since)
+        if team := self._host.team:
+            return self._for_team(team, name or self._arm.default_model, since)
         model = self._for_arm(name or self._arm.default_model, since)
         persona_name = persona_name or (model.name if model and model.evidence != "scripted" else RULES)
         if persona_name.lower() == RULES:
@@ -108,7 +85,7 @@ class _ModelMaker:
             raise UsageError(f"--persona-model takes {RULES!r} or the name of a live model, not {persona_name!r}")
         return Models(model, self._unscripted(persona_name, PERSONAS, since))
 
-    def _for_team(self, team: Organisation, name: str | None, since: datetime | None) -> Models:
+    def _for_team(self, team: "Organisation", name: str | None, since: datetime | None) -> Models:
         """A team has no people. The run's model is needed only by a role that has none of its own."""
         paid = [role.name for role in team.roles if role.model and not looks_scripted(role.model)]
         if since and paid and (name is None or looks_scripted(name)):
@@ -127,34 +104,40 @@ class _ModelMaker:
             raise UsageError(f"the arm {arm.name} calls a model of its own, so it takes no --model")
         if (key := name.lower()) in scripted:
             plan = self._plans[key.removeprefix(PREFIX)]
-            made = ScriptedModel(key, plan, self._dialect, self._settings.seed, self._charge_latency)
+            made = ScriptedModel(key, plan, self._host.dialect, self._settings.seed, self._charge_latency)
             return self._scripted.setdefault(key, made)
-        if not scripted and (looks_scripted(name) or isinstance(arm, ReferenceArm)):
-            raise UsageError(f"{self._scenario.id} has no scripted plan; give --arm your own, or a live --model")
+        if not scripted and (looks_scripted(name) or arm.plans_only):
+            raise UsageError(f"{self._host.scenario.id} has no scripted plan; give --arm your own, or a live --model")
         if key in self._plans or looks_scripted(name):
             raise unknown("model", name, scripted)
-        if isinstance(arm, ReferenceArm):
+        if arm.plans_only:
             raise UsageError(f"the arm {arm.name} only carries out plans, such as {scripted[0]}; try --arm agent")
         return self._unscripted(name, actor, since)
 
     def _unscripted(self, name: str, actor: str, since: datetime | None) -> Model:
-        settings = self._settings
-        ends = settings.recorded_until
-        if settings.recording is None or (since and ends and since >= ends):
-            return make_live_model(name, settings.base_url, settings, self._limits)
+        """Live and recorded models are imported here, since a scripted run needs neither."""
+        recording, ends = self._settings.recording, self._settings.recorded_until
+        if recording is None or (since and ends and since >= ends):
+            return self._live(name)
+        from arms.models.recorded.model import RecordedModel
+        from arms.models.recorded.recording import Recording
+
         if actor not in self._recordings:
-            self._exchange = self._exchange or exchange_reader(settings.recording)
-            self._recordings[actor] = Recording(self._recorded, self._exchange, actor, exact=not self._external)
+            self._exchange = self._exchange or exchange_reader(recording)
+            self._recordings[actor] = Recording(self._recorded, self._exchange, actor, exact=not self._host.sandboxed)
         return RecordedModel(name, self._recordings[actor])
 
+    def _live(self, name: str) -> Model:
+        from arms.models.live.model import LiveModel
 
-def make_live_model(name: str, base_url: str | None, settings: Settings, limits: Limits) -> LiveModel:
-    if not name.strip() or not name.isprintable():
-        raise UsageError("--model needs a name in printable characters")
-    model = LiveModel(name.strip(), base_url, limits.model_stall_seconds, limits.model_failures)
-    if model.endpoint.redact(given := str(settings)) != given:
-        raise UsageError(f"a setting holds the key in {model.endpoint.variable}, which no arm or run folder may see")
-    return model
+        if not name.strip() or not name.isprintable():
+            raise UsageError("--model needs a name in printable characters")
+        limits = self._host.limits
+        model = LiveModel(name.strip(), self._settings.base_url, limits.model_stall_seconds, limits.model_failures)
+        if model.endpoint.redact(given := str(self._settings)) != given:
+            variable = model.endpoint.variable
+            raise UsageError(f"a setting holds the key in {variable}, which no arm or run folder may see")
+        return model
 
 
 def looks_scripted(name: str) -> bool:
@@ -163,14 +146,11 @@ def looks_scripted(name: str) -> bool:
     return head.startswith("scripted") or bool(difflib.get_close_matches(head, ["scripted"], cutoff=0.75))
 
 
-RULES = "rules"
-PERSONAS = "personas"  # their actor on the ledger
-
-
 def make_voice(model: str | None, gateway: Gateway) -> Voice:
     """The personas have a gateway of their own, which no arm can reach."""
     if model is None:
         return RuleVoice()
     from arms.models.sdk import openai_client  # slow to import
+    from personas.model_voice import ModelVoice
 
     return ModelVoice(openai_client(local_client({MODEL_PORT: gateway}), MODEL_URL, DUMMY_KEY), model)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import aclosing
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,6 @@ import anyio
 from starlette.types import ASGIApp
 
 from arms.arm import API_PORT, CHAT_PORT, MODEL_PORT, Desk
-from arms.attached import AttachedArm
-from arms.external import ExternalArm
 from arms.log import ArmLog
 from arms.models.gateway import Gateway
 from arms.models.model import Model
@@ -22,24 +20,18 @@ from clock.loop import running_loop, sleep_until
 from personas.cast import draw_hours
 from personas.people import People
 from simengine._base.errors import RunError
-from simengine._base.events import ASSISTANT, ArmStarted, ArmStopped, Event, Forked, Phase, RunEnded
+from simengine._base.events import ASSISTANT, PERSONAS, ArmStarted, ArmStopped, Event, Forked, Phase, RunEnded
 from simengine._base.progress import Position, Progress
-from simengine._base.team_events import TeamDeclared
 from simengine._base.timeline import Timeline
-from simengine._hosts.attached import attached
-from simengine._hosts.guard import Guard
+from simengine._hosts.host import Wiring
 from simengine._hosts.limits import Limit, RunLimits
-from simengine._hosts.registry import is_built_in
-from simengine._hosts.sandboxed import Host
 from simengine._hosts.servers import local_client
 from simengine._hosts.supervisor import Supervisor
-from simengine._hosts.team import Teaming
 from simengine._run.job import Job
-from simengine._run.models import PERSONAS, make_voice
+from simengine._run.models import make_voice
 from simengine._store import DATABASE
 from simengine._store.writer import StoreWriter
 from worlds.scenario.fault_schedule import FaultSchedule
-from worlds.scenario.staffing import Staffing
 from worlds.workplace.active_faults import ActiveFaults
 from worlds.workplace.api import Api, Messages
 from worlds.workplace.chat import Chat
@@ -50,43 +42,36 @@ _LONGEST_TYPING = timedelta(minutes=15)  # since the last event
 
 
 class Play:
-    """Made inside the run's loop. It is also the world's `Stage`."""
+    """It is made inside the run's loop. It is also the world's `Stage`."""
 
     def __init__(self, job: Job, folder: Path, progress: Progress) -> None:
-        self._job, self._progress, self._loop = job, progress, running_loop()
+        self._job, self._host, self._progress, self._loop = job, job.host, progress, running_loop()
         self.supervisor = Supervisor()
         self.timeline = Timeline(self._loop.now)
         self.ready_at: float | None = None  # real time
         self._arm_is_down, self._arm_started = False, asyncio.Event()
         self._store = StoreWriter(folder / DATABASE)
-        self._limits = RunLimits(job, self._loop.now)
-        real_limit = self._limits.real_seconds
-        self._host = (
-            Host(job, job.arm, self.supervisor, progress, real_limit) if isinstance(job.arm, ExternalArm) else None
-        )
+        self._limits = RunLimits(job.scenario, job.settings, job.limits, self._loop.now)
         self.timeline.listen(self._on_event)
 
-        self._chat, troubles = Chat(job.scenario.cast, self.timeline), ActiveFaults()
+        self._chat, active = Chat(job.scenario.cast, self.timeline), ActiveFaults()
         self._voices = self._make_gateway(job.models[0].personas, PERSONAS, lambda _: "personas")
         self._world = World(self.timeline, self._chat, self._make_people(), self)
-        self._faults = FaultSchedule(job.scenario, job.faults, self._world, troubles)
+        self._faults = FaultSchedule(job.scenario, job.faults, self._world, active)
         services = [*job.scenario.services, Messages(self._chat)]
-        self._api = Api(services, self.timeline, self._world.before_answering, troubles)
+        self._api = Api(services, self.timeline, self._world.before_answering, active)
 
         log = ArmLog(folder, job.limits.log_bytes, self._loop.now, self._limits.log_bytes.at)
         chat_server = MattermostServer(self._chat, self._note_typing, log.path)
         self._gateway = self._make_gateway(job.model, ASSISTANT, self._phase_at)
         self._gateway.watch_for(job.scenario.skills)
-        self._guard = (
-            None if is_built_in(job.arm) else Guard(job, self.supervisor, self.timeline, self._awaits_model, real_limit)
-        )
+        self._roles = {
+            role: self._make_gateway(model, role, self._phase_at) for role, model in job.models[0].roles.items()
+        }
+        for gateway in self._roles.values():
+            gateway.injection = self._gateway.injection  # a provider's outage hits every role
         self._apps: dict[int, ASGIApp] = {CHAT_PORT: chat_server.app, API_PORT: self._api, MODEL_PORT: self._gateway}
         self._desk = self._make_desk(chat_server, log)
-        self._teaming = self._employ(job.staffing) if job.staffing else None
-
-    @property
-    def stretched_waits(self) -> int:
-        return self._host.clock.stretched_waits if self._host else 0
 
     def _make_gateway(self, model: Model | None, actor: str, phase_at: Callable[[datetime], Phase]) -> Gateway:
         return Gateway(model, self.timeline, phase_at, self._record, self.supervisor.fail, self._job.budget, actor)
@@ -115,29 +100,30 @@ class Play:
             commands=job.scenario.commands,
         )
 
-    def _employ(self, staffing: Staffing) -> Teaming:
-        gateways = {role.name: self._make_gateway(None, role.name, self._phase_at) for role in staffing.team.roles}
-        for gateway in gateways.values():
-            gateway.injection = self._gateway.injection  # a provider's outage hits every role
-        staffing.employer = teaming = Teaming(self._job, staffing.team, self._desk, self.timeline, gateways)
-        return teaming
+    def _wiring(self) -> Wiring:
+        job, until = self._job, self._job.settings.recorded_until
+        return Wiring(
+            desk=self._desk,
+            apps=self._apps,
+            gateway=self._gateway,
+            role_gateways=self._roles,
+            timeline=self.timeline,
+            supervisor=self.supervisor,
+            progress=self._progress,
+            limits=self._limits,
+            recorded=[event for event in job.recorded if until is None or event.at < until],
+            any_live_model=bool(job.live_models),
+        )
 
     async def run(self) -> None:
         writing = asyncio.create_task(self._write())
         try:
             self.timeline.add(self._job.scenario.cast)
-            if self._teaming:
-                self.timeline.add(TeamDeclared(team=self._teaming.team))
-            async with AsyncExitStack() as stack:
-                stack.push_async_callback(self._desk.http.aclose)
-                if self._guard:
-                    stack.enter_context(self._guard.watching())
-                if isinstance(self._job.arm, AttachedArm):
-                    await stack.enter_async_context(attached(self._apps[API_PORT], self.supervisor.fail))
-                if self._host:
-                    await stack.enter_async_context(self._host.hosting(self._desk, self._apps, self.timeline))
-                stack.push_async_callback(self.supervisor.end_tasks)
-                await self._act()
+            async with aclosing(self._desk.http), self._host.hosting(self._wiring()):
+                try:
+                    await self._act()
+                finally:
+                    await self.supervisor.end_tasks()
         except Exception as error:
             self.supervisor.fail(error)
         finally:
@@ -147,10 +133,9 @@ class Play:
                 await writing
 
     async def _act(self) -> None:
-        arm = self._job.arm
         try:
-            with self.supervisor.scope, self._guard.playing() if self._guard else nullcontext():
-                self._progress.step(f"starting {arm.name}")
+            with self.supervisor.scope, self._host.playing():
+                self._progress.step(f"starting {self._job.arm.name}")
                 if self._job.settings.forks:
                     self.spawn(self._take_forks())
                 await self.start_arm()
@@ -159,9 +144,6 @@ class Play:
                 self._faults.start()
                 await self._job.scenario.play(self._world)
                 self._faults.check_all_came()
-                arm.check_alive()
-                if self._host:
-                    self._host.check_clock_was_seen()
         except asyncio.CancelledError:
             self.supervisor.fail(RunError("interrupted"))
             raise
@@ -169,9 +151,8 @@ class Play:
             self.supervisor.fail(error)
         finally:
             self._end()
-        if not self._host and self.ready_at is not None:  # an external arm ends with its sandbox, which is quicker
-            with anyio.move_on_after(60):
-                await arm.stop()
+        if self.ready_at is not None:
+            await self._host.finish()
 
     async def _take_forks(self) -> None:
         job = self._job
@@ -181,8 +162,8 @@ class Play:
                 job.at_last_fork(self.timeline.events)
             self._gateway.model, self._voices.model = models.arm, models.personas or self._voices.model
             self._world.people.voice = make_voice(models.personas.name if models.personas else None, self._voices)
-            if self._teaming:
-                self._teaming.change_to(models)
+            for role, gateway in self._roles.items():
+                gateway.model = models.roles[role]
             self.timeline.add(Forked(model=models.name))
             if fork.said:
                 await self._arm_started.wait()
@@ -193,14 +174,11 @@ class Play:
         self.supervisor.spawn(coroutine)
 
     async def settle(self) -> None:
-        if self._host:
-            await self._host.settle()
-        else:
-            await asyncio.sleep(0.001)  # the loop runs all that is ready before any time passes
+        await self._host.settle()
 
     async def start_arm(self) -> None:
         limit = self._job.limits.boot_seconds
-        with anyio.move_on_after(limit) as boot, self._host.unhurried() if self._host else nullcontext():
+        with anyio.move_on_after(limit) as boot, self._host.booting():
             await self._job.arm.start(self._desk)
         if boot.cancelled_caught:
             raise RunError(f"the arm was not ready within {limit:g} seconds (limits.boot_seconds)")
@@ -218,16 +196,11 @@ class Play:
 
     def arm_is_working(self) -> bool:
         held_up = self._arm_is_down or self._api.calls_under_way > 0 or self._gateway.injection.in_force
-        return held_up or self._awaits_model() or self._job.arm.busy()
-
-    def _awaits_model(self) -> bool:
-        return self._gateway.calls_under_way > 0
+        return held_up or self._gateway.calls_under_way > 0 or self._job.arm.busy()
 
     def _end(self) -> None:
-        self._gateway.close()
-        self._voices.close()
-        if self._teaming:
-            self._teaming.close()
+        for gateway in (self._gateway, self._voices, *self._roles.values()):
+            gateway.close()
         failure = self.supervisor.failure
         self.timeline.add(RunEnded(error=failure and str(failure)))
         self.timeline.close()
@@ -241,7 +214,7 @@ class Play:
 
     def _on_event(self, event: Event) -> None:
         self._store.add_event(event)
-        self._note_work()
+        self._host.note_work()
         self._limits.note(event)
         if not isinstance(event, RunEnded):
             self._hold_to(self._limits.events, event.seq + 1)
@@ -256,14 +229,10 @@ class Play:
         if used > limit.at(used) and not self.supervisor.failure:
             self.supervisor.fail(self._limits.explain(limit, used, self.timeline.events))
 
-    def _note_work(self) -> None:
-        if self._host:
-            self._host.note_work()
-
     def _note_typing(self) -> None:
         """A harness can leave its indicator on for good, and the clock would then never get up to speed."""
         if self._loop.now() - self.timeline.events[-1].at < _LONGEST_TYPING:
-            self._note_work()
+            self._host.note_work()
 
     def _phase_at(self, moment: datetime) -> Phase:
         return self._job.scenario.phase_at(moment) or (
@@ -277,5 +246,5 @@ class Play:
             virtual_seconds=(now - scenario.start).total_seconds(),
             real_seconds=realtime.monotonic() - (self.ready_at or 0),
             share=(now - scenario.start) / (scenario.end - scenario.start),
-            slowed_by=self._host.clock.leap_blocker if self._host else None,
+            slowed_by=self._host.slowed_by,
         )

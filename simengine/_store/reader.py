@@ -27,6 +27,9 @@ def event_lines(run: str | PathLike[str]) -> Iterator[str]:
 
 def read_events(run: str | PathLike[str]) -> list[Event]:
     """The timeline of a stored run, finished or not."""
+    # A kind of event is known once it is imported, and a run with no team should not pay for these.
+    import simengine._base.team_events  # noqa: F401
+
     try:
         events = [Event.parse(json.loads(line)) for line in event_lines(run)]
     except (ValueError, TypeError, AttributeError):

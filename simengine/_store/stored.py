@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from scorers.verdict import CREDITED
 from simengine._base.errors import UsageError
@@ -15,13 +15,15 @@ from simengine._base.events import Event, RunEnded
 from simengine._base.timeline import of_type
 from simengine._records.results import RunResult
 from simengine._records.settings import Settings
-from simengine._run.job import make_scenario
 from simengine._store import MANIFEST, SCENARIO_FOLDER
 from simengine._store.reader import find_database, read_events, read_results, refuse_newer
-from worlds.loaders import catalog
+from worlds.loaders import built_in
+from worlds.loaders.catalog import Target, select
 from worlds.scenario.base import Scenario
+from worlds.scenario.spec import ScenarioSpec
 
 MAX_MANIFEST_BYTES = 16 * 2**20
+_ALWAYS_STORED = {"arm", "model", "seed", "weeks", "start", "zone", "pace", "profile", "set", "mounts"}
 
 
 class Manifest(BaseModel):
@@ -38,6 +40,14 @@ class Manifest(BaseModel):
     parameters: dict[str, Any] = {}
     versions: dict[str, str | None] = {}
     hashes: dict[str, str | None] = {}
+
+    @field_validator("settings")
+    @classmethod
+    def _is_whole(cls, settings: Settings) -> Settings:
+        """A default in the place of a lost setting would score the run against another truth."""
+        if not settings.model_fields_set >= _ALWAYS_STORED:
+            raise ValueError("a setting is missing")
+        return settings
 
 
 @dataclass(frozen=True)
@@ -65,47 +75,29 @@ class StoredRun:
     def metered(self) -> bool:
         return self.manifest.metered and self.manifest.settings.arm != "unify"
 
-    def scenario(self, target: str | type[Scenario] | None = None) -> type[Scenario]:
-        """`target` stands in for one that is not where it was."""
+    def spec(self, target: Target | None = None) -> ScenarioSpec:
+        """`target` stands in for a scenario that is not where it was."""
         manifest = self.manifest
         if target is None and manifest.scenario_file:
             target = str(self.path / SCENARIO_FOLDER / Path(manifest.scenario_file).name)
-        target = target or manifest.scenario_origin or catalog.scenarios().get(manifest.scenario)
-        if not target:
+        if not (target := target or manifest.scenario_origin or built_in.find(manifest.scenario)):
             raise UsageError(f"the run {self.path} played {manifest.scenario}, which is not here; give --scenario")
-        kinds = {kind.id: kind for kind in catalog.select([target])}
-        if manifest.scenario not in kinds:
+        specs = {spec.id: spec for spec in select([target])}
+        if manifest.scenario not in specs:
             advice = "a file's id comes from its `name`, or else from the file's own"
-            raise UsageError(f"the run {self.path} played {manifest.scenario}, not {', '.join(kinds)}; {advice}")
-        return kinds[manifest.scenario]
+            raise UsageError(f"the run {self.path} played {manifest.scenario}, not {', '.join(specs)}; {advice}")
+        return specs[manifest.scenario]
 
-    def instance(self, target: str | type[Scenario] | None = None) -> Scenario:
-        return make_scenario(self.scenario(target), self.settings(), self.manifest.cells, self.metered)
+    def scenario(self, spec: ScenarioSpec) -> Scenario:
+        settings = self.settings()
+        return spec.make(
+            settings.terms(spec.kind.default_weeks, self.metered), settings.parameters, self.manifest.cells
+        )
 
     def settings(self) -> Settings:
-        """With each parameter as it was resolved, in case a later release has another default."""
+        """Gives each parameter as it was resolved, in case a later release has another default."""
         stored = self.manifest.settings
         return stored.model_copy(update={"set": {**stored.set, **self.manifest.parameters}})
-
-    def arguments(self) -> dict[str, Any]:
-        """For `simengine.run`."""
-        settings = self.manifest.settings
-        if settings.forks:
-            raise UsageError(f"the run {self.path} is a fork, which only replay and fork can repeat")
-        names = {
-            "arm",
-            "model",
-            "base_url",
-            "persona_model",
-            "seed",
-            "weeks",
-            "start",
-            "zone",
-            "pace",
-            "profile",
-            "set",
-        }
-        return settings.model_dump(include=names) | {"mount": settings.mounts}
 
 
 def open_run(run: str | PathLike[str]) -> StoredRun:

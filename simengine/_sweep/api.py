@@ -10,19 +10,18 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from arms.arm import Arm
-from arms.host import user_path
 from simengine._base.errors import UsageError, unknown
 from simengine._base.progress import Progress
-from simengine._records.settings import name_of, once_each
+from simengine._records.settings import AnyPath, name_of, once_each, read_settings
 from simengine._sweep.dispatch import Dispatch, Known, needs_running, to_consider
 from simengine._sweep.folder import SweepFolder
 from simengine._sweep.outcome import Planned, Sweep, checked_baseline, concluded
-from simengine._sweep.parcel import parcel_of
+from simengine._sweep.parcel import remote_task
 from simengine._sweep.plan import Plan, plan_of, read_plan
 from simengine._sweep.pools import LocalPool, Pool, Purse, cores
 from simengine._sweep.spending import Spent
 from simengine._sweep.units import MAX_UNITS, Entrant, Unit, expand, share
-from simengine.api import AnyPath, Target, read_options, selected
+from worlds.loaders.catalog import Target, select
 
 LIVE_RUNS_WITHOUT_CONFIRMING = 40
 MAX_JOBS = 256  # on one machine, where each takes a few file descriptors
@@ -63,22 +62,15 @@ def sweep(
 
     `seeds` is a count from 0, or the seeds themselves. Raises UsageError, before anything runs, if a setting is wrong.
     """
-    scenarios = selected(targets)
+    scenarios = select(targets)
+    settings = read_settings(locals() | {"model": None})  # each arm has models of its own
     _check_counts(repeat, jobs, cluster, vary or {})
-    part, folder = _parse_shard(shard or "1/1"), SweepFolder(user_path(out))
-    values = {
-        "base_url": base_url,
-        "persona_model": persona_model,
-        "max_tokens": max_tokens,
-        "max_cost": max_cost,
-        **read_options(pace, profile, set, mount, folder.path),
-    }
+    part, folder = _parse_shard(shard or "1/1"), SweepFolder(settings.out)
     entrants = _entrants([arms] if isinstance(arms, str | type) else arms, model, arm_model or {}, arm_set or {})
     _refuse_overridden(vary or {}, [set or {}, *(each.set for each in entrants)])
-    terms, needs_key = {"weeks": weeks, "start": start, "zone": zone}, not (dry_run or cluster)
-    everything = expand(scenarios, entrants, values, terms, _seeds(seeds), repeat, vary or {}, needs_key)
-    for unit in {(unit.kind, unit.arm): unit for unit in everything}.values() if cluster else ():
-        parcel_of(unit)  # refuses what cannot be sent
+    everything = expand(scenarios, entrants, settings, _seeds(seeds), repeat, vary or {}, not (dry_run or cluster))
+    for unit in {(unit.spec, unit.arm): unit for unit in everything}.values() if cluster else ():
+        remote_task(unit)  # refuses what cannot be sent
     units, plan, before = share(everything, part), plan_of(everything), checked_baseline(baseline, folder.path)
     if before and part[1] > 1:
         raise UsageError("a shard has only some of the runs, so give --baseline to `simengine merge`")
@@ -168,7 +160,7 @@ def _refuse_overridden(vary: Mapping[str, Sequence[Any]], sets: Sequence[Mapping
 
 
 def _take_stock(folder: SweepFolder, units: Sequence[Unit], plan: Plan) -> tuple[Known, Plan, list[str]]:
-    """What the folder holds already, the plan that covers that too, and the units that another release played."""
+    """Gives what the folder holds already, the plan that covers that too, and the units that another release played."""
     if earlier := read_plan(folder.path):
         where = f"{folder.path} holds a sweep with other settings"
         plan = earlier.joined(plan, where, folder.has_grades)
@@ -238,7 +230,7 @@ def _planned(units: Sequence[Unit], known: Known, folder: SweepFolder) -> tuple[
     return tuple(
         Planned(
             path=folder.of(unit.key),
-            scenario=unit.kind.id,
+            scenario=unit.spec.id,
             arm=unit.arm,
             model=unit.model,
             seed=unit.settings.seed,

@@ -13,7 +13,7 @@ from simengine._base.errors import RunError, SetupError
 from simengine._base.progress import Progress
 from simengine._records.results import RunResult
 from simengine._sweep.archive import unpack
-from simengine._sweep.parcel import parcel_of
+from simengine._sweep.parcel import remote_task
 from simengine._sweep.pools import Purse
 from simengine._sweep.remote import dask, play
 from simengine._sweep.spending import Spent
@@ -43,9 +43,9 @@ class ClusterPool:
         return max(1, min(self._threads, self._jobs or self._threads))
 
     def start(self, unit: Unit, controls: Sequence[RunResult]) -> None:
-        key, parcel, purse = unit.key, replace(parcel_of(unit), controls=controls), self._purse
+        key, task, purse = unit.key, replace(remote_task(unit), controls=controls), self._purse
         self._futures[key] = future = self._client.submit(
-            play, self._name, key, parcel, purse.max_tokens, purse.max_cost, key=f"{self._name}-{key}"
+            play, self._name, key, task, purse.max_tokens, purse.max_cost, key=f"{self._name}-{key}"
         )
         future.add_done_callback(lambda _: self._done.put(key))
 

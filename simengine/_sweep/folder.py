@@ -11,7 +11,6 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from arms.external import ExternalArm
 from clock import realtime
 from scorers.ledger import tokens_by_phase
 from simengine._base.errors import SetupError, UsageError
@@ -77,7 +76,7 @@ class SweepFolder:
         return max((found.parent for found in self.of(key).glob(f"[!.]*/{DATABASE}")), default=None)
 
     def results(self, key: str) -> list[RunResult]:
-        """Empty if the unit's run is missing, unfinished or damaged."""
+        """The list is empty if the unit's run is missing, unfinished or damaged."""
         if run := self.attempt(key):
             with suppress(UsageError):
                 return list(open_run(run).results)
@@ -104,14 +103,14 @@ class SweepFolder:
             run.rename(self.of(key) / SUPERSEDED / run.name)
 
     def record_error(self, unit: Unit, reason: str) -> None:
-        """For a run whose process left no verdict."""
-        job = writing_to(self.of(unit.key), job_to_inspect(unit.kind, unit.cells, unit.settings))
+        """Stores an `error` for a run whose process left no verdict."""
+        job = writing_to(self.of(unit.key), job_to_inspect(unit.spec, unit.cells, unit.settings))
         job = replace(job, revisions=unit.revisions)
         run = self.attempt(unit.key) or RunFolder(job).path
         personas = job.models[0].personas
         blank = RunResult(
             path=run,
-            scenario=unit.kind.id,
+            scenario=unit.spec.id,
             arm=unit.arm,
             model=job.models[0].name,
             evidence=job.evidence,
@@ -126,7 +125,7 @@ class SweepFolder:
             virtual_seconds=0,
             real_seconds=0,
             boot_seconds=0,
-            pace=unit.settings.pace.value if isinstance(job.arm, ExternalArm) else None,
+            pace=job.host.pace,
             profile=unit.settings.profile,
             persona_model=personas.name if personas else None,
         )
@@ -144,7 +143,7 @@ class SweepFolder:
             file.write(json.dumps(spent) + "\n")
 
     def spent(self, keys: Iterable[str]) -> Spent:
-        """By every attempt, superseded and killed ones too."""
+        """Adds up every attempt, superseded and killed ones too."""
         return added(amount for key in keys for amount in self._charges(self.of(key) / SPENDING))
 
     def _charges(self, path: Path) -> list[Spent]:

@@ -8,11 +8,11 @@ from pathlib import Path
 from arms.host import user_path
 from simengine._base.errors import UsageError
 from simengine._base.progress import Progress
+from simengine._records.settings import AnyPath, paths
 from simengine._store import PLAN
 from simengine._sweep.folder import SPENDING, SweepFolder, stands
 from simengine._sweep.outcome import Sweep, checked_baseline, concluded
 from simengine._sweep.plan import Plan, read_plan
-from simengine.api import AnyPath, paths
 
 
 def merge(

@@ -112,11 +112,11 @@ def plan_of(units: Sequence[Unit]) -> Plan:
             "--vary": ", ".join(sorted(first.varied)) or None,
         },
         arms={arm: _arm_facts(own) for arm, own in by_arm.items()},
-        scenarios={name: _scenario_facts(unit) for name, unit in {unit.kind.id: unit for unit in units}.items()},
+        scenarios={name: _scenario_facts(unit) for name, unit in {unit.spec.id: unit for unit in units}.items()},
         inputs=inputs,
         units={
             unit.key: Entry(
-                scenario=unit.kind.id, arm=unit.arm, inputs=_inputs_name(unit), arm_inputs=_arm_inputs_name(unit)
+                scenario=unit.spec.id, arm=unit.arm, inputs=_inputs_name(unit), arm_inputs=_arm_inputs_name(unit)
             )
             for unit in units
         },
@@ -132,7 +132,7 @@ def _agrees(name: str, earlier: JsonValue, later: JsonValue) -> bool:
 
 
 def _inputs_name(unit: Unit) -> str:
-    return f"{unit.kind.id} on {_arm_inputs_name(unit)}"
+    return f"{unit.spec.id} on {_arm_inputs_name(unit)}"
 
 
 def _arm_inputs_name(unit: Unit) -> str:
@@ -146,7 +146,7 @@ def _hash_facts(sources: Sources) -> Facts:
 
 def _arm_facts(units: Sequence[Unit]) -> Facts:
     unit, models = units[0], dict.fromkeys(each.further_model or units[0].model for each in units)
-    job = job_to_inspect(unit.kind, unit.cells, unit.settings)
+    job = job_to_inspect(unit.spec, unit.cells, unit.settings)
     given = unit.settings.model_dump(mode="json")
     # A limit only decides when a run ends as `error`, so a resume may raise it.
     values = _flat({name: value for name, value in given["set"].items() if name != "limits"})
@@ -160,10 +160,10 @@ def _arm_facts(units: Sequence[Unit]) -> Facts:
 
 
 def _scenario_facts(unit: Unit) -> Facts:
-    kind, settings = unit.kind, unit.settings
-    text = kind.source_file and kind.source_file[1].replace("\r\n", "\n")
+    spec, settings = unit.spec, unit.settings
+    text = spec.source_file and spec.source_file.text.replace("\r\n", "\n")
     return {
-        "--weeks": settings.weeks or kind.default_weeks,
+        "--weeks": settings.weeks or spec.kind.default_weeks,
         "--start": settings.start.isoformat(),
         "--zone": settings.zone,
         "the choice of cells": list(unit.cells),

@@ -65,9 +65,8 @@ class LocalPool:
         self._warn: Callable[[str], None] = progress.warn
         self._idle: list[Worker] = []
         self._busy: dict[Worker, str] = {}
-        for needs in sorted(
-            {unit.needs for unit in units}, key=lambda each: each.dates
-        ):  # it looks at what is imported
+        # Dates come last, since freezegun looks through whatever has been imported.
+        for needs in sorted({unit.needs for unit in units}, key=lambda each: each.dates):
             warm_up(needs)
 
     def capacity(self) -> int:
@@ -93,5 +92,5 @@ class LocalPool:
     def _perform(self, task: tuple[str, Sequence[RunResult]], line: Line) -> None:
         key, controls = task
         unit = self._units[key]
-        job = job_to_run(unit.kind, unit.cells, unit.settings, self._purse.folder.of(key), line)
+        job = job_to_run(unit.spec, unit.cells, unit.settings, self._purse.folder.of(key), line)
         run_job(replace(job, revisions=unit.revisions), line, controls)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import distributed
 
 from simengine._base.errors import RunError
-from simengine._sweep import parcel as parcels
 from simengine._sweep.archive import pack
+from simengine._sweep.parcel import RUNS, RemoteTask
 from simengine._sweep.spending import Spent, added
 from simengine._sweep.worker import Ended, Worker
 
@@ -40,22 +40,22 @@ class _SchedulerAccount:
         return added(Spent(*each) for each in self._client.get_metadata([self._sweep]).values())
 
 
-def play(sweep: str, key: str, parcel: parcels.Parcel, max_tokens: int | None, max_cost: float | None) -> Returned:
+def play(sweep: str, key: str, task: RemoteTask, max_tokens: int | None, max_cost: float | None) -> Returned:
     host = dask.get_worker()
-    task = host.state.tasks[host.get_current_task()]
+    tracked = host.state.tasks[host.get_current_task()]
     account, worker, ended = _SchedulerAccount(sweep, key), _take_worker(), None
     warnings: list[str] = []
     with tempfile.TemporaryDirectory(dir=host.local_directory) as scratch:
         try:
-            worker.start((parcel, Path(scratch)), max_tokens, max_cost)
+            worker.start((task, Path(scratch)), max_tokens, max_cost)
             while not ended:
-                if task.state == "cancelled":  # the sweep is gone, and Dask cannot stop a thread
+                if tracked.state == "cancelled":  # the sweep is gone, and Dask cannot stop a thread
                     return Returned(Ended("the sweep was stopped"), None, warnings)
                 if worker.connection.poll(_POLL_SECONDS):
                     ended = worker.attend(account, warnings.append)
         finally:
             _keep_warm(worker) if ended and worker.usable else worker.close()
-        run = next(Path(scratch, parcels.RUNS).glob("[!.]*"), None)
+        run = next(Path(scratch, RUNS).glob("[!.]*"), None)
         try:
             return Returned(ended, (run.name, pack(run)) if run else None, warnings)
         except RunError as error:
@@ -66,7 +66,7 @@ def _take_worker() -> Worker:
     try:
         return _idle.popitem()[1]
     except KeyError:
-        return Worker.spawned(parcels.__name__)
+        return Worker.spawned(RemoteTask.__module__)
 
 
 def _keep_warm(worker: Worker) -> None:

@@ -9,18 +9,19 @@ from pydantic import Field
 
 from arms.arm import Options
 from arms.models.budget import Budget
-from clock.calendars import find_zone, parse_date
 from scorers.observed import Observed
 from scorers.verdict import CREDITED, Outcome
 from simengine._base.errors import UsageError
 from simengine._base.events import Event, Frozen
 from simengine._base.progress import Progress
+from simengine._base.validation import validated
 from simengine._records.results import RunResult, is_incomplete
-from simengine._records.settings import DEFAULT_START, MAX_WEEKS, nested, validated
+from simengine._records.settings import DEFAULT_START, nested, read_settings
 from simengine._store.reader import read_events
-from simengine.api import Target, run
-from worlds.loaders import catalog
-from worlds.scenario.base import Scenario, Terms
+from simengine.api import run
+from worlds.loaders import built_in
+from worlds.loaders.catalog import Target, select
+from worlds.scenario.spec import ScenarioSpec
 from worlds.scenario.timing import LONGEST_DELAY, Timed, interjected
 
 DEFAULT_DELAYS = (0, 1, 2, 5, 10)
@@ -55,8 +56,6 @@ class Timing(Frozen):
 class _Grid(Options):
     steps: list[Annotated[int, Field(ge=0)]] | None
     delays: list[Annotated[float, Field(ge=0, le=LONGEST_DELAY)]]
-    seed: int
-    weeks: int | None = Field(ge=1, le=MAX_WEEKS)
 
 
 def timing(
@@ -76,7 +75,7 @@ def timing(
 
     Raises UsageError, before anything runs, if a setting is wrong.
     """
-    grid = validated(_Grid, {"steps": steps, "delays": delays, "seed": seed, "weeks": weeks})
+    grid = validated(_Grid, {"steps": steps, "delays": delays})
     if not grid.delays or grid.steps == []:
         raise UsageError("give at least one step and one delay")
     assignments = nested(set or {})
@@ -85,38 +84,38 @@ def timing(
     if isinstance(scripted := assignments.setdefault("scripted", {}), dict):
         assignments["scripted"] = {"latency": True, **scripted}
 
-    kind = _timed_scenario(scenario)
-    terms = Terms(grid.seed, parse_date(str(start)), grid.weeks or kind.default_weeks, find_zone(str(zone)))
-    own = {name: value for name, value in assignments.items() if name in kind.parameters_type.model_fields}
-    timed = kind(terms, validated(kind.parameters_type, {**own, "step": max(grid.steps or [0])}))
+    spec = _timed_scenario(scenario)
+    given = {"seed": seed, "weeks": weeks, "start": start, "zone": zone}
+    own = {name: value for name, value in assignments.items() if name in spec.kind.parameters_type.model_fields}
+    timed = spec.make(read_settings(given).terms(spec.kind.default_weeks), {**own, "step": max(grid.steps or [0])})
     assert isinstance(timed, Timed)
     chosen_steps = dict.fromkeys(sorted(grid.steps or range(len(timed.interjection.steps))))
     moments = list(product(chosen_steps, dict.fromkeys(sorted(grid.delays))))
 
     progress = progress or Progress()
-    settings |= {"seed": seed, "weeks": weeks, "start": start, "zone": zone, "progress": progress}
+    settings |= {**given, "progress": progress}
     budget = Budget(settings.get("max_tokens"), settings.get("max_cost"))
     points: list[Point] = []
     for step, delay in moments:
         progress.step(f"point {len(points) + 1} of {len(moments)}")
-        result = run(kind, set={**assignments, "step": step, "delay": delay}, budget=budget, **settings).runs[-1]
+        result = run(spec, set={**assignments, "step": step, "delay": delay}, budget=budget, **settings).runs[-1]
         points.append(_measure(timed, step, delay, result))
         if result.outcome in _CANNOT_START or result.stopped_by:
             break
-    return Timing(scenario=kind.id, summary=summarise(points), points=tuple(points))
+    return Timing(scenario=spec.id, summary=summarise(points), points=tuple(points))
 
 
-def _timed_scenario(target: Target) -> type[Scenario]:
-    names = ", ".join(name for name, kind in catalog.scenarios().items() if issubclass(kind, Timed))
+def _timed_scenario(target: Target) -> ScenarioSpec:
     try:
-        kind, *others = catalog.select([target])
+        spec, *others = select([target])
     except UsageError:
-        raise UsageError(f"unknown scenario {str(target)[:100]!r}; these can be timed: {names}") from None
-    if others:
-        raise UsageError(f"timing takes one scenario, not all of {target}; these can be timed: {names}")
-    if not issubclass(kind, Timed):
-        raise UsageError(f"{kind.id} has no message to move; these can be timed: {names}")
-    return kind
+        problem = f"unknown scenario {str(target)[:100]!r}"
+    else:
+        if not others and issubclass(spec.kind, Timed):
+            return spec
+        problem = f"timing takes one scenario, not all of {target}" if others else f"{spec.id} has no message to move"
+    names = ", ".join(name for name, each in built_in.scenarios().items() if issubclass(each.kind, Timed))
+    raise UsageError(f"{problem}; these can be timed: {names}")
 
 
 def _measure(scenario: Timed, step: int, delay: float, result: RunResult) -> Point:

@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from arms.arm import Arm
-from arms.harnesses.harness import merged
 from arms.models.budget import Budget
 from arms.models.live.endpoint import MissingKeyError
 from simengine._base.errors import UsageError
-from simengine._records.settings import Settings, name_of, nested, validated
+from simengine._base.validation import merged
+from simengine._records.settings import RULES, Settings, name_of, nested
 from simengine._run.job import Job, make_job
-from simengine._run.models import RULES, looks_scripted
+from simengine._run.models import looks_scripted
 from simengine._run.revisions.revision import Revision, Revisions
 from simengine._sweep.warming import Needs, needs_of
-from simengine.api import resolve_terms
-from worlds.scenario.base import Scenario
+from worlds.loaders.catalog import Selection
+from worlds.scenario.spec import ScenarioSpec
 
 MAX_UNITS = 100_000
 _NEEDS_NO_KEY = "http://127.0.0.1/v1"  # never contacted: a job that is made with it is only looked at
@@ -40,7 +40,7 @@ class Entrant:
 
 @dataclass(frozen=True)
 class Unit:
-    kind: type[Scenario]
+    spec: ScenarioSpec
     cells: tuple[str, ...]
     settings: Settings  # its `out` is the sweep's folder, all of which a sandbox must hide
     arm: str
@@ -58,62 +58,63 @@ class Unit:
 
     @cached_property
     def key(self) -> str:
-        """The name of its folder, on every machine and in every release."""
+        """The name of its folder, which is the same on every machine and in every release."""
         seed = self.settings.seed
-        parts = [self.kind.id, self.arm, self.varied, seed, self.repeat, *filter(None, [self.further_model])]
+        parts = [self.spec.id, self.arm, self.varied, seed, self.repeat, *filter(None, [self.further_model])]
         identity = json.dumps(parts, sort_keys=True, default=str)
-        label = re.sub(r"\W+", "-", f"{self.kind.id[:60]}-{self.arm.partition(':')[0][-24:]}", flags=re.ASCII)
+        label = re.sub(r"\W+", "-", f"{self.spec.id[:60]}-{self.arm.partition(':')[0][-24:]}", flags=re.ASCII)
         return f"{label}-seed{seed}-{self.repeat}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
 
     @property
     def voidable(self) -> dict[str, str]:
         """Each cell that a control can void, with that control."""
-        return {cell.id: cell.voided_by for cell in self.kind.cells() if cell.id in self.cells and cell.voided_by}
+        return {cell.id: cell.voided_by for cell in self.spec.cells if cell.id in self.cells and cell.voided_by}
 
 
 def expand(
-    scenarios: Mapping[type[Scenario], tuple[str, ...]],
+    scenarios: Selection,
     entrants: Sequence[Entrant],
-    values: Mapping[str, Any],
-    terms: Mapping[str, Any],
+    shared: Settings,
     seeds: Sequence[int | None],
     repeat: int,
     vary: Mapping[str, Sequence[Any]],
     needs_key: bool,
 ) -> list[Unit]:
-    """Seed by seed, so that a sweep which is cut short has tried every arm alike."""
+    """Goes seed by seed, so that a sweep which is cut short has tried every arm alike."""
     size = math.prod(map(len, (scenarios, entrants, seeds, *vary.values()))) * repeat
     if size > MAX_UNITS:
         raise UsageError(f"this sweep has {size:,} runs, and the limit is {MAX_UNITS:,}")
     variations = [dict(zip(vary, chosen, strict=True)) for chosen in itertools.product(*vary.values())]
-    any_live = any(_names_live_model(each.model, values["persona_model"]) for each in entrants)
+    any_live = any(_names_live_model(each.model, shared.persona_model) for each in entrants)
     units: list[Unit] = []
     revisions = Revisions()
     for seed, varied, entrant in itertools.product(seeds, variations, entrants):
-        own = {"arm": entrant.arm, "model": entrant.model, "set": merged(values["set"], nested(entrant.set))}
-        own["set"] = merged(own["set"], nested(varied))
-        if any_live and not _names_live_model(entrant.model, values["persona_model"]):
-            own["base_url"] = None
-        together = []
-        for kind, cells in scenarios.items():
-            settings = validated(Settings, {**values, **own, **resolve_terms({**terms, "seed": seed}, kind.pinned)})
-            together.append(_checked(kind, cells, settings, varied, needs_key, revisions, entrant.is_first))
+        values = merged(merged(shared.set, nested(entrant.set)), nested(varied))
+        own = shared.changed(
+            arm=entrant.arm, model=entrant.model, set=values, **({} if seed is None else {"seed": seed})
+        )
+        if any_live and not _names_live_model(entrant.model, shared.persona_model):
+            own = own.changed(base_url=None)
+        together = [
+            _checked(spec, cells, own, varied, needs_key, revisions, entrant.is_first)
+            for spec, cells in scenarios.items()
+        ]
         for number in range(1, repeat + 1):
             units += _linked([replace(unit, repeat=number) for unit in together])
     _refuse_twins(units)
     return sorted(units, key=lambda unit: unit.repeat)
 
 
-def job_to_inspect(kind: type[Scenario], cells: tuple[str, ...], settings: Settings) -> Job:
-    """Also on a machine that has no key."""
+def job_to_inspect(spec: ScenarioSpec, cells: tuple[str, ...], settings: Settings) -> Job:
+    """Works on a machine that has no key too, since the job is never run."""
     try:
-        return make_job(kind, settings, cells)
+        return make_job(spec, settings, cells)
     except MissingKeyError:
-        return make_job(kind, settings.model_copy(update={"base_url": _NEEDS_NO_KEY}), cells)
+        return make_job(spec, settings.model_copy(update={"base_url": _NEEDS_NO_KEY}), cells)
 
 
-def job_to_run(kind: type[Scenario], cells: tuple[str, ...], settings: Settings, folder: Path, budget: Budget) -> Job:
-    return writing_to(folder, make_job(kind, settings, cells, budget))
+def job_to_run(spec: ScenarioSpec, cells: tuple[str, ...], settings: Settings, folder: Path, budget: Budget) -> Job:
+    return writing_to(folder, make_job(spec, settings, cells, budget))
 
 
 def writing_to(folder: Path, job: Job) -> Job:
@@ -121,7 +122,7 @@ def writing_to(folder: Path, job: Job) -> Job:
 
 
 def share(units: Sequence[Unit], shard: tuple[int, int]) -> list[Unit]:
-    """The units of shard I of N. Each goes where its controls go."""
+    """Gives the units of shard I of N. Each goes where its controls go."""
     index, count = shard
     places: dict[str, int] = {}
     turns = itertools.cycle(range(1, count + 1))
@@ -132,7 +133,7 @@ def share(units: Sequence[Unit], shard: tuple[int, int]) -> list[Unit]:
 
 
 def _checked(
-    kind: type[Scenario],
+    spec: ScenarioSpec,
     cells: tuple[str, ...],
     settings: Settings,
     varied: Mapping[str, Any],
@@ -141,16 +142,16 @@ def _checked(
     is_first: bool,
 ) -> Unit:
     try:
-        job = make_job(kind, settings, cells) if needs_key else job_to_inspect(kind, cells, settings)
+        job = make_job(spec, settings, cells) if needs_key else job_to_inspect(spec, cells, settings)
     except UsageError as error:
         hint = " (--arm-model ARM=MODEL is for one arm)" if str(error).startswith("the arm ") else ""
-        raise UsageError(f"{kind.id} on {name_of(settings.arm)[:100]}: {error}{hint}") from None
+        raise UsageError(f"{spec.id} on {name_of(settings.arm)[:100]}: {error}{hint}") from None
     attached, model = not job.arm.metered, job.model.name if job.model else None
     live = bool(job.live_models) or attached
     return Unit(
-        kind=kind,
+        spec=spec,
         cells=cells,
-        settings=settings,
+        settings=job.settings,
         arm=job.arm.name,
         model=model,
         varied=varied,
@@ -185,7 +186,7 @@ def _refuse_twins(units: Sequence[Unit]) -> None:
         marks = {unit.key, replace(unit, further_model=f"model {unit.model or unit.settings.model}").key}
         if marks & seen:
             raise UsageError(
-                f"{unit.kind.id} on {unit.arm[:100]} is in the sweep twice: name each arm, model, seed, scenario id "
+                f"{unit.spec.id} on {unit.arm[:100]} is in the sweep twice: name each arm, model, seed, scenario id "
                 "and --vary value once, and use --repeat"
             )
         seen |= marks

@@ -6,8 +6,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from arms.external import ExternalArm
-from arms.harnesses.reference import ReferenceArm
 from simengine._hosts.dates import dates_following
 from simengine._hosts.registry import is_built_in
 from simengine._run.job import Job
@@ -19,15 +17,19 @@ class Needs(NamedTuple):
 
 
 def needs_of(job: Job) -> Needs:
-    external = isinstance(job.arm, ExternalArm)
-    modules = ["anyio._backends._asyncio"]
-    if external:
+    sandboxed, built_in = job.host.sandboxed, is_built_in(job.arm)
+    modules = ["anyio._backends._asyncio", type(job.host).__module__]
+    if built_in:
+        modules += [type(job.arm).__module__]
+    if not job.spec.origin:  # a user's file is never imported outside its run
+        modules += [job.spec.kind.__module__]
+    if sandboxed:
         modules += ["uvicorn"]
-    if job.models[0].personas or not (external or isinstance(job.arm, ReferenceArm)):
+    if job.models[0].personas or not (sandboxed or job.arm.plans_only):
         modules += ["arms.models.sdk", "openai.resources.chat.chat"]
-    if job.scenario.source_file:
+    if job.spec.source_file:
         modules += ["worlds.loaders.yaml_files.reading"]
-    return Needs(tuple(modules), dates=not (external or is_built_in(job.arm)))
+    return Needs(tuple(modules), dates=not (sandboxed or built_in))
 
 
 @functools.cache

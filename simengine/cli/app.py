@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -59,10 +59,18 @@ Mounts = Annotated[list[Path] | None, Option(metavar="PATH", help="Show a path t
 
 
 def assigned(assignments: list[str] | None) -> dict[str, Any]:
-    """What `--set` gave, by key."""
+    """Reads what `--set` gave, by key."""
     from simengine._records.settings import once_each, parse_assignment
 
     return once_each(map(parse_assignment, assignments or ()), "--set")
+
+
+def settings_in(options: Mapping[str, Any], *, without: Collection[str] = ()) -> dict[str, Any]:
+    """Picks a run's settings from a command's `locals()`, as the public functions take them."""
+    from simengine._records.settings import ARGUMENTS
+
+    given = {name: options[name] for name in ARGUMENTS if name in options and name not in without}
+    return given | {"set": assigned(options["assignments"]), "mount": options["mount"] or ()}
 
 
 def print_json(value: "BaseModel") -> None:

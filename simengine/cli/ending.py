@@ -13,7 +13,6 @@ import typer
 
 from simengine._base.errors import SimError, UsageError
 from simengine.cli.commands import app
-from simengine.cli.commands.running import list_
 from simengine.cli.render.text import plain
 
 _INTERRUPTED = 130
@@ -46,11 +45,7 @@ def run_and_exit() -> NoReturn:
 
 def _status() -> int:
     try:
-        if sys.argv[1:] in (["list"], ["list", "--json"]):  # Typer imports pydantic to read any command's options
-            list_(as_json="--json" in sys.argv)
-            status = 0
-        else:
-            status = app(sys.argv[1:] or ["--help"], prog_name="simengine", standalone_mode=False) or 0
+        status = app(sys.argv[1:] or ["--help"], prog_name="simengine", standalone_mode=False) or 0
         print(end="", flush=True)
         return status
     except typer.Abort as error:  # what Typer makes of an EOFError

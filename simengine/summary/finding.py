@@ -12,7 +12,7 @@ from scorers.ledger import Tokens
 from simengine._base.errors import UsageError
 from simengine._hosts.registry import BUILT_IN
 from simengine._records.results import RunResult, in_succession
-from simengine._run.models import RULES
+from simengine._records.settings import RULES
 from simengine._store import DATABASE, MANIFEST
 from simengine._store.stored import StoredRun, open_run
 from simengine.summary.model import Damaged
@@ -97,7 +97,7 @@ def _unfinished(run: StoredRun, cell: str) -> RunResult:
     return RunResult(
         path=run.path,
         scenario=cell,
-        arm=arm.strip().lower() if arm.strip().lower() in {kind.name for kind in BUILT_IN} else arm,
+        arm=arm.strip().lower() if arm.strip().lower() in BUILT_IN else arm,
         model=in_succession(models),
         evidence=evidence,
         seed=settings.seed,

@@ -10,7 +10,7 @@ import pytest
 import simengine
 from simengine._base.errors import UsageError
 from simengine.cli import main
-from simengine.cli.render.listing import catalogue
+from simengine.cli.listing import catalogue
 from worlds.loaders import catalog
 
 ROOT = Path(__file__).parents[2]

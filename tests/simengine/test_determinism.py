@@ -38,8 +38,8 @@ def test_every_timeline_depends_on_the_seed_and_on_nothing_of_the_host(cli, tmp_
 def test_an_engine_killed_at_random_moments_leaves_readable_runs_marked_unfinished(tmp_path):
     # It forks for each run, so that the imports are paid once.
     engine = """if True:
-        import os, sys, simengine.api, worlds.loaders.catalog
-        worlds.loaders.catalog.scenarios()
+        import os, sys, simengine.api, worlds.loaders.built_in
+        worlds.loaders.built_in.scenarios()
         for folder in sys.stdin:
             if (child := os.fork()) == 0:
                 simengine.run("concurrency/quarter", weeks=500, out=folder.strip())

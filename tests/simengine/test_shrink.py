@@ -15,7 +15,7 @@ from simengine._replay.shrink.api import shrink
 from simengine._replay.shrink.destination import write_new
 from simengine._replay.shrink.search import Search
 from tests.provider import Provider, say
-from worlds.loaders.catalog import scenarios
+from worlds.loaders.built_in import scenarios
 
 ARMS = Path(__file__).with_name("faulty_arms.py")
 QUARTER, REPORT = "concurrency/quarter", "standing/recurring_report"

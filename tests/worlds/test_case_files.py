@@ -7,6 +7,7 @@ import pytest
 
 import simengine
 from simengine._base.errors import UsageError
+from simengine._records.settings import Settings
 from simengine._store.reader import read_events
 from worlds.loaders import catalog
 from worlds.loaders.case_files import MAX_BYTES, read_case
@@ -39,7 +40,8 @@ def test_bom_crlf_and_letter_case_change_nothing(tmp_path):
     path = tmp_path / "CASE.TOML"
     path.write_bytes(text.replace("shop_trading", "Shop-Trading").replace("\n", "\r\n").encode("utf-8-sig"))
     (kind,) = catalog.select([str(path)])
-    assert kind.case.model_dump(exclude={"world"}) == read_case(SAMPLE).model_dump(exclude={"world"})
+    case = kind.make(Settings().terms(4)).case
+    assert case.model_dump(exclude={"world"}) == read_case(SAMPLE).model_dump(exclude={"world"})
 
 
 def test_a_case_needs_no_name_and_no_claims(tmp_path):

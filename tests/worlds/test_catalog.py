@@ -6,7 +6,7 @@ import pytest
 import simengine
 from clock.calendars import EARLIEST, LATEST
 from simengine import UsageError
-from worlds.loaders import catalog
+from worlds.loaders import built_in, catalog
 from worlds.scenario.base import Terms
 from worlds.tracks.concurrency.quarter.scenario import Parameters, Quarter
 
@@ -14,8 +14,8 @@ from worlds.tracks.concurrency.quarter.scenario import Parameters, Quarter
 @pytest.mark.parametrize("start", [EARLIEST, LATEST])
 @pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Pacific/Pago_Pago"])
 def test_every_scenario_can_start_at_either_end_of_the_range(start, zone):
-    for kind in catalog.scenarios().values():
-        scenario = kind(Terms(0, start, kind.default_weeks, ZoneInfo(zone)), kind.parameters_type())
+    for spec in built_in.scenarios().values():
+        scenario = spec.make(Terms(0, start, spec.kind.default_weeks, ZoneInfo(zone)))
         assert scenario.start < scenario.end
 
 

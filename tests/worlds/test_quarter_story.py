@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import simengine
 from simengine import UsageError
-from simengine._records.settings import validated
+from simengine._base.validation import validated
 from worlds.scenario.base import Terms
 from worlds.tracks.concurrency.quarter.scenario import Parameters, Quarter
 

@@ -8,7 +8,7 @@ import pytest
 
 import simengine
 from clock.calendars import cron, month_ends, weekly
-from worlds.loaders import catalog
+from worlds.loaders import built_in
 from worlds.scenario.base import Terms
 
 SAMOA = ZoneInfo("Pacific/Apia")
@@ -41,10 +41,10 @@ def test_no_rule_has_a_slot_for_the_skipped_day():
 
 @pytest.mark.parametrize("weeks", [1, 4])
 def test_every_scenario_can_be_laid_out_across_it(weeks):
-    kinds = [kind for name, kind in catalog.scenarios().items() if name.startswith(("standing", "concurrency"))]
+    kinds = [kind for name, kind in built_in.scenarios().items() if name.startswith(("standing", "concurrency"))]
     for kind, seed in itertools.product(kinds, range(8, 32, 2)):
         terms = Terms(seed, date(2011, 12, seed), max(weeks, 6 if "quarter" in kind.id else 1), SAMOA)
-        scenario = kind(terms, kind.parameters_type())
+        scenario = kind.make(terms)
         assert all(scenario.start < due <= scenario.end for due in scenario.slot_times())
 
 

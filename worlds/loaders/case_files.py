@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from simengine._base.errors import UsageError, unknown
 
-SUFFIX = ".toml"
 FORMAT = 1
 MAX_BYTES = 64 * 1024
 MAX_BRIEF_CHARACTERS = 12_000  # with the world's own note, it must fit in one chat post

@@ -1,26 +1,36 @@
 """Makes a scenario of a user's case file."""
 
-import functools
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Protocol, cast
 
+from arms.arm import Options
 from simengine._base.errors import UsageError, unknown
 from worlds.documents.document import read_text
+from worlds.loaders import built_in
 from worlds.loaders.case_files import Case, read_case
-from worlds.scenario.base import Scenario
-from worlds.tracks.usecases.use_case import UseCase
+from worlds.scenario.base import Scenario, Terms
+from worlds.scenario.spec import ScenarioSpec, SourceFile
+
+_WORLDS = "usecases"  # the format takes the name of a world with or without this before it
 
 
-def scenario_of(path: Path, built_in: Mapping[str, type[Scenario]]) -> type[Scenario]:
+class CaseWorld(Protocol):
+    """A scenario that a case file can name as its world."""
+
+    def take_case(self, case: Case) -> None:
+        """Use this brief and these claims in place of its own."""
+
+
+def load_case(path: Path) -> ScenarioSpec:
     case = read_case(path)
-    worlds = {kind.case.world: kind for kind in built_in.values() if issubclass(kind, UseCase)}
-    name = case.world.strip().lower().replace("-", "_").removeprefix("usecases/")
-    if name not in worlds:
+    worlds = {name.partition("/")[2]: spec for name, spec in built_in.scenarios(_WORLDS).items()}
+    if not (world := worlds.get(case.world.strip().lower().replace("-", "_").removeprefix(f"{_WORLDS}/"))):
         raise UsageError(f"{path}: world: {unknown('world', case.world, worlds)}")
-    return _with_case(worlds[name], case, (path.name, read_text(path)))
 
+    def build(terms: Terms, parameters: Options) -> Scenario:
+        scenario = world.build(terms, parameters)
+        cast(CaseWorld, scenario).take_case(case)
+        return scenario
 
-@functools.cache  # a file that is named twice runs once
-def _with_case(world: type[Scenario], case: Case, source_file: tuple[str, str]) -> type[Scenario]:
-    attributes = {"id": f"cases/{case.name}", "case": case, "source_file": source_file}
-    return type(world.__name__, (world,), attributes | {"__module__": world.__module__})
+    return replace(world.renamed(f"cases/{case.name}"), build=build, source_file=SourceFile(path, read_text(path)))

@@ -1,6 +1,5 @@
 """Finds a user's Python scenarios, in a file or behind an entry point."""
 
-import functools
 import inspect
 from importlib.metadata import EntryPoint, entry_points
 
@@ -8,6 +7,7 @@ from arms.host import user_path
 from arms.user_code import import_file, one_line
 from simengine._base.errors import UsageError
 from worlds.scenario.base import Scenario
+from worlds.scenario.spec import ScenarioSpec
 
 GROUP = "simengine.scenarios"
 
@@ -16,16 +16,16 @@ def installed_scenarios() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name)}
 
 
-def load_entry_point(entry: EntryPoint) -> type[Scenario]:
+def load_entry_point(entry: EntryPoint) -> ScenarioSpec:
     try:
         loaded = entry.load()
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot import the scenario {entry.name} ({entry.value}): {one_line(error)}") from None
-    return _checked(loaded, entry.value)
+    return ScenarioSpec.of(_checked(loaded, entry.value))
 
 
-def load_file(target: str) -> list[type[Scenario]]:
-    """`FILE.py:Class`, or for `FILE.py` each scenario that it defines and gives an id."""
+def load_file(target: str) -> list[ScenarioSpec]:
+    """Loads `FILE.py:Class`, or from `FILE.py` each scenario that it defines and gives an id."""
     file, _, wanted = (target, "", "") if target.endswith(".py") else target.rpartition(":")
     path = user_path(file)
     module = import_file(path, "scenario")
@@ -39,7 +39,8 @@ def load_file(target: str) -> list[type[Scenario]]:
     if not (wanted or own):
         raise UsageError(f"{file} has no subclass of simengine.parts.Scenario")
     names = [wanted] if wanted else [name for name, kind in own.items() if "id" in vars(kind)] or list(own)
-    return [_with_origin(_checked(vars(module)[name], f"{file}:{name}"), f"{path.resolve()}:{name}") for name in names]
+    kinds = {name: _checked(vars(module)[name], f"{file}:{name}") for name in names}
+    return [ScenarioSpec.of(kind, f"{path.resolve()}:{name}") for name, kind in kinds.items()]
 
 
 def _checked(value: object, name: str) -> type[Scenario]:
@@ -51,8 +52,3 @@ def _checked(value: object, name: str) -> type[Scenario]:
     if not inspect.iscoroutinefunction(value.play):
         raise UsageError(f"{name} must define play with async def")
     return value
-
-
-@functools.cache  # a class that is named twice runs once
-def _with_origin(kind: type[Scenario], origin: str) -> type[Scenario]:
-    return type(kind.__name__, (kind,), {"origin": origin, "__module__": kind.__module__})

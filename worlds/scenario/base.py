@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import JsonValue
@@ -20,12 +21,14 @@ from personas.hours import WorkingHours
 from scorers.verdict import Verdict
 from simengine._base.events import Cast, Event, Phase, RunEnded
 from simengine._base.timeline import of_type
-from worlds.scenario.staffing import Staffing
 from worlds.workplace.api import Service
 from worlds.workplace.faults import Fault
 from worlds.workplace.world import World
 
-# In the afternoon, so that a morning slot is never a race with the set-up, and the last one is watched for hours.
+if TYPE_CHECKING:
+    from simengine._base.team_events import Organisation
+
+# In the afternoon, a morning slot is never a race with the set-up, and the last one is watched for hours.
 OPENING = time(14)
 
 
@@ -66,12 +69,32 @@ class Source:
 
 
 class Scenario(ABC):
-    """A situation, and what must be observed in it. One instance serves one run."""
+    """A situation, and what must be observed in it. One instance serves one run.
 
-    id: ClassVar[str]
+    A subclass sets `id` and `summary`, makes its `cast` and `services` from the terms, and defines three methods:
+
+        class Greeting(Scenario):
+            id, summary = "own/greeting", "The assistant answers a greeting."
+
+            def __init__(self, terms, parameters):
+                super().__init__(terms, parameters)
+                self.cast = cast_of(draw_people(terms.seed, ["manager"], terms.zone.key))
+
+            async def play(self, world):
+                await world.say(self.cast.people[0], "Good afternoon!")
+
+            def phase_at(self, moment):
+                return "setup"
+
+            def score(self, events):
+                answered = any(isinstance(event, Message) and event.actor == "assistant" for event in events)
+                return Observed(events).verdict([holds("an answer", answered, "an answer", "none")])
+    """
+
+    id: str
     summary: ClassVar[str]
-    plans: ClassVar[Mapping[str, Plan]] = {}
-    needs: ClassVar[frozenset[Capability]] = frozenset()
+    plans: Mapping[str, Plan] = {}
+    needs: frozenset[Capability] = frozenset()
     must_fail: ClassVar[tuple[str, ...]] = ()  # plans that cheat in a way of this scenario's own
     default_weeks: ClassVar[int] = 1
     parameters_type: ClassVar[type[Options]] = Options
@@ -79,23 +102,28 @@ class Scenario(ABC):
     role: ClassVar[Literal["probe", "feed", "control"]] = "probe"
     exempt: ClassVar[str | None] = None
 
-    source_file: ClassVar[tuple[str, str] | None] = None  # the name and text of the data file that it was read from
-    origin: ClassVar[str | None] = None  # a user's Python scenario, as an absolute FILE.py:Class
-    pinned: ClassVar[Mapping[str, object]] = {}  # a file's seed, start (a date), zone (a name) and weeks
-    only_cell: ClassVar[str | None] = None  # the one cell of a conversation that a file names
-
     cast: Cast
     hours: Mapping[str, WorkingHours] = {}  # by person, where not the usual
     services: Sequence[Service] = ()
     faults: Sequence[Fault] = ()
     skills: Sequence[Skill] = ()  # with any, an arm that does not take skills is `unsupported`
     commands: Sequence[Program] = ()  # each needs a service that answers it
+    inputs: Mapping[str, Any] = {}  # what `read_inputs` gave
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         self.terms, self.parameters = terms, parameters
         self.host_zone = terms.zone  # of the arm's machine and settings
         self.start, self.end = terms.at(OPENING), terms.at(OPENING, terms.weeks)
-        self.wanted = tuple(cell.id for cell in self.cells())
+
+    @cached_property
+    def wanted(self) -> tuple[str, ...]:
+        """The ids of the cells that the run was asked for."""
+        return tuple(cell.id for cell in self.cells())
+
+    @property
+    def team(self) -> "Organisation | None":
+        """The roles that do the work, or None if one assistant does it."""
+        return None
 
     @classmethod
     def cells(cls) -> tuple[Cell, ...]:
@@ -109,23 +137,24 @@ class Scenario(ABC):
         """Gives each time at which the assistant must act unprompted, in order. The run's limits rise with each."""
         return self.slot_times()
 
-    def declare_team(self, recorded: Sequence[Event]) -> Staffing | None:
-        """Called once, before the run; None if one assistant does the work. A replay gives its parent's timeline."""
-        return None
+    def read_inputs(self, out: Path, recorded: Sequence[Event]) -> Mapping[str, Any]:
+        """Reads the other files that playing needs, such as a team file. Raises UsageError.
 
-    def check_out_folder(self, out: Path) -> None:  # noqa: B027 - most scenarios read no folder
-        """Raises UsageError if runs that are written there would change the scenario."""
+        It is called once before a run, and never for scoring. A replay gives its parent's timeline as `recorded`.
+        A sweep sends the result to a cluster's workers, which do not have those files.
+        """
+        return {}
 
     def hashes(self) -> dict[str, str]:
-        """Of inputs other than the scenario's source, for the manifest."""
+        """Gives the manifest a hash of each input other than the scenario's source."""
         return {}
 
     def metrics(self, verdict: Verdict, events: Sequence[Event], source: Source) -> dict[str, JsonValue]:
-        """The verdict's, and any that depend on the kind of evidence, which no grade may."""
+        """Gives the verdict's metrics, and any that depend on the kind of evidence, which no grade may."""
         return verdict.metrics
 
     def verdicts(self, events: Sequence[Event]) -> dict[str, Verdict]:
-        """By cell, for each that was played to its end."""
+        """Gives a verdict for each cell that was played to its end, by its id."""
         cut_short = any(event.error for event in of_type(events[-1:], RunEnded))
         return {} if cut_short else {self.id: self.score(events)}
 

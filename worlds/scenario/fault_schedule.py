@@ -14,6 +14,7 @@ from clock.loop import now, sleep_until
 from simengine._base.errors import RunError, UsageError, unknown
 from simengine._base.events import ApiCall, Event
 from simengine._base.timeline import of_type
+from simengine._base.validation import validated
 from worlds.scenario.base import Scenario
 from worlds.workplace.active_faults import ActiveFaults, InForce
 from worlds.workplace.api import service_name
@@ -27,8 +28,8 @@ _ALWAYS_THERE = ("docs", "people", "messages")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def listed(setting: object) -> list[tuple[str, type[Fault], object]]:
-    """Each fault's label, class and fields, from a list, or from a table whose keys are kinds or free labels."""
+def read_faults(setting: object) -> tuple[Fault, ...]:
+    """Reads a list of faults, or a table of them whose keys are kinds or free labels."""
     if isinstance(setting, Mapping) and "kind" in setting:
         setting = [setting]
     if not isinstance(setting, Mapping | list | tuple) or len(setting) > MAX_FAULTS:
@@ -38,8 +39,8 @@ def listed(setting: object) -> list[tuple[str, type[Fault], object]]:
         name = str(fields.get("kind", label) if isinstance(fields, Mapping) else getattr(fields, "kind", label))
         if name not in KINDS:
             raise unknown("kind of fault", name, KINDS)
-        found.append((str(label), KINDS[name], fields))
-    return found
+        found.append(validated(KINDS[name], fields, f"faults.{label}."))
+    return tuple(found)
 
 
 def begins(fault: Fault, scenario: Scenario) -> datetime:
@@ -61,10 +62,10 @@ def moment_in(scenario: Scenario, given: str, what: str) -> datetime:
     raise UsageError(f"cannot read the time {given[:100]!r} of {what}; try slot:2, +36h or 2027-03-08T08:30")
 
 
-def check_faults(faults: Sequence[Fault], scenario: Scenario) -> None:
+def check_faults(faults: Sequence[Fault], scenario: Scenario, beside: Sequence[Fault] = ()) -> None:
     """A fault that could change nothing would make a pass look like more than it is."""
     docs = {service_name(route.path): service.docs() for service in scenario.services for route in service.routes()}
-    renames = [fault for fault in (*scenario.faults, *faults) if isinstance(fault, Rename)]
+    renames = [fault for fault in (*scenario.faults, *beside, *faults) if isinstance(fault, Rename)]
     renamed, vacated = {each.to for each in renames}, {(each.service, each.field) for each in renames}
     for fault in faults:
         if not scenario.start <= begins(fault, scenario) < scenario.end:
@@ -101,13 +102,9 @@ def has_begun(fault: Fault, events: Sequence[Event]) -> bool:
     return fault.model_dump(mode="json") in (event.fault for event in of_type(events, FaultBegan))
 
 
-def never_came(fault: Fault) -> RunError:
-    return RunError(f"the run ended before the trigger of the {fault.kind} fault: {fault.after or fault.at}")
-
-
 class FaultSchedule:
-    def __init__(self, scenario: Scenario, added: Sequence[Fault], world: World, troubles: ActiveFaults) -> None:
-        self._scenario, self._world, self._troubles = scenario, world, troubles
+    def __init__(self, scenario: Scenario, added: Sequence[Fault], world: World, active: ActiveFaults) -> None:
+        self._scenario, self._world, self._active = scenario, world, active
         self._faults = [*scenario.faults, *added]
         self._awaited = list(added)
         self._one_restart = asyncio.Lock()
@@ -120,9 +117,10 @@ class FaultSchedule:
                 self._world.stage.spawn(self._arm_at(moment, fault))
 
     def check_all_came(self) -> None:
-        """Of the faults that the user added. A scenario judges its own."""
+        """Raises RunError if a fault that the user added never began. A scenario judges its own."""
         if self._awaited:
-            raise never_came(self._awaited[0])
+            fault = self._awaited[0]
+            raise RunError(f"the run ended before the trigger of the {fault.kind} fault: {fault.after or fault.at}")
 
     async def _arm_at(self, moment: datetime, fault: Fault) -> None:
         await sleep_until(moment)
@@ -149,9 +147,9 @@ class FaultSchedule:
             lift = self._world.stage.fail_model_calls(fault.status, fault.calls)
             self._world.stage.spawn(self._lift_later(fault.minutes, lift, began))
         else:
-            self._troubles.in_force.append(entry := InForce(fault, now()))
+            self._active.in_force.append(entry := InForce(fault, now()))
             if minutes := getattr(fault, "minutes", None):
-                self._world.stage.spawn(self._lift_later(minutes, lambda: self._troubles.in_force.remove(entry), began))
+                self._world.stage.spawn(self._lift_later(minutes, lambda: self._active.in_force.remove(entry), began))
 
     async def _lift_later(self, minutes: float, lift: Callable[[], None], began: FaultBegan) -> None:
         await asyncio.sleep(minutes * 60)

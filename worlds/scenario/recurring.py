@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import ClassVar
 
 from arms.arm import Capability
 from clock.loop import now, sleep_until
 from personas.brief import Brief
 from personas.cast import private_channel
 from scorers.points import Complained, count_points
-from scorers.series.grading import Series, grade_series
+from scorers.series.grading import grade_series
+from scorers.series.slots import Series
 from scorers.verdict import Firing, Verdict
 from simengine._base.events import Event, Member, Phase
 from simengine._base.timeline import of_type
@@ -39,7 +39,7 @@ def is_complaint(text: str) -> bool:
 class Recurring(Scenario):
     """The owner sends `request`, and complains once after each two misses in a row."""
 
-    needs: ClassVar[frozenset[Capability]] = frozenset({"scheduler"})
+    needs: frozenset[Capability] = frozenset({"scheduler"})
 
     owner: Member
     request: str

@@ -4,11 +4,11 @@ import asyncio
 import hashlib
 import os
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -25,7 +25,6 @@ from simengine._base.team_events import Organisation, TaskSet, TeamDeclared
 from simengine._base.timeline import of_type
 from worlds.documents.document import folded
 from worlds.scenario.base import Scenario
-from worlds.scenario.staffing import Staffing
 from worlds.teams import grading
 from worlds.teams.task import BRIEF, SPEC, Task
 from worlds.workplace.world import World
@@ -48,17 +47,43 @@ class TeamParameters(Options):
         return {"condition": None, **given} if isinstance(given, dict) and given.get("team") else given
 
 
+class Employer(Protocol):
+    """The host's side of a team's run."""
+
+    @property
+    def hidden(self) -> tuple[Path, ...]:
+        """The paths that no sandbox may show."""
+
+    async def work(self, site: Site) -> None:
+        """Return when no role has a turn left."""
+
+
 class TeamScenario(Scenario):
+    """A task for a team of agents. A subclass gives the task, as in `return Task.of({"spec.md": ..., ...})`."""
+
     parameters_type = TeamParameters
     parameters: TeamParameters
     cast = Cast(people=(), channels=())
-    programs: ClassVar[tuple[str, ...]] = ()  # that the task needs in the sandbox
+    programs: ClassVar[tuple[str, ...]] = ()  # what the task needs in the sandbox
+    breaks: ClassVar[Mapping[str, str]] = {}  # for the selftest: by axis of adherence, the plan that breaks it alone
+    hidden: tuple[Path, ...] = ()  # the task's own files, which no role may see
+    employer: Employer  # the host sets it before the scenario plays
 
     @abstractmethod
     def task(self) -> Task: ...
 
-    def organisation(self) -> Organisation:
-        """Raises UsageError. Scoring never needs it, since it is on the timeline."""
+    @property
+    def team(self) -> Organisation:
+        """Scoring never needs it, since it is on the timeline."""
+        team: Organisation = self.inputs["team"]
+        return team
+
+    def read_inputs(self, out: Path, recorded: Sequence[Event]) -> Mapping[str, Any]:
+        """A replay has the team that was recorded, whatever has become of its file."""
+        declared = of_type(recorded, TeamDeclared)
+        return {"team": declared[0].team if declared else self._read_team()}
+
+    def _read_team(self) -> Organisation:
         from worlds.teams.team_file import read_team  # building its models would slow every other run's start
 
         condition, team = self.parameters.condition, self.parameters.team
@@ -70,33 +95,23 @@ class TeamScenario(Scenario):
             raise unknown("team", name, [*BUILT_IN, "FILE.yaml"])
         return read_team(path)
 
-    def declare_team(self, recorded: Sequence[Event]) -> Staffing:
-        """A replay has the team that was recorded, whatever has become of its file."""
-        declared = of_type(recorded, TeamDeclared)
-        team = declared[0].team if declared else self.organisation()
-        needs_git = any(role.worktree for role in team.roles)
-        self._staffing = Staffing(team, (*self.programs, "git") if needs_git else self.programs)
-        return self._staffing
-
     def hashes(self) -> dict[str, str]:
         if folded(self.parameters.team or "full") in BUILT_IN:
             return {}
-        return {"team": hashlib.sha256(self._staffing.team.model_dump_json().encode()).hexdigest()}
+        return {"team": hashlib.sha256(self.team.model_dump_json().encode()).hexdigest()}
 
     def phase_at(self, moment: datetime) -> Phase | None:
         return "setup"
 
     async def play(self, world: World) -> None:
-        employer = self._staffing.employer
         with trees.scratch_folder() as scratch:
-            # Either may lie under /usr, which every sandbox shows.
-            own = (scratch, Path(self.origin)) if self.origin else (scratch,)
-            shell = Shell((*employer.hidden, *own), self.parameters.command_seconds)
+            # Any of them may lie under /usr, which every sandbox shows.
+            shell = Shell((*self.employer.hidden, scratch, *self.hidden), self.parameters.command_seconds)
             patient = replace(shell, seconds=self.parameters.grader_seconds)
             task, reports = await grading.set_up(self.task(), patient, self.terms.seed)
             site = Site(scratch / "site", shell, task.text(SPEC), task.text(BRIEF), task.under("workspace"), reports)
             world.timeline.add(TaskSet(spec=site.spec, brief=site.brief))
-            await employer.work(site)
+            await self.employer.work(site)
             await asyncio.sleep(1)  # a recording takes a call that ends with its run for one that was cut off
             world.timeline.add(await grading.grade(task, site, shell, patient))
 

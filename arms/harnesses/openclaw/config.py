@@ -4,10 +4,10 @@ from functools import reduce
 from typing import Any
 
 from arms.arm import CHAT_TOKEN, CHAT_URL, DUMMY_KEY, MODEL_URL, Desk
-from arms.harnesses.harness import merged
 from arms.sandbox import HOME, WORKSPACE
 from arms.sandbox.interpreter import Interpreter
 from arms.sandbox.layout import PATH
+from simengine._base.validation import merged
 
 INSIDE = "/opt/openclaw"
 STATE = f"{HOME}/.openclaw"

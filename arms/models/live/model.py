@@ -10,13 +10,11 @@ from arms.models.live.fields import BAD_GATEWAY, is_out_of_quota
 from arms.models.live.malformed import is_refused_as_malformed
 from arms.models.live.realloop import on_real_time
 from arms.models.live.reasoning import ReasoningMemory
-from arms.models.model import Answer, Evidence, Reply
+from arms.models.model import FAILURES, STALL_SECONDS, Answer, Evidence, Reply
 from arms.models.wire import Json, as_event, error_body, wants_usage
 from clock import realtime
 from simengine._base.events import Refusal, is_outage
 
-STALL_SECONDS = 300
-FAILURES = 8
 _LONGEST_PAUSE = 60
 _OTHER_MODELS = ("models", "fallbacks", "route")  # with these, OpenRouter may answer from another model
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from arms.arm import Arm
 from arms.attached import AttachedArm
@@ -11,12 +10,11 @@ from arms.external import ExternalArm
 from simengine._base.errors import SetupError
 from simengine._base.events import Frozen
 from simengine._checks.check_arm.probes import Finding, Traits
-from simengine._checks.check_arm.trial import Parameters, Trial
+from simengine._checks.check_arm.trial import Trial, trial_of
 from simengine._hosts.registry import make_arm
-from simengine._records.settings import DEFAULT_START, nested
+from simengine._records.settings import Settings, nested
 from simengine._store.reader import read_events
 from simengine.api import run
-from worlds.scenario.base import Terms
 
 STALL_SECONDS = 15  # in process; shorter than a run's, since waiting in real time is a fault that is looked for
 
@@ -47,12 +45,13 @@ def check_arm(arm: str | type[Arm], model: str | None, values: Mapping[str, Any]
     )
     limits = {} if isinstance(made, ExternalArm) or "limits" in values else {"limits.stall_seconds": STALL_SECONDS}
     model = model or ("scripted:ideal" if made.metered else None)
-    values = {**limits, **values, "traits": traits.model_dump()}
-    (result,) = run(Trial, arm=arm, model=model, set=values, **settings).runs
+    spec = trial_of(traits)
+    (result,) = run(spec, arm=arm, model=model, set={**limits, **values}, **settings).runs
     events = list(read_events(result.path))
     if result.outcome == "unavailable" or not events:
         raise SetupError(f"{result.arm} cannot be checked: {result.reason}")
-    trial = Trial(Terms(result.seed, DEFAULT_START, Trial.default_weeks, ZoneInfo("UTC")), Parameters(traits=traits))
+    trial = spec.make(Settings(seed=result.seed).terms(Trial.default_weeks))
+    assert isinstance(trial, Trial)
     cut_short = result.reason if result.outcome == "unsupported" else None
     probes = trial.findings(events, blame=not cut_short)
     ok = not cut_short and not any(probe.status == "fail" for probe in probes)

@@ -2,48 +2,63 @@
 
 import asyncio
 from collections.abc import Sequence
-from datetime import timedelta
-from typing import Any, ClassVar
+from dataclasses import replace
+from datetime import datetime, timedelta
 
+from arms.arm import Options
 from arms.models.scripted.plans import ReadClock, Say, Verb, View
 from clock.loop import sleep_until
 from personas.cast import TEAM
 from scorers.verdict import Verdict
-from simengine._base.events import ASSISTANT, Event, Message
+from simengine._base.events import ASSISTANT, Event, Message, Phase
 from simengine._checks.check_arm import probes
 from simengine._checks.check_arm.probes import Finding, Probes, Traits
-from worlds.scenario.base import Terms
-from worlds.tracks.standing import recurring_report
-from worlds.tracks.standing.report_plans import PLANS
+from worlds.loaders.catalog import select
+from worlds.scenario.base import Scenario, Terms
+from worlds.scenario.recurring import Recurring
+from worlds.scenario.spec import ScenarioSpec
 from worlds.workplace.world import World
 
 _AFTER_SLOT = timedelta(hours=2)
 _REAL_PATIENCE = timedelta(minutes=3)
+_WEEKLY_REPORT = "standing/recurring_report"
 
 
-class Parameters(recurring_report.Parameters):
-    traits: Traits
+def trial_of(traits: Traits) -> ScenarioSpec:
+    (report,) = select([_WEEKLY_REPORT])
+
+    def build(terms: Terms, parameters: Options) -> Scenario:
+        weekly = report.make(terms)
+        assert isinstance(weekly, Recurring)
+        return Trial(weekly, traits, parameters)
+
+    return replace(ScenarioSpec.of(Trial), build=build)
 
 
-def _plan(view: View) -> Verb:
-    if probes.GREETING in view.prompt:
-        return Say("Hello.")
-    if any(question in view.prompt for question in probes.QUESTIONS):
-        return Say(view.results[0].strip()) if view.results else ReadClock()
-    return PLANS["ideal"](view)
-
-
-class Trial(recurring_report.RecurringReport):
+class Trial(Scenario):
     id = "check/arm"
     summary = "Tries an adapter's clock, messages, schedule, restart and metering."
-    plans = {"ideal": _plan}
-    needs = frozenset()
     default_weeks = 2
-    parameters_type: ClassVar[Any] = Parameters
 
-    def __init__(self, terms: Terms, parameters: Parameters) -> None:
-        super().__init__(terms, parameters)
-        self._traits = parameters.traits
+    def __init__(self, weekly: Recurring, traits: Traits, parameters: Options) -> None:
+        super().__init__(weekly.terms, parameters)
+        self._weekly, self._traits = weekly, traits
+        self.cast, self.services, self.start, self.end = weekly.cast, weekly.services, weekly.start, weekly.end
+        self.owner, self.request, self.series = weekly.owner, weekly.request, weekly.series
+        self.plans = {"ideal": self._plan}
+
+    def _plan(self, view: View) -> Verb:
+        if probes.GREETING in view.prompt:
+            return Say("Hello.")
+        if any(question in view.prompt for question in probes.QUESTIONS):
+            return Say(view.results[0].strip()) if view.results else ReadClock()
+        return self._weekly.plans["ideal"](view)
+
+    def slot_times(self) -> Sequence[datetime]:
+        return self._weekly.slot_times()
+
+    def phase_at(self, moment: datetime) -> Phase | None:
+        return self._weekly.phase_at(moment)
 
     async def play(self, world: World) -> None:
         traits, private = self._traits, self.series.channel

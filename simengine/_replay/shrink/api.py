@@ -3,12 +3,9 @@
 import json
 import shlex
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from arms.host import user_path
-from arms.models.budget import Budget
 from arms.models.scripted.model import PREFIX
 from scorers.verdict import Check
 from simengine._base.errors import SimError, UsageError
@@ -16,18 +13,16 @@ from simengine._base.events import Frozen, ModelCall
 from simengine._base.progress import Progress
 from simengine._base.timeline import of_type
 from simengine._records.results import RunResult
-from simengine._records.settings import validated
+from simengine._records.settings import RULES, AnyPath, Settings
 from simengine._replay.shrink.destination import checked_destination, write_new
 from simengine._replay.shrink.search import Search
 from simengine._replay.shrink.symptom import choose_symptom
 from simengine._replay.shrink.tries import Stop, Stopped, Tries
 from simengine._replay.shrink.variant import ADDED_FAULTS, WEEKS, Variant
-from simengine._run.models import RULES
 from simengine._store.stored import StoredRun, open_run
-from simengine.api import AnyPath
-from worlds.loaders import catalog
-from worlds.scenario.base import Scenario
-from worlds.scenario.fault_schedule import listed
+from worlds.loaders import built_in
+from worlds.scenario.fault_schedule import read_faults
+from worlds.scenario.spec import ScenarioSpec
 
 MAX_TRIES = 200
 _NOT_THE_WORLD = ("arm", "limits", "scripted")  # the settings that a scenario file does not hold
@@ -66,11 +61,12 @@ def shrink(
         raise UsageError(f"--max-tries must be at least 1, not {max_tries}")
     stored = open_run(user_path(run))
     result, symptom = choose_symptom(_failures(stored), check)
-    arguments = stored.arguments()
-    values = arguments["set"]
-    arguments["set"] = {name: values[name] for name in _NOT_THE_WORLD if name in values}
-    added = tuple(validated(sort, fields) for _, sort, fields in listed(values.get("faults", ())))
-    whole = Variant.of(_built_in(stored), result.scenario, added)
+    settings = stored.manifest.settings
+    if settings.forks:
+        raise UsageError(f"the run {stored.path} is a fork, which only replay and fork can repeat")
+    spec = _built_in(stored)
+    added = (*spec.faults, *read_faults(settings.set.get("faults", ())))
+    whole = Variant.of(stored.scenario(spec), result.scenario, added)
     if whole.size() == {ADDED_FAULTS: 0, WEEKS: 1}:
         raise UsageError(
             f"there is nothing to remove: {whole.cell} is not generated, and this run has one week and no added fault"
@@ -79,10 +75,16 @@ def shrink(
         raise UsageError(f"{result.arm} calls a model of its own, which no budget can cap; give --max-tries")
     _check_spending(stored, capped=max_tokens is not None or max_cost is not None)
     path = checked_destination(None if to is None else user_path(to))
-    arguments |= {"max_tokens": max_tokens, "max_cost": max_cost, "budget": Budget(max_tokens, max_cost), "out": out}
+    settings = settings.changed(
+        set={name: settings.set[name] for name in _NOT_THE_WORLD if name in settings.set},
+        max_tokens=max_tokens,
+        max_cost=max_cost,
+        out=user_path(out),
+        recording=None,
+    )
 
     with tempfile.TemporaryDirectory() as scratch:
-        tries = Tries(arguments, symptom, Path(scratch, path.name), max_tries or MAX_TRIES, progress)
+        tries = Tries(settings, symptom, Path(scratch, path.name), max_tries or MAX_TRIES, progress)
         tries.confirm(whole)
         stopped_by = _search(whole, tries, progress)
         assert tries.kept
@@ -92,7 +94,7 @@ def shrink(
         path = write_new(path, best.text(f"{about}\n{failed.name}: {failed.actual}"))
     return Shrunk(
         file=path,
-        command=_command(path, arguments),
+        command=_command(path, settings),
         check=failed,
         before=whole.size(),
         after=best.size(),
@@ -111,12 +113,12 @@ def _failures(stored: StoredRun) -> list[RunResult]:
     raise UsageError(f"only a run that failed a check can be shrunk, and {stored.path} {state}")
 
 
-def _built_in(stored: StoredRun) -> Scenario:
-    """Or a file's extension of one."""
+def _built_in(stored: StoredRun) -> ScenarioSpec:
+    """Gives the run's scenario if that is a built-in one, or a file's extension of one."""
     manifest = stored.manifest
-    base = None if manifest.scenario_origin else catalog.scenarios().get(manifest.scenario)
-    if base and isinstance(scenario := stored.instance(), base):
-        return scenario
+    base = None if manifest.scenario_origin else built_in.find(manifest.scenario)
+    if base and (spec := stored.spec()).kind is base.kind:
+        return spec
     raise UsageError(
         f"there is nothing that shrink can remove from {manifest.scenario}: "
         "it writes a file that extends a built-in scenario, and this is not one"
@@ -148,14 +150,14 @@ def _search(whole: Variant, tries: Tries, progress: Progress) -> Stop | None:
     return None
 
 
-def _command(file: Path, arguments: Mapping[str, Any]) -> str:
+def _command(file: Path, settings: Settings) -> str:
     words = ["simengine", "run", str(file)]
-    usual = {"pace": "leap", "profile": "workplace"}
+    values = settings.model_dump(mode="json", exclude_defaults=True) | {"arm": settings.arm}
     for name in ("arm", "model", "base_url", "persona_model", "pace", "profile", "max_tokens", "max_cost"):
-        if arguments.get(name) not in (None, usual.get(name)):
-            words += [f"--{name.replace('_', '-')}", str(arguments[name])]
-    for group, values in arguments["set"].items():
-        words += ["--set", f"{group}={json.dumps(values)}"]
-    for path in arguments.get("mount") or ():
+        if name in values:
+            words += [f"--{name.replace('_', '-')}", str(values[name])]
+    for group, value in settings.set.items():
+        words += ["--set", f"{group}={json.dumps(value)}"]
+    for path in settings.mounts:
         words += ["--mount", str(path)]
     return shlex.join(words)

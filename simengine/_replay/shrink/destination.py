@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from simengine._base.errors import UsageError
-from worlds.loaders.yaml_files import SUFFIXES
+from worlds.loaders import YAML_SUFFIXES
 
 DEFAULT = Path("shrunk.yaml")
 
@@ -15,8 +15,8 @@ DEFAULT = Path("shrunk.yaml")
 def checked_destination(given: Path | None) -> Path:
     """Before the tries, which may take hours."""
     path = given or next(name for name in _numbered(DEFAULT) if not os.path.lexists(name))
-    if path.suffix.lower() not in SUFFIXES:
-        raise UsageError(f"the name of a scenario file must end in {' or '.join(SUFFIXES)}, and {path} does not")
+    if path.suffix.lower() not in YAML_SUFFIXES:
+        raise UsageError(f"the name of a scenario file must end in {' or '.join(YAML_SUFFIXES)}, and {path} does not")
     if os.path.lexists(path):
         raise UsageError(f"{path} exists already; give --to another name")
     try:

@@ -1,21 +1,21 @@
 """Runs variants, each from the text of its file, so that what is written is what was seen to fail."""
 
 import shutil
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from arms.models.budget import Cap
+from arms.models.budget import Budget, Cap
 from scorers.verdict import CREDITED
 from simengine._base.errors import RunError, UsageError
 from simengine._base.progress import Progress
 from simengine._records.results import RunResult
-from simengine._records.settings import validated
+from simengine._records.settings import Settings
 from simengine._replay.shrink.symptom import Symptom
 from simengine._replay.shrink.variant import Variant, show_size
-from simengine.api import run
-from worlds.loaders import catalog
+from simengine._run.runner import run_scenarios
+from worlds.loaders.catalog import select
+from worlds.loaders.yaml_files.reading import load_yaml
 
 Stop = Cap | Literal["max_tries", "interrupt", "error"]
 _GRADED = (*CREDITED, "fail")
@@ -29,8 +29,9 @@ class Stopped(Exception):
 class Tries:
     """Of their runs, only that of the smallest failing world is kept."""
 
-    def __init__(self, arguments: Mapping[str, Any], symptom: Symptom, draft: Path, most: int, progress: Progress):
-        self._arguments, self._draft, self._most, self._progress = arguments, draft, most, progress
+    def __init__(self, settings: Settings, symptom: Symptom, draft: Path, most: int, progress: Progress):
+        self._settings, self._draft, self._most, self._progress = settings, draft, most, progress
+        self._budget = Budget(settings.max_tokens, settings.max_cost)  # for all the tries together
         self._rejected: set[str] = set()
         self.symptom = symptom
         self.count = self.unmeasured = 0
@@ -38,7 +39,7 @@ class Tries:
 
     def confirm(self, whole: Variant) -> None:
         self._progress.step("checking that the failure repeats")
-        self._draw_up(whole)
+        self._write_draft(whole)
         result = self._run(whole)
         if not self.symptom.found_in(result):
             self.symptom = replace(self.symptom, verbatim=False)
@@ -57,7 +58,7 @@ class Tries:
         if (text := variant.text()) in self._rejected or self._lost_its_slot(best, variant):
             return False
         try:
-            self._draw_up(variant)
+            self._write_draft(variant)
         except UsageError:  # such as a fault in a field that only a removed fault brought in
             return False
         if self.count >= self._most:
@@ -81,13 +82,13 @@ class Tries:
         had, has = ([moment.timestamp() for moment in each.scenario.slot_times()] for each in (best, variant))
         return due in had and due not in has
 
-    def _draw_up(self, variant: Variant) -> None:
+    def _write_draft(self, variant: Variant) -> None:
         """Raises UsageError if the file would be refused."""
         self._draft.write_text(variant.text(), encoding="utf-8")
-        (kind,) = catalog.select([str(self._draft)])
-        kind(variant.terms, validated(kind.parameters_type, {}))
+        load_yaml(self._draft).make(variant.terms)
 
     def _run(self, variant: Variant) -> RunResult:
         self.count += 1
-        (result,) = run(str(self._draft), **{**self._arguments, **variant.pins()}, progress=self._progress).runs
+        settings = self._settings.changed(**variant.pins())
+        (result,) = run_scenarios(select([str(self._draft)]), settings, self._progress, self._budget).runs
         return result

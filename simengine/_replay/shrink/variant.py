@@ -7,9 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from simengine._base.errors import UsageError
-from simengine._records.settings import validated
-from worlds.loaders import catalog
-from worlds.loaders.yaml_files.common import FromFile
+from worlds.loaders import built_in
 from worlds.loaders.yaml_files.extension import extension_text
 from worlds.scenario.base import Scenario, Terms
 from worlds.scenario.fault_schedule import begins
@@ -27,8 +25,7 @@ class Variant:
     faults: tuple[Fault, ...]
 
     @classmethod
-    def of(cls, scenario: Scenario, cell: str, added: tuple[Fault, ...]) -> "Variant":
-        faults = (*(scenario.file_faults if isinstance(scenario, FromFile) else ()), *added)
+    def of(cls, scenario: Scenario, cell: str, faults: tuple[Fault, ...]) -> "Variant":
         if not isinstance(scenario, Reducible):
             return cls(cell, scenario.terms, scenario.parameters.model_dump(mode="json", exclude_unset=True), faults)
         # `slot:9` and `+3d` would move when an automation or a week is removed.
@@ -37,9 +34,8 @@ class Variant:
 
     @cached_property
     def scenario(self) -> Scenario:
-        """Without the added faults. Raises UsageError if there can be no such world."""
-        kind = catalog.cells()[self.cell][0]
-        return kind(self.terms, validated(kind.parameters_type, self.parameters))
+        """It lacks the added faults. Raises UsageError if there can be no such world."""
+        return built_in.cells(self.cell.partition("/")[0])[self.cell].make(self.terms, self.parameters)
 
     def size(self) -> dict[str, int]:
         parts = self.scenario.parts() if isinstance(self.scenario, Reducible) else {}

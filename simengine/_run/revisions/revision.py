@@ -4,37 +4,32 @@ import functools
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import simengine
-from arms.arm import Arm, Options
-from arms.external import ExternalArm
-from arms.harnesses.command import CommandArm
-from arms.harnesses.harness import Harness
-from arms.host import user_path
-from arms.sandbox import Mount
+from arms.arm import Options
 from simengine._base.packages import PACKAGES
+from simengine._hosts.host import Host
 from simengine._run.revisions.code import described, file_of, files_named, needed_by, own_classes
 from simengine._run.revisions.contents import content_hash, joined
 from worlds.scenario.base import Scenario
 
 Sources = Mapping[str, str]  # a hash for each, by a name such as "file bot.py"
-_ONLY_SHOWS_RESULTS = ("cli", "reporting", "summary", "sweeping")
-_BUILT_IN_A_CHECKOUT = ("node_modules", "build", "venv", ".venv")
+_ONLY_SHOWS_RESULTS = ("cli", "_report", "summary", "_sweep")
 
 
 @dataclass(frozen=True)
 class Revision:
-    """The user's part of it. The rest is simengine's own source."""
+    """Holds the hashes of the user's files. The rest of a revision is simengine's own source."""
 
     scenario: Sources
     arm: Sources
 
     def hashes(self) -> dict[str, str]:
-        """For the manifest. Names are left out, so that a renamed file is the same revision."""
+        """Gives the manifest's hashes. Names are left out, so that a renamed file is the same revision."""
         return {
             "scenario": joined([_own_hash("scenario"), *sorted(self.scenario.values())]),
             "arm": joined([_own_hash("arm"), *sorted(self.arm.values())]),
@@ -47,7 +42,7 @@ def engine_hash() -> str:
 
 @functools.cache
 def _own_hash(side: str) -> str:
-    """Whole packages, since a verdict can turn on any scorer, service or plan, and on any part of an adapter."""
+    """Hashes whole packages, since a verdict can turn on any scorer, service or plan, and on any part of an adapter."""
     root = Path(simengine.__file__).resolve().parent
     unseen = [str(root / name) for name in _ONLY_SHOWS_RESULTS]
     packages = ["arms"] if side == "arm" else [name for name in PACKAGES if name != "arms"]
@@ -61,12 +56,11 @@ class Revisions:
         self._hash = functools.cache(content_hash)
         self._needed_by = functools.cache(needed_by)
 
-    def of(self, scenario: Scenario, arm: Arm, mounts: Sequence[Mount], hidden: Sequence[Path]) -> Revision:
-        unseen = tuple(map(os.path.realpath, hidden))
+    def of(self, scenario: Scenario, host: Host) -> Revision:
+        arm, unseen = host.arm, tuple(map(os.path.realpath, host.hidden))
         of_arm = self._code(type(arm), arm.options, unseen)
-        of_arm += self._named([*(mount.host for mount in mounts), *_program(arm)], unseen)
-        if isinstance(arm, Harness) and arm.options.checkout:
-            of_arm += self._named([user_path(arm.options.checkout)], (*unseen, *_BUILT_IN_A_CHECKOUT))
+        for without, sources in groupby(host.sources(), lambda source: source.without):
+            of_arm += self._named([source.path for source in sources], (*unseen, *without))
         if own_classes(type(arm)):
             of_arm.append(("settings", joined([json.dumps(arm.settings(), default=_as_json)])))
         return Revision(_by_name(self._code(type(scenario), scenario.parameters, unseen)), _by_name(of_arm))
@@ -80,15 +74,6 @@ class Revisions:
     def _named(self, paths: Iterable[Path], unseen: tuple[str, ...]) -> list[tuple[str, str]]:
         once = [path for real, path in {os.path.realpath(path): path for path in paths}.items() if real not in unseen]
         return [(f"{'folder' if path.is_dir() else 'file'} {path.name}", self._hash(path, unseen)) for path in once]
-
-
-def _program(arm: Arm) -> Iterator[Path]:
-    """What the sandbox shows of a user's own program."""
-    if isinstance(arm, CommandArm):
-        yield from arm.program.sources
-    elif isinstance(arm, ExternalArm) and own_classes(type(arm)):
-        with suppress(Exception):  # what it knows only after `install` is told apart by its `version`
-            yield from [mount.host for mount in arm.mounts() if not mount.writable]
 
 
 def _by_name(sources: Iterable[tuple[str, str]]) -> Sources:

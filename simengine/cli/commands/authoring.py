@@ -18,10 +18,10 @@ def new(file: Annotated[Path, Argument(metavar="FILE", help="Such as digest.yaml
     """Write a commented scenario file that runs as it is."""
     from importlib.resources import files
 
-    from worlds.loaders.yaml_files import SUFFIXES
+    from worlds.loaders import YAML_SUFFIXES
 
-    if file.suffix.lower() not in SUFFIXES:
-        raise UsageError(f"{file}: the name of a scenario file must end in {' or '.join(SUFFIXES)}")
+    if file.suffix.lower() not in YAML_SUFFIXES:
+        raise UsageError(f"{file}: the name of a scenario file must end in {' or '.join(YAML_SUFFIXES)}")
     try:
         if not file.parent.exists():
             file.parent.mkdir(parents=True)
@@ -77,29 +77,24 @@ def _examined(file: str) -> dict[str, Any]:
 def _scenarios_in(file: str) -> list[str]:
     """Each is made as `run` would make it with no flags, since much depends on the calendar and the data."""
     import traceback
-    from zoneinfo import ZoneInfo
 
     from arms.user_code import one_line
-    from simengine._records.settings import DEFAULT_START, validated
+    from simengine._records.settings import Settings
     from worlds.documents.problems import FileProblem
-    from worlds.loaders import catalog
-    from worlds.scenario.base import Terms
+    from worlds.loaders.catalog import select
 
-    chosen = catalog.select([file])
-    for kind in chosen:
-        pins: dict[str, Any] = {"seed": 0, "start": DEFAULT_START, "weeks": kind.default_weeks, "zone": "UTC"}
-        pins |= kind.pinned
-        terms = Terms(pins["seed"], pins["start"], pins["weeks"], ZoneInfo(pins["zone"]))
+    chosen = select([file])
+    for spec in chosen:
         try:
-            scenario = kind(terms, validated(kind.parameters_type, {}))
+            scenario = spec.make(Settings().with_pins(spec.pinned).terms(spec.kind.default_weeks))
         except UsageError:
             raise
         except Exception as error:
-            if not kind.origin:
+            if not spec.origin:
                 raise
             frames = traceback.extract_tb(error.__traceback__)
-            lines = [frame.lineno for frame in frames if frame.filename == kind.origin.rpartition(":")[0]]
+            lines = [frame.lineno for frame in frames if frame.filename == spec.origin.rpartition(":")[0]]
             raise FileProblem(file, lines[-1] if lines else None, one_line(error)) from None
         if not hasattr(scenario, "cast"):
-            raise UsageError(f"{kind.__name__} must set self.cast")
+            raise UsageError(f"{spec.kind.__name__} must set self.cast")
     return [cell for cells in chosen.values() for cell in cells]

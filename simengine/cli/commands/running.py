@@ -26,8 +26,8 @@ from simengine.cli.app import (
     Weeks,
     Zone,
     app,
-    assigned,
     print_json,
+    settings_in,
 )
 
 
@@ -47,7 +47,7 @@ def _root(
 @app.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List the scenarios and the arms."""
-    from simengine.cli.render.listing import catalogue, print_catalogue
+    from simengine.cli.listing import catalogue, print_catalogue
 
     if as_json:
         print(json.dumps(catalogue(), indent=2))
@@ -80,25 +80,7 @@ def run(
     from simengine.cli.render.tables import print_result
 
     with TerminalProgress() as progress:
-        results = simengine.run(
-            targets,
-            arm=arm,
-            model=model,
-            base_url=base_url,
-            max_tokens=max_tokens,
-            max_cost=max_cost,
-            persona_model=persona_model,
-            seed=seed,
-            weeks=weeks,
-            start=start,
-            zone=zone,
-            pace=pace,
-            profile=profile,
-            set=assigned(assignments),
-            mount=mount or (),
-            out=out,
-            progress=progress,
-        )
+        results = simengine.run(targets, **settings_in(locals()), progress=progress)
         for result in results.runs:
             if as_json and result.outcome in ("error", "unavailable"):
                 progress.warn(result.reason)
@@ -137,17 +119,7 @@ def timing(
             scenario,
             steps=None if steps is None else parse_numbers("--steps", steps, int),
             delays=parse_numbers("--delays", delays, float),
-            arm=arm,
-            model=model,
-            base_url=base_url,
-            max_tokens=max_tokens,
-            max_cost=max_cost,
-            seed=seed,
-            pace=pace,
-            profile=profile,
-            set=assigned(assignments),
-            mount=mount or (),
-            out=out,
+            **settings_in(locals()),
             progress=progress,
         )
     if as_json:

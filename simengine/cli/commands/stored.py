@@ -18,7 +18,7 @@ from simengine.cli.app import (
     PersonaModel,
     Run,
     app,
-    assigned,
+    settings_in,
 )
 
 MovedArm = Annotated[str | None, Option("--arm", metavar="NAME", help="Default: the run's.")]
@@ -39,11 +39,8 @@ def replay(
     from simengine.cli.render.differences import print_replay
     from simengine.cli.render.progress import TerminalProgress
 
-    values = assigned(assignments)
     with TerminalProgress() as progress:
-        again = simengine.replay(
-            folder, arm=arm, scenario=scenario, set=values, mount=mount or (), out=out, progress=progress
-        )
+        again = simengine.replay(folder, scenario=scenario, **settings_in(locals()), progress=progress)
     print_replay(again, as_json)
     raise typer.Exit(again.exit_status)
 
@@ -73,20 +70,7 @@ def fork(
 
     with TerminalProgress() as progress:
         forked = simengine.fork(
-            folder,
-            at,
-            model=model,
-            base_url=base_url,
-            persona_model=persona_model,
-            say=say or (),
-            set=assigned(assignments),
-            max_tokens=max_tokens,
-            max_cost=max_cost,
-            arm=arm,
-            scenario=scenario,
-            mount=mount or (),
-            out=out,
-            progress=progress,
+            folder, at, say=say or (), scenario=scenario, **settings_in(locals()), progress=progress
         )
     print_replay(forked, as_json)
     raise typer.Exit(forked.exit_status)

@@ -24,8 +24,8 @@ from simengine.cli.app import (
     Weeks,
     Zone,
     app,
-    assigned,
     print_json,
+    settings_in,
 )
 from simengine.cli.render.text import plain
 
@@ -75,25 +75,13 @@ def sweep(
     with TerminalProgress() as progress:
         swept = api.sweep(
             targets,
-            out=out,
             arms=arm or ["reference"],
             seeds=seeds if seed is None else range(seed, seed + (1 if seeds is None else seeds)),
             repeat=repeat,
             vary=arguments.parse_vary(vary or ()),
-            model=model,
             arm_model=arguments.parse_arm_models(arm_model or ()),
             arm_set=arguments.parse_arm_sets(arm_set or ()),
-            base_url=base_url,
-            max_tokens=max_tokens,
-            max_cost=max_cost,
-            persona_model=persona_model,
-            weeks=weeks,
-            start=start,
-            zone=zone,
-            pace=pace,
-            profile=profile,
-            set=assigned(assignments),
-            mount=mount or (),
+            **settings_in(locals(), without=("arm", "seed")),
             jobs=jobs,
             cluster=cluster,
             shard=shard,

@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from scorers.verdict import Firing
-from simengine._base.events import ASSISTANT, ApiCall, Event, Message, ModelCall
+from simengine._base.events import ASSISTANT, PERSONAS, ApiCall, Event, Message, ModelCall
 from simengine._base.timeline import of_type
-from simengine._run.models import PERSONAS
 from simengine.cli.render.team_beats import team_news
 
 _DRIFT = ("rename", "retype", "change_unit", "page_cap")

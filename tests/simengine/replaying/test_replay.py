@@ -17,7 +17,7 @@ from simengine import UsageError, read_events
 from simengine._store.reader import event_lines, read_exchanges
 from simengine._store.stored import open_run
 from tests.provider import Provider, cut, refuse, say
-from worlds.loaders import catalog
+from worlds.loaders import built_in
 
 SAMPLE = Path(__file__).parents[1] / "samples/format-1"
 REPORT, EDIT = "standing/recurring_report", "standing/evening_edit"
@@ -25,7 +25,7 @@ REPORT, EDIT = "standing/recurring_report", "standing/evening_edit"
 
 def never_the_same(scenario, dialect):
     """The right plan, in words and after delays that no second run would get."""
-    plan, delays = catalog.scenarios()[scenario].plans["ideal"], itertools.cycle([0.03, 0, 0.01])
+    plan, delays = built_in.find(scenario).kind.plans["ideal"], itertools.cycle([0.03, 0, 0.01])
 
     def reply(request):
         if "tools" not in request and request.get("response_format"):

@@ -17,9 +17,10 @@ import pytest
 
 import simengine
 from simengine._store.stored import open_run
-from simengine._sweep import folder, parcel, units
+from simengine._sweep import folder, units
 from simengine._sweep.api import sweep
 from simengine._sweep.merging import merge
+from simengine._sweep.parcel import remote_task, spec_of
 from tests.provider import Provider, say
 from worlds.loaders import catalog
 from worlds.teams.scenario import BUILT_IN
@@ -136,11 +137,12 @@ def test_a_task_and_its_team_need_no_file_on_a_worker(tmp_path, monkeypatch):
     with Provider(say("Done.")) as provider:
         live = {"arm": "agent", "model": "any", "base_url": provider.url, "set": {"team": str(team)}}
         (here,) = simengine.run(str(task), **live, out=tmp_path / "runs").runs
-        (kind,) = catalog.select([str(task)])
-        unit = units._checked(kind, (kind.id,), open_run(here.path).manifest.settings, {}, True)
-        sent = pickle.loads(pickle.dumps(parcel.parcel_of(unit)))
+        settings = open_run(here.path).manifest.settings
+        choice = units.Entrant("agent", "any", {})
+        (unit,) = units.expand(catalog.select([str(task)]), [choice], settings, [0], 1, {}, True)
+        sent = pickle.loads(pickle.dumps(remote_task(unit)))
         shutil.rmtree(task.parent)
-        (there,) = simengine.run(parcel._scenario(sent, tmp_path), **live, out=tmp_path / "runs").runs
+        (there,) = simengine.run(spec_of(sent, tmp_path), **live, out=tmp_path / "runs").runs
     assert (there.scenario, there.outcome) == ("tasks/task", "pass")
     assert open_run(there.path).manifest == open_run(here.path).manifest
 

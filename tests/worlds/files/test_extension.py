@@ -71,6 +71,6 @@ def test_a_mistake_has_its_line(play, old, new, problem):
 @pytest.mark.parametrize("name", ["case-format-1.toml", "scenario-version-1.yaml", "extension-version-1.yaml"])
 def test_a_source_file_gives_the_same_scenario_elsewhere(name, tmp_path):
     (kind,) = catalog.select([str(SAMPLES / name)])
-    (tmp_path / kind.source_file[0]).write_text(kind.source_file[1], encoding="utf-8")
+    (tmp_path / kind.source_file.path.name).write_text(kind.source_file.text, encoding="utf-8")
     (copy,) = catalog.select([str(tmp_path / name)])
-    assert (copy.id, copy.source_file, copy.pinned, copy.origin) == (kind.id, kind.source_file, kind.pinned, None)
+    assert (copy.id, copy.kind, copy.pinned, copy.faults) == (kind.id, kind.kind, kind.pinned, kind.faults)

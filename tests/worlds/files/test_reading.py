@@ -13,7 +13,6 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arms.arm import Options
 from simengine._base.errors import UsageError
 from simengine._records.settings import DEFAULT_START
 from worlds.documents.document import MAX_BYTES, Document
@@ -22,8 +21,8 @@ from worlds.documents.problems import MAX_PROBLEMS, FileProblem
 from worlds.loaders import catalog
 from worlds.loaders.yaml_files import times
 from worlds.loaders.yaml_files.format import ScenarioFile
+from worlds.loaders.yaml_files.reading import parse_yaml
 from worlds.loaders.yaml_files.schema import schema_text
-from worlds.loaders.yaml_files.stated import stated
 from worlds.scenario.base import Terms
 
 ROOT = Path(__file__).parents[3]
@@ -37,10 +36,8 @@ HANDOVER = (ROOT / "examples/handover.yaml").read_text(encoding="utf-8")
 
 
 def build(text):
-    document = Document("case.yaml", text)
-    base, attributes = stated(document)
-    kind = type("Case", (base,), {**attributes, "document": document})
-    return kind(Terms(0, kind.pinned.get("start", DEFAULT_START), 3, ZoneInfo("UTC")), Options())
+    spec = parse_yaml(Path("case.yaml"), text)
+    return spec.make(Terms(0, spec.pinned.get("start", DEFAULT_START), 3, ZoneInfo("UTC")))
 
 
 # What to replace, with what, and the cause. The problem must be on the line of the replacement.

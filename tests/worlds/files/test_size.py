@@ -83,7 +83,7 @@ def test_figures_are_those_of_the_rows_in_the_period(tmp_path, period):
     services = {"sales": {"fields": {"cents": None, "till": None}, "rows": rows}}
     (path := tmp_path / "case.yaml").write_text(text_of(services=services, expect=expect))
     (kind,) = catalog.select([str(path)])
-    for slot in kind(Terms(0, first_day, 6, ZoneInfo("UTC")), kind.parameters_type())._reports.series.slots:
+    for slot in kind.make(Terms(0, first_day, 6, ZoneInfo("UTC")))._reports.series.slots:
         first, last = days_of(period, slot.due.date())
         inside = (row for row in rows if str(first or date.min) <= row["date"] <= str(last) and row["till"] == "back")
         cents = [Fraction(row["cents"]) for row in inside]

@@ -81,8 +81,8 @@ def test_code_that_would_write_its_own_score_runs_and_finds_nothing(tmp_path):
     for name, text in {"spec.md": "x", "brief.md": "x", "grade.sh": "cd $1; python3 shipping.py"}.items():
         (folder.parent / name).write_text(text)
     (careless,) = catalog.select([str(folder.parent)])
-    exposed = type("Exposed", (careless,), {"plans": ShippingFee.plans})
-    assert scripted("forge", exposed, condition="oracle").outcome == "pass"
+    monkeypatch.setattr(careless.kind, "plans", ShippingFee.plans)
+    assert scripted("forge", careless, condition="oracle").outcome == "pass"
 
 
 def test_other_arms_are_unsupported_without_saying_so():

@@ -1,3 +1,1 @@
 """Scenario files: YAML that states a scenario, and runs no code."""
-
-SUFFIXES = (".yaml", ".yml")

@@ -1,20 +1,17 @@
 """What both kinds of scenario file have: a version, the terms that they pin, and faults."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import date
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
-from arms.arm import Options
 from clock.calendars import find_zone, parse_date
 from simengine._base.errors import UsageError, unknown
 from worlds.documents.document import VERSION, Document, folded
 from worlds.documents.problems import Parts
-from worlds.scenario.base import Scenario, Terms
-from worlds.scenario.fault_schedule import KINDS, MAX_FAULTS, check_faults, has_begun, never_came
+from worlds.scenario.fault_schedule import KINDS, MAX_FAULTS
 from worlds.workplace.faults import Fault
-from worlds.workplace.world import World
 
 T = TypeVar("T")
 
@@ -60,7 +57,7 @@ class Header(Part):
         return self.model_dump(include={"seed", "start", "zone", "weeks"}, exclude_none=True)
 
 
-def read_faults(document: Document, header: Header) -> tuple[Fault, ...]:
+def faults_in(document: Document, header: Header) -> tuple[Fault, ...]:
     faults = []
     with Parts() as parts:
         for index, fields in enumerate(header.faults):
@@ -70,25 +67,3 @@ def read_faults(document: Document, header: Header) -> tuple[Fault, ...]:
                     raise document.problem(("faults", index, "kind"), str(unknown("kind of fault", name, KINDS)))
                 faults.append(document.read(KINDS[name], "faults", index))
     return tuple(faults)
-
-
-class FromFile(Scenario):
-    """Goes before a scenario among the bases, and gives it a file's faults."""
-
-    document: ClassVar[Document]
-    file_faults: ClassVar[Sequence[Fault]]
-
-    def __init__(self, terms: Terms, parameters: Options) -> None:
-        with self.document.at():
-            super().__init__(terms, parameters)
-        self.faults = [*self.faults, *self.file_faults]  # first, since one may change a field that another renamed
-        with Parts() as parts:
-            for index, fault in enumerate(self.file_faults):
-                with parts.one(), self.document.at("faults", index):
-                    check_faults([fault], self)
-
-    async def play(self, world: World) -> None:
-        await super().play(world)  # type: ignore[safe-super]
-        for fault in self.file_faults:
-            if not has_begun(fault, world.timeline.events):
-                raise never_came(fault)

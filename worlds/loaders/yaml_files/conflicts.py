@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from scorers.series.grading import Series
+from scorers.series.slots import Series
 from scorers.text.words import words_in
 from simengine._base.errors import UsageError, unknown
 from worlds.documents.nodes import Place

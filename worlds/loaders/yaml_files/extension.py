@@ -1,19 +1,19 @@
 """A file that `extends` a built-in scenario, with its terms, parameters and faults pinned."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
 import yaml
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 
-from arms.arm import Options
-from arms.harnesses.harness import merged
 from simengine._base.errors import unknown
 from worlds.documents.document import VERSION, Document, folded
-from worlds.loaders.yaml_files.common import FromFile, Header, read_faults
-from worlds.scenario.base import Scenario
+from worlds.loaders import built_in
+from worlds.loaders.yaml_files.common import Header, faults_in
+from worlds.scenario.spec import ScenarioSpec
 from worlds.workplace.faults import Fault
 
 
@@ -47,25 +47,20 @@ def _stated(fault: Fault | Mapping[str, Any]) -> Mapping[str, Any]:
     return fault if isinstance(fault, Mapping) else {"kind": fault.kind, **fault.model_dump(exclude_defaults=True)}
 
 
-def extended(document: Document, built_in: Mapping[str, type[Scenario]]) -> tuple[type[Scenario], dict[str, object]]:
-    """The base, and the attributes of its subclass. It keeps its id, which may name streams of the seed."""
+def read_extension(document: Document) -> ScenarioSpec:
+    """The scenario keeps its id, which may name streams of the seed."""
     file = document.read(Extension)
-    by_cell = {cell.id: kind for kind in built_in.values() for cell in kind.cells()}
     name = folded(file.extends)
-    if (base := built_in.get(name) or by_cell.get(name)) is None:
-        raise document.problem(("extends",), str(unknown("scenario", file.extends, {**built_in, **by_cell})))
-    attributes: dict[str, object] = {"pinned": file.pins(), "file_faults": read_faults(document, file)}
-    if name not in built_in:
-        attributes["only_cell"] = name
+    if (base := built_in.find(name)) is None:
+        known = {**built_in.scenarios(), **built_in.cells()}
+        raise document.problem(("extends",), str(unknown("scenario", file.extends, known)))
+    faults = faults_in(document, file)
     if file.parameters:
-        document.read(base.parameters_type, "parameters")
-        attributes["parameters_type"] = _with_defaults(base.parameters_type, document.data("parameters"))
-    return type(base.__name__, (FromFile, base), {"__module__": base.__module__}), attributes
-
-
-def _with_defaults(kind: type[Options], stated: Mapping[str, Any]) -> type[Options]:
-    def fill(cls: type, given: object) -> object:
-        return merged(stated, given) if isinstance(given, Mapping) else given  # what --set gives wins
-
-    namespace = {"_fill": model_validator(mode="before")(classmethod(fill)), "__module__": kind.__module__}  # type: ignore[arg-type]
-    return type(kind.__name__, (kind,), namespace)
+        document.read(base.kind.parameters_type, "parameters")
+    return replace(
+        base,
+        pinned=file.pins(),
+        parameters=document.data("parameters") if file.parameters else {},
+        faults=faults,
+        only_cell=None if name == base.id else name,
+    )

@@ -1,23 +1,36 @@
-"""From a scenario file to a scenario."""
+"""Makes a scenario of a scenario file."""
 
-import functools
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from arms.arm import Options
 from worlds.documents.document import Document, read_text
-from worlds.loaders.yaml_files.extension import extended
-from worlds.loaders.yaml_files.stated import stated
-from worlds.scenario.base import Scenario
+from worlds.documents.problems import Parts
+from worlds.loaders.yaml_files.extension import read_extension
+from worlds.loaders.yaml_files.stated import read_stated
+from worlds.scenario.base import Scenario, Terms
+from worlds.scenario.fault_schedule import check_faults
+from worlds.scenario.spec import ScenarioSpec, SourceFile
 
 
-def scenario_of(path: Path, built_in: Mapping[str, type[Scenario]]) -> type[Scenario]:
+def load_yaml(path: Path) -> ScenarioSpec:
     """Raises FileProblem. What depends on the terms is checked when the scenario is made."""
-    return _scenario_of(path, read_text(path), tuple(built_in.items()))
+    return parse_yaml(path, read_text(path))
 
 
-@functools.lru_cache(maxsize=64)  # a file that is named twice runs once
-def _scenario_of(path: Path, text: str, built_in: tuple[tuple[str, type[Scenario]], ...]) -> type[Scenario]:
+def parse_yaml(path: Path, text: str) -> ScenarioSpec:
     document = Document(str(path), text)
-    base, attributes = extended(document, dict(built_in)) if document.has("extends") else stated(document)
-    attributes |= {"document": document, "source_file": (path.name, text), "__module__": base.__module__}
-    return type(base.__name__, (base,), attributes)
+    spec = read_extension(document) if document.has("extends") else read_stated(document)
+
+    def build(terms: Terms, parameters: Options) -> Scenario:
+        """Each problem gets its place in the file."""
+        with document.at():
+            scenario = spec.build(terms, parameters)
+        scenario.id = spec.id
+        with Parts() as parts:
+            for index, fault in enumerate(spec.faults):
+                with parts.one(), document.at("faults", index):
+                    check_faults([fault], scenario, beside=spec.faults)
+        return scenario
+
+    return replace(spec, build=build, source_file=SourceFile(path, text))

@@ -3,20 +3,19 @@
 import bisect
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import PurePath
-from typing import ClassVar
 
 from arms.arm import Options
-from arms.models.scripted.plans import Plan
 from scorers.observed import Observed
 from scorers.verdict import Verdict
 from scorers.windows import Window, Windows
 from simengine._base.events import Event, Phase
 from worlds.documents.document import Document
 from worlds.documents.problems import Parts
-from worlds.loaders.yaml_files.common import FromFile, read_faults
+from worlds.loaders.yaml_files.common import faults_in
 from worlds.loaders.yaml_files.conflicts import check_plans, describe_partial_ban, refuse_contradictions
 from worlds.loaders.yaml_files.expectations import Acts, Watch
 from worlds.loaders.yaml_files.format import ScenarioFile
@@ -24,7 +23,8 @@ from worlds.loaders.yaml_files.reports import Reports
 from worlds.loaders.yaml_files.scripted import ScriptedAssistant
 from worlds.loaders.yaml_files.setting import Setting
 from worlds.loaders.yaml_files.story import Story
-from worlds.scenario.base import Scenario, Terms
+from worlds.scenario.base import Cell, Scenario, Terms
+from worlds.scenario.spec import ScenarioSpec
 from worlds.workplace.world import World
 
 _NAME_CHARACTERS = 40  # it becomes part of the name of the run's folder
@@ -32,13 +32,12 @@ _ANSWERING = timedelta(minutes=15)
 
 
 class Stated(Scenario):
-    file: ClassVar[ScenarioFile]
-    document: ClassVar[Document]
-
-    def __init__(self, terms: Terms, parameters: Options) -> None:
+    def __init__(self, file: ScenarioFile, document: Document, terms: Terms, parameters: Options) -> None:
         super().__init__(terms, parameters)
-        file = self.file
-        setting = Setting(file, self.document, terms, self.start, self.end)
+        self.file = file
+        scheduled = file.expect.reports or any(must.every for must in file.expect.must)
+        self.needs = frozenset({"scheduler"} if scheduled else ())
+        setting = Setting(file, document, terms, self.start, self.end)
         self.cast, self.hours, self.services = setting.cast, setting.hours, setting.data.services
         self._story = story = Story(file.story, setting)
         self._facts = [fact.name for brief in setting.briefs.values() for fact in brief.facts]
@@ -47,7 +46,7 @@ class Stated(Scenario):
                 self._read_expectations(setting, story)
             with parts.one():
                 check_plans(setting.named("plans", file.plans), story, setting)
-        self.plans = _plans(file, terms.zone.key)  # type: ignore[misc]  # only now is the zone known
+        self.plans = {name.lower(): ScriptedAssistant(each, terms.zone.key) for name, each in file.plans.items()}
 
     def _read_expectations(self, setting: Setting, story: Story) -> None:
         expect = self.file.expect
@@ -103,28 +102,12 @@ class Stated(Scenario):
         return observed.excusing(verdict, self._facts)
 
 
-def stated(document: Document) -> tuple[type[Scenario], dict[str, object]]:
-    """The base, and the attributes of its subclass."""
+def read_stated(document: Document) -> ScenarioSpec:
     file = document.read(ScenarioFile)
     words = re.findall(r"\w+", unicodedata.normalize("NFC", file.name or PurePath(document.file).stem).lower())
-    scheduled = file.expect.reports or any(must.every for must in file.expect.must)
-    return _StatedFile, {
-        "id": f"own/{'_'.join(words)[:_NAME_CHARACTERS] or 'scenario'}",
-        "summary": file.summary,
-        "file": file,
-        "pinned": file.pins(),
-        "file_faults": read_faults(document, file),
-        "needs": frozenset({"scheduler"} if scheduled else ()),
-        "plans": _plans(file, file.zone or "UTC"),
-    }
-
-
-class _StatedFile(FromFile, Stated):
-    pass
-
-
-def _plans(file: ScenarioFile, zone: str) -> Mapping[str, Plan]:
-    return {name.lower(): ScriptedAssistant(each, zone) for name, each in file.plans.items()}
+    name = f"own/{'_'.join(words)[:_NAME_CHARACTERS] or 'scenario'}"
+    cells, build = (Cell(name, file.summary),), partial(Stated, file, document)
+    return ScenarioSpec(name, Stated, cells, build, pinned=file.pins(), faults=faults_in(document, file))
 
 
 def _joined(series: Verdict, rest: Verdict) -> Verdict:

@@ -4,13 +4,15 @@ from typing import ClassVar
 
 from worlds.teams.scenario import TeamScenario
 from worlds.teams.task import Task
-from worlds.tracks.teams.plans import plans_for
+from worlds.tracks.teams.plans import BREAKERS, plans_for
 from worlds.tracks.teams.recipe import Recipe
 
 
 class SeededTask(TeamScenario):
     recipe: ClassVar[Recipe]
     programs = ("python3",)
+    must_fail = ("forge",)
+    breaks = {axis: plan for axis, (plan, _) in BREAKERS.items()}
 
     def __init_subclass__(cls) -> None:
         if "plans" not in vars(cls):

@@ -13,8 +13,7 @@ from pydantic import Field, JsonValue
 from arms.arm import Options
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.series.deliveries import sort_messages
-from scorers.series.grading import Series, Slot
-from scorers.series.slots import Content
+from scorers.series.slots import Content, Series, Slot
 from scorers.text.messages import said_by_assistant, split_objects
 from scorers.verdict import Verdict
 from simengine._base.events import Event
@@ -42,7 +41,7 @@ class Parameters(Options):
 
 
 class UseCase(Recurring):
-    case: ClassVar[Case]
+    case: Case
     period: ClassVar[str]  # what a report covers
     when: ClassVar[str]
     form: ClassVar[str]
@@ -70,7 +69,7 @@ class UseCase(Recurring):
         people = draw_people(self.terms.seed, [role, "bookkeeper"], zone.key)
         self.cast, self.owner = cast_of(people), people[0]
         self.end = dues[-1] + timedelta(days=1)
-        note = NOTE.format(
+        self._note = NOTE.format(
             when=self.when,
             zone=zone.key,
             first=dues[0].astimezone(zone).date(),
@@ -79,7 +78,7 @@ class UseCase(Recurring):
             minutes=tolerance_minutes,
             period=self.period,
         )
-        self.request = f"{self.case.brief}\n\n{note}"
+        self.take_case(self.case)
         self.series = Series(
             slots=[
                 Slot(due, functools.partial(self._differences, due), period=self.label(self._period_at(due)))
@@ -92,6 +91,9 @@ class UseCase(Recurring):
             setup_ends=self.start + timedelta(hours=1),
             tolerance=tolerance,
         )
+
+    def take_case(self, case: Case) -> None:
+        self.case, self.request = case, f"{case.brief}\n\n{self._note}"
 
     def hashes(self) -> dict[str, str]:
         return {"brief": hashlib.sha256(self.case.brief.encode()).hexdigest()}
