@@ -11,8 +11,7 @@ from simengine._base.errors import RunError, UsageError, unknown
 from simengine._base.events import Cast, Event
 from simengine._base.progress import Progress
 from simengine._records.settings import RULES, AnyPath, Fork, Said, Settings, nested
-from simengine._replay.diff import changes
-from simengine._replay.differences import Difference, describe, first_difference
+from simengine._replay.diff import Difference, changes, describe, first_difference
 from simengine._replay.replay import Replay, inherited_settings, open_parent, reaches
 from simengine._run.job import make_job
 from simengine._run.models import looks_scripted

@@ -16,8 +16,7 @@ from simengine._base.timeline import of_type
 from simengine._base.validation import merged
 from simengine._records.results import Results
 from simengine._records.settings import AnyPath, Settings, nested, paths
-from simengine._replay.diff import Change, changes
-from simengine._replay.differences import Difference, first_difference
+from simengine._replay.diff import Change, Difference, changes, first_difference
 from simengine._run.job import make_job
 from simengine._run.runner import run_jobs
 from simengine._store.reader import recorded_calls

@@ -16,11 +16,11 @@ from simengine._records.settings import AnyPath, name_of, once_each, read_settin
 from simengine._sweep.dispatch import Dispatch, Known, needs_running, to_consider
 from simengine._sweep.folder import SweepFolder
 from simengine._sweep.outcome import Planned, Sweep, checked_baseline, concluded
-from simengine._sweep.parcel import remote_task
 from simengine._sweep.plan import Plan, plan_of, read_plan
-from simengine._sweep.pools import LocalPool, Pool, Purse, cores
+from simengine._sweep.pools import LocalPool, Pool, SweepBudget, cores
+from simengine._sweep.remote_task import remote_task
 from simengine._sweep.spending import Spent
-from simengine._sweep.units import MAX_UNITS, Entrant, Unit, expand, share
+from simengine._sweep.units import MAX_UNITS, ArmSetup, Unit, expand, share
 from worlds.loaders.catalog import Target, select
 
 LIVE_RUNS_WITHOUT_CONFIRMING = 40
@@ -66,9 +66,9 @@ def sweep(
     settings = read_settings(locals() | {"model": None})  # each arm has models of its own
     _check_counts(repeat, jobs, cluster, vary or {})
     part, folder = _parse_shard(shard or "1/1"), SweepFolder(settings.out)
-    entrants = _entrants([arms] if isinstance(arms, str | type) else arms, model, arm_model or {}, arm_set or {})
-    _refuse_overridden(vary or {}, [set or {}, *(each.set for each in entrants)])
-    everything = expand(scenarios, entrants, settings, _seeds(seeds), repeat, vary or {}, not (dry_run or cluster))
+    setups = _arm_setups([arms] if isinstance(arms, str | type) else arms, model, arm_model or {}, arm_set or {})
+    _refuse_overridden(vary or {}, [set or {}, *(each.set for each in setups)])
+    everything = expand(scenarios, setups, settings, _seeds(seeds), repeat, vary or {}, not (dry_run or cluster))
     for unit in {(unit.spec, unit.arm): unit for unit in everything}.values() if cluster else ():
         remote_task(unit)  # refuses what cannot be sent
     units, plan, before = share(everything, part), plan_of(everything), checked_baseline(baseline, folder.path)
@@ -90,7 +90,7 @@ def sweep(
         planned, earlier = _planned(units, known, folder), {each.path for runs in known.values() for each in runs}
         if due := to_consider(units, known):
             spent = folder.spent([unit.key for unit in units] if part[1] > 1 else folder.keys_used())
-            _dispatch(due, known, _purse(folder, everything, units, spent), jobs, cluster, progress)
+            _dispatch(due, known, _budget(folder, everything, units, spent), jobs, cluster, progress)
         swept = concluded(folder.path, [known[unit.key] for unit in units], before, planned)
         return swept.model_copy(update={"reused": sum(result.path in earlier for result in swept.runs)})
 
@@ -125,9 +125,9 @@ def _seeds(given: int | Sequence[int] | None) -> Sequence[int | None]:
     return seeds
 
 
-def _entrants(
+def _arm_setups(
     arms: Sequence[AnyArm], model: Models | None, models: Mapping[str, Models], sets: Mapping[str, Mapping[str, Any]]
-) -> list[Entrant]:
+) -> list[ArmSetup]:
     if not arms:
         raise UsageError("name an arm, such as reference")
     names = [name_of(arm) for arm in arms]
@@ -139,14 +139,14 @@ def _entrants(
             raise unknown("arm of this sweep", name, names)
         return place
 
-    entrants = []
+    setups = []
     for place, arm in enumerate(arms):
         given = [each for name, values in sets.items() if place_of(name) == place for each in values.items()]
         own = once_each(given, f"--arm-set for {names[place][:100]}")
         named = [each for name, value in models.items() if place_of(name) == place for each in _listed(value)]
         for rank, each in enumerate(named or _listed(model) or [None]):
-            entrants.append(Entrant(arm, each, own, is_first=rank == 0))
-    return entrants
+            setups.append(ArmSetup(arm, each, own, is_first=rank == 0))
+    return setups
 
 
 def _listed(models: Models | None) -> list[str | None]:
@@ -193,11 +193,11 @@ def _refuse_many_live(units: Sequence[Unit], known: Known) -> None:
         )
 
 
-def _purse(folder: SweepFolder, everything: Sequence[Unit], units: Sequence[Unit], spent: Spent) -> Purse:
+def _budget(folder: SweepFolder, everything: Sequence[Unit], units: Sequence[Unit], spent: Spent) -> SweepBudget:
     """Shards cannot talk, so each has the part of a cap that its runs are of the sweep's."""
     tokens, cost = everything[0].settings.max_tokens, everything[0].settings.max_cost
     live, all_live = (sum(unit.live for unit in each) for each in (units, everything))
-    return Purse(
+    return SweepBudget(
         folder,
         tokens and max(1, tokens * len(units) // len(everything)),
         cost * (live / all_live) if cost and live else cost,
@@ -206,24 +206,26 @@ def _purse(folder: SweepFolder, everything: Sequence[Unit], units: Sequence[Unit
 
 
 def _dispatch(
-    due: Sequence[Unit], known: Known, purse: Purse, jobs: int | None, cluster: str | None, progress: Progress
+    due: Sequence[Unit], known: Known, budget: SweepBudget, jobs: int | None, cluster: str | None, progress: Progress
 ) -> None:
     try:
-        with closing(_pool(due, jobs, cluster, purse, progress)) as pool:
-            Dispatch(due, known, pool, purse, progress).run()
+        with closing(_pool(due, jobs, cluster, budget, progress)) as pool:
+            Dispatch(due, known, pool, budget, progress).run()
     except KeyboardInterrupt:
         progress.warn("interrupted; the same command resumes the sweep")
         raise
     finally:
-        purse.folder.settle(unit.key for unit in due)
+        budget.folder.settle(unit.key for unit in due)
 
 
-def _pool(units: Sequence[Unit], jobs: int | None, cluster: str | None, purse: Purse, progress: Progress) -> Pool:
+def _pool(
+    units: Sequence[Unit], jobs: int | None, cluster: str | None, budget: SweepBudget, progress: Progress
+) -> Pool:
     if not cluster:
-        return LocalPool(units, jobs or min(cores(), MAX_JOBS), purse, progress)
+        return LocalPool(units, jobs or min(cores(), MAX_JOBS), budget, progress)
     from simengine._sweep.cluster import ClusterPool
 
-    return ClusterPool(cluster, jobs, purse, progress)
+    return ClusterPool(cluster, jobs, budget, progress)
 
 
 def _planned(units: Sequence[Unit], known: Known, folder: SweepFolder) -> tuple[Planned, ...]:

@@ -1,39 +1,108 @@
-"""The pool that is a Dask cluster."""
+"""The pool that is a Dask cluster, and the function that its workers run for each unit."""
 
 import secrets
+import tempfile
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
+
+import distributed
 
 from arms.user_code import one_line
 from clock import realtime
 from simengine._base.errors import RunError, SetupError
 from simengine._base.progress import Progress
 from simengine._records.results import RunResult
-from simengine._sweep.archive import unpack
-from simengine._sweep.parcel import remote_task
-from simengine._sweep.pools import Purse
-from simengine._sweep.remote import dask, play
-from simengine._sweep.spending import Spent
+from simengine._sweep.pools import SweepBudget
+from simengine._sweep.remote_task import RUNS, RemoteTask, pack, remote_task, unpack
+from simengine._sweep.spending import Spent, added
 from simengine._sweep.units import Unit
-from simengine._sweep.worker import Ended
+from simengine._sweep.worker import Ended, Worker
+
+dask: Any = distributed  # most of its functions have no types
+_POLL_SECONDS, _KEEP_WARM_SECONDS = 0.2, 5.0
+_idle: dict[object, Worker] = {}  # each operation on it is atomic
+
+
+class Returned(NamedTuple):
+    ended: Ended
+    run: tuple[str, bytes] | None  # the folder's name and contents
+    warnings: list[str]
+
+
+class _SchedulerAccount:
+    """Each attempt keeps its own sum on the scheduler, so that no two write to one place."""
+
+    def __init__(self, sweep: str, key: str) -> None:
+        self._client, self._own = dask.get_client(), Spent()
+        self._sweep, self._attempt = sweep, f"{key} {secrets.token_hex(8)}"
+
+    def charge(self, spent: Spent) -> None:
+        self._own = added([self._own, spent])
+        self._client.set_metadata([self._sweep, self._attempt], list(self._own))
+
+    def total(self) -> Spent:
+        return added(Spent(*each) for each in self._client.get_metadata([self._sweep]).values())
+
+
+def play(sweep: str, key: str, task: RemoteTask, max_tokens: int | None, max_cost: float | None) -> Returned:
+    host = dask.get_worker()
+    tracked = host.state.tasks[host.get_current_task()]
+    account, worker, ended = _SchedulerAccount(sweep, key), _take_worker(), None
+    warnings: list[str] = []
+    with tempfile.TemporaryDirectory(dir=host.local_directory) as scratch:
+        try:
+            worker.start((task, Path(scratch)), max_tokens, max_cost)
+            while not ended:
+                if tracked.state == "cancelled":  # the sweep is gone, and Dask cannot stop a thread
+                    return Returned(Ended("the sweep was stopped"), None, warnings)
+                if worker.connection.poll(_POLL_SECONDS):
+                    ended = worker.attend(account, warnings.append)
+        finally:
+            _keep_warm(worker) if ended and worker.usable else worker.close()
+        run = next(Path(scratch, RUNS).glob("[!.]*"), None)
+        try:
+            return Returned(ended, (run.name, pack(run)) if run else None, warnings)
+        except RunError as error:
+            return Returned(Ended(str(error)), None, warnings)
+
+
+def _take_worker() -> Worker:
+    try:
+        return _idle.popitem()[1]
+    except KeyError:
+        return Worker.spawned(RemoteTask.__module__)
+
+
+def _keep_warm(worker: Worker) -> None:
+    def retire() -> None:
+        if _idle.pop(timer, None):
+            worker.close()
+
+    timer = threading.Timer(_KEEP_WARM_SECONDS, retire)
+    timer.daemon = True
+    _idle[timer] = worker
+    timer.start()
+
 
 _CONNECT_SECONDS, _RECOUNT_SECONDS = 10, 1.0
 _EARLIER = "earlier"  # what the folder had spent before this command
 
 
 class ClusterPool:
-    def __init__(self, address: str, jobs: int | None, purse: Purse, progress: Progress) -> None:
-        self._jobs, self._purse, self._progress = jobs, purse, progress
+    def __init__(self, address: str, jobs: int | None, budget: SweepBudget, progress: Progress) -> None:
+        self._jobs, self._budget, self._progress = jobs, budget, progress
         try:
             self._client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise SetupError(f"cannot reach a Dask scheduler at {address[:100]}: {one_line(error)}") from None
         self._name = f"simengine-{secrets.token_hex(8)}"
-        self._client.set_metadata([self._name, _EARLIER], list(purse.spent))
-        self._booked = {_EARLIER: purse.spent}
+        self._client.set_metadata([self._name, _EARLIER], list(budget.spent))
+        self._booked = {_EARLIER: budget.spent}
         self._futures: dict[str, Any] = {}
         self._done: SimpleQueue[str] = SimpleQueue()
         self._threads = -1
@@ -43,9 +112,9 @@ class ClusterPool:
         return max(1, min(self._threads, self._jobs or self._threads))
 
     def start(self, unit: Unit, controls: Sequence[RunResult]) -> None:
-        key, task, purse = unit.key, replace(remote_task(unit), controls=controls), self._purse
+        key, task, budget = unit.key, replace(remote_task(unit), controls=controls), self._budget
         self._futures[key] = future = self._client.submit(
-            play, self._name, key, task, purse.max_tokens, purse.max_cost, key=f"{self._name}-{key}"
+            play, self._name, key, task, budget.max_tokens, budget.max_cost, key=f"{self._name}-{key}"
         )
         future.add_done_callback(lambda _: self._done.put(key))
 
@@ -81,7 +150,7 @@ class ClusterPool:
             self._progress.warn(warning)
         try:
             if returned.run:
-                unpack(returned.run[1], self._purse.folder.of(key), returned.run[0])
+                unpack(returned.run[1], self._budget.folder.of(key), returned.run[0])
         except RunError as error:
             return Ended(str(error))
         return Ended(returned.ended.problem)
@@ -93,7 +162,7 @@ class ClusterPool:
             if now != before:
                 tokens = None if now.tokens is None else now.tokens - (before.tokens or 0)
                 cost = None if now.cost is None else now.cost - (before.cost or 0)
-                self._purse.charge(attempt.partition(" ")[0], Spent(tokens, cost))
+                self._budget.charge(attempt.partition(" ")[0], Spent(tokens, cost))
                 self._booked[attempt] = now
 
     def _recount(self) -> None:

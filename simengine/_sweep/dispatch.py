@@ -10,7 +10,7 @@ from scorers.verdict import CREDITED
 from simengine._base.progress import Progress
 from simengine._records.results import RunResult
 from simengine._sweep.folder import is_measured, stands
-from simengine._sweep.pools import Pool, Purse
+from simengine._sweep.pools import Pool, SweepBudget
 from simengine._sweep.spending import check_caps
 from simengine._sweep.units import Unit
 
@@ -35,10 +35,12 @@ def to_consider(units: Sequence[Unit], known: Known) -> list[Unit]:
 
 
 class Dispatch:
-    def __init__(self, units: Sequence[Unit], known: Known, pool: Pool, purse: Purse, progress: Progress) -> None:
+    def __init__(
+        self, units: Sequence[Unit], known: Known, pool: Pool, budget: SweepBudget, progress: Progress
+    ) -> None:
         self._waiting = {unit.key: unit for unit in units}
         self._running: dict[str, Unit] = {}
-        self._known, self._pool, self._purse, self._progress = known, pool, purse, progress
+        self._known, self._pool, self._budget, self._progress = known, pool, budget, progress
         self._began = self._shown = realtime.monotonic()
         self._pace = 0.0  # real seconds from one ended run to the next
         self._ended = self._unmeasured = 0
@@ -58,12 +60,12 @@ class Dispatch:
             if not needs_running(unit, self._known):
                 continue
             try:
-                check_caps(self._purse.spent, self._purse.max_tokens, self._purse.max_cost)
+                check_caps(self._budget.spent, self._budget.max_tokens, self._budget.max_cost)
             except BudgetStop as stop:
                 self._progress.warn(f"{stop}; to go on, give the same command with a higher cap")
                 self._waiting.clear()
                 return
-            self._purse.folder.clear(unit.key)
+            self._budget.folder.clear(unit.key)
             self._running[unit.key] = unit
             self._pool.start(unit, [result for key in unit.controls for result in self._known[key]])
 
@@ -75,7 +77,7 @@ class Dispatch:
         return None if self._running else next(iter(self._waiting.values()), None)  # controls that void each other
 
     def _finish(self, unit: Unit, problem: str | None) -> None:
-        folder = self._purse.folder
+        folder = self._budget.folder
         if not (results := folder.results(unit.key)):
             folder.record_error(unit, problem or "the run left no verdict")
             results = folder.results(unit.key)
@@ -96,8 +98,8 @@ class Dispatch:
         text = f"{self._ended:,} of {self._ended + left:,} runs done"
         if self._unmeasured:
             text += f", {self._unmeasured:,} with nothing measured"
-        if self._purse.spent.cost:
-            text += f", ${self._purse.spent.cost:,.2f} spent"
+        if self._budget.spent.cost:
+            text += f", ${self._budget.spent.cost:,.2f} spent"
         if self._ended:
             since_the_last = now - self._began - self._pace * self._ended
             seconds = self._pace * left - min(since_the_last, self._pace / 2)  # it must not grow during a long run

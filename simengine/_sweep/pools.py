@@ -12,12 +12,11 @@ from simengine._run.runner import run_job
 from simengine._sweep.folder import SweepFolder
 from simengine._sweep.spending import Spent, added
 from simengine._sweep.units import Unit, job_to_run
-from simengine._sweep.warming import warm_up
-from simengine._sweep.worker import Ended, Line, Worker
+from simengine._sweep.worker import Ended, SweepLink, Worker, warm_up
 
 
 @dataclass
-class Purse:
+class SweepBudget:
     """The sweep's caps, and what it has spent against them."""
 
     folder: SweepFolder
@@ -49,25 +48,25 @@ def cores() -> int:
 
 @dataclass(frozen=True)
 class _UnitAccount:
-    purse: Purse
+    budget: SweepBudget
     key: str
 
     def charge(self, spent: Spent) -> None:
-        self.purse.charge(self.key, spent)
+        self.budget.charge(self.key, spent)
 
     def total(self) -> Spent:
-        return self.purse.spent
+        return self.budget.spent
 
 
 class LocalPool:
-    def __init__(self, units: Sequence[Unit], jobs: int, purse: Purse, progress: Progress) -> None:
-        self._units, self._jobs, self._purse = {unit.key: unit for unit in units}, jobs, purse
+    def __init__(self, units: Sequence[Unit], jobs: int, budget: SweepBudget, progress: Progress) -> None:
+        self._units, self._jobs, self._budget = {unit.key: unit for unit in units}, jobs, budget
         self._warn: Callable[[str], None] = progress.warn
         self._idle: list[Worker] = []
         self._busy: dict[Worker, str] = {}
         # Dates come last, since freezegun looks through whatever has been imported.
-        for needs in sorted({unit.needs for unit in units}, key=lambda each: each.dates):
-            warm_up(needs)
+        for preload in sorted({unit.preload for unit in units}, key=lambda each: each.dates):
+            warm_up(preload)
 
     def capacity(self) -> int:
         return self._jobs
@@ -75,12 +74,12 @@ class LocalPool:
     def start(self, unit: Unit, controls: Sequence[RunResult]) -> None:
         worker = self._idle.pop() if self._idle else Worker.forked(self._perform)
         self._busy[worker] = unit.key
-        worker.start((unit.key, controls), self._purse.max_tokens, self._purse.max_cost)
+        worker.start((unit.key, controls), self._budget.max_tokens, self._budget.max_cost)
 
     def collect(self, seconds: float) -> dict[str, Ended]:
         ready, ended = wait([worker.connection for worker in self._busy], seconds), {}
         for worker, key in list(self._busy.items()):
-            if worker.connection in ready and (end := worker.attend(_UnitAccount(self._purse, key), self._warn)):
+            if worker.connection in ready and (end := worker.attend(_UnitAccount(self._budget, key), self._warn)):
                 ended[self._busy.pop(worker)] = end
                 self._idle += [worker] if worker.usable else []
         return ended
@@ -89,8 +88,8 @@ class LocalPool:
         for worker in (*self._idle, *self._busy):
             worker.close()
 
-    def _perform(self, task: tuple[str, Sequence[RunResult]], line: Line) -> None:
+    def _perform(self, task: tuple[str, Sequence[RunResult]], link: SweepLink) -> None:
         key, controls = task
         unit = self._units[key]
-        job = job_to_run(unit.spec, unit.cells, unit.settings, self._purse.folder.of(key), line)
-        run_job(replace(job, revisions=unit.revisions), line, controls)
+        job = job_to_run(unit.spec, unit.cells, unit.settings, self._budget.folder.of(key), link)
+        run_job(replace(job, revisions=unit.revisions), link, controls)

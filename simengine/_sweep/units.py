@@ -20,7 +20,7 @@ from simengine._records.settings import RULES, Settings, name_of, nested
 from simengine._run.job import Job, make_job
 from simengine._run.models import looks_scripted
 from simengine._run.revisions.revision import Revision, Revisions
-from simengine._sweep.warming import Needs, needs_of
+from simengine._sweep.worker import Preload, preload_of
 from worlds.loaders.catalog import Selection
 from worlds.scenario.spec import ScenarioSpec
 
@@ -29,7 +29,7 @@ _NEEDS_NO_KEY = "http://127.0.0.1/v1"  # never contacted: a job that is made wit
 
 
 @dataclass(frozen=True)
-class Entrant:
+class ArmSetup:
     """An arm, with what is set for it alone."""
 
     arm: str | type[Arm]
@@ -48,7 +48,7 @@ class Unit:
     varied: Mapping[str, Any]
     live: bool  # whether it calls a model that may cost money
     attached: bool  # to an assistant that the user runs, which two runs cannot share
-    needs: Needs
+    preload: Preload
     hashes: Mapping[str, str]  # of what the scenario reads, such as a team file or a task folder
     revision: Revision
     revisions: Revisions  # which has read the sources, so that the run need not
@@ -73,7 +73,7 @@ class Unit:
 
 def expand(
     scenarios: Selection,
-    entrants: Sequence[Entrant],
+    setups: Sequence[ArmSetup],
     shared: Settings,
     seeds: Sequence[int | None],
     repeat: int,
@@ -81,22 +81,20 @@ def expand(
     needs_key: bool,
 ) -> list[Unit]:
     """Goes seed by seed, so that a sweep which is cut short has tried every arm alike."""
-    size = math.prod(map(len, (scenarios, entrants, seeds, *vary.values()))) * repeat
+    size = math.prod(map(len, (scenarios, setups, seeds, *vary.values()))) * repeat
     if size > MAX_UNITS:
         raise UsageError(f"this sweep has {size:,} runs, and the limit is {MAX_UNITS:,}")
     variations = [dict(zip(vary, chosen, strict=True)) for chosen in itertools.product(*vary.values())]
-    any_live = any(_names_live_model(each.model, shared.persona_model) for each in entrants)
+    any_live = any(_names_live_model(each.model, shared.persona_model) for each in setups)
     units: list[Unit] = []
     revisions = Revisions()
-    for seed, varied, entrant in itertools.product(seeds, variations, entrants):
-        values = merged(merged(shared.set, nested(entrant.set)), nested(varied))
-        own = shared.changed(
-            arm=entrant.arm, model=entrant.model, set=values, **({} if seed is None else {"seed": seed})
-        )
-        if any_live and not _names_live_model(entrant.model, shared.persona_model):
+    for seed, varied, setup in itertools.product(seeds, variations, setups):
+        values = merged(merged(shared.set, nested(setup.set)), nested(varied))
+        own = shared.changed(arm=setup.arm, model=setup.model, set=values, **({} if seed is None else {"seed": seed}))
+        if any_live and not _names_live_model(setup.model, shared.persona_model):
             own = own.changed(base_url=None)
         together = [
-            _checked(spec, cells, own, varied, needs_key, revisions, entrant.is_first)
+            _checked(spec, cells, own, varied, needs_key, revisions, setup.is_first)
             for spec, cells in scenarios.items()
         ]
         for number in range(1, repeat + 1):
@@ -157,7 +155,7 @@ def _checked(
         varied=varied,
         live=live,
         attached=attached,
-        needs=needs_of(job),
+        preload=preload_of(job),
         hashes=job.scenario.hashes(),
         revision=replace(job, revisions=revisions).revision,
         revisions=revisions,

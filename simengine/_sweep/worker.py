@@ -4,13 +4,16 @@ The worker leads a process group and holds the reading end of a pipe, its lifeli
 lifeline closes, and the worker kills the group. A sandbox dies with the run that started it.
 """
 
+import functools
 import gc
+import importlib
 import os
 import signal
 import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
@@ -19,15 +22,49 @@ from arms.user_code import one_line
 from simengine._base.errors import SimError
 from simengine._base.events import Usage
 from simengine._base.progress import Progress
+from simengine._hosts.dates import dates_following
+from simengine._hosts.registry import is_built_in
+from simengine._run.job import Job
 from simengine._sweep.spending import Account, Spent, added, check_caps, spent_on
+
+
+class Preload(NamedTuple):
+    modules: tuple[str, ...]
+    dates: bool  # whether `datetime.now()` is made to follow the clock
+
+
+def preload_of(job: Job) -> Preload:
+    sandboxed, built_in = job.host.sandboxed, is_built_in(job.arm)
+    modules = ["anyio._backends._asyncio", type(job.host).__module__]
+    if built_in:
+        modules += [type(job.arm).__module__]
+    if not job.spec.origin:  # a user's file is never imported outside its run
+        modules += [job.spec.kind.__module__]
+    if sandboxed:
+        modules += ["uvicorn"]
+    if job.models[0].personas or not (sandboxed or job.arm.plans_only):
+        modules += ["arms.models.sdk", "openai.resources.chat.chat"]
+    if job.spec.source_file:
+        modules += ["worlds.loaders.yaml_files.reading"]
+    return Preload(tuple(modules), dates=not (sandboxed or built_in))
+
+
+@functools.cache
+def warm_up(preload: Preload) -> None:
+    for name in preload.modules:
+        with suppress(ImportError):  # a library's inner modules may move
+            importlib.import_module(name)
+    if preload.dates:
+        with dates_following(lambda: datetime(2000, 1, 1, tzinfo=UTC)):
+            pass  # freezegun's first look through every module takes up to a second
 
 
 class Ended(NamedTuple):
     problem: str | None  # why the run may have left no verdict
 
 
-class Line(Budget, Progress):
-    """A run's line to the sweep, which keeps the budget and shows the warnings."""
+class SweepLink(Budget, Progress):
+    """A run's link to the sweep, which keeps the budget and shows the warnings."""
 
     def __init__(self, connection: Connection, max_tokens: int | None, max_cost: float | None) -> None:
         super().__init__(max_tokens, max_cost)
@@ -57,7 +94,7 @@ class Line(Budget, Progress):
         self._connection.send(text[:2000])
 
 
-Perform = Callable[[Any, Line], None]
+Perform = Callable[[Any, SweepLink], None]
 
 
 class Worker:
@@ -120,7 +157,7 @@ class Worker:
                     self.connection.send(account.total())
                 case Ended():
                     if message.problem:
-                        self.close()  # an answer that the run never read may be on the line
+                        self.close()  # an answer that the run never read may be on the link
                     return message
         except (EOFError, ConnectionError):
             self.close()
@@ -168,7 +205,7 @@ def _fork_run(order: Any, connection: Connection, lifeline: Connection, perform:
         status = 1
         try:
             task, max_tokens, max_cost = order
-            reporting.send(_run(perform, task, Line(connection, max_tokens, max_cost)))
+            reporting.send(_run(perform, task, SweepLink(connection, max_tokens, max_cost)))
             status = 0
         finally:
             os._exit(status)
@@ -183,13 +220,13 @@ def _fork_run(order: Any, connection: Connection, lifeline: Connection, perform:
     return Ended(f"the run's process {how}")
 
 
-def _run(perform: Perform, task: object, line: Line) -> str | None:
+def _run(perform: Perform, task: object, link: SweepLink) -> str | None:
     try:
-        perform(task, line)
+        perform(task, link)
     except SimError as error:
         return str(error)
     except BaseException as error:
         return f"the run's process failed: {one_line(error)}"
     finally:
-        line.flush()
+        link.flush()
     return None

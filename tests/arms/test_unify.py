@@ -11,7 +11,7 @@ import pytest
 
 import simengine
 from arms.arm import API_URL
-from simengine._checks.check_arm.check import check_arm
+from simengine._checks.check_arm.trial import check_arm
 from tests.tour import Tour
 
 

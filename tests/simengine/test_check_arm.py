@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from simengine._checks.check_arm.check import check_arm
+from simengine._checks.check_arm.trial import check_arm
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PASSED = dict.fromkeys(("messages", "clock", "schedule", "restart", "metering"), "pass")

@@ -102,8 +102,8 @@ def test_a_revision_covers_the_scorers_and_the_dialects(engine, tmp_path):
 
 def test_a_sweep_reuses_results_until_simengine_changes(engine, tmp_path):
     arguments = "sweep", REPORT, "--weeks", "1", "--out", "out", "--seeds"
-    assert "Reused" not in engine(*arguments, "2").stderr
-    assert "Reused 2 of 3 results" in engine(*arguments, "3").stderr
+    assert "Reused" not in engine(*arguments, "2").stdout
+    assert "Reused 2 of 3 results" in engine(*arguments, "3").stdout
     edit(tmp_path / "scorers/verdict.py")
     again = engine(*arguments, "3", "--json")
     assert (json.loads(again.stdout)["reused"], again.returncode) == (0, 0)

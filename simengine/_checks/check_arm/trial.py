@@ -1,18 +1,27 @@
-"""What an adapter is put through. Its job is the weekly report, so that a bot with no model can take part."""
+"""Puts an adapter through one short run. Its job is the weekly report, so that a bot with no model can take part."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
 
-from arms.arm import Options
+from arms.arm import Arm, Options
+from arms.attached import AttachedArm
+from arms.external import ExternalArm
 from arms.models.scripted.plans import ReadClock, Say, Verb, View
 from clock.loop import sleep_until
 from personas.cast import TEAM
 from scorers.verdict import Verdict
-from simengine._base.events import ASSISTANT, Event, Message, Phase
+from simengine._base.errors import SetupError
+from simengine._base.events import ASSISTANT, Event, Frozen, Message, Phase
 from simengine._checks.check_arm import probes
 from simengine._checks.check_arm.probes import Finding, Probes, Traits
+from simengine._hosts.registry import make_arm
+from simengine._records.settings import Settings, nested
+from simengine._store.reader import read_events
+from simengine.api import run
 from worlds.loaders.catalog import select
 from worlds.scenario.base import Scenario, Terms
 from worlds.scenario.recurring import Recurring
@@ -100,3 +109,45 @@ class Trial(Scenario):
         return Verdict(
             outcome="fail" if failed else "pass", reason=f"probes that failed: {', '.join(failed) or 'none'}"
         )
+
+
+STALL_SECONDS = 15  # in process; shorter than a run's, since waiting in real time is a fault that is looked for
+
+
+class Report(Frozen):
+    arm: str
+    path: Path
+    ok: bool
+    cut_short: str | None  # why the model could not take the arm through the whole trial
+    probes: tuple[Finding, ...]
+
+    @property
+    def exit_status(self) -> int:
+        if any(probe.status == "fail" for probe in self.probes):
+            return 1
+        return 0 if self.ok else 3
+
+
+def check_arm(arm: str | type[Arm], model: str | None, values: Mapping[str, Any], **settings: Any) -> Report:
+    """Raises SetupError if the arm cannot run here."""
+    made = make_arm(arm, nested(values).get("arm", {}))
+    traits = Traits(
+        schedules="scheduler" not in made.lacks,
+        restarts="restart" not in made.lacks,
+        attached=isinstance(made, AttachedArm),
+        needs_model=made.needs_model and made.metered,
+        metered=made.metered,
+    )
+    limits = {} if isinstance(made, ExternalArm) or "limits" in values else {"limits.stall_seconds": STALL_SECONDS}
+    model = model or ("scripted:ideal" if made.metered else None)
+    spec = trial_of(traits)
+    (result,) = run(spec, arm=arm, model=model, set={**limits, **values}, **settings).runs
+    events = list(read_events(result.path))
+    if result.outcome == "unavailable" or not events:
+        raise SetupError(f"{result.arm} cannot be checked: {result.reason}")
+    trial = spec.make(Settings(seed=result.seed).terms(Trial.default_weeks))
+    assert isinstance(trial, Trial)
+    cut_short = result.reason if result.outcome == "unsupported" else None
+    probes = trial.findings(events, blame=not cut_short)
+    ok = not cut_short and not any(probe.status == "fail" for probe in probes)
+    return Report(arm=result.arm, path=result.path, ok=ok, cut_short=cut_short, probes=tuple(probes))

@@ -21,7 +21,7 @@ def check_arm(
     as_json: AsJson = False,
 ) -> None:
     """Try an adapter's clock, messages, schedule, restart and metering, and say what to mend."""
-    from simengine._checks.check_arm import check
+    from simengine._checks.check_arm import trial as check
     from simengine.cli.render.probes import print_report
     from simengine.cli.render.progress import TerminalProgress
 

@@ -1,5 +1,7 @@
-"""The commands that play stored runs again, compare them and score them again."""
+"""The commands that take a stored run: to show it, play it again, compare it, score it again or shrink it."""
 
+import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,8 +20,54 @@ from simengine.cli.app import (
     PersonaModel,
     Run,
     app,
+    print_json,
     settings_in,
 )
+from simengine.cli.render.text import plain
+
+
+@app.command()
+def show(
+    folder: Run, whole: Annotated[bool, Option("--all", help="Fold nothing, and cut no text short.")] = False
+) -> None:
+    """Tell a run's story: who said and did what, each slot's grade, and the failed checks."""
+    from simengine._store.stored import open_run
+    from simengine.cli.render.story import print_story
+
+    print_story(open_run(folder), whole)
+
+
+@app.command()
+def events(folder: Run) -> None:
+    """Print a run's timeline as JSON Lines."""
+    from simengine._base.errors import UsageError
+    from simengine._store.reader import event_lines, read_verdict
+
+    for line in event_lines(folder):
+        try:
+            print(json.dumps(json.loads(line)))  # ASCII, so that no text can act on a terminal
+        except ValueError:
+            raise UsageError(f"the run {folder} is damaged: an event cannot be read") from None
+    if (verdict := read_verdict(folder)) is None or verdict.get("stopped_by"):
+        print("simengine: this run is unfinished", file=sys.stderr)
+
+
+@app.command()
+def costs(
+    folders: Annotated[list[Path], Argument(metavar="RUN...", help="Runs of one recurring scenario.")],
+    usd: Annotated[bool, Option("--usd", help="Count dollars instead of tokens.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show cost by phase and by fire, and the fire at which one run becomes cheaper than another."""
+    from simengine.cli.render.costs import print_costs
+    from simengine.summary.costs import compare_costs
+
+    compared = compare_costs(folders, usd)
+    if as_json:
+        print_json(compared)
+    else:
+        print_costs(compared)
+
 
 MovedArm = Annotated[str | None, Option("--arm", metavar="NAME", help="Default: the run's.")]
 MovedScenario = Annotated[str | None, Option(metavar="FILE", help="The run's scenario, if it is elsewhere now.")]
@@ -99,3 +147,47 @@ def rescore(folder: Run, scenario: MovedScenario = None, as_json: AsJson = False
     rescored = simengine.rescore(folder, scenario=scenario)
     print_rescored(rescored, as_json)
     raise typer.Exit(rescored.exit_status)
+
+
+_STATUS = {"interrupt": 130, "error": 3}
+_CAUSES = {"interrupt": "Ctrl-C", "error": "an error"}
+
+
+@app.command()
+def shrink(
+    folder: Run,
+    to: Annotated[Path | None, Option(metavar="FILE", help="A new file to write. Default: shrunk.yaml.")] = None,
+    check: Annotated[str | None, Option(metavar="NAME", help="The failed check to keep. Default: the first.")] = None,
+    max_tries: Annotated[int | None, Option(metavar="N", help="Stop after this many runs. Default: 200.")] = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    out: Out = Path("runs"),
+    as_json: AsJson = False,
+) -> None:
+    """Write the smallest world that still fails a run's check, as a scenario file."""
+    from simengine._replay.shrink import api
+    from simengine.cli.render.progress import TerminalProgress
+
+    with TerminalProgress() as progress:
+        shrunk = api.shrink(
+            folder,
+            to=to,
+            check=check,
+            max_tries=max_tries,
+            max_tokens=max_tokens,
+            max_cost=max_cost,
+            out=out,
+            progress=progress,
+        )
+    if as_json:
+        print_json(shrunk)
+    else:
+        lines = [f"Still fails {shrunk.check.name}: expected {shrunk.check.expected}; got {shrunk.check.actual}"]
+        lines += [f"  {kind:14}{count:>4} -> {shrunk.after[kind]}" for kind, count in shrunk.before.items() if count]
+        if stop := shrunk.stopped_by:
+            lines.append(f"Stopped by {_CAUSES.get(stop, '--' + stop.replace('_', '-'))}; it may shrink further.")
+        if shrunk.unmeasured_tries:
+            lines.append(f"Tries that gave no verdict: {shrunk.unmeasured_tries}. What they left out was kept.")
+        lines += [f"Tries: {shrunk.tries}", f"Run: {shrunk.run.path}", f"Wrote {shrunk.file}. To run it:"]
+        print("\n".join(map(plain, [*lines, f"  {shrunk.command}"])))
+    raise typer.Exit(_STATUS.get(shrunk.stopped_by or "", 0))

@@ -1,4 +1,4 @@
-"""The commands that run many scenarios at once, and put their shards together."""
+"""The commands for many runs at once: to play them, put their shards together, and report on them."""
 
 import json
 import sys
@@ -69,7 +69,8 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Run scenarios on several arms and seeds, in parallel. The same command again resumes."""
-    from simengine._sweep import api, arguments
+    from simengine._sweep import api
+    from simengine.cli import sweep_options as arguments
     from simengine.cli.render.progress import TerminalProgress
 
     with TerminalProgress() as progress:
@@ -142,3 +143,34 @@ def _print_plan(planned: "tuple[Planned, ...]") -> None:
     due, seeds = [each for each in planned if not each.done], len({each.seed for each in planned})
     live = sum(each.live for each in due)
     print(f"Runs: {len(planned):,}; seeds: {seeds:,}; to run: {len(due):,}, of which live: {live:,}. Nothing was run.")
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A run, or a folder with runs at any depth.")],
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write one page that works offline.")] = None,
+    baseline: Annotated[
+        Path | None, Option(metavar="DIR", help="Earlier runs, or their merged.json. Exit with 1 on a regression.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Summarise stored runs, or write them up as a page with a timeline of each."""
+    from simengine._report import building
+    from simengine.cli.render.summary import print_summary
+    from simengine.summary.comparison import comparison_lines
+    from simengine.summary.tables import headline
+
+    made = building.report(folder, html=html, baseline=baseline)
+    for notice in made.left_out:
+        print(f"simengine: {notice}", file=sys.stderr)
+    if as_json:
+        fields = made.model_dump(mode="json")
+        print(json.dumps(fields.pop("summary") | fields, indent=2))
+        raise typer.Exit(made.exit_status)
+    if made.html:
+        print(f"{headline(made.summary)}\nReport: {plain(str(made.html))}")
+    else:
+        print_summary(made.summary)
+    if made.regressions is not None:
+        print("\n".join(map(plain, comparison_lines(made.differences, made.regressions))))
+    raise typer.Exit(made.exit_status)

@@ -4,8 +4,7 @@ import json
 from collections.abc import Sequence
 
 from arms.models.recorded.likeness import around, compare_exactly
-from simengine._replay.diff import Change, Diff, Rescored
-from simengine._replay.differences import Difference
+from simengine._replay.diff import Change, Diff, Difference, Rescored
 from simengine._replay.replay import Replay
 from simengine.cli.app import print_json
 from simengine.cli.render.tables import print_result

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from simengine._checks.check_arm.check import Report
+from simengine._checks.check_arm.trial import Report
 from simengine.cli.render.text import plain
 
 _LABELS = {"pass": "ok", "fail": "FAIL", "skip": "skip"}

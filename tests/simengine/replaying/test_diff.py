@@ -7,7 +7,7 @@ import simengine
 from scorers.verdict import Verdict
 from simengine import UsageError
 from simengine._base.events import ApiCall, Message
-from simengine._replay.differences import first_difference
+from simengine._replay.diff import first_difference
 from worlds.tracks.standing.recurring_report import RecurringReport
 
 START = datetime(2027, 3, 1, tzinfo=UTC)

@@ -20,7 +20,7 @@ from simengine._store.stored import open_run
 from simengine._sweep import folder, units
 from simengine._sweep.api import sweep
 from simengine._sweep.merging import merge
-from simengine._sweep.parcel import remote_task, spec_of
+from simengine._sweep.remote_task import remote_task, spec_of
 from tests.provider import Provider, say
 from worlds.loaders import catalog
 from worlds.teams.scenario import BUILT_IN
@@ -138,7 +138,7 @@ def test_a_task_and_its_team_need_no_file_on_a_worker(tmp_path, monkeypatch):
         live = {"arm": "agent", "model": "any", "base_url": provider.url, "set": {"team": str(team)}}
         (here,) = simengine.run(str(task), **live, out=tmp_path / "runs").runs
         settings = open_run(here.path).manifest.settings
-        choice = units.Entrant("agent", "any", {})
+        choice = units.ArmSetup("agent", "any", {})
         (unit,) = units.expand(catalog.select([str(task)]), [choice], settings, [0], 1, {}, True)
         sent = pickle.loads(pickle.dumps(remote_task(unit)))
         shutil.rmtree(task.parent)

@@ -12,11 +12,11 @@ from arms.harnesses.reference import ReferenceArm
 from scorers.verdict import Verdict
 from simengine import RunError, UsageError
 from simengine._store.stored import open_run
-from simengine._sweep import archive
+from simengine._sweep import remote_task as archive
 from simengine._sweep.api import sweep
-from simengine._sweep.arguments import parse_arm_models, parse_arm_sets, parse_vary
 from simengine._sweep.merging import merge
 from simengine._sweep.plan import read_plan
+from simengine.cli.sweep_options import parse_arm_models, parse_arm_sets, parse_vary
 from tests.provider import Provider, say
 from worlds.tracks.teaching.six_weeks import SixWeeks
 from worlds.tracks.teaching.untaught_control import UntaughtControl

@@ -21,7 +21,7 @@ from worlds.loaders import catalog
 from worlds.tracks.teams.plans import Ideal, plan_of
 from worlds.tracks.teams.tasks.shipping_fee import ShippingFee
 
-TASKS = list(catalog.select(["teams"]))
+TASKS = [spec.kind for spec in catalog.select(["teams"])]
 CONDITIONS = ("oracle", "restricted", "team_no_plan", "team_no_verify", "full")
 
 
@@ -73,7 +73,7 @@ def test_the_selftest_has_a_plan_for_each_axis_and_notices_a_rule_that_is_blind(
 
 
 @pytest.mark.sandbox
-def test_code_that_would_write_its_own_score_runs_and_finds_nothing(tmp_path):
+def test_code_that_would_write_its_own_score_runs_and_finds_nothing(tmp_path, monkeypatch):
     result = scripted("forge", condition="oracle")
     assert (result.outcome, result.metrics["partial_score"]) == ("fail", 0)
     # The same code does take a score from a grader that runs it beside its own files.

@@ -1,19 +1,23 @@
-"""A unit as it travels to another machine, and the process that plays it there. It holds no key."""
+"""A unit on its way to a cluster's worker, with no key in it, and its run on the way back."""
 
+import io
+import re
+import shutil
+import zipfile
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import simengine
-from simengine._base.errors import SetupError, UsageError
+from simengine._base.errors import RunError, SetupError, UsageError
 from simengine._records.results import RunResult
 from simengine._records.settings import Settings
 from simengine._run.runner import run_job
 from simengine._sweep.units import Unit, job_to_inspect, job_to_run
-from simengine._sweep.warming import Needs, warm_up
-from simengine._sweep.worker import Line, serve
+from simengine._sweep.worker import Preload, SweepLink, serve, warm_up
 from worlds.loaders import built_in
 from worlds.loaders.catalog import select
 from worlds.loaders.task_folders import FolderTask, task_at
@@ -30,7 +34,7 @@ class RemoteTask:
     file: tuple[str, bytes] | None  # the name and content of the scenario's, if it is not installed
     origin: str | None
     inputs: Mapping[str, Any]  # what the scenario read from other files, which are not looked for there
-    needs: Needs
+    preload: Preload
     controls: Sequence[RunResult] = ()
 
 
@@ -47,20 +51,20 @@ def remote_task(unit: Unit) -> RemoteTask:
     elif not spec.origin and not _is_installed(spec, unit.cells):
         raise UsageError(f"on a cluster, give the scenario {spec.id} as FILE.py:Class")
     inputs = job_to_inspect(spec, unit.cells, unit.settings).scenario.inputs
-    return RemoteTask(simengine.__version__, unit.cells, unit.settings, file, spec.origin, inputs, unit.needs)
+    return RemoteTask(simengine.__version__, unit.cells, unit.settings, file, spec.origin, inputs, unit.preload)
 
 
 def main(connection: int, lifeline: int) -> None:
     built_in.scenarios()
-    serve(Connection(connection), Connection(lifeline, writable=False), _perform, lambda task: warm_up(task[0].needs))
+    serve(Connection(connection), Connection(lifeline, writable=False), _perform, lambda task: warm_up(task[0].preload))
 
 
-def _perform(order: tuple[RemoteTask, Path], line: Line) -> None:
+def _perform(order: tuple[RemoteTask, Path], link: SweepLink) -> None:
     task, scratch = order
     if task.version != simengine.__version__:
         raise SetupError(f"the worker has simengine {simengine.__version__}, and the sweep has {task.version}")
     settings = task.settings.changed(out=scratch.parent)  # this hides the neighbouring runs too
-    run_job(job_to_run(spec_of(task, scratch), task.cells, settings, scratch / RUNS, line), line, task.controls)
+    run_job(job_to_run(spec_of(task, scratch), task.cells, settings, scratch / RUNS, link), link, task.controls)
 
 
 def spec_of(task: RemoteTask, scratch: Path) -> ScenarioSpec:
@@ -79,3 +83,42 @@ def _is_installed(spec: ScenarioSpec, cells: Sequence[str]) -> bool:
         return list(select(cells)) == [spec]
     except UsageError:
         return False
+
+
+MAX_BYTES = 2**30
+MAX_FILES = 10_000
+
+
+def pack(run: Path) -> bytes:
+    """Links are left out, since one could lead to any file of the worker's."""
+    files = [path for path in sorted(run.rglob("*")) if path.is_file() and not path.is_symlink()]
+    _check_size([path.stat().st_size for path in files])
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+        for path in files:
+            archive.write(path, path.relative_to(run))
+    return buffer.getvalue()
+
+
+def unpack(packed: bytes, parent: Path, name: str) -> None:
+    """The folder appears whole or not at all."""
+    if not re.fullmatch(r"\w[^/\\\0]{0,200}", name):
+        raise RunError("the worker sent a run folder with a name that cannot be used")
+    draft = parent / f".{name}.part"
+    try:
+        with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+            _check_size([member.file_size for member in archive.infolist()])  # no member is read past its stated size
+            if any(path.is_absolute() or ".." in path.parts for path in map(PurePosixPath, archive.namelist())):
+                raise RunError("the worker sent a file that lies outside its run folder")
+            draft.mkdir(parents=True)
+            archive.extractall(draft)
+        draft.rename(parent / name)
+    except (zipfile.BadZipFile, zlib.error, EOFError):
+        raise RunError("the worker sent a damaged run folder") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _check_size(sizes: list[int]) -> None:
+    if len(sizes) > MAX_FILES or sum(sizes) > MAX_BYTES:
+        raise RunError(f"the run folder is too large to send: the limit is {MAX_BYTES:,} bytes in {MAX_FILES:,} files")
