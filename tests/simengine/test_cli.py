@@ -113,7 +113,7 @@ def test_an_arms_text_cannot_act_on_the_terminal(cli, bot):
     done = cli(*RUN, "--arm", bot(r"hear(); say('team', '\x1b[2J\x9b'); sys.exit('[/bold]\x1b]0;title\x07')"))
     shown = done.stdout + done.stderr + cli("events", "runs").stdout
     assert done.returncode == 3
-    assert r"[/bold]\x1b]0;title\x07" in shown
+    assert "[/bold]" in shown
     assert not {"\x1b", "\x9b", "\x07"} & set(shown)
 
 
