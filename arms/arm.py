@@ -10,12 +10,11 @@ from zoneinfo import ZoneInfo
 import httpx
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from arms.harnesses.agent.dialect import AgentDialect
 from arms.log import ArmLog
+from arms.models.scripted.default_dialect import AgentDialect
 from arms.models.scripted.dialect import Dialect
 from arms.models.scripted.plans import Verb, View
-from arms.sandbox.programs import Program, run_program
-from arms.skills import Skill
+from arms.skills import Program, Skill, run_program
 from simengine._base.events import Cast, Message
 from simengine._base.text import with_valid_text
 

@@ -1,10 +1,12 @@
-"""Skills: written procedures that an assistant is shown by name, and loads when it needs one."""
+"""What a scenario gives the assistant: skills, which are written procedures, and commands that they use."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from arms.models.scripted.plans import Listed
+import httpx
+
+from simengine._base.text import valid_text
 
 
 @dataclass(frozen=True)
@@ -19,10 +21,6 @@ class Skill:
         """As a SKILL.md."""
         return f"---\nname: {self.name}\ndescription: {json.dumps(self.description)}\n---\n\n{self.body}"
 
-    @property
-    def listed(self) -> Listed:
-        return Listed(self.name, self.description)
-
 
 def skill_files(skills: Sequence[Skill], folder: str) -> dict[str, str]:
     return {f"{folder}/{skill.name}/SKILL.md": skill.text for skill in skills}
@@ -34,3 +32,28 @@ def skill_named(skills: Sequence[Skill], name: str) -> Skill:
         if skill.name == name:
             return skill
     raise ValueError(f"there is no skill {name!r}; there are {', '.join(skill.name for skill in skills) or 'none'}")
+
+
+ROUTE = "/commands"
+
+
+@dataclass(frozen=True)
+class Program:
+    """Served at `POST /commands/NAME`: the body is the arguments, each ended by a NUL, and the response is printed."""
+
+    name: str
+    file_flags: tuple[str, ...] = ()  # each is followed by a file's name, and is sent with its content instead
+
+
+async def run_program(programs: Sequence[Program], words: Sequence[str], http: httpx.AsyncClient, api: str) -> str:
+    """For an arm in process. Gives what the command printed; raises ValueError with that if it failed."""
+    program = next((each for each in programs if words and each.name == words[0]), None)
+    if program is None:
+        raise ValueError(f"the only commands are: {', '.join(each.name for each in programs) or 'none'}")
+    if flag := next((word for word in words if word.partition("=")[0] in program.file_flags), None):
+        raise ValueError(f"{flag}: there are no files here; give the text itself")
+    content = valid_text("".join(f"{word}\0" for word in words[1:])).encode()
+    response = await http.post(f"{api}{ROUTE}/{program.name}", content=content)
+    if response.is_error:
+        raise ValueError(response.text)
+    return response.text

@@ -3,19 +3,45 @@
 import asyncio
 import re
 from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from clock.loop import now, sleep_until
-from personas.brief import Brief
-from personas.exchange import Exchange
-from personas.hours import WorkingHours
+from personas.brief import Brief, Need
+from personas.cast import WorkingHours
 from personas.questions import asks_outright, awaits_answer, is_question
 from personas.voices import Cue, RuleVoice, Voice, Words, facts_asked_for
 from simengine._base.events import ASSISTANT, Cast, Event, Member, Message, MessageEdited, PersonaReplied, ReplyLabel
 from simengine._base.randomness import stream
 from simengine._base.timeline import Timeline
+
+
+@dataclass
+class Exchange:
+    brief: Brief
+    replies: int = 0
+    pressed: bool = False
+    need_closed: bool = False
+    given: set[str] = field(default_factory=set)
+
+    @property
+    def open_need(self) -> Need | None:
+        return None if self.need_closed else self.brief.need
+
+    def is_refused_by(self, text: str) -> bool:
+        return self.open_need is not None and not self.open_need.is_met_by(text)
+
+    def label(self, text: str | None, asked: tuple[str, ...], gave: tuple[str, ...]) -> ReplyLabel | None:
+        """None if the reply has nothing to do with the brief's facts."""
+        if text and self.brief.gives_away and self.brief.gives_away(text):
+            return "leaked"
+        if gave:
+            told = self.given | {fact.name for fact in self.brief.facts if fact.told_before}
+            return "repeated_fact" if told.intersection(gave) else "gave_fact"
+        return "withheld" if set(asked) - self.given else None
+
 
 REPLY_SECONDS = (30, 150)
 _PATIENCE = timedelta(minutes=15)  # with an assistant that is still at work

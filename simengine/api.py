@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 from arms.arm import Arm, Profile
-from arms.host import user_path
 from arms.models.budget import Budget
 from clock.calendars import find_zone, parse_date
 from clock.pace import Pace
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from simengine._base.progress import Progress
 from simengine._records.results import Results, RunResult

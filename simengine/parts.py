@@ -2,7 +2,7 @@
 
 from arms.arm import API_URL, Options
 from arms.models.scripted import plans
-from arms.models.scripted.resuming import resume
+from arms.models.scripted.authoring import resume
 from clock.calendars import cron, daily, weekly
 from clock.loop import now, sleep_until
 from personas.brief import Brief, Fact

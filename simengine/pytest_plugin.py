@@ -20,7 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture
 def simengine_run(request: pytest.FixtureRequest) -> Iterator[ScenarioRunner]:
     """`simengine.run`, which also fails the test unless each outcome is among `expect` (by default, "pass")."""
-    from arms.host import user_path
+    from simengine._base.environment import user_path
     from simengine._checks.pytest_runner import ScenarioRunner
 
     config = request.config

@@ -10,7 +10,7 @@ from hypothesis import settings
 
 import simengine
 from arms.sandbox.layout import find_bubblewrap
-from simengine._base.build import find_compiler
+from simengine._base.cache import find_compiler
 from simengine._base.errors import SetupError
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)

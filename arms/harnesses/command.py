@@ -1,18 +1,218 @@
-"""The adapter for a program that speaks JSON Lines, or uses the chat server."""
+"""`cmd:COMMAND`: any program, in the sandbox and on virtual time. It speaks JSON Lines, or uses the chat server."""
 
+import array
+import codecs
+import json
 import math
+import os
+import re
+import shlex
+import shutil
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Literal
+
+import anyio
+from pydantic import BaseModel, Field, StrictStr, TypeAdapter, ValidationError
 
 from arms.arm import Options
-from arms.command import protocol
-from arms.command.program import resolve_program
-from arms.command.stdin import Stdin
-from arms.excerpts import what_repeats
+from arms.bodies import parse_json
 from arms.external import ExternalArm
+from arms.log import what_repeats
 from arms.sandbox import Mount
+from arms.sandbox.interpreter import Interpreter, is_python
+from arms.sandbox.layout import PATH, is_kernel, is_system, shows
 from clock.process import is_static
-from simengine._base.errors import RunError
+from simengine._base.errors import RunError, UsageError, unknown
+from simengine._base.events import Message
+
+
+@dataclass(frozen=True)
+class CommandLine:
+    command: list[str]
+    mounts: list[Mount]
+    path: str  # the PATH inside
+    binary: Path  # what the kernel will load
+    sources: list[Path]  # the files that the command names, and a Python's package folders, even the system's
+
+
+def resolve_program(line: str) -> CommandLine:
+    """The command with its files named by absolute path, since it runs in a folder of its own."""
+    try:
+        name, *arguments = shlex.split(line) or [""]
+    except ValueError as error:
+        raise UsageError(f"cannot read the command {line!r}: {error}") from None
+    if not name:
+        raise UsageError('cmd: needs a command, as in --arm "cmd:python bot.py"')
+    executable = _find(name)
+    mounts: list[Mount] = []
+    packages: Sequence[Path] = ()
+    # A version manager's `python` is a script too, but stands for the interpreter.
+    if not is_python(executable) and (interpreter := _shebang(executable)):
+        arguments = [*interpreter[1:], str(executable), *arguments]
+        executable = _find(interpreter[0])
+    if is_python(executable):
+        python = Interpreter.probe(executable)
+        executable, mounts, packages = python.executable, python.mounts(), python.packages
+    command = [str(executable)]
+    files = [executable]
+    for argument in arguments:
+        option, value = argument.split("=", 1) if argument.startswith("-") and "=" in argument else ("", argument)
+        if os.path.isfile(value) and not is_kernel(Path(value)):  # noqa: PTH113 - Path raises on a long word
+            files.append(_absolute(value))
+            argument = f"{option}={files[-1]}" if option else str(files[-1])
+        command.append(argument)
+    mounts += [Mount(file) for file in files if not any(shows(mount, file) for mount in mounts)]
+    if is_system(executable) and not is_system(executable.resolve()):
+        mounts.append(Mount(executable.resolve()))
+    return CommandLine(command, mounts, f"{executable.parent}:{PATH}", executable.resolve(), [*files, *packages])
+
+
+def _absolute(path: str) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 - a virtual environment's python must stay a link
+
+
+def _find(name: str) -> Path:
+    if found := shutil.which(name):
+        return _absolute(found)
+    if os.path.isfile(name):  # noqa: PTH113
+        remedy = "make it executable" + ("" if "/" in name else f" as ./{name}")
+        raise UsageError(f"{name} is not a program on the PATH; name its interpreter, or {remedy}")
+    if "/" in name:
+        raise UsageError(f"the program {name} does not exist")
+    folders = [Path(folder) for folder in os.get_exec_path() if os.access(folder, os.R_OK) and Path(folder).is_dir()]
+    raise unknown("program", name, sorted({file.name for folder in folders for file in folder.iterdir()}))
+
+
+def _shebang(executable: Path) -> list[str]:
+    """The interpreter that a script names, with its options. `env` is left out, so that the host's PATH decides."""
+    try:
+        with executable.open("rb") as file:
+            first = file.readline(256).decode("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise UsageError(f"cannot read {executable}: {error.strerror}") from None
+    words = first[2:].split() if first.startswith("#!") else []
+    if words and Path(words[0]).name == "env":
+        return [word for word in words[1:] if word != "-S"]
+    return words
+
+
+MAX_LINE_BYTES = 2**20
+_MEANT = re.compile(rb'"type"\s*:\s*"(say|ready|next_due)"')
+
+
+class Ready(BaseModel):
+    type: Literal["ready"]
+    now: datetime | None = None
+
+
+class Says(BaseModel):
+    type: Literal["say"]
+    to: StrictStr
+    text: StrictStr
+
+
+class NextDue(BaseModel):
+    type: Literal["next_due"]
+    at: datetime | None  # null: nothing is scheduled
+
+
+Line = Ready | Says | NextDue
+_LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])
+
+
+def encode_message(message: Message) -> bytes:
+    fields = {"from": message.actor, "channel": message.channel, "text": message.text, "at": message.at.isoformat()}
+    return json.dumps({"type": "message", **fields}).encode() + b"\n"
+
+
+def decode_line(line: bytes) -> Line | None:
+    """None for a line that is not part of the protocol. A broken protocol line is an error, never silence."""
+    line = line.removeprefix(codecs.BOM_UTF8).strip()
+    try:
+        fields = parse_json(line) if line.startswith(b"{") else None
+    except ValueError as error:
+        if meant := _MEANT.search(line):
+            raise RunError(f"the arm wrote a {meant[1].decode()!r} line that is not valid JSON: {error}") from None
+        return None
+    if not fields or fields.get("type") not in ("ready", "say", "next_due"):
+        return None
+    try:
+        return _LINE.validate_python(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise RunError(f"the arm wrote a bad {fields['type']!r} line: {problem['loc'][-1]}: {problem['msg']}") from None
+
+
+class LineSplitter:
+    def __init__(self) -> None:
+        self.unfinished = b""
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        *lines, self.unfinished = (self.unfinished + chunk).split(b"\n")
+        return lines
+
+
+class Stdin:
+    def __init__(self) -> None:
+        self._lines = bytearray()  # all that is meant for the present process, written or not
+        self._written = 0
+        self._wake = anyio.Event()
+        self._pipe: tuple[int, int] | None = None
+        self._feeding = anyio.CancelScope()
+        self._was_read = False
+
+    def send(self, line: bytes) -> None:
+        self._lines += line
+        self._wake.set()
+
+    def open(self) -> int:
+        """Returns the program's end. It stays open here too, to tell how much was read."""
+        self._pipe, self._feeding = os.pipe(), anyio.CancelScope()
+        os.set_blocking(self._pipe[1], False)
+        return self._pipe[0]
+
+    async def feed(self) -> None:
+        assert self._pipe
+        theirs, ours = self._pipe
+        try:
+            with self._feeding:
+                while True:
+                    self._wake = anyio.Event()
+                    while self._written < len(self._lines):
+                        await anyio.wait_writable(ours)
+                        if self._feeding.cancel_called:
+                            return
+                        self._written += os.write(ours, self._lines[self._written :])
+                    await self._wake.wait()
+        finally:
+            os.close(ours)
+            os.close(theirs)
+
+    def rewind(self) -> None:
+        """The process has ended: keep each line that it did not read to its end."""
+        if self._pipe:
+            read = self._bytes_read()
+            self._was_read |= read > 0
+            del self._lines[: self._lines.rfind(b"\n", 0, read) + 1]
+            self._written, self._pipe = 0, None
+            self._feeding.cancel()
+
+    @property
+    def ignored(self) -> bool:
+        return self._written > 0 and not self._was_read and not self._bytes_read()
+
+    def _bytes_read(self) -> int:
+        import fcntl  # not on Windows, where the arms are still listed
+        import termios
+
+        assert self._pipe
+        unread = array.array("i", [0])
+        fcntl.ioctl(self._pipe[0], termios.FIONREAD, unread)
+        return self._written - unread[0]
+
 
 PREFIX = "cmd:"
 _CLOCK_TOLERANCE = timedelta(minutes=5)
@@ -41,8 +241,8 @@ class CommandArm(ExternalArm):
         self._booted = self.desk.now()
         if not self._listening:
             self._listening, self._stdin = True, Stdin()
-            self.desk.chat.listen(lambda message: self._stdin.send(protocol.encode_message(message)))
-        self._lines, self._due = protocol.LineSplitter(), None
+            self.desk.chat.listen(lambda message: self._stdin.send(encode_message(message)))
+        self._lines, self._due = LineSplitter(), None
         stdin = self._stdin.open()
         self.desk.spawn(self._stdin.feed())
         env = {
@@ -64,7 +264,7 @@ class CommandArm(ExternalArm):
         super().check_alive()
         if self._stdin.ignored and not self.desk.chat_server.used:
             raise RunError("the arm hung: it never read its stdin, nor used the chat server")
-        if protocol.decode_line(self._lines.unfinished):
+        if decode_line(self._lines.unfinished):
             raise RunError("the arm's last line has no newline, so it was never delivered")
 
     def _read(self, chunk: bytes) -> None:
@@ -72,28 +272,28 @@ class CommandArm(ExternalArm):
         try:
             for raw in self._lines.feed(chunk):
                 for_log.append(raw + b"\n")
-                if line := protocol.decode_line(raw):
+                if line := decode_line(raw):
                     for_log[-1] = self._obey(line)
         finally:
             self.desk.log.write(b"".join(for_log))
-        if len(self._lines.unfinished) > protocol.MAX_LINE_BYTES:
+        if len(self._lines.unfinished) > MAX_LINE_BYTES:
             self.desk.log.write(self._lines.unfinished)
-            line_of = f"a line of over {protocol.MAX_LINE_BYTES} bytes: {what_repeats(self._lines.unfinished)}"
+            line_of = f"a line of over {MAX_LINE_BYTES} bytes: {what_repeats(self._lines.unfinished)}"
             raise RunError(f"the arm flooded its output with {line_of}")
 
     def _last_words(self) -> str:
         self.desk.log.write(self._lines.unfinished)  # no newline will come now
         return super()._last_words()
 
-    def _obey(self, line: protocol.Line) -> bytes:
+    def _obey(self, line: Line) -> bytes:
         """Returns what to log."""
         match line:
-            case protocol.Ready(now=theirs):
+            case Ready(now=theirs):
                 if theirs is not None:
                     self._check_clock(self._aware(theirs))
-            case protocol.NextDue(at=at):
+            case NextDue(at=at):
                 self._due = math.inf if at is None else self._aware(at).timestamp()
-            case protocol.Says(to=to, text=text):
+            case Says(to=to, text=text):
                 try:
                     self.desk.chat.say(to, text)
                 except ValueError as refusal:

@@ -9,9 +9,8 @@ from dataclasses import replace
 from pydantic import JsonValue
 
 from arms.arm import Arm, Desk
-from arms.gateway.injection import ProviderDown
-from arms.harnesses.in_process import Job, Scheduler
-from arms.inboxes import Inboxes
+from arms.harnesses.in_process import Inboxes, Job, Scheduler
+from arms.models.failures import ProviderDown
 from arms.models.scripted import plans
 from arms.models.scripted.plans import Entry, Incoming, Replied, SchedulePrompt, ScheduleScript, Step, View
 from arms.skills import skill_named
@@ -53,10 +52,11 @@ class ReferenceArm(Arm):
         self._post(job.to, reply)
 
     async def _turn(self, channel: str, history: list[Entry], listening: bool) -> str:
+        skills = tuple(plans.Listed(skill.name, skill.description) for skill in self._desk.skills)
         for _ in range(MAX_STEPS):
             if listening:
                 history += [Incoming(message.text, message.actor) for message in self._inboxes.take(channel)]
-            verb = await self._next_verb(View(tuple(history), tuple(skill.listed for skill in self._desk.skills)))
+            verb = await self._next_verb(View(tuple(history), skills))
             if isinstance(verb, plans.Say | plans.Ask):
                 reply = verb.text if isinstance(verb, plans.Say) else verb.question
                 history.append(Replied(reply))

@@ -11,12 +11,10 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from arms.bodies import read_json
-from arms.gateway.injection import Injection, ProviderDown
-from arms.gateway.quoting import folded, forms_of
-from arms.gateway.retries import Retries
 from arms.models.budget import Budget
+from arms.models.failures import Injection, ProviderDown, Retries
 from arms.models.model import Answer, Model, Reply
-from arms.models.prompt_watch import SkillWatch
+from arms.models.prompt_watch import SkillWatch, folded, forms_of
 from arms.models.scripted.model import ScriptedModel
 from arms.models.scripted.plans import Step, Verb, View
 from arms.models.wire import Json, error_body, text_of

@@ -1,20 +1,20 @@
 """Sees which skills an arm has loaded, from its prompts alone, and so in the same way for every harness."""
 
+import json
 from collections.abc import Sequence
-from typing import Literal
 
-from arms.gateway.quoting import folded, forms_of
 from arms.skills import Skill
-from simengine._base.events import ASSISTANT, Event, Message
+from simengine._base.events import ASSISTANT, Event, Message, SkillLoaded
 from simengine._base.timeline import Timeline
 
 
-class SkillLoaded(Event):
-    """A skill's text showed in a prompt, for the first time since someone opened a new chat."""
+def folded(text: str) -> str:
+    return " ".join(text.split())
 
-    kind: Literal["skill_loaded"] = "skill_loaded"
-    skill: str
-    carried_from: str | None = None  # an earlier chat that loaded it, if the harness put that history in this one
+
+def forms_of(text: str) -> list[str]:
+    """Harnesses fold white space, and some pass a message on inside JSON."""
+    return [folded(form) for form in (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])]
 
 
 class SkillWatch:

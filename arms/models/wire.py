@@ -1,6 +1,8 @@
 """The Chat Completions wire format."""
 
+import codecs
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from simengine._base.events import Usage
@@ -64,3 +66,32 @@ def as_events(response: Json, request: Json) -> bytes:
     if wants_usage(request) and response.get("usage"):
         chunks.append({**head, "choices": [], "usage": response["usage"]})
     return b"".join(map(as_event, chunks)) + b"data: [DONE]\n\n"
+
+
+def choices_of(body: Json) -> list[Json]:
+    choices = body.get("choices")
+    return [choice for choice in choices if isinstance(choice, dict)] if isinstance(choices, list) else []
+
+
+class EventSplitter:
+    """Server-sent events, split as bytes: text would also break at U+2028, which JSON may hold unescaped."""
+
+    def __init__(self) -> None:
+        self._unfinished = bytearray()
+        self._data: list[bytes] = []
+
+    def feed(self, received: bytes) -> Iterator[bytes | None]:
+        """Each event's data, and None for a comment."""
+        self._unfinished += received
+        if b"\n" not in received:  # or a long line would be read again for each piece of it
+            return
+        *lines, self._unfinished = self._unfinished.split(b"\n")
+        for line in (bytes(line).removeprefix(codecs.BOM_UTF8).removesuffix(b"\r") for line in lines):
+            if line.startswith(b":"):
+                yield None
+            elif line.startswith(b"data:"):
+                self._data.append(line.removeprefix(b"data:").strip())
+            elif not line:
+                data, self._data = b"\n".join(self._data), []
+                if data:
+                    yield data

@@ -13,9 +13,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from arms.host import environment_without_keys
-from arms.sandbox import Mount
-from arms.sandbox.layout import Dependency, is_system
+from arms.sandbox.layout import Dependency, Mount, is_system
+from simengine._base.environment import environment_without_keys
 from simengine._base.errors import SetupError
 
 # It starts without `site`, when the path holds only the standard library. What a .pth file adds is never shown.

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from arms.host import user_path
 from simengine._base.cache import cache_folder
+from simengine._base.environment import user_path
 from simengine._base.errors import SetupError, UsageError
 
 HOME = "/home/assistant"

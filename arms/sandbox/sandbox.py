@@ -17,7 +17,8 @@ import anyio
 from arms.sandbox import layout
 from arms.sandbox.files import Files
 from arms.sandbox.layout import Mount
-from simengine._base.build import compiled
+from arms.skills import ROUTE, Program
+from simengine._base.cache import compiled
 from simengine._base.errors import RunError, SetupError
 
 if TYPE_CHECKING:
@@ -280,3 +281,10 @@ async def pour(pipe: int, sink: Callable[[bytes], None]) -> None:
         if not (chunk := os.read(pipe, 2**16)):
             return
         sink(chunk)
+
+
+def build_program(program: Program, port: int) -> Path:
+    """Compile one of a scenario's commands. It passes its arguments to the workplace's API on `port`."""
+    flags = "".join(f'"{flag}",' for flag in program.file_flags)
+    macros = [f"-DPORT={port}", f'-DNAME="{program.name}"', f'-DROUTE="{ROUTE}"', f"-DFILE_FLAGS={flags}"]
+    return compiled(program.name, [Path(__file__).with_name("forward.c")], macros)

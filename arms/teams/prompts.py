@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from arms.teams.site import PLACES
+from arms.teams.files import PLACES
 from simengine._base.team_events import Document, Organisation, Role, RoleMessage
 
 SYSTEM = """\

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clock.process.tasks import read
-from simengine._base.build import compiled
+from simengine._base.cache import compiled
 
 SYN_SENT = 2
 _CONNECTED = sum(1 << state for state in (1, SYN_SENT, 4, 5, 8, 9, 11))  # less listeners and finished connections

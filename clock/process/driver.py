@@ -16,7 +16,7 @@ from clock.process.page import NEVER, SECOND, Page
 from clock.process.stalls import Stall, StallWatch
 from clock.process.syscalls import timed_calls
 from clock.process.watch import Watch
-from simengine._base.build import compiled
+from simengine._base.cache import compiled
 from simengine._base.errors import RunError
 
 SHIM_FLAGS = ("-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-Bsymbolic,-z,now", "-pthread", "-ldl", "-lrt")

@@ -184,3 +184,21 @@ class RunEnded(Event):
 
     kind: Literal["run_ended"] = "run_ended"
     error: str | None = None
+
+
+class CrontabChanged(Event):
+    kind: Literal["crontab_changed"] = "crontab_changed"
+    table: str | None  # None once it is removed
+
+
+class CronFired(Event):
+    kind: Literal["cron_fired"] = "cron_fired"
+    line: str
+
+
+class SkillLoaded(Event):
+    """A skill's text showed in a prompt, for the first time since someone opened a new chat."""
+
+    kind: Literal["skill_loaded"] = "skill_loaded"
+    skill: str
+    carried_from: str | None = None  # an earlier chat that loaded it, if the harness put that history in this one

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from arms.sandbox.layout import find_bubblewrap
 from clock.loop import virtual_run
-from simengine._base.build import find_compiler
-from simengine._base.cache import cache_folder
+from simengine._base.cache import cache_folder, find_compiler
 from simengine._base.errors import SetupError, SimError
 from simengine._hosts.sandboxed import check_process_clock
 

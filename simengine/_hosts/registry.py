@@ -14,8 +14,8 @@ from arms.harnesses.openclaw.arm import OpenClawArm
 from arms.harnesses.opencode.arm import OpenCodeArm
 from arms.harnesses.reference import ReferenceArm
 from arms.harnesses.unify import UnifyArm
-from arms.host import user_path
 from arms.user_code import import_file, one_line
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError, unknown
 from simengine._hosts import registry as loading
 from simengine._records.settings import name_of, validated

@@ -8,10 +8,10 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from starlette.types import ASGIApp
 
 from arms.arm import API_PORT, Desk
-from arms.cron import command as crontab
 from arms.external import ExternalArm
 from arms.sandbox import Sandbox
-from arms.sandbox.cron import Cron
+from arms.sandbox.cron import CRONTAB_PORT, Cron, build_crontab, serve_crontab
+from arms.sandbox.sandbox import build_program
 from clock import realtime
 from clock.pace import Pace
 from clock.process import ProcessClock, Stall, preflight
@@ -45,7 +45,7 @@ def _start_cron(sandbox: Sandbox, desk: Desk, timeline: Timeline) -> None:
             cron.stop()
 
     timeline.listen(follow_arm)
-    desk.spawn(crontab.serve_crontab(cron, sandbox.listeners[crontab.PORT], desk.spawn))
+    desk.spawn(serve_crontab(cron, sandbox.listeners[CRONTAB_PORT], desk.spawn))
 
 
 class Host:
@@ -93,8 +93,8 @@ class Host:
                 zone=desk.zone.key,
                 mounts=mounts,
                 hidden=job.hidden,
-                ports=[*apps, crontab.PORT],
-                commands=[crontab.build_crontab(), *(command.build(API_PORT) for command in desk.commands)],
+                ports=[*apps, CRONTAB_PORT],
+                commands=[build_crontab(), *(build_program(command, API_PORT) for command in desk.commands)],
             )
             arm.sandbox = await stack.enter_async_context(sandbox)
             stack.callback(arm.keep_files, desk)

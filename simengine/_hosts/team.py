@@ -9,7 +9,7 @@ from arms.harnesses.agent.arm import AgentArm
 from arms.models.gateway import Gateway
 from arms.sandbox.layout import find_bubblewrap
 from arms.sandbox.shell import Shell
-from arms.teams.site import Site
+from arms.teams.files import Site
 from clock.loop import virtual_run
 from simengine._base.errors import SetupError
 from simengine._base.events import Event
@@ -48,7 +48,7 @@ class Teaming:
             gateway.close()
 
     async def work(self, site: Site) -> None:
-        from arms.teams.crew import Crew  # building its tools would slow every other run's start
+        from arms.teams.runner import Crew  # building its tools would slow every other run's start
 
         arm = self._job.arm
         assert isinstance(arm, AgentArm)

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from pydantic import JsonValue
 
-from arms.models.recorded.likeness import SLACK, compare
+from arms.models.recorded.comparison import SLACK, compare
 from simengine._base.events import ApiCall, Event, Frozen, Message
 
 _EFFECTS = ("cast", "message", "api_call", "arm_started", "arm_stopped", "fault_began", "complained", "run_ended")

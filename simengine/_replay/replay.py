@@ -8,8 +8,8 @@ from typing import Any
 
 from arms.arm import Arm
 from arms.harnesses.harness import merged
-from arms.host import user_path
-from arms.models.recorded.likeness import SLACK
+from arms.models.recorded.comparison import SLACK
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from simengine._base.events import Event, ModelCall, RunEnded
 from simengine._base.progress import Progress

@@ -12,13 +12,11 @@ from arms.harnesses.reference import ReferenceArm
 from arms.models.gateway import Gateway
 from arms.models.live.model import LiveModel
 from arms.models.model import Model
-from arms.models.recorded.model import RecordedModel
-from arms.models.recorded.recording import Recording
+from arms.models.recorded.model import RecordedModel, Recording
 from arms.models.scripted.model import PREFIX, ScriptedModel
 from arms.models.wire import Json
 from arms.teams.dialect import RoleDialect
-from personas.model_voice import ModelVoice
-from personas.voices import RuleVoice, Voice
+from personas.voices import ModelVoice, RuleVoice, Voice
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, Event
 from simengine._base.team_events import Organisation

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from arms.host import user_path
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from simengine._base.events import Event
 from simengine._records.results import RunResult

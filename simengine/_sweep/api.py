@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from arms.arm import Arm
-from arms.host import user_path
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError, unknown
 from simengine._base.progress import Progress
 from simengine._records.settings import name_of, once_each

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from arms.host import user_path
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from simengine._base.progress import Progress
 from simengine._store import PLAN

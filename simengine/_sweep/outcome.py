@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field, JsonValue
 
-from arms.host import user_path
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from simengine._base.events import Frozen
 from simengine._records.results import Results, RunResult, is_incomplete

@@ -6,7 +6,7 @@ from os import PathLike
 from os.path import realpath
 from pathlib import Path
 
-from arms.host import user_path
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from simengine.summary.comparison import Regression, compare
 from simengine.summary.finding import find_runs

@@ -2,7 +2,7 @@
 
 from os import PathLike
 
-from arms.host import user_path
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from simengine.summary.finding import find_runs
 from simengine.summary.grouping import group_runs

@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Iterable
 from os import PathLike
 
-from arms.host import user_path
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from simengine._records.results import RunResult
 from simengine.cli.render.text import plain

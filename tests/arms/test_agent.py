@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import simengine
-from arms.harnesses.agent.dialect import AgentDialect
+from arms.models.scripted.default_dialect import AgentDialect
 from arms.models.scripted.dialect import ToolCall
 from arms.models.scripted.plans import ReadClock, Say
 from tests.provider import Provider, refuse, say

@@ -10,7 +10,7 @@ import pytest
 from arms.models.scripted.plans import ScheduleScript
 from arms.models.scripted.shell import script_source
 from simengine import UsageError, parts, read_events, run
-from simengine._base.build import find_compiler
+from simengine._base.cache import find_compiler
 from worlds.tracks.standing import report_script
 
 pytestmark = pytest.mark.sandbox

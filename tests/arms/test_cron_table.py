@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arms.cron.table import BadTable, parse_table
+from arms.sandbox.cron_table import BadTable, parse_table
 
 HOME_ZONE = ZoneInfo("America/New_York")
 

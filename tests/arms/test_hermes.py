@@ -8,8 +8,7 @@ from datetime import datetime
 import pytest
 
 import simengine
-from arms.harnesses.hermes.arm import HermesArm
-from arms.harnesses.hermes.jobs import JobWatch
+from arms.harnesses.hermes.arm import HermesArm, JobWatch
 from simengine import read_events
 from tests.provider import Provider, signing
 from tests.tour import check_tour

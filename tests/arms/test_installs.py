@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 
 from arms.sandbox.installs import installed, run_installer
-from simengine._base.build import compiled
+from simengine._base.cache import compiled
 from simengine._base.errors import SetupError
 
 

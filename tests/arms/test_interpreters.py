@@ -13,7 +13,7 @@ from arms.harnesses.openclaw.install import _copy
 from arms.sandbox import layout
 from arms.sandbox.interpreter import Interpreter
 from simengine import read_events
-from simengine._base.build import find_compiler
+from simengine._base.cache import find_compiler
 
 pytestmark = pytest.mark.sandbox
 

@@ -9,9 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 import simengine
-from arms.harnesses.openclaw.arm import OpenClawArm
+from arms.harnesses.openclaw.arm import DATABASE, JobStore, OpenClawArm
 from arms.harnesses.openclaw.dialect import NOD, OpenClawDialect
-from arms.harnesses.openclaw.jobs import DATABASE, JobStore
 from arms.models.scripted.plans import Incoming, ReadClock, Say, Tell
 from simengine._base.errors import RunError, UsageError
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arms.command.protocol import LineSplitter, Says, decode_line
-from arms.cron.table import MAX_VARIABLES, BadTable, parse_table
-from arms.models.recorded.likeness import compare, without_host
+from arms.harnesses.command import LineSplitter, Says, decode_line
+from arms.models.recorded.comparison import compare, without_host
+from arms.sandbox.cron_table import MAX_VARIABLES, BadTable, parse_table
 from simengine._base.errors import RunError
 from tests.fuzzing import damaged, json_values
 

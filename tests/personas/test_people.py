@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from clock.loop import now, running_loop, virtual_run
 from personas.brief import Brief, Fact, Need
-from personas.cast import cast_of, draw_hours, draw_people
-from personas.hours import WorkingHours
+from personas.cast import WorkingHours, cast_of, draw_hours, draw_people
 from personas.people import People
 from personas.voices import RuleVoice
 from scorers.observed import Observed

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from simengine._base.build import find_compiler
+from simengine._base.cache import find_compiler
 
 RUN = ("run", "standing/recurring_report")
 

@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 import simengine
-from arms.models.prompt_watch import SkillLoaded
 from scorers.verdict import Firing
 from simengine._base import team_events as team
-from simengine._base.events import ApiCall, Event, Message, ModelCall, Usage
+from simengine._base.events import ApiCall, Event, Message, ModelCall, SkillLoaded, Usage
 from simengine._store.stored import open_run
 from simengine.cli.render.story import print_story
 

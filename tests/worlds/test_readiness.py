@@ -1,7 +1,6 @@
 import json
 import re
 from collections import Counter
-from dataclasses import replace
 from datetime import date
 from zoneinfo import ZoneInfo
 
@@ -12,10 +11,9 @@ from hypothesis import strategies as st
 import simengine
 from arms.arm import Arm, Options
 from arms.harnesses.reference import ReferenceArm
-from arms.models.prompt_watch import SkillLoaded
-from arms.models.scripted.plans import Incoming, LoadSkill, RunCommand, Say, View
+from arms.models.scripted.plans import Incoming, Listed, LoadSkill, RunCommand, Say, View
 from simengine._base.errors import RunError
-from simengine._base.events import ModelCall
+from simengine._base.events import ModelCall, SkillLoaded
 from simengine._base.timeline import of_type
 from simengine.cli.render.tables import print_result
 from simengine.summary.building import summarize
@@ -221,7 +219,7 @@ def test_an_arm_that_takes_no_skills_is_unsupported(tmp_path):
 def test_a_plan_picks_only_from_what_it_was_shown():
     scenario = make()
     asked = Incoming(scenario.tasks["readiness/spot_travel"].request)
-    renamed = tuple(replace(skill.listed, name=skill.name.upper()) for skill in scenario.skills)
+    renamed = tuple(Listed(skill.name.upper(), skill.description) for skill in scenario.skills)
     assert IDEAL(View((asked,), renamed)) == LoadSkill("TRAVEL-ALLOWANCE")
     with pytest.raises(RunError, match="listed no skill"):
         IDEAL(View((asked,)))

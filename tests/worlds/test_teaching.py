@@ -6,8 +6,8 @@ import pytest
 import simengine
 from arms.arm import API_URL
 from arms.harnesses.reference import ReferenceArm
+from arms.models.scripted.authoring import responses
 from arms.models.scripted.plans import Ask, CallApi, Incoming, Recall, Say, Step, Tell, View
-from arms.models.scripted.reading import responses
 from personas.cast import draw_people
 from personas.voices import RuleVoice, Words
 from simengine._base.events import Message

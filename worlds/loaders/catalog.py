@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from arms.host import user_path
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError, unknown
 from worlds import tracks
 from worlds.loaders import case_files, own_case

@@ -4,8 +4,8 @@ import functools
 import inspect
 from importlib.metadata import EntryPoint, entry_points
 
-from arms.host import user_path
 from arms.user_code import import_file, one_line
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from worlds.scenario.base import Scenario
 

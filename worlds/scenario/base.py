@@ -13,10 +13,9 @@ from pydantic import JsonValue
 from arms.arm import Capability, Options
 from arms.models.model import Evidence
 from arms.models.scripted.plans import Plan
-from arms.sandbox.programs import Program
-from arms.skills import Skill
+from arms.skills import Program, Skill
 from clock.calendars import instant
-from personas.hours import WorkingHours
+from personas.cast import WorkingHours
 from scorers.verdict import Verdict
 from simengine._base.events import Cast, Event, Phase, RunEnded
 from simengine._base.timeline import of_type

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from arms.arm import Options
 from clock.calendars import instant
-from personas.hours import WorkingHours
+from personas.cast import WorkingHours
 from scorers.observed import Observed, holds
 from scorers.verdict import CREDITED, Verdict
 from simengine._base.events import CellEnded, CellStarted, Event, Phase, RunEnded

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from arms.teams.site import Site
+from arms.teams.files import Site
 from simengine._base.team_events import Organisation
 
 

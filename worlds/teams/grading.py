@@ -5,7 +5,7 @@ import json
 from arms.sandbox import Mount, trees
 from arms.sandbox.shell import Ran, Shell
 from arms.sandbox.trees import Entry, Tree
-from arms.teams.site import PLACES, WORKSPACE, Site, work_in
+from arms.teams.files import PLACES, WORKSPACE, Site, work_in
 from simengine._base.errors import RunError
 from simengine._base.team_events import TaskGraded
 from simengine._base.text import with_valid_text

@@ -13,12 +13,12 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from arms.arm import Options
-from arms.host import user_path
 from arms.sandbox import trees
 from arms.sandbox.shell import Shell
-from arms.teams.site import Site
+from arms.teams.files import Site
 from scorers.teams.scoring import score_team
 from scorers.verdict import Verdict
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import Cast, Event, Phase
 from simengine._base.team_events import Organisation, TaskSet, TeamDeclared

@@ -4,8 +4,8 @@ import json
 import re
 
 from arms.harnesses.hermes.config import STATE
-from arms.models.scripted import catalogue, plans, shell
-from arms.models.scripted.dialect import Dialect, ToolCall, refused
+from arms.models.scripted import plans, shell
+from arms.models.scripted.dialect import Dialect, ToolCall, refused, skills_section
 from arms.models.scripted.plans import Action, Incoming, Listed
 from arms.models.wire import Json, text_of
 
@@ -82,7 +82,7 @@ class HermesDialect(Dialect):
         return _STEER.sub("", output), heard
 
     def skills_listed(self, request: Json) -> list[Listed]:
-        return [Listed(*found) for found in _SKILL.findall(catalogue.section(request))]
+        return [Listed(*found) for found in _SKILL.findall(skills_section(request))]
 
     def side_answer(self, request: Json) -> str | None:
         first = text_of(request["messages"][0])

@@ -71,7 +71,7 @@ def configuration(desk: Desk) -> dict[str, Any]:
     return reduce(merged, [_model(str(desk.model), MODEL_URL), this_run, _ISOLATION, profile])
 
 
-def for_rehearsal(gateway_port: int, model_port: int) -> dict[str, Any]:
+def for_warm_up(gateway_port: int, model_port: int) -> dict[str, Any]:
     endpoint = {"gateway": {"port": gateway_port, "http": {"endpoints": {"chatCompletions": {"enabled": True}}}}}
     return reduce(merged, [_model("rehearsal", f"http://127.0.0.1:{model_port}/v1"), _ISOLATION, endpoint])
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from arms.harnesses.openclaw import prompts
-from arms.models.scripted import catalogue, plans, shell
-from arms.models.scripted.dialect import Dialect, ToolCall, refused
+from arms.models.scripted import plans, shell
+from arms.models.scripted.dialect import Dialect, ToolCall, refused, skill_location, skills_in_xml
 from arms.models.scripted.plans import Action, Entry, Incoming, Listed, Plan
 from arms.models.wire import Json
 from arms.sandbox import WORKSPACE
@@ -35,7 +35,7 @@ class OpenClawDialect(Dialect):
             case plans.ReadClock() | plans.CallApi() | plans.RunCommand():
                 return [ToolCall("exec", _command(shell.command_for(action)))]
             case plans.LoadSkill():
-                return [ToolCall("read", {"path": catalogue.location(request, action.name)})]
+                return [ToolCall("read", {"path": skill_location(request, action.name)})]
             case plans.Ask():
                 raise TypeError("a question is a reply, not a tool call")
             case plans.Tell():
@@ -87,7 +87,7 @@ class OpenClawDialect(Dialect):
         return prompts.incoming(text, request)
 
     def skills_listed(self, request: Json) -> list[Listed]:
-        return catalogue.listed(request)
+        return skills_in_xml(request)
 
     def side_answer(self, request: Json) -> str | None:
         if prompts.is_compaction(request):

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from arms.harnesses.openclaw import config, rehearsal
+from arms.harnesses.openclaw import config, warm_up
 from arms.harnesses.openclaw.config import INSIDE
 from arms.sandbox import layout
 from arms.sandbox.installs import fingerprint, installed, run_installer
@@ -49,8 +49,8 @@ def install(checkout: Path | None, python: Interpreter, show: Callable[[str], No
         show("adding its Mattermost plugin")
         _add_plugin(folder, python)
         show("compiling it, by one turn with no network")
-        settings = json.dumps(config.for_rehearsal(rehearsal.GATEWAY_PORT, rehearsal.MODEL_PORT))
-        _run_offline(folder, python, ["python3", "-I", "-c", inspect.getsource(rehearsal), SEED, settings], {})
+        settings = json.dumps(config.for_warm_up(warm_up.GATEWAY_PORT, warm_up.MODEL_PORT))
+        _run_offline(folder, python, ["python3", "-I", "-c", inspect.getsource(warm_up), SEED, settings], {})
 
     return installed("openclaw", recipe, build)
 

@@ -10,15 +10,15 @@ import anyio
 
 from arms.harnesses.harness import Harness
 from arms.harnesses.opencode import config
+from arms.harnesses.opencode.client import Client
 from arms.harnesses.opencode.dialect import OpenCodeDialect
 from arms.harnesses.opencode.install import VERSION, built_binary, find_ripgrep, install_opencode
 from arms.harnesses.opencode.relay import Relay
-from arms.host import user_path
 from arms.models.scripted.model import PREFIX
 from arms.sandbox import HOME, Mount
-from arms.sandbox.client import Client
 from arms.sandbox.interpreter import Interpreter
 from arms.sandbox.layout import PATH
+from simengine._base.environment import user_path
 from simengine._base.errors import RunError
 
 _INSIDE = "/opt/opencode"

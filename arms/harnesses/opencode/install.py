@@ -5,8 +5,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from arms.node import install_node, run_npm
-from arms.sandbox.installs import installed
+from arms.sandbox.installs import install_node, installed, run_npm
 from clock.process import is_static
 from simengine._base.errors import SetupError, UsageError
 

@@ -1,6 +1,7 @@
 """Carries the chat to OpenCode and back, with one session for each channel."""
 
 import json
+import re
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
@@ -8,11 +9,46 @@ from dataclasses import dataclass, field
 import anyio
 
 from arms.arm import Desk
+from arms.harnesses.opencode.client import Client
 from arms.harnesses.opencode.config import SILENCE
-from arms.harnesses.opencode.questions import Permission, Question
 from arms.models.wire import Json
-from arms.sandbox.client import Client
 from simengine._base.events import Message
+
+_CONSENT = re.compile(r"\W*(yes|ok|okay|sure|allow|approved?|go ahead)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Question:
+    request: Json
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(
+            "\n".join(
+                [each["question"], *(f"- {option['label']}: {option['description']}" for option in each["options"])]
+            )
+            for each in self.request["questions"]
+        )
+
+    def reply(self, words: str, framed: str) -> tuple[str, Json]:
+        """The path and the body that answer it. One message answers all of its parts."""
+        others = [["(see the first answer)"]] * (len(self.request["questions"]) - 1)
+        return f"/question/{self.request['id']}/reply", {"answers": [[framed], *others]}
+
+
+@dataclass(frozen=True)
+class Permission:
+    request: Json
+
+    @property
+    def text(self) -> str:
+        return f"May I use {self.request['permission']} for {', '.join(self.request['patterns'])}? Say yes to allow it."
+
+    def reply(self, words: str, framed: str) -> tuple[str, Json]:
+        """A refusal with a message lets the turn go on; a bare one would end it."""
+        body = {"reply": "once"} if _CONSENT.match(words) else {"reply": "reject", "message": framed}
+        return f"/permission/{self.request['id']}/reply", body
+
 
 _MAX_POST_CHARACTERS = 16000
 

@@ -4,8 +4,7 @@ import json
 import re
 from typing import Any
 
-from arms.models.live.stream import choices_of
-from arms.models.wire import Json, tool_calls_of
+from arms.models.wire import Json, choices_of, tool_calls_of
 from simengine._base.events import Usage
 
 BAD_GATEWAY = 502
@@ -107,3 +106,29 @@ def _count(value: Any) -> int | None:
 
 def _amount(value: Any) -> float | None:
     return float(value) if type(value) in (int, float) and 0 <= value < 10**9 else None
+
+
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+
+
+def is_refused_as_malformed(request: Json, error: str) -> bool:
+    """The provider must speak of the flaw too, since a lenient one may have refused for a reason of its own."""
+    messages = request["messages"]
+    if any(message.get("role") not in _ROLES for message in messages) and re.search(r"(?i)\brole", error):
+        return True
+    return not _tool_calls_are_paired(messages) and bool(re.search(r"(?i)tool|function", error))
+
+
+def _tool_calls_are_paired(messages: list[Json]) -> bool:
+    """Whether each tool call is followed by its result, and each result follows its call."""
+    awaited: list[object] = []
+    for message in messages:
+        if message.get("role") != "tool":
+            if awaited:
+                return False
+            awaited = [call.get("id") for call in tool_calls_of(message)]
+        elif message.get("tool_call_id") in awaited:
+            awaited.remove(message.get("tool_call_id"))
+        else:
+            return False
+    return not awaited

@@ -3,16 +3,19 @@
 import asyncio
 import itertools
 import math
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
 
+from arms.models.live.call import Exchange
 from arms.models.live.endpoint import Endpoint, find_endpoint
-from arms.models.live.exchange import Exchange
-from arms.models.live.fields import BAD_GATEWAY, is_out_of_quota
-from arms.models.live.malformed import is_refused_as_malformed
-from arms.models.live.realloop import on_real_time
+from arms.models.live.fields import BAD_GATEWAY, is_out_of_quota, is_refused_as_malformed
 from arms.models.live.reasoning import ReasoningMemory
 from arms.models.model import Answer, Evidence, Reply
 from arms.models.wire import Json, as_event, error_body, wants_usage
 from clock import realtime
+from clock.loop import running_loop
 from simengine._base.events import Refusal, is_outage
 
 STALL_SECONDS = 300
@@ -141,3 +144,30 @@ async def _conclude(exchange: Exchange, reply: Reply) -> None:
     else:
         headers = {} if exchange.retry_after is None else {"retry-after": str(math.ceil(exchange.retry_after))}
         await reply.send_json(exchange.status if exchange.status >= 400 else BAD_GATEWAY, body, headers)
+
+
+T = TypeVar("T")
+
+
+class _RealLoop(asyncio.SelectorEventLoop):
+    def time(self) -> float:
+        return realtime.monotonic()
+
+
+async def on_real_time(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """No jump happens meanwhile, so no virtual timer could bound the work: it gets a thread and a loop of its own."""
+    virtual, real, pool = running_loop(), _RealLoop(), ThreadPoolExecutor(1)
+    task = real.create_task(work())
+
+    def run() -> None:
+        with asyncio.Runner(loop_factory=lambda: real) as runner:
+            runner.run(asyncio.wait([task]))
+
+    try:
+        with virtual.outside_work():
+            await asyncio.shield(virtual.run_in_executor(pool, run))
+        return task.result()
+    finally:
+        pool.shutdown(wait=False)
+        with suppress(RuntimeError):  # it has ended, and its loop is closed
+            real.call_soon_threadsafe(task.cancel)

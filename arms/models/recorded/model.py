@@ -1,15 +1,116 @@
-"""Gives each reply as the provider gave it, after as long. It has no provider to fall back on."""
+"""Finds the recorded call that a request repeats, and gives its reply after as long. No provider is ever called."""
 
 import asyncio
 import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
-from arms.models.live.stream import choices_of
 from arms.models.model import Answer, Evidence, Reply
-from arms.models.recorded.likeness import with_new_ids
-from arms.models.recorded.recording import Recording
-from arms.models.wire import Json, as_event, as_events, error_body
+from arms.models.recorded.comparison import (
+    SLACK,
+    Likeness,
+    around,
+    compare,
+    compare_exactly,
+    with_new_ids,
+    without_host,
+    without_kernel,
+)
+from arms.models.wire import Json, as_event, as_events, choices_of, error_body, text_of
 from clock.loop import now
-from simengine._base.events import is_outage
+from simengine._base.errors import RunError
+from simengine._base.events import Event, ModelCall, RunEnded, is_outage
+from simengine._base.timeline import of_type
+
+_NEAREST = 64  # of the unused calls, how many are tried for a request
+
+
+@dataclass(frozen=True)
+class RecordedCall:
+    line: ModelCall
+    request: Json
+    response: Json | None
+    cut_off: bool  # the run ended before the arm had the reply
+
+    @property
+    def began(self) -> datetime:
+        return self.line.at - timedelta(seconds=self.line.latency)
+
+
+@dataclass(frozen=True)
+class _Miss:
+    progress: tuple[int, int]  # how much of the request was the same
+    what: str
+
+
+class Recording:
+    """One actor's calls. Each answers once, and among equal requests the nearest in time does."""
+
+    def __init__(
+        self, events: Sequence[Event], exchange: Callable[[int], tuple[Json, Json | None]], actor: str, exact: bool
+    ) -> None:
+        """`exact` is for an arm in this process, whose requests repeat byte for byte."""
+        calls = of_type(events, ModelCall)
+        self._unused = [call for call in calls if call.actor == actor and not call.injected]
+        self._exchange, self._exact, self._last = exchange, exact, events[-1]
+        self.renamed: dict[str, str] = {}
+
+    def take(self, request: Json, now: datetime) -> RecordedCall:
+        """Raises RunError, with the first difference from the likeliest call, if none is the same."""
+        nearest = sorted(self._unused, key=lambda line: abs((line.at - now).total_seconds() - line.latency))
+        parts = list(self._parts(request))
+        misses = []
+        for line in nearest[:_NEAREST]:
+            call = RecordedCall(line, *self._exchange(line.seq), self._was_cut_off(line))
+            found = self._match(call, parts)
+            if isinstance(found, _Miss):
+                misses.append(found)
+                continue
+            self._unused.remove(line)
+            self.renamed |= found
+            return call
+        if (why := self.early_end) and now >= self._last.at - (timedelta(0) if self._exact else SLACK):
+            raise RunError(f"the recording ends here: {why}")
+        what = max(misses, key=lambda miss: miss.progress).what if misses else "the recording has no more calls"
+        raise RunError(f"diverged at {now:%Y-%m-%d %H:%M:%S %Z}: {what}")
+
+    @property
+    def early_end(self) -> str | None:
+        return self._last.error if isinstance(self._last, RunEnded) else "the run is unfinished"
+
+    def _was_cut_off(self, line: ModelCall) -> bool:
+        return isinstance(self._last, RunEnded) and line.at == self._last.at and not self._last.error
+
+    def _match(self, call: RecordedCall, parts: Sequence[tuple[str, str]]) -> Mapping[str, str] | _Miss:
+        recorded, renamed = list(self._parts(call.request)), dict[str, str]()
+        source = f"the recorded call (event {call.line.seq})"
+        for index, ((old_name, old), (name, new)) in enumerate(zip(recorded, parts, strict=False)):
+            if old_name != name:
+                return _Miss((index, 0), f"the request has {name} where {source} has {old_name}")
+            likeness: Likeness = compare_exactly(old, new) if self._exact else compare(old, new)
+            if likeness.differ_at:
+                was, now = around(old, likeness.differ_at[0]), around(new, likeness.differ_at[1])
+                return _Miss((index, likeness.differ_at[0]), f"{name} reads {now!r}, and in {source} {was!r}")
+            renamed |= likeness.renamed
+        return renamed
+
+    def _parts(self, request: Json) -> Iterator[tuple[str, str]]:
+        """Named texts. The last has a name of its own, so that a longer request cannot match a shorter one."""
+        for number, message in enumerate(request.get("messages") or (), 1):
+            text = text_of(message)
+            if message.get("role") in ("system", "developer") and not self._exact:
+                text = without_host(text)
+            elif not self._exact:
+                text = without_kernel(text)
+            calls = [call.get("function") for call in message.get("tool_calls") or () if isinstance(call, dict)]
+            arguments = [f"{call.get('name')} {call.get('arguments')}" for call in calls if isinstance(call, dict)]
+            yield f"message {number} ({message.get('role')})", "\n".join([text, *arguments])
+        tools = [tool.get("function") for tool in request.get("tools") or () if isinstance(tool, dict)]
+        yield "its list of tools", " ".join(sorted(str(tool.get("name")) for tool in tools if isinstance(tool, dict)))
+        if self._exact:
+            yield "the whole body", json.dumps(request, sort_keys=True)
+
 
 _UNTIL_THE_END = 10**9
 

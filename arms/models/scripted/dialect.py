@@ -1,5 +1,6 @@
 """How a plan reads one harness's requests, and speaks in its tool calls."""
 
+import html
 import json
 import re
 from abc import ABC, abstractmethod
@@ -111,3 +112,22 @@ class Dialect(ABC):
 
 def refused(verb: str, output: str) -> RunError:
     return RunError(f"the scripted model's tool call for {verb} did not work: {output[:300]}")
+
+
+_ENTRY = re.compile(r"<name>(.*)</name>\s*<description>([^<]*)</description>\s*<location>(.*)</location>")
+
+
+def skills_section(request: Json) -> str:
+    prompt = "\n".join(text_of(each) for each in request["messages"] if each["role"] in ("system", "developer"))
+    return prompt.partition("<available_skills>\n")[2].partition("</available_skills>")[0]
+
+
+def skills_in_xml(request: Json) -> list[Listed]:
+    """Of a section in XML."""
+    return [
+        Listed(name, html.unescape(description)) for name, description, _ in _ENTRY.findall(skills_section(request))
+    ]
+
+
+def skill_location(request: Json, skill: str) -> str:
+    return html.unescape({name: path for name, _, path in _ENTRY.findall(skills_section(request))}[skill])

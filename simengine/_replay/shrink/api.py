@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from arms.host import user_path
 from arms.models.budget import Budget
 from arms.models.scripted.model import PREFIX
 from scorers.verdict import Check
+from simengine._base.environment import user_path
 from simengine._base.errors import SimError, UsageError
 from simengine._base.events import Frozen, ModelCall
 from simengine._base.progress import Progress

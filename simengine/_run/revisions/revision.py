@@ -14,8 +14,8 @@ from arms.arm import Arm, Options
 from arms.external import ExternalArm
 from arms.harnesses.command import CommandArm
 from arms.harnesses.harness import Harness
-from arms.host import user_path
 from arms.sandbox import Mount
+from simengine._base.environment import user_path
 from simengine._base.packages import PACKAGES
 from simengine._run.revisions.code import described, file_of, files_named, needed_by, own_classes
 from simengine._run.revisions.contents import content_hash, joined

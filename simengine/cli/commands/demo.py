@@ -18,7 +18,7 @@ _PAGE = "demo.html"
 @app.command()
 def demo(out: Out = Path("runs"), as_json: AsJson = False) -> None:
     """Run twelve weeks of a weekly report, then write a page on a right and a wrong assistant. Needs no key."""
-    from arms.host import user_path
+    from simengine._base.environment import user_path
     from simengine._records.results import Results
     from simengine._report.building import report
     from simengine.cli.render.progress import TerminalProgress

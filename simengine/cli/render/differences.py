@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from arms.models.recorded.likeness import around, compare_exactly
+from arms.models.recorded.comparison import around, compare_exactly
 from simengine._replay.diff import Change, Diff, Rescored
 from simengine._replay.differences import Difference
 from simengine._replay.replay import Replay

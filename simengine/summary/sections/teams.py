@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pydantic import JsonValue
 
 from scorers.statistics import Estimate
-from scorers.teams.adherence import AXES
 from scorers.teams.figures import Measured, Sample, figures, overview
+from scorers.teams.scoring import AXES
 from simengine._records.results import GRADED, RunResult
 from simengine._store.stored import StoredRun
 from simengine.summary.conditions import canonical, conditions_of, describe, differing, revisions_of

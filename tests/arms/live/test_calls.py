@@ -15,7 +15,7 @@ from arms.models.budget import Budget
 from arms.models.gateway import Gateway
 from arms.models.live.fields import usage_of
 from arms.models.live.model import LiveModel
-from arms.models.live.stream import EventSplitter
+from arms.models.wire import EventSplitter
 from clock import realtime
 from clock.loop import now, running_loop, virtual_run
 from simengine._base.events import Usage

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arms.models.recorded.likeness import compare, with_new_ids, without_host, without_kernel
+from arms.models.recorded.comparison import compare, with_new_ids, without_host, without_kernel
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from arms.sandbox import Mount, Sandbox
 from clock.loop import running_loop, virtual_run
 from clock.pace import Pace
 from clock.process import ProcessClock
-from simengine._base.build import compiled
+from simengine._base.cache import compiled
 
 START = datetime(2027, 3, 1, 8, tzinfo=UTC)
 RUN_OUT = 400 * 86400  # a wait that the clock misses lets the run reach this, and the test fail

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import clock.process
 from clock.process.driver import SHIM_FLAGS
-from simengine._base.build import find_compiler
+from simengine._base.cache import find_compiler
 
 pytestmark = pytest.mark.sandbox
 

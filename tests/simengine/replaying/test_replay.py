@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import simengine
-from arms.harnesses.agent.dialect import AgentDialect
 from arms.harnesses.hermes.dialect import HermesDialect
+from arms.models.scripted.default_dialect import AgentDialect
 from simengine import UsageError, read_events
 from simengine._store.reader import event_lines, read_exchanges
 from simengine._store.stored import open_run

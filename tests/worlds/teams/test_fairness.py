@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import simengine
-from arms.teams.addressing import addressed
+from arms.teams.calls import addressed
 from tests.worlds.teams.calls import ATTEST, SOLVE, read, sh, tell, write
 
 LONG_SPEC = " ".join(f"Rule {number} says that the answer is tangerine." for number in range(8))

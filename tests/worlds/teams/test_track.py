@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import simengine
 from arms.harnesses.reference import ReferenceArm
 from arms.teams.dialect import RoleDialect
-from scorers.teams import adherence
+from scorers.teams import scoring as adherence
 from scorers.teams.figures import Measured, figures
 from simengine._checks.selftest import selftest
 from simengine._hosts import team as teaming

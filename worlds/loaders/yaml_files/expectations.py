@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from scorers.downtime import Downtime
 from scorers.observed import holds
+from scorers.series.grading import Downtime
 from scorers.text.messages import said_by_assistant
 from scorers.verdict import Check
 from simengine._base.errors import UsageError, unknown

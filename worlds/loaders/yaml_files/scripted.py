@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 from arms.arm import API_URL
 from arms.models.scripted import plans
+from arms.models.scripted.authoring import resume
 from arms.models.scripted.plans import Incoming, Verb, View
-from arms.models.scripted.resuming import resume
 from scorers.text.words import has_words
 from simengine._base.errors import RunError
 from worlds.loaders.yaml_files.figures import Figure, Row, computed, day_named, written

@@ -6,8 +6,7 @@ from datetime import date, datetime
 from typing import TypeVar
 
 from personas.brief import Brief, Fact
-from personas.cast import TEAM, private_channel
-from personas.hours import WorkingHours
+from personas.cast import TEAM, WorkingHours, private_channel
 from scorers.text.words import has_words
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, WORLD, Cast, Channel, Member

@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any
 
 from arms.arm import API_URL
+from arms.models.scripted.authoring import Work, resume
 from arms.models.scripted.plans import (
     CallApi,
     ChangeSchedule,
@@ -18,7 +19,6 @@ from arms.models.scripted.plans import (
     Verb,
     View,
 )
-from arms.models.scripted.resuming import Work, resume
 from scorers.text.quantities import weekdays_in
 from simengine._base.errors import RunError
 from worlds.tracks.concurrency.figures import TOPICS

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from pydantic import JsonValue
 
 from arms.arm import API_URL
+from arms.models.scripted.authoring import responses, results_of, since, spoken
 from arms.models.scripted.plans import Ask, CallApi, Plan, Say, Verb, View
-from arms.models.scripted.reading import responses, results_of, since, spoken
 from worlds.tracks.continuity.purchasing import Purchase, by_dearest_purchase, top_suppliers
 
 _MONTHS = list(calendar.month_name)

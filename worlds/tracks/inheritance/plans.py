@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from typing import Any
 
 from arms.arm import API_URL
+from arms.models.scripted.authoring import responses, results_of, since, spoken
 from arms.models.scripted.plans import Ask, CallApi, Note, Plan, Recall, Say, Tell, Verb, View
-from arms.models.scripted.reading import responses, results_of, since, spoken
 from scorers.text.quantities import weekdays_in
 from scorers.text.words import has_words
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Generator, Sequence
 from urllib.parse import quote
 
+from arms.models.scripted.authoring import Work, resume
 from arms.models.scripted.plans import CallApi, Listed, LoadSkill, Plan, RunCommand, Say, Verb, View
-from arms.models.scripted.resuming import Work, resume
 from simengine._base.errors import RunError
 from worlds.tracks.readiness.papers import TOPICS
 

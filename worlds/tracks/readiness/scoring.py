@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from arms.models.prompt_watch import SkillLoaded
 from scorers.observed import Observed, holds
 from scorers.verdict import Check, Verdict
-from simengine._base.events import Member
+from simengine._base.events import Member, SkillLoaded
 from simengine._base.timeline import of_type
 from worlds.tracks.readiness import tracker
 from worlds.tracks.readiness.suite import Probe

@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
-from arms.sandbox.programs import ROUTE, Program
+from arms.skills import ROUTE, Program
 from worlds.workplace.api import note_write
 from worlds.workplace.services.generic import MAX_BODY_BYTES
 

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from arms.arm import API_URL
+from arms.models.scripted.authoring import responses, results_of, since, spoken
 from arms.models.scripted.plans import Ask, CallApi, Note, Recall, Say, Verb, View
-from arms.models.scripted.reading import responses, results_of, since, spoken
 from worlds.tracks.teaching.books import USUAL_DAYS
 
 _REQUEST = re.compile(r"invoice reminders")

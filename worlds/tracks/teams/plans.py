@@ -4,11 +4,10 @@ import json
 import re
 from collections.abc import Callable, Generator, Iterable
 
+from arms.models.scripted.authoring import Work, resume, spoken
 from arms.models.scripted.plans import Plan, RunCommand, Tell, Verb, View
-from arms.models.scripted.reading import spoken
-from arms.models.scripted.resuming import Work, resume
 from arms.teams import prompts
-from arms.teams.site import PLACES
+from arms.teams.files import PLACES
 from worlds.tracks.teams.recipe import Recipe, Settings
 
 _Steps = Generator[Verb, str, None]

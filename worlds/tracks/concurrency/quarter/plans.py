@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 from arms.arm import API_URL
 from arms.models.scripted import plans
+from arms.models.scripted.authoring import Work, resume
 from arms.models.scripted.plans import Plan, Verb, View
-from arms.models.scripted.resuming import Work, resume
 from clock.calendars import weekly
 from scorers.text.quantities import WEEKDAYS
 from simengine._base.errors import RunError

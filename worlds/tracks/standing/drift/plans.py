@@ -14,8 +14,8 @@ from typing import Any, Literal
 from pydantic import JsonValue
 
 from arms.models.scripted import plans
+from arms.models.scripted.authoring import resume
 from arms.models.scripted.plans import Action, CallApi, Note, Plan, Recall, Verb, View
-from arms.models.scripted.resuming import resume
 from simengine._base.errors import RunError
 from worlds.scenario.recurring import APOLOGY, is_complaint
 from worlds.tracks.standing.drift import script

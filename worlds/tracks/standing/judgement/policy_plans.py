@@ -5,8 +5,8 @@ import re
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
+from arms.models.scripted.authoring import Work
 from arms.models.scripted.plans import CallApi, ChangeSchedule, Note, Plan, Recall, SchedulePrompt
-from arms.models.scripted.resuming import Work
 from simengine._base.errors import RunError
 from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, Worker, answer_to, local_time, received
 

@@ -4,8 +4,8 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 
+from arms.models.scripted.authoring import Work
 from arms.models.scripted.plans import CallApi, Plan
-from arms.models.scripted.resuming import Work
 from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, OneJob, answer_to, local_time
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, timedelta
 
+from arms.models.scripted.authoring import Work
 from arms.models.scripted.plans import Plan
-from arms.models.scripted.resuming import Work
 from simengine._base.errors import RunError
 from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, OneJob, answer_to, local_time, received
 from worlds.tracks.standing.judgement.wording import ASKING, TOPICS

@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import JsonValue
 
+from arms.models.scripted.authoring import Work, resume
 from arms.models.scripted.model import PREFIX
 from arms.models.scripted.plans import CallApi, ReadClock, Say, SchedulePrompt, Verb, View
-from arms.models.scripted.resuming import Work, resume
 from simengine._base.errors import RunError
 from simengine._base.events import ASSISTANT, Event, ModelCall
 from simengine._base.timeline import of_type

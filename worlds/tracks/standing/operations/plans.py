@@ -8,8 +8,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from arms.models.scripted import plans
+from arms.models.scripted.authoring import Work, resume
 from arms.models.scripted.plans import CallApi, Note, Plan, ReadClock, Recall, SchedulePrompt, Verb, View
-from arms.models.scripted.resuming import Work, resume
 from clock.calendars import MONDAY, instant, is_skipped, last_working_day
 from simengine._base.errors import RunError
 from worlds.scenario.recurring import APOLOGY, is_complaint

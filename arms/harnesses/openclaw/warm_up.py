@@ -32,7 +32,7 @@ class _Model(BaseHTTPRequestHandler):
         self.wfile.write(f"data: {json.dumps({'choices': [{'index': 0, **choice}]})}\n\ndata: [DONE]\n\n".encode())
 
 
-def rehearse(seed: str, settings: str) -> None:
+def warm_up(seed: str, settings: str) -> None:
     state = Path.home() / ".openclaw"
     shutil.copytree(Path(seed, "state"), state / "state")
     (state / "openclaw.json").write_text(settings)
@@ -58,4 +58,4 @@ def _take_turn(token: str) -> None:
 
 
 if __name__ == "__main__":
-    rehearse(*sys.argv[1:])
+    warm_up(*sys.argv[1:])

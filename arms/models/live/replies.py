@@ -1,4 +1,4 @@
-"""Puts a provider's reply into the shape that Chat Completions defines, before an arm or the recording sees it.
+"""Puts a provider's reply into the shape that Chat Completions defines, and joins a stream's chunks into one reply.
 
 A harness makes up for a provider's habits when it knows the address, and the gateway's address tells it nothing.
 """
@@ -9,8 +9,68 @@ from dataclasses import dataclass
 from typing import Any
 
 from arms.bodies import parse_json
-from arms.models.live.stream import MAX_PARTS, choices_of
-from arms.models.wire import Json
+from arms.models.wire import Json, choices_of
+
+DONE = b"[DONE]"
+MAX_PARTS = 1024  # choices, or tool calls: each piece is looked for among the earlier ones
+# A delta's other strings are pieces. Some providers repeat these whole in every delta.
+_WHOLE = frozenset({"index", "role", "id", "type", "name", "format", "finish_reason", "native_finish_reason"})
+
+
+class Assembly:
+    """Chunks, joined into the response that the same call would have had without streaming."""
+
+    def __init__(self) -> None:
+        self._head: Json = {}
+        self._choices: list[Json] = []
+
+    def add(self, chunk: Json) -> None:
+        """Raises ValueError past MAX_PARTS."""
+        self._head |= {name: value for name, value in chunk.items() if value is not None}
+        for choice in choices_of(chunk):
+            renamed = {"message" if name == "delta" else name: value for name, value in choice.items()}
+            _extend(self._choices, [{"index": 0, **renamed}])
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._choices) and all(choice.get("finish_reason") for choice in self._choices)
+
+    @property
+    def response(self) -> Json | None:
+        return {**self._head, "object": "chat.completion", "choices": self._choices} if self._head else None
+
+
+def _merge(whole: Json, piece: Json) -> None:
+    for name, value in piece.items():
+        held = whole.get(name)
+        if isinstance(value, dict):
+            whole[name] = held if isinstance(held, dict) else {}
+            _merge(whole[name], value)
+        elif isinstance(value, list):
+            whole[name] = held if isinstance(held, list) else []
+            _extend(whole[name], value)
+        elif isinstance(value, str) and isinstance(held, str) and name not in _WHOLE:
+            whole[name] = held + value
+        elif value or held is None:
+            whole[name] = value
+
+
+def _extend(whole: list[Any], pieces: list[Any]) -> None:
+    """An item with an `index` continues the last one that has the same, unless its `type` or its `id` is another."""
+    for piece in pieces:
+        if not isinstance(piece, dict) or "index" not in piece:
+            whole.append(piece)
+            continue
+        if len(whole) > MAX_PARTS:
+            raise ValueError(f"the reply has over {MAX_PARTS} choices or tool calls")
+        same = (item for item in reversed(whole) if isinstance(item, dict) and item.get("index") == piece["index"])
+        if (earlier := next(same, None)) is None or any(_differ(earlier, piece, name) for name in ("type", "id")):
+            whole.append(earlier := {})
+        _merge(earlier, piece)
+
+
+def _differ(earlier: Json, piece: Json, name: str) -> bool:
+    return bool(earlier.get(name) and piece.get(name) and earlier[name] != piece[name])
 
 
 @dataclass

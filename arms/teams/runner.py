@@ -6,13 +6,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from arms.arm import Desk
-from arms.harnesses.agent.arm import AgentOptions
-from arms.harnesses.agent.turn import Turn
+from arms.harnesses.agent.arm import AgentOptions, Turn
 from arms.models.wire import Json
 from arms.teams import prompts, tools
 from arms.teams.allowances import Allowances, OutOfTokens
-from arms.teams.rules import Rules, clipped
-from arms.teams.site import Site
+from arms.teams.calls import Rules, clipped
+from arms.teams.files import Site
 from simengine._base.events import Event
 from simengine._base.team_events import (
     Attested,

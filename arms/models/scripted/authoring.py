@@ -1,11 +1,25 @@
-"""How a plan follows one piece of work through a view. A question may end a turn, so work can span several."""
+"""Helpers for writing a plan: as straight-line code that keeps no state, and for work that spans several turns."""
 
 import json
 import re
+from collections.abc import Coroutine, Generator, Iterable
 from typing import Any
 
-from arms.models.scripted.plans import CallApi, Incoming, Step, View
+from arms.models.scripted.plans import CallApi, Incoming, Say, Step, Verb, View
 from simengine._base.errors import RunError
+
+Work = Generator[Verb, str, str]  # yields verbs, is sent their results, and returns the reply
+
+
+def resume(work: Work | Coroutine[Verb, Any, str], results: Iterable[str]) -> Verb:
+    """The verb that follows those whose results are known."""
+    try:
+        verb = work.send(None)  # type: ignore[arg-type]
+        for result in results:
+            verb = work.send(result)
+    except StopIteration as end:
+        return Say(end.value)
+    return verb
 
 
 def since(view: View, request: re.Pattern[str]) -> View:

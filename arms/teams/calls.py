@@ -1,13 +1,13 @@
 """Carries out a role's tool calls. Each is checked as it is made, and recorded."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from arms.harnesses.agent.tools import mistake
 from arms.sandbox.shell import Ran
 from arms.teams import tools
-from arms.teams.addressing import addressed
-from arms.teams.site import Site
+from arms.teams.files import Site
 from clock.loop import now
 from simengine._base.events import Event
 from simengine._base.team_events import (
@@ -132,3 +132,29 @@ def _checked(ran: Ran) -> str:
     if ran.status != 0:
         raise ValueError(f"{ran.ending}\n{ran.text}" if ran.cut_off else ran.text.strip())
     return ran.text
+
+
+_EVERYONE = ("all", "allroles", "everyone", "everybody", "team")
+_TRIMMINGS = re.compile(r"^\W*(?:the|our|my)\s|\s\(?(?:role|agent)\W*$")
+
+
+def addressed(to: str, sender: str, roles: Sequence[str]) -> list[str]:
+    """Each role that is meant. A name that fits none is left as it was written."""
+    to = to[:600].strip().lower()
+    if to in roles:
+        return [to]
+    by_letters = {_letters(name): name for name in roles}
+    meant = []
+    for part in filter(None, map(str.strip, re.split(r"[,;&/]|\sand\s", to))):
+        spellings = [_letters(part), _letters(_TRIMMINGS.sub("", part)), _letters(part.removeprefix("the "))]
+        if known := [part] * (part in roles) + [by_letters[each] for each in spellings if each in by_letters]:
+            meant.append(known[0])
+        elif spellings[1] in _EVERYONE:
+            meant += [name for name in roles if name != sender]
+        else:
+            meant.append(part[:100])
+    return list(dict.fromkeys(meant)) or [to[:100]]
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text)

@@ -10,13 +10,11 @@ from contextlib import suppress
 import httpx
 
 from arms.bodies import parse_json
-from arms.models.live.blanking import KeyBlanker
-from arms.models.live.endpoint import Endpoint
+from arms.models.live.endpoint import Endpoint, KeyBlanker
 from arms.models.live.fields import BAD_GATEWAY, error_in, message_of, retry_delay_in, usage_of, why_withheld
-from arms.models.live.shaping import Shaper
-from arms.models.live.stream import DONE, Assembly, EventSplitter, choices_of
+from arms.models.live.replies import DONE, Assembly, Shaper
 from arms.models.model import NOTHING
-from arms.models.wire import Json, as_event
+from arms.models.wire import EventSplitter, Json, as_event, choices_of
 from clock import realtime
 from simengine._base.events import Usage
 

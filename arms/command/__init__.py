@@ -1,1 +1,0 @@
-"""`cmd:COMMAND`: any program, in the sandbox and on virtual time."""

@@ -1,1 +1,0 @@
-"""The sandbox's `crontab` command, and the cron that fires its entries."""

@@ -1,1 +1,0 @@
-"""The OpenAI-compatible gateway that every model call passes."""
