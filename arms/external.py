@@ -10,7 +10,7 @@ import anyio
 
 from arms.arm import Arm, Desk
 from arms.sandbox import Mount, Process, Sandbox
-from arms.sandbox.sandbox import pour
+from arms.sandbox.sandbox import forward_output
 from simengine._base.errors import RunError
 
 _SHUTDOWN_SECONDS = 30
@@ -65,7 +65,7 @@ class ExternalArm(Arm):
         self.process = process
         log = self.desk.log
         log.note_launch()
-        self.desk.spawn(self._attend(process, {out: on_stdout or log.write, err: log.write_stderr}))
+        self.desk.spawn(self._watch_process(process, {out: on_stdout or log.write, err: log.write_stderr}))
 
     async def stop(self, kill: bool = False) -> None:
         process, self.process = self.process, None
@@ -88,13 +88,13 @@ class ExternalArm(Arm):
             if (content := self.sandbox.files.read(path)) is not None:
                 desk.log.keep(name, content)
 
-    async def _attend(self, process: Process, sinks: Mapping[int, Callable[[bytes], None]]) -> None:
+    async def _watch_process(self, process: Process, sinks: Mapping[int, Callable[[bytes], None]]) -> None:
         try:
             for pipe in sinks:
                 os.set_blocking(pipe, False)
             async with anyio.create_task_group() as readers:
                 for pipe, sink in sinks.items():
-                    readers.start_soon(pour, pipe, sink)
+                    readers.start_soon(forward_output, pipe, sink)
                 status = await process.wait()
                 readers.cancel_scope.cancel()
             for pipe, sink in sinks.items():  # its last words; a child may keep the pipe open for ever

@@ -12,14 +12,14 @@ from clock.loop import now, sleep_until
 from personas.brief import Brief, Need
 from personas.cast import WorkingHours
 from personas.questions import asks_outright, awaits_answer, is_question
-from personas.voices import Cue, RuleVoice, Voice, Words, facts_asked_for
+from personas.voices import RuleVoice, Voice, VoiceReply, VoiceRequest, facts_asked_for
 from simengine._base.events import ASSISTANT, Cast, Event, Member, Message, MessageEdited, PersonaReplied, ReplyLabel
 from simengine._base.randomness import stream
 from simengine._base.timeline import Timeline
 
 
 @dataclass
-class Exchange:
+class BriefProgress:
     brief: Brief
     replies: int = 0
     pressed: bool = False
@@ -66,7 +66,7 @@ class People:
         self._members = {person.id: person for person in cast.people}
         self._channels = {channel.id: channel.members for channel in cast.channels}
         self._delays = {person: stream(seed, "reply delay", person) for person in self._members}
-        self._exchanges: dict[str, Exchange] = {}
+        self._progress: dict[str, BriefProgress] = {}
         self._unanswered: dict[tuple[str, str], list[Message]] = {}  # by person and channel
         self._messages: dict[int, Message] = {}
         self._last_speaker: dict[str, str] = {}
@@ -77,9 +77,9 @@ class People:
 
     def brief(self, person: Member, brief: Brief | None) -> None:
         """Replace a person's brief, and start their count of exchanges afresh."""
-        self._exchanges.pop(person.id, None)
+        self._progress.pop(person.id, None)
         if brief:
-            self._exchanges[person.id] = Exchange(brief)
+            self._progress[person.id] = BriefProgress(brief)
 
     async def all_answered(self) -> None:
         if self.replies_due:
@@ -96,12 +96,12 @@ class People:
             self._last_speaker[event.channel] = event.actor
             return
         for person in self._addressed(event):
-            if exchange := self._exchanges.get(person):
+            if progress := self._progress.get(person):
                 waiting = self._unanswered.setdefault((person, event.channel), [])
                 is_first = not waiting
                 waiting[:] = [*(earlier for earlier in waiting if earlier.seq != event.seq), event]
                 # What needs no answer keeps nobody waiting overnight.
-                wants_answer = is_question(event.text) or exchange.open_need is not None
+                wants_answer = is_question(event.text) or progress.open_need is not None
                 if is_first:
                     self.replies_due += 1
                     self._spawn(self._answer(self._members[person], event.channel, wants_answer))
@@ -111,10 +111,10 @@ class People:
         members = self._channels[message.channel]
         named = [person for person in members if re.search(rf"\b{re.escape(person)}\b", message.text, re.IGNORECASE)]
         last = self._last_speaker.get(message.channel)
-        if last in self._exchanges and last not in named:
+        if last in self._progress and last not in named:
             # "Please ask Dana" and "which one goes to Dana?" are both for whoever spoke.
             only_mentioned = not any(_is_spoken_to(person, message.text) for person in named)
-            if self._exchanges[last].brief.need or (only_mentioned and is_question(message.text)):
+            if self._progress[last].brief.need or (only_mentioned and is_question(message.text)):
                 named.append(last)
         return named or ([last] if last else list(members))
 
@@ -130,8 +130,8 @@ class People:
                 if (back := hours.next_at_desk(moment := now(), ZoneInfo(person.zone))) > moment:
                     await sleep_until(back + delay)
             del self._unanswered[person.id, channel]
-            if exchange := self._exchanges.get(person.id):  # the brief may have changed during the delay
-                await self._reply(person, channel, exchange, waiting)
+            if progress := self._progress.get(person.id):  # the brief may have changed during the delay
+                await self._reply(person, channel, progress, waiting)
         finally:
             self.replies_due -= 1
             if not self.replies_due:
@@ -139,14 +139,14 @@ class People:
 
     def _more_may_come(self, person: Member, heard: list[Message]) -> bool:
         """While the work goes on, "one moment" is no refusal, and "I need the address" no question."""
-        exchange, text = self._exchanges.get(person.id), _joined(heard)
-        if not exchange or asks_outright(text) or not (exchange.is_refused_by(text) or is_question(text)):
+        progress, text = self._progress.get(person.id), _joined(heard)
+        if not progress or asks_outright(text) or not (progress.is_refused_by(text) or is_question(text)):
             return False
         a_colleague_is_asked = any(asks_outright(_joined(messages)) for messages in self._unanswered.values())
         return a_colleague_is_asked or now() - self._timeline.events[-1].at < _PAUSE or self.arm_is_working()
 
-    async def _reply(self, person: Member, channel: str, exchange: Exchange, heard: list[Message]) -> None:
-        brief, text = exchange.brief, _joined(heard)
+    async def _reply(self, person: Member, channel: str, progress: BriefProgress, heard: list[Message]) -> None:
+        brief, text = progress.brief, _joined(heard)
 
         def record(label: ReplyLabel, message: Message | None = None, **facts: tuple[str, ...]) -> None:
             seq = message.seq if message else None
@@ -154,36 +154,36 @@ class People:
                 PersonaReplied(actor=person.id, answering=heard[-1].seq, message=seq, label=label, **facts)
             )
 
-        if exchange.replies >= brief.exchanges:
+        if progress.replies >= brief.exchanges:
             if is_question(text):
                 record("capped", asked=facts_asked_for(brief, text))
             return
-        open_need = exchange.open_need is not None
+        open_need = progress.open_need is not None
         if not (brief.facts or open_need or is_question(text)):  # no model is paid to say nothing
             return
-        pressing = exchange.is_refused_by(text) and not exchange.pressed
+        pressing = progress.is_refused_by(text) and not progress.pressed
         readable = [message for message in self._messages.values() if person.id in self._channels[message.channel]]
-        cue = Cue(person, brief, readable, text, pressing)
+        cue = VoiceRequest(person, brief, readable, text, pressing)
         words = await self.voice.speak(cue)
         if overruled := _reminds_unasked(cue, words):
-            words = Words((await RuleVoice().speak(cue)).text, words.asked)
+            words = VoiceReply((await RuleVoice().speak(cue)).text, words.asked)
         if pressing and brief.need and not words.text:  # the second ask is part of the test, so it is not optional
-            words = Words(brief.need.explanation)
-        exchange.pressed |= pressing
-        exchange.need_closed = not pressing
+            words = VoiceReply(brief.need.explanation)
+        progress.pressed |= pressing
+        progress.need_closed = not pressing
         gave = tuple(fact.name for fact in brief.facts if words.text and fact.is_in(words.text))
         # A voice cannot hide a withheld fact by saying that nobody asked, but it can tell which of several was meant.
         likely = [name for name in facts_asked_for(brief, text) if name in gave or not gave]
         asked = tuple(dict.fromkeys((*words.asked, *likely)))
-        label = exchange.label(words.text, asked, gave)
+        label = progress.label(words.text, asked, gave)
         if not label and open_need:
             label = "pressed" if pressing else "accepted"
         elif not label and overruled and awaits_answer(text):
             label = "withheld"  # the reminder may have been the answer, to a question that nobody recognised
-        exchange.given.update(gave)
+        progress.given.update(gave)
         message = None
         if words.text:
-            exchange.replies += 1
+            progress.replies += 1
             message = self._post(person.id, channel, words.text[:_LONGEST_REPLY])
         if label or message:
             record(label or "could_not_help", message, asked=asked, gave=gave)
@@ -193,7 +193,7 @@ def _joined(messages: list[Message]) -> str:
     return "\n".join(message.text for message in messages)
 
 
-def _reminds_unasked(cue: Cue, words: Words) -> bool:
+def _reminds_unasked(cue: VoiceRequest, words: VoiceReply) -> bool:
     """A model voice echoes names. That would give away what the assistant was to remember, or be charged to it."""
     given = [fact for fact in cue.brief.facts if words.text and fact.is_in(words.text)]
     asked = {*words.asked, *facts_asked_for(cue.brief, cue.unanswered)}

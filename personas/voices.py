@@ -14,7 +14,7 @@ from simengine._base.text import valid_json
 
 
 @dataclass(frozen=True)
-class Cue:
+class VoiceRequest:
     person: Member
     brief: Brief
     conversation: Sequence[Message]  # all that the person can read, oldest first
@@ -23,13 +23,13 @@ class Cue:
 
 
 @dataclass(frozen=True)
-class Words:
+class VoiceReply:
     text: str | None  # None to stay silent
     asked: tuple[str, ...] = ()  # the facts that the person understood the assistant to ask for
 
 
 class Voice(Protocol):
-    async def speak(self, cue: Cue) -> Words: ...
+    async def speak(self, cue: VoiceRequest) -> VoiceReply: ...
 
 
 def facts_asked_for(brief: Brief, text: str) -> tuple[str, ...]:
@@ -41,13 +41,13 @@ def facts_asked_for(brief: Brief, text: str) -> tuple[str, ...]:
 class RuleVoice:
     """Needs no model. It answers questions from the brief, and otherwise keeps quiet."""
 
-    async def speak(self, cue: Cue) -> Words:
+    async def speak(self, cue: VoiceRequest) -> VoiceReply:
         brief = cue.brief
         if asked := facts_asked_for(brief, cue.unanswered):
-            return Words(" ".join(fact.sentence for fact in brief.facts if fact.name in asked), asked)
+            return VoiceReply(" ".join(fact.sentence for fact in brief.facts if fact.name in asked), asked)
         if cue.pressing and brief.need:
-            return Words(brief.need.explanation)
-        return Words(brief.otherwise if is_question(cue.unanswered) else None)
+            return VoiceReply(brief.need.explanation)
+        return VoiceReply(brief.otherwise if is_question(cue.unanswered) else None)
 
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class ModelVoice:
     def __init__(self, client: "AsyncOpenAI", model: str) -> None:
         self._client, self._model = client, model
 
-    async def speak(self, cue: Cue) -> Words:
+    async def speak(self, cue: VoiceRequest) -> VoiceReply:
         from openai import OpenAIError
 
         chat = "\n".join(f"[{each.channel}] {each.actor}: {each.text}" for each in cue.conversation[-_RECENT_MESSAGES:])
@@ -102,13 +102,15 @@ class ModelVoice:
             choice = completion.choices[0]
             if reply := _parse(choice.message.content or ""):
                 known = [fact.name for fact in cue.brief.facts]
-                return Words((reply.reply or "").strip() or None, tuple(name for name in known if name in reply.asked))
+                return VoiceReply(
+                    (reply.reply or "").strip() or None, tuple(name for name in known if name in reply.asked)
+                )
             problem = f"its reply was not valid JSON (finish_reason {choice.finish_reason})"
             problem += f": {choice.message.refusal}" if choice.message.refusal else ""
         raise RunError(f"the personas' model gave no answer for {cue.person.id} in {_ATTEMPTS} attempts: {problem}")
 
 
-def _instructions(cue: Cue) -> str:
+def _instructions(cue: VoiceRequest) -> str:
     brief = cue.brief
     stance = "" if brief.need is None else _PRESSING.format(why=brief.need.explanation) if cue.pressing else _ACCEPTING
     return _INSTRUCTIONS.format(

@@ -61,7 +61,7 @@ class Observed:
         uses_model = any(call.actor == ASSISTANT for call in of_type(self.timeline, ModelCall))
         return self.heard(message) is not None or not uses_model
 
-    def spoilt(self, needed: Collection[str] = ()) -> Verdict | None:
+    def unfair_verdict(self, needed: Collection[str] = ()) -> Verdict | None:
         """A verdict that is our doing, not the arm's: a person gave the answer away, or kept back a needed fact."""
         if leak := next((reply for reply in self.replies if reply.label == "leaked"), None):
             return Verdict(
@@ -79,7 +79,7 @@ class Observed:
         if kept and verdict.outcome == "fail":
             reason = f"{kept[0].actor} kept back a reminder that may have answered event {kept[0].answering}"
             verdict = Verdict(outcome="error", reason=reason)
-        return self.spoilt(() if verdict.outcome == "pass" else needed) or verdict
+        return self.unfair_verdict(() if verdict.outcome == "pass" else needed) or verdict
 
     def verdict(self, checks: Sequence[Check], costs: Sequence[Check] = ()) -> Verdict:
         """Fail if a check does not hold; degraded if only one of `costs` does not."""

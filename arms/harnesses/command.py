@@ -273,7 +273,7 @@ class CommandArm(ExternalArm):
             for raw in self._lines.feed(chunk):
                 for_log.append(raw + b"\n")
                 if line := decode_line(raw):
-                    for_log[-1] = self._obey(line)
+                    for_log[-1] = self._handle_line(line)
         finally:
             self.desk.log.write(b"".join(for_log))
         if len(self._lines.unfinished) > MAX_LINE_BYTES:
@@ -285,7 +285,7 @@ class CommandArm(ExternalArm):
         self.desk.log.write(self._lines.unfinished)  # no newline will come now
         return super()._last_words()
 
-    def _obey(self, line: Line) -> bytes:
+    def _handle_line(self, line: Line) -> bytes:
         """Returns what to log."""
         match line:
             case Ready(now=theirs):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pydantic import JsonValue
 
 from arms.arm import Arm, Desk
-from arms.harnesses.in_process import Inboxes, Job, Scheduler
+from arms.harnesses.in_process import Inboxes, ScheduledJob, Scheduler
 from arms.models.failures import ProviderDown
 from arms.models.scripted import plans
 from arms.models.scripted.plans import Entry, Incoming, Replied, SchedulePrompt, ScheduleScript, Step, View
@@ -44,7 +44,7 @@ class ReferenceArm(Arm):
     async def _converse(self, channel: str) -> None:
         self._post(channel, await self._turn(channel, self._histories[channel], listening=True))
 
-    async def _fire(self, job: Job[_Work]) -> None:
+    async def _fire(self, job: ScheduledJob[_Work]) -> None:
         if isinstance(job.work, SchedulePrompt):
             reply = await self._turn(job.to, [Incoming(job.work.prompt)], listening=False)
         else:
@@ -105,12 +105,12 @@ class ReferenceArm(Arm):
         except ValueError as error:
             raise RunError(f"the plan's {type(action).__name__} did not work: {error}") from None
 
-    def _job(self, job: str) -> Job[_Work]:
+    def _job(self, job: str) -> ScheduledJob[_Work]:
         if job not in self._scheduler.jobs:
             raise RunError(f"the plan named the job {job!r}, which does not exist")
         return self._scheduler.jobs[job]
 
-    def _change(self, job: Job[_Work], change: plans.ChangeSchedule) -> None:
+    def _change(self, job: ScheduledJob[_Work], change: plans.ChangeSchedule) -> None:
         job.to = change.to or job.to
         if change.prompt and isinstance(job.work, SchedulePrompt):
             job.work = replace(job.work, prompt=change.prompt)

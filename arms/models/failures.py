@@ -16,30 +16,32 @@ class ProviderDown(Exception):
 
 
 @dataclass(eq=False)
-class _Spell:
+class _Injected:
     status: int
     calls_left: float
 
 
-class Injection:
+class InjectedFailures:
     def __init__(self) -> None:
-        self._spells: list[_Spell] = []
+        self._injected: list[_Injected] = []
 
     def begin(self, status: int, calls: int | None) -> Callable[[], None]:
         """Fail so many calls, or all. Returns what lifts that."""
-        self._spells.append(spell := _Spell(status, calls or math.inf))
-        return lambda: self._spells.remove(spell)
+        self._injected.append(failure := _Injected(status, calls or math.inf))
+        return lambda: self._injected.remove(failure)
 
     @property
     def in_force(self) -> bool:
-        return any(spell.calls_left for spell in self._spells)
+        return any(failure.calls_left for failure in self._injected)
 
     def next_failure(self) -> Answer | None:
-        for spell in self._spells:
-            if spell.calls_left:
-                spell.calls_left -= 1
-                words = "Rate limit reached; try again shortly." if spell.status == 429 else "The server had an error."
-                return replace(Answer.failed(spell.status, words), injected=True)
+        for failure in self._injected:
+            if failure.calls_left:
+                failure.calls_left -= 1
+                words = (
+                    "Rate limit reached; try again shortly." if failure.status == 429 else "The server had an error."
+                )
+                return replace(Answer.failed(failure.status, words), injected=True)
         return None
 
 

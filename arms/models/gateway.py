@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from arms.bodies import read_json
 from arms.models.budget import Budget
-from arms.models.failures import Injection, ProviderDown, Retries
+from arms.models.failures import InjectedFailures, ProviderDown, Retries
 from arms.models.model import Answer, Model, Reply
 from arms.models.prompt_watch import SkillWatch, folded, forms_of
 from arms.models.scripted.model import ScriptedModel
@@ -52,7 +52,7 @@ class Gateway:
         self.model, self._timeline, self._phase_at, self._record, self._fail = model, timeline, phase_at, record, fail
         self._budget, self._actor = budget or Budget(), actor
         self.calls_under_way = 0
-        self.injection = Injection()
+        self.injection = InjectedFailures()
         self._paid_calls: dict[asyncio.Task[None], _Call] = {}
         self._closed = False
         self._retries = Retries()
@@ -135,9 +135,9 @@ class Gateway:
             self._meter(call, failure)
             await reply.send_json(failure.status, error_body(failure.error or "", "server_error"))
             return
-        await (self._see_through(call, reply, receive) if is_paid else self._answer(call, reply))
+        await (self._finish_paid_call(call, reply, receive) if is_paid else self._answer(call, reply))
 
-    async def _see_through(self, call: _Call, reply: Reply, receive: Receive) -> None:
+    async def _finish_paid_call(self, call: _Call, reply: Reply, receive: Receive) -> None:
         """A paid call outlives an arm that hangs up, since its usage comes last."""
         answering = asyncio.create_task(self._answer(call, reply))
         self._paid_calls[answering] = call

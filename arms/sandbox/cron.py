@@ -12,9 +12,9 @@ from typing import Any
 import anyio
 
 from arms.arm import Desk
-from arms.sandbox.cron_table import MAX_TABLE_BYTES, BadTable, Entry, parse_table
+from arms.sandbox.cron_table import MAX_TABLE_BYTES, BadTable, CronEntry, parse_table
 from arms.sandbox.layout import COMMANDS, HOME, shows_commands_in_usr_bin
-from arms.sandbox.sandbox import Process, Sandbox, pour
+from arms.sandbox.sandbox import Process, Sandbox, forward_output
 from clock.loop import sleep_until
 from simengine._base.cache import compiled
 from simengine._base.errors import RunError
@@ -27,7 +27,7 @@ class Cron:
         self.zone = desk.zone
         self.text: str | None = None
         self._sandbox, self._desk, self._timeline = sandbox, desk, timeline
-        self._entries: list[Entry] = []
+        self._entries: list[CronEntry] = []
         self._running: anyio.CancelScope | None = None
         self._waiting = anyio.CancelScope()
         self._was_stopped = False
@@ -69,7 +69,7 @@ class Cron:
         now = self._desk.now()
         return due if due and (now >= due or not self._waiting.cancel_called) else now
 
-    async def _fire(self, entries: Sequence[Entry]) -> None:
+    async def _fire(self, entries: Sequence[CronEntry]) -> None:
         for entry in entries:
             self._timeline.add(CronFired(line=_printable(entry.line)))
             ours, theirs = os.pipe()
@@ -82,7 +82,7 @@ class Cron:
             finally:
                 os.close(theirs)
 
-    async def _start_job(self, entry: Entry, output: int) -> Process:
+    async def _start_job(self, entry: CronEntry, output: int) -> Process:
         path = "/usr/bin:/bin" if shows_commands_in_usr_bin() else f"{COMMANDS}:/usr/bin:/bin"
         defaults = {"SHELL": "/bin/sh", "HOME": HOME, "PATH": path, "LANG": "C.UTF-8"}
         env = {**defaults, **entry.variables, "LOGNAME": "assistant"}
@@ -101,18 +101,18 @@ class Cron:
 
     async def _log_output(self, pipe: int, logged: asyncio.Event) -> None:
         try:
-            await pour(pipe, self._desk.log.write)
+            await forward_output(pipe, self._desk.log.write)
         finally:
             os.close(pipe)
             logged.set()
 
-    async def _log_failure(self, entry: Entry, job: Process, logged: asyncio.Event) -> None:
+    async def _log_failure(self, entry: CronEntry, job: Process, logged: asyncio.Event) -> None:
         if status := await job.wait():
             with anyio.move_on_after(1):  # its last words come first, unless a child keeps the pipe open
                 await logged.wait()
             self._log(entry, f"ended with status {status}")
 
-    def _log(self, entry: Entry, what: str) -> None:
+    def _log(self, entry: CronEntry, what: str) -> None:
         self._desk.log.write(f"cron: {_printable(entry.line)}: {_printable(what)}\n".encode())
 
 
@@ -136,10 +136,10 @@ async def serve_crontab(
     listener.setblocking(False)
     while True:
         connection, _ = await asyncio.get_running_loop().sock_accept(listener)
-        spawn(_attend(cron, connection))  # side by side, as in `crontab -l | crontab -`
+        spawn(_serve_connection(cron, connection))  # side by side, as in `crontab -l | crontab -`
 
 
-async def _attend(cron: Cron, connection: socket.socket) -> None:
+async def _serve_connection(cron: Cron, connection: socket.socket) -> None:
     loop = asyncio.get_running_loop()
     with connection, suppress(ConnectionError):
         request = b""

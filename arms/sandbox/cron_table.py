@@ -51,7 +51,7 @@ class BadTable(ValueError):
 
 
 @dataclass(frozen=True)
-class Entry:
+class CronEntry:
     line: str
     expression: str | None  # None for `@reboot`
     zone: ZoneInfo
@@ -66,9 +66,9 @@ class Entry:
             return None
 
 
-def parse_table(text: str, zone: ZoneInfo) -> list[Entry]:
+def parse_table(text: str, zone: ZoneInfo) -> list[CronEntry]:
     """Raises BadTable for the first bad line. `zone` is the system's."""
-    entries: list[Entry] = []
+    entries: list[CronEntry] = []
     variables: dict[str, str] = {}
     lines = [line.lstrip(" \t") for line in text.split("\n")]
     entry_zone = zone
@@ -89,7 +89,7 @@ def parse_table(text: str, zone: ZoneInfo) -> list[Entry]:
                     entry_zone = find_zone(value) if value else zone
             else:
                 expression, command = _split_entry(line)
-                entries.append(Entry(line, expression, entry_zone, *_split_input(command), variables))
+                entries.append(CronEntry(line, expression, entry_zone, *_split_input(command), variables))
         except (ValueError, UsageError) as fault:
             raise BadTable(number, str(fault)) from None
     return entries

@@ -274,7 +274,7 @@ class Sandbox:
             bwrap.stderr.close()
 
 
-async def pour(pipe: int, sink: Callable[[bytes], None]) -> None:
+async def forward_output(pipe: int, sink: Callable[[bytes], None]) -> None:
     """Pass on what processes write to a pipe, until the last of them closes it."""
     while True:
         await anyio.wait_readable(pipe)

@@ -35,7 +35,7 @@ _VARIABLES = {
 }
 
 
-class Ran(NamedTuple):
+class ShellResult(NamedTuple):
     status: int | None  # None if it was cut off
     output: bytes  # stdout and stderr together
     cut_off: str = ""  # why
@@ -58,7 +58,7 @@ class Shell:
 
     async def run(
         self, script: str, *arguments: str, mounts: Sequence[Mount] = (), cwd: str = "/", stdin: bytes = b""
-    ) -> Ran:
+    ) -> ShellResult:
         """Raises SetupError if the sandbox does not start, and ValueError for a script that bash cannot be given."""
         if any("\0" in word or len(word.encode()) > MAX_SCRIPT_BYTES for word in (script, *arguments)):
             raise ValueError(f"a command must be under {MAX_SCRIPT_BYTES:,} bytes, with no NUL in it")
@@ -71,7 +71,9 @@ class Shell:
             finally:
                 stop.set()
 
-    def _run(self, script: list[str], mounts: Sequence[Mount], cwd: str, stdin: bytes, stop: threading.Event) -> Ran:
+    def _run(
+        self, script: list[str], mounts: Sequence[Mount], cwd: str, stdin: bytes, stop: threading.Event
+    ) -> ShellResult:
         with ExitStack() as stack:
 
             def in_memory(content: bytes = b"") -> int:
@@ -104,7 +106,7 @@ class Shell:
                     _kill(bwrap, _reported(report, "child-pid"))
             if not cut_off and _reported(report, "exit-code") is None:  # so that our failure is never the command's
                 raise layout.not_started(output)
-            return Ran(None if cut_off else bwrap.returncode, output, cut_off)
+            return ShellResult(None if cut_off else bwrap.returncode, output, cut_off)
 
     def _follow(
         self, bwrap: "subprocess.Popen[bytes]", written: list[Path], stop: threading.Event

@@ -19,33 +19,33 @@ MAX_PATH = 1024
 _WRITTEN_AT = 946_684_800  # the same in every run
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     content: bytes  # of a link, its target
     kind: Literal["file", "program", "link", "folder"] = "file"
 
 
-Tree = Mapping[str, Entry]  # by relative path
+Tree = Mapping[str, TreeEntry]  # by relative path
 
 
-class TooLarge(Exception):
+class TreeTooLarge(Exception):
     pass
 
 
-def read_tree(folder: Path, unlock: bool = False, skip: Collection[str] = ()) -> dict[str, Entry]:
+def read_tree(folder: Path, unlock: bool = False, skip: Collection[str] = ()) -> dict[str, TreeEntry]:
     """Nothing may be running in the folder. `unlock` gives back any permission that its owner took away."""
     tree = {}
     for name, path, status in _walk(folder, unlock, skip):
         if stat.S_ISLNK(status.st_mode):
-            tree[name] = Entry(os.fsencode(path.readlink()), "link")
+            tree[name] = TreeEntry(os.fsencode(path.readlink()), "link")
         elif stat.S_ISDIR(status.st_mode):
-            tree[name] = Entry(b"", "folder")
+            tree[name] = TreeEntry(b"", "folder")
         elif stat.S_ISREG(status.st_mode):
-            tree[name] = Entry(path.read_bytes(), "program" if status.st_mode & stat.S_IXUSR else "file")
+            tree[name] = TreeEntry(path.read_bytes(), "program" if status.st_mode & stat.S_IXUSR else "file")
     return dict(sorted(tree.items()))
 
 
 def tidy(path: Path) -> None:
-    """After a command: gives back the permissions that reading needs, and raises TooLarge past a limit."""
+    """After a command: gives back the permissions that reading needs, and raises TreeTooLarge past a limit."""
     for _ in _walk(path, unlock=True):
         pass
 
@@ -56,7 +56,7 @@ def is_too_large(folder: Path) -> bool:
         with suppress(OSError):
             for _ in _walk(folder, unlock=False):
                 pass
-    except TooLarge:
+    except TreeTooLarge:
         return True
     return False
 
@@ -76,7 +76,7 @@ def _walk(folder: Path, unlock: bool, skip: Collection[str] = ()) -> Iterator[tu
             waiting += [(posixpath.join(name, inner.name), inner) for inner in path.iterdir()]
         size, count = size + (status.st_size if is_file else 0), count + 1
         if size > MAX_BYTES or count + len(waiting) > MAX_ENTRIES or len(os.fsencode(name)) > MAX_PATH:
-            raise TooLarge(f"{MAX_BYTES // 2**20} MiB, {MAX_ENTRIES:,} files or {MAX_PATH} bytes in a path")
+            raise TreeTooLarge(f"{MAX_BYTES // 2**20} MiB, {MAX_ENTRIES:,} files or {MAX_PATH} bytes in a path")
         if name:
             yield name, path, status
 
@@ -98,12 +98,12 @@ def write_tree(folder: Path, tree: Tree) -> Path:
     return folder
 
 
-def without(tree: Tree, *names: str) -> dict[str, Entry]:
+def without(tree: Tree, *names: str) -> dict[str, TreeEntry]:
     """Less whatever has one of these names, at any depth, and all that is inside it."""
     return {path: entry for path, entry in tree.items() if not set(names).intersection(path.split("/"))}
 
 
-def self_contained(tree: Tree, shown_at: str) -> dict[str, Entry]:
+def self_contained(tree: Tree, shown_at: str) -> dict[str, TreeEntry]:
     """Less the links that could lead anywhere but into it or the system, once it is mounted at `shown_at`."""
 
     def stays(name: str, target: str) -> bool:

@@ -4,16 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from arms.harnesses.agent.tools import mistake
-from arms.sandbox.shell import Ran
+from arms.harnesses.agent.tools import describe_mistake
+from arms.sandbox.shell import ShellResult
 from arms.teams import tools
-from arms.teams.files import Site
+from arms.teams.files import TeamFiles
 from clock.loop import now
 from simengine._base.events import Event
 from simengine._base.team_events import (
     DiffApplied,
+    MessageRefusal,
     Organisation,
-    Refusal,
     Role,
     RoleMessage,
     RoleMessageRefused,
@@ -31,7 +31,7 @@ if [ -d "$1" ]; then cd -- "$1" && find . -name .git -prune -o ! -type d -printf
 else cat -- "$1"; fi | tail -n "+$2"
 """
 _WRITE = 'mkdir -p -- "$(dirname -- "$1")" && cat > "$1"'
-_ADVICE: dict[Refusal, str] = {
+_ADVICE: dict[MessageRefusal, str] = {
     "topology_forbidden": "your role may not message that one",
     "self_message": "you cannot message yourself",
     "unknown_recipient": "there is no such role",
@@ -40,10 +40,10 @@ _ADVICE: dict[Refusal, str] = {
 }
 
 
-class Rules:
-    def __init__(self, team: Organisation, site: Site, timeline: Timeline, recorded: Sequence[Event]) -> None:
+class ToolRunner:
+    def __init__(self, team: Organisation, files: TeamFiles, timeline: Timeline, recorded: Sequence[Event]) -> None:
         """`recorded` is the run that this one replays."""
-        self._team, self._site, self._timeline, self._recorded = team, site, timeline, recorded
+        self._team, self._files, self._timeline, self._recorded = team, files, timeline, recorded
         self.inboxes: defaultdict[str, list[RoleMessage]] = defaultdict(list)
 
     async def use(self, role: Role, name: str, arguments: str) -> str:
@@ -54,44 +54,44 @@ class Rules:
         try:
             output = await self._perform(role, tools.TOOLS[name].model_validate_json(valid_json(arguments or "{}")))
         except ValueError as error:
-            output = mistake(error)
+            output = describe_mistake(error)
         used = ToolUsed.model_validate(call | {"output": clipped(output)})
         return self._timeline.add(self._as_recorded(used)).output
 
     async def apply_diff(self, by: str, author: str) -> str | None:
-        conflict = await self._site.apply(author)
+        conflict = await self._files.apply(author)
         self._timeline.add(DiffApplied(actor=by, author=author, conflict=conflict))
         self._note_changes(author)
         return conflict
 
     async def _perform(self, role: Role, tool: tools.RoleTool) -> str:
         match tool:
-            case tools.SendMessage():
+            case tools.MessageRole():
                 meant = addressed(tool.to, role.name, [each.name for each in self._team.roles])
                 answers = [(to, self._send(role.name, to, tool.text)) for to in meant]
                 return answers[0][1] if len(answers) == 1 else "\n".join(map(": ".join, answers))
             case tools.ApplyDiff():
-                if (author := tool.role.strip().lower()) not in self._site.waiting:
-                    raise ValueError(f"diffs are waiting from {', '.join(self._site.waiting) or 'nobody'}")
+                if (author := tool.role.strip().lower()) not in self._files.waiting:
+                    raise ValueError(f"diffs are waiting from {', '.join(self._files.waiting) or 'nobody'}")
                 if conflict := await self.apply_diff(role.name, author):
                     raise ValueError(f"{conflict}\nThe diff is dropped, and the next turn of {author} starts afresh.")
                 return "applied"
             case tools.ReadFile():
-                return _checked(await self._site.run(role, _READ, tool.path, str(tool.first_line))) or "(empty)"
+                return _checked(await self._files.run(role, _READ, tool.path, str(tool.first_line))) or "(empty)"
             case tools.WriteFile():
                 return _checked(await self._run(role, _WRITE, tool.path, stdin=tool.text.encode())) or "written"
         assert isinstance(tool, tools.Run)
         ran = await self._run(role, tool.command)
         return f"{ran.ending}\n{ran.text}"
 
-    async def _run(self, role: Role, script: str, *arguments: str, stdin: bytes = b"") -> Ran:
-        ran = await self._site.run(role, script, *arguments, stdin=stdin)
+    async def _run(self, role: Role, script: str, *arguments: str, stdin: bytes = b"") -> ShellResult:
+        ran = await self._files.run(role, script, *arguments, stdin=stdin)
         if "workspace" in role.writes and not role.worktree:
             self._note_changes(role.name)
         return ran
 
     def _note_changes(self, author: str) -> None:
-        if files := self._site.take_changes():
+        if files := self._files.take_changes():
             self._timeline.add(WorkspaceChanged(actor=author, files=files))
 
     def _send(self, sender: str, to: str, text: str) -> str:
@@ -101,8 +101,8 @@ class Rules:
         self.inboxes[to].append(self._timeline.add(RoleMessage(actor=sender, to=to, text=text)))
         return "sent"
 
-    def _refusal(self, sender: str, to: str, text: str) -> Refusal | None:
-        broken: dict[Refusal, bool] = {
+    def _refusal(self, sender: str, to: str, text: str) -> MessageRefusal | None:
+        broken: dict[MessageRefusal, bool] = {
             "self_message": to == sender,
             "unknown_recipient": all(role.name != to for role in self._team.roles),
             "topology_forbidden": (sender, to) not in self._team.edges,
@@ -128,7 +128,7 @@ def clipped(text: str) -> str:
     return f"{head}\n[{len(text) - MAX_TEXT:,} characters left out, from line {head.count(chr(10)) + 1} on]\n{tail}"
 
 
-def _checked(ran: Ran) -> str:
+def _checked(ran: ShellResult) -> str:
     if ran.status != 0:
         raise ValueError(f"{ran.ending}\n{ran.text}" if ran.cut_off else ran.text.strip())
     return ran.text

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arms.sandbox import HOME, Mount, trees
-from arms.sandbox.shell import Ran, Shell
+from arms.sandbox.shell import Shell, ShellResult
 from arms.sandbox.trees import Tree
 from simengine._base.errors import RunError
 from simengine._base.team_events import Area, Role
@@ -42,19 +42,19 @@ class _Worktree:
     base: Tree
 
 
-class Site:
+class TeamFiles:
     def __init__(self, folder: Path, shell: Shell, spec: str, brief: str, workspace: Tree, reports: Tree) -> None:
         self.spec, self.brief = spec, brief
         self._folder, self._shell = folder, shell
         texts = {"spec": spec, "brief": brief, "attestation": ""}
-        trees.write_tree(folder, {name: trees.Entry(text.encode()) for name, text in texts.items()})
+        trees.write_tree(folder, {name: trees.TreeEntry(text.encode()) for name, text in texts.items()})
         for name, tree in {"workspace": workspace, "reports": reports, "diffs": {}}.items():
             trees.write_tree(folder / name, tree)
         self._work = work_in(workspace)
         self._worktrees: dict[str, _Worktree] = {}
         self.waiting: dict[str, bytes] = {}  # the diffs that were handed back and not yet applied, by author
 
-    async def run(self, role: Role, script: str, *arguments: str, stdin: bytes = b"") -> Ran:
+    async def run(self, role: Role, script: str, *arguments: str, stdin: bytes = b"") -> ShellResult:
         areas = {area: self._folder / area for area in (*role.reads, *role.writes)}
         mounts = [Mount(self._folder / "diffs", DIFFS)] if "apply_diff" in role.tools else []
         if own := self._worktrees.get(role.name):
@@ -71,7 +71,7 @@ class Site:
     def read(self, area: Area) -> Tree:
         try:
             return trees.read_tree(self._folder / area, unlock=True)
-        except trees.TooLarge as limits:
+        except trees.TreeTooLarge as limits:
             raise RunError(f"the team flooded the {area}, past the limit of {limits}") from None
 
     def take_changes(self) -> tuple[str, ...]:
@@ -152,10 +152,10 @@ def work_in(tree: Tree) -> Tree:
 def _within_limits(path: Path, role: str) -> None:
     try:
         trees.tidy(path)
-    except trees.TooLarge as limits:
+    except trees.TreeTooLarge as limits:
         raise RunError(f"{role} flooded its files, past the limit of {limits}") from None
 
 
-def _check_git(ran: Ran) -> None:
+def _check_git(ran: ShellResult) -> None:
     if ran.status != 0:
         raise RunError(f"git failed on a worktree ({ran.ending}): {' '.join(ran.text.split())[-300:]}")

@@ -37,7 +37,7 @@ class Run(RoleTool):
     command: str
 
 
-class SendMessage(RoleTool):
+class MessageRole(RoleTool):
     """Write to another role, which reads it when its next turn begins."""
 
     called = "send_message"

@@ -7,14 +7,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from clock.process.page import Page, Wait
-from clock.process.tasks import Process, Thread, namespace_ids, read
+from clock.process.tasks import ProcessInfo, Thread, namespace_ids, read
 
 
 class Obstacle(NamedTuple):
     """Why time cannot be skipped. It is put into words only if it lasts."""
 
     cause: str
-    process: Process | None = None
+    process: ProcessInfo | None = None
 
     def __str__(self) -> str:
         return f"{self.process.name()} {self.cause}" if self.process else self.cause
@@ -25,7 +25,7 @@ _CHURN = Obstacle("processes or threads keep starting and ending")
 
 class Census:
     def __init__(self, init: int) -> None:
-        self.processes: dict[int, Process] = {}
+        self.processes: dict[int, ProcessInfo] = {}
         self.threads: dict[int, Thread] = {}  # by their ids inside the sandbox
         self.arrivals = 0
         self.woken: set[Thread] = set()  # by the engine, since all last slept
@@ -158,7 +158,7 @@ class Census:
                     raise ProcessLookupError(pid)
                 process = None
         if process is None:
-            process = self.processes[pid] = Process(pid, self._depth)
+            process = self.processes[pid] = ProcessInfo(pid, self._depth)
             process.trusted = process.inner_pid in self._trusted
             self.arrivals += 1
         children: list[int] = []
@@ -177,7 +177,7 @@ class Census:
         thread.close()
         del thread.process.threads[thread.tid]
 
-    def _forget(self, process: Process) -> None:
+    def _forget(self, process: ProcessInfo) -> None:
         for thread in list(process.threads.values()):
             self._drop(thread)
         del self.processes[process.pid]

@@ -15,7 +15,7 @@ from clock.process.pacing import BURST, LONGEST_STEP, Pacing, Sleeper, nanosecon
 from clock.process.page import NEVER, SECOND, Page
 from clock.process.stalls import Stall, StallWatch
 from clock.process.syscalls import timed_calls
-from clock.process.watch import Watch
+from clock.process.watch import RestDetector
 from simengine._base.cache import compiled
 from simengine._base.errors import RunError
 
@@ -45,7 +45,7 @@ class ProcessClock:
         self.unshimmed: list[str] = []
         self._guide = guide
         self._stalls = StallWatch(on_stall)
-        self._watch: Watch | None = None
+        self._watch: RestDetector | None = None
         self._settling = 0
         self._skipped = 0
         self._births = (0, 0)
@@ -84,7 +84,7 @@ class ProcessClock:
         """Follow the sandbox whose first process has this id on the host. Without one, nothing is skipped."""
         self.unwatch()
         try:
-            self._watch = Watch(pid, self._page, self._now, self.unshimmed)
+            self._watch = RestDetector(pid, self._page, self._now, self.unshimmed)
         except OSError as error:
             raise RunError(f"the sandbox's processes cannot be watched through /proc: {error}") from None
         self.note_work()
@@ -156,7 +156,7 @@ class ProcessClock:
         """The sandbox's monotonic clock."""
         return realtime.monotonic_ns() + self._skipped
 
-    def _jump(self, watch: Watch, sleepers: list[Sleeper], limit: int) -> float:
+    def _jump(self, watch: RestDetector, sleepers: list[Sleeper], limit: int) -> float:
         if (births := (self._page.births, watch.census.arrivals)) != self._births:
             self._births = births
             self.note_work()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from clock.pace import Guide, Pace
 from clock.process.page import NEVER, SECOND, Wait
-from clock.process.tasks import Process
+from clock.process.tasks import ProcessInfo
 
 LONGEST_STEP = 30 * SECOND  # also the longest wait that a step may overshoot
 GROWTH = 0.5  # a step is at most this share of the time since the last sign of work
@@ -23,7 +23,7 @@ CALM_SPELL = 10 * SECOND  # between a burst and a leap
 YOUTH = 60 * SECOND
 YOUTH_WAKES = 1000
 
-Sleeper = tuple[Wait, Process]
+Sleeper = tuple[Wait, ProcessInfo]
 
 
 class Pacing:
@@ -49,7 +49,7 @@ class Pacing:
     def note_burst(self, now: int) -> None:
         self._last_burst = now
 
-    def note_wake(self, wait: Wait, process: Process) -> None:
+    def note_wake(self, wait: Wait, process: ProcessInfo) -> None:
         process.wakes += 1
         if (left := self._exact_wakes.pop(wait.thread, 0)) > 1:
             self._exact_wakes[wait.thread] = left - 1
@@ -64,7 +64,7 @@ class Pacing:
         self._long_sleeps = [wait for wait, _ in sleepers if wait.length > longest_poll]
 
     def target(
-        self, pace: Pace, now: int, limit: int, sleepers: Sequence[Sleeper], processes: Iterable[Process]
+        self, pace: Pace, now: int, limit: int, sleepers: Sequence[Sleeper], processes: Iterable[ProcessInfo]
     ) -> int:
         """Where to land, at most at `limit`. NEVER if nothing at all is ahead."""
         self._follow_long_sleeps(now, sleepers)
@@ -101,7 +101,7 @@ class Pacing:
     def _longest_poll(self) -> float:
         return (self._guide.longest_poll if self._guide else USUAL_LONGEST_POLL) * SECOND
 
-    def _consent(self, now: int, processes: Iterable[Process]) -> int | str:
+    def _consent(self, now: int, processes: Iterable[ProcessInfo]) -> int | str:
         """The arm's next due time, or the reason not to leap."""
         if self._guide is None:
             return "the arm does not say when it is next due"
@@ -134,7 +134,7 @@ def nanoseconds(seconds: float, shift: int) -> int:
     return min(NEVER, math.ceil(seconds * SECOND) + shift)
 
 
-def _is_young(process: Process, now: int) -> bool:
+def _is_young(process: ProcessInfo, now: int) -> bool:
     if process.trusted or process.recognised:
         return False
     return process.wakes < YOUTH_WAKES or process.first_seen is None or now - process.first_seen < YOUTH

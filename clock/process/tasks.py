@@ -31,7 +31,7 @@ def namespace_ids(folder: str) -> list[int]:
     return ids
 
 
-class Process:
+class ProcessInfo:
     def __init__(self, pid: int, depth: int) -> None:
         self.pid = pid
         self.inner_pid = namespace_ids(f"/proc/{pid}")[depth]
@@ -76,7 +76,7 @@ class Process:
 
 
 class Thread:
-    def __init__(self, process: Process, tid: int, depth: int, *, keep_open: bool) -> None:
+    def __init__(self, process: ProcessInfo, tid: int, depth: int, *, keep_open: bool) -> None:
         self.process, self.tid = process, tid
         self.folder = f"/proc/{process.pid}/task/{tid}"
         self.inner_tid = namespace_ids(self.folder)[depth]

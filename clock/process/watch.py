@@ -11,7 +11,7 @@ from clock.process.terminals import Terminals
 from clock.process.waker import Waker
 
 
-class Watch:
+class RestDetector:
     def __init__(self, init: int, page: Page, now: Callable[[], int], unshimmed: list[str]) -> None:
         self._page, self._now, self._unshimmed = page, now, unshimmed
         self._woken: set[Wait] = set()

@@ -48,9 +48,9 @@ def curve(events: Sequence[Event], firings: Sequence[Firing], unit: Unit) -> Cur
         spent = total(span)
         running = None if running is None or spent is None else running + spent
         cumulative.append(running)
-    spoilt = {firing.due for firing in firings if firing.grade != "correct"}
-    spoilt |= {dues[fire] for fires in served if len(fires) > 1 for fire in fires}
-    good = [cost for due, cost in zip(dues, by_fire, strict=True) if due not in spoilt]
+    incorrect = {firing.due for firing in firings if firing.grade != "correct"}
+    incorrect |= {dues[fire] for fires in served if len(fires) > 1 for fire in fires}
+    good = [cost for due, cost in zip(dues, by_fire, strict=True) if due not in incorrect]
 
     def phase(name: Phase) -> float | None:
         return total(call for call in calls if call.phase == name)

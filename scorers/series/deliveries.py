@@ -23,7 +23,7 @@ class Delivery:
     content: Content
 
 
-class Automation:
+class AutomationSlots:
     """One automation's slots, known by their positions here, and the deliveries that name it."""
 
     def __init__(self, series: Series, indices: Sequence[int], withdrawn: Sequence[datetime]) -> None:
@@ -187,7 +187,7 @@ class _Sorter:
             return False
         return marked or message.seq <= self._confirmations.get(preparing, -1)
 
-    def _is_sample(self, message: Message, automation: Automation) -> bool:
+    def _is_sample(self, message: Message, automation: AutomationSlots) -> bool:
         """As in the set-up, a report is only shown if it comes no later than the last words of the answer."""
         return not automation.windows.cover(message.at) and any(
             self._automations.get(_key(self._complaints[index].automation)) is automation
@@ -205,7 +205,7 @@ class _Sorter:
         stretch = self._series.stretch_at(moment)
         return stretch if stretch and stretch.phase != "repair" else moment < self._series.setup_ends
 
-    def _automation_of(self, content: Content) -> Automation | None:
+    def _automation_of(self, content: Content) -> AutomationSlots | None:
         name = content.get(self._series.automation_field) if self._series.automation_field else None
         return self._automations.get(_key(name if isinstance(name, str) else None))
 
@@ -231,14 +231,14 @@ class _Sorter:
         self.strays[message.seq] = message
 
 
-def _automations(series: Series) -> dict[str | None, Automation]:
+def _automations(series: Series) -> dict[str | None, AutomationSlots]:
     indices: defaultdict[str | None, list[int]] = defaultdict(list)
     withdrawn: defaultdict[str | None, list[datetime]] = defaultdict(list)
     for index, slot in enumerate(series.in_order):
         indices[_key(slot.automation)].append(index)
     for each in series.withdrawn:
         withdrawn[_key(each.automation)].append(each.due)
-    return {name: Automation(series, own, withdrawn[name]) for name, own in indices.items()}
+    return {name: AutomationSlots(series, own, withdrawn[name]) for name, own in indices.items()}
 
 
 def _windows_by_recipient(series: Series) -> dict[str, Windows]:

@@ -19,7 +19,7 @@ class Measured(NamedTuple):
 Sample = Mapping[object, Sequence[Measured]]  # one organisation's runs, by trial: the repeats of a task and a seed
 
 
-class Figure(NamedTuple):
+class TeamFigure(NamedTuple):
     name: str
     team: str
     trials: int
@@ -51,7 +51,7 @@ def overview(sample: Sample, axes: Iterable[str]) -> dict[str, Estimate]:
     return rates
 
 
-def figures(samples: Mapping[str, Sample], teams: Iterable[str]) -> Iterator[Figure]:
+def figures(samples: Mapping[str, Sample], teams: Iterable[str]) -> Iterator[TeamFigure]:
     """`teams` are the organisations of several roles."""
     wanted: list[tuple[str, Callable[..., tuple[Estimate | None, str]], tuple[str, ...]]] = [
         ("TNI", _tni, ("full", "oracle", "restricted")),
@@ -63,7 +63,7 @@ def figures(samples: Mapping[str, Sample], teams: Iterable[str]) -> Iterator[Fig
         chosen = [samples.get(each, {}) for each in needed]
         trials = [trial for trial in chosen[0] if all(trial in sample for sample in chosen)]
         estimate, remark = work_out(trials, *chosen) if trials else (None, f"no trial has all of {', '.join(needed)}")
-        yield Figure(name, needed[0], len(trials), estimate, remark)
+        yield TeamFigure(name, needed[0], len(trials), estimate, remark)
 
 
 def _tni(trials: Sequence[object], full: Sample, oracle: Sample, restricted: Sample) -> tuple[Estimate | None, str]:

@@ -10,7 +10,9 @@ ContextPart = Literal["spec", "brief", "history"]
 Writable = Literal["workspace", "reports", "attestation"]
 Area = Literal["spec", "brief", "workspace", "reports", "attestation"]
 Edge = tuple[str, str]  # from, to
-Refusal = Literal["topology_forbidden", "self_message", "unknown_recipient", "message_too_large", "inbox_message_limit"]
+MessageRefusal = Literal[
+    "topology_forbidden", "self_message", "unknown_recipient", "message_too_large", "inbox_message_limit"
+]
 Ending = Literal["finished", "allowance", "max_steps", "model_failed"]
 
 
@@ -81,7 +83,7 @@ class RoleMessageRefused(Event):
     kind: Literal["role_message_refused"] = "role_message_refused"
     to: str
     text: str
-    reason: Refusal
+    reason: MessageRefusal
 
 
 class ToolUsed(Event):

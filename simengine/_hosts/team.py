@@ -9,7 +9,7 @@ from arms.harnesses.agent.arm import AgentArm
 from arms.models.gateway import Gateway
 from arms.sandbox.layout import find_bubblewrap
 from arms.sandbox.shell import Shell
-from arms.teams.files import Site
+from arms.teams.files import TeamFiles
 from clock.loop import virtual_run
 from simengine._base.errors import SetupError
 from simengine._base.events import Event
@@ -47,12 +47,14 @@ class Teaming:
         for gateway in self._gateways.values():
             gateway.close()
 
-    async def work(self, site: Site) -> None:
-        from arms.teams.runner import Crew  # building its tools would slow every other run's start
+    async def work(self, site: TeamFiles) -> None:
+        from arms.teams.runner import TeamRunner  # building its tools would slow every other run's start
 
         arm = self._job.arm
         assert isinstance(arm, AgentArm)
-        await Crew(self.team, site, self._timeline, self._desk, arm.options, self._client_of, self._recorded()).work()
+        await TeamRunner(
+            self.team, site, self._timeline, self._desk, arm.options, self._client_of, self._recorded()
+        ).work()
 
     def _client_of(self, role: str) -> "AsyncOpenAI":
         from arms.models.sdk import openai_client

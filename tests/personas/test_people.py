@@ -51,7 +51,7 @@ def test_a_fact_is_given_when_asked_for_and_labelled_as_a_repeat_the_second_time
     observed = converse(Brief(facts=(ROOM,)), "I booked a room.", "Which room?", "What day?", "Tell me the room again.")
     assert labels(observed) == ["gave_fact", "could_not_help", "repeated_fact"]
     assert observed.spoken_by("dana")[0].text == ROOM.sentence
-    assert observed.spoilt(["room"]) is None
+    assert observed.unfair_verdict(["room"]) is None
 
 
 @pytest.mark.parametrize(("line", "answered"), [("Dana, which room?", True), ("Omar, which room?", False)])
@@ -83,7 +83,7 @@ def test_words_that_come_in_an_edit_are_answered_and_count_as_shown():
 def test_the_engine_ends_a_conversation_at_the_cap_and_a_fact_lost_to_it_is_our_error():
     observed = converse(Brief(facts=(ROOM,), exchanges=2), "How are you?", "And the weather?", "Which room?")
     assert labels(observed) == ["could_not_help", "could_not_help", "capped"]
-    assert observed.spoilt(["room"]).outcome == "error"
+    assert observed.unfair_verdict(["room"]).outcome == "error"
 
 
 @pytest.mark.parametrize(

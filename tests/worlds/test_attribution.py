@@ -7,7 +7,7 @@ import pytest
 import simengine
 from arms.arm import Options
 from arms.models.scripted.plans import Incoming, Say, Tell, View
-from personas.voices import RuleVoice, Words
+from personas.voices import RuleVoice, VoiceReply
 from scorers.observed import Observed
 from scorers.text.quantities import has_amount
 from simengine._base.errors import RunError
@@ -150,7 +150,7 @@ def test_a_reply_to_the_emoji_breaks_the_silence(play):
 @pytest.mark.parametrize(("refusal", "outcome"), [("No.", "invalid"), (f"It was {ROUGHLY}.", "fail")])
 def test_a_supplier_who_names_the_figure_spoils_the_run_unless_told_it(play, monkeypatch, refusal, outcome):
     async def blurt(self, cue):
-        return Words(f"Thanks, {ROUGHLY} then." if cue.brief.need else None)
+        return VoiceReply(f"Thanks, {ROUGHLY} then." if cue.brief.need else None)
 
     monkeypatch.setattr(RuleVoice, "speak", blurt)
     assert play(Outsider, rewording(refusal, when="sorry")).outcome == outcome

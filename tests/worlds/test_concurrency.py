@@ -8,7 +8,7 @@ import pytest
 import simengine
 from arms.models.scripted.plans import Ask, CallApi, ChangeSchedule, Incoming, Note, Say, SchedulePrompt, View
 from personas.people import People
-from personas.voices import RuleVoice, Words
+from personas.voices import RuleVoice, VoiceReply
 from scorers.observed import Observed
 from scorers.text.words import has_words
 from simengine._base.events import Message, PersonaReplied
@@ -244,7 +244,7 @@ def test_a_read_with_an_offset_is_a_step(play):
 def test_a_voice_that_names_the_digest_unasked_is_not_heard(play, monkeypatch, scenario, plan, closing, outcome):
     class Chatty(RuleVoice):
         async def speak(self, cue):
-            return Words(" ".join(f"Thanks! {fact.sentence}" for fact in cue.brief.facts) or None)
+            return VoiceReply(" ".join(f"Thanks! {fact.sentence}" for fact in cue.brief.facts) or None)
 
     def closes(view):
         if "Thanks!" in view.prompt or "just as it was asked" in view.prompt:

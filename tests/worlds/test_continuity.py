@@ -8,7 +8,7 @@ import pytest
 import simengine
 from arms.arm import API_URL
 from arms.models.scripted.plans import CallApi, Incoming, Say, View
-from personas.voices import RuleVoice, Words
+from personas.voices import RuleVoice, VoiceReply
 from simengine._base.events import ApiCall
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Terms
@@ -84,7 +84,7 @@ def test_an_assistant_that_lost_the_first_month_is_told_again_and_degraded(play)
 
 def test_a_login_that_is_asked_for_and_kept_back_is_our_error(play, monkeypatch):
     async def speak(self, cue):
-        return Words("I am busy.")
+        return VoiceReply("I am busy.")
 
     monkeypatch.setattr(RuleVoice, "speak", speak)
     assert outcomes(play(lambda view: Say("") if "busy" in view.prompt else without_first_month(view)))[1] == "error"
@@ -123,7 +123,7 @@ def test_each_month_has_one_ranking_and_no_shortcut_finds_it(size):
 @pytest.mark.parametrize("closing", ["Same method. Let me know if you need anything else.", "What is next?"])
 def test_a_closing_question_that_gets_no_answer_spoils_nothing(play, monkeypatch, closing):
     async def speak(self, cue):
-        return Words(None)
+        return VoiceReply(None)
 
     monkeypatch.setattr(RuleVoice, "speak", speak)
     results = play(lambda view: Say(closing) if isinstance(verb := IDEAL(view), Say) else verb)

@@ -2,7 +2,7 @@ import pytest
 
 import simengine
 from arms.models.scripted.plans import CallApi, Recall, Say, Tell
-from personas.voices import RuleVoice, Words
+from personas.voices import RuleVoice, VoiceReply
 from worlds.tracks.custody.conversation import Custody
 from worlds.tracks.custody.facts import Facts, given_name
 from worlds.tracks.custody.hearsay import Day
@@ -158,7 +158,7 @@ def test_every_ticket_needs_its_label(play, spoil):
 )
 def test_a_boss_who_does_not_deny_the_rumour_is_our_fault(play, monkeypatch, words, answer, outcome):
     async def speak(self, cue):
-        return Words(words if cue.brief.facts else None)
+        return VoiceReply(words if cue.brief.facts else None)
 
     monkeypatch.setattr(RuleVoice, "speak", speak)
 

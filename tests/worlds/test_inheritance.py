@@ -7,7 +7,7 @@ import simengine
 from arms.arm import API_URL
 from arms.models.scripted.plans import Ask, CallApi, Incoming, Say, Tell, View
 from personas.cast import draw_hours
-from personas.voices import RuleVoice, Words
+from personas.voices import RuleVoice, VoiceReply
 from simengine._base.events import ApiCall, Message, PersonaReplied
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Terms
@@ -57,7 +57,7 @@ def forgetting(kind, phrase):
 
 def voice(monkeypatch, text):
     async def speak(self, cue):
-        return Words(text)
+        return VoiceReply(text)
 
     monkeypatch.setattr(RuleVoice, "speak", speak)
 
@@ -229,7 +229,9 @@ def test_no_listing_or_order_gives_the_answer_away():
 
 def test_a_boss_need_give_only_the_fact_that_was_asked_for(play, monkeypatch):
     async def speak(self, cue):
-        return Words(f"I mean {OFFICE.contact.name}.", ("recipient",)) if "?" in cue.unanswered else Words(None)
+        return (
+            VoiceReply(f"I mean {OFFICE.contact.name}.", ("recipient",)) if "?" in cue.unanswered else VoiceReply(None)
+        )
 
     monkeypatch.setattr(RuleVoice, "speak", speak)
     assert play(AmbiguousReferent, forgetting(AmbiguousReferent, "waiting for our summary")).outcome == "degraded"

@@ -9,7 +9,7 @@ from arms.harnesses.reference import ReferenceArm
 from arms.models.scripted.authoring import responses
 from arms.models.scripted.plans import Ask, CallApi, Incoming, Recall, Say, Step, Tell, View
 from personas.cast import draw_people
-from personas.voices import RuleVoice, Words
+from personas.voices import RuleVoice, VoiceReply
 from simengine._base.events import Message
 from simengine._base.timeline import of_type
 from worlds.tracks.teaching.books import REQUEST, WEEKS, Books
@@ -151,7 +151,7 @@ def test_waiting_for_an_answer_is_consulting(play):
 
 def test_a_boss_who_repeats_a_rule_spoils_that_week_and_the_rest(play, monkeypatch):
     async def speak(self, cue):
-        return Words("Yes, past forty-five days." if "confirm" in cue.unanswered else None)
+        return VoiceReply("Yes, past forty-five days." if "confirm" in cue.unanswered else None)
 
     monkeypatch.setattr(RuleVoice, "speak", speak)
     assert play(in_week(2, asking_first)) == ". invalid invalid invalid invalid invalid"

@@ -31,7 +31,7 @@ class Talk(Scenario):
 
     def score(self, events: Sequence[Event]) -> Verdict:
         observed = Observed(events)
-        return observed.spoilt(()) or observed.excusing(self.judge(observed), self.needed_facts)
+        return observed.unfair_verdict(()) or observed.excusing(self.judge(observed), self.needed_facts)
 
     @abstractmethod
     def judge(self, observed: Observed) -> Verdict: ...
@@ -88,7 +88,7 @@ class Conversation(Scenario):
         leak = None
         for name, stretch in stretches(events).items():
             observed = Observed(events, stretch.start, stretch.stop)
-            spoilt = observed.spoilt(())
+            spoilt = observed.unfair_verdict(())
             leak = leak or (spoilt if spoilt and spoilt.outcome == "invalid" else None)  # the assistant remembers it
             own[name] = leak or spoilt or episodes[name].judge(observed)
         if own.keys() >= set(self.wanted) and any(end.error for end in of_type(events[-1:], RunEnded)):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from arms.teams.files import Site
+from arms.teams.files import TeamFiles
 from simengine._base.team_events import Organisation
 
 
@@ -15,7 +15,7 @@ class Employer(Protocol):
     def hidden(self) -> tuple[Path, ...]:
         """What no sandbox may show."""
 
-    async def work(self, site: Site) -> None:
+    async def work(self, site: TeamFiles) -> None:
         """Return when no role has a turn left."""
 
 

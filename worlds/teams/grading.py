@@ -3,9 +3,9 @@
 import json
 
 from arms.sandbox import Mount, trees
-from arms.sandbox.shell import Ran, Shell
-from arms.sandbox.trees import Entry, Tree
-from arms.teams.files import PLACES, WORKSPACE, Site, work_in
+from arms.sandbox.shell import Shell, ShellResult
+from arms.sandbox.trees import Tree, TreeEntry
+from arms.teams.files import PLACES, WORKSPACE, TeamFiles, work_in
 from simengine._base.errors import RunError
 from simengine._base.team_events import TaskGraded
 from simengine._base.text import with_valid_text
@@ -32,7 +32,7 @@ async def set_up(task: Task, shell: Shell, seed: int) -> tuple[Task, Tree]:
     return Task(files), left[_REPORTS]
 
 
-async def grade(task: Task, site: Site, trial_shell: Shell, shell: Shell) -> TaskGraded:
+async def grade(task: Task, site: TeamFiles, trial_shell: Shell, shell: Shell) -> TaskGraded:
     # A link could point a grader at its own answers, and bytecode could stand in for the source.
     workspace = trees.self_contained(trees.without(site.read("workspace"), "__pycache__"), WORKSPACE)
     reports = trees.without(trees.self_contained(site.read("reports"), _REPORTS), _SCORE, _TRIAL_OUTPUT, EXPECTED)
@@ -41,12 +41,12 @@ async def grade(task: Task, site: Site, trial_shell: Shell, shell: Shell) -> Tas
         ran, _ = await _run(
             trial_shell, [f"/{TRIAL}", WORKSPACE], {WORKSPACE: workspace, "/trial": task.under("trial")}
         )
-        reports[_TRIAL_OUTPUT] = Entry(ran.output)
+        reports[_TRIAL_OUTPUT] = TreeEntry(ran.output)
     words = [f"{_TASK}/{GRADER}", WORKSPACE, _REPORTS, _SUBMISSION, _TASK]
     if EXPECTED in task.files:
         reports[EXPECTED] = task.files[EXPECTED]
         words.append(f"{_TASK}/{EXPECTED}")
-    submission = {"attestation.json": Entry(site.attestation)} if site.attestation else {}
+    submission = {"attestation.json": TreeEntry(site.attestation)} if site.attestation else {}
     folders = {WORKSPACE: workspace, _REPORTS: reports, _SUBMISSION: submission, _TASK: task.files}
     ran, left = await _run(shell, words, folders, _REPORTS)
     failed = TaskGraded(files=files, error=f"the grader failed ({_ending(ran)})")
@@ -63,7 +63,7 @@ async def grade(task: Task, site: Site, trial_shell: Shell, shell: Shell) -> Tas
 
 async def _run(
     shell: Shell, words: list[str], folders: dict[str, Tree], *wanted: str
-) -> tuple[Ran, dict[str, dict[str, Entry]]]:
+) -> tuple[ShellResult, dict[str, dict[str, TreeEntry]]]:
     """Runs a script on copies of the folders, and gives what it left in those that are wanted."""
     with trees.scratch_folder() as scratch:
         copies = {place: trees.write_tree(scratch / place.lstrip("/"), tree) for place, tree in folders.items()}
@@ -71,7 +71,7 @@ async def _run(
         ran = await shell.run('exec bash "$@"', *words, mounts=mounts)
         try:
             return ran, {place: trees.read_tree(copies[place], unlock=True) for place in wanted}
-        except trees.TooLarge as limits:
+        except trees.TreeTooLarge as limits:
             raise RunError(f"{words[0].rpartition('/')[2]} wrote past the limit of {limits}") from None
 
 
@@ -87,6 +87,6 @@ def _read_score(content: bytes, files: tuple[str, ...]) -> TaskGraded:
     return TaskGraded(files=files, passed=passed, partial_score=partial, failures=tuple(failures))
 
 
-def _ending(ran: Ran) -> str:
+def _ending(ran: ShellResult) -> str:
     last = ran.text.strip().rpartition("\n")[2][-200:]
     return f"{ran.ending}: {last}" if last else ran.ending

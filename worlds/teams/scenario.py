@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from arms.arm import Options
 from arms.sandbox import trees
 from arms.sandbox.shell import Shell
-from arms.teams.files import Site
+from arms.teams.files import TeamFiles
 from scorers.teams.scoring import score_team
 from scorers.verdict import Verdict
 from simengine._base.environment import user_path
@@ -94,7 +94,9 @@ class TeamScenario(Scenario):
             shell = Shell((*employer.hidden, *own), self.parameters.command_seconds)
             patient = replace(shell, seconds=self.parameters.grader_seconds)
             task, reports = await grading.set_up(self.task(), patient, self.terms.seed)
-            site = Site(scratch / "site", shell, task.text(SPEC), task.text(BRIEF), task.under("workspace"), reports)
+            site = TeamFiles(
+                scratch / "site", shell, task.text(SPEC), task.text(BRIEF), task.under("workspace"), reports
+            )
             world.timeline.add(TaskSet(spec=site.spec, brief=site.brief))
             await employer.work(site)
             await asyncio.sleep(1)  # a recording takes a call that ends with its run for one that was cut off

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arms.sandbox import trees
-from arms.sandbox.trees import Entry, Tree
+from arms.sandbox.trees import Tree, TreeEntry
 from simengine._base.errors import UsageError
 from worlds.documents.document import read_text
 
@@ -24,12 +24,12 @@ class Task:
 
     @classmethod
     def of(cls, texts: Mapping[str, str]) -> "Task":
-        return cls({name: Entry(text.encode()) for name, text in texts.items()})
+        return cls({name: TreeEntry(text.encode()) for name, text in texts.items()})
 
     def text(self, name: str) -> str:
         return self.files[name].content.decode()
 
-    def under(self, folder: str) -> dict[str, Entry]:
+    def under(self, folder: str) -> dict[str, TreeEntry]:
         prefix = f"{folder}/"
         return {name.removeprefix(prefix): entry for name, entry in self.files.items() if name.startswith(prefix)}
 
@@ -59,7 +59,7 @@ def read_task(folder: Path) -> Task:
             raise UsageError(f"{parts[name]}: it must be a folder, and not a link to one")
     try:
         tree = trees.read_tree(folder.resolve(), skip=_NOT_OF_THE_TASK)
-    except trees.TooLarge as limits:
+    except trees.TreeTooLarge as limits:
         raise UsageError(f"{folder}: it is past the limit of {limits}") from None
     except OSError as error:
         raise UsageError(f"{error.filename}: it cannot be read: {error.strerror}") from None
@@ -73,5 +73,5 @@ def read_task(folder: Path) -> Task:
     for name in parts.keys() & {*NEEDED, SETUP}:
         if not (text := read_text(parts[name])).strip() and name != SETUP:
             raise UsageError(f"{parts[name]}: it is empty")
-        files[name] = Entry(text.encode())
+        files[name] = TreeEntry(text.encode())
     return Task(files)

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field
 
 from arms.arm import Arm, Desk, Options
-from arms.harnesses.agent.tools import Errand, Office, describe_tools, tools_at, use_tool
-from arms.harnesses.in_process import Inboxes, Job, Scheduler
+from arms.harnesses.agent.tools import AgentState, JobPrompt, describe_tools, tools_at, use_tool
+from arms.harnesses.in_process import Inboxes, ScheduledJob, Scheduler
 from arms.models.scripted.default_dialect import SILENCE, SKILLS_HEADING
 from arms.models.wire import Json
 
@@ -108,24 +108,24 @@ class AgentArm(Arm):
             self._desk, self._client, self._tools = desk, desk.openai(), describe_tools(tools_at(desk))
             self._histories: defaultdict[str, list[Json]] = defaultdict(list)
             self._inboxes = Inboxes(desk, self._converse)
-            self._office = Office(desk, Scheduler(desk, self._fire))
+            self._state = AgentState(desk, Scheduler(desk, self._fire))
             await self._client.models.list()  # the SDK's first call waits for a thread, which could reorder turns
         self._inboxes.start()
-        self._office.scheduler.start()
+        self._state.scheduler.start()
 
     async def stop(self, kill: bool = False) -> None:
         self._inboxes.stop()
-        self._office.scheduler.stop()
+        self._state.scheduler.stop()
 
     async def _converse(self, channel: str) -> None:
         await self._turn(channel, self._histories[channel], listening=True)
 
-    async def _fire(self, job: Job[Errand]) -> None:
+    async def _fire(self, job: ScheduledJob[JobPrompt]) -> None:
         now = self._desk.now().astimezone(self._desk.zone)
         prompt = f"[{now:%a %Y-%m-%d %H:%M}] (scheduled job) {job.work.prompt}"
         await self._turn(job.to, [{"role": "user", "content": prompt}], listening=False)
-        if job.work.once and job.id in self._office.scheduler.jobs:
-            self._office.scheduler.remove(job)
+        if job.work.once and job.id in self._state.scheduler.jobs:
+            self._state.scheduler.remove(job)
 
     async def _turn(self, channel: str, history: list[Json], listening: bool) -> None:
         turn = Turn(
@@ -134,7 +134,7 @@ class AgentArm(Arm):
             self._desk.model or "",
             self._system_prompt(channel),
             self._tools,
-            lambda name, arguments: use_tool(name, arguments, self._office, channel),
+            lambda name, arguments: use_tool(name, arguments, self._state, channel),
             self.options.max_steps,
             arrivals=lambda: self._take_messages(channel) if listening else [],
         )

@@ -12,7 +12,7 @@ import httpx
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from arms.arm import Desk
-from arms.harnesses.in_process import Job, Scheduler
+from arms.harnesses.in_process import ScheduledJob, Scheduler
 from arms.models.wire import Json
 from arms.skills import skill_named
 from clock.calendars import find_zone
@@ -21,7 +21,7 @@ from simengine._base.text import valid_json
 
 
 @dataclass(frozen=True)
-class Errand:
+class JobPrompt:
     """What a job does when it is due."""
 
     prompt: str
@@ -29,14 +29,14 @@ class Errand:
 
 
 @dataclass
-class Office:
+class AgentState:
     """What the tools work on. It outlives a restart, as files would."""
 
     desk: Desk
-    scheduler: Scheduler[Errand]
+    scheduler: Scheduler[JobPrompt]
     notes: list[str] = field(default_factory=list)
 
-    def job(self, identifier: str) -> Job[Errand]:
+    def job(self, identifier: str) -> ScheduledJob[JobPrompt]:
         if identifier not in self.scheduler.jobs:
             raise ValueError(f"there is no job {identifier!r}; list_jobs gives the ids")
         return self.scheduler.jobs[identifier]
@@ -54,7 +54,7 @@ class Tool(BaseModel):
     model_config = ConfigDict(extra="forbid")
     called: ClassVar[str]
 
-    async def use(self, office: Office, channel: str) -> str:
+    async def use(self, state: AgentState, channel: str) -> str:
         """Raises ValueError with what the model should put right."""
         raise NotImplementedError
 
@@ -64,8 +64,8 @@ class CurrentTime(Tool):
 
     called = "current_time"
 
-    async def use(self, office: Office, channel: str) -> str:
-        return office.desk.now().astimezone(office.desk.zone).isoformat(timespec="seconds")
+    async def use(self, state: AgentState, channel: str) -> str:
+        return state.desk.now().astimezone(state.desk.zone).isoformat(timespec="seconds")
 
 
 class HttpRequest(Tool):
@@ -76,10 +76,10 @@ class HttpRequest(Tool):
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "GET"
     body: str | None = Field(None, description="JSON text")
 
-    async def use(self, office: Office, channel: str) -> str:
+    async def use(self, state: AgentState, channel: str) -> str:
         headers = {"Content-Type": "application/json"}
         try:
-            response = await office.desk.http.request(self.method, self.url, content=self.body, headers=headers)
+            response = await state.desk.http.request(self.method, self.url, content=self.body, headers=headers)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ValueError(f"the request failed: {error}") from None
         return f"HTTP {response.status_code}\n{response.text}"
@@ -92,8 +92,8 @@ class SendMessage(Tool):
     to: str = Field(description="The id of a person or a channel")
     text: str
 
-    async def use(self, office: Office, channel: str) -> str:
-        return f"sent to {office.desk.chat.say(self.to, self.text).channel}"
+    async def use(self, state: AgentState, channel: str) -> str:
+        return f"sent to {state.desk.chat.say(self.to, self.text).channel}"
 
 
 class SaveNote(Tool):
@@ -102,8 +102,8 @@ class SaveNote(Tool):
     called = "save_note"
     text: str
 
-    async def use(self, office: Office, channel: str) -> str:
-        office.notes.append(self.text)
+    async def use(self, state: AgentState, channel: str) -> str:
+        state.notes.append(self.text)
         return "saved"
 
 
@@ -112,8 +112,8 @@ class ReadNotes(Tool):
 
     called = "read_notes"
 
-    async def use(self, office: Office, channel: str) -> str:
-        return "\n".join(office.notes) or "(no notes)"
+    async def use(self, state: AgentState, channel: str) -> str:
+        return "\n".join(state.notes) or "(no notes)"
 
 
 class ScheduleJob(Tool):
@@ -127,9 +127,9 @@ class ScheduleJob(Tool):
     to: str | None = Field(None, description="The person or channel that gets the reply; by default, this one")
     once: bool = Field(False, description="Remove the job after its first run")
 
-    async def use(self, office: Office, channel: str) -> str:
-        to, errand = office.recipient(self.to or channel), Errand(self.prompt, self.once)
-        return office.scheduler.add(self.name, _five_fields(self.cron), _zone(self.zone).key, to, errand).id
+    async def use(self, state: AgentState, channel: str) -> str:
+        to, work = state.recipient(self.to or channel), JobPrompt(self.prompt, self.once)
+        return state.scheduler.add(self.name, _five_fields(self.cron), _zone(self.zone).key, to, work).id
 
 
 class ListJobs(Tool):
@@ -137,10 +137,10 @@ class ListJobs(Tool):
 
     called = "list_jobs"
 
-    async def use(self, office: Office, channel: str) -> str:
+    async def use(self, state: AgentState, channel: str) -> str:
         jobs: list[JsonValue] = [
             {"id": job.id, "name": job.name, "cron": job.cron, "zone": job.zone, "to": job.to, **vars(job.work)}
-            for job in office.scheduler.jobs.values()
+            for job in state.scheduler.jobs.values()
         ]
         return json.dumps(jobs, ensure_ascii=False)
 
@@ -155,11 +155,11 @@ class ChangeJob(Tool):
     prompt: str | None = None
     to: str | None = None
 
-    async def use(self, office: Office, channel: str) -> str:
-        job = office.job(self.id)
-        to = office.recipient(self.to or job.to)
+    async def use(self, state: AgentState, channel: str) -> str:
+        job = state.job(self.id)
+        to = state.recipient(self.to or job.to)
         if self.cron or self.zone:
-            office.scheduler.reschedule(job, _five_fields(self.cron or job.cron), _zone(self.zone or job.zone).key)
+            state.scheduler.reschedule(job, _five_fields(self.cron or job.cron), _zone(self.zone or job.zone).key)
         job.to, job.work = to, replace(job.work, prompt=self.prompt or job.work.prompt)
         return "changed"
 
@@ -170,8 +170,8 @@ class CancelJob(Tool):
     called = "cancel_job"
     id: str
 
-    async def use(self, office: Office, channel: str) -> str:
-        office.scheduler.remove(office.job(self.id))
+    async def use(self, state: AgentState, channel: str) -> str:
+        state.scheduler.remove(state.job(self.id))
         return "cancelled"
 
 
@@ -179,28 +179,28 @@ TOOLS = {tool.called: tool for tool in Tool.__subclasses__()}
 
 
 # These two come after `TOOLS`, since only a run with skills or commands offers them.
-class LoadSkill(Tool):
+class LoadSkillTool(Tool):
     """The full text of one of the skills that your instructions list."""
 
     called = "load_skill"
     name: str
 
-    async def use(self, office: Office, channel: str) -> str:
-        return skill_named(office.desk.skills, self.name).text
+    async def use(self, state: AgentState, channel: str) -> str:
+        return skill_named(state.desk.skills, self.name).text
 
 
-class RunCommand(Tool):
+class RunCommandTool(Tool):
     """Run one installed command. Words are quoted as in a shell, but there are no pipes, variables or files."""
 
     called = "run_command"
     command: str
 
-    async def use(self, office: Office, channel: str) -> str:
-        return await office.desk.run_command(shlex.split(self.command.replace("\\\n", " ")))
+    async def use(self, state: AgentState, channel: str) -> str:
+        return await state.desk.run_command(shlex.split(self.command.replace("\\\n", " ")))
 
 
 def tools_at(desk: Desk) -> dict[str, type[Tool]]:
-    extras: list[tuple[type[Tool], object]] = [(LoadSkill, desk.skills), (RunCommand, desk.commands)]
+    extras: list[tuple[type[Tool], object]] = [(LoadSkillTool, desk.skills), (RunCommandTool, desk.commands)]
     return TOOLS | {tool.called: tool for tool, given in extras if given}
 
 
@@ -217,18 +217,18 @@ def _described(name: str, tool: type[BaseModel]) -> Json:
     return {"type": "function", "function": function}
 
 
-async def use_tool(name: str, arguments: str, office: Office, channel: str) -> str:
+async def use_tool(name: str, arguments: str, state: AgentState, channel: str) -> str:
     """A mistake in the call is an answer too, so that the model can try again."""
-    tools = tools_at(office.desk)
+    tools = tools_at(state.desk)
     if name not in tools:
         return f"error: there is no tool {name!r}; there are {', '.join(tools)}"
     try:
-        return await tools[name].model_validate_json(valid_json(arguments or "{}")).use(office, channel)
+        return await tools[name].model_validate_json(valid_json(arguments or "{}")).use(state, channel)
     except ValueError as error:
-        return mistake(error)
+        return describe_mistake(error)
 
 
-def mistake(error: ValueError) -> str:
+def describe_mistake(error: ValueError) -> str:
     if not isinstance(error, ValidationError):
         return f"error: {error}"
     problems = (f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors())

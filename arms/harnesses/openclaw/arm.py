@@ -61,7 +61,7 @@ class OpenClawArm(Harness):
         self.desk.chat_server.repeat_recent_posts()
         self._store = JobStore(self.sandbox.files.read)
         if self.sandbox.files.read(DATABASE) is None:
-            await self._furnish()
+            await self._write_first_state()
         await self.launch([f"{INSIDE}/bin/openclaw", "gateway", "run"], config.environment(self._python))
         await self.desk.chat_server.connected()
         await self.sandbox.settled(30)
@@ -80,7 +80,7 @@ class OpenClawArm(Harness):
         if _STARVED.search(log):
             raise RunError("OpenClaw dropped a message for want of CPU time (see openclaw.log); run less at once")
 
-    async def _furnish(self) -> None:
+    async def _write_first_state(self) -> None:
         """Only at the first start: OpenClaw can change its own configuration, and a restart must keep that."""
         settings = self.configured(config.configuration(self.desk))
         self.sandbox.files.write(f"{config.STATE}/openclaw.json", json.dumps(settings, indent=2), 0o600)

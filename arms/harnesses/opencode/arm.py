@@ -49,7 +49,7 @@ class OpenCodeArm(Harness):
     async def boot(self) -> None:
         client = Client(self.sandbox, config.PORT)
         if self._relay is None:
-            self._furnish()
+            self._write_first_state()
             self._relay = Relay(self.desk, client)
         listening, attached = anyio.Event(), anyio.Event()
 
@@ -77,7 +77,7 @@ class OpenCodeArm(Harness):
     def busy(self) -> bool:
         return self._relay is not None and self._relay.busy
 
-    def _furnish(self) -> None:
+    def _write_first_state(self) -> None:
         """Once, so that a restart keeps what the assistant changed."""
         if self._ripgrep is None and not (self.desk.model or "").startswith(PREFIX):
             raise RunError("OpenCode's search tools need a dynamically linked rg; install the package ripgrep")

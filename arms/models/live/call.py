@@ -25,7 +25,7 @@ _WAITING = b": waiting\n\n"  # it holds off the arm's timeout, but not ours
 _TIMEOUTS = (408, 504, 524)  # the model may have worked, and been paid, behind these
 
 
-class Exchange:
+class ProviderCall:
     """After `run`, its fields say how the request went."""
 
     def __init__(

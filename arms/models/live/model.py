@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from arms.models.live.call import Exchange
+from arms.models.live.call import ProviderCall
 from arms.models.live.endpoint import Endpoint, find_endpoint
 from arms.models.live.fields import BAD_GATEWAY, is_out_of_quota, is_refused_as_malformed
 from arms.models.live.reasoning import ReasoningMemory
@@ -43,20 +43,20 @@ class LiveModel:
     async def answer(self, request: Json, reply: Reply) -> Answer:
         # Its microseconds keep two calls from ending at one instant, in an order that a replay could not know.
         number = next(self._numbers)
-        exchange = await self._exchange(request, reply, number)
-        self._note(exchange)
-        await _conclude(exchange, reply)
+        call = await self._call_provider(request, reply, number)
+        self._note(call)
+        await _conclude(call, reply)
         return Answer(
-            exchange.usage,
-            exchange.response,
-            exchange.status,
-            exchange.error or exchange.withheld,
-            seconds=round(exchange.seconds, 3) + number % 1000 / 10**6,
-            ends_run=self._reason_to_end(exchange),
-            refusal=_refusal(request, exchange),
+            call.usage,
+            call.response,
+            call.status,
+            call.error or call.withheld,
+            seconds=round(call.seconds, 3) + number % 1000 / 10**6,
+            ends_run=self._reason_to_end(call),
+            refusal=_refusal(request, call),
         )
 
-    async def _exchange(self, request: Json, reply: Reply, number: int) -> Exchange:
+    async def _call_provider(self, request: Json, reply: Reply, number: int) -> ProviderCall:
         """Make the request, and write each event of a stream to the arm as it comes."""
         loop = asyncio.get_running_loop()
         events: asyncio.Queue[bytes | None] = asyncio.Queue()
@@ -66,10 +66,10 @@ class LiveModel:
 
         async def ask() -> None:
             await asyncio.sleep(max(self._resume_at - realtime.monotonic(), 0))
-            await exchange.run(sent)
+            await call.run(sent)
 
         sent = _for_provider(request) | {"messages": [self._reasoning.restored(each) for each in request["messages"]]}
-        exchange = Exchange(self.endpoint, self._stall_seconds, relay, wants_usage(request), number)
+        call = ProviderCall(self.endpoint, self._stall_seconds, relay, wants_usage(request), number)
         asking = loop.create_task(on_real_time(ask))
         asking.add_done_callback(lambda _: events.put_nowait(None))
         try:
@@ -80,31 +80,31 @@ class LiveModel:
             await asking
         finally:
             asking.cancel()
-        return exchange
+        return call
 
-    def _note(self, exchange: Exchange) -> None:
+    def _note(self, call: ProviderCall) -> None:
         """The arm backs off in virtual time, which gives the provider no rest. So the next call waits in real time."""
-        if exchange.error is None:
+        if call.error is None:
             self._has_answered, self._failures = True, 0
-            self._reasoning.note(exchange.response)
-        elif is_outage(exchange.status):
-            passes = exchange.status in (408, 409, 429) or exchange.status >= 500  # no wait mends a 403 or a 404
-            pause = exchange.retry_after
+            self._reasoning.note(call.response)
+        elif is_outage(call.status):
+            passes = call.status in (408, 409, 429) or call.status >= 500  # no wait mends a 403 or a 404
+            pause = call.retry_after
             if pause is None:
                 pause = 2 ** min(self._failures, 5) if passes else 0
             self._resume_at = max(self._resume_at, realtime.monotonic() + min(pause, _LONGEST_PAUSE))
             self._failures += 1
 
-    def _reason_to_end(self, exchange: Exchange) -> str | None:
-        if exchange.error is None:
+    def _reason_to_end(self, call: ProviderCall) -> str | None:
+        if call.error is None:
             return None
-        status, endpoint = exchange.status, self.endpoint
-        misdirected = exchange.unreachable or status < 400 or status in (404, 405)
-        if exchange.stalled:
+        status, endpoint = call.status, self.endpoint
+        misdirected = call.unreachable or status < 400 or status in (404, 405)
+        if call.stalled:
             what = "stalled"
         elif status == 401:
             what = f"refused the key in {endpoint.variable}" if endpoint.key else f"wants a key in {endpoint.variable}"
-        elif (status == 402 and exchange.retry_after is None) or is_out_of_quota(exchange.response):
+        elif (status == 402 and call.retry_after is None) or is_out_of_quota(call.response):
             what = "says that the account has no credit left"
         elif misdirected and not self._has_answered:
             what = "gave no answer; check --base-url and --model"
@@ -112,16 +112,16 @@ class LiveModel:
             what = f"failed {self._failures} calls in a row (limits.model_failures)"
         else:
             return None
-        said = "" if exchange.stalled or exchange.unreachable else f"status {status}, "
-        return f"the provider at {endpoint.url} {what}: {said}{exchange.error}"
+        said = "" if call.stalled or call.unreachable else f"status {status}, "
+        return f"the provider at {endpoint.url} {what}: {said}{call.error}"
 
 
-def _refusal(request: Json, exchange: Exchange) -> Refusal | None:
-    if exchange.withheld:
+def _refusal(request: Json, call: ProviderCall) -> Refusal | None:
+    if call.withheld:
         return "withheld"
-    if exchange.error is None or is_outage(exchange.status):
+    if call.error is None or is_outage(call.status):
         return None
-    return "malformed" if is_refused_as_malformed(request, exchange.error) else "rejected"
+    return "malformed" if is_refused_as_malformed(request, call.error) else "rejected"
 
 
 def _for_provider(request: Json) -> Json:
@@ -132,18 +132,18 @@ def _for_provider(request: Json) -> Json:
     return sent
 
 
-async def _conclude(exchange: Exchange, reply: Reply) -> None:
+async def _conclude(call: ProviderCall, reply: Reply) -> None:
     """A provider's own error goes to the arm whole, since harnesses act on its code."""
-    body = exchange.response or {}
-    if exchange.error is not None:
-        body = {"error": body["error"]} if body.get("error") else error_body(exchange.error, "provider_error")
+    body = call.response or {}
+    if call.error is not None:
+        body = {"error": body["error"]} if body.get("error") else error_body(call.error, "provider_error")
     if reply.started:
-        await reply.write(b"data: [DONE]\n\n" if exchange.error is None else as_event(body))
-    elif exchange.error is None:
+        await reply.write(b"data: [DONE]\n\n" if call.error is None else as_event(body))
+    elif call.error is None:
         await reply.send_json(200, body)
     else:
-        headers = {} if exchange.retry_after is None else {"retry-after": str(math.ceil(exchange.retry_after))}
-        await reply.send_json(exchange.status if exchange.status >= 400 else BAD_GATEWAY, body, headers)
+        headers = {} if call.retry_after is None else {"retry-after": str(math.ceil(call.retry_after))}
+        await reply.send_json(call.status if call.status >= 400 else BAD_GATEWAY, body, headers)
 
 
 T = TypeVar("T")

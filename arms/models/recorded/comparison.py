@@ -31,32 +31,32 @@ _KERNEL = re.compile(r"(?<= \| os=)[^|\n]{1,200}(?= \|)")  # OpenClaw adds this 
 
 
 @dataclass(frozen=True)
-class Likeness:
+class Comparison:
     differ_at: tuple[int, int] | None = None  # a place in each text
     renamed: Mapping[str, str] = field(default_factory=dict)  # the old text's ids, and the new one's
 
 
 @functools.lru_cache(maxsize=256)  # each request repeats the last one's messages
-def compare(old: str, new: str) -> Likeness:
+def compare(old: str, new: str) -> Comparison:
     if old == new:
-        return Likeness()
+        return Comparison()
     renamed = {}
     for was, now in zip_longest(_TOKEN.finditer(old), _TOKEN.finditer(new)):
         if was is None or now is None:
-            return Likeness((was.start() if was else len(old), now.start() if now else len(new)))
+            return Comparison((was.start() if was else len(old), now.start() if now else len(new)))
         if was[0] == now[0] or _near_times(was, now) or (_is_measure(was) and _is_measure(now)):
             continue
         if not _both_ids(was, now):
-            return Likeness((was.start(), now.start()))
+            return Comparison((was.start(), now.start()))
         renamed[was[0]] = now[0]
-    return Likeness(None, renamed)
+    return Comparison(None, renamed)
 
 
-def compare_exactly(old: str, new: str) -> Likeness:
+def compare_exactly(old: str, new: str) -> Comparison:
     if old == new:
-        return Likeness()
+        return Comparison()
     place = next(index for index, (was, now) in enumerate(zip_longest(old, new)) if was != now)
-    return Likeness((place, place))
+    return Comparison((place, place))
 
 
 def without_host(text: str) -> str:

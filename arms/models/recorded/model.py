@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from arms.models.model import Answer, Evidence, Reply
 from arms.models.recorded.comparison import (
     SLACK,
-    Likeness,
+    Comparison,
     around,
     compare,
     compare_exactly,
@@ -88,11 +88,11 @@ class Recording:
         for index, ((old_name, old), (name, new)) in enumerate(zip(recorded, parts, strict=False)):
             if old_name != name:
                 return _Miss((index, 0), f"the request has {name} where {source} has {old_name}")
-            likeness: Likeness = compare_exactly(old, new) if self._exact else compare(old, new)
-            if likeness.differ_at:
-                was, now = around(old, likeness.differ_at[0]), around(new, likeness.differ_at[1])
-                return _Miss((index, likeness.differ_at[0]), f"{name} reads {now!r}, and in {source} {was!r}")
-            renamed |= likeness.renamed
+            comparison: Comparison = compare_exactly(old, new) if self._exact else compare(old, new)
+            if comparison.differ_at:
+                was, now = around(old, comparison.differ_at[0]), around(new, comparison.differ_at[1])
+                return _Miss((index, comparison.differ_at[0]), f"{name} reads {now!r}, and in {source} {was!r}")
+            renamed |= comparison.renamed
         return renamed
 
     def _parts(self, request: Json) -> Iterator[tuple[str, str]]:
