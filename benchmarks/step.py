@@ -11,8 +11,8 @@ from pathlib import Path
 
 import simengine
 from clock.process import ProcessClock
-from clock.process.watch import Watch
 from scorers.verdict import Verdict
+from worlds.loaders.yaml_files.expectations import Watch
 from worlds.tracks.standing.recurring_report import RecurringReport
 
 IDLE_HOURS, TARGET = 24, 0.25

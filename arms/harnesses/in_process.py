@@ -1,6 +1,7 @@
-"""A scheduler for arms that run in process."""
+"""What the arms that run in process share: turns in each channel, and a scheduler."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,12 +13,55 @@ import anyio
 from arms.arm import Desk
 from clock import calendars
 from clock.loop import sleep_until
+from simengine._base.events import Message
+
+
+class Inboxes:
+    """One turn at a time in each channel. A turn may `take` what arrived during it; the rest starts the next."""
+
+    def __init__(self, desk: Desk, turn: Callable[[str], Awaitable[None]]) -> None:
+        self._desk, self._turn = desk, turn
+        self._waiting: defaultdict[str, list[Message]] = defaultdict(list)
+        self._turns: dict[str, anyio.CancelScope] = {}
+        self._open = False
+        desk.chat.listen(self._receive)
+
+    def take(self, channel: str) -> list[Message]:
+        return self._waiting.pop(channel, [])
+
+    def start(self) -> None:
+        self._open = True
+        for channel in list(self._waiting):
+            self._begin(channel)
+
+    def stop(self) -> None:
+        """Abandon the turns. Messages wait for the next `start`."""
+        self._open = False
+        while self._turns:
+            self._turns.popitem()[1].cancel()
+
+    def _receive(self, message: Message) -> None:
+        self._waiting[message.channel].append(message)
+        self._begin(message.channel)
+
+    def _begin(self, channel: str) -> None:
+        if self._open and channel not in self._turns:
+            self._turns[channel] = scope = anyio.CancelScope()
+            self._desk.spawn(self._take_turns(channel, scope))
+
+    async def _take_turns(self, channel: str, scope: anyio.CancelScope) -> None:
+        with scope:
+            while channel in self._waiting and not scope.cancel_called:
+                await self._turn(channel)
+        if self._turns.get(channel) is scope:
+            del self._turns[channel]
+
 
 T = TypeVar("T")
 
 
 @dataclass
-class Job(Generic[T]):
+class ScheduledJob(Generic[T]):
     id: str
     name: str
     cron: str
@@ -30,29 +74,29 @@ class Job(Generic[T]):
 class Scheduler(Generic[T]):
     """Jobs outlive `stop`. Times that were missed meanwhile are made up for by one firing."""
 
-    def __init__(self, desk: Desk, fire: Callable[[Job[T]], Awaitable[None]]) -> None:
-        self.jobs: dict[str, Job[T]] = {}
+    def __init__(self, desk: Desk, fire: Callable[[ScheduledJob[T]], Awaitable[None]]) -> None:
+        self.jobs: dict[str, ScheduledJob[T]] = {}
         self._desk, self._fire = desk, fire
         self._numbers = itertools.count(1)
         self._keepers: dict[str, anyio.CancelScope] = {}
         self._firing: set[str] = set()
 
-    def add(self, name: str, cron: str, zone: str, to: str, work: T) -> Job[T]:
+    def add(self, name: str, cron: str, zone: str, to: str, work: T) -> ScheduledJob[T]:
         """Raises ValueError for a bad expression."""
         calendars.cron(cron, self._desk.now(), ZoneInfo(zone))
-        job = Job(f"job{next(self._numbers)}", name, cron, zone, to, work, self._desk.now())
+        job = ScheduledJob(f"job{next(self._numbers)}", name, cron, zone, to, work, self._desk.now())
         self.jobs[job.id] = job
         self._keep(job)
         return job
 
-    def reschedule(self, job: Job[T], cron: str, zone: str) -> None:
+    def reschedule(self, job: ScheduledJob[T], cron: str, zone: str) -> None:
         calendars.cron(cron, self._desk.now(), ZoneInfo(zone))
         job.cron, job.zone, job.served_until = cron, zone, self._desk.now()
         if job.id not in self._firing:  # a firing is left to finish, and then sees the new times
             self._keepers[job.id].cancel()
             self._keep(job)
 
-    def remove(self, job: Job[T]) -> None:
+    def remove(self, job: ScheduledJob[T]) -> None:
         del self.jobs[job.id]
         if job.id not in self._firing:
             self._keepers.pop(job.id).cancel()
@@ -66,11 +110,11 @@ class Scheduler(Generic[T]):
         while self._keepers:
             self._keepers.popitem()[1].cancel()
 
-    def _keep(self, job: Job[T]) -> None:
+    def _keep(self, job: ScheduledJob[T]) -> None:
         self._keepers[job.id] = scope = anyio.CancelScope()
         self._desk.spawn(self._fire_when_due(job, scope))
 
-    async def _fire_when_due(self, job: Job[T], scope: anyio.CancelScope) -> None:
+    async def _fire_when_due(self, job: ScheduledJob[T], scope: anyio.CancelScope) -> None:
         with scope:
             while job.id in self.jobs:
                 due = next(calendars.cron(job.cron, job.served_until, ZoneInfo(job.zone)), None)

@@ -9,9 +9,8 @@ from dataclasses import replace
 from pydantic import JsonValue
 
 from arms.arm import Arm, Desk
-from arms.gateway.injection import ProviderDown
-from arms.harnesses.in_process import Job, Scheduler
-from arms.inboxes import Inboxes
+from arms.harnesses.in_process import Inboxes, ScheduledJob, Scheduler
+from arms.models.failures import ProviderDown
 from arms.models.scripted import plans
 from arms.models.scripted.plans import Entry, Incoming, Replied, SchedulePrompt, ScheduleScript, Step, View
 from arms.skills import skill_named
@@ -46,7 +45,7 @@ class ReferenceArm(Arm):
     async def _converse(self, channel: str) -> None:
         self._post(channel, await self._turn(channel, self._histories[channel], listening=True))
 
-    async def _fire(self, job: Job[_Work]) -> None:
+    async def _fire(self, job: ScheduledJob[_Work]) -> None:
         if isinstance(job.work, SchedulePrompt):
             reply = await self._turn(job.to, [Incoming(job.work.prompt)], listening=False)
         else:
@@ -54,10 +53,11 @@ class ReferenceArm(Arm):
         self._post(job.to, reply)
 
     async def _turn(self, channel: str, history: list[Entry], listening: bool) -> str:
+        skills = tuple(plans.Listed(skill.name, skill.description) for skill in self._desk.skills)
         for _ in range(MAX_STEPS):
             if listening:
                 history += [Incoming(message.text, message.actor) for message in self._inboxes.take(channel)]
-            verb = await self._next_verb(View(tuple(history), tuple(skill.listed for skill in self._desk.skills)))
+            verb = await self._next_verb(View(tuple(history), skills))
             if isinstance(verb, plans.Say | plans.Ask):
                 reply = verb.text if isinstance(verb, plans.Say) else verb.question
                 history.append(Replied(reply))
@@ -106,12 +106,12 @@ class ReferenceArm(Arm):
         except ValueError as error:
             raise RunError(f"the plan's {type(action).__name__} did not work: {error}") from None
 
-    def _job(self, job: str) -> Job[_Work]:
+    def _job(self, job: str) -> ScheduledJob[_Work]:
         if job not in self._scheduler.jobs:
             raise RunError(f"the plan named the job {job!r}, which does not exist")
         return self._scheduler.jobs[job]
 
-    def _change(self, job: Job[_Work], change: plans.ChangeSchedule) -> None:
+    def _change(self, job: ScheduledJob[_Work], change: plans.ChangeSchedule) -> None:
         job.to = change.to or job.to
         if change.prompt and isinstance(job.work, SchedulePrompt):
             job.work = replace(job.work, prompt=change.prompt)

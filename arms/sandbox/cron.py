@@ -1,21 +1,24 @@
-"""Keeps the sandbox's crontab, and starts its jobs. It sleeps from one firing to the next."""
+"""Cron in the sandbox: it keeps the crontab, starts its jobs, and answers the `crontab` command (see crontab.c)."""
 
 import asyncio
 import os
-from collections.abc import Sequence
+import socket
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
+from typing import Any
 
 import anyio
 
 from arms.arm import Desk
-from arms.cron.events import CronFired, CrontabChanged
-from arms.cron.table import Entry, parse_table
-from arms.sandbox import HOME, Process, Sandbox
-from arms.sandbox.layout import COMMANDS, shows_commands_in_usr_bin
-from arms.sandbox.sandbox import pour
+from arms.sandbox.cron_table import MAX_TABLE_BYTES, BadTable, CronEntry, parse_table
+from arms.sandbox.layout import COMMANDS, HOME, shows_commands_in_usr_bin
+from arms.sandbox.sandbox import Process, Sandbox, forward_output
 from clock.loop import sleep_until
+from simengine._base.cache import compiled
 from simengine._base.errors import RunError
-from simengine._base.events import ASSISTANT
+from simengine._base.events import ASSISTANT, CronFired, CrontabChanged
 from simengine._base.timeline import Timeline
 
 
@@ -24,7 +27,7 @@ class Cron:
         self.zone = desk.zone
         self.text: str | None = None
         self._sandbox, self._desk, self._timeline = sandbox, desk, timeline
-        self._entries: list[Entry] = []
+        self._entries: list[CronEntry] = []
         self._running: anyio.CancelScope | None = None
         self._waiting = anyio.CancelScope()
         self._was_stopped = False
@@ -66,7 +69,7 @@ class Cron:
         now = self._desk.now()
         return due if due and (now >= due or not self._waiting.cancel_called) else now
 
-    async def _fire(self, entries: Sequence[Entry]) -> None:
+    async def _fire(self, entries: Sequence[CronEntry]) -> None:
         for entry in entries:
             self._timeline.add(CronFired(line=_printable(entry.line)))
             ours, theirs = os.pipe()
@@ -79,7 +82,7 @@ class Cron:
             finally:
                 os.close(theirs)
 
-    async def _start_job(self, entry: Entry, output: int) -> Process:
+    async def _start_job(self, entry: CronEntry, output: int) -> Process:
         path = "/usr/bin:/bin" if shows_commands_in_usr_bin() else f"{COMMANDS}:/usr/bin:/bin"
         defaults = {"SHELL": "/bin/sh", "HOME": HOME, "PATH": path, "LANG": "C.UTF-8"}
         env = {**defaults, **entry.variables, "LOGNAME": "assistant"}
@@ -98,21 +101,73 @@ class Cron:
 
     async def _log_output(self, pipe: int, logged: asyncio.Event) -> None:
         try:
-            await pour(pipe, self._desk.log.write)
+            await forward_output(pipe, self._desk.log.write)
         finally:
             os.close(pipe)
             logged.set()
 
-    async def _log_failure(self, entry: Entry, job: Process, logged: asyncio.Event) -> None:
+    async def _log_failure(self, entry: CronEntry, job: Process, logged: asyncio.Event) -> None:
         if status := await job.wait():
             with anyio.move_on_after(1):  # its last words come first, unless a child keeps the pipe open
                 await logged.wait()
             self._log(entry, f"ended with status {status}")
 
-    def _log(self, entry: Entry, what: str) -> None:
+    def _log(self, entry: CronEntry, what: str) -> None:
         self._desk.log.write(f"cron: {_printable(entry.line)}: {_printable(what)}\n".encode())
 
 
 def _printable(text: str) -> str:
     """A table need not be UTF-8, but an event must."""
     return text.encode(errors="replace").decode()
+
+
+CRONTAB_PORT = 18060
+_MAX_REQUEST_BYTES = MAX_TABLE_BYTES + 8192  # with room for a path
+_ENDING = b"\0."
+
+
+def build_crontab() -> Path:
+    return compiled("crontab", [Path(__file__).with_name("crontab.c")], [f"-DPORT={CRONTAB_PORT}"])
+
+
+async def serve_crontab(
+    cron: Cron, listener: socket.socket, spawn: Callable[[Coroutine[Any, Any, None]], None]
+) -> None:
+    listener.setblocking(False)
+    while True:
+        connection, _ = await asyncio.get_running_loop().sock_accept(listener)
+        spawn(_serve_connection(cron, connection))  # side by side, as in `crontab -l | crontab -`
+
+
+async def _serve_connection(cron: Cron, connection: socket.socket) -> None:
+    loop = asyncio.get_running_loop()
+    with connection, suppress(ConnectionError):
+        request = b""
+        while len(request) <= _MAX_REQUEST_BYTES and (chunk := await loop.sock_recv(connection, 2**16)):
+            request += chunk
+        if request.endswith(_ENDING) or len(request) > _MAX_REQUEST_BYTES:
+            status, text = _answer(cron, request.removesuffix(_ENDING))
+            await loop.sock_sendall(connection, f"{status}{text}".encode(errors="surrogateescape"))
+            while await loop.sock_recv(connection, 2**16):  # closing on unread input would lose the reply
+                pass
+
+
+def _answer(cron: Cron, request: bytes) -> tuple[int, str]:
+    action, (name, _, content) = request[:1], request[1:].partition(b"\0")
+    if action in (b"l", b"r"):
+        if (text := cron.text) is None:
+            return 1, "no crontab for assistant\n"
+        if action == b"r":
+            cron.install(None)
+        return 0, text if action == b"l" else ""
+    if len(content) > MAX_TABLE_BYTES:
+        return 1, f"crontab is too long; the limit is {MAX_TABLE_BYTES} bytes.\n"
+    text = content.decode(errors="surrogateescape")
+    try:
+        if action == b"w":
+            cron.install(text)
+        else:
+            parse_table(text, cron.zone)
+    except BadTable as fault:
+        return 1, f'"{name.decode(errors="replace")}":{fault}\nerrors in crontab file, can\'t install.\n'
+    return 0, ""

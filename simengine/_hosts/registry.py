@@ -8,8 +8,8 @@ from pkgutil import resolve_name
 from typing import Any, get_args
 
 from arms.arm import Arm, Capability
-from arms.host import user_path
 from arms.user_code import import_file, one_line
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError, unknown
 from simengine._base.validation import validated
 from simengine._records.settings import name_of

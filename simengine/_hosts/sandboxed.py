@@ -7,18 +7,18 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, supp
 from pathlib import Path
 
 from arms.arm import API_PORT, Arm, Desk
-from arms.cron import command as crontab
 from arms.external import ExternalArm
 from arms.harnesses.command import CommandArm
 from arms.harnesses.harness import Harness
-from arms.host import user_path
 from arms.sandbox import Sandbox
-from arms.sandbox.cron import Cron
+from arms.sandbox.cron import CRONTAB_PORT, Cron, build_crontab, serve_crontab
 from arms.sandbox.layout import checked_mount, refuse_hidden
+from arms.sandbox.sandbox import build_program
 from clock import realtime
 from clock.loop import virtual_run
 from clock.pace import Pace
 from clock.process import ProcessClock, Stall, preflight
+from simengine._base.environment import user_path
 from simengine._base.errors import RunError
 from simengine._base.events import ArmStarted, ArmStopped, Event, Message
 from simengine._base.packages import secret_paths
@@ -52,7 +52,7 @@ def _start_cron(sandbox: Sandbox, desk: Desk, timeline: Timeline) -> None:
             cron.stop()
 
     timeline.listen(follow_arm)
-    desk.spawn(crontab.serve_crontab(cron, sandbox.listeners[crontab.PORT], desk.spawn))
+    desk.spawn(serve_crontab(cron, sandbox.listeners[CRONTAB_PORT], desk.spawn))
 
 
 class SandboxedHost(Host):
@@ -100,8 +100,8 @@ class SandboxedHost(Host):
                 zone=desk.zone.key,
                 mounts=mounts,
                 hidden=self.hidden,
-                ports=[*wiring.apps, crontab.PORT],
-                commands=[crontab.build_crontab(), *(command.build(API_PORT) for command in desk.commands)],
+                ports=[*wiring.apps, CRONTAB_PORT],
+                commands=[build_crontab(), *(build_program(command, API_PORT) for command in desk.commands)],
             )
             arm.sandbox = await stack.enter_async_context(sandbox)
             stack.callback(arm.keep_files, desk)

@@ -9,9 +9,9 @@ from arms.arm import DUMMY_KEY, MODEL_PORT, MODEL_URL, Arm
 from arms.harnesses.agent.arm import AgentArm
 from arms.sandbox.layout import find_bubblewrap
 from arms.sandbox.shell import Shell
-from arms.teams.crew import Crew
 from arms.teams.dialect import RoleDialect
-from arms.teams.site import Site
+from arms.teams.files import TeamFiles
+from arms.teams.runner import TeamRunner
 from clock.loop import virtual_run
 from simengine._base.errors import SetupError
 from simengine._base.team_events import Organisation, TeamDeclared
@@ -58,9 +58,11 @@ class TeamHost(Host):
         async with super().hosting(wiring):
             yield
 
-    async def work(self, site: Site) -> None:
+    async def work(self, site: TeamFiles) -> None:
         wiring, options = self._wiring, self.arm.options
-        await Crew(self.team, site, wiring.timeline, wiring.desk, options, self._client_of, wiring.recorded).work()
+        await TeamRunner(
+            self.team, site, wiring.timeline, wiring.desk, options, self._client_of, wiring.recorded
+        ).work()
 
     def _client_of(self, role: str) -> "AsyncOpenAI":
         from arms.models.sdk import openai_client

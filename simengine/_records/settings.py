@@ -11,10 +11,10 @@ from typing import Annotated, Any, get_args
 from pydantic import AwareDatetime, Field, PlainSerializer, field_validator
 
 from arms.arm import Options, Profile
-from arms.host import user_path
 from arms.models.model import FAILURES, STALL_SECONDS
 from clock.calendars import find_zone, parse_date
 from clock.pace import Pace
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError, unknown
 from simengine._base.text import with_valid_text
 from simengine._base.validation import validated

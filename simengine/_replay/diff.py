@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from arms.models.recorded.likeness import SLACK, compare
+from arms.models.recorded.comparison import SLACK, compare
 from arms.user_code import one_line
 from scorers.verdict import Outcome, Verdict
 from simengine._base.errors import RunError

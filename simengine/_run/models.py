@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from arms.arm import DUMMY_KEY, MODEL_PORT, MODEL_URL
 from arms.models.gateway import Gateway
 from arms.models.model import Model
+from arms.models.recorded.model import RecordedModel, Recording
 from arms.models.scripted.model import PREFIX, ScriptedModel
 from arms.models.wire import Json
-from personas.voices import RuleVoice, Voice
+from personas.voices import ModelVoice, RuleVoice, Voice
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, PERSONAS, Event
 from simengine._hosts.host import Host
@@ -21,7 +22,7 @@ from simengine._store.reader import exchange_reader
 from worlds.scenario.cheats import CHEATS
 
 if TYPE_CHECKING:
-    from arms.models.recorded.recording import Recording
+    from arms.models.recorded.model import Recording
     from simengine._base.team_events import Organisation
 
 
@@ -119,8 +120,7 @@ class _ModelMaker:
         recording, ends = self._settings.recording, self._settings.recorded_until
         if recording is None or (since and ends and since >= ends):
             return self._live(name)
-        from arms.models.recorded.model import RecordedModel
-        from arms.models.recorded.recording import Recording
+        from arms.models.recorded.model import Recording
 
         if actor not in self._recordings:
             self._exchange = self._exchange or exchange_reader(recording)
@@ -151,6 +151,5 @@ def make_voice(model: str | None, gateway: Gateway) -> Voice:
     if model is None:
         return RuleVoice()
     from arms.models.sdk import openai_client  # slow to import
-    from personas.model_voice import ModelVoice
 
     return ModelVoice(openai_client(local_client({MODEL_PORT: gateway}), MODEL_URL, DUMMY_KEY), model)

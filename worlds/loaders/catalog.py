@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from arms.host import user_path
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError, unknown
 from worlds.loaders import CASE_SUFFIX, YAML_SUFFIXES, python_files
 from worlds.loaders.built_in import cells

@@ -3,8 +3,8 @@
 import inspect
 from importlib.metadata import EntryPoint, entry_points
 
-from arms.host import user_path
 from arms.user_code import import_file, one_line
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from worlds.scenario.base import Scenario
 from worlds.scenario.spec import ScenarioSpec

@@ -13,12 +13,12 @@ from typing import Annotated, Any, ClassVar, Literal, Protocol
 from pydantic import BeforeValidator, Field, model_validator
 
 from arms.arm import Options
-from arms.host import user_path
 from arms.sandbox import trees
 from arms.sandbox.shell import Shell
-from arms.teams.site import Site
+from arms.teams.files import TeamFiles
 from scorers.teams.scoring import score_team
 from scorers.verdict import Verdict
+from simengine._base.environment import user_path
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import Cast, Event, Phase
 from simengine._base.team_events import Organisation, TaskSet, TeamDeclared
@@ -54,7 +54,7 @@ class Employer(Protocol):
     def hidden(self) -> tuple[Path, ...]:
         """The paths that no sandbox may show."""
 
-    async def work(self, site: Site) -> None:
+    async def work(self, site: TeamFiles) -> None:
         """Return when no role has a turn left."""
 
 
@@ -109,7 +109,9 @@ class TeamScenario(Scenario):
             shell = Shell((*self.employer.hidden, scratch, *self.hidden), self.parameters.command_seconds)
             patient = replace(shell, seconds=self.parameters.grader_seconds)
             task, reports = await grading.set_up(self.task(), patient, self.terms.seed)
-            site = Site(scratch / "site", shell, task.text(SPEC), task.text(BRIEF), task.under("workspace"), reports)
+            site = TeamFiles(
+                scratch / "site", shell, task.text(SPEC), task.text(BRIEF), task.under("workspace"), reports
+            )
             world.timeline.add(TaskSet(spec=site.spec, brief=site.brief))
             await self.employer.work(site)
             await asyncio.sleep(1)  # a recording takes a call that ends with its run for one that was cut off

@@ -10,15 +10,15 @@ import anyio
 
 from arms.harnesses.harness import Harness
 from arms.harnesses.opencode import config
+from arms.harnesses.opencode.client import Client
 from arms.harnesses.opencode.dialect import OpenCodeDialect
 from arms.harnesses.opencode.install import VERSION, built_binary, find_ripgrep, install_opencode
 from arms.harnesses.opencode.relay import Relay
-from arms.host import user_path
 from arms.models.scripted.model import PREFIX
 from arms.sandbox import HOME, Mount
-from arms.sandbox.client import Client
 from arms.sandbox.interpreter import Interpreter
 from arms.sandbox.layout import PATH
+from simengine._base.environment import user_path
 from simengine._base.errors import RunError
 
 _INSIDE = "/opt/opencode"
@@ -49,7 +49,7 @@ class OpenCodeArm(Harness):
     async def boot(self) -> None:
         client = Client(self.sandbox, config.PORT)
         if self._relay is None:
-            self._furnish()
+            self._write_first_state()
             self._relay = Relay(self.desk, client)
         listening, attached = anyio.Event(), anyio.Event()
 
@@ -77,7 +77,7 @@ class OpenCodeArm(Harness):
     def busy(self) -> bool:
         return self._relay is not None and self._relay.busy
 
-    def _furnish(self) -> None:
+    def _write_first_state(self) -> None:
         """Once, so that a restart keeps what the assistant changed."""
         if self._ripgrep is None and not (self.desk.model or "").startswith(PREFIX):
             raise RunError("OpenCode's search tools need a dynamically linked rg; install the package ripgrep")

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from arms.host import user_path
 from arms.models.scripted.model import PREFIX
 from scorers.verdict import Check
+from simengine._base.environment import user_path
 from simengine._base.errors import SimError, UsageError
 from simengine._base.events import Frozen, ModelCall
 from simengine._base.progress import Progress

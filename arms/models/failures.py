@@ -1,10 +1,48 @@
-"""Finds the failed call that a request tries again."""
+"""Failed model calls: those that a scenario injects, and which of them a later request tries again."""
 
 import hashlib
 import json
+import math
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
+from arms.models.model import Answer
 from arms.models.wire import Json, text_of
+
+
+class ProviderDown(Exception):
+    """Raised to an arm that asks a plan directly, where any other would get an HTTP error."""
+
+
+@dataclass(eq=False)
+class _Injected:
+    status: int
+    calls_left: float
+
+
+class InjectedFailures:
+    def __init__(self) -> None:
+        self._injected: list[_Injected] = []
+
+    def begin(self, status: int, calls: int | None) -> Callable[[], None]:
+        """Fail so many calls, or all. Returns what lifts that."""
+        self._injected.append(failure := _Injected(status, calls or math.inf))
+        return lambda: self._injected.remove(failure)
+
+    @property
+    def in_force(self) -> bool:
+        return any(failure.calls_left for failure in self._injected)
+
+    def next_failure(self) -> Answer | None:
+        for failure in self._injected:
+            if failure.calls_left:
+                failure.calls_left -= 1
+                words = (
+                    "Rate limit reached; try again shortly." if failure.status == 429 else "The server had an error."
+                )
+                return replace(Answer.failed(failure.status, words), injected=True)
+        return None
 
 
 class Retries:
