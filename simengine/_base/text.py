@@ -38,3 +38,8 @@ def with_valid_text(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(map(with_valid_text, value))
     return value
+
+
+def plain(text: str) -> str:
+    """One line, with every control character spelt out."""
+    return "".join(letter if letter.isprintable() else letter.encode("unicode_escape").decode() for letter in text)

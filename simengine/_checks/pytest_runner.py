@@ -8,10 +8,10 @@ import pytest
 
 from scorers.verdict import Outcome
 from simengine._base.errors import SimError, UsageError
+from simengine._base.text import plain
 from simengine._records.results import GRADED, Results, RunResult, pace_caveat
 from simengine._records.settings import choose
 from simengine.api import Target, run
-from simengine.cli.render.text import plain
 
 _SHOWN_CHECKS = 20
 

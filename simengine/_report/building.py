@@ -10,17 +10,14 @@ from pathlib import Path
 from arms.host import user_path
 from simengine._base.errors import UsageError
 from simengine._base.events import Frozen
-from simengine._report.curves import spending
-from simengine._report.overview import Gathered, overview
-from simengine._report.packing import compact, pack
-from simengine._report.page import render
-from simengine._report.stories import Stories
-from simengine._report.windows import interjection
+from simengine._report.overview import TimelineFacts, correction_timing, overview, spending
+from simengine._report.page import compact, pack, render
+from simengine._report.runs import PackedRuns
 from simengine._store.reader import read_events
 from simengine._store.stored import open_run
 from simengine.summary import Damaged, Regression, Summary, summarize
-from simengine.summary.baseline import baseline_for
 from simengine.summary.comparison import compare
+from simengine.summary.reading import baseline_for
 
 AnyPath = str | PathLike[str]
 
@@ -46,10 +43,10 @@ def report(*folders: AnyPath, html: AnyPath | None = None, baseline: AnyPath | N
     compared = None if before is None else compare(summary, before)
     left_out: list[str] = []
     if target:
-        stories, gathered, left_out = _read(summary)
+        stories, facts, left_out = _read(summary)
         shown = _without_paths(summary)
         listed = None if before is None else compare(shown, _without_paths(before))
-        index = overview(shown, gathered, left_out, listed)
+        index = overview(shown, facts, left_out, listed)
         blobs = {"index": pack(compact(index)), **stories.finish()}
         _write(target, render(_title(folders), blobs, with_plotly=bool(index["charts"])))
     return Report(
@@ -61,16 +58,16 @@ def report(*folders: AnyPath, html: AnyPath | None = None, baseline: AnyPath | N
     )
 
 
-def _read(summary: Summary) -> tuple[Stories, Gathered, list[str]]:
+def _read(summary: Summary) -> tuple[PackedRuns, TimelineFacts, list[str]]:
     """One timeline at a time. Failures come first, so that they are the last to be left out."""
     by_folder = defaultdict(list)
     for place, result in enumerate(summary.runs):
         by_folder[result.path].append(place)
     order = sorted(by_folder, key=lambda path: all(summary.runs[place].outcome == "pass" for place in by_folder[path]))
-    stories, gathered, unreadable = Stories(), Gathered(), 0
+    stories, facts, unreadable = PackedRuns(), TimelineFacts(), 0
     for number, folder in enumerate(order):
         results = {place: summary.runs[place] for place in by_folder[folder]}
-        gathered.stories |= {place: (number, part) for part, place in enumerate(results)}
+        facts.stories |= {place: (number, part) for part, place in enumerate(results)}
         try:
             run, events = replace(open_run(folder), results=tuple(results.values())), read_events(folder)
             stories.add(number, run, events)
@@ -78,19 +75,19 @@ def _read(summary: Summary) -> tuple[Stories, Gathered, list[str]]:
             unreadable += 1
             stories.add_verdicts(number, list(results.values()), f"Its timeline is left out: {_by_name(folder, error)}")
             continue
-        moved = interjection(events)
+        timing = correction_timing(events)
         for place, result in results.items():
-            if moved:
-                gathered.interjections[place] = moved
+            if timing:
+                facts.corrections[place] = timing
             if run.metered and (spent := spending(result, events)):
-                gathered.spent[place] = spent
+                facts.spent[place] = spent
     counts = {
         "Damaged runs, which count nowhere": len(summary.damaged),
         "Runs whose timeline cannot be read": unreadable,
         "Runs whose timeline is left out for size": stories.without_timeline,
         "Runs whose model exchanges are left out for size, in whole or in part": stories.without_exchanges,
     }
-    return stories, gathered, [f"{what}: {count:,}." for what, count in counts.items() if count]
+    return stories, facts, [f"{what}: {count:,}." for what, count in counts.items() if count]
 
 
 def _without_paths(summary: Summary) -> Summary:

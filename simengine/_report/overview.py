@@ -1,33 +1,177 @@
-"""What the page needs at once: the runs in brief, the grid, the tables and the plots' figures."""
+"""Builds what the page shows first: the grid of results, the correction windows, the tables and the cost plots."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from statistics import median
+from typing import Any, NamedTuple, TypeVar
 
-from simengine._records.results import RunResult
-from simengine._report.curves import Spending, charts
-from simengine._report.grid import MOMENT, places
-from simengine._report.windows import Interjection, timed_groups
-from simengine.summary import Summary
+from pydantic import JsonValue
+
+from scorers.observed import Observed
+from scorers.series.costs import Curve, curve
+from simengine._base.events import Event
+from simengine._base.timeline import of_type
+from simengine._records.results import GRADED, RunResult
+from simengine.summary import Group, Summary
 from simengine.summary.comparison import Comparison, regression_lines
+from simengine.summary.grouping import canonical, describe, differing, is_the_arms
 from simengine.summary.tables import percent, tables
+from worlds.scenario.timing import Interjected, interjected
+
+MOMENT = ("parameters.step", "parameters.delay")
+_ALWAYS_SHOWN = ("evidence", "model")
+_OF_THE_COLUMN = ("persona_model", "profile", "base_url")
+_INCIDENTAL = ("pace", "arm_source")  # worth a column only where one scenario was run in both ways
+Key = TypeVar("Key")
+
+
+class Place(NamedTuple):
+    evidence: str
+    scenario: str
+    variant: str  # what sets the row apart from the scenario's others
+    arm: str
+    model: str
+    setup: str  # what else sets the column apart
+
+    @property
+    def column(self) -> str:
+        return " · ".join(filter(None, (self.arm, self.model, self.setup)))
+
+
+def places(groups: Sequence[Group], timed: Collection[int] = ()) -> list[Place]:
+    """The groups numbered in `timed` are points of a correction window, and those of one window share a place."""
+    rows, columns = [], []
+    for number, group in enumerate(groups):
+        hidden = (*_ALWAYS_SHOWN, *(MOMENT if number in timed else ()))
+        traits = {name: value for name, value in {**group.conditions, **group.revisions}.items() if name not in hidden}
+        column = {name: value for name, value in traits.items() if name in _OF_THE_COLUMN or is_the_arms(name)}
+        rows.append({name: value for name, value in traits.items() if name not in column})
+        columns.append(column)
+    variants = _differences([group.scenario for group in groups], rows)
+    setups = _differences([group.arm for group in groups], columns)
+    within = _differences([(group.arm, group.scenario) for group in groups], columns)
+    clashes = {(arm, name) for (arm, _), names in within.items() for name in names}
+    for arm, names in setups.items():
+        setups[arm] = [name for name in names if name not in _INCIDENTAL or (arm, name) in clashes]
+    profiles = differing({"profile": column["profile"]} for column in columns)
+    return [
+        Place(
+            evidence=str(group.conditions["evidence"]),
+            scenario=group.scenario,
+            variant=describe(row, variants[group.scenario]),
+            arm=group.arm,
+            model=str(group.conditions["model"] or ""),
+            setup=describe(column, [*profiles, *setups[group.arm]]),
+        )
+        for group, row, column in zip(groups, rows, columns, strict=True)
+    ]
+
+
+def _differences(keys: Sequence[Key], tables: Sequence[dict[str, JsonValue]]) -> dict[Key, list[str]]:
+    alike = defaultdict(list)
+    for key, table in zip(keys, tables, strict=True):
+        alike[key].append(table)
+    return {key: differing(tables) for key, tables in alike.items()}
+
+
+class CorrectionTiming(NamedTuple):
+    after: str  # the step's name
+    sent_to_heard: float | None
+
+
+def correction_timing(events: Sequence[Event]) -> CorrectionTiming | None:
+    marks = of_type(events, Interjected)
+    if not marks or not (sent := interjected(observed := Observed(events))):
+        return None
+    heard = observed.heard(sent)
+    return CorrectionTiming(marks[0].step, (heard.at - sent.at).total_seconds() if heard else None)
+
+
+def timed_groups(summary: Summary, corrections: Mapping[int, CorrectionTiming]) -> list[list[int]]:
+    """For each window, the numbers of its groups. `corrections` is by place in `summary.runs`."""
+    alike = defaultdict(list)
+    for number, group in enumerate(summary.groups):
+        if all(name in group.conditions for name in MOMENT):
+            rest = {name: value for name, value in group.conditions.items() if name not in MOMENT}
+            alike[canonical([group.scenario, group.arm, rest, group.revisions])].append(number)
+    return [
+        numbers
+        for numbers in alike.values()
+        if len(numbers) > 1 and any(run in corrections for each in numbers for run in summary.groups[each].runs)
+    ]
+
+
+class Spending(NamedTuple):
+    tokens: Curve
+    usd: Curve
+    correct: list[bool]  # for each fire
+    estimated: bool
+
+
+def spending(result: RunResult, events: Sequence[Event]) -> Spending | None:
+    if not result.firings or result.outcome not in GRADED:
+        return None
+    incorrect = {firing.due for firing in result.firings if firing.grade != "correct"}
+    correct = [due not in incorrect for due in sorted({firing.due for firing in result.firings})]
+    tokens, usd = curve(events, result.firings, "tokens"), curve(events, result.firings, "usd")
+    return Spending(tokens, usd, correct, result.tokens_estimated)
+
+
+def charts(summary: Summary, places: Sequence[Place], spent: Mapping[int, Spending]) -> list[dict[str, Any]]:
+    """`spent` is by place in `summary.runs`."""
+    rows: dict[tuple[str, str, str], list[tuple[str, list[Spending]]]] = defaultdict(list)
+    for group, place in zip(summary.groups, places, strict=True):
+        if place.evidence != "none" and (runs := [spent[run] for run in group.runs if run in spent]):
+            rows[place.scenario, place.variant, place.evidence].append((place.column, runs))
+    drawn = []
+    for (scenario, variant, evidence), lines in sorted(rows.items()):
+        every = [run for _, runs in lines for run in runs]
+        priced = all(None not in run.usd.cumulative for run in every) and any(run.usd.cumulative[-1] for run in every)
+        drawn.append(
+            {
+                "scenario": scenario,
+                "variant": variant,
+                "evidence": evidence,
+                "priced": priced,
+                "estimated": any(run.estimated for run in every),
+                "lines": [_line(name, runs, priced) for name, runs in lines],
+            }
+        )
+    return drawn
+
+
+def _line(name: str, runs: Sequence[Spending], priced: bool) -> dict[str, Any]:
+    return {
+        "name": name,
+        "runs": len(runs),
+        "per_fire": _medians(run.tokens.by_fire for run in runs),
+        "cumulative": _medians((run.usd if priced else run.tokens).cumulative for run in runs),
+        "correct": [sum(fire) for fire in zip(*(run.correct for run in runs), strict=False)],
+    }
+
+
+def _medians(series: Iterable[Sequence[float | None]]) -> list[float | None]:
+    """As far as the shortest run goes. One unknown cost makes the median unknown."""
+    return [None if None in fire else median(cost or 0 for cost in fire) for fire in zip(*series, strict=False)]
+
 
 _REASON_CHARACTERS = 300  # the run's own page has all of it
 
 
 @dataclass
-class Gathered:
+class TimelineFacts:
     """What was read from the timelines, by place in `Summary.runs`."""
 
     stories: dict[int, tuple[int, int]] = field(default_factory=dict)  # the story's number, and the part of it
     spent: dict[int, Spending] = field(default_factory=dict)
-    interjections: dict[int, Interjection] = field(default_factory=dict)
+    corrections: dict[int, CorrectionTiming] = field(default_factory=dict)
 
 
 def overview(
-    summary: Summary, gathered: Gathered, notices: Sequence[str], comparison: Comparison | None
+    summary: Summary, facts: TimelineFacts, notices: Sequence[str], comparison: Comparison | None
 ) -> dict[str, Any]:
-    windows = timed_groups(summary, gathered.interjections)
+    windows = timed_groups(summary, facts.corrections)
     window_of = {group: number for number, groups in enumerate(windows) for group in groups}
     placed = places(summary.groups, window_of)
     groups = [
@@ -42,10 +186,10 @@ def overview(
         for number, (group, place) in enumerate(zip(summary.groups, placed, strict=True))
     ]
     return {
-        "runs": [_brief(run, place, gathered) for place, run in enumerate(summary.runs)],
+        "runs": [_brief(run, place, facts) for place, run in enumerate(summary.runs)],
         "groups": groups,
         "windows": windows,
-        "charts": charts(summary, placed, gathered.spent),
+        "charts": charts(summary, placed, facts.spent),
         "tables": [table.model_dump(exclude={"figures"}) for table in tables(summary)],
         "notices": notices,
         "regressions": regression_lines(comparison.regressions) if comparison else None,
@@ -53,12 +197,12 @@ def overview(
     }
 
 
-def _brief(run: RunResult, place: int, gathered: Gathered) -> Mapping[str, Any]:
-    story, part = gathered.stories[place]
-    interjection = gathered.interjections.get(place)
+def _brief(run: RunResult, place: int, facts: TimelineFacts) -> Mapping[str, Any]:
+    story, part = facts.stories[place]
+    correction = facts.corrections.get(place)
     return {
         **run.model_dump(include={"scenario", "arm", "model", "evidence", "seed", "outcome"}),
-        **(interjection._asdict() if interjection else {}),
+        **(correction._asdict() if correction else {}),
         "reason": run.reason[:_REASON_CHARACTERS],
         "folder": run.path.name,
         "story": story,

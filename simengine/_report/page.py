@@ -1,9 +1,11 @@
-"""Assembles the file. Its policy allows our script, our style and Plotly, each by its hash, and nothing else."""
+"""Assembles the HTML file, whose policy allows only our script, our style and Plotly, each by its hash."""
 
 import base64
 import functools
+import gzip
 import hashlib
 import html
+import json
 import re
 from collections.abc import Mapping
 from importlib import metadata, resources
@@ -11,7 +13,15 @@ from pathlib import Path
 from string import Template
 
 from simengine._base.errors import SetupError
-from simengine._report.packing import pack
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def pack(text: str) -> str:
+    return base64.b64encode(gzip.compress(text.encode(errors="replace"), 6, mtime=0)).decode()
+
 
 _ASSETS = resources.files("simengine._report") / "assets"
 _ORDER = {"words.js": -1, "app.js": 1}  # the first has constants that others need at once; the last starts the page

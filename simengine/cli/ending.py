@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 import typer
 
 from simengine._base.errors import SimError, UsageError
+from simengine._base.text import plain
 from simengine.cli.commands import app
 from simengine.cli.commands.running import list_
-from simengine.cli.render.text import plain
 
 _INTERRUPTED = 130
 

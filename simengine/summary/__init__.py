@@ -1,9 +1,8 @@
 """Figures across many stored runs."""
 
-from simengine.summary.baseline import read_baseline, regressions
-from simengine.summary.building import summarize
 from simengine.summary.comparison import Regression
 from simengine.summary.model import Damaged, Group, Section, Summary
+from simengine.summary.reading import read_baseline, regressions, summarize
 from simengine.summary.writing import write_summary
 
 __all__ = [

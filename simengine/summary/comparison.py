@@ -1,22 +1,70 @@
 """Compares a summary with an earlier one, slot by slot and check by check, for a CI to gate on."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from statistics import fmean
 from typing import Literal
 
 from pydantic import JsonValue
 
 from arms.harnesses.command import PREFIX
+from scorers.verdict import CREDITED
 from simengine._base.errors import UsageError
 from simengine._base.events import Frozen
 from simengine._hosts.registry import names_a_file
-from simengine._records.results import RunResult
-from simengine.summary.conditions import OF_THE_MODEL, canonical, describe, differing, is_the_arms
-from simengine.summary.credit import check_credit, check_names, graded_by_seed, mean_credit, run_credit
+from simengine._records.results import GRADED, RunResult
+from simengine.summary.grouping import OF_THE_MODEL, canonical, describe, differing, is_the_arms
 from simengine.summary.model import Group, Summary
 from simengine.summary.tables import percent
+
+HELD = 0.5  # as in a series' points
+
+
+def graded_by_seed(summary: Summary, group: Group) -> dict[int, list[RunResult]]:
+    by_seed = defaultdict(list)
+    for result in (summary.runs[place] for place in group.runs):
+        if result.outcome in GRADED:
+            by_seed[result.seed].append(result)
+    return dict(by_seed)
+
+
+def credit_by_check(result: RunResult) -> dict[str, float]:
+    """From 0 to 1, by name. A task's partial score counts as one more check."""
+    credit: dict[str, float] = {}
+    seen: Counter[str] = Counter()
+    for check, firing in zip_longest(result.checks, result.firings[: len(result.checks)]):  # slots' checks come first
+        seen[check.name] += 1
+        name = check.name if seen[check.name] == 1 else f"{check.name} ({seen[check.name]})"
+        credit[name] = 1.0 if check.ok else HELD if firing and firing.grade == "held" else 0.0
+    if isinstance(partial := result.metrics.get("partial_score"), int | float) and 0 <= partial <= 1:
+        credit["partial score"] = partial
+    return credit
+
+
+def is_flawless(result: RunResult) -> bool:
+    return result.outcome in CREDITED and all(credit == 1 for credit in credit_by_check(result).values())
+
+
+def mean_credit(repeats: Sequence[RunResult], names: Sequence[str]) -> dict[str, float]:
+    """A check that a run lacks goes by the run's outcome: a scorer drops those that an earlier failure makes moot."""
+    tables = [(credit_by_check(result), float(result.outcome in CREDITED)) for result in repeats]
+    return {name: fmean(table.get(name, otherwise) for table, otherwise in tables) for name in names}
+
+
+def check_names(repeats: Sequence[RunResult]) -> list[str]:
+    return list(dict.fromkeys(name for result in repeats for name in credit_by_check(result)))
+
+
+def run_credit(repeats: Sequence[RunResult]) -> float:
+    return fmean(result.outcome in CREDITED for result in repeats)
+
+
+def check_credit(repeats: Sequence[RunResult], names: Sequence[str]) -> float:
+    """The mean over the named checks. With none, the outcome is all that there is."""
+    return fmean(mean_credit(repeats, names).values()) if names else run_credit(repeats)
+
 
 _SHOWN_SEEDS, _SHOWN_CHECKS, _SHOWN_SCENARIOS = 8, 3, 3
 _ROUNDING = 1e-9

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from simengine.summary.conditions import describe, differing
+from simengine.summary.grouping import describe, differing
 from simengine.summary.model import OUTCOMES, Group, Section, Summary
 
 _SHOWN_K = 3

@@ -18,7 +18,7 @@ from simengine._base.errors import RunError
 from simengine._base.events import ModelCall
 from simengine._base.timeline import of_type
 from simengine.cli.render.tables import print_result
-from simengine.summary.building import summarize
+from simengine.summary.reading import summarize
 from worlds.scenario.base import Terms
 from worlds.tracks.readiness import checks
 from worlds.tracks.readiness.scenario import Readiness

@@ -10,8 +10,7 @@ from pydantic_core import ErrorDetails
 
 from simengine._base.errors import UsageError, unknown
 from worlds.documents.nodes import Node, NotYaml, Place, compose
-from worlds.documents.problems import MAX_PROBLEMS, FileProblem, together
-from worlds.documents.size import TooLarge
+from worlds.documents.problems import MAX_PROBLEMS, FileProblem, FileTooLarge, together
 
 VERSION = 1
 MAX_BYTES = 512 * 1024
@@ -86,7 +85,7 @@ class Document:
             yield
         except FileProblem:
             raise
-        except TooLarge as error:
+        except FileTooLarge as error:
             raise self.problem(place, str(error)) from error
         except UsageError as error:
             raise self.problem(place, str(error)) from None

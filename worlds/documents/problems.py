@@ -1,11 +1,10 @@
-"""What is wrong with a file, and where."""
+"""Says what is wrong with a file and where, and limits how much work a file may ask for."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
 from simengine._base.errors import UsageError
-from worlds.documents.size import TooLarge
 
 MAX_PROBLEMS = 50
 
@@ -50,7 +49,36 @@ class Parts:
             yield
         except FileProblem as problem:
             self._problems.append(problem)
-            if isinstance(problem.__cause__, TooLarge):
+            if isinstance(problem.__cause__, FileTooLarge):
                 raise together(self._problems) from problem.__cause__
             if len(self._problems) == MAX_PROBLEMS:
                 raise together(self._problems) from None
+
+
+MAX_TIMES = 200_000
+MAX_DRAWN_VALUES = 2_000_000
+MAX_STEPS = 5_000_000  # a step reads one value of a row, or compares two stretches of time
+STEPS_FOR_A_VALUE = 10  # to work out what is expected on one day
+
+
+class LimitedCount:
+    """Counts work before it is done, where that is possible, so that a refusal comes at once."""
+
+    def __init__(self, limit: int, what: str) -> None:
+        self._limit, self._what, self._count = limit, what, 0
+
+    def add(self, count: int) -> None:
+        self._count += count
+        if self._count > self._limit:
+            raise FileTooLarge(f"with this, the whole file is past the limit of {self._limit:,} {self._what}")
+
+
+class FileTooLarge(UsageError):
+    """Every later part would have this problem too, so the reading stops."""
+
+
+class Size:
+    def __init__(self) -> None:
+        self.times = LimitedCount(MAX_TIMES, "times at which something is said or looked for; use fewer rules or weeks")
+        self.drawn_values = LimitedCount(MAX_DRAWN_VALUES, "drawn values; use fewer rows, fields or weeks")
+        self.steps = LimitedCount(MAX_STEPS, "steps to work out what it expects; use fewer rows, expectations or weeks")

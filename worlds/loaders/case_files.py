@@ -17,11 +17,11 @@ MAX_BRIEF_CHARACTERS = 12_000  # with the world's own note, it must fit in one c
 _NAME_CHARACTERS = 40  # it becomes part of the name of the run's folder
 
 
-class _Table(BaseModel):
+class _CaseTable(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
 
 
-class Claims(_Table):
+class Claims(_CaseTable):
     """Each is a ceiling, but for the share, which is a floor."""
 
     setup_cost_usd: float | None = Field(None, ge=0)
@@ -31,7 +31,7 @@ class Claims(_Table):
     share_detected: float | None = Field(None, ge=0, le=1)
 
 
-class Case(_Table):
+class Case(_CaseTable):
     format: Literal[1]
     name: str
     world: str

@@ -11,25 +11,25 @@ function comparison({ expected, actual }) {
   return h("div.comparison", h("div", h("h4", "Expected"), h("p", expected)), h("div", h("h4", "Actual"), h("p", actual)));
 }
 
-function leadView({ basis, events, total }, timeline) {
+function relatedView({ basis, events, total }, timeline) {
   const [title, none] = BASES[basis];
-  return h("div.lead", h("h4", title), total ? events.map((seq) => eventButton(timeline.events[seq], timeline)) : h("p.quiet", none),
+  return h("div.related", h("h4", title), total ? events.map((seq) => eventButton(timeline.events[seq], timeline)) : h("p.quiet", none),
     total > events.length && h("p.quiet", `The first ${events.length} of ${number(total)}.`));
 }
 
 function checkRow({ check, place }, result, timeline) {
-  const grade = result.firings[place]?.grade ?? (check.ok ? "pass" : "fail"), lead = result.leads[place];
+  const grade = result.firings[place]?.grade ?? (check.ok ? "pass" : "fail"), related = result.events_by_check[place];
   const slot = timeline?.slots.find((slot) => slot.check === place), found = h("div");
   function follow() {
-    const items = [slot, ...lead.events.map((seq) => timeline.events[seq])].filter(Boolean);
-    if (!slot) fill(found, leadView(lead, timeline));
+    const items = [slot, ...related.events.map((seq) => timeline.events[seq])].filter(Boolean);
+    if (!slot) fill(found, relatedView(related, timeline));
     if (items.length) timeline.frameAround(items);
     timeline.select(items[0]);
   }
   return h(`div.check${check.ok ? "" : ".failed"}`,
     h("div.heading", glyph(grade), h("span.name", check.name),
       check.ok && check.actual !== check.expected && h("span.what", { title: check.actual }, check.actual),
-      timeline && lead && button(".link", follow, "Show evidence")),
+      timeline && related && button(".link", follow, "Show evidence")),
     !check.ok && comparison(check), found);
 }
 

@@ -41,12 +41,12 @@ function usageFacts(usage) {
 
 function slotDetail(slot, result, timeline) {
   const { automation, grade, delivered, tokens } = slot.firing, check = result.checks[slot.check];
-  const lead = result.leads[slot.check], first = timeline.events[lead?.events[0]];
+  const related = result.events_by_check[slot.check], first = timeline.events[related?.events[0]];
   return [
     h("h3", automation ?? "Slot", " ", badge(grade)),
     h("p.quiet", `Due ${timeline.clock.full(slot.time)}`),
     check && h(check.ok ? "div" : "div.failed", comparison(check)),
     facts([["delivered", delivered.map((at) => timeline.clock.full(Date.parse(at))).join("\n") || "never"], ["tokens", number(tokens)]]),
-    lead && leadView(lead, timeline), first?.fields.text && block(first.fields.text),
+    related && relatedView(related, timeline), first?.fields.text && block(first.fields.text),
   ];
 }

@@ -9,8 +9,8 @@ import typer
 from typer import Argument
 
 from simengine._base.errors import UsageError
+from simengine._base.text import plain
 from simengine.cli.app import AsJson, app
-from simengine.cli.render.text import plain
 
 
 @app.command()

@@ -22,7 +22,7 @@ def check_arm(
 ) -> None:
     """Try an adapter's clock, messages, schedule, restart and metering, and say what to mend."""
     from simengine._checks.check_arm import check
-    from simengine.cli.render.probes import print_report
+    from simengine.cli.render.checks import print_report
     from simengine.cli.render.progress import TerminalProgress
 
     values = assigned(assignments)
@@ -57,8 +57,8 @@ def selftest(
 ) -> None:
     """Check the scorers against right, naive and cheating assistants. Calls no model."""
     from simengine._checks.selftest import selftest as check_scorers
+    from simengine.cli.render.checks import print_selftest
     from simengine.cli.render.progress import TerminalProgress
-    from simengine.cli.render.tables import print_selftest
 
     with TerminalProgress() as progress:
         report = check_scorers(seeds, targets or ["all"], progress)

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from simengine._base.text import plain
 from simengine.cli.app import AsJson, app
-from simengine.cli.render.text import plain
 
 
 @app.command()

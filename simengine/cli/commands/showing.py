@@ -43,7 +43,7 @@ def costs(
     as_json: AsJson = False,
 ) -> None:
     """Show cost by phase and by fire, and the fire at which one run becomes cheaper than another."""
-    from simengine.cli.render.costs import print_costs
+    from simengine.cli.render.summary import print_costs
     from simengine.summary.costs import compare_costs
 
     compared = compare_costs(folders, usd)

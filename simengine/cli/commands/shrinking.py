@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from simengine._base.text import plain
 from simengine.cli.app import AsJson, MaxCost, MaxTokens, Out, Run, app, print_json
-from simengine.cli.render.text import plain
 
 _STATUS = {"interrupt": 130, "error": 3}
 _CAUSES = {"interrupt": "Ctrl-C", "error": "an error"}

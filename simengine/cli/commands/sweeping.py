@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from simengine._base.text import plain
 from simengine.cli.app import (
     AsJson,
     Assignments,
@@ -27,7 +28,6 @@ from simengine.cli.app import (
     assigned,
     print_json,
 )
-from simengine.cli.render.text import plain
 
 if TYPE_CHECKING:
     from simengine._sweep.outcome import Planned, Sweep

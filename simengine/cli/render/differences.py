@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 
 from arms.models.recorded.likeness import around, compare_exactly
+from simengine._base.text import plain
 from simengine._replay.diff import Change, Diff, Rescored
 from simengine._replay.differences import Difference
 from simengine._replay.replay import Replay
 from simengine.cli.app import print_json
 from simengine.cli.render.tables import print_result
-from simengine.cli.render.text import plain
 
 _WIDTH = 300
 _SHOWN_CHECKS = 5

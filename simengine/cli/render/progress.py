@@ -12,7 +12,7 @@ from rich.text import Text
 from structlog.typing import EventDict
 
 from simengine._base.progress import Position, Progress
-from simengine.cli.render.text import plain
+from simengine._base.text import plain
 
 _REDRAW_SECONDS, _LOG_SECONDS = 0.2, 5.0
 

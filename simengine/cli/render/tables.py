@@ -12,9 +12,8 @@ from rich.text import Text
 from arms.harnesses.command import PREFIX
 from scorers.ledger import Ledger
 from scorers.verdict import Firing
-from simengine._checks.selftest import SelfTest
+from simengine._base.text import plain
 from simengine._records.results import RunResult, pace_caveat
-from simengine.cli.render.text import plain
 from worlds.tracks.readiness.suite import SUITE, TRACK, Composite
 
 _COLOURS = {"pass": "green", "correct": "green", "degraded": "yellow", "held": "yellow", "fail": "red", "wrong": "red"}
@@ -137,12 +136,3 @@ def _tokens(result: RunResult) -> str:
     ]
     listed = ", ".join(f"{phase} {_count(counts[phase])}" for phase in shown)
     return f"{'Estimated tokens' if result.tokens_estimated else 'Tokens'}: {listed} ({evidence})"
-
-
-def print_selftest(report: SelfTest) -> None:
-    for name, why in report.exempt.items():
-        print(f"exempt   {name}: {why}")
-    for each in report.problems:
-        print(plain(f"PROBLEM  {each.scenario}, scripted:{each.plan}, seed {each.seed}: {each.problem}"))
-    tally = f"{report.scenarios} scenarios, {report.seeds} seeds, {report.results} results"
-    print(f"{'PASS' if report.ok else 'FAIL'}  {tally}, {len(report.problems)} problems")

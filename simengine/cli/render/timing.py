@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import TypeVar
 
 from simengine._base.errors import UsageError
+from simengine._base.text import plain
 from simengine._sweep.timing import Point, Timing
-from simengine.cli.render.text import plain
 
 N = TypeVar("N", int, float)
 

@@ -9,8 +9,7 @@ from scorers import statistics
 from scorers.verdict import CREDITED
 from simengine._records.results import GRADED, RunResult
 from simengine._store.stored import StoredRun
-from simengine.summary.conditions import canonical
-from simengine.summary.grouping import group_runs
+from simengine.summary.grouping import canonical, group_runs
 from simengine.summary.model import Section
 from simengine.summary.tables import percent
 from worlds.tracks.readiness.suite import POINTS, SUITE, TRACK, Composite

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 import simengine
 from simengine._base.errors import UsageError
-from simengine._report import prompts, stories
+from simengine._report import runs as packed
 from simengine._report.building import report
-from simengine._report.evidence import leads
-from simengine._report.packing import compact
+from simengine._report.page import compact
+from simengine._report.runs import events_by_check
 from simengine._store.pieces import text_at
 from simengine.summary import summarize, write_summary
 
@@ -49,8 +49,8 @@ requests = st.fixed_dictionaries({"messages": st.lists(messages, max_size=4), "t
 
 @given(st.lists(st.tuples(requests, st.none() | texts), max_size=4))
 def test_shared_exchanges_come_back_whole(exchanges):
-    shared = prompts.Pool()
-    kept = prompts.share(range(len(exchanges)), exchanges.__getitem__, shared)
+    shared = packed.Pool()
+    kept = packed.pool_exchanges(range(len(exchanges)), exchanges.__getitem__, shared)
     assert [rebuilt(kept, shared, seq) for seq in range(len(exchanges))] == exchanges
 
 
@@ -59,22 +59,24 @@ def test_a_prompt_that_differs_in_one_paragraph_is_stored_once_for_all_runs():
         prompt = f"Day {seq}.{' Good morning.' * 9}\n\nThe standing orders.{' Be brief.' * 20}\n\nEnd."
         return {"messages": [{"role": "system", "content": prompt}]}, None
 
-    shared = prompts.Pool()
-    kept = [prompts.share(calls, read, shared) for calls in (range(5), range(5, 10))]
+    shared = packed.Pool()
+    kept = [packed.pool_exchanges(calls, read, shared) for calls in (range(5), range(5, 10))]
     assert compact([kept, shared.new]).count("The standing orders.") == 1
 
 
 def test_a_failed_check_leads_to_the_post_that_failed_it(played):
     run = played["leak"]
     events = simengine.read_events(run.path)
-    (check, lead), *_ = [pair for pair in zip(run.checks, leads(run, events), strict=True) if not pair[0].ok]
-    assert (lead.basis, [events[seq].text for seq in lead.events]) == ("quoted", [check.actual])
+    (check, found), *_ = [pair for pair in zip(run.checks, events_by_check(run, events), strict=True) if not pair[0].ok]
+    assert (found.basis, [events[seq].text for seq in found.events]) == ("quoted", [check.actual])
 
 
 def test_each_slot_leads_to_its_own_delivery(played):
     run = played["wrong"]
     events = simengine.read_events(run.path)
-    found = [[events[seq].at.replace(microsecond=0) for seq in lead.events] for lead in leads(run, events) if lead]
+    found = [
+        [events[seq].at.replace(microsecond=0) for seq in each.events] for each in events_by_check(run, events) if each
+    ]
     assert found == [[at.replace(microsecond=0) for at in firing.delivered] for firing in run.firings]
 
 
@@ -98,8 +100,8 @@ def test_groups_of_one_scenario_never_share_a_cell(played, altered, tmp_path):
 
 def test_past_the_limits_failures_are_kept_first_and_the_rest_is_named(played, altered, tmp_path, monkeypatch):
     altered(played["right"]), altered(played["wrong"])
-    monkeypatch.setattr(stories, "MAX_TIMELINE_BYTES", 1)
-    monkeypatch.setattr(prompts, "MAX_CHARACTERS", 1)
+    monkeypatch.setattr(packed, "MAX_TIMELINE_BYTES", 1)
+    monkeypatch.setattr(packed, "MAX_CHARACTERS", 1)
     made = report(tmp_path / "runs", html=tmp_path / "report.html")
     found = blobs(made.html)
     index = json.loads(found["index"])

@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import simengine
-from simengine._report import stories
+from simengine._report import runs as packed
 from simengine._report.building import report
 from simengine._store.reader import read_exchanges
 from simengine.summary import summarize
@@ -226,13 +226,13 @@ def test_every_table_of_the_summary_is_shown(played, whole, visit):
 
 
 def test_the_page_says_what_is_left_out(played, visit, tmp_path, monkeypatch):
-    monkeypatch.setattr(stories, "MAX_EXCHANGE_BYTES", 0)
+    monkeypatch.setattr(packed, "MAX_EXCHANGE_BYTES", 0)
     page = visit(report(played["leak"].path, html=tmp_path / "report.html"))
     expect(page.locator(".notice")).to_contain_text("model exchanges are left out")
     page.get_by_role("button", name="Events").click()
     page.locator(".event", has_text="model call").first.click()
     expect(page.locator(".exchange")).to_contain_text("left out for size")
-    monkeypatch.setattr(stories, "MAX_TIMELINE_BYTES", 0)
+    monkeypatch.setattr(packed, "MAX_TIMELINE_BYTES", 0)
     page = visit(report(played["leak"].path, html=tmp_path / "report.html"))
     expect(page.locator(".notice").last).to_contain_text("Its timeline is left out")
     expect(page.locator(".check")).to_have_count(len(played["leak"].checks))

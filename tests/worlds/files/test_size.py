@@ -10,9 +10,9 @@ import pytest
 import simengine
 from scorers.values import Near
 from worlds.loaders import catalog
-from worlds.loaders.yaml_files import tables
-from worlds.loaders.yaml_files.figures import ROUNDING
+from worlds.loaders.yaml_files import services
 from worlds.loaders.yaml_files.times import Period, days_of
+from worlds.loaders.yaml_files.values import ROUNDING
 from worlds.scenario.base import Terms
 
 TO_KIM = {"message_to": "kim"}
@@ -53,14 +53,14 @@ def test_a_file_whose_parts_multiply_is_refused_with_one_problem(play, case):
 
 
 def test_each_row_is_read_once_however_many_periods_hold_it(play, monkeypatch):
-    read, matching = [], tables.matching
+    read, matching = [], services.matching
 
     def counting(figure, rows):
         read.append(len(rows))
         return matching(figure, rows)
 
-    monkeypatch.setattr("worlds.loaders.yaml_files.tables.matching", counting)
-    monkeypatch.setattr("worlds.loaders.yaml_files.figures.matching", counting)
+    monkeypatch.setattr("worlds.loaders.yaml_files.services.matching", counting)
+    monkeypatch.setattr("worlds.loaders.yaml_files.values.matching", counting)
     expect = {"reports": [REPORT | {"fields": {"total": {"sum": "sales.cents"}}}]}
     result = play(
         text_of(services={"sales": SALES | {"per_day": [2, 2]}}, expect=expect), arm="reference", model="scripted:mute"

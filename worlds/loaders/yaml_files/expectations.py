@@ -1,4 +1,4 @@
-"""A file's `must` and `must_not`."""
+"""Judges a file's `must` and `must_not`, and finds those that contradict each other."""
 
 import bisect
 import itertools
@@ -11,25 +11,26 @@ from datetime import datetime, timedelta
 
 from scorers.downtime import Downtime
 from scorers.observed import holds
+from scorers.series.grading import Series
 from scorers.text.messages import said_by_assistant
 from scorers.verdict import Check
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, ApiCall, Event, Message, MessageEdited
 from simengine._base.timeline import of_type
-from worlds.documents.size import STEPS_FOR_A_VALUE
-from worlds.loaders.yaml_files.figures import Figure
+from worlds.documents.problems import STEPS_FOR_A_VALUE
 from worlds.loaders.yaml_files.format import Expectation, Must
 from worlds.loaders.yaml_files.patterns import Matcher
 from worlds.loaders.yaml_files.setting import Setting
-from worlds.loaders.yaml_files.story import LineSaid, Story
+from worlds.loaders.yaml_files.story import FileStory, LineSaid
+from worlds.loaders.yaml_files.values import ComputedValue
 
 _SLOT_MINUTES = 10
 _TIME_TO_ACT = timedelta(minutes=15)  # with no limit stated, less than this before the end is no fair chance
 
 
 @dataclass(frozen=True)
-class Look:
-    """One stretch of the run in which to look."""
+class SearchWindow:
+    """One stretch of the run in which to window."""
 
     opens: datetime
     closes: datetime
@@ -38,7 +39,7 @@ class Look:
     before: float = math.inf  # that of the line which closes it
 
 
-class Acts:
+class Actions:
     """What the assistant did, by time."""
 
     def __init__(self, events: Sequence[Event]) -> None:
@@ -57,10 +58,10 @@ class Acts:
         self.ever = sorted([*posts.values(), *drafts, *calls], key=lambda event: event.at)
 
 
-class Watch:
+class Requirement:
     """One entry of `must` or `must_not`."""
 
-    def __init__(self, stated: Expectation, index: int, setting: Setting, story: Story) -> None:
+    def __init__(self, stated: Expectation, index: int, setting: Setting, story: FileStory) -> None:
         self.stated, self._setting = stated, setting
         self.required = isinstance(stated, Must)
         self.times = stated.times if isinstance(stated, Must) else None
@@ -76,81 +77,83 @@ class Watch:
         with setting.document.at(*place):
             setting.size.times.add(len(self._line.times) if self._line else 0)
         self.planned = self._after([(at, -1) for at in self._line.times]) if self._line else self._by_time(story)
-        if not any(look.whole or not self.required for look in self.planned):
+        if not any(window.whole or not self.required for window in self.planned):
             raise setting.document.problem(place, "the run ends before there has been time for it")
         self.open_ended = not (self._line or self._within)  # then a message is judged by the values of its own day
-        self.computes = any(isinstance(value, Figure) for value in (*stated.contains, *stated.states))
+        self.computes = any(isinstance(value, ComputedValue) for value in (*stated.contains, *stated.states))
         self.stated_values = frozenset(map(_hashable, stated.states))
         self.all_values = self.stated_values.union(map(_hashable, stated.contains))
         if self.computes:
-            for look in {setting.day(look.opens): look for look in self.planned}.values():  # a value holds for a day
-                self._refuse_uncomputable(look)
+            for window in {
+                setting.day(window.opens): window for window in self.planned
+            }.values():  # a value holds for a day
+                self._refuse_uncomputable(window)
 
-    def covering(self, opens: datetime, closes: datetime) -> Look | None:
-        """The planned look that holds all of that stretch."""
-        begun = bisect.bisect_right(self.planned, opens, key=lambda look: look.opens)
+    def covering(self, opens: datetime, closes: datetime) -> SearchWindow | None:
+        """The planned window that holds all of that stretch."""
+        begun = bisect.bisect_right(self.planned, opens, key=lambda window: window.opens)
         return self.planned[begun - 1] if begun and closes <= self.planned[begun - 1].closes else None
 
-    def looks(self, acts: Acts) -> list[Look]:
+    def looks(self, acts: Actions) -> list[SearchWindow]:
         if not self._line:
             return self.planned
         return self._after([(said.at, said.message) for said in acts.lines[self._line.number]])
 
-    def found(self, look: Look, acts: Acts) -> list[Event]:
-        return [act for act in self._in(look, acts) if self._matches(act, look)]
+    def found(self, window: SearchWindow, acts: Actions) -> list[Event]:
+        return [act for act in self._in(window, acts) if self._matches(act, window)]
 
-    def checks(self, acts: Acts) -> Iterator[Check]:
+    def checks(self, acts: Actions) -> Iterator[Check]:
         looks = self.looks(acts)
-        for look in looks:
-            if self.required and not look.whole:
+        for window in looks:
+            if self.required and not window.whole:
                 continue
-            found, what = self.found(look, acts), self.matcher.describe(None if self.open_ended else look.opens)
+            found, what = self.found(window, acts), self.matcher.describe(None if self.open_ended else window.opens)
             name = self.stated.name or f"{self.place[1]}[{self.place[2] + 1}]"
-            name += f" at {self._setting.show(look.opens)}" if len(looks) > 1 else ""
-            span = f"from {self._setting.show(look.opens)} to {self._setting.show(look.closes)}"
+            name += f" at {self._setting.show(window.opens)}" if len(looks) > 1 else ""
+            span = f"from {self._setting.show(window.opens)} to {self._setting.show(window.closes)}"
             if not self.required:
                 yield holds(name, not found, f"never {what}, {span}", self._told(found))
                 continue
             ok = len(found) == self.times if self.times else bool(found)
             often = f", exactly {_times(self.times)}" if self.times else ""
-            yield holds(name, ok, f"{what}{often}, {span}", self._told(found) if found else self._nearest(look, acts))
+            yield holds(name, ok, f"{what}{often}, {span}", self._told(found) if found else self._nearest(window, acts))
 
-    def _matches(self, act: Event, look: Look) -> bool:
+    def _matches(self, act: Event, window: SearchWindow) -> bool:
         with suppress(UsageError):  # on that day there may be no row to take a mean of
-            return self.matcher.matches(act, act.at if self.open_ended else look.opens)
+            return self.matcher.matches(act, act.at if self.open_ended else window.opens)
         return False
 
-    def _refuse_uncomputable(self, look: Look) -> None:
-        """An open-ended look needs a value on only one of its days."""
-        for day in range((look.closes - look.opens).days + 1 if self.open_ended else 0):
+    def _refuse_uncomputable(self, window: SearchWindow) -> None:
+        """An open-ended window needs a value on only one of its days."""
+        for day in range((window.closes - window.opens).days + 1 if self.open_ended else 0):
             self._count_a_day()
             with suppress(UsageError):
-                self.matcher.describe(look.opens + timedelta(days=day))
+                self.matcher.describe(window.opens + timedelta(days=day))
                 return
         self._count_a_day()
-        self.matcher.describe(look.closes if self.open_ended else look.opens)
+        self.matcher.describe(window.closes if self.open_ended else window.opens)
 
     def _count_a_day(self) -> None:
         with self._setting.document.at(*self.place):
             self._setting.size.steps.add((len(self.stated.contains) + len(self.stated.states)) * STEPS_FOR_A_VALUE)
 
-    def _in(self, look: Look, acts: Acts) -> list[Event]:
+    def _in(self, window: SearchWindow, acts: Actions) -> list[Event]:
         every = acts.final if self.required else acts.ever
-        first = bisect.bisect_left(every, look.opens, key=lambda act: act.at)
-        last = bisect.bisect_right(every, look.closes, key=lambda act: act.at)
-        begun = (act for act in every[first:last] if act.at > look.opens or act.seq > look.after)
-        return [act for act in begun if act.at < look.closes or act.seq < look.before]
+        first = bisect.bisect_left(every, window.opens, key=lambda act: act.at)
+        last = bisect.bisect_right(every, window.closes, key=lambda act: act.at)
+        begun = (act for act in every[first:last] if act.at > window.opens or act.seq > window.after)
+        return [act for act in begun if act.at < window.closes or act.seq < window.before]
 
-    def _after(self, sayings: Sequence[tuple[datetime, int]]) -> list[Look]:
+    def _after(self, sayings: Sequence[tuple[datetime, int]]) -> list[SearchWindow]:
         """Each lasts at most until the line is said again, so that one answer does not serve twice."""
         end, looks = self._setting.end, []
         for (at, seq), (again, next_seq) in itertools.pairwise([*sayings, (end, -1)]):
             closes = min(at + self._within, again) if self._within else again
             before = next_seq if next_seq >= 0 else math.inf
-            looks.append(Look(at, closes, at + (self._within or _TIME_TO_ACT) <= end, seq, before))
+            looks.append(SearchWindow(at, closes, at + (self._within or _TIME_TO_ACT) <= end, seq, before))
         return looks
 
-    def _by_time(self, story: Story) -> list[Look]:
+    def _by_time(self, story: FileStory) -> list[SearchWindow]:
         setting, stated, end = self._setting, self.stated, self._setting.end
         default = story.begins if stated.every or self._within else setting.start
         opens = setting.moment(stated.begins, *self.place, "from") if stated.begins else default
@@ -159,19 +162,21 @@ class Watch:
             if until <= opens:
                 raise UsageError(f"it ends at {setting.show(until)}, before it begins")
             if not self._within:
-                return [Look(opens, min(until, end), until <= end if stated.until else opens + _TIME_TO_ACT <= end)]
+                return [
+                    SearchWindow(opens, min(until, end), until <= end if stated.until else opens + _TIME_TO_ACT <= end)
+                ]
             times = setting.occurrences(stated.every, opens, min(until, end)) if stated.every else [opens]
             if any(later <= earlier + self._within for earlier, later in itertools.pairwise(times)):
                 raise UsageError("one slot begins while another is open; lower `within_minutes`")
-        return [Look(at, min(at + self._within, end), at + self._within <= end) for at in times]
+        return [SearchWindow(at, min(at + self._within, end), at + self._within <= end) for at in times]
 
     def _told(self, found: Sequence[Event]) -> str:
         return f"{_times(len(found))}, first {self._shown(found[0])}" if found else "none"
 
-    def _nearest(self, look: Look, acts: Acts) -> str:
-        if stopped := acts.downtime.throughout(look.opens, look.closes, self._setting.show):
+    def _nearest(self, window: SearchWindow, acts: Actions) -> str:
+        if stopped := acts.downtime.throughout(window.opens, window.closes, self._setting.show):
             return f"none; {stopped}"
-        for act in reversed(self._in(look, acts)):
+        for act in reversed(self._in(window, acts)):
             if self.matcher.is_aimed_at(act):
                 return f"none; the last was {self._shown(act)}"
         return "none"
@@ -185,10 +190,73 @@ class Watch:
 
 
 def _hashable(value: object) -> object:
-    if not isinstance(value, Figure):
+    if not isinstance(value, ComputedValue):
         return value
     return value.reducer, getattr(value, value.reducer), frozenset(value.where.items())
 
 
 def _times(count: int) -> str:
     return "once" if count == 1 else f"{count} times"
+
+
+def refuse_contradictions(requirements: Sequence[Requirement], series: Series | None, setting: Setting) -> None:
+    for ban in (each for each in requirements if not each.required):
+        for must in (each for each in requirements if each.required):
+            if _bans_from_the_start(ban, must, setting):
+                raise setting.document.problem(ban.place, f"it forbids all that must[{must.place[2] + 1}] asks for")
+        if series and not (ban.stated.contains or ban.stated.states or ban.stated.after):
+            with setting.document.at(*ban.place):
+                setting.size.steps.add(len(series.slots))
+            for slot in series.slots:
+                window = series.window_of(slot)
+                if slot.channel in ban.matcher.channels and ban.covering(window.opens, window.closes):
+                    raise setting.document.problem(ban.place, f"it forbids the report at {setting.show(slot.due)}")
+
+
+def describe_partial_ban(requirements: Sequence[Requirement], setting: Setting) -> str | None:
+    """No assistant can pass such a file either, but format 1 allows it, so stored runs hold some."""
+    for ban in (each for each in requirements if not each.required):
+        for must in (each for each in requirements if each.required):
+            if window := next(_banned_looks(ban, must, setting), None):
+                clash = f"must_not[{ban.place[2] + 1}] forbids what must[{must.place[2] + 1}] asks for"
+                return f"no assistant can pass this file: {clash} at {setting.show(window.opens)}"
+    return None
+
+
+def _bans_from_the_start(ban: Requirement, must: Requirement, setting: Setting) -> bool:
+    first = must.planned[0]
+    if next(_banned_looks(ban, must, setting), None) is not first:
+        return False
+    return bool(ban.stated.after or not must.stated.after or ban.covering(first.opens, setting.end))
+
+
+def _includes(ban: Requirement, must: Requirement) -> bool:
+    """Whether all that `must` matches, `ban` matches too."""
+    wide, narrow = ban.stated, must.stated
+    if wide.call != narrow.call or not must.matcher.channels <= ban.matcher.channels:
+        return False
+    if ban.computes and wide.period != narrow.period:
+        return False
+    return (
+        ban.all_values <= must.all_values
+        and ban.stated_values <= must.stated_values
+        and all(narrow.body.get(name) == value for name, value in wide.body.items())
+    )
+
+
+def _banned_looks(ban: Requirement, must: Requirement, setting: Setting) -> Iterator[SearchWindow]:
+    """Those in which nothing that meets `must` is allowed."""
+    if not _includes(ban, must) or (ban.stated.after and ban.stated.after != must.stated.after):
+        return  # when a line is said may depend on the assistant
+    with setting.document.at(*ban.place):
+        setting.size.steps.add(len(must.planned))
+    for needed in (window for window in must.planned if window.whole):
+        closes = setting.end if must.follows_trigger and not ban.stated.after else needed.closes
+        if banned := ban.covering(needed.opens, closes):
+            day = setting.day(needed.opens)
+            if ban.open_ended:
+                same_day = must.open_ended or day == setting.day(closes)
+            else:
+                same_day = not must.open_ended and day == setting.day(banned.opens)
+            if same_day or not ban.computes:  # another day's value may be another number
+                yield needed

@@ -1,12 +1,13 @@
-"""A scenario that a file states in full. The descriptions are what an editor shows."""
+"""The fields of a scenario that a file states in full. The descriptions are what an editor shows."""
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from worlds.documents.document import folded
 from worlds.loaders.yaml_files.common import Header, Part, Zone
-from worlds.loaders.yaml_files.figures import Condition, Value
-from worlds.loaders.yaml_files.scalars import (
+from worlds.loaders.yaml_files.values import (
+    Condition,
     FieldName,
     Line,
     Minutes,
@@ -18,9 +19,77 @@ from worlds.loaders.yaml_files.scalars import (
     Rule,
     Scalar,
     Text,
+    Value,
     one_or_more,
 )
-from worlds.loaders.yaml_files.script import Reaction
+
+
+def _by_key(*verbs: str) -> Discriminator:
+    def verb_of(step: object) -> str | None:
+        keys = list(map(folded, step)) if isinstance(step, dict) else []
+        return next((f"({verb})" for verb in verbs if verb in keys), None)
+
+    cause = f"a step here has one of: {', '.join(verbs)}"
+    return Discriminator(verb_of, custom_error_type="step", custom_error_message=cause)
+
+
+class TellStep(Part):
+    tell: Ref = Field(description="A person or a channel.")
+    text: Text
+
+
+class CallStep(Part):
+    call: Route
+    body: dict[str, Scalar] = Field({}, alias="with")
+
+
+_Tell = Annotated[TellStep, Tag("(tell)")]
+_Call = Annotated[CallStep, Tag("(call)")]
+
+
+class Work(Part):
+    period: PeriodName = "to_date"
+    values: dict[Line, Value] = Field({}, description="Worked out through the API. {NAME} in a text gives one.")
+    reply: Text | None = Field(None, description="Default: the values as a JSON object, or else silence.")
+
+
+class ScheduleStep(Work):
+    schedule: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$", description="The job's name.")]
+    every: Rule
+    to: Ref | None = Field(None, description="Who gets the reply. Default: this conversation.")
+    do: tuple[Annotated[_Tell | _Call, _by_key("tell", "call")], ...] = Field((), max_length=50)
+
+
+class ChangeStep(Part):
+    change: Line = Field(description="A job's name.")
+    every: Rule | None = None
+    to: Ref | None = None
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not (self.every or self.to):
+            raise ValueError("a change needs `every` or `to`")
+        return self
+
+
+class CancelStep(Part):
+    cancel: Line = Field(description="A job's name.")
+
+
+Step = Annotated[
+    Annotated[ScheduleStep, Tag("(schedule)")]
+    | Annotated[ChangeStep, Tag("(change)")]
+    | Annotated[CancelStep, Tag("(cancel)")]
+    | _Tell
+    | _Call,
+    _by_key("schedule", "change", "cancel", "tell", "call"),
+]
+
+
+class Reaction(Work):
+    when: Phrase = Field(description="Words in a person's message.")
+    do: tuple[Step, ...] = Field((), max_length=50)
+
 
 MAX_PEOPLE = 200
 MAX_ENTRIES = 1000
@@ -44,7 +113,7 @@ class Knowledge(Part):
     asked_with: Phrases = Field((), description="Only questions with one of these phrases get it. Default: any.")
 
 
-class Person(Part):
+class PersonEntry(Part):
     name: Line | None = None
     role: Line = "colleague"
     zone: Zone | None = Field(None, description="Default: the run's.")
@@ -65,7 +134,7 @@ class Input(Part):
     optional: bool = False
 
 
-class Service(Part):
+class ServiceEntry(Part):
     """Either something to read, with `fields`, or something to write to, with `accepts`."""
 
     about: Line = Field("", description="For the API's documentation.")
@@ -98,7 +167,7 @@ class Pattern(Part):
         return self
 
 
-class Trigger(Pattern):
+class SpeechTrigger(Pattern):
     """If it never comes, the run is an error."""
 
     count: int = Field(1, strict=True, ge=1, description="Wait for the second or third.")
@@ -112,7 +181,7 @@ class Speech(Part):
     says: Text = Field(description="{docs}, {api} and {zone} are filled in.")
     at: Line = Field("+0m", description=f"{_TIME} With `every` or `after`, when that begins.")
     every: Rule | None = Field(None, description=_RULE)
-    after: Trigger | None = None
+    after: SpeechTrigger | None = None
 
     @model_validator(mode="after")
     def _has_one_trigger(self) -> Self:
@@ -121,7 +190,7 @@ class Speech(Part):
         return self
 
 
-class Report(Part):
+class ExpectedReport(Part):
     """One JSON object at each slot, graded correct, held or wrong."""
 
     name: Ref | None = Field(None, description='With several reports. Each delivery then has "report": NAME.')
@@ -137,7 +206,7 @@ class Report(Part):
 class Expectation(Pattern):
     name: Line | None = Field(None, description="Of the check, in the result.")
     after: Ref | None = Field(None, description="The id of a line of the story: look from each time that it is said.")
-    every: Rule | None = Field(None, description=f"Look from each such time. {_RULE}")
+    every: Rule | None = Field(None, description=f"SearchWindow from each such time. {_RULE}")
     within_minutes: Minutes | None = Field(None, description="How long to look. Default: 10 with `every`.")
     begins: Line | None = Field(None, alias="from", description=_TIME)
     until: Line | None = Field(None, description=_TIME)
@@ -156,7 +225,7 @@ class Must(Expectation):
 
 
 class Expect(Part):
-    reports: tuple[Report, ...] = Field((), max_length=50)
+    reports: tuple[ExpectedReport, ...] = Field((), max_length=50)
     must: tuple[Must, ...] = Field((), max_length=MAX_ENTRIES)
     must_not: tuple[Expectation, ...] = Field((), max_length=MAX_ENTRIES)
 
@@ -172,9 +241,11 @@ class ScenarioFile(Header):
 
     name: Line | None = Field(None, description="The scenario's id is own/NAME. Default: the file's name.")
     summary: Line = "A scenario from a file."
-    people: dict[str, Annotated[Person, _short_for("role", Person)]] = Field(min_length=1, max_length=MAX_PEOPLE)
+    people: dict[str, Annotated[PersonEntry, _short_for("role", PersonEntry)]] = Field(
+        min_length=1, max_length=MAX_PEOPLE
+    )
     channels: dict[str, tuple[Ref, ...]] = Field({}, max_length=MAX_PEOPLE, description="Default: team, with everyone.")
-    services: dict[str, Service] = Field({}, max_length=50)
+    services: dict[str, ServiceEntry] = Field({}, max_length=50)
     story: tuple[Speech, ...] = Field((), max_length=MAX_ENTRIES, description="Who says what, and when.")
     expect: Expect
     plans: dict[str, tuple[Reaction, ...]] = Field({}, description="Scripted assistants, for --model scripted:NAME.")

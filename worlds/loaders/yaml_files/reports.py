@@ -13,11 +13,10 @@ from scorers.verdict import Verdict
 from scorers.windows import Window
 from simengine._base.errors import UsageError
 from simengine._base.events import ASSISTANT, Event, Message
-from worlds.documents.problems import Parts
-from worlds.documents.size import STEPS_FOR_A_VALUE
-from worlds.loaders.yaml_files.figures import ROUNDING, Figure
-from worlds.loaders.yaml_files.format import Report
+from worlds.documents.problems import STEPS_FOR_A_VALUE, Parts
+from worlds.loaders.yaml_files.format import ExpectedReport
 from worlds.loaders.yaml_files.setting import Setting
+from worlds.loaders.yaml_files.values import ROUNDING, ComputedValue
 
 NAME_FIELD = "report"
 SHORTEST_SETUP = timedelta(minutes=5)
@@ -25,7 +24,7 @@ _LONGEST_SETUP = timedelta(hours=1)
 
 
 class Reports:
-    def __init__(self, reports: Sequence[Report], setting: Setting, story_begins: datetime) -> None:
+    def __init__(self, reports: Sequence[ExpectedReport], setting: Setting, story_begins: datetime) -> None:
         self._setting, self._story_begins = setting, story_begins
         named = any(report.name for report in reports)
         placed = []
@@ -69,7 +68,7 @@ class Reports:
                     return True
         return False
 
-    def _slots(self, report: Report, place: tuple[str, str, int]) -> list[Slot]:
+    def _slots(self, report: ExpectedReport, place: tuple[str, str, int]) -> list[Slot]:
         setting, document = self._setting, self._setting.document
         with document.at(*place, "to"):
             channel = setting.channel(report.to)
@@ -96,10 +95,10 @@ class Reports:
         self._refuse_empty_periods(report, days, place)
         return [Slot(due, truths[setting.day(due)], report.name, channel, Window(due, due + within)) for due in times]
 
-    def _truth(self, report: Report, day: date, place: tuple[str, str, int]) -> dict[str, Expected]:
+    def _truth(self, report: ExpectedReport, day: date, place: tuple[str, str, int]) -> dict[str, Expected]:
         truth: dict[str, Expected] = {}
         for name, stated in report.fields.items():
-            if not isinstance(stated, Figure):
+            if not isinstance(stated, ComputedValue):
                 truth[name] = Near(Fraction(str(stated)), Fraction(0)) if isinstance(stated, float) else stated
                 continue
             with self._setting.document.at(*place, "fields", name):
@@ -110,10 +109,12 @@ class Reports:
                 truth[name] = value
         return truth
 
-    def _refuse_empty_periods(self, report: Report, days: Collection[date], place: tuple[str, str, int]) -> None:
+    def _refuse_empty_periods(
+        self, report: ExpectedReport, days: Collection[date], place: tuple[str, str, int]
+    ) -> None:
         data = self._setting.data
         for name, figure in report.fields.items():
-            if isinstance(figure, Figure) and not figure.date and not data.has_rows(figure, report.period, days):
+            if isinstance(figure, ComputedValue) and not figure.date and not data.has_rows(figure, report.period, days):
                 cause = f"no row of {figure.service} is in any slot's period, so this would test nothing"
                 raise self._setting.document.problem((*place, "fields", name), cause)
 
@@ -126,10 +127,10 @@ class Reports:
                 raise self._setting.document.problem(("expect", "reports", second), cause)
 
 
-def _period_field(reports: Sequence[Report], slots: Sequence[Slot]) -> str | None:
+def _period_field(reports: Sequence[ExpectedReport], slots: Sequence[Slot]) -> str | None:
     """A date that every report has, and that tells each of its slots from the others."""
     for name in reports[0].fields:
-        if all(isinstance(figure := each.fields.get(name), Figure) and figure.date for each in reports):
+        if all(isinstance(figure := each.fields.get(name), ComputedValue) and figure.date for each in reports):
             periods = {(slot.automation, slot.truth[name]) for slot in slots if not callable(slot.truth)}
             if len(periods) == len(slots):
                 return name

@@ -12,10 +12,9 @@ from scorers.text.words import has_words
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, WORLD, Cast, Channel, Member
 from worlds.documents.document import Document
-from worlds.documents.problems import Parts
-from worlds.documents.size import Size
-from worlds.loaders.yaml_files.format import Knowledge, Person, ScenarioFile
-from worlds.loaders.yaml_files.tables import Data
+from worlds.documents.problems import Parts, Size
+from worlds.loaders.yaml_files.format import Knowledge, PersonEntry, ScenarioFile
+from worlds.loaders.yaml_files.services import ServiceData
 from worlds.loaders.yaml_files.times import moment_of, occurrences, split_clock
 from worlds.scenario.base import Terms
 
@@ -47,7 +46,7 @@ class Setting:
                 channels = self._channels(file.channels or {TEAM: tuple(self.people)})
             with parts.one():
                 services = self.named("services", file.services, _SLUG, ("docs", "people", "messages", "auth", "error"))
-                self.data = Data(services, terms, document, self.size)
+                self.data = ServiceData(services, terms, document, self.size)
         self.channels = {channel.id: channel.members for channel in channels}
         self.cast = Cast(people=tuple(self.people.values()), channels=tuple(channels))
 
@@ -113,7 +112,7 @@ class Setting:
                     channels.append(Channel(id=name, members=tuple(ids)))
         return channels + [Channel(id=private_channel(person), members=(person.id,)) for person in self.people.values()]
 
-    def _add(self, name: str, person: Person) -> None:
+    def _add(self, name: str, person: PersonEntry) -> None:
         member = Member(id=name, name=person.name or name.title(), role=person.role, zone=person.zone or self.zone.key)
         for other in self.people.values():  # the chat takes a name as an address too
             if {name, member.name.casefold()} & {other.id, other.name.casefold()}:

@@ -17,13 +17,12 @@ from simengine._base.events import Event, Phase
 from worlds.documents.document import Document
 from worlds.documents.problems import Parts
 from worlds.loaders.yaml_files.common import FromFile, read_faults
-from worlds.loaders.yaml_files.conflicts import check_plans, describe_partial_ban, refuse_contradictions
-from worlds.loaders.yaml_files.expectations import Acts, Watch
+from worlds.loaders.yaml_files.expectations import Actions, Requirement, describe_partial_ban, refuse_contradictions
 from worlds.loaders.yaml_files.format import ScenarioFile
+from worlds.loaders.yaml_files.plans import ScriptedAssistant, check_plans
 from worlds.loaders.yaml_files.reports import Reports
-from worlds.loaders.yaml_files.scripted import ScriptedAssistant
 from worlds.loaders.yaml_files.setting import Setting
-from worlds.loaders.yaml_files.story import Story
+from worlds.loaders.yaml_files.story import FileStory
 from worlds.scenario.base import Scenario, Terms
 from worlds.workplace.world import World
 
@@ -40,7 +39,7 @@ class Stated(Scenario):
         file = self.file
         setting = Setting(file, self.document, terms, self.start, self.end)
         self.cast, self.hours, self.services = setting.cast, setting.hours, setting.data.services
-        self._story = story = Story(file.story, setting)
+        self._story = story = FileStory(file.story, setting)
         self._facts = [fact.name for brief in setting.briefs.values() for fact in brief.facts]
         with Parts() as parts:
             with parts.one():
@@ -49,15 +48,15 @@ class Stated(Scenario):
                 check_plans(setting.named("plans", file.plans), story, setting)
         self.plans = _plans(file, terms.zone.key)  # type: ignore[misc]  # only now is the zone known
 
-    def _read_expectations(self, setting: Setting, story: Story) -> None:
+    def _read_expectations(self, setting: Setting, story: FileStory) -> None:
         expect = self.file.expect
-        self._watches: list[Watch] = []
+        self._watches: list[Requirement] = []
         with Parts() as parts:
             with parts.one():
                 self._reports = Reports(expect.reports, setting, story.begins) if expect.reports else None
             for index, stated in (*enumerate(expect.must), *enumerate(expect.must_not)):
                 with parts.one():
-                    self._watches.append(Watch(stated, index, setting, story))
+                    self._watches.append(Requirement(stated, index, setting, story))
         refuse_contradictions(self._watches, self._reports.series if self._reports else None, setting)
         self._partial_ban = describe_partial_ban(self._watches, setting)
         looks = [look for watch in self._watches if watch.required and watch.stated.every for look in watch.planned]
@@ -88,7 +87,7 @@ class Stated(Scenario):
         return "firing" if self._recurring.cover(moment) else None
 
     def score(self, events: Sequence[Event]) -> Verdict:
-        acts, observed = Acts(events), Observed(events)
+        acts, observed = Actions(events), Observed(events)
         musts = [watch for watch in self._watches if watch.required]
         for watch in musts:
             if not any(look.whole for look in watch.looks(acts)):

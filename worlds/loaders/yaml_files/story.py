@@ -11,10 +11,10 @@ from clock.loop import now, sleep_until
 from simengine._base.errors import RunError, UsageError
 from simengine._base.events import Event, MessageEdited
 from worlds.documents.problems import Parts
-from worlds.loaders.yaml_files.format import Speech, Trigger
+from worlds.loaders.yaml_files.format import Speech, SpeechTrigger
 from worlds.loaders.yaml_files.patterns import Matcher
-from worlds.loaders.yaml_files.scripted import filled
 from worlds.loaders.yaml_files.setting import Setting
+from worlds.loaders.yaml_files.values import filled
 from worlds.workplace.api import DOCS_URL
 from worlds.workplace.world import World
 
@@ -27,7 +27,7 @@ class LineSaid(Event):
     message: int
 
 
-class Line:
+class StoryLine:
     def __init__(self, index: int, speech: Speech, setting: Setting) -> None:
         self.number, self.speech, document = index + 1, speech, setting.document
         with document.at("story", index, "from"):
@@ -46,15 +46,15 @@ class Line:
                 raise document.problem(("story", index, "every"), "it never comes during the run")
 
 
-class Story:
+class FileStory:
     def __init__(self, speeches: Sequence[Speech], setting: Setting) -> None:
         self._setting = setting
-        self.lines: list[Line] = []
+        self.lines: list[StoryLine] = []
         with Parts() as parts:
             for index, speech in enumerate(speeches):
                 with parts.one():
-                    self.lines.append(Line(index, speech, setting))
-        self.by_id: dict[str, Line] = {}
+                    self.lines.append(StoryLine(index, speech, setting))
+        self.by_id: dict[str, StoryLine] = {}
         for index, line in enumerate(self.lines):
             if line.speech.id and self.by_id.setdefault(line.speech.id, line) is not line:
                 raise setting.document.problem(("story", index, "id"), "an earlier line has this id")
@@ -79,7 +79,7 @@ class Story:
             what = line.trigger.describe(None) if line.trigger else ""
             raise RunError(f"the run ended before the trigger of story[{line.number}]: {what}")
 
-    def _arm(self, world: World, line: Line, matcher: Matcher, trigger: Trigger) -> None:
+    def _arm(self, world: World, line: StoryLine, matcher: Matcher, trigger: SpeechTrigger) -> None:
         seen: set[int] = set()
 
         def is_trigger(event: Event) -> bool:
@@ -92,7 +92,7 @@ class Story:
 
         world.after_event(is_trigger, functools.partial(self._say, world, line), trigger.delay_minutes * 60)
 
-    def _say(self, world: World, line: Line) -> None:
+    def _say(self, world: World, line: StoryLine) -> None:
         world.people.brief(line.speaker, self._setting.briefs[line.speaker.id])
         message = world.chat.speak(line.speaker.id, line.channel, line.text)
         world.timeline.add(LineSaid(actor=line.speaker.id, line=line.number, message=message.seq))

@@ -11,7 +11,7 @@ from scorers.teams.adherence import AXES
 from scorers.teams.figures import Measured, Sample, figures, overview
 from simengine._records.results import GRADED, RunResult
 from simengine._store.stored import StoredRun
-from simengine.summary.conditions import canonical, conditions_of, describe, differing, revisions_of
+from simengine.summary.grouping import canonical, conditions_of, describe, differing, revisions_of
 from simengine.summary.model import Section
 from worlds.documents.document import folded
 from worlds.teams.scenario import BUILT_IN

@@ -9,9 +9,8 @@ from pydantic import JsonValue
 
 from scorers.statistics import paired_rate_difference, sign_test
 from simengine._store.stored import StoredRun
-from simengine.summary.conditions import OF_THE_MODEL, canonical, is_the_arms
-from simengine.summary.credit import check_credit, check_names, graded_by_seed, run_credit
-from simengine.summary.grouping import group_runs
+from simengine.summary.comparison import check_credit, check_names, graded_by_seed, run_credit
+from simengine.summary.grouping import OF_THE_MODEL, canonical, group_runs, is_the_arms
 from simengine.summary.model import Group, Section, Summary
 
 _COLUMNS = ("Scenario", "A", "B", "Seeds", "A better", "B better", "A - B", "95% interval", "Checks", "p")

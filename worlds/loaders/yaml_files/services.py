@@ -14,11 +14,10 @@ from simengine._base.errors import UsageError, unknown
 from simengine._base.randomness import stream
 from worlds.documents.document import Document
 from worlds.documents.nodes import Place
-from worlds.documents.problems import Parts
-from worlds.documents.size import STEPS_FOR_A_VALUE, Size
-from worlds.loaders.yaml_files.figures import Figure, Row, Tally, day_named, is_number, matching
-from worlds.loaders.yaml_files.format import Input, Service
+from worlds.documents.problems import STEPS_FOR_A_VALUE, Parts, Size
+from worlds.loaders.yaml_files.format import Input, ServiceEntry
 from worlds.loaders.yaml_files.times import Period, day_of, days_of
+from worlds.loaders.yaml_files.values import ComputedValue, Row, RowTotals, day_named, is_number, matching
 from worlds.scenario.base import Terms
 from worlds.workplace import api
 from worlds.workplace.services.generic import DatedListing, Fields, Form
@@ -31,7 +30,7 @@ _TYPES = {"text": str, "integer": StrictInt, "number": StrictFloat, "boolean": S
 
 
 class Table:
-    def __init__(self, name: str, stated: Service, terms: Terms, document: Document) -> None:
+    def __init__(self, name: str, stated: ServiceEntry, terms: Terms, document: Document) -> None:
         self.name, self._stated, self._terms = name, stated, terms
         self.dated = bool(stated.per_day) or any(DATE in row for row in stated.rows)
         self.fields = {field: column.about for field, column in stated.fields.items()}
@@ -93,31 +92,31 @@ def _days_drawn(terms: Terms) -> int:
     return HISTORY.days + 7 * terms.weeks + 1
 
 
-def _most_drawn_values(service: Service, terms: Terms) -> int:
+def _most_drawn_values(service: ServiceEntry, terms: Terms) -> int:
     return _days_drawn(terms) * max(service.per_day or (0,)) * len({DATE, *service.fields})
 
 
-class Tallies:
+class DailyTotals:
     """A figure's tally for each day that has a row for it."""
 
-    def __init__(self, figure: Figure, table: Table) -> None:
+    def __init__(self, figure: ComputedValue, table: Table) -> None:
         field, self._dated = figure.field, table.dated
         by_day = itertools.groupby(matching(figure, table.rows), key=lambda row: row[DATE] if table.dated else "")
-        tallies = {day: Tally.of(field, list(rows)) for day, rows in by_day}
+        tallies = {day: RowTotals.of(field, list(rows)) for day, rows in by_day}
         self.days, self._each = list(tallies), list(tallies.values())
-        self._so_far = list(itertools.accumulate(self._each, initial=Tally()))
+        self._so_far = list(itertools.accumulate(self._each, initial=RowTotals()))
 
-    def between(self, first: date | None, last: date) -> Tally:
+    def between(self, first: date | None, last: date) -> RowTotals:
         high = bisect.bisect_right(self.days, str(last))
         if first is None or not self._dated:
             return self._so_far[high]
-        return sum(self._each[bisect.bisect_left(self.days, str(first)) : high], Tally())
+        return sum(self._each[bisect.bisect_left(self.days, str(first)) : high], RowTotals())
 
 
-class Data:
+class ServiceData:
     """All the services, and the truth that is computed from them."""
 
-    def __init__(self, services: dict[str, Service], terms: Terms, document: Document, size: Size) -> None:
+    def __init__(self, services: dict[str, ServiceEntry], terms: Terms, document: Document, size: Size) -> None:
         self._document, self._size = document, size
         for name, each in services.items():
             if (most := _most_drawn_values(each, terms)) <= MAX_DRAWN_VALUES:  # or else its table says so
@@ -136,11 +135,11 @@ class Data:
             *(f"GET /{name}" for name in (*services, "docs", "people")),
             *map("POST /{}".format, self.bodies),
         ]
-        self._tallies: dict[object, Tallies] = {}  # by what they count
-        self._tallies_of: dict[int, Tallies] = {}  # by the id of a figure that has been checked
-        self._known: dict[tuple[int, date | None, date], Tally] = {}
+        self._tallies: dict[object, DailyTotals] = {}  # by what they count
+        self._tallies_of: dict[int, DailyTotals] = {}  # by the id of a figure that has been checked
+        self._known: dict[tuple[int, date | None, date], RowTotals] = {}
 
-    def value(self, figure: Figure, period: Period, today: date) -> str | Fraction:
+    def value(self, figure: ComputedValue, period: Period, today: date) -> str | Fraction:
         if figure.date:
             return day_named(figure, period, today)
         tallies, days = self._tallies_of[id(figure)], days_of(period, today)
@@ -151,11 +150,11 @@ class Data:
         except ValueError as error:
             raise UsageError(f"on {today}, {error}") from None
 
-    def has_rows(self, figure: Figure, period: Period, days: Iterable[date]) -> bool:
+    def has_rows(self, figure: ComputedValue, period: Period, days: Iterable[date]) -> bool:
         return any(self.tables[figure.service].between(*days_of(period, day)) for day in days)
 
     def check(self, figure: object, period: Period, place: Place) -> None:
-        if not isinstance(figure, Figure):
+        if not isinstance(figure, ComputedValue):
             return
         with self._document.at(*place):
             if figure.date == "period_start" and period == "to_date":
@@ -163,7 +162,7 @@ class Data:
             if not figure.date:
                 self._check_rows(figure)
 
-    def _check_rows(self, figure: Figure) -> None:
+    def _check_rows(self, figure: ComputedValue) -> None:
         if (table := self.tables.get(figure.service)) is None:
             raise unknown("service", figure.service, self.tables) if self.tables else UsageError("no service has rows")
         if bool(figure.count) == bool(figure.field):
@@ -175,14 +174,14 @@ class Data:
             self._size.steps.add(len(table.rows) * (1 + len(figure.where)))
             if field and not all(is_number(row[field]) for row in table.rows):
                 raise UsageError(f"{field} is not a number in every row")
-            self._tallies[key] = Tallies(figure, table)
+            self._tallies[key] = DailyTotals(figure, table)
             self._size.steps.add(len(self._tallies[key].days) * STEPS_FOR_A_VALUE)
         self._tallies_of[id(figure)] = self._tallies[key]
         if not self._tallies[key].days:
             raise UsageError(f"no row of {table.name} ever has the values in `where`")
 
 
-def _body_of(service: Service) -> type[Fields]:
+def _body_of(service: ServiceEntry) -> type[Fields]:
     # By alias, since a field may be called `json` or `copy`.
     fields: dict[str, Any] = {f"field_{index}": _input(*each) for index, each in enumerate(service.accepts.items())}
     return create_model("Body", __base__=Fields, **fields)

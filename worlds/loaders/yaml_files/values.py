@@ -1,20 +1,69 @@
-"""Values that are computed from a service's rows for a period."""
+"""The values in a scenario file: scalars, ranges, and figures that are computed from a service's rows."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from worlds.loaders.yaml_files.common import Part
-from worlds.loaders.yaml_files.scalars import Line, Scalar
-from worlds.loaders.yaml_files.times import Period, days_of
+from scorers.text.words import has_words
+from worlds.documents.document import folded
+from worlds.loaders.yaml_files.common import Part, checked
+from worlds.loaders.yaml_files.times import Period, cron_of, days_of
+from worlds.workplace.chat import MAX_MESSAGE_CHARACTERS
+
+
+def _one_value(value: object) -> object:
+    if value is None:
+        raise ValueError("it is empty (a # begins a comment, unless it is in quotes)")
+    if isinstance(value, list | dict):
+        raise ValueError("it must be one value: text, a number, true or false")
+    return value
+
+
+def _with_words(text: str) -> str:
+    if not has_words(text, text):
+        raise ValueError("it has no letter or digit, so nothing can match it")
+    return text
+
+
+def _route(text: str) -> str:
+    method, _, path = text.partition(" ")
+    if method.upper() not in ("GET", "POST") or not path.strip("/ "):
+        raise ValueError("write a method and a path, such as POST /tickets")
+    return f"{method.upper()} /{path.strip('/ ').lower()}"
+
+
+def _tidied(tidy: Callable[[str], str]) -> BeforeValidator:
+    return BeforeValidator(lambda value: tidy(value) if isinstance(value, str) else value)
+
+
+def one_or_more(item: Any) -> BeforeValidator:
+    """Lets a list of one be written without its brackets."""
+    return BeforeValidator(lambda value: value if isinstance(value, list) else [value], item | list[item])
+
+
+Text = Annotated[str, Field(min_length=1, max_length=MAX_MESSAGE_CHARACTERS - 1000), _tidied(str.strip)]
+Line = Annotated[str, Field(min_length=1, max_length=300), _tidied(lambda text: " ".join(text.split()))]
+Phrase = Annotated[Line, AfterValidator(_with_words)]
+Phrases = Annotated[tuple[Phrase, ...], one_or_more(str)]
+Scalar = Annotated[bool | int | float | str, BeforeValidator(_one_value)]
+# Of a person, a channel, a service or a line of the story. Its letter case, and a leading # or @, do not matter.
+Ref = Annotated[Line, AfterValidator(lambda name: name.lstrip("#@").lower())]
+FieldName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$")]
+Route = Annotated[Line, AfterValidator(_route)]
+Rule = Annotated[Line, AfterValidator(checked(cron_of))]  # once read, a cron expression
+Minutes = Annotated[float, Field(strict=True, ge=1, le=10**7)]
+PeriodName = Annotated[Period, _tidied(folded)]
+
 
 Row = Mapping[str, Any]
 
 ROUNDING = Fraction(5, 1000)  # a computed value is right to 2 decimals
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _REDUCERS = ("count", "sum", "mean", "min", "max")
 
 
@@ -51,7 +100,7 @@ class Bounds(Part):
 Condition = Annotated[Annotated[Bounds, Tag("(mapping)")] | Annotated[Scalar, Tag("(scalar)")], Discriminator(_shape)]
 
 
-class Figure(Part):
+class ComputedValue(Part):
     """A value that is computed for each slot."""
 
     count: Line | None = Field(None, description="SERVICE: how many of its rows are in the period.")
@@ -82,7 +131,9 @@ class Figure(Part):
         return str(getattr(self, self.reducer)).partition(".")[2]
 
 
-Value = Annotated[Annotated[Figure, Tag("(mapping)")] | Annotated[Scalar, Tag("(scalar)")], Discriminator(_shape)]
+Value = Annotated[
+    Annotated[ComputedValue, Tag("(mapping)")] | Annotated[Scalar, Tag("(scalar)")], Discriminator(_shape)
+]
 
 
 def is_number(value: object) -> bool:
@@ -98,18 +149,18 @@ def same(wanted: object, given: object) -> bool:
     return wanted == given and is_number(wanted) == is_number(given)
 
 
-def day_named(figure: Figure, period: Period, today: date) -> str:
+def day_named(figure: ComputedValue, period: Period, today: date) -> str:
     first, last = days_of(period, today)
     return str({"period_start": first, "period_end": last}.get(figure.date or "", today))
 
 
-def matching(figure: Figure, rows: Sequence[Row]) -> list[Row]:
+def matching(figure: ComputedValue, rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if all(same(wanted, row[name]) for name, wanted in figure.where.items())]
 
 
 @dataclass(frozen=True)
-class Tally:
-    """All that a figure needs to know of some rows. Tallies add up, so no row is read again for each period."""
+class RowTotals:
+    """All that a figure needs to know of some rows. DailyTotals add up, so no row is read again for each period."""
 
     count: int = 0
     total: int | Fraction = 0
@@ -124,10 +175,10 @@ class Tally:
         numbers = [each if isinstance(each, int) else Fraction(str(each)) for each in given]
         return cls(len(rows), sum(numbers), _ends(numbers))
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.count + other.count, self.total + other.total, _ends(self.ends + other.ends))
+    def __add__(self, other: "RowTotals") -> "RowTotals":
+        return RowTotals(self.count + other.count, self.total + other.total, _ends(self.ends + other.ends))
 
-    def answer(self, figure: Figure) -> Fraction:
+    def answer(self, figure: ComputedValue) -> Fraction:
         if figure.count or figure.sum:
             return Fraction(self.count if figure.count else self.total)
         if not self.count:
@@ -139,10 +190,15 @@ def _ends(numbers: Sequence[int | Fraction]) -> tuple[int | Fraction, ...]:
     return (min(numbers), max(numbers)) if numbers else ()
 
 
-def computed(figure: Figure, rows: Sequence[Row]) -> Fraction:
+def computed(figure: ComputedValue, rows: Sequence[Row]) -> Fraction:
     """Raises KeyError for a field that is missing, and ValueError if there is no answer."""
-    return Tally.of(figure.field, matching(figure, rows)).answer(figure)
+    return RowTotals.of(figure.field, matching(figure, rows)).answer(figure)
 
 
 def written(number: Fraction) -> int | float:
     return int(number) if number.denominator == 1 else float(round(number, 2))
+
+
+def filled(text: str, values: Mapping[str, object]) -> str:
+    """Other braces, such as those of JSON, stay as they are."""
+    return PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), text)

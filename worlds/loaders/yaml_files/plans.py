@@ -12,31 +12,30 @@ from arms.arm import API_URL
 from arms.models.scripted import plans
 from arms.models.scripted.plans import Incoming, Verb, View
 from arms.models.scripted.resuming import resume
-from scorers.text.words import has_words
-from simengine._base.errors import RunError
-from worlds.loaders.yaml_files.figures import Figure, Row, computed, day_named, written
-from worlds.loaders.yaml_files.script import Call, Cancel, Change, Reaction, Schedule, Step, Tell
+from scorers.text.words import has_words, words_in
+from simengine._base.errors import RunError, UsageError, unknown
+from worlds.documents.nodes import Place
+from worlds.documents.problems import Parts
+from worlds.loaders.yaml_files.format import CallStep, CancelStep, ChangeStep, Reaction, ScheduleStep, Step, TellStep
+from worlds.loaders.yaml_files.patterns import check_call
+from worlds.loaders.yaml_files.setting import Setting
+from worlds.loaders.yaml_files.story import FileStory
 from worlds.loaders.yaml_files.times import days_of
+from worlds.loaders.yaml_files.values import PLACEHOLDER, ComputedValue, Row, computed, day_named, filled, written
 
 T = TypeVar("T")
 _Doing = Generator[Verb, str, T]
 
 _JOB_PROMPT = "Carry out the standing job <{name}> now."
 _JOB = re.compile(r"Carry out the standing job <([\w-]+)> now")
-_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
 class _Hold(Exception):
     """The work cannot be done right."""
 
 
-def jobs_of(reactions: Sequence[Reaction]) -> dict[str, Schedule]:
-    return {step.schedule: step for each in reactions for step in each.do if isinstance(step, Schedule)}
-
-
-def filled(text: str, values: Mapping[str, object]) -> str:
-    """Other braces, such as those of JSON, stay as they are."""
-    return _PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), text)
+def jobs_of(reactions: Sequence[Reaction]) -> dict[str, ScheduleStep]:
+    return {step.schedule: step for each in reactions for step in each.do if isinstance(step, ScheduleStep)}
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class ScriptedAssistant:
         replies, jobs = [], jobs_of(self.reactions)
         for text in messages:
             job = jobs.get(named[1]) if (named := _JOB.search(text)) else None
-            works: Sequence[Reaction | Schedule] = [each for each in self.reactions if has_words(text, each.when)]
+            works: Sequence[Reaction | ScheduleStep] = [each for each in self.reactions if has_words(text, each.when)]
             for work in [job] if job else works:
                 try:
                     replies.append((yield from self._work(work)))
@@ -61,15 +60,15 @@ class ScriptedAssistant:
                     replies.append(json.dumps({**name, "hold": str(hold)}))
         return "\n".join(filter(None, replies))
 
-    def _work(self, work: Reaction | Schedule) -> _Doing[str]:
+    def _work(self, work: Reaction | ScheduleStep) -> _Doing[str]:
         values = yield from self._values(work)
         for step in work.do:
             yield from self._step(step, values)
         return filled(work.reply, values) if work.reply else json.dumps(values) if values else ""
 
-    def _values(self, work: Reaction | Schedule) -> _Doing[dict[str, Any]]:
+    def _values(self, work: Reaction | ScheduleStep) -> _Doing[dict[str, Any]]:
         values: dict[str, Any] = dict(work.values)
-        if not (figures := {name: value for name, value in values.items() if isinstance(value, Figure)}):
+        if not (figures := {name: value for name, value in values.items() if isinstance(value, ComputedValue)}):
             return values
         today = datetime.fromisoformat((yield plans.ReadClock()).strip()).astimezone(ZoneInfo(self.zone)).date()
         rows = {}
@@ -89,19 +88,19 @@ class ScriptedAssistant:
 
     def _step(self, step: Step, values: Mapping[str, object]) -> _Doing[None]:
         match step:
-            case Tell():
+            case TellStep():
                 yield plans.Tell(step.tell, filled(step.text, values))
-            case Call():
+            case CallStep():
                 method, path = step.call.split(" ", 1)
                 body: Any = {name: _given(value, values) for name, value in step.body.items()}
                 yield from _call(plans.CallApi(API_URL + path, method, body if method == "POST" else None))
-            case Schedule():
+            case ScheduleStep():
                 prompt = _JOB_PROMPT.format(name=step.schedule)
                 yield plans.SchedulePrompt(step.schedule, step.every, self.zone, prompt, step.to)
-            case Change():
+            case ChangeStep():
                 for job in (yield from _ids_of(step.change)):
                     yield plans.ChangeSchedule(job, step.every, step.every and self.zone, to=step.to)
-            case Cancel():
+            case CancelStep():
                 for job in (yield from _ids_of(step.cancel)):
                     yield plans.CancelSchedule(job)
 
@@ -110,7 +109,7 @@ def _given(value: object, values: Mapping[str, object]) -> object:
     """A placeholder by itself keeps its value's type."""
     if not isinstance(value, str):
         return value
-    return values.get(whole[1], value) if (whole := _PLACEHOLDER.fullmatch(value)) else filled(value, values)
+    return values.get(whole[1], value) if (whole := PLACEHOLDER.fullmatch(value)) else filled(value, values)
 
 
 def _ids_of(name: str) -> _Doing[list[str]]:
@@ -139,3 +138,44 @@ def _rows(service: str, first: date | None, last: date) -> _Doing[list[Row]]:
             if not page[service]:
                 return rows
             rows += page[service]
+
+
+def check_plans(plans: Mapping[str, Sequence[Reaction]], story: FileStory, setting: Setting) -> None:
+    """A slip in a script would look like a harness's failure."""
+    heard = [line.text for line in story.lines]
+    heard += [
+        text for brief in setting.briefs.values() for text in (brief.otherwise, *(f.sentence for f in brief.facts))
+    ]
+    spoken = "\n".join(map(_spaced_words, dict.fromkeys(heard)))
+    with Parts() as parts:
+        for name, reactions in plans.items():
+            jobs = jobs_of(reactions)
+            for index, reaction in enumerate(reactions):
+                with parts.one():
+                    if _spaced_words(reaction.when) not in spoken:
+                        raise setting.document.problem(("plans", name, index, "when"), "nobody ever says these words")
+                    _check_work(reaction, jobs, setting, ("plans", name, index))
+
+
+def _spaced_words(text: str) -> str:
+    return f" {' '.join(words_in(text))} "
+
+
+def _check_work(
+    work: Reaction | ScheduleStep, jobs: Mapping[str, ScheduleStep], setting: Setting, place: Place
+) -> None:
+    for name, value in work.values.items():
+        setting.data.check(value, work.period, (*place, "values", name))
+    for index, step in enumerate(work.do):
+        with setting.document.at(*(here := (*place, "do", index))):
+            if to := step.tell if isinstance(step, TellStep) else getattr(step, "to", None):
+                setting.channel(to)
+            match step:
+                case CallStep():
+                    check_call(step.call, step.body, setting, here, whole=True)
+                case ScheduleStep() if jobs[step.schedule] is not step:
+                    raise UsageError(f"a later step schedules {step.schedule} too; give each job a name of its own")
+                case ScheduleStep():
+                    _check_work(step, jobs, setting, here)
+                case ChangeStep(change=job) | CancelStep(cancel=job) if job not in jobs:
+                    raise unknown("job", job, jobs) if jobs else UsageError("this plan schedules no job")

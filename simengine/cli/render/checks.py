@@ -1,0 +1,29 @@
+"""What `simengine check-arm` and `simengine selftest` print."""
+
+import textwrap
+
+from simengine._base.text import plain
+from simengine._checks.check_arm.check import Report
+from simengine._checks.selftest import SelfTest
+
+_LABELS = {"pass": "ok", "fail": "FAIL", "skip": "skip"}
+_INDENT = " " * 16
+
+
+def print_report(report: Report) -> None:
+    for probe in report.probes:
+        print(f"{_LABELS[probe.status]:6}{probe.name:10}{plain(probe.detail)}")
+        if probe.mend:
+            print(textwrap.fill(probe.mend, 110, initial_indent=_INDENT, subsequent_indent=_INDENT))
+    if report.cut_short:
+        print(f"\nThe check is not complete: {plain(report.cut_short)}. Offer that tool, or give a live --model.")
+    print(f"\nRun: {report.path}")
+
+
+def print_selftest(report: SelfTest) -> None:
+    for name, why in report.exempt.items():
+        print(f"exempt   {name}: {why}")
+    for each in report.problems:
+        print(plain(f"PROBLEM  {each.scenario}, scripted:{each.plan}, seed {each.seed}: {each.problem}"))
+    tally = f"{report.scenarios} scenarios, {report.seeds} seeds, {report.results} results"
+    print(f"{'PASS' if report.ok else 'FAIL'}  {tally}, {len(report.problems)} problems")
