@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 import simengine
+from simengine._base.text import plain
 from simengine.cli.app import (
     AsJson,
     Assignments,
@@ -23,7 +24,6 @@ from simengine.cli.app import (
     print_json,
     settings_in,
 )
-from simengine.cli.render.text import plain
 
 
 @app.command()
@@ -59,7 +59,7 @@ def costs(
     as_json: AsJson = False,
 ) -> None:
     """Show cost by phase and by fire, and the fire at which one run becomes cheaper than another."""
-    from simengine.cli.render.costs import print_costs
+    from simengine.cli.render.summary import print_costs
     from simengine.summary.costs import compare_costs
 
     compared = compare_costs(folders, usd)

@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 
 from arms.models.recorded.comparison import around, compare_exactly
+from simengine._base.text import plain
 from simengine._replay.diff import Change, Diff, Difference, Rescored
 from simengine._replay.replay import Replay
 from simengine.cli.app import print_json
 from simengine.cli.render.tables import print_result
-from simengine.cli.render.text import plain
 
 _WIDTH = 300
 _SHOWN_CHECKS = 5
