@@ -11,14 +11,14 @@ from pathlib import Path
 
 import simengine
 from clock.process import ProcessClock
+from clock.process.watch import RestDetector
 from scorers.verdict import Verdict
-from worlds.loaders.yaml_files.expectations import Watch
 from worlds.tracks.standing.recurring_report import RecurringReport
 
 IDLE_HOURS, TARGET = 24, 0.25
 PARTS = {
-    "looking at every thread": (Watch, "sleepers"),
-    "glancing at the woken ones": (Watch, "glance"),
+    "looking at every thread": (RestDetector, "sleepers"),
+    "glancing at the woken ones": (RestDetector, "glance"),
     "jumping and waking": (ProcessClock, "_jump"),
     "pausing between glances": (ProcessClock, "_pause"),
 }

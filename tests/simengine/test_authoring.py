@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import signal
 import sys
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -26,6 +27,7 @@ def cli(tmp_path, monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["simengine", *arguments])
         with pytest.raises(SystemExit) as ended:
             main()
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a command that is ending ignores Ctrl-C
         return CompletedProcess(arguments, ended.value.code or 0, *capsys.readouterr())
 
     return run

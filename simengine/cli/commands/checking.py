@@ -21,14 +21,13 @@ def check_arm(
     as_json: AsJson = False,
 ) -> None:
     """Try an adapter's clock, messages, schedule, restart and metering, and say what to mend."""
-    from simengine._checks.check_arm import check
-    from simengine._checks.check_arm import trial as check
+    from simengine._checks.check_arm import trial
     from simengine.cli.render.checks import print_report
     from simengine.cli.render.progress import TerminalProgress
 
     values = assigned(assignments)
     with TerminalProgress() as progress:
-        report = check.check_arm(arm, model, values, base_url=base_url, mount=mount or (), out=out, progress=progress)
+        report = trial.check_arm(arm, model, values, base_url=base_url, mount=mount or (), out=out, progress=progress)
     if as_json:
         print_json(report)
     else:
