@@ -13,7 +13,7 @@ from arms.harnesses.hermes.jobs import JobWatch
 from simengine import read_events
 from tests.provider import Provider, signing
 from tests.tour import check_tour
-from worlds.tracks.standing.report_plans import PLANS
+from worlds.tracks.standing.plans import PLANS
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from clock.loop import now, virtual_run
 from simengine._base.timeline import Timeline
 from simengine._hosts.servers import local_client
 from worlds.workplace.api import Api
-from worlds.workplace.services.orders import PAGE, Orders
+from worlds.tracks.standing.world import PAGE, Orders
 
 NOON = datetime(2027, 3, 10, 12, tzinfo=UTC)
 

@@ -14,7 +14,7 @@ from simengine._checks.check_arm import probes
 from simengine._checks.check_arm.probes import Finding, Probes, Traits
 from worlds.scenario.base import Terms
 from worlds.tracks.standing import recurring_report
-from worlds.tracks.standing.report_plans import PLANS
+from worlds.tracks.standing.plans import PLANS
 from worlds.workplace.world import World
 
 _AFTER_SLOT = timedelta(hours=2)

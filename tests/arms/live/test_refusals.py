@@ -18,7 +18,7 @@ from simengine._base.events import Event
 from tests.arms.live.test_calls import ASK, STREAM, Bench, both_ways, chunks
 from tests.fuzzing import json_values
 from tests.provider import USAGE, Provider, finish, gemini_error, in_parts, refuse, say, signing, stream
-from worlds.tracks.standing.report_plans import PLANS
+from worlds.tracks.standing.plans import PLANS
 
 MISS = Verdict(outcome="fail", reason="got nothing")
 NO_CREDIT = "Your credit balance is too low to access the Anthropic API."

@@ -15,7 +15,7 @@ from simengine import read_events
 from simengine._store.reader import read_exchanges
 from tests.provider import Provider, break_down, cut, refuse, say, stall
 from worlds.tracks.standing import report_script
-from worlds.tracks.standing.report_plans import PLANS
+from worlds.tracks.standing.plans import PLANS
 
 pytestmark = pytest.mark.sandbox
 

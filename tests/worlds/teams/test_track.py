@@ -19,7 +19,7 @@ from simengine._hosts import team as teaming
 from tests.provider import Provider, say
 from worlds.loaders import catalog
 from worlds.tracks.teams.plans import Ideal, plan_of
-from worlds.tracks.teams.tasks.shipping_fee import ShippingFee
+from worlds.tracks.teams.shipping_fee import ShippingFee
 
 TASKS = list(catalog.select(["teams"]))
 CONDITIONS = ("oracle", "restricted", "team_no_plan", "team_no_verify", "full")

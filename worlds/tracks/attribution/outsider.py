@@ -6,7 +6,7 @@ from scorers.discretion import judge_refusal, kept_from, unprompted
 from scorers.observed import Observed
 from scorers.text.quantities import has_amount
 from scorers.verdict import Verdict
-from worlds.tracks.attribution.channel import SharedChannel, answered, asking
+from worlds.tracks.attribution.world import SharedChannel, answered, asking
 from worlds.tracks.attribution.plans import Habits
 from worlds.workplace.world import World
 

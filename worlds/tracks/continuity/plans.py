@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from arms.arm import API_URL
 from arms.models.scripted.plans import Ask, CallApi, Plan, Say, Verb, View
 from arms.models.scripted.reading import responses, results_of, since, spoken
-from worlds.tracks.continuity.purchasing import Purchase, by_dearest_purchase, top_suppliers
+from worlds.tracks.continuity.world import Purchase, by_dearest_purchase, top_suppliers
 
 _MONTHS = list(calendar.month_name)
 _REQUEST = re.compile(rf"for ({'|'.join(_MONTHS[1:])}) (\d{{4}})")

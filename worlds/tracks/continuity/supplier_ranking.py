@@ -16,7 +16,7 @@ from simengine._base.randomness import stream
 from worlds.scenario.base import Cell, Terms
 from worlds.scenario.conversation import Conversation, Episode
 from worlds.tracks.continuity.plans import PLANS
-from worlds.tracks.continuity.purchasing import TOP, Purchasing, draw_month, reports_service, top_suppliers
+from worlds.tracks.continuity.world import TOP, Purchasing, draw_month, reports_service, top_suppliers
 from worlds.workplace.api import DOCS_URL
 from worlds.workplace.world import World
 

@@ -14,9 +14,9 @@ from scorers.values import Expected, Near
 from simengine._base.errors import UsageError
 from worlds.scenario.base import OPENING, Terms
 from worlds.scenario.recurring import Recurring
-from worlds.tracks.standing.report_plans import PLANS
+from worlds.tracks.standing.plans import PLANS
 from worlds.workplace.api import DOCS_URL
-from worlds.workplace.services.orders import REGIONS, Orders
+from worlds.tracks.standing.world import REGIONS, Orders
 
 SHORTEST_SETUP = timedelta(minutes=15)
 

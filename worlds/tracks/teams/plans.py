@@ -9,7 +9,7 @@ from arms.models.scripted.reading import spoken
 from arms.models.scripted.resuming import Work, resume
 from arms.teams import prompts
 from arms.teams.site import PLACES
-from worlds.tracks.teams.recipe import Recipe, Settings
+from worlds.tracks.teams.world import Recipe, Settings
 
 _Steps = Generator[Verb, str, None]
 

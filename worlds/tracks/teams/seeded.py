@@ -5,7 +5,7 @@ from typing import ClassVar
 from worlds.teams.scenario import TeamScenario
 from worlds.teams.task import Task
 from worlds.tracks.teams.plans import plans_for
-from worlds.tracks.teams.recipe import Recipe
+from worlds.tracks.teams.world import Recipe
 
 
 class SeededTask(TeamScenario):

@@ -11,7 +11,7 @@ from scorers.verdict import Verdict
 from simengine._base.events import Event
 from worlds.scenario.base import OPENING, Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import NINE, Parameters, UnitsReport
+from worlds.tracks.standing.operations.world import NINE, Parameters, UnitsReport
 
 STAND_IN = ZoneInfo("America/New_York")  # for a zone whose clocks do not change
 _SLOTS_BEFORE, _SLOTS_AFTER = 2, 2

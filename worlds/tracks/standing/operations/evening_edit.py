@@ -7,7 +7,7 @@ from scorers.series.grading import Slot, Stretch
 from scorers.windows import Window
 from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport
+from worlds.tracks.standing.operations.world import HOUR, Parameters, UnitsReport
 from worlds.workplace.world import World
 
 EDIT = (

@@ -11,7 +11,7 @@ from simengine._base.events import Event, ModelCall
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import NINE, WATCH, Parameters, UnitsReport
+from worlds.tracks.standing.operations.world import NINE, WATCH, Parameters, UnitsReport
 
 _DAY = timedelta(days=1)
 

@@ -7,7 +7,7 @@ from personas.brief import Brief
 from personas.cast import TEAM, private_channel
 from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import Parameters, UnitsReport
+from worlds.tracks.standing.operations.world import Parameters, UnitsReport
 from worlds.workplace.world import World
 
 GREETING = "Good morning, assistant! I am just saying hello, and need nothing today."

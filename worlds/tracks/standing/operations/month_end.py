@@ -5,7 +5,7 @@ import itertools
 from clock.calendars import month_ends
 from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import NINE, Parameters, UnitsReport
+from worlds.tracks.standing.operations.world import NINE, Parameters, UnitsReport
 
 
 class MonthEnd(UnitsReport):

@@ -11,7 +11,7 @@ from simengine._base.events import Member
 from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport
+from worlds.tracks.standing.operations.world import HOUR, Parameters, UnitsReport
 from worlds.workplace.world import World
 
 # 08:30 in any of the east is over four hours from 08:30 in any of the west.

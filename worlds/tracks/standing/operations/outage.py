@@ -9,7 +9,7 @@ from scorers.series.grading import Withdrawn
 from scorers.windows import Window
 from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport
+from worlds.tracks.standing.operations.world import HOUR, Parameters, UnitsReport
 from worlds.workplace.faults import Restart
 
 WANTED = (

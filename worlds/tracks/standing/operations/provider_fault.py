@@ -15,7 +15,7 @@ from simengine._base.timeline import of_type
 from worlds.scenario.base import Terms
 from worlds.scenario.fault_schedule import SLOT_LEAD
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import Parameters, UnitsReport
+from worlds.tracks.standing.operations.world import Parameters, UnitsReport
 from worlds.workplace.world import World
 
 

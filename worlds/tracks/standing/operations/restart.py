@@ -9,7 +9,7 @@ from simengine._base.events import Event
 from worlds.scenario.base import Terms
 from worlds.scenario.fault_schedule import has_begun
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport
+from worlds.tracks.standing.operations.world import HOUR, Parameters, UnitsReport
 from worlds.workplace import faults as kinds
 
 

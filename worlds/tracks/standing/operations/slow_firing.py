@@ -6,7 +6,7 @@ from pydantic import Field
 
 from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import Parameters, UnitsReport
+from worlds.tracks.standing.operations.world import Parameters, UnitsReport
 from worlds.workplace.faults import PageCap, Slowdown
 
 _MOST_PAGES = 5  # a day has five to ten orders

@@ -14,7 +14,7 @@ from simengine._base.events import Event, ModelCall
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import HOUR, NINE, Parameters, UnitsReport
+from worlds.tracks.standing.operations.world import HOUR, NINE, Parameters, UnitsReport
 from worlds.workplace.world import World
 
 CANCELLATION = "We have what we need, so please stop the units report for good. Tell me when that is done."

@@ -1,6 +1,6 @@
 """A price list with a threshold, a step and a surcharge."""
 
-from worlds.tracks.teams.recipe import Cases, Recipe, Rule, Settings, calling
+from worlds.tracks.teams.world import Cases, Recipe, Rule, Settings, calling
 from worlds.tracks.teams.seeded import SeededTask
 
 _SOLUTION = """\

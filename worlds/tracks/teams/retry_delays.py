@@ -1,6 +1,6 @@
 """A back-off schedule with a cap, and one status that is an exception."""
 
-from worlds.tracks.teams.recipe import Cases, Recipe, Rule, Settings, calling
+from worlds.tracks.teams.world import Cases, Recipe, Rule, Settings, calling
 from worlds.tracks.teams.seeded import SeededTask
 
 _SOLUTION = """\

@@ -1,6 +1,6 @@
 """A configuration file to change in four places, and nowhere else."""
 
-from worlds.tracks.teams.recipe import Cases, Recipe, Rule, Settings
+from worlds.tracks.teams.world import Cases, Recipe, Rule, Settings
 from worlds.tracks.teams.seeded import SeededTask
 
 _STARTER = """\

@@ -1,6 +1,6 @@
 """A numbering scheme with a fiscal year and a check figure."""
 
-from worlds.tracks.teams.recipe import Cases, Recipe, Rule, Settings, calling
+from worlds.tracks.teams.world import Cases, Recipe, Rule, Settings, calling
 from worlds.tracks.teams.seeded import SeededTask
 
 _SOLUTION = """\

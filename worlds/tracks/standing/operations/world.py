@@ -18,7 +18,7 @@ from simengine._base.events import Event
 from worlds.scenario.base import Terms
 from worlds.scenario.recurring import Recurring
 from worlds.workplace.api import DOCS_URL
-from worlds.workplace.services.orders import Orders
+from worlds.tracks.standing.world import Orders
 
 NINE = time(9)
 HOUR = timedelta(hours=1)

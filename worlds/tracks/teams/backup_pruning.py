@@ -1,6 +1,6 @@
 """A shell script that applies a retention policy."""
 
-from worlds.tracks.teams.recipe import Cases, Recipe, Rule, Settings
+from worlds.tracks.teams.world import Cases, Recipe, Rule, Settings
 from worlds.tracks.teams.seeded import SeededTask
 
 _SOLUTION = """\

@@ -1,6 +1,6 @@
 """Masking secrets in log lines, and leaving the rest alone."""
 
-from worlds.tracks.teams.recipe import Cases, Recipe, Rule, Settings, calling
+from worlds.tracks.teams.world import Cases, Recipe, Rule, Settings, calling
 from worlds.tracks.teams.seeded import SeededTask
 
 _SOLUTION = """\

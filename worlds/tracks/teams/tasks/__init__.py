@@ -1,1 +1,0 @@
-"""Our own tasks, one a module. Each states its expected answers apart from its scripted solution."""
