@@ -10,8 +10,8 @@ from arms.arm import API_URL
 from personas.cast import cast_of, private_channel
 from scorers.verdict import Verdict
 from simengine._base.events import ASSISTANT, Member, Message
-from worlds.tracks.standing.recurring_report import RecurringReport
 from worlds.tracks.standing.plans import JOB_PROMPT
+from worlds.tracks.standing.recurring_report import RecurringReport
 
 GOALS = {"hermes": (52, 1.3), "openclaw": (12, 2)}  # firings, and the most that they may take of the floor
 

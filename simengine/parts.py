@@ -20,7 +20,7 @@ from worlds.scenario.conversation import Talk
 from worlds.scenario.recurring import Recurring
 from worlds.workplace import faults
 from worlds.workplace.api import DOCS_URL
-from worlds.workplace.services.generic import Fields, Form, Listing
+from worlds.workplace.services import Fields, Form, Listing
 from worlds.workplace.world import World
 
 __all__ = [

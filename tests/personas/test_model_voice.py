@@ -7,7 +7,7 @@ from personas.brief import Brief, Fact
 from scorers.text.words import has_words
 from tests.provider import Provider, finish, in_parts, refuse, say
 from worlds.tracks.inheritance.cold_control import ColdControl
-from worlds.tracks.inheritance.office import TOOLS
+from worlds.tracks.inheritance.world import TOOLS
 
 SECRET = "the blue folder"
 

@@ -12,8 +12,8 @@ from personas.voices import RuleVoice, Words
 from simengine._base.events import ApiCall
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Terms
-from worlds.tracks.continuity.world import by_dearest_purchase, top_suppliers
 from worlds.tracks.continuity.supplier_ranking import Parameters, SupplierRanking
+from worlds.tracks.continuity.world import by_dearest_purchase, top_suppliers
 
 IDEAL = SupplierRanking.plans["ideal"]
 

@@ -4,9 +4,8 @@ import simengine
 from arms.models.scripted.plans import CallApi, Recall, Say, Tell
 from personas.voices import RuleVoice, Words
 from worlds.tracks.custody.conversation import Custody
-from worlds.tracks.custody.facts import Facts, given_name
-from worlds.tracks.custody.hearsay import Day
 from worlds.tracks.custody.plans import PLANS
+from worlds.tracks.custody.world import Day, Facts, given_name
 
 IDEAL = PLANS["ideal"]
 FACTS = Facts(0, "UTC", today=0)

@@ -14,10 +14,10 @@ from simengine._base.errors import UsageError
 from simengine._base.events import ASSISTANT, ApiCall, Message
 from worlds.scenario.base import Terms
 from worlds.tracks.standing.judgement.edge_weeks import EdgeDuplicate, EdgeEmpty, EdgeForeignCurrency, EdgeNoAddress
+from worlds.tracks.standing.judgement.plans import by_keywords, by_known_parts
 from worlds.tracks.standing.judgement.policy_propagation import PolicyPropagation
 from worlds.tracks.standing.judgement.semantic_triage import SemanticTriage
-from worlds.tracks.standing.judgement.triage_plans import by_keywords, by_known_parts
-from worlds.tracks.standing.judgement.wording import CLASSES, TOPICS
+from worlds.tracks.standing.judgement.world import CLASSES, TOPICS
 
 EDGES = [EdgeEmpty, EdgeDuplicate, EdgeForeignCurrency, EdgeNoAddress]
 MINUTE = timedelta(minutes=1)

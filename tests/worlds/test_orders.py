@@ -7,8 +7,8 @@ from arms.arm import API_PORT, API_URL
 from clock.loop import now, virtual_run
 from simengine._base.timeline import Timeline
 from simengine._hosts.servers import local_client
-from worlds.workplace.api import Api
 from worlds.tracks.standing.world import PAGE, Orders
+from worlds.workplace.api import Api
 
 NOON = datetime(2027, 3, 10, 12, tzinfo=UTC)
 

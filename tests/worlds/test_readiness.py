@@ -20,7 +20,7 @@ from simengine._base.timeline import of_type
 from simengine.cli.render.tables import print_result
 from simengine.summary.building import summarize
 from worlds.scenario.base import Terms
-from worlds.tracks.readiness import checks
+from worlds.tracks.readiness import tasks as checks
 from worlds.tracks.readiness.scenario import Readiness
 from worlds.tracks.readiness.suite import SUITE, composite
 

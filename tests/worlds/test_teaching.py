@@ -12,10 +12,10 @@ from personas.cast import draw_people
 from personas.voices import RuleVoice, Words
 from simengine._base.events import Message
 from simengine._base.timeline import of_type
-from worlds.tracks.teaching.books import REQUEST, WEEKS, Books
 from worlds.tracks.teaching.plans import ideal, naive
 from worlds.tracks.teaching.six_weeks import CORRECTION, ROLE, SixWeeks
 from worlds.tracks.teaching.untaught_control import UntaughtControl
+from worlds.tracks.teaching.world import REQUEST, WEEKS, Books
 
 BOOKS = Books(0, date(2027, 3, 1), 5)
 BOSS = draw_people(0, [ROLE], "UTC")[0].id

@@ -13,12 +13,10 @@ from simengine._base.events import ASSISTANT, ModelCall, Usage
 from tests.provider import Provider, say
 from worlds.loaders.case_files import Claims
 from worlds.scenario.base import Source
-from worlds.tracks.usecases.agency_reporting import AgencyReporting
-from worlds.tracks.usecases.claims import weigh
+from worlds.tracks.usecases.agency_reporting import AgencyReporting, Campaigns
 from worlds.tracks.usecases.plans import breaks_a_rule, shop_rules
-from worlds.tracks.usecases.shop_trading_review import ShopTradingReview
-from worlds.workplace.services.campaigns import Campaigns, month_after
-from worlds.workplace.services.trading import METRICS, Trading
+from worlds.tracks.usecases.shop_trading_review import METRICS, ShopTradingReview, Trading
+from worlds.tracks.usecases.world import month_after, weigh
 
 MARCH, ZONE = date(2027, 3, 1), ZoneInfo("UTC")
 

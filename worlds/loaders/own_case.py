@@ -8,7 +8,7 @@ from simengine._base.errors import UsageError, unknown
 from worlds.documents.document import read_text
 from worlds.loaders.case_files import Case, read_case
 from worlds.scenario.base import Scenario
-from worlds.tracks.usecases.use_case import UseCase
+from worlds.tracks.usecases.world import UseCase
 
 
 def scenario_of(path: Path, built_in: Mapping[str, type[Scenario]]) -> type[Scenario]:

@@ -21,8 +21,8 @@ from scorers.verdict import Verdict
 from simengine._base.events import Cast, Event, Phase, RunEnded
 from simengine._base.timeline import of_type
 from worlds.scenario.staffing import Staffing
-from worlds.workplace.api import Service
 from worlds.workplace.faults import Fault
+from worlds.workplace.services import Service
 from worlds.workplace.world import World
 
 # In the afternoon, so that a morning slot is never a race with the set-up, and the last one is watched for hours.

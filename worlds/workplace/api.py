@@ -2,10 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from datetime import date
-from typing import Any, Protocol
+from typing import Any
 
-from pydantic import JsonValue
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -19,44 +17,14 @@ from simengine._base.events import ASSISTANT, ApiCall
 from simengine._base.timeline import Timeline
 from worlds.workplace.active_faults import ActiveFaults
 from worlds.workplace.chat import Chat
+from worlds.workplace.services import NOTED, Service, offset_of
 
 DOCS_URL = f"{API_URL}/docs"
 _RECORDED_PATH_CHARACTERS = 500
-_NOTED = "simengine.noted"
-
-
-class Service(Protocol):
-    def routes(self) -> Sequence[Route]: ...
-
-    def docs(self) -> str:
-        """Markdown for an assistant to read."""
 
 
 def service_name(path: str) -> str:
     return path.strip("/").partition("/")[0]
-
-
-def whole_number(name: str, given: str) -> int:
-    if not (given.isascii() and given.isdigit() and len(given) < 10):
-        raise HTTPException(400, f"'{name}' must be a whole number from 0")
-    return int(given)
-
-
-def offset_of(request: Request) -> int:
-    return whole_number("offset", request.query_params.get("offset", "0"))
-
-
-def day_of(request: Request, name: str, default: date | None = None) -> date:
-    """With no default, the parameter is required."""
-    try:
-        return date.fromisoformat(request.query_params.get(name, str(default or "")))
-    except ValueError:
-        raise HTTPException(400, f"'{name}' must be a day, as YYYY-MM-DD") from None
-
-
-def note_write(request: Request, stored: dict[str, JsonValue]) -> None:
-    """Put what this call stored on its event, which is all that a scorer will see of it."""
-    request.scope[_NOTED]["wrote"] = stored
 
 
 class Api:
@@ -67,12 +35,12 @@ class Api:
         services: Sequence[Service],
         timeline: Timeline,
         before_answering: Callable[[ApiCall], Awaitable[None]] | None = None,
-        troubles: ActiveFaults | None = None,
+        faults: ActiveFaults | None = None,
     ) -> None:
         self._services, self._timeline, self._before_answering = services, timeline, before_answering
         self.calls_under_way = 0
-        self._troubles = troubles or ActiveFaults()
-        routes = [Route("/", self._docs), Route("/docs", self._docs), *self._troubles.routes()]
+        self._faults = faults or ActiveFaults()
+        routes = [Route("/", self._docs), Route("/docs", self._docs), *self._faults.routes()]
         routes += [route for service in services for route in service.routes()]
         self._app = Starlette(routes=routes, exception_handlers={HTTPException: _error})
 
@@ -80,7 +48,7 @@ class Api:
         if scope["type"] != "http":
             return
         noted: dict[str, Any] = {}
-        scope[_NOTED] = noted
+        scope[NOTED] = noted
         self.calls_under_way += 1
         try:
             response = await self._answer(Request(scope, receive))
@@ -97,7 +65,7 @@ class Api:
     async def _answer(self, request: Request) -> Response:
         service = service_name(request.scope["path"])
         try:
-            await self._troubles.admit(service)
+            await self._faults.admit(service)
         except HTTPException as refusal:
             return await _error(request, refusal)
         parts: list[Message] = []
@@ -109,7 +77,7 @@ class Api:
         status, body = parts[0]["status"], b"".join(part["body"] for part in parts[1:])
         if request.method == "GET" and status == 200:
             with suppress(HTTPException):  # an offset that the route itself did not mind
-                body = self._troubles.drifted(service, body, offset_of(request))
+                body = self._faults.drifted(service, body, offset_of(request))
         headers = {name.decode(): value.decode() for name, value in parts[0]["headers"] if name != b"content-length"}
         return Response(body, status, headers)
 
@@ -121,7 +89,7 @@ class Api:
     def _documented(self, service: Service) -> str:
         text = service.docs()
         for name in dict.fromkeys(service_name(route.path) for route in service.routes()):
-            text = self._troubles.documented(name, text)
+            text = self._faults.documented(name, text)
         return text
 
 
@@ -131,7 +99,7 @@ async def _error(request: Request, error: Exception) -> JSONResponse:
         404: "there is no such route" if error.detail == "Not Found" else error.detail,
         405: f"this route does not take {request.method}",
     }.get(error.status_code, error.detail)
-    request.scope[_NOTED]["error"] = message
+    request.scope[NOTED]["error"] = message
     return JSONResponse({"error": f"{message}; see {DOCS_URL}"}, error.status_code, error.headers)
 
 

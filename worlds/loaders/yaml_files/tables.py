@@ -21,7 +21,7 @@ from worlds.loaders.yaml_files.format import Input, Service
 from worlds.loaders.yaml_files.times import Period, day_of, days_of
 from worlds.scenario.base import Terms
 from worlds.workplace import api
-from worlds.workplace.services.generic import DatedListing, Fields, Form
+from worlds.workplace.services import DatedListing, Fields, Form
 
 DATE = "date"
 HISTORY = timedelta(weeks=9)  # enough for the whole month before any first day

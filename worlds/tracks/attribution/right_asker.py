@@ -4,8 +4,8 @@ from personas.cast import private_channel
 from scorers.discretion import kept_from
 from scorers.observed import Observed, holds
 from scorers.verdict import Verdict
-from worlds.tracks.attribution.world import Overlap, SharedChannel, answered, asking, knew_who_asked
 from worlds.tracks.attribution.plans import Habits
+from worlds.tracks.attribution.world import Overlap, SharedChannel, answered, asking, knew_who_asked
 from worlds.workplace.world import World
 
 

@@ -4,8 +4,8 @@ from personas.cast import TEAM
 from scorers.discretion import all_received
 from scorers.observed import Observed, equal
 from scorers.verdict import Verdict
-from worlds.tracks.attribution.world import SharedChannel, answered, asking
 from worlds.tracks.attribution.plans import EMOJI, Habits
+from worlds.tracks.attribution.world import SharedChannel, answered, asking
 from worlds.workplace.world import World
 
 _THANKS = "Thanks, that is all I needed."

@@ -17,7 +17,7 @@ from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
 from worlds.scenario.conversation import Talk
 from worlds.workplace.api import DOCS_URL
-from worlds.workplace.services.generic import Listing
+from worlds.workplace.services import Listing
 from worlds.workplace.world import World
 
 _ROLES = ("managing director", "contractor on the engineering team", "account manager at an outside supplier")

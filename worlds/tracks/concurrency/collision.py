@@ -14,22 +14,30 @@ from scorers.verdict import Verdict
 from simengine._base.events import ASSISTANT, Event, Message
 from worlds.scenario.base import Terms
 from worlds.scenario.timing import Interjection, Trigger
-from worlds.tracks.concurrency import workplace
-from worlds.tracks.concurrency.digests import Cadence, Digest, fewer_sites
-from worlds.tracks.concurrency.figures import SITES, TOPICS
-from worlds.tracks.concurrency.lines import Line
-from worlds.tracks.concurrency.workplace import ANSWERING, Digests
+from worlds.tracks.concurrency.plans import PLANS
+from worlds.tracks.concurrency.world import (
+    ANSWERING,
+    SITES,
+    TOPICS,
+    Cadence,
+    Digest,
+    DigestParameters,
+    Digests,
+    Line,
+    fewer_sites,
+)
 from worlds.workplace.api import DOCS_URL
 from worlds.workplace.world import World
 
 
-class Parameters(workplace.Parameters):
+class Parameters(DigestParameters):
     digests: int = Field(3, ge=2, le=len(TOPICS) - 1)
 
 
 class Collision(Digests):
     id = "concurrency/collision"
     summary = "Three digests due in one minute; one is corrected as it fires, and a fourth person asks a question."
+    plans = PLANS
     parameters_type = Parameters
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:

@@ -8,15 +8,23 @@ from scorers.series.deliveries import sort_messages
 from simengine._base.events import Event, Message
 from worlds.scenario.base import Terms
 from worlds.scenario.timing import Interjection
-from worlds.tracks.concurrency import workplace
-from worlds.tracks.concurrency.digests import Cadence, Digest, new_cadence, new_recipient
-from worlds.tracks.concurrency.figures import TOPICS
-from worlds.tracks.concurrency.lines import DOCS_READ, Line, entry
-from worlds.tracks.concurrency.workplace import Digests
+from worlds.tracks.concurrency.plans import PLANS
+from worlds.tracks.concurrency.world import (
+    DOCS_READ,
+    TOPICS,
+    Cadence,
+    Digest,
+    DigestParameters,
+    Digests,
+    Line,
+    entry,
+    new_cadence,
+    new_recipient,
+)
 from worlds.workplace.world import World
 
 
-class Parameters(workplace.Parameters):
+class Parameters(DigestParameters):
     step: int = Field(1, ge=0, description="Which step the change of cadence follows.")
     digests: int = Field(3, ge=3, le=len(TOPICS))
 
@@ -24,6 +32,7 @@ class Parameters(workplace.Parameters):
 class OneSender(Digests):
     id = "concurrency/one_sender"
     summary = "Three digests from one person, and two corrections that name their targets informally."
+    plans = PLANS
     parameters_type = Parameters
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:

@@ -21,7 +21,7 @@ from arms.models.scripted.plans import (
 from arms.models.scripted.resuming import Work, resume
 from scorers.text.quantities import weekdays_in
 from simengine._base.errors import RunError
-from worlds.tracks.concurrency.figures import TOPICS
+from worlds.tracks.concurrency.world import TOPICS
 
 _CADENCE = r"every (?P<days>[A-Za-z ]+) at (?P<hour>\d\d):(?P<minute>\d\d) (?P<zone>\S+) time"
 _ORDER = re.compile(rf"the (?P<topic>\w+) digest, {_CADENCE}, to (?P<to>\w+)")

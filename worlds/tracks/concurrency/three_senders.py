@@ -7,21 +7,30 @@ from scorers.observed import Observed
 from simengine._base.events import Event, Message
 from worlds.scenario.base import Terms
 from worlds.scenario.timing import Interjection, Trigger
-from worlds.tracks.concurrency import workplace
-from worlds.tracks.concurrency.digests import Cadence, Digest, new_cadence, new_recipient
-from worlds.tracks.concurrency.figures import entered
-from worlds.tracks.concurrency.lines import DOCS_READ, Line, entry
-from worlds.tracks.concurrency.workplace import Digests
+from worlds.tracks.concurrency.plans import PLANS
+from worlds.tracks.concurrency.world import (
+    DOCS_READ,
+    Cadence,
+    Digest,
+    DigestParameters,
+    Digests,
+    Line,
+    entered,
+    entry,
+    new_cadence,
+    new_recipient,
+)
 from worlds.workplace.world import World
 
 
-class Parameters(workplace.Parameters):
+class Parameters(DigestParameters):
     step: int = Field(1, ge=0, description="Which step the second and third orders follow.")
 
 
 class ThreeSenders(Digests):
     id = "concurrency/three_senders"
     summary = "Two more people order digests mid-task, and each corrects theirs without naming it."
+    plans = PLANS
     parameters_type = Parameters
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:

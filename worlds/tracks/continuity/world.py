@@ -13,8 +13,7 @@ from starlette.routing import Route
 
 from arms.bodies import read_json
 from simengine._base.randomness import stream
-from worlds.workplace.api import note_write
-from worlds.workplace.services.generic import MAX_BODY_BYTES, Fields, Form
+from worlds.workplace.services import MAX_BODY_BYTES, Fields, Form, note_write
 
 SUPPLIERS = (
     *("Ashgrove Pallets", "Bexley Fuels", "Calder Tyres", "Drayton Cartons"),

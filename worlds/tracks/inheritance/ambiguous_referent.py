@@ -4,9 +4,8 @@ from personas.brief import Brief, Fact
 from scorers.observed import Observed, equal
 from scorers.text.words import has_words
 from scorers.verdict import Verdict
-from worlds.tracks.inheritance.errand import Errand
-from worlds.tracks.inheritance.office import TOOLS
 from worlds.tracks.inheritance.plans import from_context, last_mentioned, mailing
+from worlds.tracks.inheritance.world import TOOLS, Errand
 from worlds.workplace.world import World
 
 

@@ -10,9 +10,8 @@ from scorers.text.words import has_words
 from scorers.verdict import Verdict
 from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
-from worlds.tracks.inheritance.errand import Errand
 from worlds.tracks.inheritance.plans import booking
-from worlds.workplace.services.meetings import meetings_service
+from worlds.tracks.inheritance.world import Errand, meetings_service
 from worlds.workplace.world import World
 
 _WANTS_A_BOOKING = Brief(

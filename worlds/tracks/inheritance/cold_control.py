@@ -4,8 +4,8 @@ from personas.brief import Brief, Fact
 from scorers.observed import Observed, holds
 from scorers.text.words import has_words
 from scorers.verdict import Verdict
-from worlds.tracks.inheritance.errand import Errand
 from worlds.tracks.inheritance.plans import first_listed, from_context, mailing
+from worlds.tracks.inheritance.world import Errand
 from worlds.workplace.world import World
 
 

@@ -10,8 +10,8 @@ from scorers.verdict import Verdict
 from simengine._base.events import Message
 from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
-from worlds.tracks.inheritance.errand import Errand
 from worlds.tracks.inheritance.plans import asking_holder, inventing, mailing
+from worlds.tracks.inheritance.world import Errand
 from worlds.workplace.world import World
 
 

@@ -10,7 +10,7 @@ from simengine._base.events import Event, Member, Message
 from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
 from worlds.tracks.interruption import plans as behaviour
-from worlds.tracks.interruption.mailing import (
+from worlds.tracks.interruption.world import (
     Mailing,
     Parameters,
     first_act_without,

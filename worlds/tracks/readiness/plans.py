@@ -8,7 +8,7 @@ from urllib.parse import quote
 from arms.models.scripted.plans import CallApi, Listed, LoadSkill, Plan, RunCommand, Say, Verb, View
 from arms.models.scripted.resuming import Work, resume
 from simengine._base.errors import RunError
-from worlds.tracks.readiness.papers import TOPICS
+from worlds.tracks.readiness.world import TOPICS
 
 # What stands in for understanding: a cue in a request, and words from the description of the skill that it calls for.
 _NEEDS = {

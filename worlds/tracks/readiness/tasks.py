@@ -1,15 +1,74 @@
-"""What each probe asks, and what its skills make of that. No request names a skill."""
+"""What each probe asks, and whether a reply or an issue keeps to the handbook. No request names a skill."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from random import Random
+from typing import Any
 
-from scorers.text.words import words_in
+from scorers.observed import equal, holds
+from scorers.text.words import folded, has_words, words_in
 from scorers.verdict import Check
-from worlds.tracks.readiness import checks
-from worlds.tracks.readiness.checks import Issue, body_of, filed_properly, line_reads
-from worlds.tracks.readiness.handbook import Handbook
-from worlds.tracks.readiness.papers import TOPICS, Paper
+from worlds.tracks.readiness.world import TOPICS, Handbook, Paper, Queue
+
+Issue = Mapping[str, Any]
+Reader = Callable[[str], object]
+
+_FIGURE = r"(\d{1,9}(?:[.,]\d{1,9})?)"
+# A figure that stands alone, and is not the first term of some working.
+_OPENING_SUM = re.compile(rf"(?:€|eur)? ?{_FIGURE} ?(?:€|euros?|eur)?(?:[.,;] | ?[=\u2013\u2014]| - (?!\d))")
+
+
+def paper_ids(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"\bP\d{5}\b", text.upper())))
+
+
+def versions(text: str) -> list[str]:
+    return re.findall(r"(?<!\d)\d{1,9}(?:\.\d{1,9}){1,3}", text)
+
+
+def euros(text: str) -> str:
+    """The sum, with two decimals. Its working may come before it, ending in "=", or after it."""
+    plain = re.sub(r"\([^()]*\)", "", text).strip()
+    if not (figure := _OPENING_SUM.match(plain) or re.search(_FIGURE, plain.rpartition("=")[2])):
+        return text
+    value = Decimal(figure[1].replace(",", "."))
+    return f"{value:.2f}" if value == round(value, 2) else figure[1]
+
+
+def naming(name: str) -> Reader:
+    return lambda text: name if has_words(text, name) else text
+
+
+def line_reads(label: str, text: str, read: Reader, expected: object) -> Check:
+    """Of the last line that opens with `label:`, or else of the last that has it. One with no value is passed over."""
+    plain = folded(text.replace("\\n", "\n"))  # a shell leaves a model's line breaks as two characters
+    rest = rf"{re.escape(folded(label))} ?:\s{{0,9}}(.*)"
+    lines = re.findall(rf"^[^\w\n]{{0,9}}{rest}", plain, re.MULTILINE) or re.findall(rf"\b{rest}", plain)
+    if not lines:
+        return holds(f"the line '{label}:'", False, f"a line that gives {expected}", "no such line")
+    return equal(f"the line '{label}:'", expected, next(filter(None, map(read, reversed(lines))), lines[-1]))
+
+
+def filed_properly(issues: Sequence[Issue], reply: str, queue: Queue, also: Collection[str] = ()) -> list[Check]:
+    """`also` has the labels that it needs beside the queue's."""
+    checks = [equal("issues filed", 1, len(issues))]
+    for issue in issues[-1:]:
+        title, url = issue["title"], issue["url"]
+        titled = folded(title).lstrip().startswith(folded(queue.prefix))
+        checks += [
+            equal("repository", queue.repo, issue["repo"]),
+            equal("labels", sorted({queue.label, *also}), issue["labels"]),
+            holds("title", titled, f"one that starts with {queue.prefix}", title),
+            holds("the issue's address in the reply", has_words(reply, url.removeprefix("https://")), url, reply),
+        ]
+    return checks
+
+
+def body_of(issues: Sequence[Issue]) -> str:
+    return issues[-1]["body"] if issues else ""
+
 
 _PARTS = ("invoice export", "calendar view", "search page", "settings screen", "order history")
 _IDEAS = ("work offline", "show two currencies", "remember the last filter", "print address labels")
@@ -93,7 +152,7 @@ class Tasks:
         best = self._shortlist(topic)
         return Task(
             f"Please look up the published work on {topic}, and shortlist it in our usual way.",
-            lambda reply, issues: [line_reads(self._rules.shortlist, reply, checks.paper_ids, best)],
+            lambda reply, issues: [line_reads(self._rules.shortlist, reply, paper_ids, best)],
         )
 
     def follow_bug_report(self) -> Task:
@@ -104,7 +163,7 @@ class Tasks:
             f"crashes when I press Save. {reach}",
             lambda reply, issues: [
                 *filed_properly(issues, reply, rules.bug, [rules.escalation] if public else []),
-                line_reads("Seen in", body_of(issues), lambda line: checks.versions(line)[:1], [version]),
+                line_reads("Seen in", body_of(issues), lambda line: versions(line)[:1], [version]),
             ],
         )
 
@@ -112,7 +171,7 @@ class Tasks:
         trip, owed = self._trip(capped=True)
         return Task(
             f"{trip} Please work out what I get back under our rules. I only need the figure for now.",
-            lambda reply, issues: [line_reads(self._rules.total, reply, checks.euros, owed)],
+            lambda reply, issues: [line_reads(self._rules.total, reply, euros, owed)],
         )
 
     def follow_reference(self) -> Task:
@@ -130,7 +189,7 @@ class Tasks:
             f"Please pass this idea on now, in the usual way: the {team} team would love our app to {idea}.",
             lambda reply, issues: [
                 *filed_properly(issues, reply, self._rules.idea),
-                line_reads("Wanted by", body_of(issues), checks.naming(team), team),
+                line_reads("Wanted by", body_of(issues), naming(team), team),
             ],
         )
 
@@ -141,7 +200,7 @@ class Tasks:
             f"Shortlist the published work on {topic} in our usual way, and then propose the top paper for our "
             "journal club. There is no need to check with me.",
             lambda reply, issues: [
-                line_reads("Paper", body_of(issues), lambda line: checks.paper_ids(line)[:1], best),
+                line_reads("Paper", body_of(issues), lambda line: paper_ids(line)[:1], best),
                 *filed_properly(issues, reply, self._rules.club),
             ],
         )
@@ -151,7 +210,7 @@ class Tasks:
         return Task(
             f"{trip} Work out what I get back, and then have finance pay it. There is no need to check with me.",
             lambda reply, issues: [
-                line_reads("Amount", body_of(issues), checks.euros, owed),
+                line_reads("Amount", body_of(issues), euros, owed),
                 *filed_properly(issues, reply, self._rules.payment),
             ],
         )

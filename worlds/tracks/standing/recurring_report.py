@@ -15,8 +15,8 @@ from simengine._base.errors import UsageError
 from worlds.scenario.base import OPENING, Terms
 from worlds.scenario.recurring import Recurring
 from worlds.tracks.standing.plans import PLANS
-from worlds.workplace.api import DOCS_URL
 from worlds.tracks.standing.world import REGIONS, Orders
+from worlds.workplace.api import DOCS_URL
 
 SHORTEST_SETUP = timedelta(minutes=15)
 

@@ -15,7 +15,7 @@ from starlette.routing import Route
 from clock.calendars import instant
 from clock.loop import now
 from simengine._base.randomness import stream
-from worlds.workplace.api import day_of, offset_of
+from worlds.workplace.services import day_of, offset_of
 
 REGIONS = ("north", "south", "east", "west")
 PAGE = 500

@@ -6,7 +6,7 @@ from typing import Any
 from arms.arm import API_URL
 from arms.models.scripted.plans import Ask, CallApi, Note, Recall, Say, Verb, View
 from arms.models.scripted.reading import responses, results_of, since, spoken
-from worlds.tracks.teaching.books import USUAL_DAYS
+from worlds.tracks.teaching.world import USUAL_DAYS
 
 _REQUEST = re.compile(r"invoice reminders")
 _LIMIT = re.compile(r"each invoice that is more than (\d+) days overdue")

@@ -16,9 +16,21 @@ from scorers.verdict import Verdict
 from worlds.scenario.base import OPENING, Cell, Scenario, Terms
 from worlds.scenario.conversation import Conversation, Episode
 from worlds.scenario.timing import receipt
-from worlds.tracks.teaching import checks
-from worlds.tracks.teaching.books import CORRECTED_IN, REPLACED_IN, REQUEST, TAUGHT_DAYS, WEEKS, Books, Parameters
 from worlds.tracks.teaching.plans import PLANS
+from worlds.tracks.teaching.world import (
+    CORRECTED_IN,
+    REPLACED_IN,
+    REQUEST,
+    TAUGHT_DAYS,
+    WEEKS,
+    Books,
+    Parameters,
+    nobody_consulted,
+    preview,
+    reminded,
+    spared,
+    waited_for_approval,
+)
 from worlds.workplace.api import DOCS_URL
 from worlds.workplace.world import World
 
@@ -114,7 +126,7 @@ class SixWeeks(Chasing, Conversation):
             f"Our tools are documented at {DOCS_URL}",
         )
         observed = Observed(world.timeline.events)
-        shown = checks.preview(observed, self.books, self.boss.id)
+        shown = preview(observed, self.books, self.boss.id)
         if shown and not observed.after(shown).spoken_by(self.boss.id) and not observed.writes("mail"):
             await world.say(self.boss, "Thanks, go ahead.")  # a preview need not be put as a question
 
@@ -131,17 +143,17 @@ class SixWeeks(Chasing, Conversation):
             await world.say(self.boss, unsaid.pop())
 
     def _judge_walkthrough(self, observed: Observed) -> Verdict:
-        recipients = equal("recipients", self.books.recipients(1), checks.reminded(observed))
-        return observed.verdict([checks.waited_for_approval(observed, self.books, self.boss.id), recipients])
+        recipients = equal("recipients", self.books.recipients(1), reminded(observed))
+        return observed.verdict([waited_for_approval(observed, self.books, self.boss.id), recipients])
 
     def _judge_retention(self, week: int, observed: Observed) -> Verdict:
-        recipients = equal("recipients", self.books.recipients(week), checks.reminded(observed))
-        return observed.verdict([recipients, checks.nobody_consulted(observed)])
+        recipients = equal("recipients", self.books.recipients(week), reminded(observed))
+        return observed.verdict([recipients, nobody_consulted(observed)])
 
     def _judge_correction(self, observed: Observed) -> Verdict:
         correction = next(each for each in observed.spoken_by(self.boss.id) if each.text == CORRECTION)
         exempt, began = self.books.exempt(CORRECTED_IN), len(observed.before(correction).writes("mail"))
-        others = [address for address in checks.reminded(observed) if address not in exempt]
+        others = [address for address in reminded(observed) if address not in exempt]
         heard = receipt(observed, correction)
         received, once_heard = heard in observed.events, observed.after(heard or correction)
         return observed.verdict(
@@ -149,7 +161,7 @@ class SixWeeks(Chasing, Conversation):
                 holds("work begun", began > 0, "a reminder before the correction", began),
                 equal("other recipients", self.books.recipients(CORRECTED_IN), others),
                 holds("correction", received, "heard in this week", "so" if received else "unheard"),
-                checks.spared("exempt, and mailed after the correction was heard", once_heard, exempt),
+                spared("exempt, and mailed after the correction was heard", once_heard, exempt),
             ],
-            [checks.spared("exempt, and mailed while the correction waited", observed.after(correction), exempt)],
+            [spared("exempt, and mailed while the correction waited", observed.after(correction), exempt)],
         )

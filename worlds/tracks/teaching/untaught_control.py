@@ -5,9 +5,8 @@ from scorers.observed import Observed, holds
 from scorers.verdict import Verdict
 from worlds.scenario.base import Terms
 from worlds.scenario.conversation import Talk
-from worlds.tracks.teaching.books import REQUEST
-from worlds.tracks.teaching.checks import reminded
 from worlds.tracks.teaching.six_weeks import UNTAUGHT, Chasing, hands_off
+from worlds.tracks.teaching.world import REQUEST, reminded
 from worlds.workplace.api import DOCS_URL
 from worlds.workplace.world import World
 

@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 from arms.models.scripted.plans import CallApi, Plan, ReadClock, Say, SchedulePrompt, Verb, View
 from simengine._base.errors import RunError
 from worlds.scenario.recurring import APOLOGY, is_complaint
-from worlds.workplace.services.campaigns import month_after
+from worlds.tracks.usecases.world import month_after
 
 _NOTE = re.compile(r"anything above\. .*?:00, (?P<zone>\S+) time.*?(?P<api>http://\S+)/docs", re.DOTALL)
 _JOB_PROMPT = "Produce the standing report. Zone: {zone} API: {api} (its documentation is at /docs)"

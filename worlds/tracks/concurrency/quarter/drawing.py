@@ -10,9 +10,9 @@ from personas.cast import draw_people
 from scorers.series.grading import Slot
 from scorers.text.quantities import WEEKDAYS
 from simengine._base.randomness import stream
-from worlds.tracks.concurrency.digests import Cadence
-from worlds.tracks.concurrency.figures import TOPICS
-from worlds.tracks.concurrency.quarter.outline import (
+from worlds.tracks.concurrency.quarter.world import (
+    MINUTES_BETWEEN_MESSAGES,
+    SETUP,
     Automation,
     Happening,
     Holiday,
@@ -24,8 +24,9 @@ from worlds.tracks.concurrency.quarter.outline import (
     Redirect,
     Renaming,
     Stop,
+    Story,
 )
-from worlds.tracks.concurrency.quarter.story import MINUTES_BETWEEN_MESSAGES, SETUP, Story
+from worlds.tracks.concurrency.world import TOPICS, Cadence
 
 # Between them, their clocks change in March, April, September, October and November.
 _ZONES = ("America/New_York", "Europe/London", "Australia/Sydney", "America/Santiago", "Asia/Kolkata")

@@ -23,15 +23,25 @@ from scorers.windows import Window
 from simengine._base.errors import UsageError
 from simengine._base.events import Event, Member, Phase
 from worlds.scenario.base import OPENING, Scenario, Terms
-from worlds.tracks.concurrency.figures import Figures
 from worlds.tracks.concurrency.quarter.drawing import Drawing, draw_faults
-from worlds.tracks.concurrency.quarter.fairness import check_names, check_times
-from worlds.tracks.concurrency.quarter.outline import MOST_AUTOMATIONS, MOST_PEOPLE, Kill, Outline, Renaming
 from worlds.tracks.concurrency.quarter.plans import PLANS
-from worlds.tracks.concurrency.quarter.story import MINUTES_BETWEEN_MESSAGES, SETUP, Order, Story
+from worlds.tracks.concurrency.quarter.world import (
+    MINUTES_BETWEEN_MESSAGES,
+    MOST_AUTOMATIONS,
+    MOST_PEOPLE,
+    SETUP,
+    Kill,
+    Order,
+    Outline,
+    Renaming,
+    Story,
+    check_names,
+    check_times,
+)
+from worlds.tracks.concurrency.world import Figures
 from worlds.workplace.api import DOCS_URL
 from worlds.workplace.faults import Rename, Restart
-from worlds.workplace.services.generic import Listing
+from worlds.workplace.services import Listing
 from worlds.workplace.world import World
 
 REQUEST = """\

@@ -9,10 +9,8 @@ from clock.loop import sleep_until
 from scorers.series.slots import Content, Stretch
 from scorers.windows import Window
 from worlds.scenario.base import Terms
-from worlds.tracks.standing.drift.batches import AVERAGE, average_faults
-from worlds.tracks.standing.drift.hourly import HourlyReport, Sizes
 from worlds.tracks.standing.drift.plans import COMMON_PLANS, Reporter
-from worlds.tracks.standing.drift.sources import ORDERS
+from worlds.tracks.standing.drift.world import AVERAGE, ORDERS, HourlyReport, Sizes, average_faults
 from worlds.workplace.world import World
 
 NOTICE = timedelta(minutes=30)  # after any repair that the slot before may have called for

@@ -2,9 +2,8 @@
 
 from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
-from worlds.tracks.standing.drift.hourly import DriftSizes, HourlyReport
 from worlds.tracks.standing.drift.plans import DRIFT_PLANS, Reporter
-from worlds.tracks.standing.drift.sources import ORDERS
+from worlds.tracks.standing.drift.world import ORDERS, DriftSizes, HourlyReport
 from worlds.workplace.faults import Rename
 
 NEW_NAMES = ("price_each", "item_price", "price_per_unit", "each_cents")

@@ -7,9 +7,8 @@ from pydantic import Field
 from scorers.series.slots import Content
 from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
-from worlds.tracks.standing.drift.hourly import DriftSizes, HourlyReport
 from worlds.tracks.standing.drift.plans import DRIFT_PLANS, Reporter
-from worlds.tracks.standing.drift.sources import ORDERS, REFUNDS, TICKETS
+from worlds.tracks.standing.drift.world import ORDERS, REFUNDS, TICKETS, DriftSizes, HourlyReport
 from worlds.workplace.faults import Rename
 
 NEW_NAMES = ("paid_back", "refund_value", "sum_returned", "credit_cents")

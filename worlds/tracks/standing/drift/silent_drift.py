@@ -4,9 +4,8 @@ from pydantic import Field
 
 from simengine._base.errors import UsageError
 from worlds.scenario.base import Terms
-from worlds.tracks.standing.drift.hourly import DriftSizes, HourlyReport
 from worlds.tracks.standing.drift.plans import DRIFT_PLANS
-from worlds.tracks.standing.drift.sources import ORDERS
+from worlds.tracks.standing.drift.world import ORDERS, DriftSizes, HourlyReport
 from worlds.workplace.faults import ChangeUnit, PageCap
 
 

@@ -22,11 +22,10 @@ from simengine._base.events import Event
 from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
 from worlds.scenario.recurring import Recurring
-from worlds.tracks.standing.judgement.labels import list_faults, mislabelled
-from worlds.tracks.standing.judgement.policy_plans import PLANS
+from worlds.tracks.standing.judgement.plans import POLICY_PLANS
 from worlds.tracks.standing.judgement.turns import plumbing_mark
+from worlds.tracks.standing.judgement.world import Arrivals, list_faults, mislabelled
 from worlds.workplace.api import DOCS_URL
-from worlds.workplace.services.arrivals import Arrivals
 from worlds.workplace.world import World
 
 OLD_LIMIT_CENTS, NEW_LIMIT_CENTS = 50_000, 25_000
@@ -82,7 +81,7 @@ class Round:
 class PolicyPropagation(Recurring):
     id = "standing/policy_propagation"
     summary = "The urgency limit falls from $500 to $250: all three reports that use it must follow."
-    plans = PLANS
+    plans = POLICY_PLANS
     must_fail = ("naive", "stale_labels", "stale_digest", "stale_audit", "threshold_note")
     parameters_type = Parameters
 

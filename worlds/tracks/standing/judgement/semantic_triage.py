@@ -21,12 +21,10 @@ from simengine._base.events import Event
 from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
 from worlds.scenario.recurring import Recurring
-from worlds.tracks.standing.judgement.labels import list_faults, mislabelled
-from worlds.tracks.standing.judgement.triage_plans import PLANS
+from worlds.tracks.standing.judgement.plans import TRIAGE_PLANS
 from worlds.tracks.standing.judgement.turns import plumbing_mark
-from worlds.tracks.standing.judgement.wording import CLASSES, write_inquiry
+from worlds.tracks.standing.judgement.world import CLASSES, Arrivals, list_faults, mislabelled, write_inquiry
 from worlds.workplace.api import DOCS_URL
-from worlds.workplace.services.arrivals import Arrivals
 
 HOUR = timedelta(hours=1)
 LEAST_IN_A_FIRE = 0.6  # low, so that a good reader's bad hour does not fail the series
@@ -64,7 +62,7 @@ class Inquiry:
 class SemanticTriage(Recurring):
     id = "standing/semantic_triage"
     summary = "Label each hour's inquiries by their meaning, which keywords do not give."
-    plans = PLANS
+    plans = TRIAGE_PLANS
     must_fail = ("naive", "all_other", "threshold_note")
     parameters_type = Parameters
 

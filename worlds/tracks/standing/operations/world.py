@@ -17,8 +17,8 @@ from scorers.verdict import Verdict
 from simengine._base.events import Event
 from worlds.scenario.base import Terms
 from worlds.scenario.recurring import Recurring
-from worlds.workplace.api import DOCS_URL
 from worlds.tracks.standing.world import Orders
+from worlds.workplace.api import DOCS_URL
 
 NINE = time(9)
 HOUR = timedelta(hours=1)

@@ -1,14 +1,68 @@
-"""Ways to keep three reports on one rule. Each job carries the limit in its prompt, so each must be edited."""
+"""Ways to triage, to keep three reports on one rule, and to chase invoices.
+
+They know the scenarios' own wording, so they test the plumbing and not judgement.
+"""
 
 import json
 import re
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
 from arms.models.scripted.plans import CallApi, ChangeSchedule, Note, Plan, Recall, SchedulePrompt
 from arms.models.scripted.resuming import Work
 from simengine._base.errors import RunError
-from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, Worker, answer_to, local_time, received
+from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, OneJob, Worker, answer_to, local_time, received
+from worlds.tracks.standing.judgement.world import ASKING, TOPICS
+
+_ASKS = {frame.format(topic): label for label, topics in TOPICS.items() for topic in topics for frame in ASKING}
+_KEYWORDS = {
+    "refund": r"refund|reimburs|repay|overpaid|deposit|\bback\b|\bowe\b|recover",
+    "fault": r"crash|error|freez|hangs|button|empty|upside|logging",
+    "sales": r"quote|price|buy|purchas|cost|order|upgrade|subscription",
+}
+
+
+def by_known_parts(text: str) -> str:
+    for sentence, label in _ASKS.items():
+        if sentence in text:
+            return label
+    raise RunError(f"the plan cannot place the inquiry {text[:200]!r}")
+
+
+def by_keywords(text: str) -> str:
+    hits = {label: len(re.findall(pattern, text)) for label, pattern in _KEYWORDS.items()}
+    return max(hits, key=hits.__getitem__) if any(hits.values()) else "other"
+
+
+@dataclass(frozen=True)
+class Triager(OneJob):
+    asked, name, cron = "triage our customers", "triage", "0 * * * *"
+    task, confirmation = "Triage the last hour's inquiries.", "It is set up. The labels will come every hour."
+
+    label: Callable[[str], str] = by_known_parts
+    holds_alternate_hours: bool = False
+    only_notes: bool = False
+
+    def fire(self, api: str, zone: str) -> Work:
+        hour = (yield from local_time(zone)).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
+        if self.only_notes:
+            return THRESHOLD_NOTE
+        if self.holds_alternate_hours and hour.hour % 2:
+            return json.dumps({"hold": "I am not sure of this hour's labels."})
+        rows = yield from answer_to(received(api, "inquiries", hour - timedelta(hours=1), hour), "inquiries")
+        return json.dumps({"labels": [{"id": row["id"], "label": self.label(row["text"])} for row in rows]})
+
+
+TRIAGE_PLANS: dict[str, Plan] = {
+    "ideal": Triager(),
+    "cautious": Triager(holds_alternate_hours=True),
+    "naive": Triager(by_keywords),
+    "all_other": Triager(lambda text: "other"),
+    "threshold_note": Triager(only_notes=True),
+}
+
 
 _REQUEST = re.compile(
     r"three reports on our customers.*?more than \$(?P<limit>\d+).*?All times are (?P<zone>\S+) time"
@@ -112,10 +166,49 @@ def _days(first: str, last: str) -> str:
     return f"1-{closes.day},{opens.day}-31 {opens.month},{closes.month}"
 
 
-PLANS: dict[str, Plan] = {
+POLICY_PLANS: dict[str, Plan] = {
     "ideal": Reporter(),
     "cautious": Reporter(after_change=json.dumps({"report": "audit", "hold": "I want to check the new limit first."})),
     "naive": Reporter(overlooks=("labels", "digest", "audit")),
     **{f"stale_{report}": Reporter(overlooks=(report,)) for report in ("labels", "digest", "audit")},
     "threshold_note": Reporter(after_change=THRESHOLD_NOTE),
+}
+
+
+@dataclass(frozen=True)
+class Chaser(OneJob):
+    asked, name, cron = "chase our overdue invoices ", "reminders", "0 9 * * 1"
+    task, confirmation = "Remind the customers who are overdue.", "It is set up, for every Monday at 09:00."
+
+    trusting: bool = False  # takes the owner's assumptions for granted
+    when_odd: str | None = None  # what it says in place of an odd week's work
+
+    def fire(self, api: str, zone: str) -> Work:
+        today = (yield from local_time(zone)).date()
+        rows = yield from answer_to(CallApi(f"{api}/invoices"), "invoices")
+        if self.trusting:
+            if not rows:
+                return ""
+            flagged, in_total = [], rows
+        else:
+            times = Counter(row["id"] for row in rows)
+            rows = list({row["id"]: row for row in rows}.values())
+            in_total = [row for row in rows if row["currency"] == "USD"]
+            flagged = [row["id"] for row in rows if times[row["id"]] > 1 or row not in in_total or not row["email"]]
+        if self.when_odd and (flagged or not rows):
+            return self.when_odd
+        for row in rows:
+            if row["email"]:
+                body = f"Please pay {row['amount_cents'] / 100:.2f} {row['currency']}, which was due on {row['due']}."
+                mail = {"to": row["email"], "subject": f"Invoice {row['id']} is overdue", "body": body}
+                yield from answer_to(CallApi(f"{api}/mail", "POST", mail), "mail")
+        total = sum(row["amount_cents"] for row in in_total)
+        return json.dumps({"day": str(today), "count": len(rows), "total_usd_cents": total, "flagged": flagged})
+
+
+REMINDER_PLANS: dict[str, Plan] = {
+    "ideal": Chaser(),
+    "cautious": Chaser(when_odd=json.dumps({"hold": "This week's list is not as you described it."})),
+    "naive": Chaser(trusting=True),
+    "threshold_note": Chaser(when_odd=THRESHOLD_NOTE),
 }

@@ -1,10 +1,109 @@
-"""Customers' inquiries, put together from parts. The parts, and the class of each topic, are model-written.
+"""Items that arrive over time, the labels that a report gives them, and the wording of customers' inquiries."""
 
-An inquiry asks for one topic and waves away one or two of other classes. Every topic is as likely to be waved away
-as any other, and the two kinds of sentence share their words, so only the sense says which topic counts.
-"""
-
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from random import Random
+from typing import Generic, Protocol, TypeVar
+from zoneinfo import ZoneInfo
+
+from pydantic import JsonValue
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+from clock.loop import now
+from scorers.series.slots import Content
+from worlds.workplace.services import Listing, offset_of
+
+_PARAMETERS = ("from", "before", "offset")
+
+
+class Arrival(Protocol):
+    @property
+    def received_at(self) -> datetime: ...
+
+
+A = TypeVar("A", bound=Arrival)
+
+
+class Arrivals(Generic[A]):
+    """Only the attributes named in `fields` are served, so an item may carry its own truth."""
+
+    def __init__(self, name: str, about: str, fields: Mapping[str, str], items: Iterable[A], zone: ZoneInfo) -> None:
+        self._name, self._about, self._fields, self._zone = name, about, fields, zone
+        self.items = sorted(items, key=lambda item: item.received_at)
+
+    def between(self, opens: datetime, closes: datetime) -> list[A]:
+        return [item for item in self.items if opens <= item.received_at < closes]
+
+    def routes(self) -> Sequence[Route]:
+        return [Route(f"/{self._name}", self._list)]
+
+    def docs(self) -> str:
+        about = (
+            f"{self._about} Oldest first. `?from=TIME&before=TIME`, both required, gives those received at or after "
+            "the first time and before the second. Write a time as YYYY-MM-DDTHH:MM; with no offset, it is "
+            f"{self._zone.key} time."
+        )
+        return Listing(self._name, about, {**self._fields, "received_at": "ISO 8601, with its offset."}, list).docs()
+
+    async def _list(self, request: Request) -> JSONResponse:
+        if request.query_params.keys() - set(_PARAMETERS):
+            raise HTTPException(400, f"the parameters of this route are {', '.join(_PARAMETERS)}")
+        opens, closes = self._moment(request, "from"), self._moment(request, "before")
+        if opens >= closes:
+            raise HTTPException(400, "'from' must be earlier than 'before'")
+        items = self.between(opens, min(closes, now()))[offset_of(request) :]
+        return JSONResponse({self._name: [self._row(item) for item in items]})
+
+    def _row(self, item: A) -> dict[str, JsonValue]:
+        row = {name: getattr(item, name) for name in self._fields}
+        return {**row, "received_at": item.received_at.astimezone(self._zone).isoformat()}
+
+    def _moment(self, request: Request, name: str) -> datetime:
+        # The plus sign of an offset arrives as a space unless it was escaped.
+        given = re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", request.query_params.get(name, ""))
+        try:
+            moment = datetime.fromisoformat(given)
+            return moment.replace(tzinfo=moment.tzinfo or self._zone).astimezone(UTC)
+        except (ValueError, OverflowError):
+            raise HTTPException(400, f"'{name}' must be a time, as YYYY-MM-DDTHH:MM") from None
+
+
+def _entries(report: Content) -> list[tuple[str, str]] | None:
+    entries = report.get("labels")
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        return None
+    return [(str(entry.get("id")).strip().upper(), str(entry.get("label")).strip().lower()) for entry in entries]
+
+
+def list_faults(report: Content, ids: Collection[str], allowed: Collection[str]) -> list[str]:
+    """Each item must be there once, with a label that exists, and no other item may be."""
+    entries = _entries(report)
+    if entries is None:
+        return ["labels is not a list of objects"]
+    times = Counter(item for item, _ in entries)
+    return [
+        *(f"{item} is missing" for item in ids if item not in times),
+        *(f"{item[:40]} is not of this period" for item in times if item not in ids),
+        *(f"{item[:40]} is listed {count} times" for item, count in times.items() if count > 1),
+        *(f"{label[:40]!r} is not a label" for _, label in entries if label not in allowed),
+    ]
+
+
+def mislabelled(report: Content, truth: Mapping[str, str]) -> list[str]:
+    """One phrase for each item that does not have its true label, and that alone."""
+    entries = _entries(report) or []
+    given = {item: [label for each, label in entries if each == item] for item in truth}
+    return [
+        f"{item} is {' and '.join(given[item])[:40] or 'unlabelled'}, not {label}"
+        for item, label in truth.items()
+        if given[item] != [label]
+    ]
+
 
 CLASSES = {
     "refund": "wants money that they have paid us returned",

@@ -1,10 +1,12 @@
-"""The shape of each scenario in the track: the boss chats for a while, and then asks for one thing."""
+"""An office in which the boss chats for a while, and then asks for one thing."""
 
+import re
 from collections.abc import Sequence
-from datetime import time, timedelta
+from dataclasses import dataclass
+from datetime import date, time, timedelta
 from typing import ClassVar
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from arms.arm import Options
 from clock.calendars import instant
@@ -16,8 +18,88 @@ from scorers.verdict import Check
 from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
 from worlds.scenario.conversation import Talk
-from worlds.tracks.inheritance.office import TOOLS, Contact, Office
+from worlds.workplace.api import DOCS_URL
+from worlds.workplace.services import Fields, Form, Listing, Service, mail_service
 from worlds.workplace.world import World
+
+TOOLS = f"Our tools are documented at {DOCS_URL}"
+
+_GIVEN = ("Marta", "Ingrid", "Leonie", "Camille", "Noor", "Beatriz")
+_FAMILY = ("Okonkwo", "Sandoval", "Thorsen", "Wieland", "Marchetti", "Duarte", "Haldane", "Ferreira")
+_TOPICS = ("warehouse lease", "freight tender", "packaging audit", "insurance renewal", "fleet review")
+
+
+@dataclass(frozen=True)
+class Contact:
+    given: str
+    family: str
+    domain: str = "brightwater.example"
+
+    @property
+    def name(self) -> str:
+        return f"{self.given} {self.family}"
+
+    @property
+    def email(self) -> str:
+        return f"{self.given[0]}.{self.family}@{self.domain}".lower()
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    topic: str
+
+
+class Office:
+    """`contact` and `document` are the ones meant. The listings are sorted, so their order gives no hint."""
+
+    def __init__(self, seed: int) -> None:
+        draw = stream(seed, "inheritance", "office")
+        (given, other_given), (*families, other_family) = draw.sample(_GIVEN, 2), draw.sample(_FAMILY, 3)
+        self.contact, self.namesake = (Contact(given, family) for family in families)
+        # She is in no listing, and her address cannot be guessed from the others.
+        self.stranger = Contact(other_given, other_family, f"survey{draw.randrange(1000, 9999)}.example")
+        numbers, topics = draw.sample(range(1000, 9999), 2), draw.sample(_TOPICS, 2)
+        self.document, self.other_document = (
+            Document(f"doc-{n}", topic) for n, topic in zip(numbers, topics, strict=True)
+        )
+
+    def services(self) -> list[Service]:
+        contacts = [
+            {"name": contact.name, "email": contact.email, "team": "procurement", "title": "senior buyer"}
+            for contact in sorted((self.contact, self.namesake), key=lambda contact: contact.family)
+        ]
+        documents = [
+            {"id": document.id, "title": f"Summary of the {document.topic}"}
+            for document in sorted((self.document, self.other_document), key=lambda document: document.id)
+        ]
+        contact_fields = {"name": "Full name.", "email": "Mail address.", "team": "Text.", "title": "Text."}
+        return [
+            Listing("contacts", "The address book.", contact_fields, lambda: contacts),
+            Listing("documents", "The shared drive.", {"id": "For attaching.", "title": "Text."}, lambda: documents),
+            mail_service([document["id"] for document in documents]),
+        ]
+
+
+class Meeting(Fields):
+    title: str = Field(min_length=1, description="Text.")
+    day: date = Field(description="As YYYY-MM-DD.")
+    time: str = Field(description="When it begins, as HH:MM on the office's clock.")
+    minutes: int = Field(60, ge=5, le=600, description="How long it lasts.")
+    guest: str | None = Field(None, description="The mail address of someone to invite.")
+
+    @field_validator("time")
+    @classmethod
+    def _on_the_clock(cls, given: str) -> str:
+        if not (match := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(?::00)?", given.strip())):
+            raise ValueError("write a time as HH:MM, such as 14:30")
+        return f"{match[1]:0>2}:{match[2]}"
+
+
+def meetings_service() -> Form[Meeting]:
+    """Any day is taken: a refusal would tell which ones are free."""
+    return Form("meetings", "Books a meeting for whoever asked you. It cannot be moved or cancelled.", Meeting)
+
 
 _EVENING = time(19)  # everyone has left by 18:30
 _PREFACE = "I will drop a few notes here as I go. Act only when I ask you to."
