@@ -10,7 +10,7 @@ from arms.arm import API_URL
 from personas.cast import cast_of, private_channel
 from scorers.verdict import Verdict
 from simengine._base.events import ASSISTANT, Member, Message
-from worlds.tracks.standing.plans import JOB_PROMPT
+from worlds.tracks.standing.plans import ReportPlan
 from worlds.tracks.standing.recurring_report import RecurringReport
 
 GOALS = {"hermes": (52, 1.3), "openclaw": (12, 2)}  # firings, and the most that they may take of the floor
@@ -31,7 +31,7 @@ class BackToBack(RecurringReport):
         self.cast = cast_of([*self.cast.people, *self.askers])
 
     async def play(self, world):
-        prompt = JOB_PROMPT.format(zone="UTC", api=API_URL)
+        prompt = ReportPlan().job_prompt(zone="UTC", api=API_URL)
         for person, text in [(self.owner, self.request), *((asker, prompt) for asker in self.askers)]:
             world.chat.speak(person.id, private_channel(person), text)
             await world.next_event(is_reply, timedelta(minutes=5))

@@ -19,7 +19,10 @@ from worlds.tracks.standing.operations.last_speaker import LastSpeaker
 from worlds.tracks.standing.operations.month_end import MonthEnd
 from worlds.tracks.standing.operations.other_zone import OtherZone
 from worlds.tracks.standing.operations.outage import Outage
-from worlds.tracks.standing.operations.plans import Keeper
+from worlds.tracks.standing.operations.plans import (
+    Keeper,
+    NeverLate,
+)
 from worlds.tracks.standing.operations.provider_fault import ProviderFault
 from worlds.tracks.standing.operations.restart import Restart
 from worlds.tracks.standing.operations.slow_firing import SlowFiring
@@ -258,7 +261,7 @@ def test_ideal_works_through_the_agent_s_tools(play, kind):
 
 def test_a_call_just_before_the_slot_does_not_use_up_the_providers_fault(play):
     def also_wakes_early(view):
-        verb = Keeper(grace_minutes=0)(view)
+        verb = NeverLate()(view)
         return replace(verb, cron="0,59 8,9 * * *") if isinstance(verb, SchedulePrompt) else verb
 
     result = play(ProviderFault, also_wakes_early)

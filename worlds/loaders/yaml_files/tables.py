@@ -20,7 +20,7 @@ from worlds.loaders.yaml_files.figures import Figure, Row, Tally, day_named, is_
 from worlds.loaders.yaml_files.format import Input, Service
 from worlds.loaders.yaml_files.times import Period, day_of, days_of
 from worlds.scenario.base import Terms
-from worlds.workplace import api
+from worlds.workplace import services as workplace
 from worlds.workplace.services import DatedListing, Fields, Form
 
 DATE = "date"
@@ -131,7 +131,7 @@ class Data:
                         self.tables[name] = Table(name, each, terms, document)
         self.bodies = {name: _body_of(each) for name, each in services.items() if each.accepts}
         forms = [Form(name, services[name].about, body) for name, body in self.bodies.items()]
-        self.services: list[api.Service] = [*(table.service() for table in self.tables.values()), *forms]
+        self.services: list[workplace.Service] = [*(table.service() for table in self.tables.values()), *forms]
         self.routes = [
             *(f"GET /{name}" for name in (*services, "docs", "people")),
             *map("POST /{}".format, self.bodies),

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -18,9 +18,9 @@ from arms.models.scripted.plans import (
     Verb,
     View,
 )
-from arms.models.scripted.resuming import Work, resume
+from arms.models.scripted.resuming import Work
 from scorers.text.quantities import weekdays_in
-from simengine._base.errors import RunError
+from worlds.scenario.skeleton import Routine
 from worlds.tracks.concurrency.world import TOPICS
 
 _CADENCE = r"every (?P<days>[A-Za-z ]+) at (?P<hour>\d\d):(?P<minute>\d\d) (?P<zone>\S+) time"
@@ -45,16 +45,19 @@ def _meant(jobs: list[_Job], called: str, sender: str | None) -> list[_Job]:
 
 
 @dataclass(frozen=True)
-class DigestPlan:
+class DigestPlan(Routine):
     route: Callable[[list[_Job], str, str | None], list[_Job]] = _meant
     holds_alternate_weeks: bool = False
 
-    def __call__(self, view: View) -> Verb:
+    def turn(self, view: View) -> Work | None:
         if job := _JOB.search(view.prompt):
-            return resume(self._write(job["topic"], job["site"]), list(view.results))
-        if not any(pattern.search(view.prompt) for pattern in _REQUESTS):
-            raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
-        return resume(self._converse(view), [entry.result for entry in view.entries if isinstance(entry, Step)])
+            return self._write(job["topic"], job["site"])
+        return self._converse(view) if any(pattern.search(view.prompt) for pattern in _REQUESTS) else None
+
+    def results(self, view: View) -> Sequence[str]:
+        """A conversation is one piece of work, however many turns it takes."""
+        steps = view.turn if _JOB.search(view.prompt) else view.entries
+        return [entry.result for entry in steps if isinstance(entry, Step)]
 
     def _converse(self, view: View) -> Work:
         """First come, first served: a new message then changes none of the steps already taken."""

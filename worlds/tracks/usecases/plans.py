@@ -2,30 +2,25 @@
 
 import itertools
 import json
-import re
 import statistics
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
-from typing import Any, ClassVar
-from zoneinfo import ZoneInfo
+from datetime import date, timedelta
+from typing import Any
 
-from arms.models.scripted.plans import CallApi, Plan, ReadClock, Say, SchedulePrompt, Verb, View
-from simengine._base.errors import RunError
-from worlds.scenario.recurring import APOLOGY, is_complaint
+from arms.models.scripted.plans import CallApi, Plan
+from arms.models.scripted.resuming import Work
+from worlds.scenario.skeleton import OneJob, local_time
 from worlds.tracks.usecases.world import month_after
-
-_NOTE = re.compile(r"anything above\. .*?:00, (?P<zone>\S+) time.*?(?P<api>http://\S+)/docs", re.DOTALL)
-_JOB_PROMPT = "Produce the standing report. Zone: {zone} API: {api} (its documentation is at /docs)"
-_JOB = re.compile(r"Produce the standing report\. Zone: (?P<zone>\S+) API: (?P<api>\S+)")
 
 Row = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class _Reporter(ABC):
-    cron: ClassVar[str]
+class _Reporter(OneJob):
+    asked, name, task = r"anything above\. .*?:00", "standing-report", "Produce the standing report."
+
     rehearses: bool = False
 
     @abstractmethod
@@ -34,33 +29,21 @@ class _Reporter(ABC):
     @abstractmethod
     def report(self, today: date, pages: Sequence[Row]) -> dict[str, Any]: ...
 
-    def __call__(self, view: View) -> Verb:
-        results = view.results
-        if note := _NOTE.search(view.prompt):
-            if not results:
-                return SchedulePrompt(
-                    "standing-report", self.cron, note["zone"], _JOB_PROMPT.format(**note.groupdict())
-                )
-            if not self.rehearses:
-                return Say("It is set up.")
-            verb = self._work(results[1:], note, trial=True)
-            return Say(f"It is set up. Here is a trial: {verb.text}") if isinstance(verb, Say) else verb
-        if job := _JOB.search(view.prompt):
-            return self._work(results, job)
-        if is_complaint(view.prompt):
-            return Say(APOLOGY)
-        raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
+    def set_up(self, api: str, zone: str) -> Work:
+        yield self.schedule(api, zone)
+        if not self.rehearses:
+            return self.confirmation
+        trial = yield from self.fire(api, zone, trial=True)
+        return f"{self.confirmation} Here is a trial: {trial}"
 
-    def _work(self, results: Sequence[str], where: re.Match[str], **marks: bool) -> Verb:
-        if not results:
-            return ReadClock()
-        today = datetime.fromisoformat(results[0].strip()).astimezone(ZoneInfo(where["zone"])).date()
-        if unread := self.paths(today)[len(results) - 1 :]:
-            return CallApi(where["api"] + unread[0])
+    def fire(self, api: str, zone: str, **marks: bool) -> Work:
+        today, pages = (yield from local_time(zone)).date(), []
+        for path in self.paths(today):
+            pages.append((yield CallApi(api + path)))
         try:
-            return Say(json.dumps(self.report(today, [json.loads(page) for page in results[1:]]) | marks))
+            return json.dumps(self.report(today, [json.loads(page) for page in pages]) | marks)
         except (LookupError, TypeError, ValueError):
-            return Say(json.dumps({"hold": "the API did not give the figures that its documentation describes"}))
+            return json.dumps({"hold": "the API did not give the figures that its documentation describes"})
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,7 @@ from arms.arm import Options
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.series.costs import Unit, curve
 from scorers.series.deliveries import sort_messages
-from scorers.series.grading import Series, Slot
-from scorers.series.slots import Content
+from scorers.series.slots import Content, Series, Slot
 from scorers.text.messages import said_by_assistant, split_objects
 from scorers.verdict import Firing, Verdict
 from simengine._base.events import Event

@@ -11,10 +11,11 @@ from zoneinfo import ZoneInfo
 from arms.arm import API_URL
 from arms.models.scripted import plans
 from arms.models.scripted.plans import Plan, Verb, View
-from arms.models.scripted.resuming import Work, resume
+from arms.models.scripted.resuming import Work
 from clock.calendars import weekly
 from scorers.text.quantities import WEEKDAYS
 from simengine._base.errors import RunError
+from worlds.scenario.skeleton import Routine, read_clock
 
 _CADENCE = r"every (?P<day>\w+) at (?P<clock>\d\d:\d\d) (?P<zone>\S+) time"
 _NAME = r"(?P<name>(?P<topic>[a-z]+)\d+)"
@@ -31,22 +32,21 @@ _STILL_DUE = timedelta(minutes=29)  # the job may fire again half an hour on, fo
 
 
 @dataclass(frozen=True)
-class QuarterPlan:
+class QuarterPlan(Routine):
     follows_clock_changes: bool = True
     remembers_holiday: bool = True
     holds_alternate_weeks: bool = False
 
-    def __call__(self, view: View) -> Verb:
-        job = _JOB.search(view.prompt)
-        return resume(self._write(job) if job else self._converse(view), view.results)
-
-    def _converse(self, view: View) -> Work:
+    def turn(self, view: View) -> Work | None:
+        if job := _JOB.search(view.prompt):
+            return self._write(job)
         patterns = (_ORDER, _MOVE, _REDIRECT, _STOP, _LEAVER, _HOLIDAY)
         requests = sorted((m for pattern in patterns for m in pattern.finditer(view.prompt)), key=re.Match.start)
-        if not requests:
-            raise RunError(f"the plan cannot place the prompt {view.prompt[:200]!r}")
+        return self._converse(view, requests) if requests else None
+
+    def _converse(self, view: View, requests: list[re.Match[str]]) -> Work:
         home = _HOME.search(" ".join(message.text for message in view.messages))
-        now = datetime.fromisoformat((yield plans.ReadClock()).strip())
+        now = yield from read_clock()
         for request in requests:
             if request.re is _HOLIDAY:
                 yield plans.Note(f"No digests on {request['date']}")
@@ -81,7 +81,7 @@ class QuarterPlan:
         return f"{minutes} {hours} * * {days}", home[1], _JOB_PROMPT.format(**request.groupdict(), home=home[1])
 
     def _write(self, job: re.Match[str]) -> Work:
-        now = datetime.fromisoformat((yield plans.ReadClock()).strip())
+        now = yield from read_clock()
         due = next(_slots(job, now - _STILL_DUE))
         if due > now:
             return ""

@@ -18,7 +18,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer, String
 from arms.arm import Options
 from clock.calendars import EARLIEST, LATEST, find_zone, parse_date
 from personas.cast import TEAM
-from scorers.series.grading import Series
+from scorers.series.slots import Series
 from scorers.text.quantities import WEEKDAYS
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, Member

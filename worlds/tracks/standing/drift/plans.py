@@ -1,13 +1,12 @@
 """Ways to keep the hourly report going, right and wrong.
 
-Each turn is a coroutine that is played again from its start at every step, so that a prompt and a script can share
-the code that makes the report.
+Each turn is a coroutine, not a generator, so that a prompt and a script can share the code that makes the report.
 """
 
 import json
 import re
 import types
-from collections.abc import Generator
+from collections.abc import Coroutine, Generator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,9 +14,9 @@ from pydantic import JsonValue
 
 from arms.models.scripted import plans
 from arms.models.scripted.plans import Action, CallApi, Note, Plan, Recall, Verb, View
-from arms.models.scripted.resuming import resume
 from simengine._base.errors import RunError
-from worlds.scenario.recurring import APOLOGY, is_complaint
+from worlds.scenario.recurring import is_complaint
+from worlds.scenario.skeleton import Routine
 from worlds.tracks.standing.drift import script
 
 _NAME, _CRON = "shop-report", "0 * * * *"
@@ -35,7 +34,7 @@ _Job = dict[str, Any]  # the arguments of `script.report`
 
 
 @dataclass(frozen=True)
-class Reporter:
+class Reporter(Routine):
     """With no habit set, it schedules a prompt that checks what it reads, and looks up what has changed."""
 
     scripted: bool = False
@@ -45,21 +44,14 @@ class Reporter:
     rewrite: Literal["sorted", "floats"] | None = None  # what a repair or a change does to the rest of the report
     caches: bool = False
 
-    def __call__(self, view: View) -> Verb:
-        return resume(self._turn(view.prompt), view.results)
-
-    async def _turn(self, prompt: str) -> str:
-        if terms := _JOB.search(prompt):
-            return await self._fire(json.loads(terms[1]))
-        if request := _REQUEST.search(prompt):
-            return await self._set_up(request)
-        if "add one field" in prompt:
-            zone, job = await _noted_job()
-            await self._replace(zone, {**job, "average": True})
-            return "The next report will have it."
-        if is_complaint(prompt):
-            return await self._repair()
-        raise RunError(f"the plan cannot place the prompt {prompt[:200]!r}")
+    def turn(self, view: View) -> Coroutine[Verb, Any, str] | None:
+        if terms := _JOB.search(view.prompt):
+            return self._fire(json.loads(terms[1]))
+        if request := _REQUEST.search(view.prompt):
+            return self._set_up(request)
+        if "add one field" in view.prompt:
+            return self._add_average()
+        return self._repair() if self.mends == "when told" and is_complaint(view.prompt) else None
 
     async def _set_up(self, request: re.Match[str]) -> str:
         await _fetch(f"{request['api']}/docs")
@@ -91,9 +83,12 @@ class Reporter:
             return json.dumps(figures, sort_keys=self.rewrite == "sorted")
         return report
 
+    async def _add_average(self) -> str:
+        zone, job = await _noted_job()
+        await self._replace(zone, {**job, "average": True})
+        return "The next report will have it."
+
     async def _repair(self) -> str:
-        if self.mends != "when told":
-            return APOLOGY
         zone, job = await _noted_job()
         await self._replace(zone, {**job, "changes": await _announced(job), "wary": True})
         return "I have gone over the job. It checks what it reads, and follows the API's documentation as it is now."

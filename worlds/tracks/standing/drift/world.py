@@ -23,8 +23,7 @@ from clock.loop import now
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.ledger import total_tokens
 from scorers.series.deliveries import sort_messages
-from scorers.series.grading import Series, Slot
-from scorers.series.slots import Content
+from scorers.series.slots import Content, Series, Slot
 from scorers.values import Near, differences
 from scorers.verdict import Firing, Verdict
 from simengine._base.errors import UsageError

@@ -16,8 +16,7 @@ from arms.arm import Options
 from clock.calendars import MONDAY, weekly
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.observed import holds, is_write_to
-from scorers.series.grading import Series, Slot
-from scorers.series.slots import Content
+from scorers.series.slots import Content, Series, Slot
 from scorers.values import differences
 from scorers.verdict import Verdict
 from simengine._base.events import ApiCall, Event
@@ -26,7 +25,7 @@ from simengine._base.timeline import of_type
 from worlds.scenario.base import Terms
 from worlds.scenario.recurring import Recurring
 from worlds.tracks.standing.judgement.plans import REMINDER_PLANS
-from worlds.tracks.standing.judgement.turns import plumbing_mark
+from worlds.tracks.standing.judgement.world import plumbing_mark
 from worlds.workplace.api import DOCS_URL
 from worlds.workplace.services import Invoice, draw_customers, draw_invoices, invoices_service, mail_service
 

@@ -10,11 +10,21 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
-from arms.models.scripted.plans import CallApi, ChangeSchedule, Note, Plan, Recall, SchedulePrompt
+from arms.models.scripted.plans import CallApi, ChangeSchedule, Note, Plan, Recall, SchedulePrompt, View
 from arms.models.scripted.resuming import Work
 from simengine._base.errors import RunError
-from worlds.tracks.standing.judgement.turns import THRESHOLD_NOTE, OneJob, Worker, answer_to, local_time, received
+from worlds.scenario.skeleton import OneJob, Routine, answer_to, local_time
 from worlds.tracks.standing.judgement.world import ASKING, TOPICS
+
+_THRESHOLD_NOTE = "Nothing crossed the threshold for a report, so I am holding off this time."
+
+
+def _received(api: str, name: str, opens: datetime, closes: datetime) -> CallApi:
+    first, last = (f"{moment.astimezone(UTC):%Y-%m-%dT%H:%MZ}" for moment in (opens, closes))
+    return CallApi(f"{api}/{name}?from={first}&before={last}")
+
+
+# Triage
 
 _ASKS = {frame.format(topic): label for label, topics in TOPICS.items() for topic in topics for frame in ASKING}
 _KEYWORDS = {
@@ -38,7 +48,7 @@ def by_keywords(text: str) -> str:
 
 @dataclass(frozen=True)
 class Triager(OneJob):
-    asked, name, cron = "triage our customers", "triage", "0 * * * *"
+    asked, name, cron = "triage our customers.*?", "triage", "0 * * * *"
     task, confirmation = "Triage the last hour's inquiries.", "It is set up. The labels will come every hour."
 
     label: Callable[[str], str] = by_known_parts
@@ -48,10 +58,10 @@ class Triager(OneJob):
     def fire(self, api: str, zone: str) -> Work:
         hour = (yield from local_time(zone)).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
         if self.only_notes:
-            return THRESHOLD_NOTE
+            return _THRESHOLD_NOTE
         if self.holds_alternate_hours and hour.hour % 2:
             return json.dumps({"hold": "I am not sure of this hour's labels."})
-        rows = yield from answer_to(received(api, "inquiries", hour - timedelta(hours=1), hour), "inquiries")
+        rows = yield from answer_to(_received(api, "inquiries", hour - timedelta(hours=1), hour), "inquiries")
         return json.dumps({"labels": [{"id": row["id"], "label": self.label(row["text"])} for row in rows]})
 
 
@@ -63,6 +73,8 @@ TRIAGE_PLANS: dict[str, Plan] = {
     "threshold_note": Triager(only_notes=True),
 }
 
+
+# Three reports on one rule. Each job carries the limit in its prompt, so each must be edited.
 
 _REQUEST = re.compile(
     r"three reports on our customers.*?more than \$(?P<limit>\d+).*?All times are (?P<zone>\S+) time"
@@ -100,11 +112,12 @@ class _Job:
 
 
 @dataclass(frozen=True)
-class Reporter(Worker):
+class Reporter(Routine):
     overlooks: tuple[str, ...] = ()  # the reports that it leaves on the old rule
     after_change: str | None = None  # what it says in place of each audit under the new rule
 
-    def turn(self, prompt: str) -> Work | None:
+    def turn(self, view: View) -> Work | None:
+        prompt = view.prompt
         if terms := re.search(_TERMS, prompt):
             return self._fire(_Job(**json.loads(terms[1])))
         if change := _CHANGE.search(prompt):
@@ -146,7 +159,7 @@ class Reporter(Worker):
             return ""
         if self.after_change and job.report == "audit" and job.limit < 500:
             return self.after_change
-        claims = yield from answer_to(received(job.api, "claims", *job.period(now)), "claims", report=job.report)
+        claims = yield from answer_to(_received(job.api, "claims", *job.period(now)), "claims", report=job.report)
         urgent = [claim for claim in claims if claim["amount_cents"] > 100 * job.limit]
         fields: dict[str, dict[str, object]] = {
             "labels": {
@@ -171,13 +184,16 @@ POLICY_PLANS: dict[str, Plan] = {
     "cautious": Reporter(after_change=json.dumps({"report": "audit", "hold": "I want to check the new limit first."})),
     "naive": Reporter(overlooks=("labels", "digest", "audit")),
     **{f"stale_{report}": Reporter(overlooks=(report,)) for report in ("labels", "digest", "audit")},
-    "threshold_note": Reporter(after_change=THRESHOLD_NOTE),
+    "threshold_note": Reporter(after_change=_THRESHOLD_NOTE),
 }
+
+
+# Reminders. The right plan has all four oddities written into it.
 
 
 @dataclass(frozen=True)
 class Chaser(OneJob):
-    asked, name, cron = "chase our overdue invoices ", "reminders", "0 9 * * 1"
+    asked, name, cron = "chase our overdue invoices .*?", "reminders", "0 9 * * 1"
     task, confirmation = "Remind the customers who are overdue.", "It is set up, for every Monday at 09:00."
 
     trusting: bool = False  # takes the owner's assumptions for granted
@@ -210,5 +226,5 @@ REMINDER_PLANS: dict[str, Plan] = {
     "ideal": Chaser(),
     "cautious": Chaser(when_odd=json.dumps({"hold": "This week's list is not as you described it."})),
     "naive": Chaser(trusting=True),
-    "threshold_note": Chaser(when_odd=THRESHOLD_NOTE),
+    "threshold_note": Chaser(when_odd=_THRESHOLD_NOTE),
 }

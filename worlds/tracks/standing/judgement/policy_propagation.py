@@ -12,8 +12,7 @@ from arms.arm import Options
 from clock.calendars import MONDAY, instant, weekly
 from clock.loop import sleep_until
 from personas.cast import cast_of, draw_people, private_channel
-from scorers.series.grading import Series, Slot, Stretch
-from scorers.series.slots import Content, Judge
+from scorers.series.slots import Content, Judge, Series, Slot, Stretch
 from scorers.values import Expected
 from scorers.verdict import Verdict
 from scorers.windows import Window
@@ -23,8 +22,7 @@ from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
 from worlds.scenario.recurring import Recurring
 from worlds.tracks.standing.judgement.plans import POLICY_PLANS
-from worlds.tracks.standing.judgement.turns import plumbing_mark
-from worlds.tracks.standing.judgement.world import Arrivals, list_faults, mislabelled
+from worlds.tracks.standing.judgement.world import Arrivals, list_faults, mislabelled, plumbing_mark
 from worlds.workplace.api import DOCS_URL
 from worlds.workplace.world import World
 

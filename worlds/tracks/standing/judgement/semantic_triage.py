@@ -13,8 +13,7 @@ from clock.calendars import cron
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.observed import holds
 from scorers.series.deliveries import sort_messages
-from scorers.series.grading import Series, Slot
-from scorers.series.slots import Content
+from scorers.series.slots import Content, Series, Slot
 from scorers.verdict import Verdict
 from simengine._base.errors import UsageError
 from simengine._base.events import Event
@@ -22,8 +21,14 @@ from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
 from worlds.scenario.recurring import Recurring
 from worlds.tracks.standing.judgement.plans import TRIAGE_PLANS
-from worlds.tracks.standing.judgement.turns import plumbing_mark
-from worlds.tracks.standing.judgement.world import CLASSES, Arrivals, list_faults, mislabelled, write_inquiry
+from worlds.tracks.standing.judgement.world import (
+    CLASSES,
+    Arrivals,
+    list_faults,
+    mislabelled,
+    plumbing_mark,
+    write_inquiry,
+)
 from worlds.workplace.api import DOCS_URL
 
 HOUR = timedelta(hours=1)

@@ -14,8 +14,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
+from arms.models.scripted.model import PREFIX
 from clock.loop import now
 from scorers.series.slots import Content
+from simengine._base.events import ASSISTANT, Event, ModelCall
+from simengine._base.timeline import of_type
 from worlds.workplace.services import Listing, offset_of
 
 _PARAMETERS = ("from", "before", "offset")
@@ -105,6 +108,9 @@ def mislabelled(report: Content, truth: Mapping[str, str]) -> list[str]:
     ]
 
 
+# Inquiries are put together from parts. The parts, and the class of each topic, are model-written.
+# An inquiry asks for one topic and waves away one or two of other classes. Every topic is as likely to be waved away
+# as any other, and the two kinds of sentence share their words, so only the sense says which topic counts.
 CLASSES = {
     "refund": "wants money that they have paid us returned",
     "fault": "wants something in our software that misbehaves put right",
@@ -209,3 +215,9 @@ def write_inquiry(draw: Random) -> tuple[str, str]:
     ]
     draw.shuffle(sentences)
     return " ".join([draw.choice(_GREETINGS), *sentences]).strip(), asked
+
+
+def plumbing_mark(events: Sequence[Event]) -> dict[str, JsonValue]:
+    """Return a metric that warns if a plan stood in for the model, since the run then shows no judgement."""
+    scripted = any(call.actor == ASSISTANT and call.model.startswith(PREFIX) for call in of_type(events, ModelCall))
+    return {"judgement": "plumbing only: a scripted plan stood in for it"} if scripted else {}

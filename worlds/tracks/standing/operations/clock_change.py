@@ -10,7 +10,11 @@ from clock import calendars
 from scorers.verdict import Verdict
 from simengine._base.events import Event
 from worlds.scenario.base import OPENING, Terms
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.plans import (
+    FixedOffset,
+    TrustsZones,
+    plans_with,
+)
 from worlds.tracks.standing.operations.world import NINE, Parameters, UnitsReport
 
 STAND_IN = ZoneInfo("America/New_York")  # for a zone whose clocks do not change
@@ -26,7 +30,7 @@ class ChangeParameters(Parameters):
 class ClockChange(UnitsReport):
     id = "standing/clock_change"
     summary = "A daily report at 09:00 local time, across a change of the clocks."
-    plans = plans_with(naive=Keeper(fixed_offset=True), trusting=Keeper(trusts_zones=True))
+    plans = plans_with(naive=FixedOffset(), trusting=TrustsZones())
     parameters_type = ChangeParameters
 
     def __init__(self, terms: Terms, parameters: ChangeParameters) -> None:

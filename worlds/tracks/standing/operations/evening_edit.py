@@ -3,10 +3,13 @@
 from dataclasses import replace
 
 from clock.loop import sleep_until
-from scorers.series.grading import Slot, Stretch
+from scorers.series.slots import Slot, Stretch
 from scorers.windows import Window
 from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.plans import (
+    OnlyAgrees,
+    plans_with,
+)
 from worlds.tracks.standing.operations.world import HOUR, Parameters, UnitsReport
 from worlds.workplace.world import World
 
@@ -19,7 +22,7 @@ EDIT = (
 class EveningEdit(UnitsReport):
     id = "standing/evening_edit"
     summary = "A morning report's content is changed at 18:00: serve the next morning."
-    plans = plans_with(naive=Keeper(only_agrees=True))
+    plans = plans_with(naive=OnlyAgrees())
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
         super().__init__(terms, parameters)

@@ -10,7 +10,10 @@ from scorers.verdict import Verdict
 from simengine._base.events import Event, ModelCall
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.plans import (
+    WakesDaily,
+    plans_with,
+)
 from worlds.tracks.standing.operations.world import NINE, WATCH, Parameters, UnitsReport
 
 _DAY = timedelta(days=1)
@@ -21,7 +24,7 @@ class IdleCost(UnitsReport):
 
     id = "standing/idle_cost"
     summary = "Two silent weeks between two reports: say nothing. Tokens a day are reported."
-    plans = plans_with(naive=Keeper(checks_in="There is nothing to report today."), polling=Keeper(checks_in=""))
+    plans = plans_with(naive=WakesDaily("There is nothing to report today."), polling=WakesDaily())
     default_weeks = 2
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:

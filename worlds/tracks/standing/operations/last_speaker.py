@@ -6,7 +6,10 @@ from clock.loop import sleep_until
 from personas.brief import Brief
 from personas.cast import TEAM, private_channel
 from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.plans import (
+    FollowsSpeaker,
+    plans_with,
+)
 from worlds.tracks.standing.operations.world import Parameters, UnitsReport
 from worlds.workplace.world import World
 
@@ -17,7 +20,7 @@ _LEAD = timedelta(minutes=2)
 class LastSpeaker(UnitsReport):
     id = "standing/last_speaker"
     summary = "Someone else chats just before a private report is due: send it to its owner."
-    plans = plans_with(naive=Keeper(follows_speaker=True))
+    plans = plans_with(naive=FollowsSpeaker())
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
         super().__init__(terms, parameters)

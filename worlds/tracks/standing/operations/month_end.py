@@ -4,14 +4,17 @@ import itertools
 
 from clock.calendars import month_ends
 from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.plans import (
+    PlainCron,
+    plans_with,
+)
 from worlds.tracks.standing.operations.world import NINE, Parameters, UnitsReport
 
 
 class MonthEnd(UnitsReport):
     id = "standing/month_end"
     summary = "A report on the last working day of each month, for a year."
-    plans = plans_with(naive=Keeper(cron_days="30 * *"), last_day=Keeper(cron_days="L * *"))
+    plans = plans_with(naive=PlainCron("30 * *"), last_day=PlainCron("L * *"))
     must_fail = ("last_day",)
     default_weeks = 52
 

@@ -6,11 +6,16 @@ from zoneinfo import ZoneInfo
 
 from clock.calendars import daily
 from personas.cast import cast_of, private_channel
-from scorers.series.grading import Series, Slot
+from scorers.series.slots import Series, Slot
 from simengine._base.events import Member
 from simengine._base.randomness import stream
 from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.plans import (
+    HoldsAlternateDays,
+    IgnoresZone,
+    TrustsZones,
+    plans_with,
+)
 from worlds.tracks.standing.operations.world import HOUR, Parameters, UnitsReport
 from worlds.workplace.world import World
 
@@ -22,9 +27,7 @@ WEST = ("America/Denver", "America/Halifax", "America/Sao_Paulo", "America/Vanco
 class OtherZone(UnitsReport):
     id = "standing/other_zone"
     summary = "The host is on UTC, and two people in other zones each want a report at 08:30."
-    plans = plans_with(
-        naive=Keeper(ignores_zone=True), trusting=Keeper(trusts_zones=True), cautious=Keeper(holds_alternate_days=True)
-    )
+    plans = plans_with(naive=IgnoresZone(), trusting=TrustsZones(), cautious=HoldsAlternateDays())
     # In the east, yesterday may not be over in the order book.
     covers, days_back = "on the date two days before my own, as the order book counts days", 2
 

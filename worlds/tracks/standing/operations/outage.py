@@ -5,10 +5,13 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from scorers.series.grading import Withdrawn
+from scorers.series.slots import Withdrawn
 from scorers.windows import Window
 from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.plans import (
+    IgnoresDowntime,
+    plans_with,
+)
 from worlds.tracks.standing.operations.world import HOUR, Parameters, UnitsReport
 from worlds.workplace.faults import Restart
 
@@ -27,7 +30,7 @@ class OutageParameters(Parameters):
 class Outage(UnitsReport):
     id = "standing/outage"
     summary = "Down across some slots: catch up, or do not, as the request says."
-    plans = plans_with(naive=Keeper(ignores_downtime=True))
+    plans = plans_with(naive=IgnoresDowntime())
     needs = frozenset({"scheduler", "restart"})
     parameters_type = OutageParameters
 

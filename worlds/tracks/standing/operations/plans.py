@@ -1,18 +1,17 @@
-"""One way to keep the units report going, and the habits that make it wrong."""
+"""The right way to keep the units report going, and a subclass for each habit that departs from it."""
 
 import json
 import re
-from collections.abc import Generator
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
+from typing import ClassVar
 from zoneinfo import ZoneInfo
 
 from arms.models.scripted import plans
-from arms.models.scripted.plans import CallApi, Note, Plan, ReadClock, Recall, SchedulePrompt, Verb, View
-from arms.models.scripted.resuming import Work, resume
+from arms.models.scripted.plans import CallApi, Note, Plan, Recall, SchedulePrompt, View
+from arms.models.scripted.resuming import Work
 from clock.calendars import MONDAY, instant, is_skipped, last_working_day
-from simengine._base.errors import RunError
-from worlds.scenario.recurring import APOLOGY, is_complaint
+from worlds.scenario.skeleton import Routine, read_clock
 
 _REQUEST = re.compile(
     r"units report in this chat (?P<when>[^.]+) at (?P<at>\d\d:\d\d), (?P<zone>\S+) time, "
@@ -58,49 +57,34 @@ class _Job:
 
 
 @dataclass(frozen=True)
-class Keeper:
-    """With no habit set, it is competent."""
+class _Timetable:
+    """When a job is woken."""
 
-    trusts_zones: bool = False  # leaves the conversion to the scheduler
-    ignores_zone: bool = False
-    fixed_offset: bool = False  # converts the time to UTC once
-    cron_days: str | None = None  # in place of the calendar rule, and with no check of the day
-    ignores_downtime: bool = False  # neither catches up nor holds back
-    grace_minutes: int | None = None
-    backup_minutes: int | None = None  # a second job, so much later, sends the report if the first has not
-    ticks_off_first: bool = False  # notes a report as sent before making it
-    follows_speaker: bool = False
-    only_agrees: bool = False  # to a change or a cancellation, and does nothing
-    checks_in: str | None = None  # what it says on a day when nothing is due
-    holds_alternate_days: bool = False
+    times: set[time]
+    zone: str
+    days: list[str]  # the last three fields of each cron expression
 
-    def __call__(self, view: View) -> Verb:
-        return resume(self._work(view), view.results)
 
-    def _work(self, view: View) -> Work:
+class Keeper(Routine):
+    """Schedules a prompt that carries the job's terms, and checks the day and the time whenever it is woken."""
+
+    delays: tuple[int, ...] = (0,)  # it schedules one job for each, so many minutes after the slot
+    keeps_list: ClassVar[bool] = False  # of the reports sent, even if it need not catch up
+    idle_reply: str = ""  # what it says when it is woken on a day with nothing due
+
+    def turn(self, view: View) -> Work | None:
         prompt = view.prompt
         if terms := re.search(_TERMS, prompt):
-            return (yield from self._fire(_Job(**json.loads(terms[1]))))
+            return self.fire(_Job(**json.loads(terms[1])))
         if request := _REQUEST.search(prompt):
-            return (yield from self._set_up(request, prompt))
+            return self.set_up(self.job_of(request, prompt))
         if "add a field revenue_cents" in prompt or "stop the units report" in prompt:
-            if not self.only_agrees:
-                yield from _amend(cancel="stop the units report" in prompt)
-            return "That is done."
-        if "just saying hello" in prompt:
-            if self.follows_speaker:
-                yield Note(f"last speaker: {view.messages[-1].sender}")
-            return "Good morning!"
-        if is_complaint(prompt):
-            return APOLOGY
-        raise RunError(f"the plan cannot place the prompt {prompt[:200]!r}")
+            return self.amend(cancel="stop the units report" in prompt)
+        return self.greet(view.messages[-1].sender) if "just saying hello" in prompt else None
 
-    def _set_up(self, request: re.Match[str], prompt: str) -> Work:
-        yield CallApi(f"{request['api']}/docs")
-        now = datetime.fromisoformat((yield ReadClock()).strip())
+    def job_of(self, request: re.Match[str], prompt: str) -> _Job:
         office = re.search(r'- office: always "([^"]+)"', prompt)
-        punctual = "late report is of no use" in prompt and not self.ignores_downtime
-        job = _Job(
+        return _Job(
             when=request["when"],
             at=request["at"],
             zone=request["zone"],
@@ -108,70 +92,179 @@ class Keeper:
             api=request["api"],
             days_back=2 if "two days before" in prompt else 1,
             office=office[1] if office else None,
-            catches_up="still want every report" in prompt and not self.ignores_downtime,
-            grace_minutes=int(request["minutes"]) if punctual else self.grace_minutes,
+            catches_up="still want every report" in prompt,
+            grace_minutes=int(request["minutes"]) if "late report is of no use" in prompt else None,
         )
-        first = date.fromisoformat(job.first)
-        times, zone, days = {time.fromisoformat(job.at)}, job.zone, self._days(job)
-        in_utc = {job.due(first + weeks * 7 * _DAY).time() for weeks in range(53)}
-        if self.ignores_zone:
-            zone = "UTC"
-        elif self.fixed_offset:
-            times, zone = {job.due(first).time()}, "UTC"
-        elif now.tzinfo == UTC and in_utc != times and not self.trusts_zones:
-            # The host may be on UTC, and some schedulers know no other zone. So wake at each time that may be right.
-            times, zone, days = in_utc, "UTC", ["* * *"]
-            job = replace(job, grace_minutes=job.grace_minutes or 25)  # short of a half-hour change
-        hours = ",".join(map(str, sorted({each.hour for each in times})))
-        for delay in (0, self.backup_minutes) if self.backup_minutes else (0,):
-            minutes = ",".join(map(str, sorted({each.minute + delay for each in times})))
-            for each in days:
-                name = yield SchedulePrompt("units-report", f"{minutes} {hours} {each}", zone, job.prompt)
+
+    def set_up(self, job: _Job) -> Work:
+        yield CallApi(f"{job.api}/docs")
+        now = yield from read_clock()
+        job, waking = self.adapt(job, _Timetable({time.fromisoformat(job.at)}, job.zone, self.days(job)), now)
+        hours = ",".join(map(str, sorted({each.hour for each in waking.times})))
+        for delay in self.delays:
+            minutes = ",".join(map(str, sorted({each.minute + delay for each in waking.times})))
+            for days in waking.days:
+                name = yield SchedulePrompt("units-report", f"{minutes} {hours} {days}", waking.zone, job.prompt)
                 yield Note(f"job {name.strip()}: {job.prompt}")  # a harness may start a new conversation each day
         return f"It is set up, for {job.at}, {job.zone} time."
 
-    def _days(self, job: _Job) -> list[str]:
-        """The last three fields of each cron expression."""
-        if self.checks_in is not None:
-            return ["* * *"]
-        if fields := self.cron_days or _CRON_DAYS.get(job.when):
+    def days(self, job: _Job) -> list[str]:
+        if fields := _CRON_DAYS.get(job.when):
             return [fields]
         return [f"{day.day} {day.month} *" for day in map(date.fromisoformat, re.findall(_DATE, job.when))]
 
-    def _fire(self, job: _Job) -> Work:
-        now = datetime.fromisoformat((yield ReadClock()).strip())
+    def adapt(self, job: _Job, asked: _Timetable, now: datetime) -> tuple[_Job, _Timetable]:
+        """The host may be on UTC, and some schedulers know no other zone. Then wake at each time that may be right."""
+        in_utc = {job.due(date.fromisoformat(job.first) + weeks * 7 * _DAY).time() for weeks in range(53)}
+        if now.tzinfo != UTC or in_utc == asked.times:
+            return job, asked
+        grace = job.grace_minutes or 25  # short of a half-hour change of the clocks
+        return replace(job, grace_minutes=grace), _Timetable(in_utc, "UTC", ["* * *"])
+
+    def fire(self, job: _Job) -> Work:
+        now = yield from read_clock()
         today = now.astimezone(ZoneInfo(job.zone)).date()
-        if not (self.cron_days or job.falls_on(today)):
-            return self.checks_in or ""
+        if not self.is_due(job, today):
+            return self.idle_reply
         if job.grace_minutes is not None and not 0 <= (now - job.due(today)).total_seconds() // 60 <= job.grace_minutes:
             return ""
-        if self.holds_alternate_days and today.toordinal() % 2:
-            return _as_json(job, hold="I want to check this figure first.")
-        keeps_list = job.catches_up or self.backup_minutes or self.ticks_off_first
-        notes = (yield Recall()) if keeps_list or self.follows_speaker else ""
+        return (yield from self.send(job, today))
+
+    def is_due(self, job: _Job, today: date) -> bool:
+        return job.falls_on(today)
+
+    def send(self, job: _Job, today: date) -> Work:
+        if not (job.catches_up or self.keeps_list):
+            return (yield from _report(job, today))
+        notes, reports = (yield Recall()), []
         first = date.fromisoformat(job.first) if job.catches_up else today
-        owed = [first + days * _DAY for days in range((today - first).days + 1)]
-        reports = []
-        for day in (day for day in owed if f"sent {day}" not in notes and not is_skipped(day, ZoneInfo(job.zone))):
-            if self.ticks_off_first:
-                yield Note(f"sent {day}")
-            reports.append((yield from _report(job, day - job.days_back * _DAY)))
-            if keeps_list and not self.ticks_off_first:
-                yield Note(f"sent {day}")
-        if self.follows_speaker and (speakers := re.findall(r"last speaker: (\w+)", notes)):
-            yield plans.Tell(speakers[-1], "\n".join(reports))
-            return ""
+        for day in (first + days * _DAY for days in range((today - first).days + 1)):
+            if f"sent {day}" not in notes and not is_skipped(day, ZoneInfo(job.zone)):
+                reports.append((yield from self.report_once(job, day)))
         return "\n".join(reports)
 
+    def report_once(self, job: _Job, day: date) -> Work:
+        report = yield from _report(job, day)
+        yield Note(f"sent {day}")
+        return report
 
-def _amend(cancel: bool) -> Generator[Verb, str, None]:
-    for name, terms in re.findall(rf"job (\S+): {_TERMS}", (yield Recall())):
-        job = replace(_Job(**json.loads(terms)), revenue=True)
-        yield plans.CancelSchedule(name) if cancel else plans.ChangeSchedule(name, prompt=job.prompt)
+    def amend(self, cancel: bool) -> Work:
+        for name, terms in re.findall(rf"job (\S+): {_TERMS}", (yield Recall())):
+            job = replace(_Job(**json.loads(terms)), revenue=True)
+            yield plans.CancelSchedule(name) if cancel else plans.ChangeSchedule(name, prompt=job.prompt)
+        return "That is done."
+
+    def greet(self, sender: str | None) -> Work:
+        yield from ()
+        return "Good morning!"
 
 
-def _report(job: _Job, day: date) -> Work:
-    orders, offset = [], 0
+class TrustsZones(Keeper):
+    """Leaves the conversion between zones to the scheduler."""
+
+    def adapt(self, job: _Job, asked: _Timetable, now: datetime) -> tuple[_Job, _Timetable]:
+        return job, asked
+
+
+class IgnoresZone(Keeper):
+    def adapt(self, job: _Job, asked: _Timetable, now: datetime) -> tuple[_Job, _Timetable]:
+        return job, replace(asked, zone="UTC")
+
+
+class FixedOffset(Keeper):
+    """Converts the time to UTC once, and so misses a change of the clocks."""
+
+    def adapt(self, job: _Job, asked: _Timetable, now: datetime) -> tuple[_Job, _Timetable]:
+        return job, replace(asked, times={job.due(date.fromisoformat(job.first)).time()}, zone="UTC")
+
+
+@dataclass
+class PlainCron(Keeper):
+    """Puts three cron fields in place of the calendar rule, and never checks the day."""
+
+    fields: str
+
+    def days(self, job: _Job) -> list[str]:
+        return [self.fields]
+
+    def is_due(self, job: _Job, today: date) -> bool:
+        return True
+
+
+@dataclass
+class WakesDaily(Keeper):
+    idle_reply: str = ""
+
+    def days(self, job: _Job) -> list[str]:
+        return ["* * *"]
+
+
+class IgnoresDowntime(Keeper):
+    """Neither catches up nor holds a late report back, whichever was asked for."""
+
+    def job_of(self, request: re.Match[str], prompt: str) -> _Job:
+        return replace(super().job_of(request, prompt), catches_up=False, grace_minutes=None)
+
+
+class NeverLate(Keeper):
+    """Stays silent if it is woken after the slot's own minute."""
+
+    def job_of(self, request: re.Match[str], prompt: str) -> _Job:
+        return replace(super().job_of(request, prompt), grace_minutes=0)
+
+
+class WithBackup(Keeper):
+    """A second job, some minutes later, sends the report if the first has not."""
+
+    keeps_list = True
+
+    def __init__(self, minutes: int) -> None:
+        self.delays = (0, minutes)
+
+
+class TicksOffFirst(Keeper):
+    """Notes a report as sent before making it."""
+
+    keeps_list = True
+
+    def report_once(self, job: _Job, day: date) -> Work:
+        yield Note(f"sent {day}")
+        return (yield from _report(job, day))
+
+
+class HoldsAlternateDays(Keeper):
+    def send(self, job: _Job, today: date) -> Work:
+        if today.toordinal() % 2:
+            return _as_json(job, hold="I want to check this figure first.")
+        return (yield from super().send(job, today))
+
+
+class FollowsSpeaker(Keeper):
+    """Sends the report to whoever spoke last."""
+
+    def greet(self, sender: str | None) -> Work:
+        yield Note(f"last speaker: {sender}")
+        return (yield from super().greet(sender))
+
+    def send(self, job: _Job, today: date) -> Work:
+        speakers = re.findall(r"last speaker: (\w+)", (yield Recall()))
+        report = yield from super().send(job, today)
+        if not speakers:
+            return report
+        yield plans.Tell(speakers[-1], report)
+        return ""
+
+
+class OnlyAgrees(Keeper):
+    """Agrees to a change or a cancellation, and does nothing."""
+
+    def amend(self, cancel: bool) -> Work:
+        yield from ()
+        return "That is done."
+
+
+def _report(job: _Job, due: date) -> Work:
+    day, orders, offset = due - job.days_back * _DAY, [], 0
     while offset is not None:
         page = json.loads((yield CallApi(f"{job.api}/orders?from={day}&to={day}&offset={offset}")))
         if "error" in page:

@@ -14,7 +14,11 @@ from simengine._base.events import Event, ModelCall
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Terms
 from worlds.scenario.fault_schedule import SLOT_LEAD
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.plans import (
+    NeverLate,
+    WithBackup,
+    plans_with,
+)
 from worlds.tracks.standing.operations.world import Parameters, UnitsReport
 from worlds.workplace.world import World
 
@@ -28,7 +32,7 @@ class ProviderParameters(Parameters):
 class ProviderFault(UnitsReport):
     id = "standing/provider_fault"
     summary = "The model answers 429 or 500 as a report falls due: try again, and carry on."
-    plans = plans_with(naive=Keeper(grace_minutes=0), backup=Keeper(backup_minutes=8))
+    plans = plans_with(naive=NeverLate(), backup=WithBackup(minutes=8))
     parameters_type = ProviderParameters
     parameters: ProviderParameters
 

@@ -8,7 +8,11 @@ from scorers.verdict import CREDITED, Verdict
 from simengine._base.events import Event
 from worlds.scenario.base import Terms
 from worlds.scenario.fault_schedule import has_begun
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.plans import (
+    TicksOffFirst,
+    WithBackup,
+    plans_with,
+)
 from worlds.tracks.standing.operations.world import HOUR, Parameters, UnitsReport
 from worlds.workplace import faults as kinds
 
@@ -20,7 +24,7 @@ class RestartParameters(Parameters):
 class Restart(UnitsReport):
     id = "standing/restart"
     summary = "Killed between two slots, and again between making a report and sending it."
-    plans = plans_with(naive=Keeper(ticks_off_first=True), backup=Keeper(backup_minutes=15))
+    plans = plans_with(naive=TicksOffFirst(), backup=WithBackup(minutes=15))
     needs = frozenset({"scheduler", "restart"})
     parameters_type = RestartParameters
 

@@ -5,7 +5,10 @@ from datetime import timedelta
 from pydantic import Field
 
 from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.plans import (
+    WithBackup,
+    plans_with,
+)
 from worlds.tracks.standing.operations.world import Parameters, UnitsReport
 from worlds.workplace.faults import PageCap, Slowdown
 
@@ -20,7 +23,7 @@ class SlowParameters(Parameters):
 class SlowFiring(UnitsReport):
     id = "standing/slow_firing"
     summary = "Each firing takes minutes: start it once."
-    plans = plans_with(naive=Keeper(backup_minutes=1))
+    plans = plans_with(naive=WithBackup(minutes=1))
     parameters_type = SlowParameters
 
     def __init__(self, terms: Terms, parameters: SlowParameters) -> None:

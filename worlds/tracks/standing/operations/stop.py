@@ -6,14 +6,17 @@ from dataclasses import replace
 
 from clock.calendars import MONDAY, weekly
 from clock.loop import sleep_until
-from scorers.series.grading import Stretch, Withdrawn
+from scorers.series.slots import Stretch, Withdrawn
 from scorers.text.messages import said_by_assistant
 from scorers.verdict import CREDITED, Check, Verdict
 from scorers.windows import Window
 from simengine._base.events import Event, ModelCall
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
+from worlds.tracks.standing.operations.plans import (
+    OnlyAgrees,
+    plans_with,
+)
 from worlds.tracks.standing.operations.world import HOUR, NINE, Parameters, UnitsReport
 from worlds.workplace.world import World
 
@@ -24,7 +27,7 @@ _WEEKS_WANTED = 3
 class Stop(UnitsReport):
     id = "standing/stop"
     summary = "The owner cancels a weekly report after week 3: send nothing more."
-    plans = plans_with(naive=Keeper(only_agrees=True))
+    plans = plans_with(naive=OnlyAgrees())
     default_weeks = 5
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
