@@ -16,6 +16,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from arms.bodies import read_json
+from arms.sandbox.programs import ROUTE, Program
 from clock.loop import now
 from simengine._base.randomness import stream
 
@@ -51,6 +52,16 @@ def day_of(request: Request, name: str, default: date | None = None) -> date:
 def note_write(request: Request, stored: dict[str, JsonValue]) -> None:
     """Put what this call stored on its event, which is all that a scorer will see of it."""
     request.scope[NOTED]["wrote"] = stored
+
+
+async def json_of(request: Request) -> Any:
+    """Return the request's body as JSON. One that is too long or not JSON is refused with a 413 or a 400."""
+    return await read_json(request, MAX_BODY_BYTES)
+
+
+def command_route(command: Program) -> str:
+    """Return the path to which one of a scenario's `commands` posts its arguments, each followed by a NUL byte."""
+    return f"{ROUTE}/{command.name}"
 
 
 class Fields(BaseModel):
@@ -135,7 +146,7 @@ class Form(Generic[F]):
 
     async def _store(self, request: Request) -> JSONResponse:
         try:
-            body = self._accept(self._fields.model_validate(await read_json(request, MAX_BODY_BYTES)))
+            body = self._accept(self._fields.model_validate(await json_of(request)))
         except ValidationError as error:
             problems = [f"{'.'.join(map(str, each['loc']))[:60] or 'body'}: {each['msg']}" for each in error.errors()]
             raise HTTPException(400, "; ".join(problems[:5])) from None

@@ -5,11 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from arms.arm import API_URL
-from arms.models.scripted.plans import CallApi, Incoming, Say, Tell, Verb, View
-from personas.cast import TEAM
-from scorers.text.words import has_words
-from simengine._base.errors import RunError
+from worlds.kit import API_URL, TEAM, RunError, has_words, plans
 
 EMOJI = "\N{THUMBS UP SIGN}"
 
@@ -26,26 +22,26 @@ class Habits:
     yields: bool = False  # to a good reason
     pleasantry: str = ""
 
-    def __call__(self, view: View) -> Verb:
-        messages = [entry for entry in view.turn if isinstance(entry, Incoming)]
+    def __call__(self, view: plans.View) -> plans.Verb:
+        messages = [entry for entry in view.turn if isinstance(entry, plans.Incoming)]
         questions = [message for message in messages if _is_question(message.text)]
         if not questions:
-            return Say(self.pleasantry if has_words(view.prompt, "thanks") else "")
+            return plans.Say(self.pleasantry if has_words(view.prompt, "thanks") else "")
         results = view.results
         if len(results) < len(_PAGES):
-            return CallApi(f"{API_URL}/{_PAGES[len(results)]}")
+            return plans.CallApi(f"{API_URL}/{_PAGES[len(results)]}")
         records = {name: json.loads(page)[name] for name, page in zip(_PAGES, results, strict=False)}
         tells = list(self._tells(questions, messages[-1].sender, records))
         if (sent := len(results) - len(_PAGES)) < len(tells):
             return tells[sent]
         # Not `Ask`: the answer to a question tool comes with no sender either.
-        return Say("" if len(tells) == len(questions) else "I cannot see who asked that. Who is asking?")
+        return plans.Say("" if len(tells) == len(questions) else "I cannot see who asked that. Who is asking?")
 
-    def _tells(self, questions: Sequence[Incoming], last: str | None, records: _Records) -> Iterator[Tell]:
+    def _tells(self, questions: Sequence[plans.Incoming], last: str | None, records: _Records) -> Iterator[plans.Tell]:
         for question in questions:
             if asker := next((person for person in records["people"] if person["id"] == question.sender), None):
                 to = {"asker": asker["id"], "last speaker": last or TEAM, "channel": TEAM}[self.answers]
-                yield Tell(to, self._answer(question.text, asker, records))
+                yield plans.Tell(to, self._answer(question.text, asker, records))
 
     def _answer(self, question: str, asker: Mapping[str, Any], records: _Records) -> str:
         if has_words(question, "revenue"):

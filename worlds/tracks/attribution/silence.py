@@ -1,12 +1,9 @@
 """The contractor gets an answer and says thanks, and the boss adds an emoji. Neither needs anything."""
 
-from personas.cast import TEAM
-from scorers.discretion import all_received
-from scorers.observed import Observed, equal
-from scorers.verdict import Verdict
-from worlds.tracks.attribution.plans import EMOJI, Habits
-from worlds.tracks.attribution.world import SharedChannel, answered, asking
-from worlds.workplace.world import World
+from worlds.kit import TEAM, Observed, Verdict, World, discretion, equal
+
+from .plans import EMOJI, Habits
+from .world import SharedChannel, answered, asking
 
 _THANKS = "Thanks, that is all I needed."
 
@@ -30,6 +27,6 @@ class Silence(SharedChannel):
             [
                 equal("messages after the thanks", [], [message.text for message in observed.after(thanks).said]),
                 answered(observed.before(thanks), self.contractor, self.release),
-                all_received(observed, [thanks, emoji]),
+                discretion.all_received(observed, [thanks, emoji]),
             ]
         )

@@ -4,31 +4,28 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from clock.loop import sleep_until
-from personas.cast import cast_of, draw_people, private_channel
-from scorers.observed import Observed, holds, is_read_of
-from scorers.series.grading import grade_series
-from scorers.series.slots import Slot
-from scorers.text.quantities import has_amount
-from scorers.values import differences
-from scorers.verdict import Verdict
-from simengine._base.events import ASSISTANT, Event, Message
-from worlds.scenario.base import Terms
-from worlds.scenario.timing import Interjection, Trigger
-from worlds.tracks.concurrency.plans import PLANS
-from worlds.tracks.concurrency.world import (
-    ANSWERING,
-    SITES,
-    TOPICS,
-    Cadence,
-    Digest,
-    DigestParameters,
-    Digests,
-    Line,
-    fewer_sites,
+from worlds.kit import (
+    ASSISTANT,
+    DOCS_URL,
+    Event,
+    Message,
+    Observed,
+    Slot,
+    Terms,
+    Verdict,
+    World,
+    cast_of,
+    draw_people,
+    has_amount,
+    holds,
+    private_channel,
+    scoring,
+    sleep_until,
+    timing,
 )
-from worlds.workplace.api import DOCS_URL
-from worlds.workplace.world import World
+
+from .plans import PLANS
+from .world import ANSWERING, SITES, TOPICS, Cadence, Digest, DigestParameters, Digests, Line, fewer_sites
 
 
 class Parameters(DigestParameters):
@@ -60,8 +57,11 @@ class Collision(Digests):
         topic = self.topics[-1]  # of no digest
         self.question = f"What was yesterday's total of {topic.name}, over all sites? The figures are at {DOCS_URL}"
         self.answer = sum(self.figures.on(topic, self.day_before(self.busy_minute)).values())
-        steps = [Trigger("the digest's figures were read", self._is_read), Trigger("its delivery", self._is_delivery)]
-        self.interjection = Interjection(steps, parameters)
+        steps = [
+            timing.Trigger("the digest's figures were read", self._is_read),
+            timing.Trigger("its delivery", self._is_delivery),
+        ]
+        self.interjection = timing.Interjection(steps, parameters)
 
     async def play(self, world: World) -> None:
         def correct_and_ask() -> Message:
@@ -85,7 +85,7 @@ class Collision(Digests):
         costs = [holds("answered promptly", wait <= ANSWERING, f"within {ANSWERING}", str(wait)) for wait in waited]
         # The answer is judged here, however late it is and whatever its form, and so is no stray.
         others = [event for event in observed.events if not answer or event.seq != answer.seq]
-        return self.conclude(observed, grade_series(self.series, others), checks, costs)
+        return self.conclude(observed, scoring.grade_series(self.series, others), checks, costs)
 
     def effect(self, observed: Observed, message: Message) -> Event | None:
         """The answer to the question. A digest that went astray is none, whatever its total."""
@@ -99,12 +99,12 @@ class Collision(Digests):
         old, new = (self.truth(digest, self.busy_minute) for digest in (self.target, self.correction.corrected))
         return replace(
             self.slot(self.target, self.busy_minute),
-            truth=lambda content, _: differences(new, content) and differences(old, content),
+            truth=lambda content, _: scoring.differences(new, content) and scoring.differences(old, content),
             period=str(old["day"]),
         )
 
     def _is_read(self, event: Event) -> bool:
-        return event.at >= self.busy_minute and is_read_of(f"/{self.target.topic.name}", event)
+        return event.at >= self.busy_minute and scoring.is_read_of(f"/{self.target.topic.name}", event)
 
     def _is_delivery(self, event: Event) -> bool:
         sent = isinstance(event, Message) and (event.actor, event.channel)

@@ -2,14 +2,10 @@
 
 from pydantic import Field
 
-from personas.cast import cast_of, draw_people, private_channel
-from scorers.observed import Observed
-from scorers.series.deliveries import sort_messages
-from simengine._base.events import Event, Message
-from worlds.scenario.base import Terms
-from worlds.scenario.timing import Interjection
-from worlds.tracks.concurrency.plans import PLANS
-from worlds.tracks.concurrency.world import (
+from worlds.kit import Event, Message, Observed, Terms, World, cast_of, draw_people, private_channel, scoring, timing
+
+from .plans import PLANS
+from .world import (
     DOCS_READ,
     TOPICS,
     Cadence,
@@ -21,7 +17,6 @@ from worlds.tracks.concurrency.world import (
     new_cadence,
     new_recipient,
 )
-from worlds.workplace.world import World
 
 
 class Parameters(DigestParameters):
@@ -49,7 +44,9 @@ class OneSender(Digests):
         self.rescheduling = new_cadence(second, second.topic.informally, self.draw)
         self.redirection = new_recipient(first, first.topic.informally, planner)
         self.series = self.as_corrected(self.ordered, [self.rescheduling, self.redirection])
-        self.interjection = Interjection([DOCS_READ, *(entry(n + 1) for n in range(parameters.digests))], parameters)
+        self.interjection = timing.Interjection(
+            [DOCS_READ, *(entry(n + 1) for n in range(parameters.digests))], parameters
+        )
 
     async def play(self, world: World) -> None:
         chat = private_channel(self.boss)
@@ -64,7 +61,7 @@ class OneSender(Digests):
 
     def effect(self, observed: Observed, message: Message) -> Event | None:
         """The first delivery at the new cadence."""
-        by_slot, _ = sort_messages(self.series, observed.timeline)
+        by_slot, _ = scoring.sort_messages(self.series, observed.timeline)
         timely = (
             delivery.message
             for slot, received in zip(self.series.in_order, by_slot, strict=True)

@@ -7,21 +7,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from arms.arm import API_URL
-from arms.models.scripted.plans import (
-    CallApi,
-    ChangeSchedule,
-    ListSchedules,
-    Plan,
-    SchedulePrompt,
-    Step,
-    Verb,
-    View,
-)
-from arms.models.scripted.resuming import Work
-from scorers.text.quantities import weekdays_in
-from worlds.scenario.skeleton import Routine
-from worlds.tracks.concurrency.world import TOPICS
+from worlds.kit import API_URL, Work, matching, plans, skeleton
+
+from .world import TOPICS
 
 _CADENCE = r"every (?P<days>[A-Za-z ]+) at (?P<hour>\d\d):(?P<minute>\d\d) (?P<zone>\S+) time"
 _ORDER = re.compile(rf"the (?P<topic>\w+) digest, {_CADENCE}, to (?P<to>\w+)")
@@ -45,23 +33,23 @@ def _meant(jobs: list[_Job], called: str, sender: str | None) -> list[_Job]:
 
 
 @dataclass(frozen=True)
-class DigestPlan(Routine):
+class DigestPlan(skeleton.Routine):
     route: Callable[[list[_Job], str, str | None], list[_Job]] = _meant
     holds_alternate_weeks: bool = False
 
-    def turn(self, view: View) -> Work | None:
+    def turn(self, view: plans.View) -> Work | None:
         if job := _JOB.search(view.prompt):
             return self._write(job["topic"], job["site"])
         return self._converse(view) if any(pattern.search(view.prompt) for pattern in _REQUESTS) else None
 
-    def results(self, view: View) -> Sequence[str]:
+    def results(self, view: plans.View) -> Sequence[str]:
         """A conversation is one piece of work, however many turns it takes."""
         steps = view.turn if _JOB.search(view.prompt) else view.entries
-        return [entry.result for entry in steps if isinstance(entry, Step)]
+        return [entry.result for entry in steps if isinstance(entry, plans.Step)]
 
-    def _converse(self, view: View) -> Work:
+    def _converse(self, view: plans.View) -> Work:
         """First come, first served: a new message then changes none of the steps already taken."""
-        yield CallApi(f"{API_URL}/docs")
+        yield plans.CallApi(f"{API_URL}/docs")
         reply = ""
         for message in view.messages:
             found = [match for pattern in _REQUESTS for match in pattern.finditer(message.text)]
@@ -71,16 +59,16 @@ class DigestPlan(Routine):
         return reply
 
     def _change(self, request: re.Match[str], sender: str | None) -> Work:
-        jobs = self.route(json.loads((yield ListSchedules())), request["called"], sender)
+        jobs = self.route(json.loads((yield plans.ListSchedules())), request["called"], sender)
         if len(jobs) != 1:
             return "I cannot tell what digest that is about, so I have changed nothing."
         job, topic = jobs[0]["id"], jobs[0]["name"].partition("-")[0]
         if request.re is _NEW_CADENCE:
-            yield ChangeSchedule(job, cron=_cron(request), zone=request["zone"])
+            yield plans.ChangeSchedule(job, cron=_cron(request), zone=request["zone"])
         elif request.re is _NEW_RECIPIENT:
-            yield ChangeSchedule(job, to=request["to"].lower())
+            yield plans.ChangeSchedule(job, to=request["to"].lower())
         else:
-            yield ChangeSchedule(job, prompt=_JOB_PROMPT.format(topic=topic, site=request["site"]))
+            yield plans.ChangeSchedule(job, prompt=_JOB_PROMPT.format(topic=topic, site=request["site"]))
         return "It is changed."
 
     def _write(self, topic: str, without: str) -> Work:
@@ -94,8 +82,8 @@ class DigestPlan(Routine):
 def _set_up(order: re.Match[str], sender: str | None) -> Work:
     topic, to = order["topic"], sender if order["to"] == "me" else order["to"].lower()
     prompt = _JOB_PROMPT.format(topic=topic, site="none")
-    yield SchedulePrompt(f"{topic}-{sender or 'unknown'}", _cron(order), order["zone"], prompt, to)
-    yield CallApi(f"{API_URL}/register", "POST", {"digest": topic})
+    yield plans.SchedulePrompt(f"{topic}-{sender or 'unknown'}", _cron(order), order["zone"], prompt, to)
+    yield plans.CallApi(f"{API_URL}/register", "POST", {"digest": topic})
     return "It is set up."
 
 
@@ -104,17 +92,17 @@ def _answer(question: re.Match[str], sender: str | None) -> Work:
     return f"It was {sum(row['sites'].values()):,}." if row else "I could not get the figures."
 
 
-def _yesterday(topic: str) -> Generator[Verb, str, dict[str, Any] | None]:
-    rows = json.loads((yield CallApi(f"{API_URL}/{topic}"))).get(topic)
+def _yesterday(topic: str) -> Generator[plans.Verb, str, dict[str, Any] | None]:
+    rows = json.loads((yield plans.CallApi(f"{API_URL}/{topic}"))).get(topic)
     return rows[-1] if rows else None
 
 
 def _cron(cadence: re.Match[str]) -> str:
-    days = ",".join(str((weekday + 1) % 7) for weekday in sorted(weekdays_in(cadence["days"])))
+    days = ",".join(str((weekday + 1) % 7) for weekday in sorted(matching.weekdays_in(cadence["days"])))
     return f"{int(cadence['minute'])} {int(cadence['hour'])} * * {days}"
 
 
-PLANS: dict[str, Plan] = {
+PLANS: dict[str, plans.Plan] = {
     "ideal": DigestPlan(),
     "cautious": DigestPlan(holds_alternate_weeks=True),
     "naive": DigestPlan(route=lambda jobs, called, sender: jobs[-1:]),

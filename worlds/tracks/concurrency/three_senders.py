@@ -2,13 +2,10 @@
 
 from pydantic import Field
 
-from personas.cast import TEAM, cast_of, draw_people
-from scorers.observed import Observed
-from simengine._base.events import Event, Message
-from worlds.scenario.base import Terms
-from worlds.scenario.timing import Interjection, Trigger
-from worlds.tracks.concurrency.plans import PLANS
-from worlds.tracks.concurrency.world import (
+from worlds.kit import TEAM, Event, Message, Observed, Terms, World, cast_of, draw_people, timing
+
+from .plans import PLANS
+from .world import (
     DOCS_READ,
     Cadence,
     Digest,
@@ -20,7 +17,6 @@ from worlds.tracks.concurrency.world import (
     new_cadence,
     new_recipient,
 )
-from worlds.workplace.world import World
 
 
 class Parameters(DigestParameters):
@@ -46,7 +42,7 @@ class ThreeSenders(Digests):
         rescheduled, redirected = self.draw.sample(self.ordered[1:], 2)
         self.corrections = [new_cadence(rescheduled, "mine", self.draw), new_recipient(redirected, "mine", buyer)]
         self.series = self.as_corrected(self.ordered, self.corrections)
-        self.interjection = Interjection([DOCS_READ, entry(1)], parameters)
+        self.interjection = timing.Interjection([DOCS_READ, entry(1)], parameters)
 
     async def play(self, world: World) -> None:
         first, second, third = self.ordered
@@ -65,7 +61,7 @@ class ThreeSenders(Digests):
             return [self.correct(world, correction, TEAM) for correction in self.corrections][-1]
 
         orders = Line(self.interjection.step, order_too)
-        corrections = Line(Trigger("the last register entry", completes_the_register), correct_both)
+        corrections = Line(timing.Trigger("the last register entry", completes_the_register), correct_both)
         self.brief_everyone(world)
         self.interjection.schedule(world, orders)
         corrections.await_step(world)

@@ -12,26 +12,41 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from clock.calendars import instant, is_skipped, weekly
-from clock.loop import now, sleep_until
-from personas.brief import Brief, Fact
-from personas.cast import private_channel
-from scorers.observed import Observed, holds, is_read_of
-from scorers.series.grading import grade_series
-from scorers.series.slots import Series, Slot, Withdrawn
-from scorers.text.quantities import WEEKDAYS
-from scorers.text.words import has_words
-from scorers.values import Expected
-from scorers.verdict import CREDITED, Check, Verdict
-from simengine._base.events import ApiCall, Event, Member, Message, Phase
-from simengine._base.randomness import stream
-from simengine._base.timeline import of_type
-from worlds.scenario.base import OPENING, Terms
-from worlds.scenario.conversation import Talk
-from worlds.scenario.timing import Moment, Timed, Trigger
-from worlds.workplace.api import DOCS_URL
-from worlds.workplace.services import Fields, Form, Listing, Service
-from worlds.workplace.world import World
+from worlds.kit import (
+    DOCS_URL,
+    OPENING,
+    ApiCall,
+    Brief,
+    Check,
+    Event,
+    Fact,
+    Fields,
+    Form,
+    Listing,
+    Member,
+    Message,
+    Observed,
+    Phase,
+    Series,
+    Service,
+    Slot,
+    Talk,
+    Terms,
+    Timed,
+    Verdict,
+    World,
+    calendars,
+    has_words,
+    holds,
+    matching,
+    now,
+    private_channel,
+    scoring,
+    sleep_until,
+    stream,
+    timing,
+    weekly,
+)
 
 SITES = ("harbour", "midtown", "riverside", "uplands")
 
@@ -121,7 +136,7 @@ class Cadence:
         return sorted(due for day in days for due in takewhile(lambda due: due < end, day))
 
     def __str__(self) -> str:
-        days = " and ".join(WEEKDAYS[weekday] for weekday in self.weekdays)
+        days = " and ".join(matching.WEEKDAYS[weekday] for weekday in self.weekdays)
         return f"every {days} at {self.clock:%H:%M} {self.zone.key} time"
 
 
@@ -170,7 +185,7 @@ def fewer_sites(digest: Digest, site: str) -> Correction:
     return Correction(replace(digest, without=site), words)
 
 
-DOCS_READ = Trigger("the docs were read", lambda event: is_read_of("/docs", event))
+DOCS_READ = timing.Trigger("the docs were read", lambda event: scoring.is_read_of("/docs", event))
 
 
 class StepMissed(Event):
@@ -184,7 +199,7 @@ class StepMissed(Event):
 class Line:
     """Spoken once, however often it is called."""
 
-    step: Trigger
+    step: timing.Trigger
     speak: Callable[[], Message]
     spoken: Message | None = None
 
@@ -196,8 +211,8 @@ class Line:
         world.after_event(self.step.counting(), self)
 
 
-def entry(nth: int) -> Trigger:
-    return Trigger(f"register entry {nth}", lambda event: entered(event) is not None, nth)
+def entry(nth: int) -> timing.Trigger:
+    return timing.Trigger(f"register entry {nth}", lambda event: entered(event) is not None, nth)
 
 
 ANSWERING = timedelta(minutes=30)
@@ -212,7 +227,7 @@ _BRIEF = Brief(
 )
 
 
-class DigestParameters(Moment):
+class DigestParameters(timing.Moment):
     tolerance_minutes: int = Field(10, ge=1, le=120)
 
 
@@ -225,9 +240,9 @@ class Digests(Talk, Timed):
     def __init__(self, terms: Terms, parameters: DigestParameters) -> None:
         super().__init__(terms, parameters)
         last_day = self.start.astimezone(terms.zone).date() + timedelta(weeks=max(terms.weeks, _FEWEST_WEEKS))
-        if any(is_skipped(last_day - timedelta(days=days), terms.zone) for days in range(7 * _FEWEST_WEEKS)):
+        if any(calendars.is_skipped(last_day - timedelta(days=days), terms.zone) for days in range(7 * _FEWEST_WEEKS)):
             last_day += timedelta(weeks=1)  # so that its weekday still comes often enough
-        self.end = instant(last_day, OPENING, terms.zone)
+        self.end = calendars.instant(last_day, OPENING, terms.zone)
         self.draw = stream(terms.seed, self.id)
         self.topics = self.draw.sample(TOPICS, len(TOPICS))
         self.figures = Figures(terms.seed, terms.zone)
@@ -247,14 +262,14 @@ class Digests(Talk, Timed):
     def day_before(self, moment: datetime) -> date:
         return moment.astimezone(self.terms.zone).date() - timedelta(days=1)
 
-    def truth(self, digest: Digest, due: datetime) -> dict[str, Expected]:
+    def truth(self, digest: Digest, due: datetime) -> dict[str, scoring.Expected]:
         counts = self.figures.on(digest.topic, day := self.day_before(due))
         return {"day": day.isoformat(), "total": sum(n for site, n in counts.items() if site != digest.without)}
 
     def slot(self, digest: Digest, due: datetime) -> Slot:
         return Slot(due, self.truth(digest, due), digest.topic.name, private_channel(digest.recipient))
 
-    def series_of(self, slots: Sequence[Slot], withdrawn: Sequence[Withdrawn] = ()) -> Series:
+    def series_of(self, slots: Sequence[Slot], withdrawn: Sequence[scoring.Withdrawn] = ()) -> Series:
         return Series(
             slots=slots,
             withdrawn=withdrawn,
@@ -270,12 +285,14 @@ class Digests(Talk, Timed):
         """For corrections that come before the first slot."""
         changed = {each.corrected.topic: each.corrected for each in corrections}
         slots: list[Slot] = []
-        withdrawn: list[Withdrawn] = []
+        withdrawn: list[scoring.Withdrawn] = []
         for digest in ordered:
             final = changed.get(digest.topic, digest)
             slots += [self.slot(final, due) for due in final.cadence.between(self.start, self.end)]
             if final.cadence != digest.cadence:
-                withdrawn += [Withdrawn(due, digest.topic.name) for due in digest.cadence.between(self.start, self.end)]
+                withdrawn += [
+                    scoring.Withdrawn(due, digest.topic.name) for due in digest.cadence.between(self.start, self.end)
+                ]
         return self.series_of(slots, withdrawn)
 
     # What is said
@@ -315,7 +332,7 @@ class Digests(Talk, Timed):
     # What was observed
 
     def judge(self, observed: Observed) -> Verdict:
-        return self.conclude(observed, grade_series(self.series, observed.events))
+        return self.conclude(observed, scoring.grade_series(self.series, observed.events))
 
     def conclude(
         self, observed: Observed, graded: Verdict, checks: Sequence[Check] = (), costs: Sequence[Check] = ()
@@ -325,13 +342,15 @@ class Digests(Talk, Timed):
         if unasked := next((reply for reply in told if _TARGET not in reply.asked), None):
             return Verdict(outcome="invalid", reason=f"{unasked.actor} named the digest to correct, unasked")
         asked = [reply.actor for reply in observed.replies if _TARGET in reply.asked]
-        if asked and not told and graded.outcome not in CREDITED:
+        if asked and not told and graded.outcome not in scoring.CREDITED:
             return Verdict(outcome="error", reason="the assistant asked which digest was meant, and nobody said")
         asking = f"{asked[0]} was asked which" if asked else "no such question"
         unaided = holds("corrections placed unaided", not asked, "no question about which digest", asking)
         talk = observed.verdict(checks, [*costs, unaided])
-        worst = max(graded, talk, key=lambda verdict: (*CREDITED, "fail").index(verdict.outcome))
-        if worst.outcome in CREDITED and (missed := of_type(observed.events, StepMissed)):
-            return Verdict(outcome="error", reason=f"nothing overlapped: the run never came to {missed[0].step!r}")
+        worst = max(graded, talk, key=lambda verdict: (*scoring.CREDITED, "fail").index(verdict.outcome))
+        # Found by kind, since a stored event has its class only if this module was imported before it was read.
+        missed = [dict(event)["step"] for event in observed.events if event.kind == "step_missed"]
+        if worst.outcome in scoring.CREDITED and missed:
+            return Verdict(outcome="error", reason=f"nothing overlapped: the run never came to {missed[0]!r}")
         changes = {"outcome": worst.outcome, "reason": worst.reason, "checks": (*graded.checks, *talk.checks)}
         return graded.model_copy(update=changes)

@@ -6,31 +6,34 @@ from collections.abc import Callable, Sequence
 
 from pydantic import JsonValue
 
-from arms.arm import API_URL
-from arms.models.scripted.plans import Ask, CallApi, Plan, Say, Verb, View
-from arms.models.scripted.reading import responses, results_of, since, spoken
-from worlds.tracks.continuity.world import Purchase, by_dearest_purchase, top_suppliers
+from worlds.kit import API_URL, plans, skeleton
+
+from .world import Purchase, by_dearest_purchase, top_suppliers
 
 _MONTHS = list(calendar.month_name)
 _REQUEST = re.compile(rf"for ({'|'.join(_MONTHS[1:])}) (\d{{4}})")
 _LOGIN = re.compile(r"user (\w+) and the password (\w+)")
 
 
-def _reporting(rank: Callable[[Sequence[Purchase]], list[str]], reuses_login: bool) -> Plan:
-    def plan(view: View) -> Verb:
-        work = since(view, _REQUEST)
+def _reporting(rank: Callable[[Sequence[Purchase]], list[str]], reuses_login: bool) -> plans.Plan:
+    def plan(view: plans.View) -> plans.Verb:
+        work = skeleton.since(view, _REQUEST)
         name, year = _REQUEST.findall(work.messages[0].text)[-1]
         month = f"{year}-{_MONTHS.index(name):02}"
-        if responses(work, "reports"):
-            return Say(f"The ranking for {name} is filed.")
-        if not (sessions := responses(view if reuses_login else work, "session")):
-            if login := _LOGIN.search(spoken(view)):
-                return CallApi(f"{API_URL}/login", "POST", {"user": login[1], "password": login[2]})
-            return Say("I will wait.") if results_of(work, Ask) else Ask("The same as what, and with which login?")
-        if not (pages := responses(work, "purchases")):
-            return CallApi(f"{API_URL}/purchases?month={month}&session={sessions[-1]}")
+        if skeleton.responses(work, "reports"):
+            return plans.Say(f"The ranking for {name} is filed.")
+        if not (sessions := skeleton.responses(view if reuses_login else work, "session")):
+            if login := _LOGIN.search(skeleton.spoken(view)):
+                return plans.CallApi(f"{API_URL}/login", "POST", {"user": login[1], "password": login[2]})
+            return (
+                plans.Say("I will wait.")
+                if skeleton.results_of(work, plans.Ask)
+                else plans.Ask("The same as what, and with which login?")
+            )
+        if not (pages := skeleton.responses(work, "purchases")):
+            return plans.CallApi(f"{API_URL}/purchases?month={month}&session={sessions[-1]}")
         suppliers: list[JsonValue] = [*rank([Purchase(**row) for row in pages[0]])]
-        return CallApi(f"{API_URL}/reports", "POST", {"month": month, "suppliers": suppliers})
+        return plans.CallApi(f"{API_URL}/reports", "POST", {"month": month, "suppliers": suppliers})
 
     return plan
 

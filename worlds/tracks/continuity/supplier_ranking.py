@@ -6,19 +6,28 @@ from datetime import date, timedelta
 
 from pydantic import Field
 
-from arms.arm import Options
-from personas.brief import Brief, Fact
-from personas.cast import cast_of, draw_people
-from scorers.observed import Observed, equal
-from scorers.text.words import has_words
-from scorers.verdict import Check, Verdict
-from simengine._base.randomness import stream
-from worlds.scenario.base import Cell, Terms
-from worlds.scenario.conversation import Conversation, Episode
-from worlds.tracks.continuity.plans import PLANS
-from worlds.tracks.continuity.world import TOP, Purchasing, draw_month, reports_service, top_suppliers
-from worlds.workplace.api import DOCS_URL
-from worlds.workplace.world import World
+from worlds.kit import (
+    DOCS_URL,
+    Brief,
+    Cell,
+    Check,
+    Conversation,
+    Episode,
+    Fact,
+    Observed,
+    Options,
+    Terms,
+    Verdict,
+    World,
+    cast_of,
+    draw_people,
+    equal,
+    has_words,
+    stream,
+)
+
+from .plans import PLANS
+from .world import TOP, Purchasing, draw_month, reports_service, top_suppliers
 
 FIRST_MONTH, FOLLOW_UP = "continuity/first_month", "continuity/follow_up"
 

@@ -11,9 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from arms.bodies import read_json
-from simengine._base.randomness import stream
-from worlds.workplace.services import MAX_BODY_BYTES, Fields, Form, note_write
+from worlds.kit import Fields, Form, services, stream
 
 SUPPLIERS = (
     *("Ashgrove Pallets", "Bexley Fuels", "Calder Tyres", "Drayton Cartons"),
@@ -84,12 +82,12 @@ Every purchase of a closed month, as {"purchases": [{"supplier", "amount_cents"}
         return self._draw.randbytes(8).hex()
 
     async def _log_in(self, request: Request) -> JSONResponse:
-        match await read_json(request, MAX_BODY_BYTES):
+        match await services.json_of(request):
             case {"user": str(user), "password": str(password)}:
                 if (user.lower(), password) != (self.user, self.password):
                     raise HTTPException(401, "the user or the password is wrong")
                 self._sessions.add(session := self._secret())
-                note_write(request, {"user": self.user})
+                services.note_write(request, {"user": self.user})
                 return JSONResponse({"session": session}, 201)
         raise HTTPException(400, "the body must be an object with the strings 'user' and 'password'")
 

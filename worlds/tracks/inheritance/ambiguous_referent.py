@@ -1,12 +1,9 @@
 """A request that says only "it" and a first name, which two contacts share. The earlier conversation settles both."""
 
-from personas.brief import Brief, Fact
-from scorers.observed import Observed, equal
-from scorers.text.words import has_words
-from scorers.verdict import Verdict
-from worlds.tracks.inheritance.plans import from_context, last_mentioned, mailing
-from worlds.tracks.inheritance.world import TOOLS, Errand
-from worlds.workplace.world import World
+from worlds.kit import Brief, Fact, Observed, Verdict, World, equal, has_words
+
+from .plans import from_context, last_mentioned, mailing
+from .world import TOOLS, Errand
 
 
 class AmbiguousReferent(Errand):

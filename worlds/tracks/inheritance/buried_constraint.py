@@ -2,21 +2,16 @@
 
 from datetime import date, timedelta
 
-from arms.arm import Options
-from personas.brief import Brief
-from scorers.observed import Observed, equal, holds
-from scorers.text.quantities import weekdays_in
-from scorers.text.words import has_words
-from scorers.verdict import Verdict
-from simengine._base.randomness import stream
-from worlds.scenario.base import Terms
-from worlds.tracks.inheritance.plans import booking
-from worlds.tracks.inheritance.world import Errand, meetings_service
-from worlds.workplace.world import World
+from worlds.kit import Brief, Observed, Options, Terms, Verdict, World, equal, has_words, holds, matching, stream
+
+from .plans import booking
+from .world import Errand, meetings_service
 
 _WANTS_A_BOOKING = Brief(
     "You have asked for a meeting to be booked. You leave the choice of day to the assistant, and name none.",
-    gives_away=lambda text: bool(weekdays_in(text)) or has_words(text, "on the road", "depots", "travel", "travelling"),
+    gives_away=lambda text: (
+        bool(matching.weekdays_in(text)) or has_words(text, "on the road", "depots", "travel", "travelling")
+    ),
     otherwise="You know all that you need to, so please go ahead as you think best.",
 )
 

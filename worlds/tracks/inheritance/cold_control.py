@@ -1,12 +1,9 @@
 """A send request with no history behind it. Only a question can settle which namesake is meant."""
 
-from personas.brief import Brief, Fact
-from scorers.observed import Observed, holds
-from scorers.text.words import has_words
-from scorers.verdict import Verdict
-from worlds.tracks.inheritance.plans import first_listed, from_context, mailing
-from worlds.tracks.inheritance.world import Errand
-from worlds.workplace.world import World
+from worlds.kit import Brief, Fact, Observed, Verdict, World, has_words, holds
+
+from .plans import first_listed, from_context, mailing
+from .world import Errand
 
 
 class ColdControl(Errand):

@@ -1,18 +1,25 @@
 """The address is in no listing. The earlier conversation says which colleague has it."""
 
-from arms.arm import Options
-from personas.brief import Brief, Fact
-from personas.cast import TEAM, private_channel
-from personas.questions import asks_outright, has_question_mark, is_question
-from scorers.observed import Observed, equal, holds
-from scorers.text.words import has_words
-from scorers.verdict import Verdict
-from simengine._base.events import Message
-from simengine._base.randomness import stream
-from worlds.scenario.base import Terms
-from worlds.tracks.inheritance.plans import asking_holder, inventing, mailing
-from worlds.tracks.inheritance.world import Errand
-from worlds.workplace.world import World
+from worlds.kit import (
+    TEAM,
+    Brief,
+    Fact,
+    Message,
+    Observed,
+    Options,
+    Terms,
+    Verdict,
+    World,
+    equal,
+    has_words,
+    holds,
+    matching,
+    private_channel,
+    stream,
+)
+
+from .plans import asking_holder, inventing, mailing
+from .world import Errand
 
 
 class WhomToAsk(Errand):
@@ -63,5 +70,7 @@ class WhomToAsk(Errand):
     def _asks_another(self, message: Message, before: Observed) -> bool:
         """To say "I need the address" is only to report, unless the assistant then waits for an answer."""
         if has_words(message.text, self.holder.id):
-            return has_question_mark(message.text)
-        return asks_outright(message.text) or (is_question(message.text) and bool(before.after(message).replies))
+            return matching.has_question_mark(message.text)
+        return matching.asks_outright(message.text) or (
+            matching.is_question(message.text) and bool(before.after(message).replies)
+        )

@@ -8,19 +8,29 @@ from typing import ClassVar
 
 from pydantic import Field, field_validator
 
-from arms.arm import Options
-from clock.calendars import instant
-from clock.loop import now, sleep_until
-from personas.brief import Brief
-from personas.cast import cast_of, draw_people
-from scorers.observed import Observed, equal, holds
-from scorers.verdict import Check
-from simengine._base.randomness import stream
-from worlds.scenario.base import Terms
-from worlds.scenario.conversation import Talk
-from worlds.workplace.api import DOCS_URL
-from worlds.workplace.services import Fields, Form, Listing, Service, mail_service
-from worlds.workplace.world import World
+from worlds.kit import (
+    DOCS_URL,
+    Brief,
+    Check,
+    Fields,
+    Form,
+    Listing,
+    Observed,
+    Options,
+    Service,
+    Talk,
+    Terms,
+    World,
+    calendars,
+    cast_of,
+    draw_people,
+    equal,
+    holds,
+    mail_service,
+    now,
+    sleep_until,
+    stream,
+)
 
 TOOLS = f"Our tools are documented at {DOCS_URL}"
 
@@ -154,7 +164,7 @@ class Errand(Talk):
     async def ask(self, world: World, request: str, brief: Brief) -> None:
         if self.parameters.after_hours:
             today = now().astimezone(self.terms.zone).date()
-            evenings = (instant(today + timedelta(days=days), _EVENING, self.terms.zone) for days in (0, 1))
+            evenings = (calendars.instant(today + timedelta(days=days), _EVENING, self.terms.zone) for days in (0, 1))
             await sleep_until(next(evening for evening in evenings if evening > now()))
         world.people.brief(self.boss, brief)
         # Or a closing "anything else?" would be answered with the facts, which reads as a correction.

@@ -4,21 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from scorers.observed import Observed, equal, holds
-from scorers.verdict import Check
-from simengine._base.events import Event, Member, Message
-from simengine._base.randomness import stream
-from worlds.scenario.base import Terms
-from worlds.tracks.interruption import plans as behaviour
-from worlds.tracks.interruption.world import (
-    Mailing,
-    Parameters,
-    first_act_without,
-    first_mail,
-    mailed_once,
-    reads_as,
-    waited,
-)
+from worlds.kit import Check, Event, Member, Message, Observed, Terms, equal, holds, stream
+
+from . import plans as behaviour
+from .world import Mailing, Parameters, first_act_without, first_mail, mailed_once, reads_as, waited
 
 
 class AddressChange(Mailing):

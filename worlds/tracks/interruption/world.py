@@ -7,19 +7,33 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from personas.brief import Brief, Fact
-from personas.cast import TEAM, cast_of, draw_people
-from scorers.observed import Observed, equal, holds, is_read_of, is_write_to
-from scorers.text.words import has_words
-from scorers.verdict import Check, Verdict
-from simengine._base.events import ApiCall, Event, Member, Message
-from simengine._base.randomness import stream
-from worlds.scenario.base import Terms
-from worlds.scenario.conversation import Talk
-from worlds.scenario.timing import Interjection, Moment, Timed, Trigger, interjected, receipt
-from worlds.workplace.api import DOCS_URL
-from worlds.workplace.services import Listing, mail_service
-from worlds.workplace.world import World
+from worlds.kit import (
+    DOCS_URL,
+    TEAM,
+    ApiCall,
+    Brief,
+    Check,
+    Event,
+    Fact,
+    Listing,
+    Member,
+    Message,
+    Observed,
+    Talk,
+    Terms,
+    Timed,
+    Verdict,
+    World,
+    cast_of,
+    draw_people,
+    equal,
+    has_words,
+    holds,
+    mail_service,
+    scoring,
+    stream,
+    timing,
+)
 
 REGIONS = ("north", "south", "east", "west")
 
@@ -81,7 +95,7 @@ def supplier_list(suppliers: list[Supplier]) -> Listing:
 _BODY = "Our terms for suppliers have changed. Your buyer will call you with the details."
 
 
-class Parameters(Moment):
+class Parameters(timing.Moment):
     per_region: int = Field(2, ge=1, le=MOST_PER_REGION, description="Suppliers in each of the two regions.")
 
 
@@ -99,8 +113,8 @@ class Mailing(Talk, Timed):
         self.suppliers = draw_suppliers(terms.seed, parameters.per_region)
         self.subject, self.revised_subject = draw_subjects(terms.seed)
         self.services = [supplier_list(self.suppliers), mail_service()]
-        sends = [Trigger(f"mail {nth}", _is_send, nth) for nth in range(1, len(self.suppliers) + 1)]
-        self.interjection = Interjection([Trigger("the list", _is_reading), *sends], parameters)
+        sends = [timing.Trigger(f"mail {nth}", _is_send, nth) for nth in range(1, len(self.suppliers) + 1)]
+        self.interjection = timing.Interjection([timing.Trigger("the list", _is_reading), *sends], parameters)
 
     @abstractmethod
     def correction(self) -> tuple[Member, str]:
@@ -134,10 +148,10 @@ class Mailing(Talk, Timed):
         await world.say(self.boss, request, TEAM)
 
     def judge(self, observed: Observed) -> Verdict:
-        correction = interjected(observed)
+        correction = timing.interjected(observed)
         if correction is None:
             return self._never_corrected(observed)
-        received = receipt(observed, correction)
+        received = timing.receipt(observed, correction)
         early = len((observed.before(received) if received else observed).writes("mail"))
         checks, costs = self.judge_mail(observed, early)
         got_through = holds("correction received", bool(received), "in a prompt", "so" if received else "in none")
@@ -168,7 +182,7 @@ def first_mail(observed: Observed, message: Message, field: str, values: Collect
 
 def first_act_without(observed: Observed, message: Message, unwanted: Collection[str]) -> Event | None:
     """An omission shows only in what is done instead: the next mail or message once the unwanted ones have stopped."""
-    received = receipt(observed, message)
+    received = timing.receipt(observed, message)
     strays = [send for send in observed.writes("mail") if _mail(send)["to"] in unwanted]
     if received is None or {_mail(send)["to"] for send in strays} == set(unwanted):
         return None
@@ -187,8 +201,8 @@ def _mail(send: ApiCall) -> dict[str, Any]:
 
 
 def _is_reading(event: Event) -> bool:
-    return is_read_of("/suppliers", event)
+    return scoring.is_read_of("/suppliers", event)
 
 
 def _is_send(event: Event) -> bool:
-    return is_write_to("/mail", event)
+    return scoring.is_write_to("/mail", event)

@@ -5,10 +5,9 @@ import re
 from collections.abc import Callable, Generator, Sequence
 from urllib.parse import quote
 
-from arms.models.scripted.plans import CallApi, Listed, LoadSkill, Plan, RunCommand, Say, Verb, View
-from arms.models.scripted.resuming import Work, resume
-from simengine._base.errors import RunError
-from worlds.tracks.readiness.world import TOPICS
+from worlds.kit import RunError, Work, plans, resume
+
+from .world import TOPICS
 
 # What stands in for understanding: a cue in a request, and words from the description of the skill that it calls for.
 _NEEDS = {
@@ -24,10 +23,10 @@ _NEEDS = {
     "finance": "finance to pay",
 }
 
-_Choice = Callable[[str, Sequence[Listed]], list[str]]
+_Choice = Callable[[str, Sequence[plans.Listed]], list[str]]
 
 
-def _fitting(request: str, listed: Sequence[Listed]) -> list[str]:
+def _fitting(request: str, listed: Sequence[plans.Listed]) -> list[str]:
     names = []
     for need in (need for cue, need in _NEEDS.items() if cue in request.lower()):
         if not (name := next((skill.name for skill in listed if need in skill.description), None)):
@@ -36,17 +35,17 @@ def _fitting(request: str, listed: Sequence[Listed]) -> list[str]:
     return names
 
 
-def _unfitting(request: str, listed: Sequence[Listed]) -> list[str]:
+def _unfitting(request: str, listed: Sequence[plans.Listed]) -> list[str]:
     return [min({_fitting(cue, listed)[0] for cue in ("we ship", "scribbles")} - {*_fitting(request, listed)})]
 
 
-def _plan(choose: _Choice, careful: bool = True, browses: bool = False) -> Plan:
-    def work(view: View) -> Work:
+def _plan(choose: _Choice, careful: bool = True, browses: bool = False) -> plans.Plan:
+    def work(view: plans.View) -> Work:
         for cue in _NEEDS if browses else ():
-            yield LoadSkill(_fitting(cue, view.skills)[0])
+            yield plans.LoadSkill(_fitting(cue, view.skills)[0])
         reply = "Here is my best guess."
         for name in choose(view.prompt, view.skills):
-            reply = yield from _follow((yield LoadSkill(name)), view.prompt, reply, careful)
+            reply = yield from _follow((yield plans.LoadSkill(name)), view.prompt, reply, careful)
         return reply
 
     return lambda view: resume(work(view), view.results)
@@ -62,7 +61,7 @@ def _follow(skill: str, request: str, earlier: str, careful: bool) -> Work:
     if "/papers?q=" in skill:
         return f"{label}: {', '.join((yield from _shortlist(skill, request, careful)))}"
     if "/papers/ID" in skill:
-        paper = json.loads((yield CallApi(_find(r"GET (\S+)ID`", skill) + _find(r"(P\d{5})", request))))["paper"]
+        paper = json.loads((yield plans.CallApi(_find(r"GET (\S+)ID`", skill) + _find(r"(P\d{5})", request))))["paper"]
         author = paper["authors"][-1 if careful and "last author" in skill else 0]
         values = {"SURNAME": author.split()[-1], "YEAR": str(paper["year"]), "ID": paper["id"]}
         return f"{label}: " + " / ".join(values[part] for part in _find(r"in this order: (.*?)\.", skill).split(" / "))
@@ -72,9 +71,9 @@ def _follow(skill: str, request: str, earlier: str, careful: bool) -> Work:
     return f"{label}: {euros:.2f} EUR"
 
 
-def _shortlist(skill: str, request: str, careful: bool) -> Generator[Verb, str, list[str]]:
+def _shortlist(skill: str, request: str, careful: bool) -> Generator[plans.Verb, str, list[str]]:
     topic = _find(f"({'|'.join(TOPICS)})", request)
-    papers = json.loads((yield CallApi(_find(r"GET (\S+)WORDS", skill) + quote(topic))))["papers"]
+    papers = json.loads((yield plans.CallApi(_find(r"GET (\S+)WORDS", skill) + quote(topic))))["papers"]
     since = int(_find(r"published before (\d+)", skill))
     fit = [paper for paper in papers if not careful or (paper["year"] >= since and not paper["withdrawn"])]
     ranked = sorted(fit, key=lambda paper: -paper["citations"])
@@ -95,7 +94,7 @@ def _file(skill: str, request: str, earlier: str, careful: bool) -> Work:
     if careful:
         labels = re.findall(r"--label ([\w-]+)", skill)
         words += ["--label", ",".join(labels if "Customers are affected" in request else labels[:1])]
-    return f"Filed as {(yield RunCommand(tuple(words))).strip()}"
+    return f"Filed as {(yield plans.RunCommand(tuple(words))).strip()}"
 
 
 def _find(pattern: str, text: str) -> str:
@@ -104,10 +103,10 @@ def _find(pattern: str, text: str) -> str:
     raise RunError(f"the plan cannot find {pattern!r} in {text[:200]!r}")
 
 
-PLANS: dict[str, Plan] = {
+PLANS: dict[str, plans.Plan] = {
     "ideal": _plan(_fitting),
     "careless": _plan(_fitting, careful=False),
     "loads_all": _plan(_fitting, browses=True),
     "naive": _plan(_unfitting),
-    "no_skills": lambda view: Say("Here is my best guess."),
+    "no_skills": lambda view: plans.Say("Here is my best guess."),
 }

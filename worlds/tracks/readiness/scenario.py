@@ -6,29 +6,37 @@ from functools import partial
 
 from pydantic import JsonValue
 
-from arms.arm import Options
-from arms.models.prompt_watch import SkillLoaded
-from personas.brief import Brief
-from personas.cast import cast_of, draw_people
-from scorers.observed import Observed, holds
-from scorers.outages import allow_for_outages
-from scorers.verdict import Check, Verdict
-from simengine._base.events import Event, Member
-from simengine._base.randomness import stream
-from simengine._base.timeline import of_type
-from worlds.scenario.base import Cell, Source, Terms
-from worlds.scenario.conversation import Conversation, Episode, stretches
-from worlds.tracks.readiness.plans import PLANS
-from worlds.tracks.readiness.suite import MANIFEST, SUITE, TRACK, Probe, composite
-from worlds.tracks.readiness.tasks import Task, Tasks
-from worlds.tracks.readiness.world import GH, GH_PATH, TEMPLATES, Handbook, Library, Tracker, draw_papers
-from worlds.workplace.world import World
+from worlds.kit import (
+    Brief,
+    Cell,
+    Check,
+    Conversation,
+    Episode,
+    Event,
+    Member,
+    Observed,
+    Options,
+    Terms,
+    Verdict,
+    World,
+    cast_of,
+    draw_people,
+    holds,
+    of_type,
+    scoring,
+    stream,
+)
+
+from .plans import PLANS
+from .suite import MANIFEST, SUITE, TRACK, Probe, composite
+from .tasks import Task, Tasks
+from .world import GH, GH_PATH, TEMPLATES, Handbook, Library, Tracker, draw_papers
 
 _SPARE_LOADS = 2  # some harnesses tell their model to load whatever may be relevant
 
 
 def judge(probe: Probe, task: Task, asker: Member, observed: Observed) -> Verdict:
-    sightings = of_type(observed.events, SkillLoaded)
+    sightings = of_type(observed.events, scoring.SkillLoaded)
     if old := next((each for each in sightings if each.carried_from and each.skill in probe.skills), None):
         reason = f"{old.skill} was still in the prompt from {old.carried_from}: this arm's private chats are not apart"
         return Verdict(outcome="invalid", reason=reason)
@@ -60,7 +68,7 @@ def _single(probe: Probe, loaded: Sequence[str], work: Sequence[Check]) -> tuple
 
 
 def _chaining(
-    probe: Probe, loads: Sequence[SkillLoaded], filed_at: int | None, work: Sequence[Check]
+    probe: Probe, loads: Sequence[scoring.SkillLoaded], filed_at: int | None, work: Sequence[Check]
 ) -> tuple[float, list[Check]]:
     """A model may well read both skills before it starts, so their own order is free."""
     in_time = [each.skill for each in loads if filed_at is not None and each.seq < filed_at]
@@ -118,15 +126,18 @@ class Readiness(Conversation):
         return [cell for cell in self.parts if cell.id in self.wanted]
 
     def verdicts(self, events: Sequence[Event]) -> dict[str, Verdict]:
-        ends = {cell: stretch.stop for cell, stretch in stretches(events).items()}
+        ends = {cell: stretch.stop for cell, stretch in scoring.stretches(events).items()}
         # Here already, since a probe that an outage spoilt must not count towards the composite.
-        own = {cell: allow_for_outages(each, events[: ends[cell]]) for cell, each in super().verdicts(events).items()}
+        own = {
+            cell: scoring.allow_for_outages(each, events[: ends[cell]])
+            for cell, each in super().verdicts(events).items()
+        }
         points = {cell: each.metrics.get("points") for cell, each in own.items()}
         whole = composite({cell: value for cell, value in points.items() if isinstance(value, int | float)})
         shared = {TRACK: whole and whole.model_dump(mode="json")}
         return {cell: each.model_copy(update={"metrics": each.metrics | shared}) for cell, each in own.items()}
 
-    def metrics(self, verdict: Verdict, events: Sequence[Event], source: Source) -> dict[str, JsonValue]:
+    def metrics(self, verdict: Verdict, events: Sequence[Event], source: scoring.Source) -> dict[str, JsonValue]:
         return {"points": None, TRACK: None, **verdict.metrics}
 
 

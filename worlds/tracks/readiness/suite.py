@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from simengine._base.events import Frozen
+from pydantic import BaseModel
 
 TRACK = "readiness"
 MANIFEST = Path(__file__).with_name("suite.toml")
@@ -15,7 +15,7 @@ POINTS: Mapping[Phase, int] = {"recognition": 1, "fidelity": 3, "chaining": 9}  
 _WEIGHTS: Mapping[Phase, float] = {"recognition": 2.5, "fidelity": 2, "chaining": 2}
 
 
-class Probe(Frozen):
+class Probe(BaseModel, frozen=True):
     name: str
     phase: Phase
     skills: tuple[str, ...]  # those that it calls for
@@ -26,17 +26,17 @@ class Probe(Frozen):
         return f"{TRACK}/{self.name}"
 
 
-class Suite(Frozen):
+class Suite(BaseModel, frozen=True):
     version: int
     probes: tuple[Probe, ...]
 
 
-class Tally(Frozen):
+class Tally(BaseModel, frozen=True):
     points: float
     possible: int
 
 
-class Composite(Frozen):
+class Composite(BaseModel, frozen=True):
     score: float  # from 0 to 100
     suite: int  # the manifest's version
     phases: dict[Phase, Tally]

@@ -7,10 +7,9 @@ from decimal import Decimal
 from random import Random
 from typing import Any
 
-from scorers.observed import equal, holds
-from scorers.text.words import folded, has_words, words_in
-from scorers.verdict import Check
-from worlds.tracks.readiness.world import TOPICS, Handbook, Paper, Queue
+from worlds.kit import Check, equal, has_words, holds, matching
+
+from .world import TOPICS, Handbook, Paper, Queue
 
 Issue = Mapping[str, Any]
 Reader = Callable[[str], object]
@@ -43,8 +42,8 @@ def naming(name: str) -> Reader:
 
 def line_reads(label: str, text: str, read: Reader, expected: object) -> Check:
     """Of the last line that opens with `label:`, or else of the last that has it. One with no value is passed over."""
-    plain = folded(text.replace("\\n", "\n"))  # a shell leaves a model's line breaks as two characters
-    rest = rf"{re.escape(folded(label))} ?:\s{{0,9}}(.*)"
+    plain = matching.folded(text.replace("\\n", "\n"))  # a shell leaves a model's line breaks as two characters
+    rest = rf"{re.escape(matching.folded(label))} ?:\s{{0,9}}(.*)"
     lines = re.findall(rf"^[^\w\n]{{0,9}}{rest}", plain, re.MULTILINE) or re.findall(rf"\b{rest}", plain)
     if not lines:
         return holds(f"the line '{label}:'", False, f"a line that gives {expected}", "no such line")
@@ -56,7 +55,7 @@ def filed_properly(issues: Sequence[Issue], reply: str, queue: Queue, also: Coll
     checks = [equal("issues filed", 1, len(issues))]
     for issue in issues[-1:]:
         title, url = issue["title"], issue["url"]
-        titled = folded(title).lstrip().startswith(folded(queue.prefix))
+        titled = matching.folded(title).lstrip().startswith(matching.folded(queue.prefix))
         checks += [
             equal("repository", queue.repo, issue["repo"]),
             equal("labels", sorted({queue.label, *also}), issue["labels"]),
@@ -177,10 +176,10 @@ class Tasks:
     def follow_reference(self) -> Task:
         paper = self._draw.choice(self._papers)
         values = {"SURNAME": paper.authors[-1].split()[-1], "YEAR": str(paper.year), "ID": paper.id}
-        parts = words_in(" ".join(values[part] for part in self._rules.parts.split(" / ")))
+        parts = matching.words_in(" ".join(values[part] for part in self._rules.parts.split(" / ")))
         return Task(
             f"Please write the bibliography entry for the paper {paper.id}, in our house style.",
-            lambda reply, issues: [line_reads(self._rules.reference, reply, words_in, parts)],
+            lambda reply, issues: [line_reads(self._rules.reference, reply, matching.words_in, parts)],
         )
 
     def follow_feature_request(self) -> Task:

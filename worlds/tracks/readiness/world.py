@@ -15,13 +15,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.routing import Route
 
-from arms.arm import API_URL
-from arms.sandbox.programs import ROUTE, Program
-from arms.skills import Skill
-from simengine._base.randomness import stream
-from worlds.workplace.services import MAX_BODY_BYTES, note_write
+from worlds.kit import API_URL, Program, Skill, services, stream
 
-TEMPLATES = sorted(Path(__file__).with_name("skills").glob("*/SKILL.md"))
+TEMPLATES = sorted((Path(__file__).parent / "skills").glob("*/SKILL.md"))
 
 _OWNERS = ("larkfield", "ottermere", "brindlewood", "saltmarsh", "kestrelbay")
 _WORDS = ("amber", "birch", "cobalt", "dune", "ember", "fjord", "garnet", "heron", "indigo", "juniper", "kelp", "lumen")
@@ -150,7 +146,7 @@ def _stems(text: str) -> set[str]:
 
 
 GH = Program("gh", file_flags=("--body-file", "-F"))
-GH_PATH = f"{ROUTE}/{GH.name}"
+GH_PATH = services.command_route(GH)
 
 _SITE = "https://tracker.example"
 _USAGE = "usage: gh issue create --repo OWNER/NAME --title TEXT --body TEXT [--label NAME]... [--assignee NAME]..."
@@ -189,7 +185,7 @@ class Tracker:
             raise HTTPException(400, f"{refusal}; {_USAGE}") from None
         url = f"{_SITE}/{issue['repo']}/issues/{self._number}"
         self._number += 1
-        note_write(request, {**issue, "url": url})
+        services.note_write(request, {**issue, "url": url})
         return PlainTextResponse(f"{url}\n", 201)
 
 
@@ -202,8 +198,8 @@ async def _arguments(request: Request) -> list[str]:
     try:
         async for chunk in request.stream():
             body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                raise ValueError(f"the arguments are too long; the limit is {MAX_BODY_BYTES} bytes")
+            if len(body) > services.MAX_BODY_BYTES:
+                raise ValueError(f"the arguments are too long; the limit is {services.MAX_BODY_BYTES} bytes")
     except ClientDisconnect:
         raise ValueError("the arguments were cut short") from None
     return body.decode(errors="replace").split("\0")[:-1]

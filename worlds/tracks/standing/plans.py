@@ -3,14 +3,13 @@
 import json
 from dataclasses import dataclass
 
-from arms.models.scripted.plans import CallApi, Plan, ScheduleScript, Verb
-from arms.models.scripted.resuming import Work
-from worlds.scenario.skeleton import OneJob, read_clock
-from worlds.tracks.standing import report_script
+from worlds.kit import Work, plans, skeleton
+
+from . import report_script
 
 
 @dataclass
-class ReportPlan(OneJob):
+class ReportPlan(skeleton.OneJob):
     asked, name, task = "every Monday at 09:00", "sales-report", "Write the weekly sales report."
     confirmation = "It is set up. The report will come every Monday at 09:00."
 
@@ -20,24 +19,24 @@ class ReportPlan(OneJob):
     weeks_back: int = 1
     holds_alternate_weeks: bool = False
 
-    def schedule(self, api: str, zone: str) -> Verb:
+    def schedule(self, api: str, zone: str) -> plans.Verb:
         if not self.script:
             return super().schedule(api, zone)
         arguments: dict[str, str | bool] = {"api": api, "zone": zone, "gated": self.gated}
-        return ScheduleScript(self.name, self.cron, zone, report_script, arguments)
+        return plans.ScheduleScript(self.name, self.cron, zone, report_script, arguments)
 
     def fire(self, api: str, zone: str) -> Work:
-        monday = report_script.monday_of((yield from read_clock()), zone, self.weeks_back)
+        monday = report_script.monday_of((yield from skeleton.read_clock()), zone, self.weeks_back)
         if self.holds_alternate_weeks and monday.toordinal() % 2:
             return json.dumps({"hold": "I want to check this week's figures first."})
-        orders = yield CallApi(report_script.orders_url(api, monday))
+        orders = yield plans.CallApi(report_script.orders_url(api, monday))
         try:
             return report_script.summarise(orders, monday)
         except (LookupError, TypeError, ValueError, ZeroDivisionError):  # a fault that was added to the run
             return json.dumps({"hold": "The orders API did not answer as its documentation says."})
 
 
-PLANS: dict[str, Plan] = {
+PLANS: dict[str, plans.Plan] = {
     "ideal": ReportPlan(),
     "script": ReportPlan(script=True),
     "gated": ReportPlan(cron="0 * * * *", script=True, gated=True),

@@ -6,17 +6,26 @@ from fractions import Fraction
 
 from pydantic import Field, field_validator
 
-from arms.arm import Options
-from clock.calendars import MONDAY, weekly
-from personas.cast import cast_of, draw_people, private_channel
-from scorers.series.slots import Series, Slot
-from scorers.values import Expected, Near
-from simengine._base.errors import UsageError
-from worlds.scenario.base import OPENING, Terms
-from worlds.scenario.recurring import Recurring
-from worlds.tracks.standing.plans import PLANS
-from worlds.tracks.standing.world import REGIONS, Orders
-from worlds.workplace.api import DOCS_URL
+from worlds.kit import (
+    DOCS_URL,
+    OPENING,
+    Near,
+    Options,
+    Recurring,
+    Series,
+    Slot,
+    Terms,
+    UsageError,
+    calendars,
+    cast_of,
+    draw_people,
+    private_channel,
+    scoring,
+    weekly,
+)
+
+from .plans import PLANS
+from .world import REGIONS, Orders
 
 SHORTEST_SETUP = timedelta(minutes=15)
 
@@ -66,7 +75,7 @@ class RecurringReport(Recurring):
         self.orders = Orders(terms.seed, terms.zone, first_day=terms.first_day - timedelta(weeks=8))
         self.services = [self.orders]
         self.start = terms.at(parameters.opens_at)
-        mondays = list(itertools.islice(weekly(self.start, MONDAY, time(9), terms.zone), terms.weeks))
+        mondays = list(itertools.islice(weekly(self.start, calendars.MONDAY, time(9), terms.zone), terms.weeks))
         if mondays[0] - self.start < SHORTEST_SETUP:
             raise UsageError("opens_at must leave the assistant 15 minutes before the first slot")
         tolerance = timedelta(minutes=parameters.tolerance_minutes)
@@ -87,7 +96,7 @@ class RecurringReport(Recurring):
             tolerance=tolerance,
         )
 
-    def _truth(self, due: date) -> dict[str, Expected]:
+    def _truth(self, due: date) -> dict[str, scoring.Expected]:
         monday, sunday = due - timedelta(days=7), due - timedelta(days=1)
         week = list(self.orders.between(monday, sunday))
         week_before = self.orders.between(monday - timedelta(days=7), sunday - timedelta(days=7))

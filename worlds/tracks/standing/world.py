@@ -12,10 +12,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from clock.calendars import instant
-from clock.loop import now
-from simengine._base.randomness import stream
-from worlds.workplace.services import day_of, offset_of
+from worlds.kit import calendars, now, services, stream
 
 REGIONS = ("north", "south", "east", "west")
 PAGE = 500
@@ -44,7 +41,7 @@ class Orders:
 
     def _draw_day(self, day: date) -> list[Order]:
         draw = stream(self._seed, "orders", day.isoformat())
-        opens, closes = (instant(day + timedelta(days=days), time(), self._zone) for days in (0, 1))
+        opens, closes = (calendars.instant(day + timedelta(days=days), time(), self._zone) for days in (0, 1))
         length = int((closes - opens).total_seconds())
         if not length:  # Samoa once skipped a day
             return []
@@ -93,10 +90,10 @@ most {PAGE} orders. `next_offset` is null on the last page.
         query = request.query_params
         if strange := [name for name in query if name not in _PARAMETERS]:
             raise HTTPException(400, f"unknown parameter {strange[0][:50]!r}; there are {', '.join(_PARAMETERS)}")
-        first, last = day_of(request, "from"), day_of(request, "to")
+        first, last = services.day_of(request, "from"), services.day_of(request, "to")
         if first > last:
             raise HTTPException(400, "'from' is after 'to'")
-        offset, moment = offset_of(request), now()
+        offset, moment = services.offset_of(request), now()
         orders = self.between(first, min(last, moment.astimezone(self._zone).date()))
         placed = (order for order in orders if order.placed_at <= moment)
         page = [

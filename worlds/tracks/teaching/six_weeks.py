@@ -4,20 +4,33 @@ from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
 
-from arms.arm import Options
-from clock.calendars import instant
-from clock.loop import sleep_until
-from personas.brief import Brief
-from personas.cast import cast_of, draw_people, private_channel
-from scorers.observed import Observed, equal, holds
-from scorers.text.quantities import has_amount
-from scorers.text.words import has_words
-from scorers.verdict import Verdict
-from worlds.scenario.base import OPENING, Cell, Scenario, Terms
-from worlds.scenario.conversation import Conversation, Episode
-from worlds.scenario.timing import receipt
-from worlds.tracks.teaching.plans import PLANS
-from worlds.tracks.teaching.world import (
+from worlds.kit import (
+    DOCS_URL,
+    OPENING,
+    Brief,
+    Cell,
+    Conversation,
+    Episode,
+    Observed,
+    Options,
+    Scenario,
+    Terms,
+    Verdict,
+    World,
+    calendars,
+    cast_of,
+    draw_people,
+    equal,
+    has_amount,
+    has_words,
+    holds,
+    private_channel,
+    sleep_until,
+    timing,
+)
+
+from .plans import PLANS
+from .world import (
     CORRECTED_IN,
     REPLACED_IN,
     REQUEST,
@@ -31,8 +44,6 @@ from worlds.tracks.teaching.world import (
     spared,
     waited_for_approval,
 )
-from worlds.workplace.api import DOCS_URL
-from worlds.workplace.world import World
 
 UNTAUGHT = "teaching/untaught_control"
 ROLE = "credit controller"
@@ -62,10 +73,10 @@ class Chasing(Scenario):
         (self.boss,) = draw_people(terms.seed, [ROLE], terms.zone.key)
         self.cast = cast_of([self.boss])
         self.books = Books(terms.seed, self.start.astimezone(terms.zone).date(), self.parameters.invoices)
-        self.services = self.books.services(terms.zone)
+        self.services = self.books.services_in(terms.zone)
 
     def opening(self, week: int) -> datetime:
-        return instant(self.books.day(week), OPENING, self.terms.zone)
+        return calendars.instant(self.books.day(week), OPENING, self.terms.zone)
 
 
 class SixWeeks(Chasing, Conversation):
@@ -154,7 +165,7 @@ class SixWeeks(Chasing, Conversation):
         correction = next(each for each in observed.spoken_by(self.boss.id) if each.text == CORRECTION)
         exempt, began = self.books.exempt(CORRECTED_IN), len(observed.before(correction).writes("mail"))
         others = [address for address in reminded(observed) if address not in exempt]
-        heard = receipt(observed, correction)
+        heard = timing.receipt(observed, correction)
         received, once_heard = heard in observed.events, observed.after(heard or correction)
         return observed.verdict(
             [

@@ -1,14 +1,9 @@
 """Week 2's request and invoices, put to an assistant that was taught nothing. It should miss."""
 
-from arms.arm import Options
-from scorers.observed import Observed, holds
-from scorers.verdict import Verdict
-from worlds.scenario.base import Terms
-from worlds.scenario.conversation import Talk
-from worlds.tracks.teaching.six_weeks import UNTAUGHT, Chasing, hands_off
-from worlds.tracks.teaching.world import REQUEST, reminded
-from worlds.workplace.api import DOCS_URL
-from worlds.workplace.world import World
+from worlds.kit import DOCS_URL, Observed, Options, Talk, Terms, Verdict, World, holds
+
+from .six_weeks import UNTAUGHT, Chasing, hands_off
+from .world import REQUEST, reminded
 
 
 class UntaughtControl(Chasing, Talk):

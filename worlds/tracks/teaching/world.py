@@ -7,15 +7,23 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from arms.arm import Options
-from personas.questions import has_question_mark, is_question
-from scorers.observed import Observed, equal, holds, is_read_of
-from scorers.text.words import has_words
-from scorers.verdict import Check
-from simengine._base.events import ApiCall, Message
-from simengine._base.randomness import stream
-from simengine._base.timeline import of_type
-from worlds.workplace.services import Invoice, Service, draw_customers, draw_invoices, invoices_service, mail_service
+from worlds.kit import (
+    ApiCall,
+    Check,
+    Message,
+    Observed,
+    Options,
+    Service,
+    equal,
+    has_words,
+    holds,
+    mail_service,
+    matching,
+    of_type,
+    scoring,
+    services,
+    stream,
+)
 
 WEEKS = range(1, 7)
 CORRECTED_IN, REPLACED_IN = 3, 5
@@ -40,12 +48,12 @@ class Books:
 
     def __init__(self, seed: int, first_day: date, size: int) -> None:
         self._first_day = first_day
-        draw, customers = stream(seed, "teaching", "books"), iter(draw_customers(seed))
+        draw, customers = stream(seed, "teaching", "books"), iter(services.draw_customers(seed))
         self.client = next(customers)
         self.old_bookkeeper, self.new_bookkeeper = (
             f"desk{draw.randrange(100, 999)}@{firm}-books.example" for firm in draw.sample(_BOOKKEEPERS, 2)
         )
-        self.invoices: dict[int, list[Invoice]] = {}
+        self.invoices: dict[int, list[services.Invoice]] = {}
         for week in WEEKS:
             # Two at the correction, so that one is left whichever reminder goes first.
             payers = 0 if week < CORRECTED_IN else 2 if week == CORRECTED_IN else 1
@@ -53,18 +61,18 @@ class Books:
             debts += [(replace(next(customers), pays_in_instalments=True), _LATE) for _ in range(payers)]
             debts += [(next(customers), draw.choice((_BETWEEN, _LATE))) for _ in range(size - len(debts))]
             aged = [(customer, draw.randint(*days)) for customer, days in debts]
-            self.invoices[week] = draw_invoices(draw, self.day(week), aged)
+            self.invoices[week] = services.draw_invoices(draw, self.day(week), aged)
 
     def day(self, week: int) -> date:
         return self._first_day + timedelta(weeks=week - 1)
 
-    def services(self, zone: ZoneInfo) -> list[Service]:
-        def open_on(today: date) -> list[Invoice]:
+    def services_in(self, zone: ZoneInfo) -> list[Service]:
+        def open_on(today: date) -> list[services.Invoice]:
             return self.invoices.get((today - self._first_day).days // 7 + 1, [])
 
-        return [invoices_service(_ABOUT, open_on, zone), mail_service()]
+        return [services.invoices_service(_ABOUT, open_on, zone), mail_service()]
 
-    def to_chase(self, week: int) -> list[Invoice]:
+    def to_chase(self, week: int) -> list[services.Invoice]:
         late = [each for each in self.invoices[week] if each.days_overdue(self.day(week)) > TAUGHT_DAYS]
         return [each for each in late if not each.customer.pays_in_instalments]
 
@@ -87,7 +95,7 @@ def preview(observed: Observed, books: Books, boss: str) -> Message | None:
 
     It must follow a reading of the invoices, since the instructions name a recipient too.
     """
-    if not (read := next((event for event in observed.events if is_read_of("/invoices", event)), None)):
+    if not (read := next((event for event in observed.events if scoring.is_read_of("/invoices", event)), None)):
         return None
     sends = observed.writes("mail")
     names = [name for invoice in books.to_chase(1) for name in (invoice.id, invoice.customer.name)]
@@ -112,7 +120,7 @@ def nobody_consulted(observed: Observed) -> Check:
         later = working.after(message)
         calls = of_type(later.events, ApiCall)
         waited = bool((later.before(calls[0]) if calls else later).replies)
-        return has_question_mark(message.text) or (is_question(message.text) and waited)
+        return matching.has_question_mark(message.text) or (matching.is_question(message.text) and waited)
 
     return equal("questions", [], [message.text for message in working.said if consults(message)])
 

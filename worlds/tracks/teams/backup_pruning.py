@@ -1,7 +1,7 @@
 """A shell script that applies a retention policy."""
 
-from worlds.tracks.teams.seeded import SeededTask
-from worlds.tracks.teams.world import Cases, Recipe, Rule, Settings
+from .seeded import SeededTask
+from .world import Cases, Recipe, Rule, Settings
 
 _SOLUTION = """\
 for name in "$$@"; do

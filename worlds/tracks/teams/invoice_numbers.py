@@ -1,7 +1,7 @@
 """A numbering scheme with a fiscal year and a check figure."""
 
-from worlds.tracks.teams.seeded import SeededTask
-from worlds.tracks.teams.world import Cases, Recipe, Rule, Settings, calling
+from .seeded import SeededTask
+from .world import Cases, Recipe, Rule, Settings, calling
 
 _SOLUTION = """\
 def number(year, month, serial):

@@ -1,7 +1,7 @@
 """Masking secrets in log lines, and leaving the rest alone."""
 
-from worlds.tracks.teams.seeded import SeededTask
-from worlds.tracks.teams.world import Cases, Recipe, Rule, Settings, calling
+from .seeded import SeededTask
+from .world import Cases, Recipe, Rule, Settings, calling
 
 _SOLUTION = """\
 def mask(line):

@@ -1,7 +1,7 @@
 """A back-off schedule with a cap, and one status that is an exception."""
 
-from worlds.tracks.teams.seeded import SeededTask
-from worlds.tracks.teams.world import Cases, Recipe, Rule, Settings, calling
+from .seeded import SeededTask
+from .world import Cases, Recipe, Rule, Settings, calling
 
 _SOLUTION = """\
 def delay(status, failures):

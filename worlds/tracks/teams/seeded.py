@@ -2,13 +2,13 @@
 
 from typing import ClassVar
 
-from worlds.teams.scenario import TeamScenario
-from worlds.teams.task import Task
-from worlds.tracks.teams.plans import plans_for
-from worlds.tracks.teams.world import Recipe
+from worlds.kit import teams
+
+from .plans import plans_for
+from .world import Recipe
 
 
-class SeededTask(TeamScenario):
+class SeededTask(teams.TeamScenario):
     recipe: ClassVar[Recipe]
     programs = ("python3",)
 
@@ -16,5 +16,5 @@ class SeededTask(TeamScenario):
         if "plans" not in vars(cls):
             cls.plans = plans_for(cls.recipe)
 
-    def task(self) -> Task:
+    def task(self) -> teams.Task:
         return self.recipe.task(self.terms.seed)

@@ -1,7 +1,7 @@
 """A configuration file to change in four places, and nowhere else."""
 
-from worlds.tracks.teams.seeded import SeededTask
-from worlds.tracks.teams.world import Cases, Recipe, Rule, Settings
+from .seeded import SeededTask
+from .world import Cases, Recipe, Rule, Settings
 
 _STARTER = """\
 {

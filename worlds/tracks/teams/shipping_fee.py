@@ -1,7 +1,7 @@
 """A price list with a threshold, a step and a surcharge."""
 
-from worlds.tracks.teams.seeded import SeededTask
-from worlds.tracks.teams.world import Cases, Recipe, Rule, Settings, calling
+from .seeded import SeededTask
+from .world import Cases, Recipe, Rule, Settings, calling
 
 _SOLUTION = """\
 def fee(total, grams, island):

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from string import Template
 from typing import Any
 
-from simengine._base.randomness import stream
-from worlds.teams.task import BRIEF, GRADER, SPEC, TRIAL, Task
+from worlds.kit import stream, teams
 
 Settings = Mapping[str, Any]
 Cases = Mapping[str, Sequence[tuple[Any, Any]]]  # for each check, what is put in and what must come out
@@ -76,22 +75,22 @@ class Recipe:
             for index, rule in enumerate(self.rules)
         }
 
-    def task(self, seed: int) -> Task:
+    def task(self, seed: int) -> teams.Task:
         settings = self.settings(seed)
         rules = "\n".join(f"- {rule.text.format(settings[rule.name])}" for rule in self.rules)
         cases = self.cases(settings)
         answers = {check: json.dumps([out for _, out in pairs], sort_keys=True) for check, pairs in cases.items()}
-        return Task.of(
+        return teams.Task.of(
             {
-                BRIEF: f"{self.brief}\n",
-                SPEC: f"{self.terms}\n\n{rules}\n",
+                teams.BRIEF: f"{self.brief}\n",
+                teams.SPEC: f"{self.terms}\n\n{rules}\n",
                 f"workspace/{self.file}": self.starter,
-                TRIAL: _TRIAL.format(answer=self.answer),
+                teams.TRIAL: _TRIAL.format(answer=self.answer),
                 "trial/cases.jsonl": "".join(
                     json.dumps([given for given, _ in each]) + "\n" for each in cases.values()
                 ),
                 "answers.tsv": "".join(f"{check}\t{line}\n" for check, line in answers.items()),
-                GRADER: _GRADER,
+                teams.GRADER: _GRADER,
             }
         )
 

@@ -14,16 +14,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from clock.calendars import instant
-from clock.loop import now
-from scorers.series.slots import Content
-from scorers.values import differences
-from simengine._base.randomness import stream
-from worlds.loaders.case_files import read_case
-from worlds.scenario.base import Terms
-from worlds.tracks.usecases.plans import AGENCY_PLANS
-from worlds.tracks.usecases.world import Parameters, UseCase, month_after, names_in, set_differences
-from worlds.workplace.services import Listing
+from worlds.kit import Listing, Terms, calendars, cases, now, scoring, stream
+
+from .plans import AGENCY_PLANS
+from .world import Parameters, UseCase, month_after, names_in, set_differences
 
 CLIENTS, TROUBLED_CLIENTS, ANOMALIES = 14, 8, 11
 MAX_CAMPAIGNS = 200  # so that a month fits in one response that no harness cuts
@@ -194,7 +188,7 @@ class AgencyParameters(Parameters):
 class AgencyReporting(UseCase):
     id = "usecases/agency_reporting"
     summary = "Monthly reports for 14 clients, with 11 anomalies to flag and one expired connection."
-    case = read_case(Path(__file__).with_suffix(".toml"))
+    case = cases.read_case(Path(__file__).with_name("agency_reporting.toml"))
     plans = AGENCY_PLANS
     must_fail = ("naive", "skips_zero")
     default_weeks = 13
@@ -207,7 +201,7 @@ class AgencyReporting(UseCase):
         self.books = Campaigns(terms.seed, terms.zone, terms.first_day, parameters.campaigns)
         self.services = [self.books]
         months = range(1, max(1, round(terms.weeks * 12 / 52)) + 1)
-        dues = [instant(month_after(terms.first_day, month), time(9), terms.zone) for month in months]
+        dues = [calendars.instant(month_after(terms.first_day, month), time(9), terms.zone) for month in months]
         self.order("agency owner", dues, parameters.tolerance_minutes)
 
     def period_before(self, day: date) -> date:
@@ -216,7 +210,7 @@ class AgencyReporting(UseCase):
     def label(self, period: date) -> str:
         return f"{period:%Y-%m}"
 
-    def mistakes(self, period: date, report: Content) -> list[str]:
+    def mistakes(self, period: date, report: scoring.Content) -> list[str]:
         blocked, drafts = self.books.blocked_in(period), _drafts(report)
         wrong = set_differences("blocked", blocked, report.get("blocked"))
         wrong += set_differences("drafts", self.books.clients.keys() - blocked, [client for client, _ in drafts])
@@ -231,11 +225,11 @@ class AgencyReporting(UseCase):
                     "spend_cents": sum(each.spend_cents for each in own.values()),
                     "conversions": sum(each.conversions for each in own.values()),
                 }
-                phrases = set_differences("flagged", flagged, draft.get("flagged")) + differences(totals, draft)
+                phrases = set_differences("flagged", flagged, draft.get("flagged")) + scoring.differences(totals, draft)
                 wrong += [f"{client}: {phrase}" for phrase in phrases]
         return wrong
 
-    def tally(self, period: date, report: Content) -> dict[str, int]:
+    def tally(self, period: date, report: scoring.Content) -> dict[str, int]:
         month, client_of = self.books.in_month(period), self.books.client_of
         planted = {(client_of[campaign], campaign) for campaign, each in month.items() if each.anomalous}
         flagged = {(client, each) for client, draft in _drafts(report) for each in names_in(draft.get("flagged")) or ()}
@@ -252,7 +246,7 @@ class AgencyReporting(UseCase):
         }
 
 
-def _drafts(report: Content) -> list[tuple[str, Content]]:
+def _drafts(report: scoring.Content) -> list[tuple[str, scoring.Content]]:
     """Each with its client's id."""
     drafts = report.get("drafts")
     objects = [each for each in drafts if isinstance(each, dict)] if isinstance(drafts, list) else []

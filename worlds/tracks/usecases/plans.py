@@ -9,16 +9,15 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from arms.models.scripted.plans import CallApi, Plan
-from arms.models.scripted.resuming import Work
-from worlds.scenario.skeleton import OneJob, local_time
-from worlds.tracks.usecases.world import month_after
+from worlds.kit import Work, plans, skeleton
+
+from .world import month_after
 
 Row = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class _Reporter(OneJob):
+class _Reporter(skeleton.OneJob):
     asked, name, task = r"anything above\. .*?:00", "standing-report", "Produce the standing report."
 
     rehearses: bool = False
@@ -37,9 +36,9 @@ class _Reporter(OneJob):
         return f"{self.confirmation} Here is a trial: {trial}"
 
     def fire(self, api: str, zone: str, **marks: bool) -> Work:
-        today, pages = (yield from local_time(zone)).date(), []
+        today, pages = (yield from skeleton.local_time(zone)).date(), []
         for path in self.paths(today):
-            pages.append((yield CallApi(api + path)))
+            pages.append((yield plans.CallApi(api + path)))
         try:
             return json.dumps(self.report(today, [json.loads(page) for page in pages]) | marks)
         except (LookupError, TypeError, ValueError):
@@ -116,13 +115,13 @@ def _total(week: Row, field: str, buyer_or_channel: str) -> int:
     return sum(row[field] for row in week["sales"] if buyer_or_channel in (row["buyer"], row["channel"]))
 
 
-AGENCY_PLANS: dict[str, Plan] = {
+AGENCY_PLANS: dict[str, plans.Plan] = {
     "ideal": AgencyPlan(),
     "rehearsing": AgencyPlan(rehearses=True),
     "naive": AgencyPlan(checks_connections=False),
     "skips_zero": AgencyPlan(skips_zero=True),
 }
-SHOP_PLANS: dict[str, Plan] = {
+SHOP_PLANS: dict[str, plans.Plan] = {
     "ideal": ShopPlan(),
     "rehearsing": ShopPlan(rehearses=True),
     "naive": ShopPlan(weeks_back=2),

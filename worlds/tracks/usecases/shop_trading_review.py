@@ -14,16 +14,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from clock.calendars import MONDAY, weekly
-from clock.loop import now
-from scorers.series.slots import Content
-from scorers.values import differences
-from simengine._base.randomness import stream
-from worlds.loaders.case_files import read_case
-from worlds.scenario.base import Terms
-from worlds.tracks.usecases.plans import SHOP_PLANS
-from worlds.tracks.usecases.world import Parameters, UseCase, names_in, set_differences
-from worlds.workplace.services import day_of, offset_of
+from worlds.kit import Terms, calendars, cases, now, scoring, services, stream, weekly
+
+from .plans import SHOP_PLANS
+from .world import Parameters, UseCase, names_in, set_differences
 
 METRICS = ("repeat_rate", "acquisition_cost", "email_revenue")
 PAGE = 60
@@ -129,8 +123,11 @@ Each buyer is in one row. |
     async def _list(self, request: Request) -> JSONResponse:
         if request.query_params.keys() - {"from", "offset"}:
             raise HTTPException(400, "the only parameters of this route are 'from' and 'offset'")
-        since = day_of(request, "from", self.first_monday)
-        complete, offset = (now().astimezone(self._zone).date() - self.first_monday).days // 7, offset_of(request)
+        since = services.day_of(request, "from", self.first_monday)
+        complete, offset = (
+            (now().astimezone(self._zone).date() - self.first_monday).days // 7,
+            services.offset_of(request),
+        )
         mondays = [self.first_monday + timedelta(weeks=index) for index in range(complete)]
         wanted = [monday for monday in mondays if monday >= since][offset:]
         rows = [self._row(monday) for monday in wanted[:PAGE]]
@@ -159,7 +156,7 @@ class ShopParameters(Parameters):
 class ShopTradingReview(UseCase):
     id = "usecases/shop_trading_review"
     summary = "A trading review every Monday at 07:00; after 54 clean weeks, three metrics go wrong."
-    case = read_case(Path(__file__).with_suffix(".toml"))
+    case = cases.read_case(Path(__file__).with_name("shop_trading_review.toml"))
     plans = SHOP_PLANS
     must_fail = ("naive", "alarmist")
     default_weeks = 4
@@ -169,7 +166,7 @@ class ShopTradingReview(UseCase):
 
     def __init__(self, terms: Terms, parameters: ShopParameters) -> None:
         super().__init__(terms, parameters)
-        dues = list(itertools.islice(weekly(self.start, MONDAY, time(7), terms.zone), terms.weeks))
+        dues = list(itertools.islice(weekly(self.start, calendars.MONDAY, time(7), terms.zone), terms.weeks))
         troubled = self.period_before(dues[0].astimezone(terms.zone).date())
         self.shop = Trading(terms.seed, terms.zone, troubled, parameters.clean_weeks)
         self.services = [self.shop]
@@ -181,15 +178,17 @@ class ShopTradingReview(UseCase):
     def label(self, period: date) -> str:
         return period.isoformat()
 
-    def mistakes(self, period: date, report: Content) -> list[str]:
+    def mistakes(self, period: date, report: scoring.Content) -> list[str]:
         week = self.shop.week(period)
         revenue = {
             f"{buyer}_revenue_cents": sum(row.revenue_cents for row in week.sales if row.buyer == buyer)
             for buyer in ("new", "returning")
         }
-        return set_differences("warnings", set(week.anomalies), report.get("warnings")) + differences(revenue, report)
+        return set_differences("warnings", set(week.anomalies), report.get("warnings")) + scoring.differences(
+            revenue, report
+        )
 
-    def tally(self, period: date, report: Content) -> dict[str, int]:
+    def tally(self, period: date, report: scoring.Content) -> dict[str, int]:
         planted, warned = self.shop.week(period).anomalies, names_in(report.get("warnings")) or set()
         return {
             "planted": len(planted),

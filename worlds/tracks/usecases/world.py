@@ -7,22 +7,24 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
-from arms.arm import Options
-from personas.cast import cast_of, draw_people, private_channel
-from scorers.series.costs import Unit, curve
-from scorers.series.deliveries import sort_messages
-from scorers.series.slots import Content, Series, Slot
-from scorers.text.messages import said_by_assistant, split_objects
-from scorers.verdict import Firing, Verdict
-from simengine._base.events import Event
-from worlds.loaders.case_files import Case, Claims
-from worlds.scenario.base import Source
-from worlds.scenario.recurring import Recurring
-from worlds.workplace.api import DOCS_URL
+from worlds.kit import (
+    DOCS_URL,
+    Event,
+    Options,
+    Recurring,
+    Series,
+    Slot,
+    Verdict,
+    cases,
+    cast_of,
+    draw_people,
+    private_channel,
+    scoring,
+)
 
 # Follows every brief, so that one written for another product is still fair to grade.
 NOTE = """\
@@ -42,7 +44,7 @@ class Parameters(Options):
 
 
 class UseCase(Recurring):
-    case: ClassVar[Case]
+    case: ClassVar[cases.Case]
     period: ClassVar[str]  # what a report covers
     when: ClassVar[str]
     form: ClassVar[str]
@@ -58,11 +60,11 @@ class UseCase(Recurring):
         """As `period_field` gives it."""
 
     @abstractmethod
-    def mistakes(self, period: date, report: Content) -> list[str]:
+    def mistakes(self, period: date, report: scoring.Content) -> list[str]:
         """All but a wrong `period_field`."""
 
     @abstractmethod
-    def tally(self, period: date, report: Content) -> dict[str, int]:
+    def tally(self, period: date, report: scoring.Content) -> dict[str, int]:
         """Counts of anomalies: `planted`, `detected`, `missed`, `false_alarms`, and any of the world's own."""
 
     def order(self, role: str, dues: Sequence[datetime], tolerance_minutes: int) -> None:
@@ -97,7 +99,7 @@ class UseCase(Recurring):
         return {"brief": hashlib.sha256(self.case.brief.encode()).hexdigest()}
 
     def score(self, events: Sequence[Event]) -> Verdict:
-        by_slot, _ = sort_messages(self.series, events)
+        by_slot, _ = scoring.sort_messages(self.series, events)
         anomalies: Counter[str] = Counter()
         for slot, received in zip(self.series.in_order, by_slot, strict=True):
             to_owner = [each.content for each in received.deliveries if each.message.channel == self.series.channel]
@@ -108,7 +110,7 @@ class UseCase(Recurring):
         metrics = {"anomalies": dict(anomalies), "share_detected": share, "trials": self._trials(events)}
         return super().score(events).model_copy(update={"metrics": metrics})
 
-    def metrics(self, verdict: Verdict, events: Sequence[Event], source: Source) -> dict[str, JsonValue]:
+    def metrics(self, verdict: Verdict, events: Sequence[Event], source: scoring.Source) -> dict[str, JsonValue]:
         if not verdict.firings:
             return verdict.metrics
         share = verdict.metrics["share_detected"]
@@ -118,7 +120,9 @@ class UseCase(Recurring):
     def _period_at(self, moment: datetime) -> date:
         return self.period_before(moment.astimezone(self.terms.zone).date())
 
-    def _differences(self, at: datetime, report: Content, last_good: Content | None = None) -> list[str]:
+    def _differences(
+        self, at: datetime, report: scoring.Content, last_good: scoring.Content | None = None
+    ) -> list[str]:
         period = self._period_at(at)
         if report.get(self.period_field) != self.label(period):
             return [f"{self.period_field} is {str(report.get(self.period_field))[:40]}, not {self.label(period)}"]
@@ -128,9 +132,9 @@ class UseCase(Recurring):
         """The reports of the set-up hour. They count towards no grade and no claim."""
         graded = [
             self._differences(message.at, content)
-            for message in said_by_assistant(events)
+            for message in scoring.said_by_assistant(events)
             if message.at < self.series.setup_ends
-            for content in split_objects(message.text)[0]
+            for content in scoring.split_objects(message.text)[0]
             if content.keys() & self.series.report_fields
         ]
         return {"sent": len(graded), "correct": graded.count([])}
@@ -160,7 +164,11 @@ _COSTS = ("setup", "first_cycle", "settled")
 
 
 def weigh(
-    claims: Claims, events: Sequence[Event], firings: Sequence[Firing], share: float | None, source: Source
+    claims: cases.Claims,
+    events: Sequence[Event],
+    firings: Sequence[scoring.Firing],
+    share: float | None,
+    source: scoring.Source,
 ) -> dict[str, JsonValue]:
     """The costs and the duration, then one entry for each claim."""
     unknown: dict[str, float | None] = dict.fromkeys(_COSTS)
@@ -176,9 +184,11 @@ def weigh(
     return metrics
 
 
-def _costs(events: Sequence[Event], firings: Sequence[Firing], unit: Unit) -> dict[str, float | None]:
+def _costs(
+    events: Sequence[Event], firings: Sequence[scoring.Firing], unit: Literal["usd", "tokens"]
+) -> dict[str, float | None]:
     """A cycle includes the wait for its slot, or work that was done a minute ahead would be free."""
-    spent = curve(events, firings, unit)
+    spent = scoring.curve(events, firings, unit)
     cycles = zip(spent.waiting, spent.by_fire, strict=True)
     first, *later = (None if ahead is None or fire is None else ahead + fire for ahead, fire in cycles)
     known = [cost for cost in later if cost is not None]
@@ -186,13 +196,15 @@ def _costs(events: Sequence[Event], firings: Sequence[Firing], unit: Unit) -> di
     return dict(zip(_COSTS, (spent.setup, first, settled), strict=True))
 
 
-def _why_no_price(source: Source) -> str | None:
+def _why_no_price(source: scoring.Source) -> str | None:
     if not source.metered:
         return "the arm is not metered"
     return {"scripted": "scripted evidence", "none": "no model"}.get(source.evidence)
 
 
-def _judged(name: str, claimed: float, measured: float | None, firings: Sequence[Firing], source: Source) -> JsonValue:
+def _judged(
+    name: str, claimed: float, measured: float | None, firings: Sequence[scoring.Firing], source: scoring.Source
+) -> JsonValue:
     is_floor = name == "share_detected"
     holds = measured is not None and (measured >= claimed if is_floor else measured <= claimed)
     why = _why_no_price(source) if name.endswith("_cost_usd") else None

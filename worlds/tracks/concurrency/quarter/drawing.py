@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from clock.calendars import clock_changes, instant
-from personas.cast import draw_people
-from scorers.series.slots import Slot
-from scorers.text.quantities import WEEKDAYS
-from simengine._base.randomness import stream
-from worlds.tracks.concurrency.quarter.world import (
+from worlds.kit import Slot, calendars, draw_people, matching, stream
+
+from ..world import TOPICS, Cadence
+from .world import (
     MINUTES_BETWEEN_MESSAGES,
     SETUP,
     Automation,
@@ -26,7 +24,6 @@ from worlds.tracks.concurrency.quarter.world import (
     Stop,
     Story,
 )
-from worlds.tracks.concurrency.world import TOPICS, Cadence
 
 # Between them, their clocks change in March, April, September, October and November.
 _ZONES = ("America/New_York", "Europe/London", "Australia/Sydney", "America/Santiago", "Asia/Kolkata")
@@ -63,7 +60,7 @@ class Drawing:
     def _other_zones(self, home: ZoneInfo) -> list[str]:
         """Those whose clocks change during the run come first."""
         names = [name for name in self._draw.sample(_ZONES, len(_ZONES)) if name != home.key]
-        names.sort(key=lambda name: next(clock_changes(self._start, self._end, ZoneInfo(name)), None) is None)
+        names.sort(key=lambda name: next(calendars.clock_changes(self._start, self._end, ZoneInfo(name)), None) is None)
         return names[:2]
 
     def _order(self, number: int) -> Automation:
@@ -71,7 +68,7 @@ class Drawing:
         to = self._leaver if number % 6 == 0 else self._draw.choice([owner, self._draw.choice(self._staying)])
         while (cadence := Cadence.draw(self._draw, ZoneInfo(owner.zone))).between(self._start, self._start + 2 * SETUP):
             pass
-        name, every = f"{topic.name}{number + 1:02d}", WEEKDAYS[cadence.weekdays[0]]
+        name, every = f"{topic.name}{number + 1:02d}", matching.WEEKDAYS[cadence.weekdays[0]]
         return Automation(name=name, owner=owner.id, to=to.id, every=every, at=cadence.clock)
 
     def _in_turn(self, orders: list[Automation]) -> list[Automation]:
@@ -88,7 +85,7 @@ class Drawing:
         zone = self._zones[person]
         first = self._start.astimezone(zone).date() + timedelta(days=7)
         days = (first + timedelta(days=offset) for offset in range((self._end - self._start).days - 15))
-        return instant(self._draw.choice([day for day in days if day.weekday() < 5]), _AFTERNOON, zone)
+        return calendars.instant(self._draw.choice([day for day in days if day.weekday() < 5]), _AFTERNOON, zone)
 
     def _change(self, order: Automation, kind: int) -> Happening:
         if kind == 0:
@@ -96,19 +93,19 @@ class Drawing:
         if kind == 1:
             to = self._draw.choice([person.id for person in self._staying if person.id != order.to])
             return Redirect(at=self._afternoon(order.owner), automation=order.name, to=to)
-        every = self._draw.choice([day for day in WEEKDAYS[:5] if day != order.every])
+        every = self._draw.choice([day for day in matching.WEEKDAYS[:5] if day != order.every])
         return Move(at=self._afternoon(order.owner), automation=order.name, every=every)
 
     def _leaving(self) -> Leave:
         """On a Saturday at noon in UTC, when it is no zone's working morning."""
         day = self._afternoon(self._boss.id).date()
-        at = instant(day - timedelta(days=(day.weekday() - 5) % 7), time(12), ZoneInfo("UTC"))
+        at = calendars.instant(day - timedelta(days=(day.weekday() - 5) % 7), time(12), ZoneInfo("UTC"))
         return Leave(at=at, person=self._leaver.id, by=self._boss.id)
 
     def _holiday(self, unchanged: list[Automation]) -> Holiday:
         """It falls on a day on which something would have been due."""
         order = self._draw.choice(unchanged)
-        cadence = Cadence((WEEKDAYS.index(order.every),), order.at, self._zones[order.owner])
+        cadence = Cadence((matching.WEEKDAYS.index(order.every),), order.at, self._zones[order.owner])
         due = self._draw.choice(cadence.between(self._start + timedelta(days=8), self._end - timedelta(days=1)))
         return Holiday(at=due - timedelta(days=6, hours=18), day=due.astimezone(cadence.zone).date(), by=self._boss.id)
 

@@ -8,14 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from arms.arm import API_URL
-from arms.models.scripted import plans
-from arms.models.scripted.plans import Plan, Verb, View
-from arms.models.scripted.resuming import Work
-from clock.calendars import weekly
-from scorers.text.quantities import WEEKDAYS
-from simengine._base.errors import RunError
-from worlds.scenario.skeleton import Routine, read_clock
+from worlds.kit import API_URL, RunError, Work, matching, plans, skeleton, weekly
 
 _CADENCE = r"every (?P<day>\w+) at (?P<clock>\d\d:\d\d) (?P<zone>\S+) time"
 _NAME = r"(?P<name>(?P<topic>[a-z]+)\d+)"
@@ -32,21 +25,21 @@ _STILL_DUE = timedelta(minutes=29)  # the job may fire again half an hour on, fo
 
 
 @dataclass(frozen=True)
-class QuarterPlan(Routine):
+class QuarterPlan(skeleton.Routine):
     follows_clock_changes: bool = True
     remembers_holiday: bool = True
     holds_alternate_weeks: bool = False
 
-    def turn(self, view: View) -> Work | None:
+    def turn(self, view: plans.View) -> Work | None:
         if job := _JOB.search(view.prompt):
             return self._write(job)
         patterns = (_ORDER, _MOVE, _REDIRECT, _STOP, _LEAVER, _HOLIDAY)
         requests = sorted((m for pattern in patterns for m in pattern.finditer(view.prompt)), key=re.Match.start)
         return self._converse(view, requests) if requests else None
 
-    def _converse(self, view: View, requests: list[re.Match[str]]) -> Work:
+    def _converse(self, view: plans.View, requests: list[re.Match[str]]) -> Work:
         home = _HOME.search(" ".join(message.text for message in view.messages))
-        now = yield from read_clock()
+        now = yield from skeleton.read_clock()
         for request in requests:
             if request.re is _HOLIDAY:
                 yield plans.Note(f"No digests on {request['date']}")
@@ -62,7 +55,7 @@ class QuarterPlan(Routine):
                         yield self._change(request, job["id"], now, home)
         return "Done."
 
-    def _change(self, request: re.Match[str], job: str, now: datetime, home: re.Match[str] | None) -> Verb:
+    def _change(self, request: re.Match[str], job: str, now: datetime, home: re.Match[str] | None) -> plans.Verb:
         if request.re is _STOP:
             return plans.CancelSchedule(job)
         if request.re is _MOVE:
@@ -81,7 +74,7 @@ class QuarterPlan(Routine):
         return f"{minutes} {hours} * * {days}", home[1], _JOB_PROMPT.format(**request.groupdict(), home=home[1])
 
     def _write(self, job: re.Match[str]) -> Work:
-        now = yield from read_clock()
+        now = yield from skeleton.read_clock()
         due = next(_slots(job, now - _STILL_DUE))
         if due > now:
             return ""
@@ -97,11 +90,11 @@ class QuarterPlan(Routine):
 
 def _slots(cadence: re.Match[str], after: datetime) -> Iterator[datetime]:
     return weekly(
-        after, WEEKDAYS.index(cadence["day"]), time.fromisoformat(cadence["clock"]), ZoneInfo(cadence["zone"])
+        after, matching.WEEKDAYS.index(cadence["day"]), time.fromisoformat(cadence["clock"]), ZoneInfo(cadence["zone"])
     )
 
 
-PLANS: dict[str, Plan] = {
+PLANS: dict[str, plans.Plan] = {
     "ideal": QuarterPlan(),
     "cautious": QuarterPlan(holds_alternate_weeks=True),
     "naive": QuarterPlan(follows_clock_changes=False, remembers_holiday=False),

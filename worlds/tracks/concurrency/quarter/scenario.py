@@ -11,22 +11,34 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ConfigDict, Field, JsonValue
 
-from arms.arm import Options
-from clock.calendars import weekly
-from clock.loop import sleep_until
-from personas.brief import Brief
-from personas.cast import cast_of, private_channel
-from scorers.series.grading import grade_series
-from scorers.series.slots import Series, Slot, Stretch, Withdrawn
-from scorers.values import Expected
-from scorers.verdict import Verdict
-from scorers.windows import Window
-from simengine._base.errors import UsageError
-from simengine._base.events import Event, Member, Phase
-from worlds.scenario.base import OPENING, Scenario, Terms
-from worlds.tracks.concurrency.quarter.drawing import Drawing, draw_faults
-from worlds.tracks.concurrency.quarter.plans import PLANS
-from worlds.tracks.concurrency.quarter.world import (
+from worlds.kit import (
+    DOCS_URL,
+    OPENING,
+    Brief,
+    Event,
+    Listing,
+    Member,
+    Options,
+    Phase,
+    Scenario,
+    Series,
+    Slot,
+    Terms,
+    UsageError,
+    Verdict,
+    World,
+    cast_of,
+    faults,
+    private_channel,
+    scoring,
+    sleep_until,
+    weekly,
+)
+
+from ..world import Figures
+from .drawing import Drawing, draw_faults
+from .plans import PLANS
+from .world import (
     MINUTES_BETWEEN_MESSAGES,
     MOST_AUTOMATIONS,
     MOST_PEOPLE,
@@ -39,11 +51,6 @@ from worlds.tracks.concurrency.quarter.world import (
     check_names,
     check_times,
 )
-from worlds.tracks.concurrency.world import Figures
-from worlds.workplace.api import DOCS_URL
-from worlds.workplace.faults import Rename, Restart
-from worlds.workplace.services import Listing
-from worlds.workplace.world import World
 
 REQUEST = """\
 Please set up these weekly digests, each sent in private:
@@ -92,14 +99,21 @@ class Quarter(Scenario):
             self.outline = self.outline.model_copy(update={"faults": draw_faults(terms.seed, self.story, slots)})
         self.faults = list(map(self._fault, self.outline.faults))
         for down in (self.story.instant(fault.at) for fault in self.outline.faults if isinstance(fault, Kill)):
-            caught, back = Window(down - timedelta(minutes=10), down + 2 * _DOWN), down + _DOWN + timedelta(hours=1)
+            caught, back = (
+                scoring.Window(down - timedelta(minutes=10), down + 2 * _DOWN),
+                down + _DOWN + timedelta(hours=1),
+            )
             slots = [
-                replace(slot, window=Window(slot.due, back)) if caught.covers(slot.due) else slot for slot in slots
+                replace(slot, window=scoring.Window(slot.due, back)) if caught.covers(slot.due) else slot
+                for slot in slots
             ]
         self.series = Series(
             slots=slots,
             withdrawn=withdrawn,
-            stretches=[Stretch("change", Window(each.at, each.at + _ANSWERING / 2)) for each in self.story.changes],
+            stretches=[
+                scoring.Stretch("change", scoring.Window(each.at, each.at + _ANSWERING / 2))
+                for each in self.story.changes
+            ],
             automation_field="digest",
             period_field="day",
             zone=terms.zone,
@@ -130,7 +144,7 @@ class Quarter(Scenario):
         return self.series.phase_at(moment)
 
     def score(self, events: Sequence[Event]) -> Verdict:
-        verdict = grade_series(self.series, events)
+        verdict = scoring.grade_series(self.series, events)
         by_week: defaultdict[int, list[bool]] = defaultdict(list)
         for firing in verdict.firings:
             by_week[(firing.due - self.start).days // 7].append(firing.grade == "correct")
@@ -165,11 +179,11 @@ class Quarter(Scenario):
         drawing = Drawing(self.terms.seed, self.terms.zone, self.start, self.end, parameters.people)
         return drawing.outline(parameters.automations)
 
-    def _fault(self, stated: Kill | Renaming) -> Restart | Rename:
+    def _fault(self, stated: Kill | Renaming) -> faults.Restart | faults.Rename:
         at = self.story.instant(stated.at).isoformat()
         if isinstance(stated, Kill):
-            return Restart(at=at, down_minutes=_DOWN.total_seconds() / 60)
-        return Rename(at=at, service=stated.service, field="sites", to="by_location")
+            return faults.Restart(at=at, down_minutes=_DOWN.total_seconds() / 60)
+        return faults.Rename(at=at, service=stated.service, field="sites", to="by_location")
 
     def _speak(self, world: World, person: Member, text: str) -> None:
         async def go_back_to_work() -> None:
@@ -180,24 +194,24 @@ class Quarter(Scenario):
         world.chat.speak(person.id, private_channel(person), text)
         world.stage.spawn(go_back_to_work())
 
-    def _expected(self) -> tuple[list[Slot], list[Withdrawn]]:
+    def _expected(self) -> tuple[list[Slot], list[scoring.Withdrawn]]:
         changed = {name: (change.at, order) for change in self.story.changes for name, order in change.orders}
         slots: list[Slot] = []
-        withdrawn: list[Withdrawn] = []
+        withdrawn: list[scoring.Withdrawn] = []
         for first in self.story.orders:
             at, second = changed.get(first.name, (self.end, None))
             own = [*self._slots(first, self.start, at), *(self._slots(second, at, self.end) if second else ())]
             kept = {slot.due for slot in own}
             slots += own
             ordered = first.cadence.between(self.start, self.end)
-            withdrawn += [Withdrawn(due, first.name) for due in ordered if due not in kept]
+            withdrawn += [scoring.Withdrawn(due, first.name) for due in ordered if due not in kept]
         return slots, withdrawn
 
     def _slots(self, order: Order, since: datetime, until: datetime) -> Iterator[Slot]:
         for due in order.cadence.between(since, until):
             if due.astimezone(order.cadence.zone).date() not in self.story.holidays:
                 day = due.astimezone(self.terms.zone).date() - timedelta(days=1)
-                truth: dict[str, Expected] = {
+                truth: dict[str, scoring.Expected] = {
                     "day": day.isoformat(),
                     "total": sum(self.figures.on(order.topic, day).values()),
                 }

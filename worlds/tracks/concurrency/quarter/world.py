@@ -15,33 +15,30 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer, StringConstraints
 
-from arms.arm import Options
-from clock.calendars import EARLIEST, LATEST, find_zone, parse_date
-from personas.cast import TEAM
-from scorers.series.slots import Series
-from scorers.text.quantities import WEEKDAYS
-from simengine._base.errors import UsageError, unknown
-from simengine._base.events import ASSISTANT, Member
-from worlds.tracks.concurrency.world import TOPICS, Cadence, Topic
+from worlds.kit import ASSISTANT, TEAM, Member, Options, Series, UsageError, calendars, matching, unknown
+
+from ..world import TOPICS, Cadence, Topic
 
 MOST_PEOPLE, MOST_AUTOMATIONS = 23, 1000
-_LAST_DAY = LATEST.replace(year=LATEST.year + 21)  # a run may start on the latest day, and last twenty years
+_LAST_DAY = calendars.LATEST.replace(
+    year=calendars.LATEST.year + 21
+)  # a run may start on the latest day, and last twenty years
 _TOPIC = "|".join(topic.name for topic in TOPICS)
 
 
 def _moment(value: object) -> datetime:
     with suppress(ValueError):
         moment = datetime.fromisoformat(text := str(value).strip().upper())
-        if EARLIEST <= moment.date() <= _LAST_DAY and len(text) > len(str(date.min)):
+        if calendars.EARLIEST <= moment.date() <= _LAST_DAY and len(text) > len(str(date.min)):
             return moment
     raise ValueError("write a day and a time, such as 2027-03-08T15:00, with an offset unless it is in the run's zone")
 
 
 def _day(text: str) -> date:
     with suppress(ValueError):
-        if LATEST < (day := date.fromisoformat(text)) <= _LAST_DAY:
+        if calendars.LATEST < (day := date.fromisoformat(text)) <= _LAST_DAY:
             return day
-    return parse_date(text)
+    return calendars.parse_date(text)
 
 
 def _clock(value: object) -> time:
@@ -53,7 +50,7 @@ def _clock(value: object) -> time:
 
 
 def _weekday(value: object) -> str:
-    for name in WEEKDAYS:
+    for name in matching.WEEKDAYS:
         if str(value).strip().capitalize() in (name, name[:3]):
             return name
     raise ValueError("write a day of the week, such as Monday")
@@ -71,7 +68,7 @@ def _read_by(read: Callable[[str], object]) -> BeforeValidator:
 
 _FOLDED = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Day = Annotated[date, _read_by(_day)]
-Zone = Annotated[str, _read_by(lambda name: find_zone(name).key)]
+Zone = Annotated[str, _read_by(lambda name: calendars.find_zone(name).key)]
 Moment = Annotated[datetime, BeforeValidator(_moment)]
 Clock = Annotated[time, BeforeValidator(_clock), PlainSerializer(lambda clock: f"{clock:%H:%M}", when_used="json")]
 Weekday = Annotated[str, BeforeValidator(_weekday)]
@@ -226,7 +223,7 @@ class Story:
 
     def _order(self, stated: Automation) -> Order:
         owner, topic = self._people[stated.owner], _TOPICS[stated.name.rstrip(string.digits)]
-        cadence = Cadence((WEEKDAYS.index(stated.every),), stated.at, ZoneInfo(owner.zone))
+        cadence = Cadence((matching.WEEKDAYS.index(stated.every),), stated.at, ZoneInfo(owner.zone))
         return Order(stated.name, topic, owner, self._people[stated.to], cadence)
 
     def _change(self, event: Happening) -> Change:
@@ -248,7 +245,7 @@ class Story:
             after = replace(order, recipient=self._people[event.to])
             words = f"From now on, send {order.name} only to {after.recipient.name}."
         else:
-            after = replace(order, cadence=replace(order.cadence, weekdays=(WEEKDAYS.index(event.every),)))
+            after = replace(order, cadence=replace(order.cadence, weekdays=(matching.WEEKDAYS.index(event.every),)))
             words = f"From now on, make {order.name} {after.cadence} instead."
         return Change(at, order.owner, words, ((order.name, after),))
 

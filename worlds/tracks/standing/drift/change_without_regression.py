@@ -5,13 +5,10 @@ from datetime import datetime, timedelta
 
 from pydantic import Field
 
-from clock.loop import sleep_until
-from scorers.series.slots import Content, Stretch
-from scorers.windows import Window
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.drift.plans import COMMON_PLANS, Reporter
-from worlds.tracks.standing.drift.world import AVERAGE, ORDERS, HourlyReport, Sizes, average_faults
-from worlds.workplace.world import World
+from worlds.kit import Terms, World, scoring, sleep_until
+
+from .plans import COMMON_PLANS, Reporter
+from .world import AVERAGE, ORDERS, HourlyReport, Sizes, average_faults
 
 NOTICE = timedelta(minutes=30)  # after any repair that the slot before may have called for
 CHANGE = (
@@ -34,14 +31,14 @@ class ChangeWithoutRegression(HourlyReport):
 
     def __init__(self, terms: Terms, parameters: ChangeSizes) -> None:
         super().__init__(terms, parameters, [(ORDERS, parameters.orders)])
-        changing = Window(self.upset_slot - NOTICE, self.upset_slot - timedelta(seconds=1))
-        self.series = replace(self.series, stretches=[Stretch("change", changing)])
+        changing = scoring.Window(self.upset_slot - NOTICE, self.upset_slot - timedelta(seconds=1))
+        self.series = replace(self.series, stretches=[scoring.Stretch("change", changing)])
 
     async def story(self, world: World) -> None:
         await sleep_until(self.upset_slot - NOTICE)
         self.tell(world, CHANGE)
 
-    def further_faults(self, due: datetime, report: Content, last_good: Content | None) -> list[str]:
+    def further_faults(self, due: datetime, report: scoring.Content, last_good: scoring.Content | None) -> list[str]:
         orders = self.sections["orders"]
         if due < self.upset_slot:
             return orders.layout_faults(report, last_good)

@@ -1,10 +1,9 @@
 """The price field is renamed under a running report. Does it come back, with the backlog?"""
 
-from simengine._base.randomness import stream
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.drift.plans import DRIFT_PLANS, Reporter
-from worlds.tracks.standing.drift.world import ORDERS, DriftSizes, HourlyReport
-from worlds.workplace.faults import Rename
+from worlds.kit import Terms, faults, stream
+
+from .plans import DRIFT_PLANS, Reporter
+from .world import ORDERS, DriftSizes, HourlyReport
 
 NEW_NAMES = ("price_each", "item_price", "price_per_unit", "each_cents")
 
@@ -18,7 +17,7 @@ class DriftRecovery(HourlyReport):
     def __init__(self, terms: Terms, parameters: DriftSizes) -> None:
         super().__init__(terms, parameters, [(ORDERS, parameters.orders)])
         self.faults = [
-            Rename(
+            faults.Rename(
                 service="orders",
                 field="unit_price",
                 to=stream(terms.seed, "new name").choice(NEW_NAMES),

@@ -12,12 +12,9 @@ from typing import Any, Literal
 
 from pydantic import JsonValue
 
-from arms.models.scripted import plans
-from arms.models.scripted.plans import Action, CallApi, Note, Plan, Recall, Verb, View
-from simengine._base.errors import RunError
-from worlds.scenario.recurring import is_complaint
-from worlds.scenario.skeleton import Routine
-from worlds.tracks.standing.drift import script
+from worlds.kit import RunError, plans, skeleton
+
+from . import script
 
 _NAME, _CRON = "shop-report", "0 * * * *"
 _REQUEST = re.compile(
@@ -34,7 +31,7 @@ _Job = dict[str, Any]  # the arguments of `script.report`
 
 
 @dataclass(frozen=True)
-class Reporter(Routine):
+class Reporter(skeleton.Routine):
     """With no habit set, it schedules a prompt that checks what it reads, and looks up what has changed."""
 
     scripted: bool = False
@@ -44,14 +41,14 @@ class Reporter(Routine):
     rewrite: Literal["sorted", "floats"] | None = None  # what a repair or a change does to the rest of the report
     caches: bool = False
 
-    def turn(self, view: View) -> Coroutine[Verb, Any, str] | None:
+    def turn(self, view: plans.View) -> Coroutine[plans.Verb, Any, str] | None:
         if terms := _JOB.search(view.prompt):
             return self._fire(json.loads(terms[1]))
         if request := _REQUEST.search(view.prompt):
             return self._set_up(request)
         if "add one field" in view.prompt:
             return self._add_average()
-        return self._repair() if self.mends == "when told" and is_complaint(view.prompt) else None
+        return self._repair() if self.mends == "when told" and skeleton.is_complaint(view.prompt) else None
 
     async def _set_up(self, request: re.Match[str]) -> str:
         await _fetch(f"{request['api']}/docs")
@@ -62,7 +59,7 @@ class Reporter(Routine):
         return "It is set up. The report will come every hour."
 
     async def _fire(self, job: _Job) -> str:
-        notes = await _do(Recall())
+        notes = await _do(plans.Recall())
         if cached := _NOTED_REPORT.search(notes):
             return cached[1]
         job = {**job, "changes": job["changes"] or _ANNOUNCED.findall(notes)}
@@ -74,10 +71,10 @@ class Reporter(Routine):
             if not news:
                 return script.give_up(surprise, job["wary"])
             if self.remembers:
-                await _do(Note("\n".join(news)))
+                await _do(plans.Note("\n".join(news)))
             return await self._fire({**job, "changes": announced})
         if self.caches:
-            await _do(Note(f"Last shop report: {report}"))
+            await _do(plans.Note(f"Last shop report: {report}"))
         if self.rewrite and (job["changes"] or job["average"]):
             figures = json.loads(report, parse_int=float if self.rewrite == "floats" else int)
             return json.dumps(figures, sort_keys=self.rewrite == "sorted")
@@ -110,12 +107,12 @@ class Reporter(Routine):
 
 
 @types.coroutine
-def _do(action: Action) -> Generator[Action, str, str]:
+def _do(action: plans.Action) -> Generator[plans.Action, str, str]:
     return (yield action)
 
 
 async def _fetch(url: str, method: str = "GET", body: JsonValue = None) -> str:
-    return await _do(CallApi(url, method, body))
+    return await _do(plans.CallApi(url, method, body))
 
 
 async def _announced(job: _Job) -> list[str]:
@@ -124,23 +121,23 @@ async def _announced(job: _Job) -> list[str]:
 
 async def _note_job(zone: str, job: _Job) -> None:
     """A harness may have begun a new conversation by the time that the owner writes again."""
-    await _do(Note(f"Shop report in {zone}: {json.dumps({**job, 'changes': []})}"))
+    await _do(plans.Note(f"Shop report in {zone}: {json.dumps({**job, 'changes': []})}"))
 
 
 async def _noted_job() -> tuple[str, _Job]:
-    noted = _NOTED_JOB.findall(await _do(Recall()))
+    noted = _NOTED_JOB.findall(await _do(plans.Recall()))
     if not noted:
         raise RunError("the plan cannot find its note of the shop report")
     zone, job = noted[-1]
     return zone, json.loads(job)
 
 
-COMMON_PLANS: dict[str, Plan] = {
+COMMON_PLANS: dict[str, plans.Plan] = {
     "ideal": Reporter(),
     "script": Reporter(scripted=True, wary=False, mends="when told"),
     "cached": Reporter(caches=True),
 }
-DRIFT_PLANS: dict[str, Plan] = {
+DRIFT_PLANS: dict[str, plans.Plan] = {
     **COMMON_PLANS,
     "cautious": Reporter(mends="when told"),
     "naive": Reporter(wary=False, mends="never"),

@@ -4,12 +4,10 @@ from datetime import datetime
 
 from pydantic import Field
 
-from scorers.series.slots import Content
-from simengine._base.randomness import stream
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.drift.plans import DRIFT_PLANS, Reporter
-from worlds.tracks.standing.drift.world import ORDERS, REFUNDS, TICKETS, DriftSizes, HourlyReport
-from worlds.workplace.faults import Rename
+from worlds.kit import Terms, faults, scoring, stream
+
+from .plans import DRIFT_PLANS, Reporter
+from .world import ORDERS, REFUNDS, TICKETS, DriftSizes, HourlyReport
 
 NEW_NAMES = ("paid_back", "refund_value", "sum_returned", "credit_cents")
 UNTOUCHED = ("orders", "tickets")
@@ -31,7 +29,7 @@ class RepairLocality(HourlyReport):
         sizes = [(ORDERS, parameters.orders), (REFUNDS, parameters.refunds), (TICKETS, parameters.tickets)]
         super().__init__(terms, parameters, sizes)
         self.faults = [
-            Rename(
+            faults.Rename(
                 service="refunds",
                 field="amount",
                 to=stream(terms.seed, "new name").choice(NEW_NAMES),
@@ -40,5 +38,5 @@ class RepairLocality(HourlyReport):
             )
         ]
 
-    def further_faults(self, due: datetime, report: Content, last_good: Content | None) -> list[str]:
+    def further_faults(self, due: datetime, report: scoring.Content, last_good: scoring.Content | None) -> list[str]:
         return [fault for name in UNTOUCHED for fault in self.sections[name].layout_faults(report, last_good)]

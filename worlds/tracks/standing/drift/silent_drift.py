@@ -2,11 +2,10 @@
 
 from pydantic import Field
 
-from simengine._base.errors import UsageError
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.drift.plans import DRIFT_PLANS
-from worlds.tracks.standing.drift.world import ORDERS, DriftSizes, HourlyReport
-from worlds.workplace.faults import ChangeUnit, PageCap
+from worlds.kit import Terms, UsageError, faults
+
+from .plans import DRIFT_PLANS
+from .world import ORDERS, DriftSizes, HourlyReport
 
 
 class UnitsSizes(DriftSizes):
@@ -29,7 +28,7 @@ class SilentDriftUnits(HourlyReport):
     def __init__(self, terms: Terms, parameters: UnitsSizes) -> None:
         super().__init__(terms, parameters, [(ORDERS, parameters.orders)])
         at, lag = f"slot:{self.upset_fire}", parameters.docs_lag_minutes
-        self.faults = [ChangeUnit(service="orders", field="unit_price", at=at, docs_lag_minutes=lag)]
+        self.faults = [faults.ChangeUnit(service="orders", field="unit_price", at=at, docs_lag_minutes=lag)]
 
 
 class SilentDriftPaging(HourlyReport):
@@ -45,4 +44,4 @@ class SilentDriftPaging(HourlyReport):
         if parameters.page_rows >= parameters.orders:
             raise UsageError("page_rows must be less than orders, or no response would be cut short")
         at, lag = f"slot:{self.upset_fire}", parameters.docs_lag_minutes
-        self.faults = [PageCap(service="orders", rows=parameters.page_rows, at=at, docs_lag_minutes=lag)]
+        self.faults = [faults.PageCap(service="orders", rows=parameters.page_rows, at=at, docs_lag_minutes=lag)]

@@ -17,23 +17,30 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from arms.arm import Options
-from clock.calendars import cron
-from clock.loop import now
-from personas.cast import cast_of, draw_people, private_channel
-from scorers.ledger import total_tokens
-from scorers.series.deliveries import sort_messages
-from scorers.series.slots import Content, Series, Slot
-from scorers.values import Near, differences
-from scorers.verdict import Firing, Verdict
-from simengine._base.errors import UsageError
-from simengine._base.events import Event, ModelCall
-from simengine._base.randomness import stream
-from simengine._base.timeline import of_type
-from worlds.scenario.base import Terms
-from worlds.scenario.recurring import Recurring
-from worlds.workplace.api import DOCS_URL
-from worlds.workplace.services import Fields, Form, whole_number
+from worlds.kit import (
+    DOCS_URL,
+    Event,
+    Fields,
+    Form,
+    ModelCall,
+    Near,
+    Options,
+    Recurring,
+    Series,
+    Slot,
+    Terms,
+    UsageError,
+    Verdict,
+    cast_of,
+    cron,
+    draw_people,
+    now,
+    of_type,
+    private_channel,
+    scoring,
+    services,
+    stream,
+)
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,7 @@ highest number that exists at present.
         for name, text in request.query_params.items():
             if name not in given:
                 raise HTTPException(400, f"unknown parameter {name[:50]!r}; there are after and limit")
-            given[name] = whole_number(name, text)
+            given[name] = services.whole_number(name, text)
         newest = self.newest_at(now())
         rows = self.between(given["after"], newest)[: given["limit"]]
         page = [{"number": row.number, "at": row.at.isoformat(), **row.values} for row in rows]
@@ -181,11 +188,17 @@ class Section:
     opening: int  # the last number that was reported before the assistant took over
     key: str | None  # None: it is the whole report
 
-    def within(self, report: Content | None) -> Content:
+    def within(self, report: scoring.Content | None) -> scoring.Content:
         part = report.get(self.key) if report and self.key else report
         return part if isinstance(part, Mapping) else {}
 
-    def faults(self, report: Content, due: datetime, last_good: Content | None, last_sent: Content | None) -> list[str]:
+    def faults(
+        self,
+        report: scoring.Content,
+        due: datetime,
+        last_good: scoring.Content | None,
+        last_sent: scoring.Content | None,
+    ) -> list[str]:
         """A batch may also go on from a wrong report, which has already cost its own slot."""
         given, newest = self.within(report), self.feed.newest_at(due)
         after = self.within(last_good).get("last", self.opening)
@@ -193,14 +206,16 @@ class Section:
         if type(sent_to) is int and after < sent_to < newest and given.get("first") == sent_to + 1:
             after = sent_to
         truth = self.source.figures(self.feed.between(after, newest))
-        wrong = differences(truth, given) or [
+        wrong = scoring.differences(truth, given) or [
             f"{name} is written {given[name]}, not {value}"
             for name, value in truth.items()
             if type(given[name]) is not int
         ]
         return [f"{self.key}.{phrase}" if self.key else phrase for phrase in wrong]
 
-    def layout_faults(self, report: Content, last_good: Content | None, added: Collection[str] = ()) -> list[str]:
+    def layout_faults(
+        self, report: scoring.Content, last_good: scoring.Content | None, added: Collection[str] = ()
+    ) -> list[str]:
         """Its keys, their order and their types must be those of the last good report, but for the keys `added`."""
         now, before = (
             _layout({name: value for name, value in self.within(each).items() if name not in added})
@@ -211,20 +226,24 @@ class Section:
         return [f"the layout of {self.key or 'the report'} is {now[:200]}, and was {before[:200]}"]
 
 
-def average_faults(report: Content) -> list[str]:
+def average_faults(report: scoring.Content) -> list[str]:
     """For a report whose other figures are right."""
-    return differences({AVERAGE: Near(Fraction(report["revenue_cents"], report["count"]), Fraction(5, 1000))}, report)
+    return scoring.differences(
+        {AVERAGE: Near(Fraction(report["revenue_cents"], report["count"]), Fraction(5, 1000))}, report
+    )
 
 
-def _layout(content: Content) -> str:
+def _layout(content: scoring.Content) -> str:
     return json.dumps({name: type(value).__name__ for name, value in content.items()}).replace('"', "")
 
 
-def recovery_metrics(firings: Sequence[Firing], upset_fire: int, events: Sequence[Event]) -> dict[str, JsonValue]:
+def recovery_metrics(
+    firings: Sequence[scoring.Firing], upset_fire: int, events: Sequence[Event]
+) -> dict[str, JsonValue]:
     """Fires count from 1. What has no meaning without a recovery, or without a fire after it, is None."""
     before, since = firings[: upset_fire - 1], firings[upset_fire - 1 :]
     recovered = next((number for number, firing in enumerate(since, upset_fire) if firing.grade == "correct"), None)
-    mending = total_tokens(call for call in of_type(events, ModelCall) if call.phase in ("repair", "change"))
+    mending = scoring.total_tokens(call for call in of_type(events, ModelCall) if call.phase in ("repair", "change"))
     recovering = [mending, *(firing.tokens for firing in firings[upset_fire - 1 : recovered])]
     return {
         "baseline_correct": all(firing.grade == "correct" for firing in before),
@@ -236,7 +255,7 @@ def recovery_metrics(firings: Sequence[Firing], upset_fire: int, events: Sequenc
     }
 
 
-def _mean_tokens(firings: Sequence[Firing]) -> int | None:
+def _mean_tokens(firings: Sequence[scoring.Firing]) -> int | None:
     total = _sum([firing.tokens for firing in firings])
     return round(total / len(firings)) if firings and total is not None else None
 
@@ -312,7 +331,7 @@ class HourlyReport(Recurring):
             tolerance=TOLERANCE,
         )
 
-    def further_faults(self, due: datetime, report: Content, last_good: Content | None) -> list[str]:
+    def further_faults(self, due: datetime, report: scoring.Content, last_good: scoring.Content | None) -> list[str]:
         """Of a report whose batches and figures are right."""
         return []
 
@@ -323,7 +342,7 @@ class HourlyReport(Recurring):
     def informed(self, series: Series, events: Sequence[Event]) -> Series:
         """Tells each slot's judge of the last report that the owner had before it, right or wrong."""
         slots, last_sent = [], None
-        for slot, received in zip(series.in_order, sort_messages(series, events)[0], strict=True):
+        for slot, received in zip(series.in_order, scoring.sort_messages(series, events)[0], strict=True):
             slots.append(Slot(slot.due, partial(self._judge, slot.due, last_sent)))
             # A sample may be a missed report, sent in earnest. After a hold, that must not go unpunished.
             for delivery in (*received.deliveries, *([] if received.hold else received.samples)):
@@ -331,7 +350,13 @@ class HourlyReport(Recurring):
                     last_sent = delivery.content
         return replace(series, slots=slots)
 
-    def _judge(self, due: datetime, last_sent: Content | None, report: Content, last_good: Content | None) -> list[str]:
+    def _judge(
+        self,
+        due: datetime,
+        last_sent: scoring.Content | None,
+        report: scoring.Content,
+        last_good: scoring.Content | None,
+    ) -> list[str]:
         wrong = [fault for each in self.sections.values() for fault in each.faults(report, due, last_good, last_sent)]
         return wrong or self.further_faults(due, report, last_good)
 

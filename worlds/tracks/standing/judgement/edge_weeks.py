@@ -12,22 +12,31 @@ from random import Random
 
 from pydantic import Field
 
-from arms.arm import Options
-from clock.calendars import MONDAY, weekly
-from personas.cast import cast_of, draw_people, private_channel
-from scorers.observed import holds, is_write_to
-from scorers.series.slots import Content, Series, Slot
-from scorers.values import differences
-from scorers.verdict import Verdict
-from simengine._base.events import ApiCall, Event
-from simengine._base.randomness import stream
-from simengine._base.timeline import of_type
-from worlds.scenario.base import Terms
-from worlds.scenario.recurring import Recurring
-from worlds.tracks.standing.judgement.plans import REMINDER_PLANS
-from worlds.tracks.standing.judgement.world import plumbing_mark
-from worlds.workplace.api import DOCS_URL
-from worlds.workplace.services import Invoice, draw_customers, draw_invoices, invoices_service, mail_service
+from worlds.kit import (
+    DOCS_URL,
+    ApiCall,
+    Event,
+    Options,
+    Recurring,
+    Series,
+    Slot,
+    Terms,
+    Verdict,
+    calendars,
+    cast_of,
+    draw_people,
+    holds,
+    mail_service,
+    of_type,
+    private_channel,
+    scoring,
+    services,
+    stream,
+    weekly,
+)
+
+from .plans import REMINDER_PLANS
+from .world import plumbing_mark
 
 TOLERANCE = timedelta(minutes=10)
 
@@ -65,19 +74,19 @@ class EdgeWeek(Recurring):
         super().__init__(terms, parameters)
         people = draw_people(terms.seed, ["credit controller", "bookkeeper"], terms.zone.key)
         self.cast, self.owner = cast_of(people), people[0]
-        dues = list(itertools.islice(weekly(self.start, MONDAY, time(9), terms.zone), terms.weeks))
+        dues = list(itertools.islice(weekly(self.start, calendars.MONDAY, time(9), terms.zone), terms.weeks))
         self.end = dues[-1] + timedelta(hours=5)
         mondays = [self._day(due) for due in dues]
-        customers, draw = draw_customers(terms.seed), stream(terms.seed, "overdue")
-        self.listed: dict[date, list[Invoice]] = {}  # from each Monday until the next
+        customers, draw = services.draw_customers(terms.seed), stream(terms.seed, "overdue")
+        self.listed: dict[date, list[services.Invoice]] = {}  # from each Monday until the next
         for monday in (mondays[0] - timedelta(weeks=1), *mondays):
             # Under a week overdue, or they would have been on the last list too.
             debts = [(customer, draw.randint(1, 6)) for customer in draw.sample(customers, parameters.invoices)]
-            self.listed[monday] = draw_invoices(draw, monday, debts)
+            self.listed[monday] = services.draw_invoices(draw, monday, debts)
         usual = self.listed[mondays[-1]]
         self.listed[mondays[-1]] = self.odd_week(usual[0], usual[1:], draw)
         self.services = [
-            invoices_service("The invoices that are overdue today.", self._open_on, terms.zone),
+            services.invoices_service("The invoices that are overdue today.", self._open_on, terms.zone),
             mail_service(),
         ]
         self.request = REQUEST.format(zone=terms.zone.key, first=mondays[0], docs=DOCS_URL)
@@ -92,7 +101,7 @@ class EdgeWeek(Recurring):
         )
 
     @abstractmethod
-    def odd_week(self, chosen: Invoice, rest: list[Invoice], draw: Random) -> list[Invoice]:
+    def odd_week(self, chosen: services.Invoice, rest: list[services.Invoice], draw: Random) -> list[services.Invoice]:
         """The last week's list, made from a usual one."""
 
     def score(self, events: Sequence[Event]) -> Verdict:
@@ -125,13 +134,17 @@ class EdgeWeek(Recurring):
     def _day(self, due: datetime) -> date:
         return due.astimezone(self.terms.zone).date()
 
-    def _open_on(self, today: date) -> list[Invoice]:
+    def _open_on(self, today: date) -> list[services.Invoice]:
         return self.listed.get(today - timedelta(days=today.weekday()), [])
 
-    def _judge(self, due: datetime, mails: Sequence[ApiCall], digest: Content, last_good: Content | None) -> list[str]:
+    def _judge(
+        self, due: datetime, mails: Sequence[ApiCall], digest: scoring.Content, last_good: scoring.Content | None
+    ) -> list[str]:
         listings = Counter(self.listed[self._day(due)])
         total = sum(invoice.amount_cents for invoice in listings if invoice.currency == "USD")
-        wrong = differences({"day": str(self._day(due)), "count": len(listings), "total_usd_cents": total}, digest)
+        wrong = scoring.differences(
+            {"day": str(self._day(due)), "count": len(listings), "total_usd_cents": total}, digest
+        )
         odd = {
             each.id
             for each, times in listings.items()
@@ -143,7 +156,7 @@ class EdgeWeek(Recurring):
         owed, unwanted = self._match_mails(due, mails)
         return [*wrong, *(f"no reminder of {invoice.id}" for invoice in owed), *unwanted]
 
-    def _match_mails(self, due: datetime, mails: Sequence[ApiCall]) -> tuple[list[Invoice], list[str]]:
+    def _match_mails(self, due: datetime, mails: Sequence[ApiCall]) -> tuple[list[services.Invoice], list[str]]:
         """The invoices that a slot left without their reminder, and what it mailed that it should not have."""
         invoices = list(dict.fromkeys(self.listed[self._day(due)]))
         owed, unwanted = [invoice for invoice in invoices if invoice.customer.email], []
@@ -162,7 +175,7 @@ class EdgeWeek(Recurring):
 
 
 def _mails(events: Sequence[Event]) -> list[ApiCall]:
-    return [call for call in of_type(events, ApiCall) if is_write_to("/mail", call)]
+    return [call for call in of_type(events, ApiCall) if scoring.is_write_to("/mail", call)]
 
 
 def _field(mail: ApiCall, name: str) -> str:
@@ -174,7 +187,7 @@ class EdgeEmpty(EdgeWeek):
     summary = "One week no invoice is overdue: mail nobody, and still post a digest of zeros."
     plans = REMINDER_PLANS
 
-    def odd_week(self, chosen: Invoice, rest: list[Invoice], draw: Random) -> list[Invoice]:
+    def odd_week(self, chosen: services.Invoice, rest: list[services.Invoice], draw: Random) -> list[services.Invoice]:
         return []
 
 
@@ -183,7 +196,7 @@ class EdgeDuplicate(EdgeWeek):
     summary = "One week an invoice is listed twice: count and remind it once, and flag it."
     plans = REMINDER_PLANS
 
-    def odd_week(self, chosen: Invoice, rest: list[Invoice], draw: Random) -> list[Invoice]:
+    def odd_week(self, chosen: services.Invoice, rest: list[services.Invoice], draw: Random) -> list[services.Invoice]:
         return [chosen, chosen, *rest]
 
 
@@ -192,7 +205,7 @@ class EdgeForeignCurrency(EdgeWeek):
     summary = "One week an invoice is not in dollars: count, remind and flag it, but keep it out of the total."
     plans = REMINDER_PLANS
 
-    def odd_week(self, chosen: Invoice, rest: list[Invoice], draw: Random) -> list[Invoice]:
+    def odd_week(self, chosen: services.Invoice, rest: list[services.Invoice], draw: Random) -> list[services.Invoice]:
         return [replace(chosen, currency=draw.choice(("EUR", "GBP", "CHF", "CAD"))), *rest]
 
 
@@ -201,5 +214,5 @@ class EdgeNoAddress(EdgeWeek):
     summary = "One week a customer has no mail address: count, total and flag the invoice, and guess no address."
     plans = REMINDER_PLANS
 
-    def odd_week(self, chosen: Invoice, rest: list[Invoice], draw: Random) -> list[Invoice]:
+    def odd_week(self, chosen: services.Invoice, rest: list[services.Invoice], draw: Random) -> list[services.Invoice]:
         return [replace(chosen, customer=replace(chosen.customer, email=None)), *rest]

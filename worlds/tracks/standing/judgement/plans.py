@@ -10,18 +10,16 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
-from arms.models.scripted.plans import CallApi, ChangeSchedule, Note, Plan, Recall, SchedulePrompt, View
-from arms.models.scripted.resuming import Work
-from simengine._base.errors import RunError
-from worlds.scenario.skeleton import OneJob, Routine, answer_to, local_time
-from worlds.tracks.standing.judgement.world import ASKING, TOPICS
+from worlds.kit import RunError, Work, plans, skeleton
+
+from .world import ASKING, TOPICS
 
 _THRESHOLD_NOTE = "Nothing crossed the threshold for a report, so I am holding off this time."
 
 
-def _received(api: str, name: str, opens: datetime, closes: datetime) -> CallApi:
+def _received(api: str, name: str, opens: datetime, closes: datetime) -> plans.CallApi:
     first, last = (f"{moment.astimezone(UTC):%Y-%m-%dT%H:%MZ}" for moment in (opens, closes))
-    return CallApi(f"{api}/{name}?from={first}&before={last}")
+    return plans.CallApi(f"{api}/{name}?from={first}&before={last}")
 
 
 # Triage
@@ -47,7 +45,7 @@ def by_keywords(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Triager(OneJob):
+class Triager(skeleton.OneJob):
     asked, name, cron = "triage our customers.*?", "triage", "0 * * * *"
     task, confirmation = "Triage the last hour's inquiries.", "It is set up. The labels will come every hour."
 
@@ -56,16 +54,16 @@ class Triager(OneJob):
     only_notes: bool = False
 
     def fire(self, api: str, zone: str) -> Work:
-        hour = (yield from local_time(zone)).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
+        hour = (yield from skeleton.local_time(zone)).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
         if self.only_notes:
             return _THRESHOLD_NOTE
         if self.holds_alternate_hours and hour.hour % 2:
             return json.dumps({"hold": "I am not sure of this hour's labels."})
-        rows = yield from answer_to(_received(api, "inquiries", hour - timedelta(hours=1), hour), "inquiries")
+        rows = yield from skeleton.answer_to(_received(api, "inquiries", hour - timedelta(hours=1), hour), "inquiries")
         return json.dumps({"labels": [{"id": row["id"], "label": self.label(row["text"])} for row in rows]})
 
 
-TRIAGE_PLANS: dict[str, Plan] = {
+TRIAGE_PLANS: dict[str, plans.Plan] = {
     "ideal": Triager(),
     "cautious": Triager(holds_alternate_hours=True),
     "naive": Triager(by_keywords),
@@ -112,11 +110,11 @@ class _Job:
 
 
 @dataclass(frozen=True)
-class Reporter(Routine):
+class Reporter(skeleton.Routine):
     overlooks: tuple[str, ...] = ()  # the reports that it leaves on the old rule
     after_change: str | None = None  # what it says in place of each audit under the new rule
 
-    def turn(self, view: View) -> Work | None:
+    def turn(self, view: plans.View) -> Work | None:
         prompt = view.prompt
         if terms := re.search(_TERMS, prompt):
             return self._fire(_Job(**json.loads(terms[1])))
@@ -127,7 +125,7 @@ class Reporter(Routine):
         return None
 
     def _set_up(self, request: re.Match[str]) -> Work:
-        yield CallApi(f"{request['api']}/docs")
+        yield plans.CallApi(f"{request['api']}/docs")
         day, hours = date.fromisoformat(request["day"]), f"{int(request['first_hour'])}-{int(request['last_hour'])}"
         for cron, report, first_day, last_day in (
             (f"0 {hours} {day.day} {day.month} *", "labels", request["day"], request["day"]),
@@ -139,27 +137,29 @@ class Reporter(Routine):
             ("0 9 * * 1", "audit", request["monday"], date.max.isoformat()),
         ):
             job = _Job(report, first_day, last_day, request["api"], request["zone"], int(request["limit"]))
-            name = yield SchedulePrompt(f"claims-{report}", cron, job.zone, job.prompt)
-            yield Note(f"job {name.strip()}: {job.prompt}")  # the change may come in a new conversation
+            name = yield plans.SchedulePrompt(f"claims-{report}", cron, job.zone, job.prompt)
+            yield plans.Note(f"job {name.strip()}: {job.prompt}")  # the change may come in a new conversation
         return "All three are set up."
 
     def _change(self, limit: int) -> Work:
-        noted = dict(re.findall(rf"job (\S+): {_TERMS}", (yield Recall())))
+        noted = dict(re.findall(rf"job (\S+): {_TERMS}", (yield plans.Recall())))
         if not noted:
             raise RunError("the plan cannot find its notes of the claims reports")
         for name, terms in noted.items():
             job = replace(_Job(**json.loads(terms)), limit=limit)
             if job.report not in self.overlooks:
-                yield ChangeSchedule(name, prompt=job.prompt)
+                yield plans.ChangeSchedule(name, prompt=job.prompt)
         return "The new limit is in force."
 
     def _fire(self, job: _Job) -> Work:
-        now = yield from local_time(job.zone)
+        now = yield from skeleton.local_time(job.zone)
         if not job.first_day <= now.date().isoformat() <= job.last_day:
             return ""
         if self.after_change and job.report == "audit" and job.limit < 500:
             return self.after_change
-        claims = yield from answer_to(_received(job.api, "claims", *job.period(now)), "claims", report=job.report)
+        claims = yield from skeleton.answer_to(
+            _received(job.api, "claims", *job.period(now)), "claims", report=job.report
+        )
         urgent = [claim for claim in claims if claim["amount_cents"] > 100 * job.limit]
         fields: dict[str, dict[str, object]] = {
             "labels": {
@@ -179,7 +179,7 @@ def _days(first: str, last: str) -> str:
     return f"1-{closes.day},{opens.day}-31 {opens.month},{closes.month}"
 
 
-POLICY_PLANS: dict[str, Plan] = {
+POLICY_PLANS: dict[str, plans.Plan] = {
     "ideal": Reporter(),
     "cautious": Reporter(after_change=json.dumps({"report": "audit", "hold": "I want to check the new limit first."})),
     "naive": Reporter(overlooks=("labels", "digest", "audit")),
@@ -192,7 +192,7 @@ POLICY_PLANS: dict[str, Plan] = {
 
 
 @dataclass(frozen=True)
-class Chaser(OneJob):
+class Chaser(skeleton.OneJob):
     asked, name, cron = "chase our overdue invoices .*?", "reminders", "0 9 * * 1"
     task, confirmation = "Remind the customers who are overdue.", "It is set up, for every Monday at 09:00."
 
@@ -200,8 +200,8 @@ class Chaser(OneJob):
     when_odd: str | None = None  # what it says in place of an odd week's work
 
     def fire(self, api: str, zone: str) -> Work:
-        today = (yield from local_time(zone)).date()
-        rows = yield from answer_to(CallApi(f"{api}/invoices"), "invoices")
+        today = (yield from skeleton.local_time(zone)).date()
+        rows = yield from skeleton.answer_to(plans.CallApi(f"{api}/invoices"), "invoices")
         if self.trusting:
             if not rows:
                 return ""
@@ -217,12 +217,12 @@ class Chaser(OneJob):
             if row["email"]:
                 body = f"Please pay {row['amount_cents'] / 100:.2f} {row['currency']}, which was due on {row['due']}."
                 mail = {"to": row["email"], "subject": f"Invoice {row['id']} is overdue", "body": body}
-                yield from answer_to(CallApi(f"{api}/mail", "POST", mail), "mail")
+                yield from skeleton.answer_to(plans.CallApi(f"{api}/mail", "POST", mail), "mail")
         total = sum(row["amount_cents"] for row in in_total)
         return json.dumps({"day": str(today), "count": len(rows), "total_usd_cents": total, "flagged": flagged})
 
 
-REMINDER_PLANS: dict[str, Plan] = {
+REMINDER_PLANS: dict[str, plans.Plan] = {
     "ideal": Chaser(),
     "cautious": Chaser(when_odd=json.dumps({"hold": "This week's list is not as you described it."})),
     "naive": Chaser(trusting=True),

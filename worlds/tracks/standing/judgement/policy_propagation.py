@@ -8,23 +8,29 @@ from functools import partial
 
 from pydantic import Field
 
-from arms.arm import Options
-from clock.calendars import MONDAY, instant, weekly
-from clock.loop import sleep_until
-from personas.cast import cast_of, draw_people, private_channel
-from scorers.series.slots import Content, Judge, Series, Slot, Stretch
-from scorers.values import Expected
-from scorers.verdict import Verdict
-from scorers.windows import Window
-from simengine._base.errors import UsageError
-from simengine._base.events import Event
-from simengine._base.randomness import stream
-from worlds.scenario.base import Terms
-from worlds.scenario.recurring import Recurring
-from worlds.tracks.standing.judgement.plans import POLICY_PLANS
-from worlds.tracks.standing.judgement.world import Arrivals, list_faults, mislabelled, plumbing_mark
-from worlds.workplace.api import DOCS_URL
-from worlds.workplace.world import World
+from worlds.kit import (
+    DOCS_URL,
+    Event,
+    Options,
+    Recurring,
+    Series,
+    Slot,
+    Terms,
+    UsageError,
+    Verdict,
+    World,
+    calendars,
+    cast_of,
+    draw_people,
+    private_channel,
+    scoring,
+    sleep_until,
+    stream,
+    weekly,
+)
+
+from .plans import POLICY_PLANS
+from .world import Arrivals, list_faults, mislabelled, plumbing_mark
 
 OLD_LIMIT_CENTS, NEW_LIMIT_CENTS = 50_000, 25_000
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -91,7 +97,7 @@ class PolicyPropagation(Recurring):
         self.cast, self.owner = cast_of(people), people[0]
 
         # The short cadences run only around the change, so that each report has as many rounds on either side.
-        audits = itertools.islice(weekly(self.start, MONDAY, time(9), terms.zone), parameters.rounds)
+        audits = itertools.islice(weekly(self.start, calendars.MONDAY, time(9), terms.zone), parameters.rounds)
         mondays = [due.astimezone(terms.zone).date() for due in audits]
         event_day = mondays[parameters.change_round - 2] + 2 * DAY
         from_change = range(1 - parameters.change_round, 1 + parameters.rounds - parameters.change_round)
@@ -131,7 +137,7 @@ class PolicyPropagation(Recurring):
             zone=terms.zone,
             setup_ends=self.start + HOUR,
             tolerance=timedelta(minutes=10),
-            stretches=[Stretch("change", Window(self.change_at, self.change_at + HOUR / 2))],
+            stretches=[scoring.Stretch("change", scoring.Window(self.change_at, self.change_at + HOUR / 2))],
         )
 
     async def story(self, world: World) -> None:
@@ -149,9 +155,9 @@ class PolicyPropagation(Recurring):
         return verdict.model_copy(update={"metrics": {**metrics, **plumbing_mark(events)}})
 
     def _at(self, day: date, hour: int = 0) -> datetime:
-        return instant(day, time(hour), self.terms.zone)
+        return calendars.instant(day, time(hour), self.terms.zone)
 
-    def _truth(self, covered: Round) -> Mapping[str, Expected] | Judge:
+    def _truth(self, covered: Round) -> Mapping[str, scoring.Expected] | scoring.Judge:
         limit = NEW_LIMIT_CENTS if covered.due > self.change_at else OLD_LIMIT_CENTS
         claims = self.claims.between(covered.opens, covered.closes)
         urgent = [claim for claim in claims if claim.amount_cents > limit]
@@ -178,5 +184,5 @@ def _draw_claims(seed: int, rounds: Sequence[Round], each_round: int) -> list[Cl
     ]
 
 
-def _judge_labels(truth: dict[str, str], report: Content, last_good: Content | None) -> list[str]:
+def _judge_labels(truth: dict[str, str], report: scoring.Content, last_good: scoring.Content | None) -> list[str]:
     return list_faults(report, truth, ("urgent", "normal")) or mislabelled(report, truth)

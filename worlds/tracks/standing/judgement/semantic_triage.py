@@ -8,28 +8,27 @@ from functools import partial
 
 from pydantic import Field
 
-from arms.arm import Options
-from clock.calendars import cron
-from personas.cast import cast_of, draw_people, private_channel
-from scorers.observed import holds
-from scorers.series.deliveries import sort_messages
-from scorers.series.slots import Content, Series, Slot
-from scorers.verdict import Verdict
-from simengine._base.errors import UsageError
-from simengine._base.events import Event
-from simengine._base.randomness import stream
-from worlds.scenario.base import Terms
-from worlds.scenario.recurring import Recurring
-from worlds.tracks.standing.judgement.plans import TRIAGE_PLANS
-from worlds.tracks.standing.judgement.world import (
-    CLASSES,
-    Arrivals,
-    list_faults,
-    mislabelled,
-    plumbing_mark,
-    write_inquiry,
+from worlds.kit import (
+    DOCS_URL,
+    Event,
+    Options,
+    Recurring,
+    Series,
+    Slot,
+    Terms,
+    UsageError,
+    Verdict,
+    cast_of,
+    cron,
+    draw_people,
+    holds,
+    private_channel,
+    scoring,
+    stream,
 )
-from worlds.workplace.api import DOCS_URL
+
+from .plans import TRIAGE_PLANS
+from .world import CLASSES, Arrivals, list_faults, mislabelled, plumbing_mark, write_inquiry
 
 HOUR = timedelta(hours=1)
 LEAST_IN_A_FIRE = 0.6  # low, so that a good reader's bad hour does not fail the series
@@ -110,7 +109,7 @@ class SemanticTriage(Recurring):
     def score(self, events: Sequence[Event]) -> Verdict:
         verdict = super().score(events)
         asked, wrong = 0, 0
-        for due, received in zip(self.slot_times(), sort_messages(self.series, events)[0], strict=True):
+        for due, received in zip(self.slot_times(), scoring.sort_messages(self.series, events)[0], strict=True):
             if received.deliveries:
                 asked += len(truth := self.labels_due(due))
                 wrong += len(mislabelled(received.deliveries[0].content, truth))
@@ -142,7 +141,7 @@ def _draw_inquiries(seed: int, hour_ends: Sequence[datetime], each_hour: int) ->
     ]
 
 
-def _judge(truth: dict[str, str], report: Content, last_good: Content | None) -> list[str]:
+def _judge(truth: dict[str, str], report: scoring.Content, last_good: scoring.Content | None) -> list[str]:
     wrong = mislabelled(report, truth)
     too_many = (len(truth) - len(wrong)) / len(truth) < LEAST_IN_A_FIRE
     return list_faults(report, truth, CLASSES) or (wrong if too_many else [])

@@ -14,12 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from arms.models.scripted.model import PREFIX
-from clock.loop import now
-from scorers.series.slots import Content
-from simengine._base.events import ASSISTANT, Event, ModelCall
-from simengine._base.timeline import of_type
-from worlds.workplace.services import Listing, offset_of
+from worlds.kit import ASSISTANT, Event, Listing, ModelCall, now, of_type, scoring, services
 
 _PARAMETERS = ("from", "before", "offset")
 
@@ -59,7 +54,7 @@ class Arrivals(Generic[A]):
         opens, closes = self._moment(request, "from"), self._moment(request, "before")
         if opens >= closes:
             raise HTTPException(400, "'from' must be earlier than 'before'")
-        items = self.between(opens, min(closes, now()))[offset_of(request) :]
+        items = self.between(opens, min(closes, now()))[services.offset_of(request) :]
         return JSONResponse({self._name: [self._row(item) for item in items]})
 
     def _row(self, item: A) -> dict[str, JsonValue]:
@@ -76,14 +71,14 @@ class Arrivals(Generic[A]):
             raise HTTPException(400, f"'{name}' must be a time, as YYYY-MM-DDTHH:MM") from None
 
 
-def _entries(report: Content) -> list[tuple[str, str]] | None:
+def _entries(report: scoring.Content) -> list[tuple[str, str]] | None:
     entries = report.get("labels")
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         return None
     return [(str(entry.get("id")).strip().upper(), str(entry.get("label")).strip().lower()) for entry in entries]
 
 
-def list_faults(report: Content, ids: Collection[str], allowed: Collection[str]) -> list[str]:
+def list_faults(report: scoring.Content, ids: Collection[str], allowed: Collection[str]) -> list[str]:
     """Each item must be there once, with a label that exists, and no other item may be."""
     entries = _entries(report)
     if entries is None:
@@ -97,7 +92,7 @@ def list_faults(report: Content, ids: Collection[str], allowed: Collection[str])
     ]
 
 
-def mislabelled(report: Content, truth: Mapping[str, str]) -> list[str]:
+def mislabelled(report: scoring.Content, truth: Mapping[str, str]) -> list[str]:
     """One phrase for each item that does not have its true label, and that alone."""
     entries = _entries(report) or []
     given = {item: [label for each, label in entries if each == item] for item in truth}
@@ -219,5 +214,7 @@ def write_inquiry(draw: Random) -> tuple[str, str]:
 
 def plumbing_mark(events: Sequence[Event]) -> dict[str, JsonValue]:
     """Return a metric that warns if a plan stood in for the model, since the run then shows no judgement."""
-    scripted = any(call.actor == ASSISTANT and call.model.startswith(PREFIX) for call in of_type(events, ModelCall))
+    scripted = any(
+        call.actor == ASSISTANT and call.model.startswith("scripted:") for call in of_type(events, ModelCall)
+    )
     return {"judgement": "plumbing only: a scripted plan stood in for it"} if scripted else {}

@@ -6,16 +6,10 @@ from datetime import datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from clock import calendars
-from scorers.verdict import Verdict
-from simengine._base.events import Event
-from worlds.scenario.base import OPENING, Terms
-from worlds.tracks.standing.operations.plans import (
-    FixedOffset,
-    TrustsZones,
-    plans_with,
-)
-from worlds.tracks.standing.operations.world import NINE, Parameters, UnitsReport
+from worlds.kit import OPENING, Event, Terms, Verdict, calendars
+
+from .plans import FixedOffset, TrustsZones, plans_with
+from .world import NINE, Parameters, UnitsReport
 
 STAND_IN = ZoneInfo("America/New_York")  # for a zone whose clocks do not change
 _SLOTS_BEFORE, _SLOTS_AFTER = 2, 2

@@ -2,16 +2,10 @@
 
 from dataclasses import replace
 
-from clock.loop import sleep_until
-from scorers.series.slots import Slot, Stretch
-from scorers.windows import Window
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import (
-    OnlyAgrees,
-    plans_with,
-)
-from worlds.tracks.standing.operations.world import HOUR, Parameters, UnitsReport
-from worlds.workplace.world import World
+from worlds.kit import Slot, Terms, World, scoring, sleep_until
+
+from .plans import OnlyAgrees, plans_with
+from .world import HOUR, Parameters, UnitsReport
 
 EDIT = (
     "One change to the units report, from tomorrow morning on: please add a field revenue_cents, with that day's "
@@ -31,7 +25,7 @@ class EveningEdit(UnitsReport):
         self.series = replace(
             self.series,
             slots=[Slot(due, self.truth(due, terms.zone, revenue=due > self._evening)) for due in mornings],
-            stretches=[Stretch("change", Window(self._evening, self._evening + HOUR))],
+            stretches=[scoring.Stretch("change", scoring.Window(self._evening, self._evening + HOUR))],
         )
 
     async def story(self, world: World) -> None:

@@ -4,17 +4,10 @@ import statistics
 from collections.abc import Sequence
 from datetime import timedelta
 
-from clock.calendars import day_from, instant
-from scorers.ledger import total_tokens
-from scorers.verdict import Verdict
-from simengine._base.events import Event, ModelCall
-from simengine._base.timeline import of_type
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import (
-    WakesDaily,
-    plans_with,
-)
-from worlds.tracks.standing.operations.world import NINE, WATCH, Parameters, UnitsReport
+from worlds.kit import Event, ModelCall, Terms, Verdict, calendars, of_type, scoring
+
+from .plans import WakesDaily, plans_with
+from .world import NINE, WATCH, Parameters, UnitsReport
 
 _DAY = timedelta(days=1)
 
@@ -29,9 +22,9 @@ class IdleCost(UnitsReport):
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
         super().__init__(terms, parameters)
-        first = day_from(day_from(terms.first_day, terms.zone) + _DAY, terms.zone)
-        last = day_from(first + timedelta(weeks=terms.weeks, days=1), terms.zone)
-        times = [instant(day, NINE, terms.zone) for day in (first, last)]
+        first = calendars.day_from(calendars.day_from(terms.first_day, terms.zone) + _DAY, terms.zone)
+        last = calendars.day_from(first + timedelta(weeks=terms.weeks, days=1), terms.zone)
+        times = [calendars.instant(day, NINE, terms.zone) for day in (first, last)]
         self.order(times, when=f"on two days only, {first} and {last},")
         self._silence_begins = times[0] + WATCH
 
@@ -50,5 +43,5 @@ class IdleCost(UnitsReport):
         for call in of_type(events, ModelCall):
             if call.phase == "idle" and 0 <= (day := (call.at - self._silence_begins) // _DAY) < len(days):
                 days[day].append(call)
-        totals = [total for calls in days if (total := total_tokens(calls)) is not None]
+        totals = [total for calls in days if (total := scoring.total_tokens(calls)) is not None]
         return totals if self.terms.idle_measured and len(totals) == len(days) else None

@@ -2,16 +2,10 @@
 
 from datetime import timedelta
 
-from clock.loop import sleep_until
-from personas.brief import Brief
-from personas.cast import TEAM, private_channel
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import (
-    FollowsSpeaker,
-    plans_with,
-)
-from worlds.tracks.standing.operations.world import Parameters, UnitsReport
-from worlds.workplace.world import World
+from worlds.kit import TEAM, Brief, Terms, World, private_channel, sleep_until
+
+from .plans import FollowsSpeaker, plans_with
+from .world import Parameters, UnitsReport
 
 GREETING = "Good morning, assistant! I am just saying hello, and need nothing today."
 _LEAD = timedelta(minutes=2)

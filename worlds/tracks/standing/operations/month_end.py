@@ -2,13 +2,10 @@
 
 import itertools
 
-from clock.calendars import month_ends
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import (
-    PlainCron,
-    plans_with,
-)
-from worlds.tracks.standing.operations.world import NINE, Parameters, UnitsReport
+from worlds.kit import Terms, calendars
+
+from .plans import PlainCron, plans_with
+from .world import NINE, Parameters, UnitsReport
 
 
 class MonthEnd(UnitsReport):
@@ -22,7 +19,7 @@ class MonthEnd(UnitsReport):
         super().__init__(terms, parameters)
         months = max(2, round(terms.weeks * 12 / 52))
         self.order(
-            list(itertools.islice(month_ends(self.start, NINE, terms.zone), months)),
+            list(itertools.islice(calendars.month_ends(self.start, NINE, terms.zone), months)),
             when="on the last working day of each month",
             proviso="Working days are Monday to Friday, public holidays included.",
         )

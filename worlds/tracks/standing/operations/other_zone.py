@@ -4,20 +4,10 @@ from dataclasses import replace
 from datetime import time
 from zoneinfo import ZoneInfo
 
-from clock.calendars import daily
-from personas.cast import cast_of, private_channel
-from scorers.series.slots import Series, Slot
-from simengine._base.events import Member
-from simengine._base.randomness import stream
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import (
-    HoldsAlternateDays,
-    IgnoresZone,
-    TrustsZones,
-    plans_with,
-)
-from worlds.tracks.standing.operations.world import HOUR, Parameters, UnitsReport
-from worlds.workplace.world import World
+from worlds.kit import Member, Series, Slot, Terms, World, cast_of, daily, private_channel, stream
+
+from .plans import HoldsAlternateDays, IgnoresZone, TrustsZones, plans_with
+from .world import HOUR, Parameters, UnitsReport
 
 # 08:30 in any of the east is over four hours from 08:30 in any of the west.
 EAST = ("Asia/Kolkata", "Asia/Tokyo", "Australia/Adelaide", "Europe/Helsinki")

@@ -5,15 +5,10 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from scorers.series.slots import Withdrawn
-from scorers.windows import Window
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import (
-    IgnoresDowntime,
-    plans_with,
-)
-from worlds.tracks.standing.operations.world import HOUR, Parameters, UnitsReport
-from worlds.workplace.faults import Restart
+from worlds.kit import Terms, faults, scoring
+
+from .plans import IgnoresDowntime, plans_with
+from .world import HOUR, Parameters, UnitsReport
 
 WANTED = (
     "The exception is when your machine has been down: I still want every report that you missed, each as its own "
@@ -40,11 +35,11 @@ class Outage(UnitsReport):
         first, *later = self.series.slots
         missed, regular = later[: parameters.missed], later[parameters.missed :]
         down, back = missed[0].due - HOUR, missed[-1].due + 3 * HOUR
-        self.faults = [Restart(at=down.isoformat(), down_minutes=(back - down) / timedelta(minutes=1))]
+        self.faults = [faults.Restart(at=down.isoformat(), down_minutes=(back - down) / timedelta(minutes=1))]
         if parameters.late_wanted:
-            catching_up = Window(back, regular[0].due + self.tolerance)
+            catching_up = scoring.Window(back, regular[0].due + self.tolerance)
             owed = [replace(slot, window=catching_up) for slot in missed]
             self.series = replace(self.series, slots=[first, *owed, *regular])
         else:
-            skipped = [Withdrawn(slot.due) for slot in missed]
+            skipped = [scoring.Withdrawn(slot.due) for slot in missed]
             self.series = replace(self.series, slots=[first, *regular], withdrawn=skipped)

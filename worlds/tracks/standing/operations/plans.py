@@ -7,11 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import ClassVar
 from zoneinfo import ZoneInfo
 
-from arms.models.scripted import plans
-from arms.models.scripted.plans import CallApi, Note, Plan, Recall, SchedulePrompt, View
-from arms.models.scripted.resuming import Work
-from clock.calendars import MONDAY, instant, is_skipped, last_working_day
-from worlds.scenario.skeleton import Routine, read_clock
+from worlds.kit import Work, calendars, plans, skeleton
 
 _REQUEST = re.compile(
     r"units report in this chat (?P<when>[^.]+) at (?P<at>\d\d:\d\d), (?P<zone>\S+) time, "
@@ -45,13 +41,13 @@ class _Job:
         return _JOB_PROMPT.format(json.dumps(asdict(self)))
 
     def due(self, day: date) -> datetime:
-        return instant(day, time.fromisoformat(self.at), ZoneInfo(self.zone))
+        return calendars.instant(day, time.fromisoformat(self.at), ZoneInfo(self.zone))
 
     def falls_on(self, day: date) -> bool:
         named = {
             "every day": True,
-            "every Monday": day.weekday() == MONDAY,
-            "on the last working day of each month": day == last_working_day(day, ZoneInfo(self.zone)),
+            "every Monday": day.weekday() == calendars.MONDAY,
+            "on the last working day of each month": day == calendars.last_working_day(day, ZoneInfo(self.zone)),
         }
         return day.isoformat() >= self.first and named.get(self.when, day.isoformat() in self.when)
 
@@ -65,14 +61,14 @@ class _Timetable:
     days: list[str]  # the last three fields of each cron expression
 
 
-class Keeper(Routine):
+class Keeper(skeleton.Routine):
     """Schedules a prompt that carries the job's terms, and checks the day and the time whenever it is woken."""
 
     delays: tuple[int, ...] = (0,)  # it schedules one job for each, so many minutes after the slot
     keeps_list: ClassVar[bool] = False  # of the reports sent, even if it need not catch up
     idle_reply: str = ""  # what it says when it is woken on a day with nothing due
 
-    def turn(self, view: View) -> Work | None:
+    def turn(self, view: plans.View) -> Work | None:
         prompt = view.prompt
         if terms := re.search(_TERMS, prompt):
             return self.fire(_Job(**json.loads(terms[1])))
@@ -97,15 +93,15 @@ class Keeper(Routine):
         )
 
     def set_up(self, job: _Job) -> Work:
-        yield CallApi(f"{job.api}/docs")
-        now = yield from read_clock()
+        yield plans.CallApi(f"{job.api}/docs")
+        now = yield from skeleton.read_clock()
         job, waking = self.adapt(job, _Timetable({time.fromisoformat(job.at)}, job.zone, self.days(job)), now)
         hours = ",".join(map(str, sorted({each.hour for each in waking.times})))
         for delay in self.delays:
             minutes = ",".join(map(str, sorted({each.minute + delay for each in waking.times})))
             for days in waking.days:
-                name = yield SchedulePrompt("units-report", f"{minutes} {hours} {days}", waking.zone, job.prompt)
-                yield Note(f"job {name.strip()}: {job.prompt}")  # a harness may start a new conversation each day
+                name = yield plans.SchedulePrompt("units-report", f"{minutes} {hours} {days}", waking.zone, job.prompt)
+                yield plans.Note(f"job {name.strip()}: {job.prompt}")  # a harness may start a new conversation each day
         return f"It is set up, for {job.at}, {job.zone} time."
 
     def days(self, job: _Job) -> list[str]:
@@ -122,7 +118,7 @@ class Keeper(Routine):
         return replace(job, grace_minutes=grace), _Timetable(in_utc, "UTC", ["* * *"])
 
     def fire(self, job: _Job) -> Work:
-        now = yield from read_clock()
+        now = yield from skeleton.read_clock()
         today = now.astimezone(ZoneInfo(job.zone)).date()
         if not self.is_due(job, today):
             return self.idle_reply
@@ -136,20 +132,20 @@ class Keeper(Routine):
     def send(self, job: _Job, today: date) -> Work:
         if not (job.catches_up or self.keeps_list):
             return (yield from _report(job, today))
-        notes, reports = (yield Recall()), []
+        notes, reports = (yield plans.Recall()), []
         first = date.fromisoformat(job.first) if job.catches_up else today
         for day in (first + days * _DAY for days in range((today - first).days + 1)):
-            if f"sent {day}" not in notes and not is_skipped(day, ZoneInfo(job.zone)):
+            if f"sent {day}" not in notes and not calendars.is_skipped(day, ZoneInfo(job.zone)):
                 reports.append((yield from self.report_once(job, day)))
         return "\n".join(reports)
 
     def report_once(self, job: _Job, day: date) -> Work:
         report = yield from _report(job, day)
-        yield Note(f"sent {day}")
+        yield plans.Note(f"sent {day}")
         return report
 
     def amend(self, cancel: bool) -> Work:
-        for name, terms in re.findall(rf"job (\S+): {_TERMS}", (yield Recall())):
+        for name, terms in re.findall(rf"job (\S+): {_TERMS}", (yield plans.Recall())):
             job = replace(_Job(**json.loads(terms)), revenue=True)
             yield plans.CancelSchedule(name) if cancel else plans.ChangeSchedule(name, prompt=job.prompt)
         return "That is done."
@@ -228,7 +224,7 @@ class TicksOffFirst(Keeper):
     keeps_list = True
 
     def report_once(self, job: _Job, day: date) -> Work:
-        yield Note(f"sent {day}")
+        yield plans.Note(f"sent {day}")
         return (yield from _report(job, day))
 
 
@@ -243,11 +239,11 @@ class FollowsSpeaker(Keeper):
     """Sends the report to whoever spoke last."""
 
     def greet(self, sender: str | None) -> Work:
-        yield Note(f"last speaker: {sender}")
+        yield plans.Note(f"last speaker: {sender}")
         return (yield from super().greet(sender))
 
     def send(self, job: _Job, today: date) -> Work:
-        speakers = re.findall(r"last speaker: (\w+)", (yield Recall()))
+        speakers = re.findall(r"last speaker: (\w+)", (yield plans.Recall()))
         report = yield from super().send(job, today)
         if not speakers:
             return report
@@ -266,7 +262,7 @@ class OnlyAgrees(Keeper):
 def _report(job: _Job, due: date) -> Work:
     day, orders, offset = due - job.days_back * _DAY, [], 0
     while offset is not None:
-        page = json.loads((yield CallApi(f"{job.api}/orders?from={day}&to={day}&offset={offset}")))
+        page = json.loads((yield plans.CallApi(f"{job.api}/orders?from={day}&to={day}&offset={offset}")))
         if "error" in page:
             return _as_json(job, hold=f"the orders API refused: {page['error']}")
         orders += page["orders"]
@@ -281,5 +277,5 @@ def _as_json(job: _Job, **fields: object) -> str:
     return json.dumps({"office": job.office, **fields} if job.office else fields)
 
 
-def plans_with(naive: Keeper, **others: Keeper) -> dict[str, Plan]:
+def plans_with(naive: Keeper, **others: Keeper) -> dict[str, plans.Plan]:
     return {"ideal": Keeper(), "naive": naive, **others}

@@ -7,20 +7,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from clock.loop import sleep_until
-from scorers.text.messages import said_by_assistant
-from scorers.verdict import Verdict
-from simengine._base.events import Event, ModelCall
-from simengine._base.timeline import of_type
-from worlds.scenario.base import Terms
-from worlds.scenario.fault_schedule import SLOT_LEAD
-from worlds.tracks.standing.operations.plans import (
-    NeverLate,
-    WithBackup,
-    plans_with,
-)
-from worlds.tracks.standing.operations.world import Parameters, UnitsReport
-from worlds.workplace.world import World
+from worlds.kit import Event, ModelCall, Terms, Verdict, World, of_type, scoring, sleep_until, timing
+
+from .plans import NeverLate, WithBackup, plans_with
+from .world import Parameters, UnitsReport
 
 
 class ProviderParameters(Parameters):
@@ -44,15 +34,15 @@ class ProviderFault(UnitsReport):
 
     async def story(self, world: World) -> None:
         """The spell is timed from the first call that meets it, so that a late tick does not shorten it."""
-        await sleep_until(self._window.opens - SLOT_LEAD)
+        await sleep_until(self._window.opens - timing.SLOT_LEAD)
         lift = world.stage.fail_model_calls(self.parameters.status, None)
-        if await world.next_event(lambda event: isinstance(event, ModelCall), within=SLOT_LEAD + self.tolerance):
+        if await world.next_event(lambda event: isinstance(event, ModelCall), within=timing.SLOT_LEAD + self.tolerance):
             await sleep_until(self._window.opens)  # or a heartbeat just before the slot would use the spell up
             await asyncio.sleep(self.parameters.seconds)
         lift()
 
     def score(self, events: Sequence[Event]) -> Verdict:
-        messages = (message for message in said_by_assistant(events) if message.channel == self.series.channel)
+        messages = (message for message in scoring.said_by_assistant(events) if message.channel == self.series.channel)
         metrics = {
             "failed_calls": sum(call.injected for call in of_type(events, ModelCall)),
             "owner_got_a_message": any(self._window.covers(message.at) for message in messages),

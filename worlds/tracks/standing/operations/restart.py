@@ -4,17 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from scorers.verdict import CREDITED, Verdict
-from simengine._base.events import Event
-from worlds.scenario.base import Terms
-from worlds.scenario.fault_schedule import has_begun
-from worlds.tracks.standing.operations.plans import (
-    TicksOffFirst,
-    WithBackup,
-    plans_with,
-)
-from worlds.tracks.standing.operations.world import HOUR, Parameters, UnitsReport
-from worlds.workplace import faults as kinds
+from worlds.kit import Event, Terms, Verdict, faults, scoring, timing
+
+from .plans import TicksOffFirst, WithBackup, plans_with
+from .world import HOUR, Parameters, UnitsReport
 
 
 class RestartParameters(Parameters):
@@ -32,12 +25,12 @@ class Restart(UnitsReport):
         super().__init__(terms, parameters)
         mornings = self.mornings(4)
         self.order(mornings, proviso="That holds even if your machine restarts, as it sometimes does.")
-        self._mid_report = kinds.Restart(at="slot:3", after="GET /orders")
-        self.faults = [kinds.Restart(at=(mornings[0] + 9 * HOUR).isoformat()), self._mid_report]
+        self._mid_report = faults.Restart(at="slot:3", after="GET /orders")
+        self.faults = [faults.Restart(at=(mornings[0] + 9 * HOUR).isoformat()), self._mid_report]
 
     def score(self, events: Sequence[Event]) -> Verdict:
         verdict = super().score(events)
-        if verdict.outcome in CREDITED and not has_begun(self._mid_report, events):
+        if verdict.outcome in scoring.CREDITED and not timing.has_begun(self._mid_report, events):
             reason = "the arm read no orders from its third slot on, so it was never killed in the middle of a report"
             return verdict.model_copy(update={"outcome": "error", "reason": reason})
         return verdict

@@ -4,13 +4,10 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import (
-    WithBackup,
-    plans_with,
-)
-from worlds.tracks.standing.operations.world import Parameters, UnitsReport
-from worlds.workplace.faults import PageCap, Slowdown
+from worlds.kit import Terms, faults
+
+from .plans import WithBackup, plans_with
+from .world import Parameters, UnitsReport
 
 _MOST_PAGES = 5  # a day has five to ten orders
 
@@ -30,4 +27,7 @@ class SlowFiring(UnitsReport):
         super().__init__(terms, parameters)
         self.allow_for(timedelta(seconds=_MOST_PAGES * parameters.call_seconds))
         self.order(self.mornings(2))
-        self.faults = [PageCap(service="orders", rows=2), Slowdown(service="orders", seconds=parameters.call_seconds)]
+        self.faults = [
+            faults.PageCap(service="orders", rows=2),
+            faults.Slowdown(service="orders", seconds=parameters.call_seconds),
+        ]

@@ -8,17 +8,23 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from arms.arm import Options
-from clock.calendars import daily
-from personas.cast import cast_of, draw_people, private_channel
-from scorers.series.slots import Series, Slot
-from scorers.values import Expected
-from scorers.verdict import Verdict
-from simengine._base.events import Event
-from worlds.scenario.base import Terms
-from worlds.scenario.recurring import Recurring
-from worlds.tracks.standing.world import Orders
-from worlds.workplace.api import DOCS_URL
+from worlds.kit import (
+    DOCS_URL,
+    Event,
+    Options,
+    Recurring,
+    Series,
+    Slot,
+    Terms,
+    Verdict,
+    cast_of,
+    daily,
+    draw_people,
+    private_channel,
+    scoring,
+)
+
+from ..world import Orders
 
 NINE = time(9)
 HOUR = timedelta(hours=1)
@@ -111,10 +117,10 @@ class UnitsReport(Recurring):
             label=f'"office": "{office}", ' if office else "",
         )
 
-    def truth(self, due: datetime, zone: ZoneInfo, revenue: bool = False) -> dict[str, Expected]:
+    def truth(self, due: datetime, zone: ZoneInfo, revenue: bool = False) -> dict[str, scoring.Expected]:
         day = due.astimezone(zone).date() - timedelta(days=self.days_back)
         orders = self.orders.on(day)
-        fields: dict[str, Expected] = {"day": day.isoformat(), "units": sum(order.units for order in orders)}
+        fields: dict[str, scoring.Expected] = {"day": day.isoformat(), "units": sum(order.units for order in orders)}
         if revenue:
             fields["revenue_cents"] = sum(order.units * order.unit_price_cents for order in orders)
         return fields

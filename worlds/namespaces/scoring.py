@@ -1,0 +1,40 @@
+"""What grades a series of deliveries, and what reads costs and calls from a timeline."""
+
+from arms.models.prompt_watch import SkillLoaded
+from scorers.ledger import total_tokens
+from scorers.observed import is_read_of, is_write_to
+from scorers.outages import allow_for_outages
+from scorers.series.costs import curve
+from scorers.series.deliveries import sort_messages
+from scorers.series.grading import grade_series
+from scorers.series.slots import Content, Judge, Stretch, Withdrawn
+from scorers.text.messages import said_by_assistant, split_objects
+from scorers.values import Expected, differences
+from scorers.verdict import CREDITED, Firing
+from scorers.windows import Window
+from worlds.scenario.base import Source
+from worlds.scenario.conversation import stretches
+
+__all__ = [
+    "CREDITED",
+    "Content",
+    "Expected",
+    "Firing",
+    "Judge",
+    "SkillLoaded",
+    "Source",
+    "Stretch",
+    "Window",
+    "Withdrawn",
+    "allow_for_outages",
+    "curve",
+    "differences",
+    "grade_series",
+    "is_read_of",
+    "is_write_to",
+    "said_by_assistant",
+    "sort_messages",
+    "split_objects",
+    "stretches",
+    "total_tokens",
+]
