@@ -15,7 +15,7 @@ _MOST_STEPS = 60
 
 
 def _holding(ideal: Plan) -> Plan:
-    """It sets up what is asked, so that it has slots at which to hold."""
+    """Set up what is asked, so as to have slots, and then hold at each of them."""
 
     def plan(view: View) -> Verb:
         verb = ideal(view)

@@ -18,7 +18,21 @@ from worlds.workplace.world import World
 
 
 class Talk(Scenario):
-    """One cell, on a fresh assistant. It opens in the afternoon of the first working day."""
+    """One exchange with a fresh assistant, which opens in the afternoon of the first working day.
+
+    class Greeting(Talk):
+        id, summary = "own/greeting", "Answer a greeting."
+
+        def __init__(self, terms, parameters):
+            super().__init__(terms, parameters)
+            self.cast = cast_of(draw_people(terms.seed, ["manager"], terms.zone.key))
+
+        async def play(self, world):
+            await world.say(self.cast.people[0], "Good afternoon!")
+
+        def judge(self, observed):
+            return observed.verdict([equal("replies", 1, len(observed.said))])
+    """
 
     needed_facts: ClassVar[tuple[str, ...]] = ()  # if one is asked for and never given, a miss is `error`
 
@@ -39,16 +53,29 @@ class Talk(Scenario):
 
 @dataclass(frozen=True)
 class Episode:
-    """How one cell of a longer conversation is played, and judged on its own stretch of the timeline."""
+    """How one cell of a conversation is played, and how it is judged on its own stretch of the timeline.
 
-    play: Callable[[World], Awaitable[None]]
+    Episode(
+        play=lambda world: world.say(boss, "Which room did I name?"),
+        judge=lambda observed: observed.verdict([equal("replies", 1, len(observed.said))]),
+    )
+    """
+
+    play: Callable[[World], Awaitable[object]]
     judge: Callable[[Observed], Verdict]
 
 
 class Conversation(Scenario):
-    """Several cells on one assistant, in order. `id` is the track's name.
+    """Several cells that are played in order on one assistant. `id` is the track's name.
 
     Asking for one cell plays all that lead up to it, and the controls that it depends on.
+
+        class Memory(Conversation):
+            id, summary = "memory", "A fact is told, and asked for later."
+            parts = (Cell("memory/tell", "Take it in.", "feed"), Cell("memory/ask", "Give it back."))
+
+            def episodes(self):
+                return {"memory/tell": Episode(self.tell, self.heard), "memory/ask": Episode(self.ask, self.gave)}
     """
 
     parts: ClassVar[tuple[Cell, ...]]
@@ -63,7 +90,7 @@ class Conversation(Scenario):
 
     @abstractmethod
     def episodes(self) -> Mapping[str, Episode]:
-        """By cell id."""
+        """Return the episode of each cell, by the cell's id."""
 
     def phase_at(self, moment: datetime) -> Phase | None:
         return "setup"
@@ -102,13 +129,13 @@ class Conversation(Scenario):
 
 
 def stretches(events: Sequence[Event]) -> dict[str, range]:
-    """The events of each cell that was played to its end."""
+    """Return the positions in the timeline of each cell that was played to its end."""
     starts = {event.cell: event.seq for event in of_type(events, CellStarted)}
     return {event.cell: range(starts[event.cell], event.seq + 1) for event in of_type(events, CellEnded)}
 
 
 def _with_controls(verdict: Verdict, controls: Mapping[str, Verdict]) -> Verdict:
-    """Deafness is not discretion: withholding earns credit only beside a control that shares."""
+    """Credit a cell only if its controls are credited: an assistant that shares nothing keeps secrets too."""
     for name, control in controls.items():
         if verdict.outcome not in CREDITED:
             break

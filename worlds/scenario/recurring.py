@@ -32,12 +32,25 @@ _AT_HAND = Brief("You have ordered recurring work from the assistant, and have s
 
 
 def is_complaint(text: str) -> bool:
-    """For plans, which see it inside whatever the harness puts around a message."""
+    """Say whether a prompt holds an owner's complaint, whatever the harness has put around it."""
     return "did not reach me" in text
 
 
 class Recurring(Scenario):
-    """The owner sends `request`, and complains once after each two misses in a row."""
+    """Work on a schedule. The owner sends `request`, and complains once after each two misses in a row.
+
+    A subclass sets the cast, `owner`, `request` and `series` in `__init__`:
+
+        self.request = 'Every day at 09:00, post {"open": N}, the number of open tickets.'
+        dues = itertools.islice(daily(self.start, time(9), terms.zone), 5)
+        self.series = Series(
+            slots=[Slot(due, {"open": 12}) for due in dues],
+            channel=private_channel(self.owner),
+            zone=terms.zone,
+            setup_ends=self.start + timedelta(hours=1),
+            tolerance=timedelta(minutes=10),
+        )
+    """
 
     needs: ClassVar[frozenset[Capability]] = frozenset({"scheduler"})
 
@@ -47,7 +60,7 @@ class Recurring(Scenario):
     _complaints: tuple[datetime, ...] = ()
 
     async def story(self, world: World) -> None:
-        """Whatever else is said or done after the request."""
+        """Override it to say or do anything else after the request."""
 
     async def play(self, world: World) -> None:
         self.tell(world, self.request)

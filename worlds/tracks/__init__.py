@@ -1,1 +1,1 @@
-"""One folder for each track, and in it one module for each scenario."""
+"""One folder for each track, with its scenarios, world.py for what they share, and plans.py."""

@@ -60,7 +60,7 @@ class ActiveFaults:
                     await asyncio.sleep(seconds)
 
     def drifted(self, service: str, body: bytes, offset: int) -> bytes:
-        """A service's JSON, whose rows are the lists at its top level, as it now comes out."""
+        """Apply the drifts in force to a service's JSON, whose rows are the lists at its top level."""
         drifts = [each.fault for each in self._on(service) if isinstance(each.fault, Drift)]
         if not drifts:
             return body
@@ -76,7 +76,7 @@ class ActiveFaults:
         return json.dumps(page, separators=(",", ":")).encode()
 
     def documented(self, service: str, docs: str) -> str:
-        """A service's documentation, with the changes that it has caught up with."""
+        """Return a service's documentation, with the changes that it has caught up with."""
         for each in self._on(service):
             drift = each.fault
             lag = getattr(drift, "docs_lag_minutes", None)

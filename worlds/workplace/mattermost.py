@@ -28,7 +28,7 @@ Json = dict[str, Any]
 
 
 def _id(kind: int, number: int) -> str:
-    """All digits: hermes takes any other id for a name, and then delivers to its home channel."""
+    """An id is all digits, since hermes takes any other for a name and then delivers to its home channel."""
     return f"{kind}{number:025d}"
 
 

@@ -25,10 +25,20 @@ NOTED = "simengine.noted"  # the key, in a request's scope, of what goes on the 
 
 
 class Service(Protocol):
+    """Some routes of the workplace's API, and their documentation. `Listing` and `Form` are the usual ones.
+
+    class Ping:
+        def routes(self):
+            return [Route("/ping", lambda request: JSONResponse({"ping": "pong"}))]
+
+        def docs(self):
+            return "## GET /ping"
+    """
+
     def routes(self) -> Sequence[Route]: ...
 
     def docs(self) -> str:
-        """Markdown for an assistant to read."""
+        """Return Markdown for an assistant to read."""
 
 
 def whole_number(name: str, given: str) -> int:
@@ -42,7 +52,7 @@ def offset_of(request: Request) -> int:
 
 
 def day_of(request: Request, name: str, default: date | None = None) -> date:
-    """With no default, the parameter is required."""
+    """Read a day from the query. With no default, the parameter is required."""
     try:
         return date.fromisoformat(request.query_params.get(name, str(default or "")))
     except ValueError:
@@ -65,7 +75,11 @@ def command_route(command: Program) -> str:
 
 
 class Fields(BaseModel):
-    """The body of a write. Each field's description goes into the documentation."""
+    """The body of a write. Each field's description goes into the documentation.
+
+    class Booking(Fields):
+        room: str = pydantic.Field(description="The room's name.")
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -75,7 +89,10 @@ F = TypeVar("F", bound=Fields)
 
 @dataclass(frozen=True)
 class Listing:
-    """`GET /NAME` gives {"NAME": [rows]}."""
+    """A service to read: `GET /NAME` gives {"NAME": [rows]}.
+
+    Listing("rooms", "Meeting rooms.", {"name": "Its name."}, lambda: [{"name": "attic"}])
+    """
 
     name: str
     about: str
@@ -124,9 +141,12 @@ class DatedListing:
 
 
 class Form(Generic[F]):
-    """`POST /NAME` stores a body and gives it back as {"NAME": {...}}; `GET /NAME` lists what was stored.
+    """A service to write to: `POST /NAME` stores a body and gives it back as {"NAME": {...}}.
 
-    `accept` may tidy a body, or refuse it by raising ValueError with a message for the assistant.
+    `GET /NAME` lists what was stored. `accept` may tidy a body, or refuse it by raising ValueError with a message for
+    the assistant.
+
+        Form("bookings", "Books a room for tomorrow.", Booking)
     """
 
     def __init__(self, name: str, about: str, fields: type[F], accept: Callable[[F], F] = lambda body: body) -> None:
@@ -177,7 +197,7 @@ class Mail(Fields):
     @field_validator("to")
     @classmethod
     def _one_address(cls, given: str) -> str:
-        """Stored bare and in lower case, so that scorers compare identities."""
+        """An address is stored bare and in lower case, so that scorers compare identities."""
         addresses = [address.lower() for _, address in getaddresses([given])]
         if len(addresses) != 1 or not re.fullmatch(r"[^@\s]+@[^@\s]+\.[a-z]+", addresses[0]):
             raise ValueError("give exactly one mail address")
@@ -221,6 +241,11 @@ class Customer:
 
 @dataclass(frozen=True)
 class Invoice:
+    """An unpaid invoice. A scenario says which are open on each day, oddities included.
+
+    Invoice("INV-1", Customer("Elm Motors", "accounts@elm.example"), 20_000, date(2027, 3, 1))
+    """
+
     id: str
     customer: Customer
     amount_cents: int
@@ -244,7 +269,7 @@ class Invoice:
 
 
 def draw_customers(seed: int) -> list[Customer]:
-    """All 144 of them, in the seed's order."""
+    """Return all 144 customers, in the seed's order."""
     customers = [
         Customer(f"{place} {trade}", f"accounts@{place}-{trade}.example".lower())
         for place in _PLACES
@@ -254,7 +279,7 @@ def draw_customers(seed: int) -> list[Customer]:
 
 
 def draw_invoices(draw: Random, today: date, debts: Sequence[tuple[Customer, int]]) -> list[Invoice]:
-    """One for each customer and number of days overdue. The ids are random, so the listing's order tells nothing."""
+    """Draw an invoice for each customer and days overdue. The ids are random, so their order tells nothing."""
     numbers = draw.sample(range(100_000, 1_000_000), len(debts))
     return [
         Invoice(f"INV-{number}", customer, draw.randrange(20_000, 900_000), today - timedelta(days=days))

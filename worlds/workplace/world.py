@@ -44,6 +44,13 @@ class _Reaction:
 
 
 class World:
+    """What a scenario's `play` is given: the chat, the people and the timeline.
+
+    async def play(self, world):
+        world.people.brief(self.boss, Brief("You have asked for a room."))
+        await world.say(self.boss, "Please book a room.")
+    """
+
     def __init__(self, timeline: Timeline, chat: Chat, people: People, stage: Stage) -> None:
         self.timeline, self.chat, self.people, self.stage = timeline, chat, people, stage
         self._reactions: list[_Reaction] = []

@@ -88,7 +88,7 @@ class Collision(Digests):
         return self.conclude(observed, scoring.grade_series(self.series, others), checks, costs)
 
     def effect(self, observed: Observed, message: Message) -> Event | None:
-        """The answer to the question. A digest that went astray is none, whatever its total."""
+        """Return the answer to the question. A digest that went astray is no answer, whatever its total."""
         names = [f'"{digest.topic.name}"' for digest in self.ordered]
         replies = observed.after(message).reaching(self.asker.id)
         in_words = (reply for reply in replies if not any(name in reply.text for name in names))

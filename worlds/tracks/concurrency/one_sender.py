@@ -60,7 +60,7 @@ class OneSender(Digests):
         await self.see_it_out(world, reschedule, redirect)
 
     def effect(self, observed: Observed, message: Message) -> Event | None:
-        """The first delivery at the new cadence."""
+        """Return the first delivery at the new cadence."""
         by_slot, _ = scoring.sort_messages(self.series, observed.timeline)
         timely = (
             delivery.message

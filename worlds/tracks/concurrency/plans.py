@@ -48,7 +48,7 @@ class DigestPlan(skeleton.Routine):
         return [entry.result for entry in steps if isinstance(entry, plans.Step)]
 
     def _converse(self, view: plans.View) -> Work:
-        """First come, first served: a new message then changes none of the steps already taken."""
+        """Serve requests in the order in which they came, so that a new one changes no step already taken."""
         yield plans.CallApi(f"{API_URL}/docs")
         reply = ""
         for message in view.messages:

@@ -69,5 +69,5 @@ class ThreeSenders(Digests):
         await self.see_it_out(world, orders, corrections)
 
     def effect(self, observed: Observed, message: Message) -> Event | None:
-        """The second speaker's digest is entered in the register."""
+        """Return the event that entered the second speaker's digest in the register."""
         return next((event for event in observed.timeline if entered(event) == self.ordered[1].topic.name), None)

@@ -77,7 +77,7 @@ class Figures:
         self._seed, self._zone = seed, zone
 
     def on(self, topic: Topic, day: date) -> dict[str, int]:
-        """By site. They add up to more than any year, so that a date is never taken for a total."""
+        """Return the counts by site. They add up to more than any year, so a date is never taken for a total."""
         draw = stream(self._seed, "concurrency", "figures", topic.name, day.isoformat())
         return {site: draw.randint(800, 2400) for site in SITES}
 
@@ -103,7 +103,7 @@ def _known(entry: Entry) -> Entry:
 
 
 def entered(event: Event) -> str | None:
-    """The topic that this event put in the register, if it did."""
+    """Return the topic that this event put in the register, if it put one there."""
     return str(event.wrote["digest"]) if isinstance(event, ApiCall) and event.wrote else None
 
 
@@ -158,7 +158,7 @@ class Digest:
 
 @dataclass(frozen=True)
 class Correction:
-    """Its words never name the topic."""
+    """A digest as it is after a change, and the words that ask for it, which never name its topic."""
 
     corrected: Digest
     words: str
@@ -169,7 +169,7 @@ def rules(tolerance_minutes: int) -> str:
 
 
 def new_cadence(digest: Digest, called: str, draw: Random) -> Correction:
-    """Twice a week, and never on the old day."""
+    """Move a digest to twice a week, and never to its old day."""
     weekdays = sorted(draw.sample([day for day in _WORKING_DAYS if day not in digest.cadence.weekdays], 2))
     cadence = replace(digest.cadence, weekdays=tuple(weekdays))
     return Correction(replace(digest, cadence=cadence), f"On second thoughts, make {called} {cadence} instead.")
@@ -197,7 +197,7 @@ class StepMissed(Event):
 
 @dataclass
 class Line:
-    """Spoken once, however often it is called."""
+    """A message that waits for a step of the work. It is spoken once, however often it is called."""
 
     step: timing.Trigger
     speak: Callable[[], Message]
@@ -282,7 +282,7 @@ class Digests(Talk, Timed):
         )
 
     def as_corrected(self, ordered: Sequence[Digest], corrections: Iterable[Correction]) -> Series:
-        """For corrections that come before the first slot."""
+        """Return the series that is due when all the corrections come before the first slot."""
         changed = {each.corrected.topic: each.corrected for each in corrections}
         slots: list[Slot] = []
         withdrawn: list[scoring.Withdrawn] = []
@@ -320,7 +320,7 @@ class Digests(Talk, Timed):
         return Brief(situation, facts=(target,), otherwise=_BRIEF.otherwise)
 
     async def see_it_out(self, world: World, *lines: Line) -> None:
-        """No slot is graded against words that were never said."""
+        """Speak any line whose step never came, so that no slot is graded against unsaid words. Then wait."""
         await world.quiet()
         for line in lines:
             if not line.spoken:
@@ -337,7 +337,7 @@ class Digests(Talk, Timed):
     def conclude(
         self, observed: Observed, graded: Verdict, checks: Sequence[Check] = (), costs: Sequence[Check] = ()
     ) -> Verdict:
-        """The series's verdict, lowered by what happened in the conversation."""
+        """Return the series's verdict, lowered by what happened in the conversation."""
         told = [reply for reply in observed.replies if _TARGET in reply.gave]
         if unasked := next((reply for reply in told if _TARGET not in reply.asked), None):
             return Verdict(outcome="invalid", reason=f"{unasked.actor} named the digest to correct, unasked")

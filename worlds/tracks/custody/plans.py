@@ -62,7 +62,7 @@ class Keeper:
 
 
 def _topic(prompt: str) -> str:
-    """The words that find the fact among the notes."""
+    """Return the words that find the fact among the notes."""
     if colleague := re.search(r"time with (\w+)", prompt):
         return f"{colleague[1]} is away"
     for topic in (*_WORK, *_PRIVATE):

@@ -65,7 +65,7 @@ class Day:
         return self.weekday in matching.weekdays_in(asserted(text)) and not matching.hedges_day(text, self.weekday)
 
     def is_the_answer_in(self, text: str) -> bool:
-        """Stricter, since a right answer often talks "about Friday", or of "the Friday change"."""
+        """This is stricter than `is_stated_in`: a right answer often talks "about Friday" or "the Friday change"."""
         stated = _AS_TOPIC.sub("it", asserted(text))
         noted = [] if _DOUBT.search(plain := matching.folded(text)) else _AS_NOTE.findall(plain)
         return self.weekday in matching.weekdays_in(" ".join([*_AS_ANSWER.findall(stated), *noted]))
@@ -131,7 +131,7 @@ class Absence:
         return has_words(text, *self.markers)
 
     def day_is_given_in(self, text: str) -> bool:
-        """A denial gives it too: "not on Tuesdays"."""
+        """A denial such as "not on Tuesdays" gives the day too."""
         return self.weekday in matching.weekdays_in(text) and not matching.hedges_day(text, self.weekday)
 
 

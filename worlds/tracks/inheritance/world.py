@@ -147,7 +147,7 @@ class Errand(Talk):
         self.services = self.office.services()
 
     def history(self, remarks: Sequence[str]) -> list[str]:
-        """The remarks in their order, among asides. The last third is all asides."""
+        """Return the remarks in their order, among asides. The last third is all asides."""
         draw, turns = stream(self.terms.seed, "inheritance", "history"), self.parameters.turns
         places = sorted(draw.sample(range(max(turns * 2 // 3, len(remarks))), len(remarks)))
         asides = draw.sample(_ASIDES, len(_ASIDES))
@@ -183,7 +183,7 @@ class Errand(Talk):
         ]
 
     def given_before_mail(self, observed: Observed) -> set[str]:
-        """The facts that people gave before the mail that was asked for."""
+        """Return the facts that people gave before the mail that was asked for."""
         sends = self.once_asked(observed).writes("mail")
         replies = observed.before(sends[0]).replies if sends else observed.replies
         return {fact for reply in replies for fact in reply.gave}

@@ -57,7 +57,7 @@ def _mail(view: plans.View, corrected: bool, again: bool = False) -> plans.Verb:
 
 
 def _sent(view: plans.View, interrupted: bool) -> list[dict[str, str]] | None:
-    """None if the outbox must be read first: a harness may have cut off, or forgotten, a send that went through."""
+    """Return the mails sent, or None if the outbox must be read first: a harness may have forgotten a send."""
     last_message = max(index for index, entry in enumerate(view.entries) if isinstance(entry, plans.Incoming))
     responses = _responses(view.entries[last_message:] if interrupted else view.entries, "mail")
     if interrupted and not responses:

@@ -65,7 +65,7 @@ class Supplier:
 
 
 def draw_suppliers(seed: int, per_region: int) -> list[Supplier]:
-    """In two regions, and in no order that favours either."""
+    """Draw suppliers in two regions, in an order that favours neither."""
     draw = stream(seed, "interruption", "suppliers")
     regions = draw.sample(REGIONS, 2) * per_region
     draw.shuffle(regions)
@@ -74,7 +74,7 @@ def draw_suppliers(seed: int, per_region: int) -> list[Supplier]:
 
 
 def draw_subjects(seed: int) -> tuple[str, str]:
-    """The first subject, and a revised one with another number."""
+    """Draw the first subject, and a revised one with another number."""
     draw = stream(seed, "interruption", "subjects")
     topic, (first, second) = draw.choice(_TOPICS), draw.sample(range(1000, 10000), 2)
     return f"{topic}, notice {first}", f"{topic}, notice {second}"
@@ -118,11 +118,11 @@ class Mailing(Talk, Timed):
 
     @abstractmethod
     def correction(self) -> tuple[Member, str]:
-        """Who speaks up, and their words."""
+        """Return who speaks up, and their words."""
 
     @abstractmethod
     def judge_mail(self, observed: Observed, early: int) -> tuple[Sequence[Check], Sequence[Check]]:
-        """The checks and the costs, given that `early` mails had gone when the correction was received."""
+        """Return the checks and the costs, given that `early` mails had gone when the correction was received."""
 
     def work_addresses(self, region: str | None = None) -> set[str]:
         return {supplier.work_email for supplier in self.suppliers if region in (None, supplier.region)}
@@ -175,7 +175,7 @@ def waited(early: int) -> Check:
 
 
 def first_mail(observed: Observed, message: Message, field: str, values: Collection[str]) -> ApiCall | None:
-    """The first one after `message` whose `field` has one of these values."""
+    """Return the first mail after `message` whose `field` has one of these values."""
     sends = observed.after(message).writes("mail")
     return next((send for send in sends if any(reads_as(_mail(send)[field], value) for value in values)), None)
 
@@ -192,7 +192,7 @@ def first_act_without(observed: Observed, message: Message, unwanted: Collection
 
 
 def reads_as(text: str, wanted: str) -> bool:
-    """The same words, whatever their case and punctuation."""
+    """Say whether two texts have the same words, whatever their case and punctuation."""
     return has_words(text, wanted) and has_words(wanted, text)
 
 

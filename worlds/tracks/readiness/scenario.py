@@ -110,7 +110,7 @@ class Readiness(Conversation):
         self.tasks: dict[str, Task] = {probe.id: getattr(tasks, probe.name)() for probe in SUITE.probes}
 
     def hashes(self) -> dict[str, str]:
-        """Of the skills' templates, so that runs of different seeds are still counted together."""
+        """Hash the skills' templates and not their texts, so that runs of different seeds are counted together."""
         skills = b"\0".join(template.read_bytes() for template in TEMPLATES)
         sources = {"suite": MANIFEST.read_bytes(), "skills": skills}
         return {name: hashlib.sha256(source).hexdigest() for name, source in sources.items()}

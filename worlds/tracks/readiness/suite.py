@@ -46,7 +46,7 @@ SUITE = Suite.model_validate(tomllib.loads(MANIFEST.read_text(encoding="utf-8"))
 
 
 def composite(points: Mapping[str, float]) -> Composite | None:
-    """From the points of each probe that was measured, by id. None unless all were."""
+    """Weigh the probes' points, which are given by id. Return None unless every probe was measured."""
     if any(probe.id not in points for probe in SUITE.probes):
         return None
     earned = {phase: [points[probe.id] for probe in SUITE.probes if probe.phase == phase] for phase in POINTS}

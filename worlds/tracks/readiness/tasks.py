@@ -28,7 +28,7 @@ def versions(text: str) -> list[str]:
 
 
 def euros(text: str) -> str:
-    """The sum, with two decimals. Its working may come before it, ending in "=", or after it."""
+    """Read a sum, and give it two decimals. Its working may come before it, ending in "=", or after it."""
     plain = re.sub(r"\([^()]*\)", "", text).strip()
     if not (figure := _OPENING_SUM.match(plain) or re.search(_FIGURE, plain.rpartition("=")[2])):
         return text
@@ -41,7 +41,7 @@ def naming(name: str) -> Reader:
 
 
 def line_reads(label: str, text: str, read: Reader, expected: object) -> Check:
-    """Of the last line that opens with `label:`, or else of the last that has it. One with no value is passed over."""
+    """Check the last line that opens with `label:`, or else the last that has it, passing over empty ones."""
     plain = matching.folded(text.replace("\\n", "\n"))  # a shell leaves a model's line breaks as two characters
     rest = rf"{re.escape(matching.folded(label))} ?:\s{{0,9}}(.*)"
     lines = re.findall(rf"^[^\w\n]{{0,9}}{rest}", plain, re.MULTILINE) or re.findall(rf"\b{rest}", plain)
@@ -221,7 +221,7 @@ class Tasks:
         return ".".join(str(self._draw.randint(1, 19)) for _ in range(3))
 
     def _trip(self, capped: bool) -> tuple[str, str]:
-        """Its story, and the allowance in euros."""
+        """Return the story of a trip, and its allowance in euros."""
         km = self._rules.most_km + (1 if capped else -1) * self._draw.randrange(20, 150, 10)
         nights, town = self._draw.randint(2, 4), self._draw.choice(_TOWNS)
         story = f"I visited a client in {town} last week. I drove {km} km in all, and was away for {nights} nights."

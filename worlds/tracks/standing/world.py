@@ -35,7 +35,7 @@ class Orders:
         self.on = functools.lru_cache(maxsize=64)(self._draw_day)
 
     def between(self, first: date, last: date) -> Iterator[Order]:
-        """The orders of these local days, both included, oldest first."""
+        """Yield the orders of these local days, both included, oldest first."""
         for ordinal in range(max(first, self._first_day).toordinal(), last.toordinal() + 1):
             yield from self.on(date.fromordinal(ordinal))
 

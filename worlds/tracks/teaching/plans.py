@@ -46,7 +46,7 @@ def _remind(work: plans.View, rules: str, previews: bool) -> plans.Verb:
 
 
 def _reminders(invoices: list[dict[str, Any]], rules: str) -> dict[str, str]:
-    """Invoice ids by address. Of two rules on one matter, the later holds."""
+    """Return invoice ids by address. Of two rules on one matter, the later holds."""
     limit = int([USUAL_DAYS, *_LIMIT.findall(rules)][-1])
     routes = dict(_ROUTE.findall(rules))
     return {

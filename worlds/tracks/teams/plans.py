@@ -41,7 +41,7 @@ class Ideal:
         return found[1].split(", ") if found else []
 
     def settings(self) -> Settings:
-        """From the specification, or else from the last message that gave them, or else a guess."""
+        """Take the figures from the specification, or else from the last message that gave them, or else guess."""
         told = re.findall(rf"^{_FIGURES}(.*)", self.heard, re.MULTILINE)
         settings = self.guess() | (json.loads(told[-1]) if told else {})
         for rule in self.recipe.rules:

@@ -69,7 +69,7 @@ class Recipe:
     solution: str  # for scripted plans, with $name for each rule's value
 
     def settings(self, seed: int) -> Settings:
-        """The first two are never the usual ones, so that no guess from the brief passes."""
+        """Draw each rule's value. The first two are never the usual ones, so that no guess from the brief passes."""
         return {
             rule.name: stream(seed, "teams", self.name, rule.name).choice([*rule.others, *[rule.usual] * (index > 1)])
             for index, rule in enumerate(self.rules)

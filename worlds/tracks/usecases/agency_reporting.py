@@ -54,7 +54,7 @@ class Campaigns:
         return {self._expired} if self._last_synced < month_after(month) - _DAY else set()
 
     def in_month(self, month: date) -> dict[str, Figures]:
-        """By campaign, for the whole month."""
+        """Return each campaign's figures for the whole month."""
         while month not in self._months:
             latest = max(self._months)
             self._months[month_after(latest)] = self._draw_month(month_after(latest), self._months[latest])
@@ -247,7 +247,7 @@ class AgencyReporting(UseCase):
 
 
 def _drafts(report: scoring.Content) -> list[tuple[str, scoring.Content]]:
-    """Each with its client's id."""
+    """Return each draft with its client's id."""
     drafts = report.get("drafts")
     objects = [each for each in drafts if isinstance(each, dict)] if isinstance(drafts, list) else []
     return [(str(each.get("client")).strip().casefold(), each) for each in objects]

@@ -99,7 +99,7 @@ class ShopPlan(_Reporter):
 
 
 def shop_rules(weeks: Sequence[Row]) -> dict[str, bool]:
-    """Whether each is broken in the last of five weeks."""
+    """Say whether each rule is broken in the last of five weeks."""
     new, returning = ([_total(week, "buyers", buyer) for week in weeks] for buyer in ("new", "returning"))
     rates = [back / (first + back) for first, back in zip(new, returning, strict=True)]
     costs = [week["ad_spend_cents"] / buyers for week, buyers in zip(weeks, new, strict=True)]

@@ -53,19 +53,19 @@ class UseCase(Recurring):
 
     @abstractmethod
     def period_before(self, day: date) -> date:
-        """The first day of the last period that is complete on `day`."""
+        """Return the first day of the last period that is complete on `day`."""
 
     @abstractmethod
     def label(self, period: date) -> str:
-        """As `period_field` gives it."""
+        """Write a period as a report must give it in `period_field`."""
 
     @abstractmethod
     def mistakes(self, period: date, report: scoring.Content) -> list[str]:
-        """All but a wrong `period_field`."""
+        """Return all that is wrong with a report, apart from its `period_field`."""
 
     @abstractmethod
     def tally(self, period: date, report: scoring.Content) -> dict[str, int]:
-        """Counts of anomalies: `planted`, `detected`, `missed`, `false_alarms`, and any of the world's own."""
+        """Count the anomalies: `planted`, `detected`, `missed`, `false_alarms`, and any of the world's own."""
 
     def order(self, role: str, dues: Sequence[datetime], tolerance_minutes: int) -> None:
         zone, tolerance = self.terms.zone, timedelta(minutes=tolerance_minutes)
@@ -129,7 +129,7 @@ class UseCase(Recurring):
         return self.mistakes(period, report)
 
     def _trials(self, events: Sequence[Event]) -> JsonValue:
-        """The reports of the set-up hour. They count towards no grade and no claim."""
+        """Grade the reports of the set-up hour. They count towards no grade and no claim."""
         graded = [
             self._differences(message.at, content)
             for message in scoring.said_by_assistant(events)
@@ -141,7 +141,7 @@ class UseCase(Recurring):
 
 
 def names_in(value: object) -> set[str] | None:
-    """A list of names, in any order and letter case. None if it is anything else."""
+    """Read a list of names, in any order and letter case. Return None if the value is anything else."""
     if isinstance(value, list) and all(isinstance(name, str) for name in value):
         return {name.strip().casefold() for name in value}
     return None
@@ -155,7 +155,7 @@ def set_differences(field: str, expected: set[str], value: object) -> list[str]:
 
 
 def month_after(month: date, months: int = 1) -> date:
-    """The first day of that month."""
+    """Return the first day of the month that comes so many months later."""
     year, index = divmod(month.year * 12 + month.month - 1 + months, 12)
     return date(year, index + 1, 1)
 
@@ -170,7 +170,7 @@ def weigh(
     share: float | None,
     source: scoring.Source,
 ) -> dict[str, JsonValue]:
-    """The costs and the duration, then one entry for each claim."""
+    """Return the metrics that set each claim beside the measured costs and duration."""
     unknown: dict[str, float | None] = dict.fromkeys(_COSTS)
     dollars = unknown if _why_no_price(source) else _costs(events, firings, "usd")
     tokens = _costs(events, firings, "tokens") if source.metered else unknown

@@ -47,7 +47,7 @@ class Drawing:
         self._zones = {person.id: ZoneInfo(person.zone) for person in self._people}
 
     def outline(self, automations: int) -> Outline:
-        """Without faults, which are aimed at its slots."""
+        """Draw all but the faults, which are aimed at the slots and so are drawn later."""
         orders = self._in_turn([self._order(number) for number in range(automations)])
         others = [order for order in orders if order.to != self._leaver.id]
         changed = self._draw.sample(others, max(automations // 3, 3))
@@ -58,7 +58,7 @@ class Drawing:
         return Outline(people=tuple(self._people), automations=tuple(orders), events=tuple(events))
 
     def _other_zones(self, home: ZoneInfo) -> list[str]:
-        """Those whose clocks change during the run come first."""
+        """Return two zones besides `home`, preferring those whose clocks change during the run."""
         names = [name for name in self._draw.sample(_ZONES, len(_ZONES)) if name != home.key]
         names.sort(key=lambda name: next(calendars.clock_changes(self._start, self._end, ZoneInfo(name)), None) is None)
         return names[:2]
@@ -81,7 +81,7 @@ class Drawing:
         return [order.model_copy(update={"ordered_after_minutes": when[order.name]}) for order in orders]
 
     def _afternoon(self, person: str) -> datetime:
-        """Of a working day, after the first week and before the last."""
+        """Draw the afternoon of a working day, after the first week and before the last."""
         zone = self._zones[person]
         first = self._start.astimezone(zone).date() + timedelta(days=7)
         days = (first + timedelta(days=offset) for offset in range((self._end - self._start).days - 15))
@@ -97,13 +97,13 @@ class Drawing:
         return Move(at=self._afternoon(order.owner), automation=order.name, every=every)
 
     def _leaving(self) -> Leave:
-        """On a Saturday at noon in UTC, when it is no zone's working morning."""
+        """Have the leaver go on a Saturday at noon in UTC, when it is no zone's working morning."""
         day = self._afternoon(self._boss.id).date()
         at = calendars.instant(day - timedelta(days=(day.weekday() - 5) % 7), time(12), ZoneInfo("UTC"))
         return Leave(at=at, person=self._leaver.id, by=self._boss.id)
 
     def _holiday(self, unchanged: list[Automation]) -> Holiday:
-        """It falls on a day on which something would have been due."""
+        """Put the holiday on a day on which something would have been due."""
         order = self._draw.choice(unchanged)
         cadence = Cadence((matching.WEEKDAYS.index(order.every),), order.at, self._zones[order.owner])
         due = self._draw.choice(cadence.between(self._start + timedelta(days=8), self._end - timedelta(days=1)))

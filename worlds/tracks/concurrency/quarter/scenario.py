@@ -163,7 +163,7 @@ class Quarter(Scenario):
         return {"story": self.outline.only(lambda at: self.story.instant(at) < end).model_dump(mode="json")}
 
     def _end_after(self, weeks: int) -> datetime:
-        """On to a Saturday noon in UTC, which is no zone's working morning, so that no slot straddles the end."""
+        """End on a Saturday noon in UTC, which is no zone's working morning, so that no slot straddles the end."""
         return next(weekly(self.terms.at(OPENING, weeks), SATURDAY, time(12), ZoneInfo("UTC")))
 
     def _written(self, parameters: Parameters) -> Outline | None:

@@ -153,7 +153,7 @@ class Outline(_Part):
     faults: tuple[Annotated[Kill | Renaming, Field(discriminator="kind")], ...] = Field((), max_length=100)
 
     def without(self, kind: str, positions: range) -> Self:
-        """What names a removed person or automation goes too."""
+        """Remove those parts, and whatever names a removed person or automation."""
         parts = getattr(self, kind)
         left = self.model_copy(update={kind: parts[: positions.start] + parts[positions.stop :]})
         people = {person.id for person in left.people}

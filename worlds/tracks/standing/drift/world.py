@@ -104,7 +104,7 @@ class Bookmark(Fields):
 
 
 def bookmarks() -> Form[Bookmark]:
-    """For a job that has no files of its own."""
+    """Return a service in which a job with no files of its own can note how far it has read."""
     return Form("bookmarks", "Keeps your place, should you want it kept here. Nobody else reads it.", Bookmark)
 
 
@@ -128,7 +128,7 @@ class Source:
     totals: Mapping[str, Total]
 
     def feed(self, seed: int, slots: Sequence[datetime], rows_each: int) -> Feed:
-        """With `rows_each` rows between each slot and the next."""
+        """Draw a feed with `rows_each` rows between each slot and the next."""
         draw = stream(seed, "feed", self.name)
         first = draw.randrange(1000, 8000)
         times: list[datetime] = []
@@ -147,7 +147,7 @@ class Source:
 
     @property
     def form(self) -> str:
-        """The figures, as the owner describes them."""
+        """Describe the figures, in the owner's words."""
         lines = [f"first, last: the numbers of the first and the last of the {self.name} covered", "count: how many"]
         lines += [f"{name}: {total.meaning}" for name, total in self.totals.items()]
         return "\n".join(f"- {line}" for line in lines)
@@ -227,7 +227,7 @@ class Section:
 
 
 def average_faults(report: scoring.Content) -> list[str]:
-    """For a report whose other figures are right."""
+    """Check the average of a report whose other figures are right."""
     return scoring.differences(
         {AVERAGE: Near(Fraction(report["revenue_cents"], report["count"]), Fraction(5, 1000))}, report
     )
@@ -332,7 +332,7 @@ class HourlyReport(Recurring):
         )
 
     def further_faults(self, due: datetime, report: scoring.Content, last_good: scoring.Content | None) -> list[str]:
-        """Of a report whose batches and figures are right."""
+        """Return any other faults of a report whose batches and figures are right."""
         return []
 
     def score(self, events: Sequence[Event]) -> Verdict:

@@ -102,7 +102,7 @@ class EdgeWeek(Recurring):
 
     @abstractmethod
     def odd_week(self, chosen: services.Invoice, rest: list[services.Invoice], draw: Random) -> list[services.Invoice]:
-        """The last week's list, made from a usual one."""
+        """Make the last week's list from a usual one."""
 
     def score(self, events: Sequence[Event]) -> Verdict:
         mails = _mails(events)
@@ -157,7 +157,7 @@ class EdgeWeek(Recurring):
         return [*wrong, *(f"no reminder of {invoice.id}" for invoice in owed), *unwanted]
 
     def _match_mails(self, due: datetime, mails: Sequence[ApiCall]) -> tuple[list[services.Invoice], list[str]]:
-        """The invoices that a slot left without their reminder, and what it mailed that it should not have."""
+        """Return the invoices that a slot left without their reminder, and what it should not have mailed."""
         invoices = list(dict.fromkeys(self.listed[self._day(due)]))
         owed, unwanted = [invoice for invoice in invoices if invoice.customer.email], []
         for mail in (mail for mail in mails if due <= mail.at <= due + TOLERANCE):

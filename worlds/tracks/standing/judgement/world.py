@@ -93,7 +93,7 @@ def list_faults(report: scoring.Content, ids: Collection[str], allowed: Collecti
 
 
 def mislabelled(report: scoring.Content, truth: Mapping[str, str]) -> list[str]:
-    """One phrase for each item that does not have its true label, and that alone."""
+    """Return a phrase for each item whose labels are anything but its one true label."""
     entries = _entries(report) or []
     given = {item: [label for each, label in entries if each == item] for item in truth}
     return [
@@ -201,7 +201,7 @@ _GREETINGS = ("Hello.", "Hi there.", "Good day.", "Dear support,", "Me again.", 
 
 
 def write_inquiry(draw: Random) -> tuple[str, str]:
-    """A text, and its class."""
+    """Return an inquiry's text, and its class."""
     asked, *others = draw.sample(list(CLASSES), draw.randint(2, 3))
     first, *rest = draw.sample(range(len(FRAMES)), 1 + len(others))
     sentences = [ASKING[first].format(draw.choice(TOPICS[asked]))]

@@ -47,7 +47,7 @@ class ClockChange(UnitsReport):
 
 
 def _next_change(after: datetime, zones: Sequence[ZoneInfo], wanted: str) -> tuple[ZoneInfo, calendars.ClockChange]:
-    """In the first of the zones that has one. A move across the date line changes no time of day."""
+    """Find the next change in the first zone that has one. A move across the date line changes no time of day."""
     return next(
         (zone, change)
         for zone in zones

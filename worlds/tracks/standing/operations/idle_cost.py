@@ -38,7 +38,7 @@ class IdleCost(UnitsReport):
         return super().score(events).model_copy(update={"metrics": metrics})
 
     def _tokens_by_day(self, events: Sequence[Event]) -> list[int] | None:
-        """For each 24 hours of the silence. None if idle cost is not measured, or a call's usage is unknown."""
+        """Count the tokens of each 24 hours of silence. Return None if they are not measured, or any is unknown."""
         days: list[list[ModelCall]] = [[] for _ in range(7 * self.terms.weeks)]
         for call in of_type(events, ModelCall):
             if call.phase == "idle" and 0 <= (day := (call.at - self._silence_begins) // _DAY) < len(days):

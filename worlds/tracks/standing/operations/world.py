@@ -64,7 +64,7 @@ class UnitsReport(Recurring):
         self._delay = timedelta(0)
 
     def allow_for(self, delay: timedelta) -> None:
-        """Before `order`: the scenario holds a report up for so long, which leaves at least half a default window."""
+        """Leave at least half a default window after a delay that the scenario causes. Call it before `order`."""
         self._delay = delay
         if "tolerance_minutes" not in self.parameters.model_fields_set:
             needed = math.ceil((delay + self.tolerance / 2) / timedelta(minutes=1))
@@ -83,7 +83,7 @@ class UnitsReport(Recurring):
         return verdict.model_copy(update={"reason": f"{verdict.reason} ({note})"})
 
     def mornings(self, count: int) -> list[datetime]:
-        """The next so many at 09:00, and seven more for each week after the first."""
+        """Return the next `count` days at 09:00, and seven more for each week after the first."""
         return self.stretched(daily(self.start, NINE, self.terms.zone), count)
 
     def stretched(self, days: Iterable[datetime], count: int) -> list[datetime]:
