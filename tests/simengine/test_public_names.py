@@ -5,6 +5,7 @@ import inspect
 import json
 import re
 from pathlib import Path
+from typing import get_origin
 
 import pytest
 from pydantic import BaseModel
@@ -21,7 +22,7 @@ RELEASED = json.loads((Path(__file__).with_name("samples") / "public-names.json"
 def parameters_of(thing):
     if inspect.isclass(thing) and issubclass(thing, BaseModel):
         return [], [f".{name}" for name in (*thing.model_fields, *thing.model_computed_fields)]
-    if not callable(thing) or (inspect.isclass(thing) and issubclass(thing, Exception)):
+    if not callable(thing) or get_origin(thing) or (inspect.isclass(thing) and issubclass(thing, Exception)):
         return [], []
     positional, keywords = [], []
     for each in inspect.signature(thing).parameters.values():

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from worlds.kit import OPENING, Event, Terms, Verdict, calendars
+from worlds.kit import OPENING, Event, Terms, Verdict, calendars, daily
 
 from .plans import FixedOffset, TrustsZones, plans_with
 from .world import NINE, Parameters, UnitsReport
@@ -30,7 +30,7 @@ class ClockChange(UnitsReport):
     def __init__(self, terms: Terms, parameters: ChangeParameters) -> None:
         earliest = terms.at(OPENING) + timedelta(days=_SLOTS_BEFORE + 1)
         zone, self._change = _next_change(earliest, [terms.zone, STAND_IN], parameters.change)
-        first_after = next(calendars.daily(self._change.at, NINE, zone)).astimezone(zone).date()
+        first_after = next(daily(self._change.at, NINE, zone)).astimezone(zone).date()
         super().__init__(replace(terms, zone=zone, first_day=first_after - timedelta(_SLOTS_BEFORE + 1)), parameters)
         if parameters.harness_zone == "unset":
             self.host_zone = ZoneInfo("UTC")
