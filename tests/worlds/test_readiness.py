@@ -215,7 +215,7 @@ def test_an_arm_that_takes_no_skills_is_unsupported(tmp_path):
 
     results = simengine.run("readiness", arm=Plain, out=tmp_path)
     assert {(each.outcome, each.metrics["readiness"]) for each in results.runs} == {("unsupported", None)}
-    assert results.exit_status == 0
+    assert results.exit_status == 3
 
 
 def test_a_plan_picks_only_from_what_it_was_shown():

@@ -89,7 +89,7 @@ def test_other_arms_are_unsupported_without_saying_so():
     own = type("Own", (ReferenceArm,), {"name": "own"})
     for arm in ("reference", own):
         results = simengine.run("teams", arm=arm)
-        assert ({run.outcome for run in results.runs}, results.exit_status) == ({"unsupported"}, 0)
+        assert ({run.outcome for run in results.runs}, results.exit_status) == ({"unsupported"}, 3)
     assert scripted("ideal", **{"faults.restart.at": "+1s"}).outcome == "unsupported"
 
 
