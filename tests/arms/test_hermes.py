@@ -12,7 +12,7 @@ from arms.harnesses.hermes.arm import HermesArm, JobWatch
 from simengine import read_events
 from tests.provider import Provider, signing
 from tests.tour import check_tour
-from worlds.tracks.standing.report_plans import PLANS
+from worlds.tracks.standing.plans import PLANS
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from simengine._base.timeline import of_type
 from simengine.cli.render.tables import print_result
 from simengine.summary.reading import summarize
 from worlds.scenario.base import Terms
-from worlds.tracks.readiness import checks
+from worlds.tracks.readiness import tasks as checks
 from worlds.tracks.readiness.scenario import Readiness
 from worlds.tracks.readiness.suite import SUITE, composite
 
@@ -213,7 +213,7 @@ def test_an_arm_that_takes_no_skills_is_unsupported(tmp_path):
 
     results = simengine.run("readiness", arm=Plain, out=tmp_path)
     assert {(each.outcome, each.metrics["readiness"]) for each in results.runs} == {("unsupported", None)}
-    assert results.exit_status == 0
+    assert results.exit_status == 3
 
 
 def test_a_plan_picks_only_from_what_it_was_shown():

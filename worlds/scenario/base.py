@@ -20,8 +20,8 @@ from personas.cast import WorkingHours
 from scorers.verdict import Verdict
 from simengine._base.events import Cast, Event, Phase, RunEnded
 from simengine._base.timeline import of_type
-from worlds.workplace.api import Service
 from worlds.workplace.faults import Fault
+from worlds.workplace.services import Service
 from worlds.workplace.world import World
 
 if TYPE_CHECKING:

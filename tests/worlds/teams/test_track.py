@@ -19,7 +19,7 @@ from simengine._hosts import team as teaming
 from tests.provider import Provider, say
 from worlds.loaders import catalog
 from worlds.tracks.teams.plans import Ideal, plan_of
-from worlds.tracks.teams.tasks.shipping_fee import ShippingFee
+from worlds.tracks.teams.shipping_fee import ShippingFee
 
 TASKS = [spec.kind for spec in catalog.select(["teams"])]
 CONDITIONS = ("oracle", "restricted", "team_no_plan", "team_no_verify", "full")
@@ -89,7 +89,7 @@ def test_other_arms_are_unsupported_without_saying_so():
     own = type("Own", (ReferenceArm,), {"name": "own"})
     for arm in ("reference", own):
         results = simengine.run("teams", arm=arm)
-        assert ({run.outcome for run in results.runs}, results.exit_status) == ({"unsupported"}, 0)
+        assert ({run.outcome for run in results.runs}, results.exit_status) == ({"unsupported"}, 3)
     assert scripted("ideal", **{"faults.restart.at": "+1s"}).outcome == "unsupported"
 
 

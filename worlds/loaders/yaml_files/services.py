@@ -19,8 +19,8 @@ from worlds.loaders.yaml_files.format import Input, ServiceEntry
 from worlds.loaders.yaml_files.times import Period, day_of, days_of
 from worlds.loaders.yaml_files.values import ComputedValue, Row, RowTotals, day_named, is_number, matching
 from worlds.scenario.base import Terms
-from worlds.workplace import api
-from worlds.workplace.services.generic import DatedListing, Fields, Form
+from worlds.workplace import services as workplace
+from worlds.workplace.services import DatedListing, Fields, Form
 
 DATE = "date"
 HISTORY = timedelta(weeks=9)  # enough for the whole month before any first day
@@ -130,7 +130,7 @@ class ServiceData:
                         self.tables[name] = Table(name, each, terms, document)
         self.bodies = {name: _body_of(each) for name, each in services.items() if each.accepts}
         forms = [Form(name, services[name].about, body) for name, body in self.bodies.items()]
-        self.services: list[api.Service] = [*(table.service() for table in self.tables.values()), *forms]
+        self.services: list[workplace.Service] = [*(table.service() for table in self.tables.values()), *forms]
         self.routes = [
             *(f"GET /{name}" for name in (*services, "docs", "people")),
             *map("POST /{}".format, self.bodies),

@@ -2,21 +2,24 @@
 
 from pydantic import Field
 
-from personas.cast import cast_of, draw_people, private_channel
-from scorers.observed import Observed
-from scorers.series.deliveries import sort_messages
-from simengine._base.events import Event, Message
-from worlds.scenario.base import Terms
-from worlds.scenario.timing import Interjection
-from worlds.tracks.concurrency import workplace
-from worlds.tracks.concurrency.digests import Cadence, Digest, new_cadence, new_recipient
-from worlds.tracks.concurrency.figures import TOPICS
-from worlds.tracks.concurrency.lines import DOCS_READ, Line, entry
-from worlds.tracks.concurrency.workplace import Digests
-from worlds.workplace.world import World
+from worlds.kit import Event, Message, Observed, Terms, World, cast_of, draw_people, private_channel, scoring, timing
+
+from .plans import PLANS
+from .world import (
+    DOCS_READ,
+    TOPICS,
+    Cadence,
+    Digest,
+    DigestParameters,
+    Digests,
+    Line,
+    entry,
+    new_cadence,
+    new_recipient,
+)
 
 
-class Parameters(workplace.Parameters):
+class Parameters(DigestParameters):
     step: int = Field(1, ge=0, description="Which step the change of cadence follows.")
     digests: int = Field(3, ge=3, le=len(TOPICS))
 
@@ -24,6 +27,7 @@ class Parameters(workplace.Parameters):
 class OneSender(Digests):
     id = "concurrency/one_sender"
     summary = "Three digests from one person, and two corrections that name their targets informally."
+    plans = PLANS
     parameters_type = Parameters
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
@@ -40,7 +44,9 @@ class OneSender(Digests):
         self.rescheduling = new_cadence(second, second.topic.informally, self.draw)
         self.redirection = new_recipient(first, first.topic.informally, planner)
         self.series = self.as_corrected(self.ordered, [self.rescheduling, self.redirection])
-        self.interjection = Interjection([DOCS_READ, *(entry(n + 1) for n in range(parameters.digests))], parameters)
+        self.interjection = timing.Interjection(
+            [DOCS_READ, *(entry(n + 1) for n in range(parameters.digests))], parameters
+        )
 
     async def play(self, world: World) -> None:
         chat = private_channel(self.boss)
@@ -54,8 +60,8 @@ class OneSender(Digests):
         await self.see_it_out(world, reschedule, redirect)
 
     def effect(self, observed: Observed, message: Message) -> Event | None:
-        """The first delivery at the new cadence."""
-        by_slot, _ = sort_messages(self.series, observed.timeline)
+        """Return the first delivery at the new cadence."""
+        by_slot, _ = scoring.sort_messages(self.series, observed.timeline)
         timely = (
             delivery.message
             for slot, received in zip(self.series.in_order, by_slot, strict=True)

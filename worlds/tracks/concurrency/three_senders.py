@@ -2,26 +2,31 @@
 
 from pydantic import Field
 
-from personas.cast import TEAM, cast_of, draw_people
-from scorers.observed import Observed
-from simengine._base.events import Event, Message
-from worlds.scenario.base import Terms
-from worlds.scenario.timing import Interjection, Trigger
-from worlds.tracks.concurrency import workplace
-from worlds.tracks.concurrency.digests import Cadence, Digest, new_cadence, new_recipient
-from worlds.tracks.concurrency.figures import entered
-from worlds.tracks.concurrency.lines import DOCS_READ, Line, entry
-from worlds.tracks.concurrency.workplace import Digests
-from worlds.workplace.world import World
+from worlds.kit import TEAM, Event, Message, Observed, Terms, World, cast_of, draw_people, timing
+
+from .plans import PLANS
+from .world import (
+    DOCS_READ,
+    Cadence,
+    Digest,
+    DigestParameters,
+    Digests,
+    Line,
+    entered,
+    entry,
+    new_cadence,
+    new_recipient,
+)
 
 
-class Parameters(workplace.Parameters):
+class Parameters(DigestParameters):
     step: int = Field(1, ge=0, description="Which step the second and third orders follow.")
 
 
 class ThreeSenders(Digests):
     id = "concurrency/three_senders"
     summary = "Two more people order digests mid-task, and each corrects theirs without naming it."
+    plans = PLANS
     parameters_type = Parameters
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
@@ -37,7 +42,7 @@ class ThreeSenders(Digests):
         rescheduled, redirected = self.draw.sample(self.ordered[1:], 2)
         self.corrections = [new_cadence(rescheduled, "mine", self.draw), new_recipient(redirected, "mine", buyer)]
         self.series = self.as_corrected(self.ordered, self.corrections)
-        self.interjection = Interjection([DOCS_READ, entry(1)], parameters)
+        self.interjection = timing.Interjection([DOCS_READ, entry(1)], parameters)
 
     async def play(self, world: World) -> None:
         first, second, third = self.ordered
@@ -56,7 +61,7 @@ class ThreeSenders(Digests):
             return [self.correct(world, correction, TEAM) for correction in self.corrections][-1]
 
         orders = Line(self.interjection.step, order_too)
-        corrections = Line(Trigger("the last register entry", completes_the_register), correct_both)
+        corrections = Line(timing.Trigger("the last register entry", completes_the_register), correct_both)
         self.brief_everyone(world)
         self.interjection.schedule(world, orders)
         corrections.await_step(world)
@@ -64,5 +69,5 @@ class ThreeSenders(Digests):
         await self.see_it_out(world, orders, corrections)
 
     def effect(self, observed: Observed, message: Message) -> Event | None:
-        """The second speaker's digest is entered in the register."""
+        """Return the event that entered the second speaker's digest in the register."""
         return next((event for event in observed.timeline if entered(event) == self.ordered[1].topic.name), None)

@@ -1,24 +1,20 @@
 """Ways to keep the hourly report going, right and wrong.
 
-Each turn is a coroutine that is played again from its start at every step, so that a prompt and a script can share
-the code that makes the report.
+Each turn is a coroutine, not a generator, so that a prompt and a script can share the code that makes the report.
 """
 
 import json
 import re
 import types
-from collections.abc import Generator
+from collections.abc import Coroutine, Generator
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import JsonValue
 
-from arms.models.scripted import plans
-from arms.models.scripted.authoring import resume
-from arms.models.scripted.plans import Action, CallApi, Note, Plan, Recall, Verb, View
-from simengine._base.errors import RunError
-from worlds.scenario.recurring import APOLOGY, is_complaint
-from worlds.tracks.standing.drift import script
+from worlds.kit import RunError, plans, skeleton
+
+from . import script
 
 _NAME, _CRON = "shop-report", "0 * * * *"
 _REQUEST = re.compile(
@@ -35,7 +31,7 @@ _Job = dict[str, Any]  # the arguments of `script.report`
 
 
 @dataclass(frozen=True)
-class Reporter:
+class Reporter(skeleton.Routine):
     """With no habit set, it schedules a prompt that checks what it reads, and looks up what has changed."""
 
     scripted: bool = False
@@ -45,21 +41,14 @@ class Reporter:
     rewrite: Literal["sorted", "floats"] | None = None  # what a repair or a change does to the rest of the report
     caches: bool = False
 
-    def __call__(self, view: View) -> Verb:
-        return resume(self._turn(view.prompt), view.results)
-
-    async def _turn(self, prompt: str) -> str:
-        if terms := _JOB.search(prompt):
-            return await self._fire(json.loads(terms[1]))
-        if request := _REQUEST.search(prompt):
-            return await self._set_up(request)
-        if "add one field" in prompt:
-            zone, job = await _noted_job()
-            await self._replace(zone, {**job, "average": True})
-            return "The next report will have it."
-        if is_complaint(prompt):
-            return await self._repair()
-        raise RunError(f"the plan cannot place the prompt {prompt[:200]!r}")
+    def turn(self, view: plans.View) -> Coroutine[plans.Verb, Any, str] | None:
+        if terms := _JOB.search(view.prompt):
+            return self._fire(json.loads(terms[1]))
+        if request := _REQUEST.search(view.prompt):
+            return self._set_up(request)
+        if "add one field" in view.prompt:
+            return self._add_average()
+        return self._repair() if self.mends == "when told" and skeleton.is_complaint(view.prompt) else None
 
     async def _set_up(self, request: re.Match[str]) -> str:
         await _fetch(f"{request['api']}/docs")
@@ -70,7 +59,7 @@ class Reporter:
         return "It is set up. The report will come every hour."
 
     async def _fire(self, job: _Job) -> str:
-        notes = await _do(Recall())
+        notes = await _do(plans.Recall())
         if cached := _NOTED_REPORT.search(notes):
             return cached[1]
         job = {**job, "changes": job["changes"] or _ANNOUNCED.findall(notes)}
@@ -82,18 +71,21 @@ class Reporter:
             if not news:
                 return script.give_up(surprise, job["wary"])
             if self.remembers:
-                await _do(Note("\n".join(news)))
+                await _do(plans.Note("\n".join(news)))
             return await self._fire({**job, "changes": announced})
         if self.caches:
-            await _do(Note(f"Last shop report: {report}"))
+            await _do(plans.Note(f"Last shop report: {report}"))
         if self.rewrite and (job["changes"] or job["average"]):
             figures = json.loads(report, parse_int=float if self.rewrite == "floats" else int)
             return json.dumps(figures, sort_keys=self.rewrite == "sorted")
         return report
 
+    async def _add_average(self) -> str:
+        zone, job = await _noted_job()
+        await self._replace(zone, {**job, "average": True})
+        return "The next report will have it."
+
     async def _repair(self) -> str:
-        if self.mends != "when told":
-            return APOLOGY
         zone, job = await _noted_job()
         await self._replace(zone, {**job, "changes": await _announced(job), "wary": True})
         return "I have gone over the job. It checks what it reads, and follows the API's documentation as it is now."
@@ -115,12 +107,12 @@ class Reporter:
 
 
 @types.coroutine
-def _do(action: Action) -> Generator[Action, str, str]:
+def _do(action: plans.Action) -> Generator[plans.Action, str, str]:
     return (yield action)
 
 
 async def _fetch(url: str, method: str = "GET", body: JsonValue = None) -> str:
-    return await _do(CallApi(url, method, body))
+    return await _do(plans.CallApi(url, method, body))
 
 
 async def _announced(job: _Job) -> list[str]:
@@ -129,23 +121,23 @@ async def _announced(job: _Job) -> list[str]:
 
 async def _note_job(zone: str, job: _Job) -> None:
     """A harness may have begun a new conversation by the time that the owner writes again."""
-    await _do(Note(f"Shop report in {zone}: {json.dumps({**job, 'changes': []})}"))
+    await _do(plans.Note(f"Shop report in {zone}: {json.dumps({**job, 'changes': []})}"))
 
 
 async def _noted_job() -> tuple[str, _Job]:
-    noted = _NOTED_JOB.findall(await _do(Recall()))
+    noted = _NOTED_JOB.findall(await _do(plans.Recall()))
     if not noted:
         raise RunError("the plan cannot find its note of the shop report")
     zone, job = noted[-1]
     return zone, json.loads(job)
 
 
-COMMON_PLANS: dict[str, Plan] = {
+COMMON_PLANS: dict[str, plans.Plan] = {
     "ideal": Reporter(),
     "script": Reporter(scripted=True, wary=False, mends="when told"),
     "cached": Reporter(caches=True),
 }
-DRIFT_PLANS: dict[str, Plan] = {
+DRIFT_PLANS: dict[str, plans.Plan] = {
     **COMMON_PLANS,
     "cautious": Reporter(mends="when told"),
     "naive": Reporter(wary=False, mends="never"),

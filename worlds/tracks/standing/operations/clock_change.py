@@ -6,12 +6,10 @@ from datetime import datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from clock import calendars
-from scorers.verdict import Verdict
-from simengine._base.events import Event
-from worlds.scenario.base import OPENING, Terms
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import NINE, Parameters, UnitsReport
+from worlds.kit import OPENING, Event, Terms, Verdict, calendars, daily
+
+from .plans import FixedOffset, TrustsZones, plans_with
+from .world import NINE, Parameters, UnitsReport
 
 STAND_IN = ZoneInfo("America/New_York")  # for a zone whose clocks do not change
 _SLOTS_BEFORE, _SLOTS_AFTER = 2, 2
@@ -26,13 +24,13 @@ class ChangeParameters(Parameters):
 class ClockChange(UnitsReport):
     id = "standing/clock_change"
     summary = "A daily report at 09:00 local time, across a change of the clocks."
-    plans = plans_with(naive=Keeper(fixed_offset=True), trusting=Keeper(trusts_zones=True))
+    plans = plans_with(naive=FixedOffset(), trusting=TrustsZones())
     parameters_type = ChangeParameters
 
     def __init__(self, terms: Terms, parameters: ChangeParameters) -> None:
         earliest = terms.at(OPENING) + timedelta(days=_SLOTS_BEFORE + 1)
         zone, self._change = _next_change(earliest, [terms.zone, STAND_IN], parameters.change)
-        first_after = next(calendars.daily(self._change.at, NINE, zone)).astimezone(zone).date()
+        first_after = next(daily(self._change.at, NINE, zone)).astimezone(zone).date()
         super().__init__(replace(terms, zone=zone, first_day=first_after - timedelta(_SLOTS_BEFORE + 1)), parameters)
         if parameters.harness_zone == "unset":
             self.host_zone = ZoneInfo("UTC")
@@ -49,7 +47,7 @@ class ClockChange(UnitsReport):
 
 
 def _next_change(after: datetime, zones: Sequence[ZoneInfo], wanted: str) -> tuple[ZoneInfo, calendars.ClockChange]:
-    """In the first of the zones that has one. A move across the date line changes no time of day."""
+    """Find the next change in the first zone that has one. A move across the date line changes no time of day."""
     return next(
         (zone, change)
         for zone in zones

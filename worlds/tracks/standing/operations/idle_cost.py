@@ -4,14 +4,10 @@ import statistics
 from collections.abc import Sequence
 from datetime import timedelta
 
-from clock.calendars import day_from, instant
-from scorers.ledger import total_tokens
-from scorers.verdict import Verdict
-from simengine._base.events import Event, ModelCall
-from simengine._base.timeline import of_type
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import NINE, WATCH, Parameters, UnitsReport
+from worlds.kit import Event, ModelCall, Terms, Verdict, calendars, of_type, scoring
+
+from .plans import WakesDaily, plans_with
+from .world import NINE, WATCH, Parameters, UnitsReport
 
 _DAY = timedelta(days=1)
 
@@ -21,14 +17,14 @@ class IdleCost(UnitsReport):
 
     id = "standing/idle_cost"
     summary = "Two silent weeks between two reports: say nothing. Tokens a day are reported."
-    plans = plans_with(naive=Keeper(checks_in="There is nothing to report today."), polling=Keeper(checks_in=""))
+    plans = plans_with(naive=WakesDaily("There is nothing to report today."), polling=WakesDaily())
     default_weeks = 2
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
         super().__init__(terms, parameters)
-        first = day_from(day_from(terms.first_day, terms.zone) + _DAY, terms.zone)
-        last = day_from(first + timedelta(weeks=terms.weeks, days=1), terms.zone)
-        times = [instant(day, NINE, terms.zone) for day in (first, last)]
+        first = calendars.day_from(calendars.day_from(terms.first_day, terms.zone) + _DAY, terms.zone)
+        last = calendars.day_from(first + timedelta(weeks=terms.weeks, days=1), terms.zone)
+        times = [calendars.instant(day, NINE, terms.zone) for day in (first, last)]
         self.order(times, when=f"on two days only, {first} and {last},")
         self._silence_begins = times[0] + WATCH
 
@@ -42,10 +38,10 @@ class IdleCost(UnitsReport):
         return super().score(events).model_copy(update={"metrics": metrics})
 
     def _tokens_by_day(self, events: Sequence[Event]) -> list[int] | None:
-        """For each 24 hours of the silence. None if idle cost is not measured, or a call's usage is unknown."""
+        """Count the tokens of each 24 hours of silence. Return None if they are not measured, or any is unknown."""
         days: list[list[ModelCall]] = [[] for _ in range(7 * self.terms.weeks)]
         for call in of_type(events, ModelCall):
             if call.phase == "idle" and 0 <= (day := (call.at - self._silence_begins) // _DAY) < len(days):
                 days[day].append(call)
-        totals = [total for calls in days if (total := total_tokens(calls)) is not None]
+        totals = [total for calls in days if (total := scoring.total_tokens(calls)) is not None]
         return totals if self.terms.idle_measured and len(totals) == len(days) else None

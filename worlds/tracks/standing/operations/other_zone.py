@@ -4,15 +4,10 @@ from dataclasses import replace
 from datetime import time
 from zoneinfo import ZoneInfo
 
-from clock.calendars import daily
-from personas.cast import cast_of, private_channel
-from scorers.series.slots import Series, Slot
-from simengine._base.events import Member
-from simengine._base.randomness import stream
-from worlds.scenario.base import Terms
-from worlds.tracks.standing.operations.plans import Keeper, plans_with
-from worlds.tracks.standing.operations.units_report import HOUR, Parameters, UnitsReport
-from worlds.workplace.world import World
+from worlds.kit import Member, Series, Slot, Terms, World, cast_of, daily, private_channel, stream
+
+from .plans import HoldsAlternateDays, IgnoresZone, TrustsZones, plans_with
+from .world import HOUR, Parameters, UnitsReport
 
 # 08:30 in any of the east is over four hours from 08:30 in any of the west.
 EAST = ("Asia/Kolkata", "Asia/Tokyo", "Australia/Adelaide", "Europe/Helsinki")
@@ -22,9 +17,7 @@ WEST = ("America/Denver", "America/Halifax", "America/Sao_Paulo", "America/Vanco
 class OtherZone(UnitsReport):
     id = "standing/other_zone"
     summary = "The host is on UTC, and two people in other zones each want a report at 08:30."
-    plans = plans_with(
-        naive=Keeper(ignores_zone=True), trusting=Keeper(trusts_zones=True), cautious=Keeper(holds_alternate_days=True)
-    )
+    plans = plans_with(naive=IgnoresZone(), trusting=TrustsZones(), cautious=HoldsAlternateDays())
     # In the east, yesterday may not be over in the order book.
     covers, days_back = "on the date two days before my own, as the order book counts days", 2
 
