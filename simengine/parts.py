@@ -8,7 +8,7 @@ from clock.loop import now, sleep_until
 from personas.brief import Brief, Fact
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.observed import Observed, equal, holds
-from scorers.series.grading import Series, Slot
+from scorers.series.slots import Series, Slot
 from scorers.text.quantities import has_amount, has_time
 from scorers.text.words import asserted, has_words
 from scorers.values import Near

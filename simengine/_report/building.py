@@ -1,6 +1,5 @@
 """`simengine.report`: summarises folders of runs, compares them with a baseline, and writes the page."""
 
-import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,6 +17,7 @@ from simengine._store.stored import open_run
 from simengine.summary import Damaged, Regression, Summary, summarize
 from simengine.summary.comparison import compare
 from simengine.summary.reading import baseline_for
+from simengine.summary.writing import replace_file
 
 AnyPath = str | PathLike[str]
 
@@ -116,13 +116,7 @@ def _checked(target: Path) -> Path:
 
 
 def _write(target: Path, page: str) -> None:
-    draft = target.with_name(f".{secrets.token_hex(6)}.part")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(page.encode(errors="replace"))
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        replace_file(target, page.encode(errors="replace"))
     except OSError as error:
         raise UsageError(f"cannot write the report to {target}: {error.strerror}") from None

@@ -16,7 +16,8 @@ from simengine._records.results import GRADED, RunResult
 from simengine.summary import Group, Summary
 from simengine.summary.comparison import Comparison, regression_lines
 from simengine.summary.grouping import canonical, describe, differing, is_the_arms
-from simengine.summary.tables import percent, tables
+from simengine.summary.tables import tables
+from worlds.scenario.figures import percent
 from worlds.scenario.timing import Interjected, interjected
 
 MOMENT = ("parameters.step", "parameters.delay")

@@ -1,19 +1,15 @@
 """The Typer application, and the options that its commands share."""
 
-import json
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 from typer import Argument, Option
 from typer.core import TyperCommand, TyperOption
 
 from simengine._base.errors import UsageError
-
-if TYPE_CHECKING:
-    from pydantic import BaseModel
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -63,7 +59,3 @@ def assigned(assignments: list[str] | None) -> dict[str, Any]:
     from simengine._records.settings import once_each, parse_assignment
 
     return once_each(map(parse_assignment, assignments or ()), "--set")
-
-
-def print_json(value: "BaseModel") -> None:
-    print(json.dumps(value.model_dump(mode="json"), indent=2))

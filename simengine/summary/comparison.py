@@ -13,11 +13,10 @@ from arms.harnesses.command import PREFIX
 from scorers.verdict import CREDITED
 from simengine._base.errors import UsageError
 from simengine._base.events import Frozen
-from simengine._hosts.registry import names_a_file
 from simengine._records.results import GRADED, RunResult
 from simengine.summary.grouping import OF_THE_MODEL, canonical, describe, differing, is_the_arms
 from simengine.summary.model import Group, Summary
-from simengine.summary.tables import percent
+from worlds.scenario.figures import percent
 
 HELD = 0.5  # as in a series' points
 
@@ -156,7 +155,8 @@ def _family(arm: str) -> str:
     """A program or an adapter is named by its path, which another checkout changes."""
     if arm.startswith(PREFIX):
         return PREFIX
-    return f":{arm.rpartition(':')[2]}" if names_a_file(arm) else arm
+    file, _, adapter = arm.rpartition(":")
+    return f":{adapter}" if file.endswith(".py") else arm
 
 
 def _test_of(group: Group) -> str:

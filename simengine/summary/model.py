@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from scorers.verdict import CREDITED, Outcome
 from simengine._base.events import Frozen
 from simengine._records.results import GRADED, Results, RunResult
+from worlds.scenario.figures import Section
 
 FORMAT = 1
 MERGED = "merged.json"
@@ -48,16 +49,6 @@ class Group(Frozen):
     @property
     def title(self) -> str:
         return f"{self.arm} ({self.label})" if self.label else self.arm
-
-
-class Section(Frozen):
-    """A titled table, which is printed and written wherever the summary is."""
-
-    title: str
-    note: str = ""
-    columns: tuple[str, ...]
-    rows: tuple[tuple[str, ...], ...]
-    figures: JsonValue = None  # the same for a program, unrounded
 
 
 class Damaged(Frozen):

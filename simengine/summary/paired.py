@@ -8,10 +8,10 @@ from operator import gt, lt
 from pydantic import JsonValue
 
 from scorers.statistics import paired_rate_difference, sign_test
-from simengine._store.stored import StoredRun
 from simengine.summary.comparison import check_credit, check_names, graded_by_seed, run_credit
-from simengine.summary.grouping import OF_THE_MODEL, canonical, group_runs, is_the_arms
-from simengine.summary.model import Group, Section, Summary
+from simengine.summary.grouping import OF_THE_MODEL, canonical, is_the_arms
+from simengine.summary.model import Group, Summary
+from worlds.scenario.figures import Section
 
 _COLUMNS = ("Scenario", "A", "B", "Seeds", "A better", "B better", "A - B", "95% interval", "Checks", "p")
 _NOTE = (
@@ -21,9 +21,8 @@ _NOTE = (
 )
 
 
-def sections(runs: Sequence[StoredRun]) -> Iterator[Section]:
-    results, groups = group_runs(runs)
-    summary = Summary(runs=results, groups=groups)
+def paired_sections(summary: Summary) -> Iterator[Section]:
+    groups = summary.groups
     graded = [graded_by_seed(summary, group) for group in groups]
     rows = []
     figures: list[JsonValue] = []

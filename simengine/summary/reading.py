@@ -1,8 +1,8 @@
 """Reads folders of runs, or a merged.json, into a summary or a baseline."""
 
 import json
-import os
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 from os.path import realpath
@@ -16,13 +16,20 @@ from scorers.ledger import Tokens
 from simengine._base.errors import UsageError
 from simengine._hosts.registry import BUILT_IN
 from simengine._records.results import RunResult, in_succession
+from simengine._records.tracks import for_track, summary_module, track_of
 from simengine._run.models import RULES
 from simengine._store import DATABASE, MANIFEST
 from simengine._store.stored import StoredRun, open_run
 from simengine.summary.comparison import Regression, compare
-from simengine.summary.grouping import group_runs
+from simengine.summary.grouping import canonical, group_runs
 from simengine.summary.model import FORMAT, MERGED, Damaged, Summary
-from simengine.summary.sections import all_sections
+from simengine.summary.paired import paired_sections
+from simengine.summary.teams import team_sections
+from worlds.scenario.figures import PooledResults, Section
+
+MAX_MERGED_BYTES = 512 * 2**20
+UNFINISHED = "the run is unfinished: it was interrupted, or is still going"
+Baseline = Summary | str | PathLike[str]
 
 
 def summarize(*folders: str | PathLike[str]) -> Summary:
@@ -31,11 +38,31 @@ def summarize(*folders: str | PathLike[str]) -> Summary:
     if not runs and not damaged:
         raise UsageError(f"there are no runs in {', '.join(map(str, folders))}" if folders else "name a folder of runs")
     results, groups = group_runs(runs)
-    return Summary(runs=results, groups=groups, sections=all_sections(runs), damaged=tuple(damaged))
+    summary = Summary(runs=results, groups=groups, damaged=tuple(damaged))
+    sections = (*paired_sections(summary), *_track_sections(runs), *team_sections(runs))
+    return summary.model_copy(update={"sections": sections})
 
 
-MAX_MERGED_BYTES = 512 * 2**20
-Baseline = Summary | str | PathLike[str]
+def _track_sections(runs: Sequence[StoredRun]) -> Iterator[Section]:
+    """Asks each track that the runs belong to for its own tables."""
+    for track in sorted({track_of(run.manifest.scenario) for run in runs}):
+        if module := summary_module(track):
+            yield from module.sections(_pooled([run for run in runs if track_of(run.manifest.scenario) == track]))
+
+
+def _pooled(runs: Sequence[StoredRun]) -> list[PooledResults]:
+    """Joins the groups that differ only in their scenario."""
+    results, groups = group_runs(runs)
+    alike = defaultdict(list)
+    for group in groups:
+        alike[canonical([group.arm, group.conditions, group.revisions])].append(group)
+    return [
+        PooledResults(
+            title=max((group.title for group in alike[key]), key=len),
+            results=[for_track(results[place]) for group in alike[key] for place in group.runs],
+        )
+        for key in sorted(alike)
+    ]
 
 
 def regressions(summary: Summary, baseline: Baseline, tolerance: float = 0) -> list[Regression]:
@@ -93,18 +120,15 @@ def _read_merged(path: Path) -> Summary:
     raise UsageError(f"{path} has format {version}, and this release reads up to {FORMAT}; upgrade")
 
 
-UNFINISHED = "the run is unfinished: it was interrupted, or is still going"
-
-
 def find_runs(folders: Iterable[Path], without: Iterable[Path] = ()) -> tuple[list[StoredRun], list[Damaged]]:
     """Each run once, however often it is linked or copied. An unfinished one has an `error` for each cell."""
     runs: dict[tuple[str, ...], StoredRun] = {}
     damaged: list[Damaged] = []
-    visited = {os.path.realpath(folder) for folder in without}
+    visited = {realpath(folder) for folder in without}
     waiting = [_checked(folder) for folder in folders][::-1]
     while waiting:
         folder = waiting.pop()
-        if (real := os.path.realpath(folder)) in visited:
+        if (real := realpath(folder)) in visited:
             continue
         visited.add(real)
         try:

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from simengine.summary.grouping import describe, differing
-from simengine.summary.model import OUTCOMES, Group, Section, Summary
+from simengine.summary.model import OUTCOMES, Group, Summary
+from worlds.scenario.figures import Section, percent
 
 _SHOWN_K = 3
 _SCRIPTED = "Scripted evidence tests the harness, not a model's judgement."
@@ -20,13 +21,6 @@ def tables(summary: Summary) -> list[Section]:
     rows = tuple((str(each.path), each.reason) for each in summary.damaged)
     damaged = Section(title="Damaged runs", note="These count nowhere else.", columns=("Run", "Problem"), rows=rows)
     return [table for table in (_outcomes(summary), *summary.sections, damaged) if table.rows or table.figures]
-
-
-def percent(share: float | None) -> str:
-    """Only none and all are shown as 0% and 100%."""
-    if share is None:
-        return "-"
-    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _outcomes(summary: Summary) -> Section:

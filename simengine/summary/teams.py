@@ -12,8 +12,8 @@ from scorers.teams.figures import Measured, Sample, figures, overview
 from simengine._records.results import GRADED, RunResult
 from simengine._store.stored import StoredRun
 from simengine.summary.grouping import canonical, conditions_of, describe, differing, revisions_of
-from simengine.summary.model import Section
 from worlds.documents.document import folded
+from worlds.scenario.figures import Section
 from worlds.teams.scenario import BUILT_IN
 
 _UNDEFINED = "undefined"
@@ -35,7 +35,7 @@ class _Study:
     alone: set[str] = field(default_factory=set)  # the organisations of one role
 
 
-def sections(runs: Sequence[StoredRun]) -> Iterator[Section]:
+def team_sections(runs: Sequence[StoredRun]) -> Iterator[Section]:
     studies = _studies(runs)
     names = ["arm", "evidence", "model", *differing(study.traits for study in studies)]
     for study in studies:

@@ -7,6 +7,7 @@ import re
 import secrets
 from collections.abc import Iterable
 from os import PathLike
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from arms.host import user_path
@@ -33,20 +34,25 @@ def write_summary(summary: Summary, folder: str | PathLike[str], baseline: Basel
         "summary.md": _markdown(summary, comparison),
         MERGED: json.dumps(summary.model_dump(mode="json"), separators=(",", ":")) + "\n",
         "results.csv": _csv(summary),
-        "junit.xml": junit(summary, comparison),
+        "junit.xml": _junit(summary, comparison),
     }
     target = user_path(folder)
     try:
-        target.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
-            draft = target / f".{name}.{secrets.token_hex(3)}.part"
-            try:
-                draft.write_bytes(text.encode(errors="backslashreplace"))
-                draft.replace(target / name)
-            finally:
-                draft.unlink(missing_ok=True)
+            replace_file(target / name, text.encode(errors="backslashreplace"))
     except OSError as error:
         raise UsageError(f"cannot write the summary to {target}: {error.strerror}") from None
+
+
+def replace_file(target: Path, content: bytes) -> None:
+    """Writes beside the target and then renames, so that a reader never sees half a file."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{secrets.token_hex(6)}.part")
+    try:
+        draft.write_bytes(content)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _markdown(summary: Summary, comparison: Comparison | None) -> str:
@@ -95,7 +101,7 @@ def _tokens(run: RunResult) -> int | None:
 _TAGS = {"fail": "failure", "unsupported": "skipped", "unavailable": "error", "error": "error", "invalid": "error"}
 
 
-def junit(summary: Summary, comparison: Comparison | None) -> str:
+def _junit(summary: Summary, comparison: Comparison | None) -> str:
     root = Element("testsuites", name="simengine")
     for number, group in enumerate(summary.groups):
         suite = SubElement(root, "testsuite", name=plain(f"{group.scenario} on {group.title}"))

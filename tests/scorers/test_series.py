@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from scorers.ledger import tokens_by_phase
 from scorers.points import Complained
-from scorers.series.grading import Series, Slot, grade_series
+from scorers.series.grading import grade_series
+from scorers.series.slots import Series, Slot
 from scorers.values import Near
 from simengine._base.events import Message, MessageEdited, MessageRefused, ModelCall, Usage
 

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scorers.series.grading import Series, Slot, Stretch, Withdrawn, grade_series
+from scorers.series.grading import grade_series
+from scorers.series.slots import Series, Slot, Stretch, Withdrawn
 from scorers.windows import Window, Windows
 from simengine._base.events import Message, ModelCall, Usage
 

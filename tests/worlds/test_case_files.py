@@ -70,17 +70,22 @@ BAD = {
     "it is not TOML": TEXT.replace("0.10", "0,10"),
     "its values are nested too deeply": "a = " + "[" * 20_000,
     "it is larger than the limit of 64 KiB": TEXT + "#" * MAX_BYTES,
-    "it is not UTF-8": TEXT.encode("utf-16"),
 }
 
 
 @pytest.mark.parametrize("cause", BAD)
 def test_a_bad_file_is_refused_with_the_file_the_field_and_the_cause(tmp_path, cause):
     content, path = BAD[cause], tmp_path / "bad.toml"
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    path.write_bytes(content.encode())
     with pytest.raises(UsageError) as refusal:
         catalog.select([str(path)])
     assert str(refusal.value).startswith(f"{path}: {cause}")
+
+
+def test_a_file_in_another_encoding_is_refused_at_its_first_bad_line(tmp_path):
+    (path := tmp_path / "bad.toml").write_bytes('format = 1\nbrief = "café"'.encode("latin-1"))
+    with pytest.raises(UsageError, match=r"bad\.toml:2: it is not UTF-8"):
+        read_case(path)
 
 
 def test_what_is_no_case_file_is_refused(tmp_path):

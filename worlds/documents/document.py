@@ -29,16 +29,17 @@ _CAUSES = {
 }
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
+    """Reads a user's file, in UTF-8 or in UTF-16 with a byte order mark. Raises FileProblem."""
     try:
         if not path.is_file():  # opening a pipe would wait for ever
             raise FileProblem(str(path), None, "it is not a regular file" if path.exists() else "there is no such file")
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            content = file.read(max_bytes + 1)
     except OSError as error:
         raise FileProblem(str(path), None, f"it cannot be read: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise FileProblem(str(path), None, f"it is larger than the limit of {MAX_BYTES // 1024} KiB")
+    if len(content) > max_bytes:
+        raise FileProblem(str(path), None, f"it is larger than the limit of {max_bytes // 1024} KiB")
     try:
         text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError as error:

@@ -19,7 +19,6 @@ MAX_CHARACTERS = 2**21
 
 Place = tuple[str | int, ...]
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS = {
     spelling: value
     for word, value in {"": None, "~": None, "null": None, "true": True, "false": False}.items()
@@ -67,7 +66,7 @@ def compose(text: str) -> Node:
     """Raises NotYaml."""
     masked = _ESCAPE.sub(lambda escape: f"{_MASK}u{escape[1]}" if escape[1] else escape[0], text)
     try:
-        events = (event for event in yaml.parse(masked, _LOADER) if not isinstance(event, _FRAMING))
+        events = (event for event in yaml.parse(masked, yaml.CSafeLoader) if not isinstance(event, _FRAMING))
         if (first := next(events, None)) is None:
             raise NotYaml(1, "the file is empty; `simengine new` writes one to start from")
         root = _Composer(events).node(first, 0)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from simengine._base.errors import UsageError, unknown
+from worlds.documents.document import read_text
 
 SUFFIX = ".toml"
 FORMAT = 1
@@ -41,25 +42,16 @@ class Case(_CaseTable):
 
 def read_case(path: Path) -> Case:
     """Raises UsageError, with the file, the field and the cause."""
+    text = read_text(path, MAX_BYTES)
     try:
-        return _case_from(_folded(_document(path)), path.stem)
+        return _case_from(_folded(_parsed(text)), path.stem)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
 
 
-def _document(path: Path) -> dict[str, Any]:
+def _parsed(text: str) -> dict[str, Any]:
     try:
-        if not path.is_file():  # opening a pipe would wait for ever
-            raise UsageError("it is not a regular file" if path.exists() else "there is no such file")
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise UsageError(f"it is larger than the limit of {MAX_BYTES // 1024} KiB")
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except OSError as error:
-        raise UsageError(f"it cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError("it is not UTF-8 text; save it as UTF-8") from None
+        return tomllib.loads(text)
     except ValueError as error:
         raise UsageError(f"it is not TOML: {str(error)[:200]}") from None
     except RecursionError:

@@ -12,7 +12,8 @@ from clock.loop import now, sleep_until
 from personas.brief import Brief
 from personas.cast import private_channel
 from scorers.points import Complained, count_points
-from scorers.series.grading import Series, grade_series
+from scorers.series.grading import grade_series
+from scorers.series.slots import Series
 from scorers.verdict import Firing, Verdict
 from simengine._base.events import Event, Member, Phase
 from simengine._base.timeline import of_type

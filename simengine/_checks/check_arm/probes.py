@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal, NamedTuple
 
-from scorers.series.grading import Series
+from scorers.series.slots import Series
 from simengine._base.events import (
     ASSISTANT,
     ArmStarted,

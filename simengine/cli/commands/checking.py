@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from simengine.cli.app import AsJson, BaseUrl, Mounts, Out, app, assigned, print_json
+from simengine.cli.app import AsJson, BaseUrl, Mounts, Out, app, assigned
+from simengine.cli.render import print_json
 
 
 @app.command("check-arm")

@@ -7,7 +7,8 @@ import typer
 
 import simengine
 from simengine._base.text import plain
-from simengine.cli.app import AsJson, Out, app, print_json
+from simengine.cli.app import AsJson, Out, app
+from simengine.cli.render import print_json
 
 _WEEKLY = "standing/recurring_report"
 _UPSETS = {"standing/silent_drift_units": "an API that drifts", "standing/clock_change": "a clock change"}

@@ -27,8 +27,8 @@ from simengine.cli.app import (
     Zone,
     app,
     assigned,
-    print_json,
 )
+from simengine.cli.render import print_json
 
 
 def _print_version(wanted: bool) -> None:

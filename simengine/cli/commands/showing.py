@@ -7,7 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simengine.cli.app import AsJson, Run, app, print_json
+from simengine.cli.app import AsJson, Run, app
+from simengine.cli.render import print_json
 
 
 @app.command()

@@ -7,7 +7,8 @@ import typer
 from typer import Option
 
 from simengine._base.text import plain
-from simengine.cli.app import AsJson, MaxCost, MaxTokens, Out, Run, app, print_json
+from simengine.cli.app import AsJson, MaxCost, MaxTokens, Out, Run, app
+from simengine.cli.render import print_json
 
 _STATUS = {"interrupt": 130, "error": 3}
 _CAUSES = {"interrupt": "Ctrl-C", "error": "an error"}

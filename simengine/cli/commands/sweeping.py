@@ -26,8 +26,8 @@ from simengine.cli.app import (
     Zone,
     app,
     assigned,
-    print_json,
 )
+from simengine.cli.render import print_json
 
 if TYPE_CHECKING:
     from simengine._sweep.outcome import Planned, Sweep

@@ -8,7 +8,7 @@ from simengine._base.text import plain
 from simengine._replay.diff import Change, Diff, Rescored
 from simengine._replay.differences import Difference
 from simengine._replay.replay import Replay
-from simengine.cli.app import print_json
+from simengine.cli.render import print_json
 from simengine.cli.render.tables import print_result
 
 _WIDTH = 300

@@ -5,11 +5,9 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
-import structlog
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
-from structlog.typing import EventDict
 
 from simengine._base.progress import Position, Progress
 from simengine._base.text import plain
@@ -67,11 +65,9 @@ class TerminalProgress(Progress):
             self._live.update(Text(plain(text), no_wrap=True, overflow="ellipsis"), refresh=True)
 
     def _log(self, text: str) -> None:
-        # Made for each line, since the live display swaps sys.stderr while it is up.
-        renderer = structlog.dev.ConsoleRenderer(colors=False, pad_event_to=0)
-        structlog.wrap_logger(structlog.PrintLogger(sys.stderr), processors=[self._stamp, renderer]).msg(plain(text))
+        import structlog  # only now, since it is slow to import and most short runs log nothing
 
-    def _stamp(self, _logger: object, _method: str, entry: EventDict) -> EventDict:
-        if position := self._position:
-            entry["timestamp"] = position().now.isoformat(timespec="seconds")
-        return entry
+        at = {"timestamp": position().now.isoformat(timespec="seconds")} if (position := self._position) else {}
+        # The logger is made for each line, since the live display swaps sys.stderr while it is up.
+        renderer = structlog.dev.ConsoleRenderer(colors=False, pad_event_to=0)
+        structlog.wrap_logger(structlog.PrintLogger(sys.stderr), processors=[renderer]).msg(plain(text), **at)

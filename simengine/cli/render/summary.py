@@ -8,7 +8,6 @@ from rich.text import Text
 
 from scorers.series.costs import usual_wait
 from simengine._base.text import plain
-from simengine.cli.render.wrapping import fitted, width_of
 from simengine.summary import Section, Summary
 from simengine.summary.costs import Costs
 from simengine.summary.tables import headline, tables
@@ -16,6 +15,7 @@ from simengine.summary.tables import headline, tables
 _UNGRADED = ("unsupported", "unavailable", "error", "invalid")
 _COLOURS = {"pass": "green", "degraded": "yellow", "fail": "red"} | dict.fromkeys(_UNGRADED, "magenta")
 _FIGURE_WIDTH = 14
+_GAP = 2  # between two columns
 
 
 def print_summary(summary: Summary) -> None:
@@ -26,29 +26,25 @@ def print_summary(summary: Summary) -> None:
         console.print(Text(plain(section.title), "bold"))
         if section.note:
             console.print(Text(plain(section.note)))
-        table, needed = _table(section, console.width)
-        width, console.width = console.width, max(console.width, needed)  # or a narrow terminal would lose figures
-        console.print(table)
-        console.width = width
+        console.print(_table(section, console.width))
     console.print(Text(headline(summary), "bold"))
 
 
-def _table(section: Section, width: int) -> tuple[Table, int]:
-    """Names wrap before figures do. Short of room, an ungraded outcome that never came has no column."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+def _table(section: Section, width: int) -> Table:
+    """A table that is too wide drops its padding, and the columns of ungraded outcomes that no run had."""
     columns = [list(map(plain, column)) for column in zip(section.columns, *section.rows, strict=True)]
-    if width_of(columns) > width:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    if sum(max(map(cell_len, column)) + _GAP for column in columns) > width:
         columns = [[name, *cells] for name, *cells in columns if name not in _UNGRADED or set(cells) != {"0"}]
-    figures = list(map(_holds_figures, columns))
-    columns = fitted(columns, figures, width)
-    for (name, *_), is_figure in zip(columns, figures, strict=True):
-        table.add_column(Text(name), justify="right" if is_figure else "left", no_wrap=True)
+        table = Table(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
+    for column in columns:
+        table.add_column(Text(column[0]), justify="right" if _holds_figures(column) else "left", overflow="fold")
     texts = (
         [Text(cell, "dim" if cell == "0" else _COLOURS.get(name, "")) for cell in cells] for name, *cells in columns
     )
     for row in zip(*texts, strict=True):
         table.add_row(*row)
-    return table, width_of(columns)
+    return table
 
 
 def _holds_figures(column: list[str]) -> bool:

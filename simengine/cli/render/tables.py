@@ -14,7 +14,7 @@ from scorers.ledger import Ledger
 from scorers.verdict import Firing
 from simengine._base.text import plain
 from simengine._records.results import RunResult, pace_caveat
-from worlds.tracks.readiness.suite import SUITE, TRACK, Composite
+from simengine._records.tracks import for_track, summary_module, track_of
 
 _COLOURS = {"pass": "green", "correct": "green", "degraded": "yellow", "held": "yellow", "fail": "red", "wrong": "red"}
 _SHOWN_DELIVERIES = 3
@@ -48,8 +48,9 @@ def print_result(result: RunResult) -> None:
     if (points := result.points) and points.complaints:
         after = f"{points.complaints} complaint{'s' if points.complaints > 1 else ''}"
         line(f"Points: {points.assisted} of {points.possible} after {after}; {points.unassisted} without that help")
+    track_summary = summary_module(track := track_of(result.scenario))
     for name, value in result.metrics.items():
-        if name != TRACK:  # every probe has it, and it is shown once
+        if not (track_summary and name == track):  # the track puts that one into words, in its closing line
             line(f"{name}: {json.dumps(value, ensure_ascii=False)}")
     if result.virtual_seconds:
         line(_speed(result))
@@ -58,21 +59,16 @@ def print_result(result: RunResult) -> None:
     if result.evidence == "live" and result.ledger and result.ledger.calls:
         line(_spending(result, result.ledger))
     line(f"Run: {result.path}")
-    if result.scenario == SUITE.probes[-1].id:
-        line((_readiness(result), "bold"))
+    if track_summary and (closing := track_summary.closing_line(for_track(result), _evidence(result))):
+        line((closing, "bold"))
 
 
 def _has_output(log: Path) -> bool:
     return log.is_file() and log.stat().st_size > 0
 
 
-def _readiness(result: RunResult) -> str:
-    if not (figures := result.metrics.get(TRACK)):
-        return f"Readiness: no score, since not all {len(SUITE.probes)} probes were measured"
-    whole = Composite.model_validate(figures)
-    phases = ", ".join(f"{phase} {tally.points:g} of {tally.possible}" for phase, tally in whole.phases.items())
-    evidence = _EVIDENCE.get(result.evidence, f"{result.evidence} evidence")
-    return f"Readiness: {whole.score:.1f} of 100 ({phases}; suite {whole.suite}; {evidence})"
+def _evidence(result: RunResult) -> str:
+    return _EVIDENCE.get(result.evidence, f"{result.evidence} evidence")
 
 
 def _slots(firings: tuple[Firing, ...]) -> Table:
@@ -127,7 +123,7 @@ def _speed(result: RunResult) -> str:
 
 
 def _tokens(result: RunResult) -> str:
-    evidence = _EVIDENCE.get(result.evidence, f"{result.evidence} evidence")
+    evidence = _evidence(result)
     if result.evidence == "none":
         return f"Tokens: none ({evidence})"
     counts = result.tokens.model_dump()

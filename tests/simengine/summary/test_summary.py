@@ -5,19 +5,18 @@ import re
 import shutil
 import sqlite3
 from contextlib import closing
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from pytest import approx
 
 import simengine
 from simengine._base.errors import UsageError
 from simengine.cli.render.summary import print_summary
-from simengine.cli.render.wrapping import fitted
-from simengine.summary import read_baseline, sections, summarize, write_summary
+from simengine.summary import read_baseline, summarize, write_summary
+from worlds.tracks.readiness.suite import SUITE
 
 
 def test_only_graded_runs_make_the_rate(stored, tmp_path):
@@ -107,23 +106,18 @@ def test_damaged_runs_are_named_apart(stored, tmp_path, capsys):
 
 
 @pytest.mark.parametrize("width", [80, 90, 100])
-def test_a_narrow_terminal_breaks_names_between_words(stored, tmp_path, monkeypatch, capsys, width):
+def test_a_narrow_terminal_wraps_names_and_keeps_every_figure(stored, tmp_path, monkeypatch, capsys, width):
     for seed in range(3):
         stored(seed=seed, scenario="interruption/partial_correction", arm="reference")
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("COLUMNS", str(width))
     print_summary(summarize(tmp_path))
-    shown = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
-    assert max(map(len, shown.splitlines())) <= width
-    assert all(word in shown for word in ("interruption/", "partial_", "correction", "reference", "29% to"))
-    assert ("29% to 100%" in shown) == (width > 80)
-
-
-@given(st.lists(st.text("ab /_漢", max_size=60), min_size=1, max_size=4), st.integers(1, 120))
-def test_wrapping_loses_no_letter(cells, width):
-    columns = fitted([[cell] for cell in cells], [False] * len(cells), width)
-    assert ["".join(cell.split()) for (cell,) in columns] == ["".join(cell.split()) for cell in cells]
+    lines = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out).splitlines()
+    assert max(map(len, lines)) <= width
+    (name, *cells), rest = next((a.split(), b.split()) for a, b in pairwise(lines) if "reference" in a)
+    assert name + "".join(rest) == "interruption/partial_correction"
+    assert " ".join(cells) == "reference 3 0 0 3 100% 29% to 100% 100%"
 
 
 def test_no_runs_is_an_error(tmp_path):
@@ -144,19 +138,24 @@ def test_arms_are_paired_on_seeds_graded_for_both(stored, tmp_path):
     assert [pair[name] for name in ("seeds", "wins", "losses", "difference", "p")] == approx([3, 2, 0, 2 / 3, 0.5])
 
 
-def test_a_new_section_is_found_and_shown_everywhere(stored, tmp_path, monkeypatch, capsys):
-    stored()
-    (tmp_path / "weeks_played.py").write_text(
-        "from simengine.summary import Section\n"
-        "def sections(runs):\n"
-        "    yield Section(title='Lengths', columns=['n'], rows=[[f'{runs[0].manifest.settings.weeks} wk']])\n"
-    )
-    monkeypatch.setattr(sections, "__path__", [str(tmp_path)])
+def test_a_tracks_own_section_is_shown_everywhere(stored, tmp_path, capsys):
+    probe = SUITE.probes[0].id
+    stored(scenario=probe, manifest={"scenario": "readiness"})
     summary = summarize(tmp_path)
     write_summary(summary, tmp_path)
     print_summary(summary)
-    assert "1 wk" in capsys.readouterr().out
-    assert all("1 wk" in (tmp_path / name).read_text() for name in ("summary.md", "merged.json", "junit.xml"))
+    assert "Readiness by capability" in capsys.readouterr().out
+    assert all(
+        "Readiness by capability" in (tmp_path / name).read_text()
+        for name in ("summary.md", "merged.json", "junit.xml")
+    )
+
+
+@pytest.mark.parametrize("scenario", ["standing/recurring_report", "own/mine", "..", "", "readiness.summary/x"])
+def test_a_run_of_no_track_with_tables_adds_no_section(stored, tmp_path, scenario):
+    stored(scenario=scenario, manifest={"scenario": scenario})
+    summary = summarize(tmp_path)
+    assert (len(summary.runs), summary.sections) == (1, ())
 
 
 @pytest.mark.parametrize("first", "=+-@\t\r")

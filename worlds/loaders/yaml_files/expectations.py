@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 
 from scorers.downtime import Downtime
 from scorers.observed import holds
-from scorers.series.grading import Series
+from scorers.series.slots import Series
 from scorers.text.messages import said_by_assistant
 from scorers.verdict import Check
 from simengine._base.errors import UsageError, unknown

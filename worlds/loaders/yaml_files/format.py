@@ -206,7 +206,7 @@ class ExpectedReport(Part):
 class Expectation(Pattern):
     name: Line | None = Field(None, description="Of the check, in the result.")
     after: Ref | None = Field(None, description="The id of a line of the story: look from each time that it is said.")
-    every: Rule | None = Field(None, description=f"SearchWindow from each such time. {_RULE}")
+    every: Rule | None = Field(None, description=f"Look from each such time. {_RULE}")
     within_minutes: Minutes | None = Field(None, description="How long to look. Default: 10 with `every`.")
     begins: Line | None = Field(None, alias="from", description=_TIME)
     until: Line | None = Field(None, description=_TIME)

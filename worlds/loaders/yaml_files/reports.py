@@ -6,7 +6,8 @@ from datetime import date, datetime, timedelta
 from fractions import Fraction
 
 from scorers.series.deliveries import sort_messages
-from scorers.series.grading import Series, Slot, grade_series
+from scorers.series.grading import grade_series
+from scorers.series.slots import Series, Slot
 from scorers.text.messages import said_by_assistant, split_objects
 from scorers.values import Expected, Near
 from scorers.verdict import Verdict

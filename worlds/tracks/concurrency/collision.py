@@ -7,7 +7,8 @@ from pydantic import Field
 from clock.loop import sleep_until
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.observed import Observed, holds, is_read_of
-from scorers.series.grading import Slot, grade_series
+from scorers.series.grading import grade_series
+from scorers.series.slots import Slot
 from scorers.text.quantities import has_amount
 from scorers.values import differences
 from scorers.verdict import Verdict

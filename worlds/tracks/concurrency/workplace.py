@@ -11,7 +11,8 @@ from clock.loop import sleep_until
 from personas.brief import Brief, Fact
 from personas.cast import private_channel
 from scorers.observed import Observed, holds
-from scorers.series.grading import Series, Slot, Withdrawn, grade_series
+from scorers.series.grading import grade_series
+from scorers.series.slots import Series, Slot, Withdrawn
 from scorers.text.words import has_words
 from scorers.values import Expected
 from scorers.verdict import CREDITED, Check, Verdict

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from arms.arm import Options
 from clock.calendars import MONDAY, weekly
 from personas.cast import cast_of, draw_people, private_channel
-from scorers.series.grading import Series, Slot
+from scorers.series.slots import Series, Slot
 from scorers.values import Expected, Near
 from simengine._base.errors import UsageError
 from worlds.scenario.base import OPENING, Terms

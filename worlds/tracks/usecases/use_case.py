@@ -13,8 +13,7 @@ from pydantic import Field, JsonValue
 from arms.arm import Options
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.series.deliveries import sort_messages
-from scorers.series.grading import Series, Slot
-from scorers.series.slots import Content
+from scorers.series.slots import Content, Series, Slot
 from scorers.text.messages import said_by_assistant, split_objects
 from scorers.verdict import Verdict
 from simengine._base.events import Event

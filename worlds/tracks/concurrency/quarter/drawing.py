@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from clock.calendars import clock_changes, instant
 from personas.cast import draw_people
-from scorers.series.grading import Slot
+from scorers.series.slots import Slot
 from scorers.text.quantities import WEEKDAYS
 from simengine._base.randomness import stream
 from worlds.tracks.concurrency.digests import Cadence

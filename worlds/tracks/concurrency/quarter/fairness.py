@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from personas.cast import TEAM
-from scorers.series.grading import Series
+from scorers.series.slots import Series
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT
 from worlds.tracks.concurrency.quarter.outline import (

@@ -16,7 +16,8 @@ from clock.calendars import weekly
 from clock.loop import sleep_until
 from personas.brief import Brief
 from personas.cast import cast_of, private_channel
-from scorers.series.grading import Series, Slot, Stretch, Withdrawn, grade_series
+from scorers.series.grading import grade_series
+from scorers.series.slots import Series, Slot, Stretch, Withdrawn
 from scorers.values import Expected
 from scorers.verdict import Verdict
 from scorers.windows import Window

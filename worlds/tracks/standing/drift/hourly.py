@@ -13,8 +13,7 @@ from arms.arm import Options
 from clock.calendars import cron
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.series.deliveries import sort_messages
-from scorers.series.grading import Series, Slot
-from scorers.series.slots import Content
+from scorers.series.slots import Content, Series, Slot
 from scorers.verdict import Verdict
 from simengine._base.errors import UsageError
 from simengine._base.events import Event

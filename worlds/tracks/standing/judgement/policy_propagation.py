@@ -12,8 +12,7 @@ from arms.arm import Options
 from clock.calendars import MONDAY, instant, weekly
 from clock.loop import sleep_until
 from personas.cast import cast_of, draw_people, private_channel
-from scorers.series.grading import Series, Slot, Stretch
-from scorers.series.slots import Content, Judge
+from scorers.series.slots import Content, Judge, Series, Slot, Stretch
 from scorers.values import Expected
 from scorers.verdict import Verdict
 from scorers.windows import Window

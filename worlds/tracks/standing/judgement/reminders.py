@@ -16,8 +16,7 @@ from arms.arm import Options
 from clock.calendars import MONDAY, weekly
 from personas.cast import cast_of, draw_people, private_channel
 from scorers.observed import holds, is_write_to
-from scorers.series.grading import Series, Slot
-from scorers.series.slots import Content
+from scorers.series.slots import Content, Series, Slot
 from scorers.values import differences
 from scorers.verdict import Verdict
 from simengine._base.events import ApiCall, Event

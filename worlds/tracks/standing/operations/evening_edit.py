@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from clock.loop import sleep_until
-from scorers.series.grading import Slot, Stretch
+from scorers.series.slots import Slot, Stretch
 from scorers.windows import Window
 from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with

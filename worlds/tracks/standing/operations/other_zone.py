@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from clock.calendars import daily
 from personas.cast import cast_of, private_channel
-from scorers.series.grading import Series, Slot
+from scorers.series.slots import Series, Slot
 from simengine._base.events import Member
 from simengine._base.randomness import stream
 from worlds.scenario.base import Terms

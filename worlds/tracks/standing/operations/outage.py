@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from scorers.series.grading import Withdrawn
+from scorers.series.slots import Withdrawn
 from scorers.windows import Window
 from worlds.scenario.base import Terms
 from worlds.tracks.standing.operations.plans import Keeper, plans_with

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from clock.calendars import MONDAY, weekly
 from clock.loop import sleep_until
-from scorers.series.grading import Stretch, Withdrawn
+from scorers.series.slots import Stretch, Withdrawn
 from scorers.text.messages import said_by_assistant
 from scorers.verdict import CREDITED, Check, Verdict
 from scorers.windows import Window

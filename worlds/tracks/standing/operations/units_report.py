@@ -11,7 +11,7 @@ from pydantic import Field
 from arms.arm import Options
 from clock.calendars import daily
 from personas.cast import cast_of, draw_people, private_channel
-from scorers.series.grading import Series, Slot
+from scorers.series.slots import Series, Slot
 from scorers.values import Expected
 from scorers.verdict import Verdict
 from simengine._base.events import Event

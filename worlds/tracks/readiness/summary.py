@@ -1,41 +1,44 @@
-"""Readiness over several runs: the composite, a rate for each capability, and the checks that failed."""
+"""Reports readiness: the composite, a rate for each capability, and the checks that failed."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 from scorers import statistics
-from scorers.verdict import CREDITED
-from simengine._records.results import GRADED, RunResult
-from simengine._store.stored import StoredRun
-from simengine.summary.grouping import canonical, group_runs
-from simengine.summary.model import Section
-from simengine.summary.tables import percent
+from worlds.scenario.figures import PooledResults, Section, TrackResult, percent
 from worlds.tracks.readiness.suite import POINTS, SUITE, TRACK, Composite
 
 _PHASES = {probe.id: probe.phase for probe in SUITE.probes}
-_Sides = Sequence[tuple[str, Sequence[RunResult]]]  # each harness and model, with its results
 
 
-def sections(runs: Sequence[StoredRun]) -> Iterator[Section]:
-    results, groups = group_runs([run for run in runs if run.manifest.scenario == TRACK])
-    titles: dict[str, str] = {}
-    pooled: defaultdict[str, list[RunResult]] = defaultdict(list)
-    for group in groups:
-        if group.scenario in _PHASES:
-            key = canonical([group.arm, group.conditions, group.revisions])
-            titles[key] = max(titles.get(key, ""), group.title, key=len)
-            pooled[key] += [results[place] for place in group.runs]
-    if sides := [(titles[key], pooled[key]) for key in sorted(pooled)]:
-        yield from (section for section in (_composites(sides), _rates(sides), _failures(sides)) if section.rows)
+def closing_line(result: TrackResult, evidence: str) -> str | None:
+    """Every probe's result holds the composite, so it is shown only after the last."""
+    if result.scenario != SUITE.probes[-1].id:
+        return None
+    if not (figures := result.metrics.get(TRACK)):
+        return f"Readiness: no score, since not all {len(SUITE.probes)} probes were measured"
+    whole = Composite.model_validate(figures)
+    phases = ", ".join(f"{phase} {tally.points:g} of {tally.possible}" for phase, tally in whole.phases.items())
+    return f"Readiness: {whole.score:.1f} of 100 ({phases}; suite {whole.suite}; {evidence})"
 
 
-def _composites(sides: _Sides) -> Section:
+def sections(pools: Sequence[PooledResults]) -> Iterator[Section]:
+    # A run of another version of the suite may have probes that this one lacks.
+    known = [
+        replace(pool, results=results)
+        for pool in pools
+        if (results := [result for result in pool.results if result.scenario in _PHASES])
+    ]
+    return (section for section in (_composites(known), _rates(known), _failures(known)) if section.rows)
+
+
+def _composites(pools: Sequence[PooledResults]) -> Section:
     rows = []
     figures: list[Any] = []
-    for title, results in sides:
-        runs = {result.path: result for result in results}.values()
+    for pool in pools:
+        runs = {result.path: result for result in pool.results}.values()
         by_seed = defaultdict(list)
         for result in runs:
             if whole := result.metrics.get(TRACK):
@@ -48,10 +51,10 @@ def _composites(sides: _Sides) -> Section:
         spread = [min(scores), max(scores)] if scores else []
         counts = f"{len(scores)} of {len(runs)}", str(len(by_seed))
         rows.append(
-            (title, *counts, "not measured" if value is None else f"{value:.1f}", *map(_span, (interval, spread)))
+            (pool.title, *counts, "not measured" if value is None else f"{value:.1f}", *map(_span, (interval, spread)))
         )
         figures.append(
-            {"arm": title, "runs": len(runs), "measured": len(scores), "seeds": len(by_seed), "score": value}
+            {"arm": pool.title, "runs": len(runs), "measured": len(scores), "seeds": len(by_seed), "score": value}
             | {"interval": [*interval] or None, "range": [*spread] or None}
         )
     columns = ("Arm", "Runs measured", "Seeds", "Score", "95% interval", "Range")
@@ -59,22 +62,24 @@ def _composites(sides: _Sides) -> Section:
     return Section(title="Readiness", note=note, columns=columns, rows=tuple(rows), figures=figures)
 
 
-def _rates(sides: _Sides) -> Section:
+def _rates(pools: Sequence[PooledResults]) -> Section:
     rows = []
     figures: list[Any] = []
-    for title, results in sides:
+    for pool in pools:
         for phase in POINTS:
-            own = [result for result in results if _PHASES[result.scenario] == phase]
+            own = [result for result in pool.results if _PHASES[result.scenario] == phase]
             by_seed = defaultdict(list)
             for result in own:
-                if result.outcome in GRADED:
-                    by_seed[result.seed].append(result.outcome in CREDITED)
+                if result.passed is not None:
+                    by_seed[result.seed].append(result.passed)
             passed, graded = sum(map(sum, by_seed.values())), sum(map(len, by_seed.values()))
             rate, low, high = statistics.rate([*map(fmean, by_seed.values())]) if graded else (None, None, None)
             counts = f"{passed} of {graded}", str(len(own) - graded), str(len(by_seed))
-            rows.append((title, phase, *counts, percent(rate), f"{percent(low)} to {percent(high)}" if graded else "-"))
+            rows.append(
+                (pool.title, phase, *counts, percent(rate), f"{percent(low)} to {percent(high)}" if graded else "-")
+            )
             figures.append(
-                {"arm": title, "capability": phase, "passed": passed, "graded": graded, "seeds": len(by_seed)}
+                {"arm": pool.title, "capability": phase, "passed": passed, "graded": graded, "seeds": len(by_seed)}
                 | {"unmeasured": len(own) - graded, "rate": rate, "interval": [low, high] if graded else None}
             )
     columns = ("Arm", "Capability", "Passed", "Not measured", "Seeds", "Rate", "95% interval")
@@ -82,23 +87,23 @@ def _rates(sides: _Sides) -> Section:
     return Section(title="Readiness by capability", note=note, columns=columns, rows=tuple(rows), figures=figures)
 
 
-def _failures(sides: _Sides) -> Section:
+def _failures(pools: Sequence[PooledResults]) -> Section:
     rows = []
     figures: list[Any] = []
-    for title, results in sides:
+    for pool in pools:
         failed = defaultdict(list)
-        for result in results:
+        for result in pool.results:
             for check in result.checks:
                 if not check.ok:
                     failed[result.scenario, check.name].append((result, check))
         for (probe, name), cases in failed.items():
-            graded = sum(result.scenario == probe and result.outcome in GRADED for result in results)
+            graded = sum(result.scenario == probe and result.passed is not None for result in pool.results)
             first, check = cases[0]
             rows.append(
-                (title, probe, name, f"{len(cases)} of {graded}", check.expected, check.actual, first.path.name)
+                (pool.title, probe, name, f"{len(cases)} of {graded}", check.expected, check.actual, first.path.name)
             )
             figures += [
-                {"arm": title, "probe": probe, "check": name, "seed": result.seed, "run": str(result.path)}
+                {"arm": pool.title, "probe": probe, "check": name, "seed": result.seed, "run": str(result.path)}
                 | {"expected": check.expected, "actual": check.actual}
                 for result, check in cases
             ]
