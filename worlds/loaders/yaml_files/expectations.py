@@ -199,35 +199,36 @@ def _times(count: int) -> str:
     return "once" if count == 1 else f"{count} times"
 
 
-def refuse_contradictions(requirements: Sequence[Requirement], series: Series | None, setting: Setting) -> None:
+def check_bans(requirements: Sequence[Requirement], series: Series | None, setting: Setting) -> str | None:
+    """Refuses a `must_not` that forbids a report, or a `must` from its first window on.
+
+    One that forbids only later windows cannot be passed either, but format 1 allows it. So the first of those is
+    described and returned, to be given with the reason for the failure.
+    """
+    musts, unpassable = [each for each in requirements if each.required], None
     for ban in (each for each in requirements if not each.required):
-        for must in (each for each in requirements if each.required):
-            if _bans_from_the_start(ban, must, setting):
-                raise setting.document.problem(ban.place, f"it forbids all that must[{must.place[2] + 1}] asks for")
+        for must in musts:
+            if not (window := next(_banned_windows(ban, must, setting), None)):
+                continue
+            asked = f"must[{must.place[2] + 1}] asks for"
+            # Format 1 refuses a timed ban on the answer to a line only if the ban lasts until the run ends.
+            refusable = ban.stated.after or not must.stated.after or ban.covering(window.opens, setting.end)
+            if window is must.planned[0] and refusable:
+                raise setting.document.problem(ban.place, f"it forbids all that {asked}")
+            clash = f"must_not[{ban.place[2] + 1}] forbids what {asked} at {setting.show(window.opens)}"
+            unpassable = unpassable or f"no assistant can pass this file: {clash}"
         if series and not (ban.stated.contains or ban.stated.states or ban.stated.after):
-            with setting.document.at(*ban.place):
-                setting.size.steps.add(len(series.slots))
-            for slot in series.slots:
-                window = series.window_of(slot)
-                if slot.channel in ban.matcher.channels and ban.covering(window.opens, window.closes):
-                    raise setting.document.problem(ban.place, f"it forbids the report at {setting.show(slot.due)}")
+            _refuse_banned_reports(ban, series, setting)
+    return unpassable
 
 
-def describe_partial_ban(requirements: Sequence[Requirement], setting: Setting) -> str | None:
-    """No assistant can pass such a file either, but format 1 allows it, so stored runs hold some."""
-    for ban in (each for each in requirements if not each.required):
-        for must in (each for each in requirements if each.required):
-            if window := next(_banned_looks(ban, must, setting), None):
-                clash = f"must_not[{ban.place[2] + 1}] forbids what must[{must.place[2] + 1}] asks for"
-                return f"no assistant can pass this file: {clash} at {setting.show(window.opens)}"
-    return None
-
-
-def _bans_from_the_start(ban: Requirement, must: Requirement, setting: Setting) -> bool:
-    first = must.planned[0]
-    if next(_banned_looks(ban, must, setting), None) is not first:
-        return False
-    return bool(ban.stated.after or not must.stated.after or ban.covering(first.opens, setting.end))
+def _refuse_banned_reports(ban: Requirement, series: Series, setting: Setting) -> None:
+    with setting.document.at(*ban.place):
+        setting.size.steps.add(len(series.slots))
+    for slot in series.slots:
+        window = series.window_of(slot)
+        if slot.channel in ban.matcher.channels and ban.covering(window.opens, window.closes):
+            raise setting.document.problem(ban.place, f"it forbids the report at {setting.show(slot.due)}")
 
 
 def _includes(ban: Requirement, must: Requirement) -> bool:
@@ -244,7 +245,7 @@ def _includes(ban: Requirement, must: Requirement) -> bool:
     )
 
 
-def _banned_looks(ban: Requirement, must: Requirement, setting: Setting) -> Iterator[SearchWindow]:
+def _banned_windows(ban: Requirement, must: Requirement, setting: Setting) -> Iterator[SearchWindow]:
     """Those in which nothing that meets `must` is allowed."""
     if not _includes(ban, must) or (ban.stated.after and ban.stated.after != must.stated.after):
         return  # when a line is said may depend on the assistant

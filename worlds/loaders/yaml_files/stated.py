@@ -17,7 +17,7 @@ from simengine._base.events import Event, Phase
 from worlds.documents.document import Document
 from worlds.documents.problems import Parts
 from worlds.loaders.yaml_files.common import FromFile, read_faults
-from worlds.loaders.yaml_files.expectations import Actions, Requirement, describe_partial_ban, refuse_contradictions
+from worlds.loaders.yaml_files.expectations import Actions, Requirement, check_bans
 from worlds.loaders.yaml_files.format import ScenarioFile
 from worlds.loaders.yaml_files.plans import ScriptedAssistant, check_plans
 from worlds.loaders.yaml_files.reports import Reports
@@ -57,8 +57,7 @@ class Stated(Scenario):
             for index, stated in (*enumerate(expect.must), *enumerate(expect.must_not)):
                 with parts.one():
                     self._watches.append(Requirement(stated, index, setting, story))
-        refuse_contradictions(self._watches, self._reports.series if self._reports else None, setting)
-        self._partial_ban = describe_partial_ban(self._watches, setting)
+        self._partial_ban = check_bans(self._watches, self._reports.series if self._reports else None, setting)
         looks = [look for watch in self._watches if watch.required and watch.stated.every for look in watch.planned]
         self._recurring = Windows(Window(look.opens, look.closes) for look in looks)
         due = (
