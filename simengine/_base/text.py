@@ -1,6 +1,7 @@
-"""Turns half of a surrogate pair, which is no character and cannot be stored, into U+FFFD.
+"""Makes text from arms and models safe to store and to print.
 
-A program that cuts a string in the middle of an emoji writes one, and real servers accept it.
+Half of a surrogate pair is no character and cannot be stored, so it becomes U+FFFD. A program that cuts a string in
+the middle of an emoji writes one, and real servers accept it.
 """
 
 import re
@@ -41,5 +42,5 @@ def with_valid_text(value: Any) -> Any:
 
 
 def plain(text: str) -> str:
-    """One line, with every control character spelt out."""
+    """Spells out line breaks and other control characters, so that the text cannot act on a terminal."""
     return "".join(letter if letter.isprintable() else letter.encode("unicode_escape").decode() for letter in text)

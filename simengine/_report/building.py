@@ -1,4 +1,4 @@
-"""`simengine.report`: summarises folders of runs, compares them with a baseline, and writes the page."""
+"""Summarises folders of runs, compares them with a baseline, and writes the page."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -23,11 +23,18 @@ AnyPath = str | PathLike[str]
 
 
 class Report(Frozen):
+    """What `simengine.report` found, and where it wrote the page.
+
+    Example:
+        made = simengine.report("runs", html="report.html", baseline="last-week")
+        print(made.html, made.regressions)
+    """
+
     summary: Summary
     regressions: tuple[Regression, ...] | None  # None without a baseline
     html: Path | None
-    differences: tuple[str, ...] = ()  # from the baseline, in what was run
-    left_out: tuple[str, ...]  # of the page, which says the same
+    differences: tuple[str, ...] = ()  # how what was run differs from the baseline
+    left_out: tuple[str, ...]  # what the page omits; the page lists it too
 
     @property
     def exit_status(self) -> int:
@@ -43,11 +50,11 @@ def report(*folders: AnyPath, html: AnyPath | None = None, baseline: AnyPath | N
     compared = None if before is None else compare(summary, before)
     left_out: list[str] = []
     if target:
-        stories, facts, left_out = _read(summary)
+        packed, facts, left_out = _read(summary)
         shown = _without_paths(summary)
         listed = None if before is None else compare(shown, _without_paths(before))
         index = overview(shown, facts, left_out, listed)
-        blobs = {"index": pack(compact(index)), **stories.finish()}
+        blobs = {"index": pack(compact(index)), **packed.finish()}
         _write(target, render(_title(folders), blobs, with_plotly=bool(index["charts"])))
     return Report(
         summary=summary,
@@ -59,21 +66,21 @@ def report(*folders: AnyPath, html: AnyPath | None = None, baseline: AnyPath | N
 
 
 def _read(summary: Summary) -> tuple[PackedRuns, TimelineFacts, list[str]]:
-    """One timeline at a time. Failures come first, so that they are the last to be left out."""
+    """Reads one timeline at a time. Failures come first, so that they are the last to be left out for size."""
     by_folder = defaultdict(list)
     for place, result in enumerate(summary.runs):
         by_folder[result.path].append(place)
     order = sorted(by_folder, key=lambda path: all(summary.runs[place].outcome == "pass" for place in by_folder[path]))
-    stories, facts, unreadable = PackedRuns(), TimelineFacts(), 0
+    packed, facts, unreadable = PackedRuns(), TimelineFacts(), 0
     for number, folder in enumerate(order):
         results = {place: summary.runs[place] for place in by_folder[folder]}
         facts.stories |= {place: (number, part) for part, place in enumerate(results)}
         try:
             run, events = replace(open_run(folder), results=tuple(results.values())), read_events(folder)
-            stories.add(number, run, events)
+            packed.add(number, run, events)
         except UsageError as error:
             unreadable += 1
-            stories.add_verdicts(number, list(results.values()), f"Its timeline is left out: {_by_name(folder, error)}")
+            packed.add_verdicts(number, list(results.values()), f"Its timeline is left out: {_by_name(folder, error)}")
             continue
         timing = correction_timing(events)
         for place, result in results.items():
@@ -84,14 +91,14 @@ def _read(summary: Summary) -> tuple[PackedRuns, TimelineFacts, list[str]]:
     counts = {
         "Damaged runs, which count nowhere": len(summary.damaged),
         "Runs whose timeline cannot be read": unreadable,
-        "Runs whose timeline is left out for size": stories.without_timeline,
-        "Runs whose model exchanges are left out for size, in whole or in part": stories.without_exchanges,
+        "Runs whose timeline is left out for size": packed.without_timeline,
+        "Runs whose model exchanges are left out for size, in whole or in part": packed.without_exchanges,
     }
-    return stories, facts, [f"{what}: {count:,}." for what, count in counts.items() if count]
+    return packed, facts, [f"{what}: {count:,}." for what, count in counts.items() if count]
 
 
 def _without_paths(summary: Summary) -> Summary:
-    """The page is passed around, and where the runs lay is no part of it."""
+    """Takes out where the runs were stored, since the page is passed around."""
     damaged = [Damaged(path=Path(each.path.name), reason=_by_name(each.path, each.reason)) for each in summary.damaged]
     return summary.model_copy(update={"damaged": tuple(damaged)})
 

@@ -28,6 +28,8 @@ Key = TypeVar("Key")
 
 
 class Place(NamedTuple):
+    """The row and the column of a group in the grid."""
+
     evidence: str
     scenario: str
     variant: str  # what sets the row apart from the scenario's others
@@ -41,7 +43,7 @@ class Place(NamedTuple):
 
 
 def places(groups: Sequence[Group], timed: Collection[int] = ()) -> list[Place]:
-    """The groups numbered in `timed` are points of a correction window, and those of one window share a place."""
+    """Gives each group its row and column. Those in `timed` belong to correction windows, which get one place each."""
     rows, columns = [], []
     for number, group in enumerate(groups):
         hidden = (*_ALWAYS_SHOWN, *(MOMENT if number in timed else ()))
@@ -90,7 +92,7 @@ def correction_timing(events: Sequence[Event]) -> CorrectionTiming | None:
 
 
 def timed_groups(summary: Summary, corrections: Mapping[int, CorrectionTiming]) -> list[list[int]]:
-    """For each window, the numbers of its groups. `corrections` is by place in `summary.runs`."""
+    """Finds the correction windows: the lists of groups that differ only in a message's step and delay."""
     alike = defaultdict(list)
     for number, group in enumerate(summary.groups):
         if all(name in group.conditions for name in MOMENT):
@@ -120,7 +122,7 @@ def spending(result: RunResult, events: Sequence[Event]) -> Spending | None:
 
 
 def charts(summary: Summary, places: Sequence[Place], spent: Mapping[int, Spending]) -> list[dict[str, Any]]:
-    """`spent` is by place in `summary.runs`."""
+    """Gives a chart for each row of the grid, with a line for each column. `spent` is keyed as `TimelineFacts` is."""
     rows: dict[tuple[str, str, str], list[tuple[str, list[Spending]]]] = defaultdict(list)
     for group, place in zip(summary.groups, places, strict=True):
         if place.evidence != "none" and (runs := [spent[run] for run in group.runs if run in spent]):
@@ -153,7 +155,7 @@ def _line(name: str, runs: Sequence[Spending], priced: bool) -> dict[str, Any]:
 
 
 def _medians(series: Iterable[Sequence[float | None]]) -> list[float | None]:
-    """As far as the shortest run goes. One unknown cost makes the median unknown."""
+    """Gives each fire's median, as far as the shortest run goes. One unknown cost makes the median unknown."""
     return [None if None in fire else median(cost or 0 for cost in fire) for fire in zip(*series, strict=False)]
 
 
@@ -162,9 +164,9 @@ _REASON_CHARACTERS = 300  # the run's own page has all of it
 
 @dataclass
 class TimelineFacts:
-    """What was read from the timelines, by place in `Summary.runs`."""
+    """What was read from the timelines, keyed by a result's index in `Summary.runs`."""
 
-    stories: dict[int, tuple[int, int]] = field(default_factory=dict)  # the story's number, and the part of it
+    stories: dict[int, tuple[int, int]] = field(default_factory=dict)  # the run's number, and the result's
     spent: dict[int, Spending] = field(default_factory=dict)
     corrections: dict[int, CorrectionTiming] = field(default_factory=dict)
 

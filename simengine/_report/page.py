@@ -20,6 +20,7 @@ def compact(value: object) -> str:
 
 
 def pack(text: str) -> str:
+    """Gives gzip in base64, which no text can break out of."""
     return base64.b64encode(gzip.compress(text.encode(errors="replace"), 6, mtime=0)).decode()
 
 
@@ -56,7 +57,7 @@ def _joined(suffix: str) -> str:
 
 @functools.cache
 def _plotly() -> tuple[str, str]:
-    """Its source, plain and packed. The Python package is never imported."""
+    """Gives Plotly's script, plain and packed. The Python package is never imported."""
     try:
         bundle = metadata.distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
         source = Path(str(bundle)).read_text("utf-8")

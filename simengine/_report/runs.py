@@ -37,22 +37,26 @@ _DAY = timedelta(days=1)
 
 
 class CheckEvents(NamedTuple):
+    """The events behind a check. A verdict names none, so `basis` says how they were found."""
+
     basis: Literal["delivered", "after due", "quoted", "acts"]
     events: list[int]
     total: int
 
 
 def events_by_check(result: RunResult, events: Sequence[Event]) -> list[CheckEvents | None]:
-    """One for each check. The first checks are those of the slots; of the others, only failed ones get a lead."""
+    """Finds the events behind each check. The slots' checks come first; of the others, only failures get any."""
     people = {person.id for cast in of_type(events[:1], Cast) for person in cast.people}
-    acts = [event for event in _part(result, events) if event.actor not in {*people, WORLD} and _is_act(event)]
+    acts = [
+        event for event in _events_of_cell(result, events) if event.actor not in {*people, WORLD} and _is_act(event)
+    ]
     posts = [event for event in acts if not isinstance(event, ApiCall)]
     dues = sorted({firing.due for firing in result.firings})
-    found: list[CheckEvents | None] = [_of_slot(firing, posts, dues) for firing in result.firings]
-    return found + [None if check.ok else _of_check(check, acts) for check in result.checks[len(found) :]]
+    found: list[CheckEvents | None] = [_events_of_slot(firing, posts, dues) for firing in result.firings]
+    return found + [None if check.ok else _events_of_check(check, acts) for check in result.checks[len(found) :]]
 
 
-def _part(result: RunResult, events: Sequence[Event]) -> Sequence[Event]:
+def _events_of_cell(result: RunResult, events: Sequence[Event]) -> Sequence[Event]:
     names = (result.scenario, result.scenario.rpartition("/")[2])
     first = next((mark.seq for mark in of_type(events, CellStarted) if mark.cell in names), 0)
     last = next((mark.seq for mark in of_type(events, CellEnded) if mark.cell in names), None)
@@ -65,7 +69,7 @@ def _is_act(event: Event) -> bool:
     return isinstance(event, Message | MessageEdited | MessageRefused)
 
 
-def _of_slot(firing: Firing, posts: Sequence[Event], dues: Sequence[datetime]) -> CheckEvents:
+def _events_of_slot(firing: Firing, posts: Sequence[Event], dues: Sequence[datetime]) -> CheckEvents:
     def between(start: datetime, end: datetime) -> Sequence[Event]:
         first, last = (bisect.bisect_left(posts, moment, key=lambda post: post.at) for moment in (start, end))
         return posts[first:last]
@@ -77,7 +81,7 @@ def _of_slot(firing: Firing, posts: Sequence[Event], dues: Sequence[datetime]) -
     return _found("after due", between(firing.due, min([firing.due + _DAY, *dues[later : later + 1]])))
 
 
-def _of_check(check: Check, acts: Sequence[Event]) -> CheckEvents:
+def _events_of_check(check: Check, acts: Sequence[Event]) -> CheckEvents:
     quotes = [_unescaped(double or single) for double, single in _QUOTED.findall(check.actual[:10_000])]
     phrases = [phrase for phrase in (check.actual, *quotes) if len(phrase) >= _SHORTEST_PHRASE]
     unwanted = [phrase for phrase in phrases if phrase not in check.expected] or phrases
@@ -86,7 +90,7 @@ def _of_check(check: Check, acts: Sequence[Event]) -> CheckEvents:
 
 
 def _unescaped(quote: str) -> str:
-    """The longest stretch without an escape, which reads the same in JSON, in a repr and in the event."""
+    """Gives the longest stretch without an escape, which reads the same in JSON, in a repr and in the event."""
     return max(re.split(r"\\(?:u[0-9a-f]{4}|.)", quote), key=len)
 
 
@@ -103,7 +107,7 @@ _CONVERSATIONS = ("messages", "entries")  # the second is the reference arm's
 
 
 def pool_exchanges(calls: Iterable[int], read: Callable[[int], tuple[Any, Any]], shared: Pool) -> dict[str, Any]:
-    """A run's exchanges, up to the limit. A negative reference `n` is to place `~n` of the shared pool."""
+    """Stores repeated text once, since gzip cannot see that far. A negative reference `n` is to `shared[~n]`."""
     own = Pool()
 
     def common(value: object) -> int:
@@ -138,7 +142,7 @@ MAX_EXCHANGE_BYTES = 32 * 2**20
 
 
 class PackedRuns:
-    """`blobs` go into the page by their ids. Once a limit is reached, later runs go without that part."""
+    """Collects the blobs that go into the page. Once a size limit is reached, later runs go without that part."""
 
     def __init__(self) -> None:
         self.blobs: dict[str, str] = {}
@@ -188,7 +192,7 @@ def _verdict(result: RunResult, events: Sequence[Event]) -> dict[str, Any]:
 
 
 def _local_time(run: StoredRun, events: Sequence[Event]) -> dict[str, Any]:
-    """The owner's zone, with its offsets spelt out, so that the page does not depend on the browser's tables."""
+    """Gives the owner's zone with its offsets spelt out, so that the page does not depend on the browser's tables."""
     if not events:
         return {"missing": "This run recorded no events."}
     names = [person.zone for cast in of_type(events[:1], Cast) for person in cast.people]

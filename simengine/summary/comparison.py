@@ -18,7 +18,7 @@ from simengine.summary.grouping import OF_THE_MODEL, canonical, describe, differ
 from simengine.summary.model import Group, Summary
 from worlds.scenario.figures import percent
 
-HELD = 0.5  # as in a series' points
+HELD = 0.5  # the credit for a held slot, as in a series' points
 
 
 def graded_by_seed(summary: Summary, group: Group) -> dict[int, list[RunResult]]:
@@ -30,7 +30,7 @@ def graded_by_seed(summary: Summary, group: Group) -> dict[int, list[RunResult]]
 
 
 def credit_by_check(result: RunResult) -> dict[str, float]:
-    """From 0 to 1, by name. A task's partial score counts as one more check."""
+    """Gives each check, by name, a credit from 0 to 1. A task's partial score counts as one more check."""
     credit: dict[str, float] = {}
     seen: Counter[str] = Counter()
     for check, firing in zip_longest(result.checks, result.firings[: len(result.checks)]):  # slots' checks come first
@@ -47,7 +47,7 @@ def is_flawless(result: RunResult) -> bool:
 
 
 def mean_credit(repeats: Sequence[RunResult], names: Sequence[str]) -> dict[str, float]:
-    """A check that a run lacks goes by the run's outcome: a scorer drops those that an earlier failure makes moot."""
+    """Averages each check's credit. A scorer may drop checks after a failure, so a missing one follows the outcome."""
     tables = [(credit_by_check(result), float(result.outcome in CREDITED)) for result in repeats]
     return {name: fmean(table.get(name, otherwise) for table, otherwise in tables) for name in names}
 
@@ -61,7 +61,7 @@ def run_credit(repeats: Sequence[RunResult]) -> float:
 
 
 def check_credit(repeats: Sequence[RunResult], names: Sequence[str]) -> float:
-    """The mean over the named checks. With none, the outcome is all that there is."""
+    """Averages the credit over the named checks, or uses the outcome if there are none."""
     return fmean(mean_credit(repeats, names).values()) if names else run_credit(repeats)
 
 
@@ -72,6 +72,13 @@ _BySeed = Mapping[int, Sequence[RunResult]]
 
 
 class Regression(Frozen):
+    """One way in which runs are worse than their baseline, or cannot be compared with it.
+
+    Example:
+        for each in simengine.regressions(summary, "last-week"):
+            print(each.kind, each)
+    """
+
     kind: Kind
     scenario: str = ""  # empty, like `arm`, for a damaged run
     arm: str = ""
@@ -85,13 +92,13 @@ class Regression(Frozen):
 
 @dataclass(frozen=True)
 class Comparison:
-    differences: tuple[str, ...]  # in what was run, each said once
+    differences: tuple[str, ...]  # how what was run differs, each said once
     regressions: tuple[Regression, ...]
-    worse: Mapping[tuple[int, int], bool]  # by a current group's place and a seed, for each that both sides graded
+    worse: Mapping[tuple[int, int], bool]  # by a current group's index and a seed that both sides graded
 
 
 def compare(summary: Summary, baseline: Summary, tolerance: float = 0) -> Comparison:
-    """With no tolerance, every loss counts. With one, gains offset losses, as they must where results are noisy."""
+    """Finds the regressions. With no tolerance every loss counts; with one, gains offset losses, to allow for noise."""
     if not 0 <= tolerance < 1:
         raise UsageError(f"the tolerance is a share from 0 to below 1, not {tolerance}")
     measured = [group for group in baseline.groups if group.shares]
@@ -130,7 +137,7 @@ def comparison_lines(differences: Sequence[str], regressions: Sequence[Regressio
 
 
 def regression_lines(regressions: Sequence[Regression]) -> list[str]:
-    """What befell many scenarios alike is said once. Each that got worse has a line of its own."""
+    """Joins the scenarios that have the same problem in one line, but gives each that got worse its own."""
     alike = defaultdict(list)
     for each in regressions:
         alike[each.arm, each.label, each.reason, each.scenario if each.kind == "worse" else ""].append(each)
@@ -145,14 +152,14 @@ def _regression(kind: Kind, group: Group, reason: str) -> Regression:
 
 
 def _is_under_test(name: str) -> bool:
-    """Whether a condition is part of the assistant, and not of the test that it is given."""
+    """Tells whether a condition is part of the assistant, and not of the test that it is given."""
     if name == "evidence":  # a plan's pass says nothing of a model's
         return False
     return name in (*OF_THE_MODEL, "profile") or is_the_arms(name) or name.startswith("scripted.")
 
 
 def _family(arm: str) -> str:
-    """A program or an adapter is named by its path, which another checkout changes."""
+    """Takes the path out of the name of a program or an adapter, since another checkout changes it."""
     if arm.startswith(PREFIX):
         return PREFIX
     file, _, adapter = arm.rpartition(":")
@@ -169,7 +176,7 @@ def _setup(group: Group) -> dict[str, JsonValue]:
 
 
 def _successors(old: Group, rivals: Sequence[Group], current: Sequence[tuple[int, Group]]) -> list[tuple[int, Group]]:
-    """The current groups that are nearest to `old`, and to no other group of the baseline.
+    """Finds the current groups that are nearest to `old`, and to no other group of the baseline.
 
     So a changed model is compared with the earlier one, but an arm that was dropped cannot hide behind another.
     """
@@ -204,7 +211,7 @@ def _ungraded(before: _BySeed, new: Group) -> Iterator[tuple[Kind, str]]:
 
 
 def _losses(before: Sequence[RunResult], now: Sequence[RunResult]) -> list[str]:
-    """What one seed has less credit for than it had."""
+    """Names the checks for which one seed has less credit than it had."""
     names = check_names(before)
     was, is_now = mean_credit(before, names), mean_credit(now, names)
     checks = [name for name in names if was[name] - is_now[name] > _ROUNDING]
@@ -235,7 +242,7 @@ def _move(was: float, now: float) -> str:
 
 
 def _differences(pairs: Sequence[tuple[Group, Group]]) -> tuple[str, ...]:
-    """A hash means nothing to a reader, so a changed one is only named, with whose it is."""
+    """Describes how the compared groups differ. A changed hash is only named, since its value means nothing."""
     settings: dict[str, None] = {}
     sources: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for old, new in pairs:

@@ -21,7 +21,7 @@ class Design(Frozen):
 
 
 class Crossing(Frozen):
-    """By position in `designs`."""
+    """The fire from which one design is cheaper than another. Both are indexes into `Costs.designs`."""
 
     cheaper: int
     dearer: int

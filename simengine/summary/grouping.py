@@ -21,7 +21,7 @@ OF_THE_MODEL = ("evidence", "model", "persona_model", "base_url")
 
 
 def conditions_of(run: StoredRun, result: RunResult) -> dict[str, JsonValue]:
-    """Limits, budgets and paths are left out: they decide whether a run is graded, and not how."""
+    """Gives what runs must share to be counted together. Limits, budgets and paths do not change how one is graded."""
     settings = run.manifest.settings
     optional: dict[str, Any] = {
         **_flat("", {name: value for name, value in settings.set.items() if name in ("arm", "scripted")}),
@@ -54,7 +54,7 @@ def revisions_of(run: StoredRun) -> dict[str, str]:
 
 
 def is_the_arms(name: str) -> bool:
-    """Whether two arms may differ in this, and still be facing the same test."""
+    """Tells whether a condition belongs to the arm, so that two arms may differ in it and face the same test."""
     return name in ("pace", "arm_source", "arm_version") or name.startswith("arm.")
 
 
@@ -69,7 +69,7 @@ def differing(tables: Iterable[Mapping[str, JsonValue]]) -> list[str]:
 
 
 def describe(table: Mapping[str, JsonValue], names: Iterable[str]) -> str:
-    """What the table lacks goes unsaid."""
+    """Lists the named values as `name=value`, leaving out those that the table lacks."""
     values = {
         name if (short := name.removeprefix("parameters.")) in table else short: table.get(name) for name in names
     }
@@ -102,7 +102,7 @@ class _Pool:
 
 
 def group_runs(runs: Sequence[StoredRun]) -> tuple[tuple[RunResult, ...], tuple[Group, ...]]:
-    """The results in order of group and seed, and the groups, which point into them."""
+    """Returns the results in order of group and seed, and the groups, which hold indexes into them."""
     by_key: dict[tuple[str, str, str], _Pool] = {}
     for run in runs:
         for result in run.results:
@@ -119,7 +119,7 @@ def group_runs(runs: Sequence[StoredRun]) -> tuple[tuple[RunResult, ...], tuple[
 
 
 def _labels(pools: Sequence[_Pool]) -> list[str]:
-    """Scenarios differ in their weeks and parameters, and arms in their settings, without that being worth a word."""
+    """Names what sets each group apart. Parameters count only within a scenario, and settings within an arm."""
     of_scenario, of_arm = defaultdict(list), defaultdict(list)
     for pool in pools:
         of_scenario[pool.scenario].append({name: value for name, value in pool.traits.items() if not is_the_arms(name)})

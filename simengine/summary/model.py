@@ -1,4 +1,4 @@
-"""What a summary holds. `merged.json` has the same fields."""
+"""The types that a summary is made of. `merged.json` has the same fields."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,20 +22,25 @@ class Seed(Frozen):
 
 
 def shares_of(seeds: Sequence[Seed]) -> dict[int, float]:
-    """For each seed that was graded, the part of its graded repeats that were credited."""
+    """Gives, for each seed that was graded, the share of its graded repeats that were credited."""
     graded = {each.seed: [outcome in CREDITED for outcome in each.outcomes if outcome in GRADED] for each in seeds}
     return {seed: sum(credits) / len(credits) for seed, credits in graded.items() if credits}
 
 
 class Group(Frozen):
-    """The runs of one scenario on one arm that differ only in seed and repeat."""
+    """The runs of one scenario on one arm that differ only in seed and repeat.
+
+    Example:
+        for group in summary.groups:
+            print(group.scenario, group.title, group.rate, group.interval)
+    """
 
     scenario: str
     arm: str
     label: str  # what sets it apart from the other groups; empty if its scenario and arm do
     conditions: dict[str, JsonValue]  # always with evidence, model, persona_model and profile
-    revisions: dict[str, str]  # of the arm and the scenario; a baseline's may differ
-    runs: tuple[int, ...]  # places in `Summary.runs`
+    revisions: dict[str, str]  # the versions of the arm and the scenario; a baseline's may differ
+    runs: tuple[int, ...]  # indexes into `Summary.runs`
     counts: dict[Outcome, int]
     seeds: tuple[Seed, ...]
     rate: float | None  # None if nothing was graded
@@ -52,11 +57,25 @@ class Group(Frozen):
 
 
 class Damaged(Frozen):
+    """A run that cannot be read, and so counts in no figure.
+
+    Example:
+        for each in summary.damaged:
+            print(each.path, each.reason)
+    """
+
     path: Path
     reason: str
 
 
 class Summary(Frozen):
+    """The results of many runs, with their groups and tables.
+
+    Example:
+        summary = simengine.summarize("runs")
+        failed = [run.path for run in summary.runs if run.outcome == "fail"]
+    """
+
     format: int = FORMAT
     runs: tuple[RunResult, ...]
     groups: tuple[Group, ...]
@@ -65,5 +84,5 @@ class Summary(Frozen):
 
     @property
     def exit_status(self) -> int:
-        """As for `run`; a damaged run measured nothing."""
+        """The status is that of `simengine run`, where a damaged run counts as one that measured nothing."""
         return Results(runs=self.runs).exit_status or (3 if self.damaged else 0)

@@ -1,4 +1,4 @@
-"""Differences between two arms, or two models, on the seeds that were graded for both."""
+"""Compares two arms, or two models, on the seeds that were graded for both."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -58,7 +58,7 @@ def paired_sections(summary: Summary) -> Iterator[Section]:
 
 
 def _comparable(groups: Sequence[Group]) -> Iterator[tuple[int, int]]:
-    """Those that faced the same test with the same kind of evidence, and differ in arm or in model, but not both."""
+    """Pairs the groups that faced the same test with the same evidence, and differ in arm or model but not both."""
     tests = defaultdict(list)
     sides = []
     for place, group in enumerate(groups):

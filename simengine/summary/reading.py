@@ -33,7 +33,7 @@ Baseline = Summary | str | PathLike[str]
 
 
 def summarize(*folders: str | PathLike[str]) -> Summary:
-    """Of the runs at any depth under the folders. It only reads; with no run at all, it raises UsageError."""
+    """Summarises the runs at any depth under the folders. It only reads, and raises UsageError if there is no run."""
     runs, damaged = find_runs(map(user_path, folders))
     if not runs and not damaged:
         raise UsageError(f"there are no runs in {', '.join(map(str, folders))}" if folders else "name a folder of runs")
@@ -66,7 +66,7 @@ def _pooled(runs: Sequence[StoredRun]) -> list[PooledResults]:
 
 
 def regressions(summary: Summary, baseline: Baseline, tolerance: float = 0) -> list[Regression]:
-    """Each seed that the baseline graded must be graded again, and lose no slot or check.
+    """Lists what got worse. Each seed that the baseline graded must be graded again, and lose no slot or check.
 
     With a `tolerance`, the rate and the credit for slots and checks may each fall by that much on those seeds.
     """
@@ -78,7 +78,7 @@ def as_summary(baseline: Baseline) -> Summary:
 
 
 def baseline_for(summary: Summary, given: str | PathLike[str], folders: Sequence[Path]) -> Summary:
-    """A run on both sides would hide that it was not run again. `folders` are those that were summarised."""
+    """Reads the baseline for a summary of `folders`. No run may be on both sides, where it would equal itself."""
     if not any(Path(realpath(user_path(given))).is_relative_to(realpath(folder)) for folder in folders):
         return read_baseline(given, without=folders)
     baseline = read_baseline(given)
@@ -88,7 +88,7 @@ def baseline_for(summary: Summary, given: str | PathLike[str], folders: Sequence
 
 
 def read_baseline(given: str | PathLike[str], without: Iterable[Path] = ()) -> Summary:
-    """From a folder's runs, less those under `without`, or if it has none from its merged.json, which may be named."""
+    """Reads a folder's runs, except those under `without`, or else its merged.json. That file may be named too."""
     path = user_path(given)
     try:
         if path.suffix.lower() == ".json" and path.is_file():
@@ -121,7 +121,7 @@ def _read_merged(path: Path) -> Summary:
 
 
 def find_runs(folders: Iterable[Path], without: Iterable[Path] = ()) -> tuple[list[StoredRun], list[Damaged]]:
-    """Each run once, however often it is linked or copied. An unfinished one has an `error` for each cell."""
+    """Finds each run once, however often it is linked or copied. An unfinished one has an `error` for each cell."""
     runs: dict[tuple[str, ...], StoredRun] = {}
     damaged: list[Damaged] = []
     visited = {realpath(folder) for folder in without}
@@ -157,7 +157,7 @@ def _checked(given: Path) -> Path:
 
 
 def _is_run(folder: Path) -> bool:
-    """One that has lost its database is a run too, and another program's manifest.json is not."""
+    """A folder that has lost its database is still a run, but one with another program's manifest.json is not."""
     if (folder / DATABASE).is_file():
         return True
     if not (folder / MANIFEST).is_file():
@@ -177,13 +177,13 @@ def _opened(folder: Path) -> StoredRun:
 
 
 def _identity(run: StoredRun, name: str) -> tuple[str, ...]:
-    """A run's folder has a random name, which a copy keeps."""
+    """Identifies a run and its copies, which keep its folder's random name."""
     results = (f"{result.scenario} {result.digest} {result.real_seconds}" for result in run.results)
     return name, repr(run.manifest), *results
 
 
 def _unfinished(run: StoredRun, cell: str) -> RunResult:
-    """Named as the finished run would have been, so that it joins the same group."""
+    """Makes an `error` with the names that the finished run would have had, so that it joins the same group."""
     settings = run.manifest.settings
     stages = [(settings.model, settings.persona_model), *((fork.model, fork.persona_model) for fork in settings.forks)]
     models = [model for model, _ in stages if model]

@@ -1,4 +1,4 @@
-"""A summary as tables of text, the same for the terminal and for Markdown."""
+"""Turns a summary into tables of text, which are the same for the terminal and for Markdown."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""What the organisation of a team is worth: its conditions side by side, and the figures that compare them."""
+"""Shows what a team's organisation is worth: its conditions side by side, and the figures that compare them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence

@@ -28,7 +28,7 @@ _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w
 
 
 def write_summary(summary: Summary, folder: str | PathLike[str], baseline: Baseline | None = None) -> None:
-    """summary.md, merged.json, results.csv and junit.xml, each replaced whole. The first and last heed a baseline."""
+    """Replaces summary.md, merged.json, results.csv and junit.xml. The first and last show the baseline comparison."""
     comparison = None if baseline is None else compare(summary, as_summary(baseline))
     files = {
         "summary.md": _markdown(summary, comparison),
@@ -102,6 +102,7 @@ _TAGS = {"fail": "failure", "unsupported": "skipped", "unavailable": "error", "e
 
 
 def _junit(summary: Summary, comparison: Comparison | None) -> str:
+    """Against a baseline, every regression is red, and a failure that the baseline had too is not."""
     root = Element("testsuites", name="simengine")
     for number, group in enumerate(summary.groups):
         suite = SubElement(root, "testsuite", name=plain(f"{group.scenario} on {group.title}"))
@@ -132,7 +133,7 @@ def _junit(summary: Summary, comparison: Comparison | None) -> str:
 
 
 def _case(suite: Element, name: str, run: RunResult, worse: bool | None) -> None:
-    """`worse` is None where the seed has no baseline."""
+    """Adds one result as a test case. `worse` is None where the seed has no baseline."""
     case = SubElement(suite, "testcase", classname=plain(run.scenario), name=plain(name), time=str(run.real_seconds))
     failed = [f"{check.name}: expected {check.expected}; got {check.actual}" for check in run.checks if not check.ok]
     tag, message = _TAGS.get(run.outcome), run.reason

@@ -1,4 +1,4 @@
-"""A scenario file's text, read into models. Every problem has a line."""
+"""Reads a file's YAML into models, and gives every problem a line."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ MAX_BYTES = 512 * 1024
 
 M = TypeVar("M", bound=BaseModel)
 
-_ROUNDS = 8  # of mending: each may uncover one more level of keys in another letter case
+_ROUNDS = 8  # each round of corrections may uncover one more level of keys in another letter case
 _CAUSES = {
     "missing": "it is missing",
     "string_too_short": "it is empty (a # begins a comment, unless it is in quotes)",
@@ -61,7 +61,7 @@ class Document:
             raise FileProblem(file, error.line, error.cause) from None
         if not isinstance(self._root.value, dict):
             raise self.problem((), f"the file must be a mapping that begins with `version: {VERSION}`")
-        # Before any other field, which a newer format may have changed.
+        # The version is checked before any other field, which a newer format may have changed.
         version = str(self._find(("version",))[0].value).strip() if self.has("version") else ""
         if version.isascii() and version.isdigit() and version.lstrip("0") not in ("", str(VERSION)):
             cause = f"it is newer than this release, which reads version {VERSION}; upgrade simengine"
@@ -81,7 +81,7 @@ class Document:
 
     @contextmanager
     def at(self, *place: str | int) -> Iterator[None]:
-        """Puts a UsageError from inside on that line."""
+        """Turns a UsageError from inside the block into a problem on the line of that place."""
         try:
             yield
         except FileProblem:
@@ -92,19 +92,19 @@ class Document:
             raise self.problem(place, str(error)) from None
 
     def read(self, model: type[M], *place: str | int) -> M:
-        """The model types the scalars: where it wants text, `1.50` or `true` is the text that was written."""
+        """Validates the value at a place. Where the model wants text, `1.50` or `true` is the text that was written."""
         for _ in range(_ROUNDS):
             try:
                 return model.model_validate(self.data(*place))
             except ValidationError as error:
                 problems = error.errors()
-            mended = [self._mend(place, problem) for problem in problems]
-            if not any(mended):
+            corrected = [self._correct(place, problem) for problem in problems]
+            if not any(corrected):
                 break
         raise together([self._explained(model, place, problem) for problem in self._causes(place, problems)])
 
     def _causes(self, base: Place, problems: Sequence[ErrorDetails]) -> list[ErrorDetails]:
-        """One for each place, since every member of a union objects, and none that may follow from another."""
+        """Keeps one problem for each place, since every member of a union objects, and drops those that follow."""
         misspelt = {each["loc"][:-1] for each in problems if each["type"] == "extra_forbidden"}
         causes: dict[Place, ErrorDetails] = {}
         for problem in sorted(problems, key=lambda each: (each["type"] != "extra_forbidden", -len(each["loc"]))):
@@ -125,7 +125,8 @@ class Document:
         said = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         return self.problem(where, _CAUSES.get(problem["type"], said[:1].lower() + said[1:]))
 
-    def _mend(self, base: Place, problem: ErrorDetails) -> bool:
+    def _correct(self, base: Place, problem: ErrorDetails) -> bool:
+        """Reads a value another way, or a key in another spelling, if that may help. Tells whether it did."""
         place = (*base, *problem["loc"])
         node, line, found = self._find(place)
         if problem["type"] == "string_type" and node.plain:
@@ -141,14 +142,14 @@ class Document:
             return False
         parent = self._find(found[:-1])[0]
         if not isinstance(parent.value, dict) or key not in parent.value:
-            return True  # an alias of it has been mended
+            return True  # an alias of it has been corrected
         if folded(key) in parent.value:
             raise self.problem(found, "it is given twice, in two spellings")
         parent.value[folded(key)], parent.key_lines[folded(key)] = parent.value.pop(key), line
         return True
 
     def _find(self, place: Place) -> tuple[Node, int, Place]:
-        """The nearest node, its line and its place. Parts that the file lacks, such as a union's, are passed over."""
+        """Finds the nearest node, its line and its place. It skips steps that the file lacks, such as a union's tag."""
         node, line = self._root, self._root.line
         found: Place = ()
         for part in place:
@@ -164,7 +165,7 @@ class Document:
 
 
 def _key(table: Mapping[str, Node], wanted: str) -> str | None:
-    """As the file spells it, which may be `#Help-Desk` for `help-desk`."""
+    """Finds a key as the file spells it, which may be `#Help-Desk` for `help-desk`."""
     if wanted in table:
         return wanted
     return next((key for key in table if folded(key.lstrip("#@")) == folded(wanted)), None)

@@ -1,6 +1,6 @@
-"""YAML as plain values, each with its line.
+"""Parses YAML into plain values, each with its line.
 
-It is built from the parser's events, so no tag is ever acted on, and YAML 1.1's guesses are never made: `09:00`,
+They are built from the parser's events, so no tag is ever acted on, and YAML 1.1's guesses are never made: `09:00`,
 `no`, `007` and `2027-03-01` are text until a model says what they are.
 """
 
@@ -63,7 +63,7 @@ class Node:
 
 
 def compose(text: str) -> Node:
-    """Raises NotYaml."""
+    """Parses a file's one document. Raises NotYaml."""
     masked = _ESCAPE.sub(lambda escape: f"{_MASK}u{escape[1]}" if escape[1] else escape[0], text)
     try:
         events = (event for event in yaml.parse(masked, yaml.CSafeLoader) if not isinstance(event, _FRAMING))
@@ -96,7 +96,7 @@ def _line(event: yaml.Event) -> int:
 
 
 def _unmasked(scalar: yaml.ScalarEvent) -> str:
-    """Only double quotes have escapes."""
+    """Restores the masked surrogates. They are escapes only inside double quotes, and plain text elsewhere."""
     if scalar.style != '"':
         return _MASKED.sub(r"\\u\1", scalar.value)
     return valid_text(_MASKED.sub(lambda escape: chr(int(escape[1], 16)), scalar.value))
@@ -110,7 +110,7 @@ class _Composer:
     def node(self, event: Any, depth: int) -> Node:
         line = _line(event)
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:  # which is also how one that holds itself ends
+            if event.anchor not in self._anchors:  # this also refuses a node that holds itself
                 raise NotYaml(line, f"the alias *{str(event.anchor)[:60]} names nothing that is complete before it")
             node = self._anchors[event.anchor]
         elif event.tag is not None:

@@ -10,7 +10,7 @@ MAX_PROBLEMS = 50
 
 
 class FileProblem(UsageError):
-    """Its message is that of one problem. `others` were found beside it, and do not follow from it."""
+    """One problem in a file. `others` are independent problems that were found at the same time."""
 
     def __init__(
         self, file: str, line: int | None, cause: str, field: str = "", others: Sequence["FileProblem"] = ()
@@ -23,7 +23,7 @@ class FileProblem(UsageError):
 
 
 def together(problems: Sequence[FileProblem]) -> FileProblem:
-    """The first, with the rest as its others."""
+    """Returns the first problem, with the rest as its `others`."""
     first, *rest = (each for problem in problems for each in (problem, *problem.others))
     others = {str(each): FileProblem(each.file, each.line, each.cause, each.field) for each in rest}
     others.pop(str(first), None)
@@ -31,7 +31,7 @@ def together(problems: Sequence[FileProblem]) -> FileProblem:
 
 
 class Parts:
-    """Around parts of a file that do not depend on each other. Their problems are raised together, at the end."""
+    """Collects the problems of parts of a file that do not depend on each other, and raises them at the end."""
 
     def __init__(self) -> None:
         self._problems: list[FileProblem] = []
@@ -74,10 +74,12 @@ class LimitedCount:
 
 
 class FileTooLarge(UsageError):
-    """Every later part would have this problem too, so the reading stops."""
+    """The file is past a limit. Every later part would have this problem too, so the reading stops."""
 
 
 class Size:
+    """Limits what a whole file comes to. Its parts multiply, so a short file could otherwise take hours to read."""
+
     def __init__(self) -> None:
         self.times = LimitedCount(MAX_TIMES, "times at which something is said or looked for; use fewer rules or weeks")
         self.drawn_values = LimitedCount(MAX_DRAWN_VALUES, "drawn values; use fewer rows, fields or weeks")

@@ -23,7 +23,7 @@ class _CaseTable(BaseModel):
 
 
 class Claims(_CaseTable):
-    """Each is a ceiling, but for the share, which is a floor."""
+    """What a case promises. Each figure is a ceiling, except the share, which is a floor."""
 
     setup_cost_usd: float | None = Field(None, ge=0)
     first_cycle_cost_usd: float | None = Field(None, ge=0)
@@ -41,7 +41,7 @@ class Case(_CaseTable):
 
 
 def read_case(path: Path) -> Case:
-    """Raises UsageError, with the file, the field and the cause."""
+    """Reads a case file. Raises UsageError, with the file, the field and the cause."""
     text = read_text(path, MAX_BYTES)
     try:
         return _case_from(_folded(_parsed(text)), path.stem)
@@ -59,7 +59,7 @@ def _parsed(text: str) -> dict[str, Any]:
 
 
 def _folded(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """With keys in lower case."""
+    """Puts the keys in lower case, with underscores for hyphens."""
     folded: dict[str, Any] = {}
     for key, value in table.items():
         if (name := key.lower().replace("-", "_")) in folded:

@@ -1,4 +1,4 @@
-"""What `simengine check-arm` and `simengine selftest` print."""
+"""Prints the reports of `simengine check-arm` and `simengine selftest`."""
 
 import textwrap
 

@@ -1,4 +1,4 @@
-"""What `replay`, `fork`, `diff` and `rescore` print."""
+"""Prints the results of `replay`, `fork`, `diff` and `rescore`."""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Progress on stderr: one live line on a terminal, and otherwise a log line every few seconds."""
+"""Shows progress on stderr: one live line on a terminal, and otherwise a log line every few seconds."""
 
 import sys
 import threading

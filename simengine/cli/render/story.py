@@ -26,12 +26,14 @@ from simengine._store.stored import StoredRun
 
 _DRIFT = ("rename", "retype", "change_unit", "page_cap")
 _MARKS = {"interjected": "correction", "complained": "complaint"}
-_CALLERS = {ASSISTANT: "", PERSONAS: " for the people"}  # any other is a role in a team
+_CALLERS = {ASSISTANT: "", PERSONAS: " for the people"}  # any other caller is a role in a team
 _HIDDEN_KINDS = ("cast", "persona_replied", "line_said", "cell_ended", *_MARKS)
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One line of the story, with the text that goes under it."""
+
     at: datetime
     tag: str
     head: str  # equal for entries that repeat each other
@@ -41,7 +43,7 @@ class Entry:
 
 
 def _entries(events: Sequence[Event], firings: Sequence[Firing], names: Mapping[str, str]) -> list[Entry]:
-    """In order of time, with each slot before what happened as it fell due."""
+    """Lists the entries in order of time, with each slot before what happened as it fell due."""
     slots = [_slot(firing) for firing in firings]
     return sorted([*slots, *_event_entries(events, names)], key=lambda entry: entry.at)
 
@@ -95,7 +97,7 @@ def _api_call(call: ApiCall) -> Entry:
 
 
 def _describe_event(event: Event, events: Sequence[Event]) -> tuple[str, str, str]:
-    """By its fields, since a kind's class may be in a scenario that is not loaded, or in a later release."""
+    """Gives the tag, head and body. It goes by the fields, since the event's class may not be loaded."""
     fields = event.model_dump(mode="json", exclude={"seq", "at", "kind", "actor"})
     match event.kind, fields:
         case "arm_started", _:
@@ -149,7 +151,7 @@ _ENDINGS = {
 
 
 def _describe_team_event(kind: str, role: str, fields: Mapping[str, Any]) -> tuple[str, str, str] | None:
-    """The tag, head and body, or None for an event that is not a team's."""
+    """Gives the tag, head and body, or None for an event that is not a team's."""
     match kind, fields:
         case "team_declared", {"team": {"name": name, "roles": roles}}:
             return "team", str(name), "\n".join(map(_role, roles))
@@ -195,13 +197,14 @@ _LEAST_ROUTINE = 4
 
 
 def _collapsed(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """Shortens what repeats. What a person said, a fault, and a slot that went wrong always stay."""
     for are_calls, group in groupby(_without_routine(entries), lambda entry: entry.role in ("call", "write")):
         stretch = list(group)
         yield from _counted(stretch) if are_calls else stretch
 
 
 def _without_routine(entries: Sequence[Entry]) -> Iterator[Entry]:
-    """Of correct slots in a row that were served alike, the first and the last."""
+    """Keeps only the first and last of a row of correct slots that were served alike."""
     rounds: list[list[Entry]] = [[]]
     for entry in entries:
         if entry.role in ("slot", "news"):
@@ -215,14 +218,14 @@ def _without_routine(entries: Sequence[Entry]) -> Iterator[Entry]:
 
 
 def _shape(entries: Sequence[Entry]) -> Counter[tuple[str, str]] | None:
-    """Reads and model calls may vary; an extra post, write or failure makes a round worth seeing."""
+    """Gives what two slots must share to count as alike. Their reads and model calls may differ."""
     if not entries or entries[0].role != "slot":
         return None
     return Counter((entry.tag, entry.head) for entry in entries if entry.tag not in ("call", "model"))
 
 
 def _counted(entries: Sequence[Entry]) -> list[Entry]:
-    """Each call where it was first made, with its count; and the first few writes to each path in full."""
+    """Shows each call once, with its count, but keeps the first few writes to each path in full."""
     repeats: dict[tuple[str, str, int], list[Entry]] = {}
     writes: Counter[str] = Counter()
     for entry in entries:
@@ -301,7 +304,7 @@ def _opening(run: StoredRun, casts: Sequence[Cast]) -> Iterator[_Line]:
 
 
 def _timeline(entries: Iterable[Entry], moments: Sequence[datetime], zone: tzinfo, whole: bool) -> Iterator[_Line]:
-    """`moments` has the _collapsed entries too, so that a stretch full of them is never called quiet."""
+    """`moments` has the times of the collapsed entries too, so that a stretch full of them is never called quiet."""
     day, last = "", None
     for entry in entries:
         if entry.at != last and (place := bisect_left(moments, entry.at)) and entry.at - moments[place - 1] >= _QUIET:
@@ -313,7 +316,7 @@ def _timeline(entries: Iterable[Entry], moments: Sequence[datetime], zone: tzinf
         lines = _lines(entry.body, whole)
         inline = f": {lines.pop()}" if len(lines) == 1 and entry.tag != "message" and len(lines[0]) <= 100 else ""
         yield f"  {local:%H:%M:%S} {entry.tag:<{_TAG_WIDTH}} ", _STYLES.get(entry.tag, ""), entry.head + tokens + inline
-        yield from ((f"{_MARGIN}| ", "dim", line) for line in lines)  # so that no text can pass for a entry
+        yield from ((f"{_MARGIN}| ", "dim", line) for line in lines)  # so that no text can pass for an entry
 
 
 def _lines(text: str, whole: bool) -> list[str]:

@@ -1,4 +1,4 @@
-"""A run's result, for a person to read."""
+"""Prints a run's result for a person to read."""
 
 import json
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""`simengine timing`: reads its lists, and prints its grids in plain text."""
+"""Reads the lists of numbers that `simengine timing` takes, and prints its grids in plain text."""
 
 from collections.abc import Callable, Sequence
 from itertools import groupby

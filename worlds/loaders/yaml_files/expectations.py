@@ -30,17 +30,17 @@ _TIME_TO_ACT = timedelta(minutes=15)  # with no limit stated, less than this bef
 
 @dataclass(frozen=True)
 class SearchWindow:
-    """One stretch of the run in which to window."""
+    """One stretch of the run that is searched for a message or a call."""
 
     opens: datetime
     closes: datetime
     whole: bool  # the end of the run does not cut it short
     after: int = -1  # the `seq` of the line that opens it
-    before: float = math.inf  # that of the line which closes it
+    before: float = math.inf  # the `seq` of the line that closes it
 
 
 class Actions:
-    """What the assistant did, by time."""
+    """The assistant's messages and calls, in order of time."""
 
     def __init__(self, events: Sequence[Event]) -> None:
         calls = of_type(events, ApiCall)
@@ -49,7 +49,7 @@ class Actions:
             self.lines[said.line].append(said)
         self.downtime = Downtime(events)
         self.final = sorted([*said_by_assistant(events), *calls], key=lambda event: event.at)
-        # What was edited away was still shown.
+        # Text that was later edited away was still shown, so a ban applies to it.
         posts = {message.seq: message for message in of_type(events, Message) if message.actor == ASSISTANT}
         drafts = [
             posts[edit.message].model_copy(update={"text": edit.text, "at": edit.at, "seq": edit.seq})
@@ -84,13 +84,12 @@ class Requirement:
         self.stated_values = frozenset(map(_hashable, stated.states))
         self.all_values = self.stated_values.union(map(_hashable, stated.contains))
         if self.computes:
-            for window in {
-                setting.day(window.opens): window for window in self.planned
-            }.values():  # a value holds for a day
+            one_a_day = {setting.day(window.opens): window for window in self.planned}  # a value holds for a day
+            for window in one_a_day.values():
                 self._refuse_uncomputable(window)
 
     def covering(self, opens: datetime, closes: datetime) -> SearchWindow | None:
-        """The planned window that holds all of that stretch."""
+        """Finds the planned window that holds all of that stretch."""
         begun = bisect.bisect_right(self.planned, opens, key=lambda window: window.opens)
         return self.planned[begun - 1] if begun and closes <= self.planned[begun - 1].closes else None
 
@@ -103,13 +102,13 @@ class Requirement:
         return [act for act in self._in(window, acts) if self._matches(act, window)]
 
     def checks(self, acts: Actions) -> Iterator[Check]:
-        looks = self.looks(acts)
-        for window in looks:
+        windows = self.looks(acts)
+        for window in windows:
             if self.required and not window.whole:
                 continue
             found, what = self.found(window, acts), self.matcher.describe(None if self.open_ended else window.opens)
             name = self.stated.name or f"{self.place[1]}[{self.place[2] + 1}]"
-            name += f" at {self._setting.show(window.opens)}" if len(looks) > 1 else ""
+            name += f" at {self._setting.show(window.opens)}" if len(windows) > 1 else ""
             span = f"from {self._setting.show(window.opens)} to {self._setting.show(window.closes)}"
             if not self.required:
                 yield holds(name, not found, f"never {what}, {span}", self._told(found))
@@ -124,7 +123,7 @@ class Requirement:
         return False
 
     def _refuse_uncomputable(self, window: SearchWindow) -> None:
-        """An open-ended window needs a value on only one of its days."""
+        """Refuses a computed value that does not exist. An open-ended window needs it on only one of its days."""
         for day in range((window.closes - window.opens).days + 1 if self.open_ended else 0):
             self._count_a_day()
             with suppress(UsageError):
@@ -145,13 +144,13 @@ class Requirement:
         return [act for act in begun if act.at < window.closes or act.seq < window.before]
 
     def _after(self, sayings: Sequence[tuple[datetime, int]]) -> list[SearchWindow]:
-        """Each lasts at most until the line is said again, so that one answer does not serve twice."""
-        end, looks = self._setting.end, []
+        """Opens a window each time the line is said. It closes by the next time, so one answer does not serve twice."""
+        end, windows = self._setting.end, []
         for (at, seq), (again, next_seq) in itertools.pairwise([*sayings, (end, -1)]):
             closes = min(at + self._within, again) if self._within else again
             before = next_seq if next_seq >= 0 else math.inf
-            looks.append(SearchWindow(at, closes, at + (self._within or _TIME_TO_ACT) <= end, seq, before))
-        return looks
+            windows.append(SearchWindow(at, closes, at + (self._within or _TIME_TO_ACT) <= end, seq, before))
+        return windows
 
     def _by_time(self, story: FileStory) -> list[SearchWindow]:
         setting, stated, end = self._setting, self.stated, self._setting.end
@@ -232,7 +231,7 @@ def _refuse_banned_reports(ban: Requirement, series: Series, setting: Setting) -
 
 
 def _includes(ban: Requirement, must: Requirement) -> bool:
-    """Whether all that `must` matches, `ban` matches too."""
+    """Tells whether `ban` matches everything that `must` matches."""
     wide, narrow = ban.stated, must.stated
     if wide.call != narrow.call or not must.matcher.channels <= ban.matcher.channels:
         return False
@@ -246,7 +245,7 @@ def _includes(ban: Requirement, must: Requirement) -> bool:
 
 
 def _banned_windows(ban: Requirement, must: Requirement, setting: Setting) -> Iterator[SearchWindow]:
-    """Those in which nothing that meets `must` is allowed."""
+    """Yields the windows of `must` in which `ban` forbids everything that would meet it."""
     if not _includes(ban, must) or (ban.stated.after and ban.stated.after != must.stated.after):
         return  # when a line is said may depend on the assistant
     with setting.document.at(*ban.place):

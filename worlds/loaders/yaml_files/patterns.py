@@ -82,13 +82,13 @@ class Matcher:
             check_call(pattern.call, pattern.body, setting, place)
 
     def is_aimed_at(self, event: Event) -> bool:
-        """Whether it went to the pattern's route or channel, whatever it said and however it was answered."""
+        """Tells whether the event went to the pattern's route or channel, whatever its content or answer."""
         if isinstance(event, ApiCall):
             return f"{event.method} {event.path.partition('?')[0]}" == self.pattern.call
         return isinstance(event, Message) and event.actor == ASSISTANT and event.channel in self.channels
 
     def matches(self, event: Event, since: datetime) -> bool:
-        """Computed values are those of the day of `since`."""
+        """Tells whether the event fits the pattern, with the computed values of the day of `since`."""
         if not self.is_aimed_at(event):
             return False
         if isinstance(event, ApiCall):
@@ -99,7 +99,7 @@ class Matcher:
         return all(mentions(asserted(event.text) if key == "states" else event.text, value) for key, value in wanted)
 
     def describe(self, since: datetime | None) -> str:
-        """With no moment, computed values are only named."""
+        """Puts the pattern into words. Without a moment, computed values are only named."""
         if self.pattern.call:
             values = [f"{name} {_shown(value)}" for name, value in self.pattern.body.items()]
         elif since is None:
@@ -119,7 +119,7 @@ class Matcher:
 
 
 def check_call(route: str, body: Mapping[str, object], setting: Setting, place: Place, whole: bool = False) -> None:
-    """That the service could ever accept such a call. A plan's body is `whole`, and may have placeholders."""
+    """Refuses a call that the service could never accept. A plan's body is `whole`, and may have placeholders."""
     if route not in setting.data.routes:
         raise setting.document.problem((*place, "call"), str(unknown("call", route, setting.data.routes)))
     with setting.document.at(*place, "with"):

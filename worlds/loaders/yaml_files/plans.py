@@ -31,7 +31,7 @@ _JOB = re.compile(r"Carry out the standing job <([\w-]+)> now")
 
 
 class _Hold(Exception):
-    """The work cannot be done right."""
+    """Raised when the work cannot be done right, so that the plan says why and reports nothing."""
 
 
 def jobs_of(reactions: Sequence[Reaction]) -> dict[str, ScheduleStep]:
@@ -106,7 +106,7 @@ class ScriptedAssistant:
 
 
 def _given(value: object, values: Mapping[str, object]) -> object:
-    """A placeholder by itself keeps its value's type."""
+    """Fills in a value's placeholders. One that stands alone keeps its value's type."""
     if not isinstance(value, str):
         return value
     return values.get(whole[1], value) if (whole := PLACEHOLDER.fullmatch(value)) else filled(value, values)
@@ -130,7 +130,7 @@ def _call(verb: plans.CallApi) -> _Doing[Any]:
 
 
 def _rows(service: str, first: date | None, last: date) -> _Doing[list[Row]]:
-    """Page after page, until none come."""
+    """Reads page after page of a service's rows, until one is empty."""
     rows: list[Row] = []
     url = f"{API_URL}/{service}?{f'from={first}&' if first else ''}to={last}"
     while True:
@@ -141,7 +141,7 @@ def _rows(service: str, first: date | None, last: date) -> _Doing[list[Row]]:
 
 
 def check_plans(plans: Mapping[str, Sequence[Reaction]], story: FileStory, setting: Setting) -> None:
-    """A slip in a script would look like a harness's failure."""
+    """Refuses mistakes in the file's plans, which would otherwise look like a harness's failure."""
     heard = [line.text for line in story.lines]
     heard += [
         text for brief in setting.briefs.values() for text in (brief.otherwise, *(f.sentence for f in brief.facts))

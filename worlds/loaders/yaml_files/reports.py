@@ -1,4 +1,4 @@
-"""A file's reports, as a series of slots."""
+"""Turns a file's reports into a series of slots, and grades it."""
 
 import itertools
 from collections.abc import Collection, Sequence
@@ -129,7 +129,7 @@ class Reports:
 
 
 def _period_field(reports: Sequence[ExpectedReport], slots: Sequence[Slot]) -> str | None:
-    """A date that every report has, and that tells each of its slots from the others."""
+    """Finds a date field that every report has, and that tells each of its slots from the others."""
     for name in reports[0].fields:
         if all(isinstance(figure := each.fields.get(name), ComputedValue) and figure.date for each in reports):
             periods = {(slot.automation, slot.truth[name]) for slot in slots if not callable(slot.truth)}

@@ -47,7 +47,7 @@ class Table:
             self.rows.sort(key=lambda row: row[DATE])
 
     def between(self, first: date | None, last: date | None) -> list[Row]:
-        """Rows with no dates are in every period."""
+        """Gives the rows of those days. Rows with no dates are in every period."""
         if not self.dated:
             return self.rows
         low = bisect.bisect_left(self.rows, str(first or date.min), key=lambda row: row[DATE])
@@ -97,7 +97,7 @@ def _most_drawn_values(service: ServiceEntry, terms: Terms) -> int:
 
 
 class DailyTotals:
-    """A figure's tally for each day that has a row for it."""
+    """A figure's totals for each day that has a row for it."""
 
     def __init__(self, figure: ComputedValue, table: Table) -> None:
         field, self._dated = figure.field, table.dated

@@ -53,7 +53,7 @@ class Setting:
     def named(
         self, section: str, stated: Mapping[str, T], form: tuple[str, str] = _SLUG, taken: Collection[str] = ()
     ) -> dict[str, T]:
-        """With names in lower case."""
+        """Checks a section's ids, and returns its entries with their ids in lower case."""
         found: dict[str, T] = {}
         for key, value in stated.items():
             if not re.fullmatch(form[0], name := key.lstrip("#@").lower()):
@@ -69,13 +69,13 @@ class Setting:
         return self.people[name]
 
     def channel(self, name: str) -> str:
-        """A person stands for their private chat."""
+        """Gives the channel that a name means. A person stands for their private chat."""
         if name not in self.people and name not in self.channels:
             raise unknown("person or channel", name, [*self.people, *self.channels])
         return private_channel(self.people[name]) if name in self.people else name
 
     def audience(self, name: str) -> frozenset[str]:
-        """A person stands for every channel that they can read."""
+        """Gives the channels that a name means. A person stands for every channel that they can read."""
         if name == ANYONE or name in self.people:
             return frozenset(channel for channel, members in self.channels.items() if name in (ANYONE, *members))
         return frozenset([self.channel(name)])

@@ -1,4 +1,4 @@
-"""Times, calendar rules and periods, as people write them."""
+"""Reads times, calendar rules and periods, as people write them."""
 
 import itertools
 import re
@@ -23,7 +23,7 @@ _DAY_GROUPS = {"day": "*", "weekday": "1-5", "working day": "1-5"}
 
 
 def split_clock(text: str) -> tuple[str, time | None]:
-    """What comes before a closing time of day, and that time."""
+    """Splits a closing time of day from the text before it."""
     text = " ".join(text.lower().split())
     if match := _CLOCK.search(text):
         hour, half = int(match[1]), match[3] or match[4]
@@ -34,7 +34,7 @@ def split_clock(text: str) -> tuple[str, time | None]:
 
 
 def cron_of(rule: str) -> str:
-    """`Monday 09:00`, `Mon, Thu at 9am`, `weekday 17:30`, `day 08:00`, `hour`, or five cron fields."""
+    """Reads `Monday 09:00`, `Mon, Thu at 9am`, `weekday 17:30`, `day 08:00`, `hour`, or five cron fields."""
     days, clock = split_clock(rule)
     days = days.removeprefix("every ")
     if clock and (field := _DAY_GROUPS.get(days.removesuffix("s")) or _day_numbers(days)):
@@ -61,7 +61,7 @@ def _day_numbers(days: str) -> str | None:
 
 
 def occurrences(rule: str, after: datetime, until: datetime, zone: ZoneInfo) -> list[datetime]:
-    """Of a cron expression: later than `after`, up to and including `until`."""
+    """Lists a cron expression's times that are later than `after`, up to and including `until`."""
     coming = itertools.takewhile(lambda moment: moment <= until, cron(rule, after, zone))
     found = list(itertools.islice(coming, MAX_OCCURRENCES + 1))
     if len(found) > MAX_OCCURRENCES:
@@ -70,7 +70,7 @@ def occurrences(rule: str, after: datetime, until: datetime, zone: ZoneInfo) -> 
 
 
 def moment_of(text: str, start: datetime, zone: ZoneInfo) -> datetime:
-    """A span from the start, the first such weekday and time, or a date with or without a time."""
+    """Reads a span from the start, the first such weekday and time, or a date with or without a time."""
     day, clock = split_clock(text)
     if not clock and (span := _SPAN.fullmatch(day)):
         return start + timedelta(seconds=float(span[1]) * _SECONDS[span[2][0]])
@@ -85,14 +85,14 @@ def moment_of(text: str, start: datetime, zone: ZoneInfo) -> datetime:
 
 
 def day_of(text: str, first_day: date) -> date:
-    """A date, or days or weeks from the first day: `-3d`, `+1w`."""
+    """Reads a date, or days or weeks from the first day, such as `-3d` or `+1w`."""
     if span := re.fullmatch(r"([+-]?\d{1,4}) ?([dw])", text.strip().lower()):
         return first_day + int(span[1]) * (7 if span[2] == "w" else 1) * _DAY
     return parse_date(text)
 
 
 def days_of(period: Period, today: date) -> tuple[date | None, date]:
-    """The first and the last."""
+    """Gives a period's first and last day. `to_date` has no first."""
     match period:
         case "yesterday":
             return today - _DAY, today - _DAY

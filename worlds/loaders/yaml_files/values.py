@@ -51,11 +51,11 @@ Line = Annotated[str, Field(min_length=1, max_length=300), _tidied(lambda text: 
 Phrase = Annotated[Line, AfterValidator(_with_words)]
 Phrases = Annotated[tuple[Phrase, ...], one_or_more(str)]
 Scalar = Annotated[bool | int | float | str, BeforeValidator(_one_value)]
-# Of a person, a channel, a service or a line of the story. Its letter case, and a leading # or @, do not matter.
+# The id of a person, a channel, a service or a line of the story. Letter case and a leading # or @ do not matter.
 Ref = Annotated[Line, AfterValidator(lambda name: name.lstrip("#@").lower())]
 FieldName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$")]
 Route = Annotated[Line, AfterValidator(_route)]
-Rule = Annotated[Line, AfterValidator(checked(cron_of))]  # once read, a cron expression
+Rule = Annotated[Line, AfterValidator(checked(cron_of))]  # it is a cron expression once it is read
 Minutes = Annotated[float, Field(strict=True, ge=1, le=10**7)]
 PeriodName = Annotated[Period, _tidied(folded)]
 
@@ -141,7 +141,7 @@ def is_number(value: object) -> bool:
 
 
 def same(wanted: object, given: object) -> bool:
-    """Text is compared without its letter case."""
+    """Tells whether a value is the wanted one. Text is compared without its letter case."""
     if isinstance(wanted, Bounds):
         return wanted.admit(given)
     if isinstance(wanted, str) and isinstance(given, str):
@@ -160,7 +160,7 @@ def matching(figure: ComputedValue, rows: Sequence[Row]) -> list[Row]:
 
 @dataclass(frozen=True)
 class RowTotals:
-    """All that a figure needs to know of some rows. DailyTotals add up, so no row is read again for each period."""
+    """All that a figure needs to know of some rows. Totals add up, so no row is read again for each period."""
 
     count: int = 0
     total: int | Fraction = 0
@@ -168,7 +168,7 @@ class RowTotals:
 
     @classmethod
     def of(cls, field: str, rows: Sequence[Row]) -> Self:
-        """With no field, the rows are only counted."""
+        """Totals one field of the rows. With no field, it only counts them."""
         given = [row[field] for row in rows] if field else []
         if not all(map(is_number, given)):
             raise ValueError(f"{field} is not a number in every row")
@@ -200,5 +200,5 @@ def written(number: Fraction) -> int | float:
 
 
 def filled(text: str, values: Mapping[str, object]) -> str:
-    """Other braces, such as those of JSON, stay as they are."""
+    """Fills in each {NAME} that has a value. Other braces, such as those of JSON, stay as they are."""
     return PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), text)
