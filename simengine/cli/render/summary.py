@@ -26,7 +26,9 @@ def print_summary(summary: Summary) -> None:
         console.print(Text(plain(section.title), "bold"))
         if section.note:
             console.print(Text(plain(section.note)))
-        console.print(_table(section, console.width))
+        console.print(table := _table(section, console.width))
+        if not table.show_edge:  # the edge is what leaves a blank line under a table
+            console.line()
     console.print(Text(headline(summary), "bold"))
 
 
