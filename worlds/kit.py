@@ -35,12 +35,12 @@ from worlds.workplace.services import Fields, Form, Listing, Service, mail_servi
 from worlds.workplace.world import World
 
 if TYPE_CHECKING:
-    from worlds.namespaces import cases, teams
+    from worlds.namespaces import cases, figures, teams
 else:
 
     def __getattr__(name: str) -> object:
-        """Load these two on first use, so that a run that needs neither does not wait for them."""
-        if name not in ("cases", "teams"):
+        """Load these on first use, since most runs need none of them."""
+        if name not in ("cases", "figures", "teams"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return importlib.import_module(f"worlds.namespaces.{name}")
 
@@ -97,6 +97,7 @@ __all__ = [
     "draw_people",
     "equal",
     "faults",
+    "figures",
     "has_amount",
     "has_time",
     "has_words",

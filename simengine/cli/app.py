@@ -1,19 +1,15 @@
 """The Typer application, and the options that its commands share."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 from typer import Argument, Option
 from typer.core import TyperCommand, TyperOption
 
 from simengine._base.errors import UsageError
-
-if TYPE_CHECKING:
-    from pydantic import BaseModel
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -71,7 +67,3 @@ def settings_in(options: Mapping[str, Any], *, without: Collection[str] = ()) ->
 
     given = {name: options[name] for name in ARGUMENTS if name in options and name not in without}
     return given | {"set": assigned(options["assignments"]), "mount": options["mount"] or ()}
-
-
-def print_json(value: "BaseModel") -> None:
-    print(json.dumps(value.model_dump(mode="json"), indent=2))

@@ -7,6 +7,7 @@ import re
 import secrets
 from collections.abc import Iterable
 from os import PathLike
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from simengine._base.environment import user_path
@@ -27,26 +28,31 @@ _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w
 
 
 def write_summary(summary: Summary, folder: str | PathLike[str], baseline: Baseline | None = None) -> None:
-    """summary.md, merged.json, results.csv and junit.xml, each replaced whole. The first and last heed a baseline."""
+    """Replaces summary.md, merged.json, results.csv and junit.xml. The first and last show the baseline comparison."""
     comparison = None if baseline is None else compare(summary, as_summary(baseline))
     files = {
         "summary.md": _markdown(summary, comparison),
         MERGED: json.dumps(summary.model_dump(mode="json"), separators=(",", ":")) + "\n",
         "results.csv": _csv(summary),
-        "junit.xml": junit(summary, comparison),
+        "junit.xml": _junit(summary, comparison),
     }
     target = user_path(folder)
     try:
-        target.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
-            draft = target / f".{name}.{secrets.token_hex(3)}.part"
-            try:
-                draft.write_bytes(text.encode(errors="backslashreplace"))
-                draft.replace(target / name)
-            finally:
-                draft.unlink(missing_ok=True)
+            replace_file(target / name, text.encode(errors="backslashreplace"))
     except OSError as error:
         raise UsageError(f"cannot write the summary to {target}: {error.strerror}") from None
+
+
+def replace_file(target: Path, content: bytes) -> None:
+    """Writes beside the target and then renames, so that a reader never sees half a file."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{secrets.token_hex(6)}.part")
+    try:
+        draft.write_bytes(content)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _markdown(summary: Summary, comparison: Comparison | None) -> str:
@@ -95,7 +101,8 @@ def _tokens(run: RunResult) -> int | None:
 _TAGS = {"fail": "failure", "unsupported": "skipped", "unavailable": "error", "error": "error", "invalid": "error"}
 
 
-def junit(summary: Summary, comparison: Comparison | None) -> str:
+def _junit(summary: Summary, comparison: Comparison | None) -> str:
+    """Against a baseline, every regression is red, and a failure that the baseline had too is not."""
     root = Element("testsuites", name="simengine")
     for number, group in enumerate(summary.groups):
         suite = SubElement(root, "testsuite", name=plain(f"{group.scenario} on {group.title}"))
@@ -126,7 +133,7 @@ def junit(summary: Summary, comparison: Comparison | None) -> str:
 
 
 def _case(suite: Element, name: str, run: RunResult, worse: bool | None) -> None:
-    """`worse` is None where the seed has no baseline."""
+    """Adds one result as a test case. `worse` is None where the seed has no baseline."""
     case = SubElement(suite, "testcase", classname=plain(run.scenario), name=plain(name), time=str(run.real_seconds))
     failed = [f"{check.name}: expected {check.expected}; got {check.actual}" for check in run.checks if not check.ok]
     tag, message = _TAGS.get(run.outcome), run.reason

@@ -97,7 +97,7 @@ def test_a_live_model_needs_a_budget_of_its_own_which_covers_all_tries(monkeypat
 
 
 def test_a_scenario_of_ones_own_is_refused_by_name():
-    class Own(scenarios()[REPORT]):
+    class Own(scenarios()[REPORT].kind):
         id = "own/report"
 
     (whole,) = simengine.run(Own, arm=f"{ARMS}:Mute", weeks=2).runs

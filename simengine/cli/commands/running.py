@@ -26,9 +26,9 @@ from simengine.cli.app import (
     Weeks,
     Zone,
     app,
-    print_json,
     settings_in,
 )
+from simengine.cli.render import print_json
 
 
 def _print_version(wanted: bool) -> None:

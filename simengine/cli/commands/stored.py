@@ -21,9 +21,9 @@ from simengine.cli.app import (
     PersonaModel,
     Run,
     app,
-    print_json,
     settings_in,
 )
+from simengine.cli.render import print_json
 
 
 @app.command()

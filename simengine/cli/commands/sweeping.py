@@ -25,9 +25,9 @@ from simengine.cli.app import (
     Weeks,
     Zone,
     app,
-    print_json,
     settings_in,
 )
+from simengine.cli.render import print_json
 
 if TYPE_CHECKING:
     from simengine._sweep.outcome import Planned, Sweep

@@ -1,4 +1,4 @@
-"""What `replay`, `fork`, `diff` and `rescore` print."""
+"""Prints the results of `replay`, `fork`, `diff` and `rescore`."""
 
 import json
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from arms.models.recorded.comparison import around, compare_exactly
 from simengine._base.text import plain
 from simengine._replay.diff import Change, Diff, Difference, Rescored
 from simengine._replay.replay import Replay
-from simengine.cli.app import print_json
+from simengine.cli.render import print_json
 from simengine.cli.render.tables import print_result
 
 _WIDTH = 300

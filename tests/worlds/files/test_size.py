@@ -62,9 +62,7 @@ def test_each_row_is_read_once_however_many_periods_hold_it(play, monkeypatch):
     monkeypatch.setattr("worlds.loaders.yaml_files.services.matching", counting)
     monkeypatch.setattr("worlds.loaders.yaml_files.values.matching", counting)
     expect = {"reports": [REPORT | {"fields": {"total": {"sum": "sales.cents"}}}]}
-    result = play(
-        text_of(services={"sales": SALES | {"per_day": [2, 2]}}, expect=expect), arm="reference", model="scripted:mute"
-    )
+    result = play(text_of(services={"sales": SALES | {"per_day": [2, 2]}}, expect=expect, plans={"ideal": {}}))
     assert len(result.firings) == 364
     assert sum(read) <= 2 * max(read)
 
