@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from starlette.types import Message, Send
 
-from arms.models.wire import Json
+from arms.models.wire import Json, as_events
 from simengine._base.events import Refusal, Usage
 
 Evidence = Literal["scripted", "recorded", "live", "none"]
@@ -55,6 +55,14 @@ class Reply:
     async def send_json(self, status: int, body: Json, headers: Mapping[str, str] | None = None) -> None:
         await self.start(status, "application/json", headers)
         await self.write(json.dumps(body).encode())
+
+    async def send_completion(self, response: Json, request: Json) -> None:
+        """Send a whole completion, as a stream if the request asked for one."""
+        if request.get("stream"):
+            await self.start(200, "text/event-stream")
+            await self.write(as_events(response, request))
+        else:
+            await self.send_json(200, response)
 
     async def end(self) -> None:
         await self._send({"type": "http.response.body", "body": b""})

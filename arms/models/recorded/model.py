@@ -17,7 +17,7 @@ from arms.models.recorded.comparison import (
     without_host,
     without_kernel,
 )
-from arms.models.wire import Json, as_event, as_events, choices_of, error_body, text_of
+from arms.models.wire import Json, as_event, choices_of, error_body, text_of
 from clock.loop import now
 from simengine._base.errors import RunError
 from simengine._base.events import Event, ModelCall, RunEnded, is_outage
@@ -130,19 +130,11 @@ class RecordedModel:
         await asyncio.sleep(line.latency)
         body = response or {}
         if line.status == 200 and choices_of(body):
-            await _send(body, request, reply)
+            await reply.send_completion(body, request)
         else:
             await _send_failure(body, line.status, line.error or "", request, reply)
         # Whether the arm hangs up on a good reply is for this run to show.
         return Answer(line.usage, response, line.status, None if line.answered else line.error, refusal=line.refusal)
-
-
-async def _send(body: Json, request: Json, reply: Reply) -> None:
-    if request.get("stream"):
-        await reply.start(200, "text/event-stream")
-        await reply.write(as_events(body, request))
-    else:
-        await reply.send_json(200, body)
 
 
 async def _send_failure(body: Json, status: int, error: str, request: Json, reply: Reply) -> None:

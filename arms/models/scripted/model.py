@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from arms.models.model import Answer, Evidence, Reply
 from arms.models.scripted.dialect import Dialect
 from arms.models.scripted.plans import Plan, Verb, View
-from arms.models.wire import Json, as_events, completion
+from arms.models.wire import Json, completion
 from clock.loop import now
 from simengine._base.errors import RunError
 from simengine._base.events import Usage
@@ -50,11 +50,7 @@ class ScriptedModel:
         self._replies += 1
         usage = _estimate([request["messages"], request.get("tools")], message)
         response = completion(f"scripted-{self._replies}", self.name, int(now().timestamp()), message, usage)
-        if request.get("stream"):
-            await reply.start(200, "text/event-stream")
-            await reply.write(as_events(response, request))
-        else:
-            await reply.send_json(200, response)
+        await reply.send_completion(response, request)
         return Answer(usage, response)
 
     async def next_verb(self, view: View) -> tuple[Verb, Json, Answer]:
