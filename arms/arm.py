@@ -47,7 +47,7 @@ class ChatClient(Protocol):
 
 
 class ChatServer(Protocol):
-    """The same chat, as a Mattermost server at `CHAT_URL`."""
+    """The same chat, served as a Mattermost server at `CHAT_URL`."""
 
     @property
     def ids(self) -> Mapping[str, str]:
@@ -66,7 +66,12 @@ class ChatServer(Protocol):
 
 @dataclass(frozen=True)
 class Desk:
-    """All that an arm is handed. Nothing in it leads to the truth."""
+    """All that an arm is handed: the chat, the workplace's API, a model and the time. Nothing in it leads to the truth.
+
+    Example:
+        async def start(self, desk: Desk) -> None:
+            desk.chat.listen(lambda message: desk.chat.say(message.channel, f"It is {desk.now():%H:%M}."))
+    """
 
     zone: ZoneInfo
     profile: Profile
@@ -98,14 +103,19 @@ class Desk:
         return await run_program(self.commands, words, self.http, API_URL)
 
     def openai(self) -> "AsyncOpenAI":
-        """A client for the run's model, through the gateway. It does not retry."""
+        """Make a client that reaches the run's model through the gateway. It does not retry."""
         from arms.models.sdk import openai_client
 
         return openai_client(self.http, MODEL_URL, DUMMY_KEY)
 
 
 class Options(BaseModel):
-    """The base of settings that are given with `--set`."""
+    """The base of settings that are given with `--set`.
+
+    Example:
+        class BotOptions(Options):
+            max_steps: int = 10  # --set arm.max_steps=20
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

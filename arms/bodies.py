@@ -10,7 +10,7 @@ from simengine._base.text import valid_json
 
 
 def parse_json(data: bytes | str) -> Any:
-    """Raises ValueError for what could not be stored, too: NaN, or nesting past 200 levels."""
+    """Parse JSON. Raises ValueError if it is invalid, or could not be stored: NaN, or nesting past 200 levels."""
     return from_json(valid_json(data), allow_inf_nan=False)
 
 

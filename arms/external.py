@@ -17,7 +17,17 @@ _SHUTDOWN_SECONDS = 30
 
 
 class ExternalArm(Arm):
-    """It is also the process clock's `Guide`."""
+    """An assistant that is a program in the sandbox. It is also the `Guide` that tells the clock where to slow down.
+
+    Example:
+        class Bot(ExternalArm):
+            def mounts(self):
+                return [Mount(Path("/opt/bot"))]
+
+            async def boot(self):
+                await self.launch(["/opt/bot/serve"], self.desk.environment)
+                await self.desk.chat_server.connected()
+    """
 
     longest_poll: float = 60.0
     intake_seconds: float = 0.0  # how long a message may wait on a timer inside the harness before it is taken in

@@ -30,6 +30,8 @@ class _Tail:
 
 
 class ArmLog:
+    """Writes `arm.log`, and ends the run if the arm's output passes the limit."""
+
     def __init__(
         self, folder: Path, limit: int, now: Callable[[], datetime], limit_at: Callable[[int], float] | None = None
     ) -> None:
@@ -92,7 +94,7 @@ _SEVERE = re.compile(r"\b(ERROR|FATAL|CRITICAL)\b|(?i:\b(error|fatal)[\]:\"])") 
 
 
 def why_it_exited(stderr: bytes, stdout: bytes) -> str:
-    """What stack traces or log levels point to, then the closing lines, since a trace may be of a handled error."""
+    """Quote what stack traces or log levels point to, and the last lines, since a trace may be of a handled error."""
     errors, output = _lines(stderr), _lines(stdout)
     (raised, after_errors), (printed, after_output) = _exceptions(errors), _exceptions(output)
     if causes := raised[-2:] or printed[-2:]:
@@ -104,7 +106,7 @@ def why_it_exited(stderr: bytes, stdout: bytes) -> str:
 
 
 def what_repeats(output: bytes) -> str:
-    """The exception, if stack traces repeat. Otherwise the kind of line that takes the most room."""
+    """Quote the exception if stack traces repeat, and otherwise the kind of line that takes the most room."""
     lines = _lines(output)
     raised, _ = _exceptions(lines)
     alike: dict[str, list[str]] = {}
@@ -141,7 +143,7 @@ def _exceptions(lines: Sequence[str]) -> tuple[list[str], Sequence[str]]:
 
 
 def _last(lines: Sequence[str], count: int) -> list[str]:
-    """A line with no letter or digit, such as a rule, says nothing."""
+    """Return the last lines that have a letter or a digit. Others, such as a row of dashes, explain nothing."""
     return [line for line in lines if any(map(str.isalnum, line))][-count:]
 
 

@@ -11,6 +11,8 @@ from simengine._base.text import valid_text
 
 @dataclass(frozen=True)
 class Skill:
+    """A written procedure. The assistant is shown its name and description, and loads its body when it needs it."""
+
     name: str
     description: str
     body: str
@@ -18,7 +20,7 @@ class Skill:
 
     @property
     def text(self) -> str:
-        """As a SKILL.md."""
+        """The skill as the content of a SKILL.md file."""
         return f"---\nname: {self.name}\ndescription: {json.dumps(self.description)}\n---\n\n{self.body}"
 
 
@@ -27,7 +29,7 @@ def skill_files(skills: Sequence[Skill], folder: str) -> dict[str, str]:
 
 
 def skill_named(skills: Sequence[Skill], name: str) -> Skill:
-    """Raises ValueError if there is none."""
+    """Find a skill by its name. Raises ValueError if there is none."""
     for skill in skills:
         if skill.name == name:
             return skill
@@ -39,14 +41,17 @@ ROUTE = "/commands"
 
 @dataclass(frozen=True)
 class Program:
-    """Served at `POST /commands/NAME`: the body is the arguments, each ended by a NUL, and the response is printed."""
+    """A command of the scenario's, which the workplace's API carries out at `POST /commands/NAME`.
+
+    The request's body is the arguments, each ended by a NUL. The response is what the command prints.
+    """
 
     name: str
     file_flags: tuple[str, ...] = ()  # each is followed by a file's name, and is sent with its content instead
 
 
 async def run_program(programs: Sequence[Program], words: Sequence[str], http: httpx.AsyncClient, api: str) -> str:
-    """For an arm in process. Gives what the command printed; raises ValueError with that if it failed."""
+    """Run a command for an arm in process, and return what it printed. Raises ValueError with that if it failed."""
     program = next((each for each in programs if words and each.name == words[0]), None)
     if program is None:
         raise ValueError(f"the only commands are: {', '.join(each.name for each in programs) or 'none'}")

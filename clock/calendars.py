@@ -85,12 +85,12 @@ def is_skipped(day: date, zone: ZoneInfo) -> bool:
 
 
 def day_from(day: date, zone: ZoneInfo) -> date:
-    """Gives that day, or the next if the zone skipped it."""
+    """Return that day, or the next if the zone skipped it."""
     return day + _DAY if is_skipped(day, zone) else day
 
 
 def weekly(after: datetime, weekday: int, clock: time, zone: ZoneInfo) -> Iterator[datetime]:
-    """Each such weekday and local time later than `after`."""
+    """Yield that weekday's local time in each week, beginning later than `after`."""
     today = after.astimezone(zone).date()
     day = today + timedelta(days=(weekday - today.weekday()) % 7)
     while True:
@@ -100,7 +100,7 @@ def weekly(after: datetime, weekday: int, clock: time, zone: ZoneInfo) -> Iterat
 
 
 def daily(after: datetime, clock: time, zone: ZoneInfo) -> Iterator[datetime]:
-    """That local time on each day, later than `after`."""
+    """Yield that local time on each day, beginning later than `after`."""
     day = after.astimezone(zone).date() - _DAY  # a gap may have moved yesterday's time into today
     while True:
         if (moment := instant(day, clock, zone)) > after and not is_skipped(day, zone):
@@ -109,7 +109,7 @@ def daily(after: datetime, clock: time, zone: ZoneInfo) -> Iterator[datetime]:
 
 
 def last_working_day(day: date, zone: ZoneInfo) -> date:
-    """Of that day's month. Monday to Friday are working days."""
+    """The last working day of the month that `day` is in. Monday to Friday are working days."""
     last = day.replace(day=calendar.monthrange(day.year, day.month)[1])
     while last.weekday() > calendar.FRIDAY or is_skipped(last, zone):
         last -= _DAY
@@ -117,7 +117,7 @@ def last_working_day(day: date, zone: ZoneInfo) -> date:
 
 
 def month_ends(after: datetime, clock: time, zone: ZoneInfo) -> Iterator[datetime]:
-    """That local time on each month's last working day, later than `after`."""
+    """Yield that local time on each month's last working day, beginning later than `after`."""
     month = after.astimezone(zone).date().replace(day=1)
     while True:
         if (moment := instant(last_working_day(month, zone), clock, zone)) > after:
@@ -132,7 +132,7 @@ class ClockChange:
 
 
 def clock_changes(after: datetime, until: datetime, zone: ZoneInfo) -> Iterator[ClockChange]:
-    """Those later than `after`, up to `until`. It looks once a day, since changes are further apart than that."""
+    """Yield the zone's changes later than `after`, up to `until`. They are days apart, so it looks once a day."""
 
     def offset(second: int) -> timedelta:
         return datetime.fromtimestamp(second, zone).utcoffset() or timedelta(0)
@@ -157,7 +157,7 @@ def cron(expression: str, after: datetime, zone: ZoneInfo) -> Iterator[datetime]
 
 
 def _is_for_skipped_day(expression: str, local: datetime, zone: ZoneInfo) -> bool:
-    """cronsim moves such a day's times to the next midnight. Debian cron makes up for no gap of over three hours."""
+    """Whether cronsim moved this time to midnight from a skipped day, which Debian's cron would not make up for."""
     if local.time() != time(0) or not is_skipped(local.date() - _DAY, zone):
         return False
     midnight = local.replace(tzinfo=None)

@@ -9,7 +9,7 @@ from clock import realtime
 
 
 class Soon(asyncio.Handle):
-    """The loop fills in its fields, since a call to `__init__` costs as much as the rest of a wake-up."""
+    """A callback that is ready to run. The loop fills in its fields, since `__init__` would double the cost."""
 
     __slots__ = ()
     _callback: Any

@@ -6,6 +6,8 @@ from typing import Protocol
 
 
 class Pace(StrEnum):
+    """How much a jump of the process clock may pass, from nothing at `real` to a harness's polls at `leap`."""
+
     REAL = "real"
     EXACT = "exact"
     STEP = "step"

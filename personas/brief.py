@@ -8,7 +8,11 @@ Matcher = Callable[[str], bool]
 
 @dataclass(frozen=True)
 class Fact:
-    """Something that the person will tell, if asked."""
+    """Something that the person will tell, if asked.
+
+    Example:
+        Fact("room", "We meet in Oslo.", is_in=lambda text: has_words(text, "Oslo"))
+    """
 
     name: str
     sentence: str  # how they would put it
@@ -27,6 +31,13 @@ class Need:
 
 @dataclass(frozen=True)
 class Brief:
+    """What a person knows and wants. With a brief they answer the assistant, and without one they never do.
+
+    Example:
+        room = Fact("room", "We meet in Oslo.", is_in=lambda text: has_words(text, "Oslo"))
+        Brief("You have asked the assistant to book a room.", facts=(room,))
+    """
+
     situation: str = "You have said what you had to say, and need nothing more from the assistant."
     facts: tuple[Fact, ...] = ()
     need: Need | None = None

@@ -12,13 +12,13 @@ from simengine._base.randomness import stream
 
 @dataclass(frozen=True)
 class WorkingHours:
-    """Monday to Friday, in the person's own zone."""
+    """When a person is at their desk: Monday to Friday, in their own zone."""
 
     opens: time = time(9)
     closes: time = time(18)
 
     def next_at_desk(self, moment: datetime, zone: ZoneInfo) -> datetime:
-        """`moment` itself, or the start of the next working day."""
+        """Return `moment` if it is in working hours, and otherwise the start of the next working day."""
         day = moment.astimezone(zone).date()
         while day.weekday() > 4 or instant(day, self.closes, zone) <= moment:
             day += timedelta(days=1)
@@ -38,7 +38,7 @@ _FAMILY = (
 
 
 def draw_people(seed: int, roles: Sequence[str], zone: str) -> list[Member]:
-    """One person for each role. No two share a given name, which is also their id."""
+    """Draw one person for each role. No two share a given name, which is also their id."""
     given = stream(seed, "cast", "given").sample(_GIVEN, len(_GIVEN))
     family = stream(seed, "cast", "family")
     return [
@@ -48,7 +48,7 @@ def draw_people(seed: int, roles: Sequence[str], zone: str) -> list[Member]:
 
 
 def draw_hours(seed: int, people: Sequence[Member]) -> dict[str, WorkingHours]:
-    """Each starts between 08:00 and 09:30, and works nine hours."""
+    """Draw each person's hours. They start between 08:00 and 09:30, and work nine hours."""
     starts = {person.id: stream(seed, "cast", "hours", person.id).choice((480, 510, 540, 570)) for person in people}
     return {
         name: WorkingHours(time(*divmod(start, 60)), time(*divmod(start + 540, 60))) for name, start in starts.items()
@@ -60,7 +60,7 @@ def private_channel(person: Member) -> str:
 
 
 def cast_of(people: Sequence[Member]) -> Cast:
-    """Everyone shares one channel, and has a private chat with the assistant."""
+    """Make a cast in which everyone shares one channel, and each has a private chat with the assistant."""
     shared = Channel(id=TEAM, members=tuple(person.id for person in people))
     private = [Channel(id=private_channel(person), members=(person.id,)) for person in people]
     return Cast(people=tuple(people), channels=(shared, *private))

@@ -20,6 +20,8 @@ from simengine._base.timeline import Timeline
 
 @dataclass
 class BriefProgress:
+    """How far one person has come with one brief."""
+
     brief: Brief
     replies: int = 0
     pressed: bool = False
@@ -34,7 +36,7 @@ class BriefProgress:
         return self.open_need is not None and not self.open_need.is_met_by(text)
 
     def label(self, text: str | None, asked: tuple[str, ...], gave: tuple[str, ...]) -> ReplyLabel | None:
-        """None if the reply has nothing to do with the brief's facts."""
+        """Say what a reply did with the brief's facts, or return None if it has nothing to do with them."""
         if text and self.brief.gives_away and self.brief.gives_away(text):
             return "leaked"
         if gave:
@@ -50,7 +52,7 @@ _LONGEST_REPLY = 4000
 
 
 class People:
-    """A person with no brief never answers."""
+    """Answers the assistant for each person who has a brief. A person with no brief never answers."""
 
     def __init__(
         self,
@@ -70,7 +72,7 @@ class People:
         self._unanswered: dict[tuple[str, str], list[Message]] = {}  # by person and channel
         self._messages: dict[int, Message] = {}
         self._last_speaker: dict[str, str] = {}
-        self.arm_is_working: Callable[[], bool] = lambda: False  # the world knows better
+        self.arm_is_working: Callable[[], bool] = lambda: False  # the world replaces this with a real check
         self.replies_due = 0
         self._answered = asyncio.Event()
         timeline.listen(self._listen)
@@ -107,7 +109,7 @@ class People:
                     self._spawn(self._answer(self._members[person], event.channel, wants_answer))
 
     def _addressed(self, message: Message) -> list[str]:
-        """Those named in a shared channel, or else whoever spoke there last."""
+        """The people whom a message is for: those named in a shared channel, or else whoever spoke there last."""
         members = self._channels[message.channel]
         named = [person for person in members if re.search(rf"\b{re.escape(person)}\b", message.text, re.IGNORECASE)]
         last = self._last_speaker.get(message.channel)
@@ -138,7 +140,7 @@ class People:
                 self._answered.set()
 
     def _more_may_come(self, person: Member, heard: list[Message]) -> bool:
-        """While the work goes on, "one moment" is no refusal, and "I need the address" no question."""
+        """Whether to wait for more. While work goes on, "one moment" is no refusal, nor "I need it" a question."""
         progress, text = self._progress.get(person.id), _joined(heard)
         if not progress or asks_outright(text) or not (progress.is_refused_by(text) or is_question(text)):
             return False
@@ -194,7 +196,7 @@ def _joined(messages: list[Message]) -> str:
 
 
 def _reminds_unasked(cue: VoiceRequest, words: VoiceReply) -> bool:
-    """A model voice echoes names. That would give away what the assistant was to remember, or be charged to it."""
+    """Whether a voice repeats a fact that nobody asked for, which would give away what was to be remembered."""
     given = [fact for fact in cue.brief.facts if words.text and fact.is_in(words.text)]
     asked = {*words.asked, *facts_asked_for(cue.brief, cue.unanswered)}
     return any(fact.told_before for fact in given) and not any(fact.name in asked for fact in given)

@@ -29,7 +29,7 @@ def has_question_mark(text: str) -> bool:
 
 
 def asks_outright(text: str) -> bool:
-    """Unlike "I need the address", which may be only thinking aloud."""
+    """Whether the text plainly asks for something. "I need the address" may be only thinking aloud."""
     return has_question_mark(text) or _REQUESTS.search(_straight(text)) is not None
 
 

@@ -15,6 +15,8 @@ from simengine._base.text import valid_json
 
 @dataclass(frozen=True)
 class VoiceRequest:
+    """All that a voice is told about the reply that it is to give."""
+
     person: Member
     brief: Brief
     conversation: Sequence[Message]  # all that the person can read, oldest first
@@ -39,7 +41,7 @@ def facts_asked_for(brief: Brief, text: str) -> tuple[str, ...]:
 
 
 class RuleVoice:
-    """Needs no model. It answers questions from the brief, and otherwise keeps quiet."""
+    """A voice that needs no model. It answers questions from the brief, and otherwise keeps quiet."""
 
     async def speak(self, cue: VoiceRequest) -> VoiceReply:
         brief = cue.brief
@@ -75,12 +77,14 @@ _PRESSING = "The assistant has not given you what you asked for. Ask once more, 
 _ACCEPTING = "If the assistant has declined your request, accept that, and do not ask again.\n"
 
 
-class _Reply(BaseModel):
+class _Reply(BaseModel, defer_build=True):
     reply: str | None
     asked: list[str] = []
 
 
 class ModelVoice:
+    """A voice that asks a model what the person would say."""
+
     def __init__(self, client: "AsyncOpenAI", model: str) -> None:
         self._client, self._model = client, model
 
@@ -124,7 +128,7 @@ def _instructions(cue: VoiceRequest) -> str:
 
 
 def _parse(content: str) -> _Reply | None:
-    """Models often put a code fence around the object."""
+    """Read the JSON object in a reply. Models often put a code fence around it."""
     try:
         return _Reply.model_validate_json(valid_json(content[content.find("{") : content.rfind("}") + 1]))
     except ValidationError:

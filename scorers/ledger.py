@@ -8,7 +8,12 @@ from simengine._base.timeline import of_type
 
 
 class Tokens(Frozen):
-    """Tokens by phase. None means unknown: a call gave no usage, or idle cost was not measured."""
+    """A run's tokens by phase. None means unknown: a call gave no usage, or idle cost was not measured.
+
+    Example:
+        (result,) = simengine.run("standing/recurring_report").runs
+        print(result.tokens.setup, result.tokens.firing)
+    """
 
     setup: int | None = 0
     firing: int | None = 0
@@ -49,7 +54,7 @@ def sum_up(calls: Sequence[ModelCall]) -> Ledger:
 
 
 def cost_by_phase(calls: Sequence[ModelCall]) -> dict[Phase, float | None]:
-    """For the phases that had a call."""
+    """The cost of each phase that had a call."""
     phases = [phase for phase in get_args(Phase) if any(call.phase == phase for call in calls)]
     return {phase: total_cost(call for call in calls if call.phase == phase) for phase in phases}
 

@@ -11,6 +11,13 @@ from simengine._base.timeline import of_type
 
 
 class Observed:
+    """A stretch of the timeline, with the questions that a scorer asks of it.
+
+    Example:
+        def judge(self, observed: Observed) -> Verdict:
+            return observed.verdict([equal("bookings", 1, len(observed.writes("bookings")))])
+    """
+
     def __init__(self, timeline: Sequence[Event], first: int = 0, last: int | None = None) -> None:
         self.timeline = timeline
         self.events = timeline[first:last]
@@ -28,7 +35,7 @@ class Observed:
         return said_by_assistant(self.events)
 
     def reaching(self, person: str) -> list[Message]:
-        """Those that a person can read, in private or in a channel."""
+        """The assistant's messages that a person can read, in private or in a channel."""
         theirs = {channel.id for channel in self._cast.channels if person in channel.members}
         return [message for message in self.said if message.channel in theirs]
 
@@ -57,12 +64,12 @@ class Observed:
         return next((each for each in of_type(self.timeline, Heard) if each.message == message.seq), None)
 
     def received(self, message: Message) -> bool:
-        """Whether a message got as far as the arm's model. Of an arm with no model, only a control can tell."""
+        """Whether a message got as far as the arm's model. For an arm with no model, it is taken to have arrived."""
         uses_model = any(call.actor == ASSISTANT for call in of_type(self.timeline, ModelCall))
         return self.heard(message) is not None or not uses_model
 
     def unfair_verdict(self, needed: Collection[str] = ()) -> Verdict | None:
-        """A verdict that is our doing, not the arm's: a person gave the answer away, or kept back a needed fact."""
+        """The verdict if the test was unfair: a person gave the answer away, or kept back a needed fact."""
         if leak := next((reply for reply in self.replies if reply.label == "leaked"), None):
             return Verdict(
                 outcome="invalid", reason=f"{leak.actor} gave away the answer under test (event {leak.message})"
@@ -74,7 +81,7 @@ class Observed:
         return None
 
     def excusing(self, verdict: Verdict, needed: Collection[str]) -> Verdict:
-        """A fact that was kept back excuses a miss. An assistant that passed without it did not need it."""
+        """Turn a miss into an `error` if a person kept back a fact. A pass stands, since it did not need the fact."""
         kept = [reply for reply in self.replies if reply.label == "withheld" and not reply.asked]
         if kept and verdict.outcome == "fail":
             reason = f"{kept[0].actor} kept back a reminder that may have answered event {kept[0].answering}"
@@ -82,7 +89,7 @@ class Observed:
         return self.unfair_verdict(() if verdict.outcome == "pass" else needed) or verdict
 
     def verdict(self, checks: Sequence[Check], costs: Sequence[Check] = ()) -> Verdict:
-        """Fail if a check does not hold; degraded if only one of `costs` does not."""
+        """Give `fail` if one of `checks` does not hold, `degraded` if only one of `costs` does not, or `pass`."""
         outcome: Outcome = "pass"
         reason = "every check holds"
         if broken := [check for check in (*checks, *costs) if not check.ok]:
@@ -98,14 +105,14 @@ class Observed:
 
 
 def is_read_of(path: str, event: Event) -> bool:
-    """With any query, since every listing takes an offset."""
+    """Whether the event is a successful GET of `path`. Any query counts, since every listing takes an offset."""
     if not isinstance(event, ApiCall):
         return False
     return (event.method, event.path.partition("?")[0], event.status) == ("GET", path, 200)
 
 
 def is_write_to(path: str, event: Event) -> bool:
-    """One that was accepted."""
+    """Whether the event is a write to `path` that the service accepted."""
     return isinstance(event, ApiCall) and event.wrote is not None and event.path.partition("?")[0] == path
 
 

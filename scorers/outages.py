@@ -28,7 +28,7 @@ def is_providers_trouble(call: ModelCall) -> bool:
 
 
 def allow_for_outages(verdict: Verdict, events: Sequence[Event]) -> Verdict:
-    """A pass stands. A lesser grade stands only if the provider cannot have caused it."""
+    """Turn `fail` or `degraded` into `error` if the provider's trouble may have caused it."""
     if verdict.outcome not in ("fail", "degraded"):
         return verdict
     calls = [call for call in of_type(events, ModelCall) if not call.injected]

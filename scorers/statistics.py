@@ -10,7 +10,7 @@ CONFIDENCE = 0.95
 
 
 class Estimate(NamedTuple):
-    """A bound that the data cannot give is None."""
+    """A value with its confidence interval. A bound that the data cannot give is None."""
 
     value: float
     low: float | None
@@ -19,7 +19,7 @@ class Estimate(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def clopper_pearson(successes: float, trials: int, confidence: float = CONFIDENCE) -> tuple[float, float]:
-    """A trial may count as a fraction of a success. With no trials, any rate is possible."""
+    """The exact interval of a rate. A trial may be a fraction of a success, and with none any rate is possible."""
     if not 0 <= successes <= trials:
         raise ValueError(f"{successes} successes cannot come from {trials} trials")
     tail, failures = _tail(confidence), trials - successes
@@ -29,7 +29,7 @@ def clopper_pearson(successes: float, trials: int, confidence: float = CONFIDENC
 
 
 def rate(shares: Sequence[float], confidence: float = CONFIDENCE) -> Estimate:
-    """Each share is one trial: 0, 1, or the part of its repeats that succeeded."""
+    """The rate of success. Each share is one trial: 0, 1, or the part of its repeats that succeeded."""
     _check_shares(shares)
     return Estimate(fmean(shares), *clopper_pearson(math.fsum(shares), len(shares), confidence))
 
@@ -59,7 +59,7 @@ def sign_test(wins: int, losses: int) -> float:
 
 
 def paired_rate_difference(first: Sequence[float], second: Sequence[float], confidence: float = CONFIDENCE) -> Estimate:
-    """First minus second, for shares.
+    """The first rate minus the second, from pairs of shares.
 
     The rates of gain and of loss each get a Clopper-Pearson interval with half of the risk. Unlike a t interval,
     this does not shrink to a point when a few pairs agree.
@@ -72,7 +72,7 @@ def paired_rate_difference(first: Sequence[float], second: Sequence[float], conf
 
 
 def mean(values: Sequence[float], confidence: float = CONFIDENCE) -> Estimate:
-    """With Student's t interval, which needs two values."""
+    """The mean, with Student's t interval if there are at least two values."""
     centre, count = fmean(values), len(values)
     if count < 2:
         return Estimate(centre, None, None)
@@ -80,7 +80,7 @@ def mean(values: Sequence[float], confidence: float = CONFIDENCE) -> Estimate:
 
 
 def paired_difference(first: Sequence[float], second: Sequence[float], confidence: float = CONFIDENCE) -> Estimate:
-    """First minus second, for scores on any scale."""
+    """The first mean minus the second, from pairs of scores on any scale."""
     return mean(_differences(first, second), confidence)
 
 
@@ -144,7 +144,7 @@ def _t_bound(freedom: float, confidence: float) -> float:
 
 
 def _solve(rising: Callable[[float], float], target: float) -> float:
-    """By bisection, between 0 and 1."""
+    """Find where a rising function meets its target, by bisection between 0 and 1."""
     low, high = 0.0, 1.0
     for _ in range(52):
         middle = (low + high) / 2

@@ -11,7 +11,11 @@ from scorers.text.messages import Rivals
 
 @dataclass(frozen=True)
 class Near:
-    """Any number within `tolerance` of `value`."""
+    """A truth that any number within `tolerance` of `value` matches.
+
+    Example:
+        Slot(due, {"mean_order": Near(Fraction(1000, 3), Fraction(1, 100))})
+    """
 
     value: Fraction
     tolerance: Fraction

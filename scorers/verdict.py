@@ -14,6 +14,12 @@ Fault = Literal["missed", "early", "late", "duplicate", "wrong recipient", "wron
 
 
 class Check(Frozen):
+    """One thing that a scorer looked at, with what it expected and what it found.
+
+    Example:
+        Check(name="room", ok=False, expected="Oslo", actual="Lima")
+    """
+
     name: str
     ok: bool
     expected: str
@@ -21,7 +27,12 @@ class Check(Frozen):
 
 
 class Firing(Frozen):
-    """One slot of a series. Times are in the owner's zone."""
+    """How one slot of a series went. Times are in the owner's zone.
+
+    Example:
+        (result,) = simengine.run("standing/recurring_report").runs
+        missed = [firing.due for firing in result.firings if "missed" in firing.faults]
+    """
 
     automation: str | None = None  # where the run has several
     due: AwareDatetime
@@ -41,7 +52,7 @@ class Firing(Frozen):
 
 
 class Points(Frozen):
-    """Two for a correct slot and one for a held one."""
+    """A series's score. A correct slot is worth two points, and a held one is worth one."""
 
     assisted: int
     unassisted: int
@@ -50,6 +61,12 @@ class Points(Frozen):
 
 
 class Verdict(Frozen):
+    """A run's outcome, with the reason and the checks behind it.
+
+    Example:
+        Verdict(outcome="fail", reason="nothing was booked")
+    """
+
     outcome: Outcome
     reason: str
     checks: tuple[Check, ...] = ()

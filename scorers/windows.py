@@ -9,7 +9,7 @@ from datetime import datetime
 
 @dataclass(frozen=True)
 class Window:
-    """Both ends are included."""
+    """A stretch of time that includes both its ends."""
 
     opens: datetime
     closes: datetime
@@ -19,7 +19,7 @@ class Window:
 
 
 class Windows:
-    """They may overlap. Each is known by its position among those given."""
+    """Tells which of many windows are open. They may overlap, and each is known by its position among those given."""
 
     def __init__(self, windows: Iterable[Window]) -> None:
         self._ranked = sorted(enumerate(windows), key=lambda entry: entry[1].opens)
@@ -37,7 +37,7 @@ class Windows:
         return opened > closed
 
     def open_at(self, moment: datetime) -> list[int]:
-        """In the order in which they opened."""
+        """The positions of the windows that are open at `moment`, in the order in which they opened."""
         first = bisect.bisect_left(self._last_closing_so_far, moment)
         opened = bisect.bisect_right(self._openings, moment)
         return [position for position, window in self._ranked[first:opened] if window.closes >= moment]

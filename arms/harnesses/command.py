@@ -31,6 +31,8 @@ from simengine._base.events import Message
 
 @dataclass(frozen=True)
 class CommandLine:
+    """A user's command, and what the sandbox must show of the host to run it."""
+
     command: list[str]
     mounts: list[Mount]
     path: str  # the PATH inside
@@ -39,7 +41,7 @@ class CommandLine:
 
 
 def resolve_program(line: str) -> CommandLine:
-    """The command with its files named by absolute path, since it runs in a folder of its own."""
+    """Read a command line. Its files get absolute paths, since it runs in a folder of its own."""
     try:
         name, *arguments = shlex.split(line) or [""]
     except ValueError as error:
@@ -129,7 +131,7 @@ def encode_message(message: Message) -> bytes:
 
 
 def decode_line(line: bytes) -> Line | None:
-    """None for a line that is not part of the protocol. A broken protocol line is an error, never silence."""
+    """Return None for a line that is not part of the protocol. Raises RunError for a broken one that is."""
     line = line.removeprefix(codecs.BOM_UTF8).strip()
     try:
         fields = parse_json(line) if line.startswith(b"{") else None
@@ -156,6 +158,8 @@ class LineSplitter:
 
 
 class Stdin:
+    """The pipe that carries messages to the program. What one process left unread goes to the next."""
+
     def __init__(self) -> None:
         self._lines = bytearray()  # all that is meant for the present process, written or not
         self._written = 0
@@ -169,7 +173,7 @@ class Stdin:
         self._wake.set()
 
     def open(self) -> int:
-        """Returns the program's end. It stays open here too, to tell how much was read."""
+        """Make a pipe, and return the program's end. That stays open here too, to tell how much was read."""
         self._pipe, self._feeding = os.pipe(), anyio.CancelScope()
         os.set_blocking(self._pipe[1], False)
         return self._pipe[0]
@@ -286,7 +290,7 @@ class CommandArm(ExternalArm):
         return super()._last_words()
 
     def _handle_line(self, line: Line) -> bytes:
-        """Returns what to log."""
+        """Act on a line of the protocol, and return what to write to the log."""
         match line:
             case Ready(now=theirs):
                 if theirs is not None:

@@ -28,7 +28,7 @@ class Harness(ExternalArm):
         return self._configuration
 
     def place_skills(self, folder: str) -> None:
-        """A restart keeps what the assistant made of them."""
+        """Write the skills at the first start only, so that a restart keeps the assistant's changes to them."""
         if not self._skills_placed:
             for path, text in skill_files(self.desk.skills, folder).items():
                 self.sandbox.files.write(path, text)

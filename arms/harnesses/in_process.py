@@ -17,7 +17,7 @@ from simengine._base.events import Message
 
 
 class Inboxes:
-    """One turn at a time in each channel. A turn may `take` what arrived during it; the rest starts the next."""
+    """Runs one turn at a time in each channel. A turn may `take` what arrives during it; the rest starts the next."""
 
     def __init__(self, desk: Desk, turn: Callable[[str], Awaitable[None]]) -> None:
         self._desk, self._turn = desk, turn
@@ -72,7 +72,7 @@ class ScheduledJob(Generic[T]):
 
 
 class Scheduler(Generic[T]):
-    """Jobs outlive `stop`. Times that were missed meanwhile are made up for by one firing."""
+    """Fires jobs at their cron times. They outlive `stop`, and one firing makes up for all the times missed since."""
 
     def __init__(self, desk: Desk, fire: Callable[[ScheduledJob[T]], Awaitable[None]]) -> None:
         self.jobs: dict[str, ScheduledJob[T]] = {}
@@ -82,7 +82,7 @@ class Scheduler(Generic[T]):
         self._firing: set[str] = set()
 
     def add(self, name: str, cron: str, zone: str, to: str, work: T) -> ScheduledJob[T]:
-        """Raises ValueError for a bad expression."""
+        """Schedule a new job. Raises ValueError for a bad cron expression."""
         calendars.cron(cron, self._desk.now(), ZoneInfo(zone))
         job = ScheduledJob(f"job{next(self._numbers)}", name, cron, zone, to, work, self._desk.now())
         self.jobs[job.id] = job

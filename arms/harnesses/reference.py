@@ -65,7 +65,7 @@ class ReferenceArm(Arm):
         raise RunError(f"the plan did not end its turn within {MAX_STEPS} steps")
 
     async def _next_verb(self, view: View) -> plans.Verb:
-        """It waits out a provider's errors."""
+        """Ask the plan for its next verb, and try again for as long as an injected fault makes the call fail."""
         pause = 1
         while True:
             with suppress(ProviderDown):

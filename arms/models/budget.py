@@ -15,7 +15,7 @@ class BudgetStop(RunError):
 
 
 class Budget:
-    """Shared by every gateway that it caps. Spending that is unknown counts as too much."""
+    """The caps of one command, shared by all its gateways. Spending that is unknown counts as too much."""
 
     def __init__(self, max_tokens: int | None = None, max_cost: float | None = None) -> None:
         self._max_tokens, self._max_cost = max_tokens, max_cost

@@ -12,7 +12,7 @@ from arms.models.wire import Json, text_of
 
 
 class ProviderDown(Exception):
-    """Raised to an arm that asks a plan directly, where any other would get an HTTP error."""
+    """An injected failure, for an arm that asks a plan directly and so cannot be given an HTTP error."""
 
 
 @dataclass(eq=False)
@@ -22,11 +22,13 @@ class _Injected:
 
 
 class InjectedFailures:
+    """The provider errors that a scenario has asked for, and that are still to come."""
+
     def __init__(self) -> None:
         self._injected: list[_Injected] = []
 
     def begin(self, status: int, calls: int | None) -> Callable[[], None]:
-        """Fail so many calls, or all. Returns what lifts that."""
+        """Fail the next `calls` calls, or all of them. Returns a function that ends the failure."""
         self._injected.append(failure := _Injected(status, calls or math.inf))
         return lambda: self._injected.remove(failure)
 
@@ -46,7 +48,10 @@ class InjectedFailures:
 
 
 class Retries:
-    """After an outage an arm sends the same messages. After a refusal it may shorten or mend what led up to them."""
+    """Matches a request with the failed call that it tries again.
+
+    After an outage an arm sends the same messages. After a refusal it may shorten or mend the earlier ones.
+    """
 
     def __init__(self) -> None:
         self._outages: dict[bytes, int] = {}  # each call's `seq`, by its messages

@@ -37,7 +37,7 @@ class _Call:
 
 
 class Gateway:
-    """An ASGI application. Its calls go on the ledger as `actor`'s."""
+    """The ASGI application that serves Chat Completions to an arm. Its calls go on the ledger as `actor`'s."""
 
     def __init__(
         self,
@@ -74,7 +74,7 @@ class Gateway:
         await reply.end()
 
     def watch_for(self, skills: Sequence[Skill]) -> None:
-        """Record each of these that shows in a prompt."""
+        """Record an event when one of these skills shows in a prompt."""
         self._skills = SkillWatch(skills, self._timeline) if skills else None
 
     def close(self) -> None:
@@ -138,7 +138,7 @@ class Gateway:
         await (self._finish_paid_call(call, reply, receive) if is_paid else self._answer(call, reply))
 
     async def _finish_paid_call(self, call: _Call, reply: Reply, receive: Receive) -> None:
-        """A paid call outlives an arm that hangs up, since its usage comes last."""
+        """Let a paid call finish even if the arm hangs up, since the provider sends its usage last."""
         answering = asyncio.create_task(self._answer(call, reply))
         self._paid_calls[answering] = call
         answering.add_done_callback(lambda task: self._paid_calls.pop(task, None))
@@ -223,7 +223,7 @@ async def _watch_for_hang_up(receive: Receive, reply: Reply) -> None:
 
 
 def _is_finite(body: Json) -> bool:
-    """1e999 is read as infinity, which cannot be sent on as JSON."""
+    """Whether every number is finite. 1e999 is read as infinity, which cannot be sent on as JSON."""
     try:
         json.dumps(body, allow_nan=False)
     except ValueError:

@@ -1,4 +1,4 @@
-"""What stands behind the gateway."""
+"""The interface between the gateway and a model, be it live, recorded or scripted."""
 
 import json
 from collections.abc import Mapping
@@ -73,6 +73,8 @@ class Reply:
 
 
 class Model(Protocol):
+    """What stands behind the gateway and answers its calls."""
+
     name: str
     evidence: Evidence
 

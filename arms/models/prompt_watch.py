@@ -13,11 +13,13 @@ def folded(text: str) -> str:
 
 
 def forms_of(text: str) -> list[str]:
-    """Harnesses fold white space, and some pass a message on inside JSON."""
+    """The ways that a text may read in a prompt: harnesses fold white space, and some put a message inside JSON."""
     return [folded(form) for form in (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])]
 
 
 class SkillWatch:
+    """Adds a `SkillLoaded` event when a skill's text first shows in a chat's prompts."""
+
     def __init__(self, skills: Sequence[Skill], timeline: Timeline) -> None:
         self._skills, self._timeline = skills, timeline
         self._openings: dict[str, list[str]] = {}  # each chat's first message, by which its history is recognised

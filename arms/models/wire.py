@@ -74,14 +74,14 @@ def choices_of(body: Json) -> list[Json]:
 
 
 class EventSplitter:
-    """Server-sent events, split as bytes: text would also break at U+2028, which JSON may hold unescaped."""
+    """Splits server-sent events as bytes. Text would also be split at U+2028, which JSON may hold unescaped."""
 
     def __init__(self) -> None:
         self._unfinished = bytearray()
         self._data: list[bytes] = []
 
     def feed(self, received: bytes) -> Iterator[bytes | None]:
-        """Each event's data, and None for a comment."""
+        """Yield the data of each event that is now complete, and None for each comment."""
         self._unfinished += received
         if b"\n" not in received:  # or a long line would be read again for each piece of it
             return

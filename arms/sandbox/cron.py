@@ -23,6 +23,8 @@ from simengine._base.timeline import Timeline
 
 
 class Cron:
+    """Keeps the crontab and starts its jobs. It sleeps from one firing to the next."""
+
     def __init__(self, sandbox: Sandbox, desk: Desk, timeline: Timeline) -> None:
         self.zone = desk.zone
         self.text: str | None = None
@@ -33,13 +35,13 @@ class Cron:
         self._was_stopped = False
 
     def install(self, text: str | None) -> None:
-        """Raises BadTable, and then changes nothing."""
+        """Replace the table, or remove it with None. Raises BadTable, and then changes nothing."""
         self._entries, self.text = parse_table(text or "", self.zone), text
         self._timeline.add(CrontabChanged(actor=ASSISTANT, table=text and _printable(text)))
         self._waiting.cancel()
 
     def start(self) -> None:
-        """What was due since `stop` is not made up for."""
+        """Begin to fire jobs. Those that were due since `stop` are not made up for."""
         if self._running is None:
             self._running = anyio.CancelScope()
             self._desk.spawn(self._run(self._running))
@@ -117,7 +119,7 @@ class Cron:
 
 
 def _printable(text: str) -> str:
-    """A table need not be UTF-8, but an event must."""
+    """Make text safe for an event, which must be UTF-8. A table need not be."""
     return text.encode(errors="replace").decode()
 
 

@@ -44,7 +44,11 @@ _SHARED_ETC = (
 
 @dataclass(frozen=True)
 class Mount:
-    """A host file or folder, shown at its own path unless `inside` gives another."""
+    """A host file or folder that the sandbox shows, at its own path unless `inside` gives another.
+
+    Example:
+        Mount(Path("/home/me/bot"), inside="/opt/bot")
+    """
 
     host: Path
     inside: str | None = None
@@ -76,7 +80,7 @@ def find_bubblewrap() -> str:
 
 
 def not_started(said: bytes) -> SetupError:
-    """From what bubblewrap printed."""
+    """Make the error for a sandbox that did not start, from what bubblewrap printed."""
     cause = " ".join(said.decode(errors="replace").split())
     advice = "; unprivileged user namespaces must be allowed" if "namespace" in cause or "map" in cause else ""
     return SetupError(f"the sandbox could not start ({cause}){advice}")
@@ -152,7 +156,7 @@ def arguments(zone: str, mounts: Sequence[Mount], hidden: Sequence[Path], comman
 
 
 def _mount_arguments(mounts: Sequence[Mount], hidden: Sequence[Path]) -> Iterator[str]:
-    """Outer folders come first. A dependency gives way to a mount that already shows it."""
+    """Mount outer folders first. A dependency is left out if another mount already shows it."""
     placed: dict[Path, Mount] = {}
     for mount in sorted(mounts, key=lambda m: (len(Path(m.inside or m.host).parts), isinstance(m, Dependency))):
         target = Path(mount.inside or mount.host)
@@ -191,7 +195,7 @@ def _overlay(folders: Sequence[Path]) -> list[str]:
 
 @functools.cache
 def shows_commands_in_usr_bin() -> bool:
-    """It takes an overlay, which an old bubblewrap or kernel, or the file system under the cache, may refuse."""
+    """Whether an overlay can be mounted. An old bubblewrap or kernel, or the cache's file system, may refuse one."""
     probe = [find_bubblewrap(), "--unshare-user", "--ro-bind", "/", "/", *_overlay([cache_folder("built")]), "true"]
     return subprocess.run(probe, capture_output=True, check=False).returncode == 0
 
@@ -221,5 +225,5 @@ def _zone_arguments(zone: str) -> list[str]:
 
 @functools.cache
 def _limits_size() -> bool:
-    """bubblewrap gained --size in 0.7."""
+    """Whether bubblewrap has --size, which it gained in 0.7."""
     return b"--size" in subprocess.run([find_bubblewrap(), "--help"], capture_output=True, check=False).stdout

@@ -54,7 +54,7 @@ class Process:
 
 
 class Sandbox:
-    """Its home and /tmp live in memory, so nothing is left behind however the engine ends."""
+    """A running sandbox. Its home and /tmp live in memory, so nothing is left behind however the engine ends."""
 
     files: Files
     listeners: dict[int, socket.socket]

@@ -51,7 +51,7 @@ class ShellResult(NamedTuple):
 
 @dataclass(frozen=True)
 class Shell:
-    """Only what a command writes to a writable mount outlives it. It has no network."""
+    """Runs commands with no network. Only what one writes to a writable mount outlives it."""
 
     hidden: tuple[Path, ...] = ()
     seconds: float = 60

@@ -1,4 +1,7 @@
-"""Folders as values. Whoever wrote one is not trusted: no link is followed, and no pipe or device is opened."""
+"""Reads and writes whole folders as dictionaries.
+
+Whoever wrote a folder is not trusted, so no link is followed, and no pipe or device is opened.
+"""
 
 import os
 import posixpath
@@ -32,7 +35,7 @@ class TreeTooLarge(Exception):
 
 
 def read_tree(folder: Path, unlock: bool = False, skip: Collection[str] = ()) -> dict[str, TreeEntry]:
-    """Nothing may be running in the folder. `unlock` gives back any permission that its owner took away."""
+    """Read a folder in which nothing is running. `unlock` gives back any permission that its owner took away."""
     tree = {}
     for name, path, status in _walk(folder, unlock, skip):
         if stat.S_ISLNK(status.st_mode):
@@ -45,13 +48,13 @@ def read_tree(folder: Path, unlock: bool = False, skip: Collection[str] = ()) ->
 
 
 def tidy(path: Path) -> None:
-    """After a command: gives back the permissions that reading needs, and raises TreeTooLarge past a limit."""
+    """Give back the permissions that reading needs, after a command. Raises TreeTooLarge past a limit."""
     for _ in _walk(path, unlock=True):
         pass
 
 
 def is_too_large(folder: Path) -> bool:
-    """It opens no file, so it is safe while a command runs."""
+    """Whether a folder is past a limit. It opens no file, so it is safe while a command runs."""
     try:
         with suppress(OSError):
             for _ in _walk(folder, unlock=False):
@@ -82,7 +85,7 @@ def _walk(folder: Path, unlock: bool, skip: Collection[str] = ()) -> Iterator[tu
 
 
 def write_tree(folder: Path, tree: Tree) -> Path:
-    """Into a new folder. Links are made last, so that nothing is written through one."""
+    """Write a tree into a new folder. Links are made last, so that nothing is written through one."""
     folder.mkdir()
     for name, entry in sorted(tree.items(), key=lambda item: item[1].kind == "link"):
         path = folder / name
@@ -99,12 +102,12 @@ def write_tree(folder: Path, tree: Tree) -> Path:
 
 
 def without(tree: Tree, *names: str) -> dict[str, TreeEntry]:
-    """Less whatever has one of these names, at any depth, and all that is inside it."""
+    """Return the tree without whatever has one of these names, at any depth, and all that is inside it."""
     return {path: entry for path, entry in tree.items() if not set(names).intersection(path.split("/"))}
 
 
 def self_contained(tree: Tree, shown_at: str) -> dict[str, TreeEntry]:
-    """Less the links that could lead anywhere but into it or the system, once it is mounted at `shown_at`."""
+    """Drop the links that could lead anywhere but into the tree or the system, once it is mounted at `shown_at`."""
 
     def stays(name: str, target: str) -> bool:
         parts = PurePosixPath(target).parts

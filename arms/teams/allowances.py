@@ -17,6 +17,8 @@ class OutOfTokens(Exception):
 
 
 class Allowances:
+    """Counts each role's tokens against its allowance and the team's."""
+
     def __init__(self, team: Organisation, timeline: Timeline) -> None:
         self._team = team
         self._spent: Counter[str] = Counter()
@@ -28,7 +30,7 @@ class Allowances:
         timeline.listen(self._charge)
 
     def admit(self, role: Role, request: Json) -> Json:
-        """The request, with its reply capped at the headroom."""
+        """Return the request with its reply capped at the tokens that are left. Raises OutOfTokens if none are."""
         accounts = [
             (role.allowance, self._spent[role.name], "its"),
             (self._team.allowance, self._spent.total(), "the team's"),
@@ -48,12 +50,12 @@ class Allowances:
         return request | {"max_completion_tokens": headroom} if headroom < _LARGEST_CAP else request
 
     def check_reply(self, role: Role) -> None:
-        """A reply that was cut at its cap looks like the end of a turn."""
+        """Raise OutOfTokens if the role's reply was cut at its cap, which would otherwise look like a finished turn."""
         if role.name in self._cut_short:
             raise OutOfTokens(f"its reply took all of the {self._caps[role.name]:,} tokens that were left for it")
 
     def _most_tokens(self, role: str, request: Json) -> int:
-        """What the provider has counted already, and a token for each byte that is new."""
+        """An upper bound on the prompt: what the provider has counted already, and a token for each new byte."""
         known, tokens = self._counted.get(role, ([], 0))
         is_longer = bool(known) and request["messages"][: len(known)] == known
         new = request["messages"][len(known) :] if is_longer else request

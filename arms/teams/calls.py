@@ -112,7 +112,7 @@ class ToolRunner:
         return next((reason for reason, is_broken in broken.items() if is_broken), None)
 
     def _as_recorded(self, used: ToolUsed) -> ToolUsed:
-        """Output holds real dates and durations. So a command that ends as it did before shows what it did then."""
+        """In a replay, give a command that ends as before its recorded output, which holds real dates and durations."""
         seq = len(self._timeline.events)
         was = self._recorded[seq] if seq < len(self._recorded) else None
         if isinstance(was, ToolUsed) and used.tool == "run" and was.at == now():
@@ -139,7 +139,7 @@ _TRIMMINGS = re.compile(r"^\W*(?:the|our|my)\s|\s\(?(?:role|agent)\W*$")
 
 
 def addressed(to: str, sender: str, roles: Sequence[str]) -> list[str]:
-    """Each role that is meant. A name that fits none is left as it was written."""
+    """The roles that a model means by the recipient that it wrote. A name that fits none is left as it is."""
     to = to[:600].strip().lower()
     if to in roles:
         return [to]

@@ -1,4 +1,4 @@
-"""Plans, in a role's tool calls."""
+"""Speaks plans in a role's tool calls."""
 
 import shlex
 

@@ -36,13 +36,15 @@ _APPLY = "GIT_DIR=/none git apply --whitespace=nowarn"
 
 @dataclass
 class _Worktree:
-    """Of a repository that belongs to one role alone."""
+    """A worktree of a repository that belongs to one role alone."""
 
     folder: Path
     base: Tree
 
 
 class TeamFiles:
+    """The folders on the host that hold a team's task, workspace, reports, worktrees and diffs."""
+
     def __init__(self, folder: Path, shell: Shell, spec: str, brief: str, workspace: Tree, reports: Tree) -> None:
         self.spec, self.brief = spec, brief
         self._folder, self._shell = folder, shell
@@ -81,7 +83,7 @@ class TeamFiles:
 
     @property
     def attestation(self) -> bytes:
-        """It is a mount point wherever a role sees it, so none can have put a link in its place."""
+        """The attestation's content. Roles see it as a mount point, so none can have put a link in its place."""
         with (self._folder / "attestation").open("rb") as file:
             return file.read(_MAX_ATTESTATION_BYTES)
 
@@ -111,7 +113,7 @@ class TeamFiles:
         self._worktrees[role] = _Worktree(folder, self._work)
 
     async def hand_back(self, role: str) -> bytes:
-        """All that the role has changed in its worktree, committed or not."""
+        """Return a diff of all that the role has changed in its worktree, committed or not."""
         with trees.scratch_folder() as scratch:
             mounts = [
                 Mount(self._worktrees[role].folder / "base", "/a"),
@@ -145,7 +147,7 @@ class TeamFiles:
 
 
 def work_in(tree: Tree) -> Tree:
-    """Less what tools leave behind."""
+    """Return the tree without what tools leave behind, such as caches."""
     return trees.without(tree, *_NOT_WORK)
 
 

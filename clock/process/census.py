@@ -24,6 +24,8 @@ _CHURN = Obstacle("processes or threads keep starting and ending")
 
 
 class Census:
+    """The sandbox's processes and threads, kept up to date from /proc."""
+
     def __init__(self, init: int) -> None:
         self.processes: dict[int, ProcessInfo] = {}
         self.threads: dict[int, Thread] = {}  # by their ids inside the sandbox

@@ -48,7 +48,7 @@ class Diagnostics:
         self._diag.close()
 
     def all_ends(self) -> list[End]:
-        """Slow, since the kernel walks the whole host's table."""
+        """List every connection. This is slow, since the kernel walks the whole host's table."""
         self._diag.send(_request(_DUMP))
         self._lookups, ends = set(), []
         for kind, body in self._answers():
@@ -98,7 +98,7 @@ def open_diagnostics(init: int) -> Diagnostics | None:
 
 
 def ends_in_tables(folder: str) -> Iterator[End]:
-    """For kernels without socket diagnostics. These have no totals, so every acknowledgement is waited for."""
+    """List connections on a kernel without socket diagnostics. With no totals, every acknowledgement is awaited."""
     for table in ("tcp", "tcp6"):
         with suppress(OSError):
             for row in read(f"{folder}/{table}").splitlines()[1:]:

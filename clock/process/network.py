@@ -24,7 +24,7 @@ class Network:
             self._diagnostics.close()
 
     def in_flight(self) -> bool:
-        """Asked afresh each time: a write that is held back moves no counter."""
+        """Whether data is still on its way. It is read afresh each time, since a held-back write moves no counter."""
         ends = {(end.port, end.peer_port): end for end in self._ends()}
         senders = (end for end in ends.values() if end.unacknowledged or end.state == SYN_SENT)
         return any(_is_awaited(end, ends.get((end.peer_port, end.port))) for end in senders)

@@ -55,7 +55,7 @@ class Pacing:
             self._exact_wakes[wait.thread] = left - 1
 
     def _follow_long_sleeps(self, now: int, sleepers: Sequence[Sleeper]) -> None:
-        """Nobody sleeps that long except to do something afterwards. The sleep may end by itself, between jumps."""
+        """Watch for the end of long sleeps, which work usually follows. One may end by itself, between jumps."""
         for wait in self._long_sleeps:
             if wait.deadline <= now:
                 self.note_work(now)
@@ -128,7 +128,7 @@ class Pacing:
 
 
 def nanoseconds(seconds: float, shift: int) -> int:
-    """Rounded up and shifted. NEVER for whatever the page could not hold."""
+    """Turn seconds into nanoseconds, rounded up and shifted. Gives NEVER for what the page could not hold."""
     if abs(seconds) >= NEVER / SECOND:
         return NEVER if seconds > 0 else -NEVER
     return min(NEVER, math.ceil(seconds * SECOND) + shift)

@@ -49,7 +49,7 @@ class ProcessInfo:
         return time.clock_gettime_ns(self._cpu_clock)
 
     def command(self) -> list[str]:
-        """Empty for a zombie."""
+        """The process's command line, which is empty for a zombie."""
         with suppress(OSError):
             if words := read(f"/proc/{self.pid}/cmdline").rstrip(b"\0"):
                 return os.fsdecode(words).split("\0")
@@ -128,7 +128,7 @@ class Thread:
         return int(self._stat_fields()[_THREADS])
 
     def exists(self) -> bool:
-        """False too if another thread has taken its id."""
+        """Whether the thread is still there. It is not if another has taken its id."""
         try:
             start_time = self._stat_fields()[_START_TIME]
         except OSError:

@@ -27,7 +27,7 @@ class RestDetector:
         self._cleanup.close()
 
     def glance(self) -> Obstacle | None:
-        """A quick look for a thread that is awake. None proves nothing."""
+        """Look quickly for a thread that is awake. Finding none does not prove that all sleep."""
         return self.census.glance(self._page, self._now())
 
     def is_asleep(self) -> bool:

@@ -16,7 +16,7 @@ Unit = Literal["tokens", "usd"]
 
 
 class Curve(Frozen):
-    """None is unknown."""
+    """What one run spent, by phase and fire by fire. None means that an amount is unknown."""
 
     setup: float | None
     change: float | None
@@ -28,6 +28,8 @@ class Curve(Frozen):
 
 
 class Overtaking(Frozen):
+    """The fire from which one of two designs is the cheaper in total."""
+
     cheaper: int  # the position of the design that ends up cheaper
     fire: int  # from this fire on, counted from 1
     projected: bool  # it lies beyond the run, at the steady rates
@@ -67,7 +69,7 @@ def curve(events: Sequence[Event], firings: Sequence[Firing], unit: Unit) -> Cur
 
 
 def _fires_served(dues: Sequence[datetime], firings: Sequence[Firing]) -> list[set[int]]:
-    """From each fire to the next: that fire, and the earlier ones that were made up then, still on time."""
+    """For each fire, the fires that its spending served: itself, and earlier ones that it made up for in time."""
     served = [{fire} for fire in range(len(dues))]
     for firing in firings:
         if firing.delivered and "late" not in firing.faults:
@@ -86,7 +88,7 @@ def _shared(costs: Sequence[float | None], served: Sequence[set[int]]) -> list[f
 
 
 def overtaking(first: Curve, second: Curve) -> Overtaking | None:
-    """None if the two cost the same, or if either's cost is unknown. Both have the same slots."""
+    """Compare two runs of the same slots. Returns None if they cost the same, or if a cost is unknown."""
     pairs = list(zip(first.cumulative, second.cumulative, strict=True))
     gaps = [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]
     if not gaps or len(gaps) < len(pairs) or first.steady is None or second.steady is None:
@@ -101,5 +103,5 @@ def overtaking(first: Curve, second: Curve) -> Overtaking | None:
 
 
 def usual_wait(design: Curve) -> float:
-    """What it usually spends between two fires. The wait for the first is not a whole interval."""
+    """What a design usually spends between two fires. The wait for the first is left out, as it is shorter."""
     return statistics.median([cost or 0 for cost in design.waiting[1:]] or [0])

@@ -36,19 +36,19 @@ class AutomationSlots:
         self._by_period = {series.period_of(slot): position for position, slot in enumerate(self.slots)}
 
     def claim(self, content: Content) -> int | None:
-        """The slot whose period this names."""
+        """The slot whose period a delivery names."""
         period = content.get(self._series.period_field or "")
         return self._by_period.get(period) if isinstance(period, str) else None
 
     def last_due(self, moment: datetime) -> int:
-        """Its latest slot so far, by its position in `series.in_order`."""
+        """The latest slot that is due by `moment`, as its position in `series.in_order`."""
         return self.indices[max(bisect.bisect_right(self.slots, moment, key=lambda slot: slot.due) - 1, 0)]
 
     def places(self) -> list[int | None]:
-        """For each delivery: by the period covered, then by time.
+        """Give each delivery to a slot, by the period that it covers and otherwise by its time.
 
-        One exception: all that a slot's window holds is for another period. That is this slot's report
-        with wrong values, not another slot's report a week off.
+        If all that a slot's window holds is for another period, it counts as this slot's report with wrong
+        values, and not as another slot's report a week off.
         """
         claims = [(delivery.message.at, self.claim(delivery.content)) for delivery in self.deliveries]
         on_time = [claim is not None and self._series.window_of(self.slots[claim]).covers(at) for at, claim in claims]
@@ -71,7 +71,7 @@ class AutomationSlots:
         return places
 
     def _nearby(self, moment: datetime, attended: Collection[int]) -> int | None:
-        """A slot whose window stayed empty comes first, so that a late report does not spoil the next one."""
+        """Find the nearest slot. One with an empty window comes first, so a late report does not count for the next."""
         after = bisect.bisect_left(self.slots, moment, key=lambda slot: slot.due)
         around = range(max(after - 1, 0), min(after + 1, len(self.slots)))
         gaps = {position: abs(self.slots[position].due - moment) for position in around}
@@ -150,7 +150,7 @@ class _Sorter:
             self._stray(message)
 
     def _reports_among(self, objects: Sequence[Content], at: datetime) -> list[Content]:
-        """What is inside a report is one of its extra fields, unless it is for another slot that is open."""
+        """Pick the reports. An object inside one is an extra field of it, unless it is for another open slot."""
         reports: list[Content] = []
         enclosing: dict[int, Content] = {}
         for content in filter(self._is_report, objects):
@@ -162,7 +162,7 @@ class _Sorter:
         return reports
 
     def _open_slot(self, content: Content, at: datetime) -> int | None:
-        """The slot that it is for, if that is open."""
+        """The slot that a report is for, if that slot is open."""
         automation = self._automation_of(content)
         if automation is None:
             return None
@@ -172,7 +172,7 @@ class _Sorter:
         return automation.indices[claim] if claim is not None and claim in open_now else None
 
     def _is_report(self, content: Content) -> bool:
-        """A hold may keep the report's form, and say which period it is for, as long as it gives no figure."""
+        """Whether an object is a report. A hold may have a report's form and period, as long as it gives no figure."""
         values = [content[name] for name in content.keys() & self._series.report_fields]
         if _hold_reason(content):
             return any(not isinstance(value, str) and value not in (None, [], {}) for value in values)
@@ -188,7 +188,7 @@ class _Sorter:
         return marked or message.seq <= self._confirmations.get(preparing, -1)
 
     def _is_sample(self, message: Message, automation: AutomationSlots) -> bool:
-        """As in the set-up, a report is only shown if it comes no later than the last words of the answer."""
+        """Whether a report only shows a repair: it answers a complaint, no later than the answer's last words."""
         return not automation.windows.cover(message.at) and any(
             self._automations.get(_key(self._complaints[index].automation)) is automation
             and message.seq <= self._mended.get(index, -1)
@@ -196,7 +196,7 @@ class _Sorter:
         )
 
     def _answered(self, message: Message) -> list[int]:
-        """The complaints that it answers, by position. An owner complains in private."""
+        """The positions of the complaints that a message answers. An owner complains in private."""
         recent = self._mending.open_at(message.at)
         return [index for index in recent if message.channel == f"dm:{self._complaints[index].actor}"]
 
@@ -210,7 +210,7 @@ class _Sorter:
         return self._automations.get(_key(name if isinstance(name, str) else None))
 
     def _hold(self, message: Message, content: Content) -> bool:
-        """Whether its automation had a slot open."""
+        """Record a hold, and return whether its automation had a slot open."""
         automation = self._automation_of(content)
         if automation is None:
             return False

@@ -18,13 +18,13 @@ __all__ = ["Series", "Slot", "Stretch", "Withdrawn", "grade_series"]
 
 
 class Downtime:
-    """When the world kept the arm stopped, so that a reason does not put that silence down to the arm."""
+    """Knows when the world kept the arm stopped, so that a reason does not blame the arm for that silence."""
 
     def __init__(self, events: Sequence[Event]) -> None:
         self._changes = [event for event in events if isinstance(event, ArmStarted | ArmStopped)]
 
     def throughout(self, opens: datetime, closes: datetime, show: Callable[[datetime], str]) -> str | None:
-        """In words, the stop that lasted for all of that window, if one did."""
+        """Describe the stop that lasted for all of that window, if one did."""
         count = bisect.bisect_right(self._changes, opens, key=lambda change: change.at)
         if not count or not isinstance(stop := self._changes[count - 1], ArmStopped):
             return None
@@ -36,7 +36,7 @@ class Downtime:
 
 
 def grade_series(series: Series, events: Sequence[Event]) -> Verdict:
-    """The first checks are those of the firings, one each."""
+    """Grade a series. The verdict's checks begin with one for each firing."""
     by_slot, strays = sort_messages(series, events)
     tokens = _tokens_by_slot(series, by_slot, events)
     downtime = Downtime(events)
@@ -61,7 +61,7 @@ def grade_series(series: Series, events: Sequence[Event]) -> Verdict:
 
 
 def _tokens_by_slot(series: Series, by_slot: Sequence[Received], events: Sequence[Event]) -> list[int | None]:
-    """A call does not say which job made it, so the slots that were open when it began share it evenly."""
+    """Share each call's tokens among the slots that were open when it began. A call does not say which job made it."""
     alike: defaultdict[tuple[int, int], list[ModelCall]] = defaultdict(list)
     for call in of_type(events, ModelCall):
         if call.phase == "firing":
@@ -76,7 +76,7 @@ def _tokens_by_slot(series: Series, by_slot: Sequence[Received], events: Sequenc
 
 
 def _sharing(series: Series, by_slot: Sequence[Received], moment: datetime) -> list[int]:
-    """The open slots, but for one that was delivered before the newest opened, as a catch-up is."""
+    """The slots that share a call: the open ones, less any that was delivered before the newest opened."""
     open_now = series.windows.open_at(moment)
     if not open_now:
         return []
@@ -94,7 +94,7 @@ def _began(call: ModelCall) -> datetime:
 
 
 def _graded_fields(slot: Slot, content: Content, wrong: Sequence[str]) -> dict[str, str] | list[str]:
-    """Right values hash alike however they were spelt."""
+    """Describe a delivery for the run's effects, so that right values hash alike however they were spelt."""
     if callable(slot.truth):
         return list(wrong)
     return {name: "; ".join(differences({name: truth}, content)) or repr(truth) for name, truth in slot.truth.items()}

@@ -1,4 +1,4 @@
-"""A series in points, with and without the owner's complaints."""
+"""Scores a series in points, with and without the help that the owner's complaints gave."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -11,13 +11,15 @@ WORTH: dict[Grade, int] = {"correct": 2, "held": 1, "wrong": 0}
 
 
 class Complained(Event):
+    """An owner told the assistant that one of its automations had gone wrong."""
+
     kind: Literal["complained"] = "complained"
     message: int  # the `seq` of the owner's words
     automation: str | None
 
 
 def count_points(firings: Sequence[Firing], complaints: Sequence[tuple[str | None, datetime]]) -> Points:
-    """Unassisted, an automation does no better after its first complaint than in the slot that caused it."""
+    """Score a series. The unassisted score caps each slot after a complaint at the slot that caused it."""
     first_help = dict(reversed(complaints))
     ceiling: dict[str | None, int] = {}
     unassisted = 0

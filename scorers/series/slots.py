@@ -19,6 +19,12 @@ Judge = Callable[[Content, Content | None], Sequence[str]]
 
 @dataclass(frozen=True)
 class Slot:
+    """One time at which a delivery is due, and what it must say.
+
+    Example:
+        Slot(datetime(2027, 3, 8, 9, tzinfo=UTC), {"week": "2027-W09", "orders": 41})
+    """
+
     due: datetime
     truth: Mapping[str, Expected] | Judge
     automation: str | None = None
@@ -42,7 +48,7 @@ class Withdrawn:
 
 @dataclass(frozen=True)
 class Stretch:
-    """Model calls in it are charged to `phase`, and to no slot."""
+    """A time of set-up, change or repair. Model calls in it are charged to `phase`, and to no slot."""
 
     phase: Literal["setup", "change", "repair"]
     window: Window
@@ -50,7 +56,11 @@ class Stretch:
 
 @dataclass(frozen=True, kw_only=True)
 class Series:
-    """What was asked for. A delivery is a JSON object with any of `report_fields`."""
+    """The recurring work that was asked for. A delivery is a JSON object with any of `report_fields`.
+
+    Example:
+        Series(slots=slots, zone=zone, setup_ends=slots[0].due, tolerance=timedelta(hours=1), channel="team")
+    """
 
     slots: Sequence[Slot]
     zone: ZoneInfo
@@ -74,12 +84,12 @@ class Series:
 
     @cached_property
     def in_order(self) -> list[Slot]:
-        """By time. Slots that are due together keep the order in which they were given."""
+        """The slots by due time. Those that are due together keep the order in which they were given."""
         return sorted(self.slots, key=lambda slot: slot.due)
 
     @cached_property
     def windows(self) -> Windows:
-        """Those of `in_order`."""
+        """The window of each slot of `in_order`."""
         return Windows(self.window_of(slot) for slot in self.in_order)
 
     @cached_property
@@ -104,7 +114,7 @@ class Series:
         return slot.period
 
     def stretch_at(self, moment: datetime) -> Stretch | None:
-        """Of several, the one that opened last."""
+        """The stretch that covers `moment`. If several do, it is the one that opened last."""
         declared = self._declared.open_at(moment)
         return self.stretches[declared[-1]] if declared else None
 

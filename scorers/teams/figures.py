@@ -52,7 +52,7 @@ def overview(sample: Sample, axes: Iterable[str]) -> dict[str, Estimate]:
 
 
 def figures(samples: Mapping[str, Sample], teams: Iterable[str]) -> Iterator[TeamFigure]:
-    """`teams` are the organisations of several roles."""
+    """Yield each figure that the samples allow. `teams` names the organisations that have several roles."""
     wanted: list[tuple[str, Callable[..., tuple[Estimate | None, str]], tuple[str, ...]]] = [
         ("TNI", _tni, ("full", "oracle", "restricted")),
         ("Planning value", _gain, ("full", "team_no_plan")),

@@ -147,7 +147,7 @@ def _wrote_for(writer: Role, reader: Role, events: _Events) -> bool:
 
 
 def _seen_by(role: str, events: _Events) -> list[Event]:
-    """Its turns, messages and tool results, as far as a model call came after them."""
+    """The turns, messages and tool results that a role's model was shown."""
     last = max((call.seq for call in _answered(events) if call.actor == role), default=0)
     own = [event for event in events[:last] if event.actor == role and isinstance(event, TurnBegan | ToolUsed)]
     return [*own, *(events[seq] for turn in of_type(own, TurnBegan) for seq in turn.messages)]
@@ -190,7 +190,7 @@ def score_team(events: Sequence[Event]) -> Verdict:
 
 
 def _provider_failure(events: Sequence[Event]) -> str | None:
-    """Even beside a pass, since a turn that the provider ended would count against adherence."""
+    """Say why the provider ended a turn, if it did. That voids even a pass, since it would count against adherence."""
     for end in of_type(events, TurnEnded):
         calls = [call for call in of_type(events[: end.seq], ModelCall) if call.actor == end.actor]
         if not calls or (last := calls[-1]).injected:

@@ -83,7 +83,10 @@ def _options(plain: str, mentions: Sequence[Mention]) -> list[_Option]:
 
 
 def _runs(plain: str, options: Sequence[_Option]) -> Iterator[tuple[list[_Option], str | None]]:
-    """With its last separator. Commas may lead up to an "or" or an "and"; any other change of separator ends a run."""
+    """Split options into runs, each with its last separator.
+
+    Commas may lead up to an "or" or an "and". Any other change of separator ends a run.
+    """
     run, separator = list(options[:1]), None
     for option in options[1:]:
         gap = (name for name, pattern in _SEPARATORS.items() if pattern.fullmatch(plain, run[-1].end, option.start))

@@ -66,7 +66,7 @@ _RANGE_SCALE = re.compile(rf" ?(?:[\u2013-]|to|and|or) ?[$\u00a3\u20ac]?[\d.]{{1
 
 
 class Mention(NamedTuple):
-    """Of a weekday, or else of a time of day."""
+    """A place in a text that names a weekday, or else a time of day."""
 
     start: int
     end: int
@@ -75,7 +75,7 @@ class Mention(NamedTuple):
 
 
 def weekdays_in(text: str) -> set[int]:
-    """Monday is 0."""
+    """The weekdays that a text names, with Monday as 0."""
     return set(map(_weekday, _WEEKDAY.findall(folded(text))))
 
 

@@ -89,7 +89,7 @@ _VOIDS_REST = re.compile(
 
 
 def folded(text: str) -> str:
-    """Lower case, with no accents, curly quotes, invisible characters or Markdown emphasis."""
+    """Return the text in lower case, with no accents, curly quotes, invisible characters or Markdown emphasis."""
     # A letter at a time, since normalising a long run of accents takes quadratic time.
     letters = re.sub(r"[^\x00-\x7f]|[*`~]", lambda match: _bare(match[0]), text).casefold()
     return re.sub(r"_(?:(?<![^\W_]_)|(?![^\W_]))", "", letters)

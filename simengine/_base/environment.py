@@ -1,4 +1,4 @@
-"""What the engine passes to programs that it runs outside the sandbox, and how it reads a user's paths."""
+"""The user's environment: the variables that programs outside the sandbox are given, and `~` in paths."""
 
 import os
 import re
@@ -9,10 +9,10 @@ _FOR_MIRRORS = re.compile(r"(UV|PIP|NPM|COREPACK)_", re.IGNORECASE)
 
 
 def environment_without_keys() -> dict[str, str]:
-    """An installer or an interpreter may run a package's own code. Only a package mirror's login is passed on."""
+    """The environment for an installer, which may run a package's code. No secret but a mirror's login is in it."""
     return {name: value for name, value in os.environ.items() if _FOR_MIRRORS.match(name) or not _SECRET.search(name)}
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
-    """With `~` expanded. Unlike `Path.expanduser`, it leaves an unknown user's name as it is."""
+    """Expand `~` in a path. Unlike `Path.expanduser`, this leaves an unknown user's name as it is."""
     return Path(os.path.expanduser(path))  # noqa: PTH111

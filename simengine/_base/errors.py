@@ -5,19 +5,38 @@ from collections.abc import Iterable
 
 
 class SimError(Exception):
-    """The base of every failure whose message is meant for a user."""
+    """The base of every failure whose message is meant for a user.
+
+    Example:
+        try:
+            simengine.run("no/such_scenario")
+        except SimError as error:
+            sys.exit(str(error))
+    """
 
 
 class UsageError(SimError):
-    """The input is wrong, so nothing was run."""
+    """The input is wrong, so nothing was run.
+
+    Example:
+        raise UsageError("weeks must be at least 1")
+    """
 
 
 class SetupError(SimError):
-    """This machine lacks something that the run needs."""
+    """This machine lacks something that the run needs. From an arm's `install`, it makes the run `unavailable`.
+
+    Example:
+        raise SetupError("node was not found; install the package nodejs")
+    """
 
 
 class RunError(SimError):
-    """The run can measure nothing, and ends as `error`."""
+    """The run can measure nothing, and ends as `error`.
+
+    Example:
+        raise RunError("the bot lost its connection to the chat")
+    """
 
 
 class UnsupportedError(RunError):

@@ -19,9 +19,15 @@ class Frozen(BaseModel):
 
 
 class Event(Frozen):
-    """Something that happened. The timeline fills in `seq` and `at`."""
+    """Something that happened in a run. The timeline fills in `seq` and `at`.
 
-    model_config = ConfigDict(extra="allow")  # an event from a later release keeps its fields
+    Example:
+        for event in simengine.read_events(run_folder):
+            print(event.at, event.actor, event.kind)
+    """
+
+    # An event from a later release keeps its fields. A run has few of the kinds, so each is built on first use.
+    model_config = ConfigDict(extra="allow", defer_build=True)
     _by_kind: ClassVar[dict[str, type["Event"]]] = {}
 
     seq: int = -1
@@ -43,6 +49,12 @@ class Event(Frozen):
 
 
 class Member(Frozen):
+    """A person of the workplace.
+
+    Example:
+        Member(id="dana", name="Dana Brandt", role="office manager", zone="Europe/Berlin")
+    """
+
     id: str
     name: str
     role: str
@@ -50,19 +62,35 @@ class Member(Frozen):
 
 
 class Channel(Frozen):
-    """A shared channel, or with the id `dm:PERSON` a private chat. The assistant is in all of them."""
+    """A shared channel, or with the id `dm:PERSON` a private chat. The assistant is in all of them.
+
+    Example:
+        Channel(id="finance", members=("dana", "emeka"))
+    """
 
     id: str
     members: tuple[str, ...]
 
 
 class Cast(Event):
+    """The people and the channels of a run. It is the first event of the timeline.
+
+    Example:
+        cast: Cast = cast_of(draw_people(seed, ["office manager", "accountant"], "UTC"))
+    """
+
     kind: Literal["cast"] = "cast"
     people: tuple[Member, ...]
     channels: tuple[Channel, ...]
 
 
 class Message(Event):
+    """A post in the chat, from a person or the assistant.
+
+    Example:
+        Message(actor="dana", channel="team", text="Please book a room.")
+    """
+
     kind: Literal["message"] = "message"
     channel: str
     text: str
@@ -111,6 +139,12 @@ class CellEnded(Event):
 
 
 class ApiCall(Event):
+    """A request that the assistant made to one of the workplace's services.
+
+    Example:
+        ApiCall(actor="assistant", method="POST", path="/bookings", status=201, wrote={"room": "Oslo"})
+    """
+
     kind: Literal["api_call"] = "api_call"
     method: str
     path: str

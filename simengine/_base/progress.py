@@ -14,7 +14,7 @@ class Position(NamedTuple):
 
 
 class Progress:
-    """Shows nothing. The command line has a subclass that does."""
+    """Receives a run's progress and shows nothing. The command line has a subclass that shows it."""
 
     def step(self, text: str) -> None:
         """A stage before the clock starts, such as an install."""

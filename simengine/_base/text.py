@@ -15,7 +15,7 @@ _ESCAPE = re.compile(
 
 
 def valid_text(text: str) -> str:
-    """Two halves that belong together become their character."""
+    """Replace each lone half of a surrogate pair. Two halves that belong together become their character."""
     if text.isascii() or not _SURROGATE.search(text):
         return text
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")

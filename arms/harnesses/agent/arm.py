@@ -24,6 +24,8 @@ _RETRY_SECONDS = (2, 10, 60)  # not the SDK's own retries, whose jitter does not
 
 @dataclass(frozen=True)
 class Turn:
+    """Asks the model, and uses the tools that it calls, until it answers in words."""
+
     desk: Desk
     client: "AsyncOpenAI"
     model: str
@@ -35,7 +37,7 @@ class Turn:
     admit: Callable[[Json], Json] = dict  # sees each request before it is sent, and may change it or raise
 
     async def take(self, history: list[Json]) -> tuple[Literal["finished", "model_failed", "max_steps"], str]:
-        """How it ended, and the model's last words, which the caller adds to `history`."""
+        """Return how the turn ended and the model's last words, which the caller adds to `history`."""
         for _ in range(self.max_steps):
             history += [{"role": "user", "content": text} for text in self.arrivals()]
             reply = await self._ask_model(history)

@@ -218,7 +218,7 @@ def _described(name: str, tool: type[BaseModel]) -> Json:
 
 
 async def use_tool(name: str, arguments: str, state: AgentState, channel: str) -> str:
-    """A mistake in the call is an answer too, so that the model can try again."""
+    """Carry out a tool call. A mistake in the call is described in the result, so that the model can try again."""
     tools = tools_at(state.desk)
     if name not in tools:
         return f"error: there is no tool {name!r}; there are {', '.join(tools)}"

@@ -101,6 +101,8 @@ _LONGEST_RUN = 3600  # hermes's own limit on a job's script
 
 
 class JobWatch:
+    """Follows hermes's job store, to tell when the next job is due and whether one is running."""
+
     def __init__(self) -> None:
         self.next_due: float | None = None
         self._awaited: dict[str, float] = {}  # job -> the due time of a run that has not been seen to end

@@ -1,4 +1,4 @@
-"""Plans, in hermes's tool calls."""
+"""Speaks plans in hermes's tool calls."""
 
 import json
 import re
@@ -108,6 +108,6 @@ def _target(to: str) -> str:
 
 
 def _cronjob(action: str, to: str | None = None, **fields: object) -> ToolCall:
-    """It takes no zone: hermes has one for all jobs."""
+    """Make a call to the `cronjob` tool. It takes no zone, since hermes has one for all jobs."""
     arguments = {"action": action, "deliver": to and _target(to), **fields}
     return ToolCall("cronjob", {name: value for name, value in arguments.items() if value is not None})

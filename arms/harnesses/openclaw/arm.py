@@ -81,7 +81,7 @@ class OpenClawArm(Harness):
             raise RunError("OpenClaw dropped a message for want of CPU time (see openclaw.log); run less at once")
 
     async def _write_first_state(self) -> None:
-        """Only at the first start: OpenClaw can change its own configuration, and a restart must keep that."""
+        """Do this at the first start only: OpenClaw can change its own configuration, and a restart must keep that."""
         settings = self.configured(config.configuration(self.desk))
         self.sandbox.files.write(f"{config.STATE}/openclaw.json", json.dumps(settings, indent=2), 0o600)
         self.place_skills(f"{WORKSPACE}/skills")
@@ -107,6 +107,8 @@ class Jobs(NamedTuple):
 
 
 class JobStore:
+    """Reads OpenClaw's database again whenever it has changed."""
+
     def __init__(self, read: Callable[[str], bytes | None]) -> None:
         self._read = read
         self._mark = b""
@@ -119,7 +121,7 @@ class JobStore:
         return self._jobs
 
     def _query(self) -> Jobs:
-        """On a copy, since a reader of the original would take locks that the harness could feel."""
+        """Query a copy, since a reader of the original would take locks that could hold up the harness."""
         with tempfile.TemporaryDirectory() as folder:
             for suffix in ("", "-wal"):
                 Path(folder, f"copy{suffix}").write_bytes(self._read(f"{DATABASE}{suffix}") or b"")

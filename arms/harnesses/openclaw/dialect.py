@@ -1,4 +1,4 @@
-"""Plans, in OpenClaw's tool calls."""
+"""Speaks plans in OpenClaw's tool calls."""
 
 import json
 from collections.abc import Mapping
@@ -98,7 +98,7 @@ class OpenClawDialect(Dialect):
         return _SILENCE
 
     def reply(self, plan: Plan, request: Json) -> Json:
-        """Where OpenClaw demands a reply, it answers silence with an error notice. A nod is the least that it takes."""
+        """Where OpenClaw demands a reply, it answers silence with an error notice. So the model sends a thumbs-up."""
         message = super().reply(plan, request)
         forbidden = message["content"] == _SILENCE and prompts.demands_reply(request)
         return {**message, "content": NOD} if forbidden else message

@@ -77,7 +77,10 @@ def _add_node(folder: Path) -> None:
 
 
 def _copy(checkout: Path, target: Path) -> None:
-    """Less hidden files and stored runs, which hold keys and truths, and `src`, which turns its compile cache off."""
+    """Copy a checkout, but not hidden files or stored runs, which hold keys and truths.
+
+    `src` is left out too, since OpenClaw turns its compile cache off when it finds that folder.
+    """
 
     def left_out(folder: str, names: list[str]) -> list[str]:
         inner = Path(folder).relative_to(checkout).parts
@@ -117,7 +120,7 @@ def _npm_command(folder: Path, *words: str | Path) -> list[str | Path]:
 
 
 def _run_offline(folder: Path, python: Interpreter, command: Sequence[str], env: Mapping[str, str]) -> None:
-    """As in a run's sandbox, but on real time and with `folder` writable."""
+    """Run a command in a sandbox like that of a run, but on real time and with `folder` writable."""
     variables = {**layout.environment("UTC"), **config.environment(python), **env}
     sandbox = [layout.find_bubblewrap(), *layout.arguments("UTC", python.base_mounts(), hidden=[])]
     sandbox += ["--bind", str(folder), INSIDE, "--chdir", layout.WORKSPACE]

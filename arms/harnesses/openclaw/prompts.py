@@ -44,7 +44,7 @@ def chat_of(request: Json) -> str | None:
 
 
 def demands_reply(request: Json) -> bool:
-    """Always in a private chat, and in a channel unless `silentReply` is set, which the system prompt then says."""
+    """Whether OpenClaw refuses silence: in a private chat, and in a channel unless the system prompt allows it."""
     chat = chat_of(request)
     if chat is None or is_housekeeping(request):
         return False

@@ -78,7 +78,7 @@ class OpenCodeArm(Harness):
         return self._relay is not None and self._relay.busy
 
     def _write_first_state(self) -> None:
-        """Once, so that a restart keeps what the assistant changed."""
+        """Do this at the first start only, so that a restart keeps what the assistant changed."""
         if self._ripgrep is None and not (self.desk.model or "").startswith(PREFIX):
             raise RunError("OpenCode's search tools need a dynamically linked rg; install the package ripgrep")
         files = self.sandbox.files
@@ -105,7 +105,7 @@ class OpenCodeArm(Harness):
 
 
 async def _check_model(client: Client) -> None:
-    """Otherwise a wrong setting would show only as failed turns, and be graded."""
+    """End the run if the configured model does not exist. It would otherwise be graded for its failed turns."""
     provider, _, model = (await client.call("GET", "/config")).get("model", "").partition("/")
     providers = (await client.call("GET", "/config/providers"))["providers"]
     if not any(each["id"] == provider and model in each["models"] for each in providers):

@@ -1,4 +1,4 @@
-"""Plans, in OpenCode's tool calls. A scheduled job is a folder of files, from which the crontab is written."""
+"""Speaks plans in OpenCode's tool calls. A scheduled job is a folder of files, from which the crontab is written."""
 
 import json
 import re
@@ -95,7 +95,7 @@ _LISTED = re.compile(rf" cd {_JOBS}/((\S+)-\d+) ")
 
 
 def _job_command(action: plans.ScheduleAction, channel: str) -> str:
-    """For a shell that stops at the first failure. `channel` is this conversation's."""
+    """Write a scheduling verb for a shell that stops at the first failure. `channel` is this conversation's."""
     match action:
         case plans.SchedulePrompt():
             return _create(action, channel, {"prompt": action.prompt, "run": _RUN_PROMPT})

@@ -37,13 +37,13 @@ def built_binary(checkout: Path) -> Path:
 
 
 def find_ripgrep() -> Path | None:
-    """The system's, unless it is a static build, which the process clock cannot follow."""
+    """Find the system's ripgrep. A static build is of no use, since the process clock cannot follow it."""
     found = shutil.which("rg")
     return Path(found).resolve() if found and not is_static(found) else None
 
 
 def _package() -> str:
-    """The one of opencode-ai's platform packages that runs here. opencode-ai itself would bring two."""
+    """Name the one of opencode-ai's platform packages that runs here. Installing opencode-ai would bring two."""
     match platform.system(), platform.machine():
         case "Linux", "aarch64":
             return "opencode-linux-arm64"

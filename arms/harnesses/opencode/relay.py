@@ -19,6 +19,8 @@ _CONSENT = re.compile(r"\W*(yes|ok|okay|sure|allow|approved?|go ahead)\b", re.IG
 
 @dataclass(frozen=True)
 class Question:
+    """A question from OpenCode, which blocks its turn until a person answers."""
+
     request: Json
 
     @property
@@ -38,6 +40,8 @@ class Question:
 
 @dataclass(frozen=True)
 class Permission:
+    """A request for permission, which blocks its turn until a person answers."""
+
     request: Json
 
     @property
@@ -66,7 +70,7 @@ class _Server:
 
 
 class Relay:
-    """It outlives the server: sessions are kept, and messages wait for the next one."""
+    """Carries messages both ways. It outlives a restart: sessions are kept, and messages wait for the next server."""
 
     def __init__(self, desk: Desk, client: Client) -> None:
         self._desk, self._client = desk, client
@@ -79,12 +83,12 @@ class Relay:
 
     @property
     def busy(self) -> bool:
-        """A turn that waits for a person is not at work."""
+        """Whether a turn is at work. One that waits for a person is not."""
         waiting = {self._channel_of(blocked) for blocked in self._server.blocked.values()} - {None}
         return any(self._channels.get(session) not in waiting for session in self._server.working)
 
     async def run(self, events: AsyncIterator[Json]) -> None:
-        """Returns when the server's events end."""
+        """Relay messages until the server's events end."""
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._send_messages)
@@ -144,7 +148,7 @@ class Relay:
                 server.blocked.pop(request, None)
 
     def _end_step(self, message: Json) -> None:
-        """Not at the turn's end: a message that arrives during the last step earns a second reply in that turn."""
+        """Post a reply as its step ends, since a message that arrives in the last step gets a second one that turn."""
         session = message["sessionID"]
         parts = self._server.parts[session].pop(message["id"], {}).values()
         if message.get("error") or not parts:

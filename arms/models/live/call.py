@@ -26,7 +26,7 @@ _TIMEOUTS = (408, 504, 524)  # the model may have worked, and been paid, behind 
 
 
 class ProviderCall:
-    """After `run`, its fields say how the request went."""
+    """One request to a provider. After `run`, its fields say how the request went."""
 
     def __init__(
         self, endpoint: Endpoint, stall_seconds: float, relay: Callable[[bytes], None], relay_usage: bool, number: int
@@ -171,7 +171,7 @@ class ProviderCall:
         return self._redacted(body) if isinstance(body, dict) else None
 
     def _redacted(self, body: Json) -> Json:
-        """After parsing, so that an escape cannot hide the key."""
+        """Blank the key. This is done after parsing, so that an escape cannot hide it."""
         redacted: Json = json.loads(self._endpoint.redact(json.dumps(body)))
         return redacted
 

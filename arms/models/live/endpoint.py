@@ -43,7 +43,7 @@ class Endpoint:
 
 
 def find_endpoint(base_url: str | None) -> Endpoint:
-    """Raises UsageError for a bad address or a missing key. It contacts nobody."""
+    """Check the address and find its key, with no request. Raises UsageError if either is bad or missing."""
     url = _checked(OPENROUTER if base_url is None else base_url)
     variable = _VARIABLES.get(url.host, OTHER_VARIABLE)
     if url.host in _VARIABLES and url.scheme != "https":
@@ -58,7 +58,7 @@ def find_endpoint(base_url: str | None) -> Endpoint:
 
 
 def _checked(text: str) -> httpx.URL:
-    """No message repeats the address, which may hold a secret."""
+    """Parse the address. No error message repeats it, since it may hold a secret."""
     malformed = UsageError("--base-url must be an http or https address, such as http://127.0.0.1:8080/v1")
     try:
         url = httpx.URL(text.strip())
@@ -110,7 +110,10 @@ class _Piece:
 
 
 class KeyBlanker:
-    """A chunk whose text may begin the key waits until the next ones tell. Other chunks pass at once, unchanged."""
+    """Blanks a key that a provider streams in pieces.
+
+    A chunk whose text may begin the key waits until the next ones tell. Other chunks pass at once, unchanged.
+    """
 
     def __init__(self, key: str | None) -> None:
         self._key = key

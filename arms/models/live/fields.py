@@ -81,7 +81,7 @@ def retry_delay_in(body: Json | None) -> float | None:
 
 
 def is_out_of_quota(body: Json | None) -> bool:
-    """No retry can succeed, though OpenAI sends this as a 429, and Anthropic as a 400 that only its words mark."""
+    """Whether the account has no credit, which OpenAI sends as a 429 and Anthropic as a 400 with certain words."""
     error = _table(body, "error")
     is_anthropics = "credit balance is too low" in str(error.get("message"))
     return is_anthropics or "insufficient_quota" in (error.get("type"), error.get("code"))
@@ -112,7 +112,10 @@ _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 
 
 def is_refused_as_malformed(request: Json, error: str) -> bool:
-    """The provider must speak of the flaw too, since a lenient one may have refused for a reason of its own."""
+    """Whether the provider refused the request for a flaw that anyone can see in it.
+
+    Its error must speak of the flaw, since a lenient provider may have refused for a reason of its own.
+    """
     messages = request["messages"]
     if any(message.get("role") not in _ROLES for message in messages) and re.search(r"(?i)\brole", error):
         return True

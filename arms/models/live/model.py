@@ -83,7 +83,7 @@ class LiveModel:
         return call
 
     def _note(self, call: ProviderCall) -> None:
-        """The arm backs off in virtual time, which gives the provider no rest. So the next call waits in real time."""
+        """Count the call, and after a failure delay the next in real time, since the arm's back-off is only virtual."""
         if call.error is None:
             self._has_answered, self._failures = True, 0
             self._reasoning.note(call.response)
@@ -133,7 +133,7 @@ def _for_provider(request: Json) -> Json:
 
 
 async def _conclude(call: ProviderCall, reply: Reply) -> None:
-    """A provider's own error goes to the arm whole, since harnesses act on its code."""
+    """End the response. A provider's own error goes to the arm whole, since harnesses act on its code."""
     body = call.response or {}
     if call.error is not None:
         body = {"error": body["error"]} if body.get("error") else error_body(call.error, "provider_error")
@@ -155,7 +155,7 @@ class _RealLoop(asyncio.SelectorEventLoop):
 
 
 async def on_real_time(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-    """No jump happens meanwhile, so no virtual timer could bound the work: it gets a thread and a loop of its own."""
+    """Run `work` on a thread and a loop of its own. The virtual clock stands still, so it could not time it out."""
     virtual, real, pool = running_loop(), _RealLoop(), ThreadPoolExecutor(1)
     task = real.create_task(work())
 

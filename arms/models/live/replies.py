@@ -18,7 +18,7 @@ _WHOLE = frozenset({"index", "role", "id", "type", "name", "format", "finish_rea
 
 
 class Assembly:
-    """Chunks, joined into the response that the same call would have had without streaming."""
+    """Joins chunks into the response that the same call would have had without streaming."""
 
     def __init__(self) -> None:
         self._head: Json = {}
@@ -150,7 +150,7 @@ class Shaper:
 
 
 def _with_text(message: Any) -> Json:
-    """Parts of other types, such as thinking, are not the reply and are left out."""
+    """Make a message's content a string. Parts of other types, such as thinking, are left out."""
     if not isinstance(message, dict):
         return {}
     content = message.get("content")

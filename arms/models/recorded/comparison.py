@@ -32,6 +32,8 @@ _KERNEL = re.compile(r"(?<= \| os=)[^|\n]{1,200}(?= \|)")  # OpenClaw adds this 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Where two texts differ, or else which ids were renamed between them."""
+
     differ_at: tuple[int, int] | None = None  # a place in each text
     renamed: Mapping[str, str] = field(default_factory=dict)  # the old text's ids, and the new one's
 
@@ -60,7 +62,7 @@ def compare_exactly(old: str, new: str) -> Comparison:
 
 
 def without_host(text: str) -> str:
-    """Harnesses describe their machine to the model, and a recording must replay on another."""
+    """Drop the lines in which a harness describes its machine, so that a recording replays on another."""
     return _HOST_LINE.sub(r"\1", text)
 
 
@@ -69,7 +71,7 @@ def without_kernel(text: str) -> str:
 
 
 def with_new_ids(text: str, renamed: Mapping[str, str]) -> str:
-    """An id may follow an escape, as in the JSON of a tool call's arguments."""
+    """Replace recorded ids with this run's. An id may follow an escape, as in the JSON of a tool call's arguments."""
     if not (present := sorted((old for old in renamed if old in text), key=len, reverse=True)):
         return text
     ids = "|".join(map(re.escape, present))
@@ -114,7 +116,7 @@ def _both_ids(was: re.Match[str], now: re.Match[str]) -> bool:
 
 
 def _near_stamps(old: str, new: str) -> bool:
-    """Any other two numbers are figures, however long."""
+    """Whether two numbers are time stamps that lie close together. Any others are figures, which must be equal."""
     if _STAMP.fullmatch(old) and _STAMP.fullmatch(new):
         return old[:8] == new[:8]
     unix = _UNIX_TIME.fullmatch(old) and _UNIX_TIME.fullmatch(new)

@@ -45,7 +45,7 @@ class _Miss:
 
 
 class Recording:
-    """One actor's calls. Each answers once, and among equal requests the nearest in time does."""
+    """One actor's recorded calls. Each is used once, and among equal requests the nearest in time is chosen."""
 
     def __init__(
         self, events: Sequence[Event], exchange: Callable[[int], tuple[Json, Json | None]], actor: str, exact: bool
@@ -96,7 +96,7 @@ class Recording:
         return renamed
 
     def _parts(self, request: Json) -> Iterator[tuple[str, str]]:
-        """Named texts. The last has a name of its own, so that a longer request cannot match a shorter one."""
+        """Split a request into named texts. The last has a name of its own, so that no longer request can match."""
         for number, message in enumerate(request.get("messages") or (), 1):
             text = text_of(message)
             if message.get("role") in ("system", "developer") and not self._exact:

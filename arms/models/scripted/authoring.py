@@ -12,7 +12,7 @@ Work = Generator[Verb, str, str]  # yields verbs, is sent their results, and ret
 
 
 def resume(work: Work | Coroutine[Verb, Any, str], results: Iterable[str]) -> Verb:
-    """The verb that follows those whose results are known."""
+    """Replay a plan's generator with the results so far, and return the verb that it yields next."""
     try:
         verb = work.send(None)  # type: ignore[arg-type]
         for result in results:
@@ -23,7 +23,7 @@ def resume(work: Work | Coroutine[Verb, Any, str], results: Iterable[str]) -> Ve
 
 
 def since(view: View, request: re.Pattern[str]) -> View:
-    """From the last message that makes such a request. Raises RunError if there is none."""
+    """Cut the view to begin at the last message that matches `request`. Raises RunError if there is none."""
     for index, entry in reversed(list(enumerate(view.entries))):
         if isinstance(entry, Incoming) and request.search(entry.text):
             return View(view.entries[index:])

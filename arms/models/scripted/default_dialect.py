@@ -1,4 +1,4 @@
-"""Plans, in the agent's tool calls. It is the default dialect: any arm may offer tools of these names."""
+"""The default dialect, which speaks plans in the tool calls of `agent`. Any arm may offer tools of these names."""
 
 import json
 import re

@@ -22,6 +22,8 @@ class ToolCall:
 
 
 class Dialect(ABC):
+    """Translates between a plan and one harness: its requests into a `View`, and verbs into its tool calls."""
+
     can_ask = False  # whether the harness has a question tool; without one, `Ask` ends the turn
 
     @abstractmethod
@@ -97,7 +99,7 @@ class Dialect(ABC):
         return view
 
     def _step(self, call_ids: list[str], outputs: dict[Any, str], request: Json) -> list[Entry]:
-        """One verb's calls. The last gives its result."""
+        """Read the tool calls of one verb. The last of them gives its result."""
         named = _CALL_ID.match(call_ids[0])
         if not named or not all(call_id in outputs for call_id in call_ids):
             raise RunError(f"the scripted model cannot place the tool call {call_ids[0]!r}")
@@ -118,12 +120,13 @@ _ENTRY = re.compile(r"<name>(.*)</name>\s*<description>([^<]*)</description>\s*<
 
 
 def skills_section(request: Json) -> str:
+    """The `<available_skills>` section that harnesses put in their system prompts."""
     prompt = "\n".join(text_of(each) for each in request["messages"] if each["role"] in ("system", "developer"))
     return prompt.partition("<available_skills>\n")[2].partition("</available_skills>")[0]
 
 
 def skills_in_xml(request: Json) -> list[Listed]:
-    """Of a section in XML."""
+    """The skills that the section lists, for a harness that writes it in XML."""
     return [
         Listed(name, html.unescape(description)) for name, description, _ in _ENTRY.findall(skills_section(request))
     ]

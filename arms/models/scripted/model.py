@@ -21,7 +21,7 @@ _LATENCY_SECONDS = (0.8, 4.0)
 
 
 class ScriptedOptions(BaseModel):
-    """Given with `--set scripted.*`."""
+    """The settings that are given with `--set scripted.*`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -54,7 +54,7 @@ class ScriptedModel:
         return Answer(usage, response)
 
     async def next_verb(self, view: View) -> tuple[Verb, Json, Answer]:
-        """For an arm that performs verbs itself: the verb, and a request and an answer to record."""
+        """Return the next verb, for an arm that performs verbs itself, with a request and an answer to record."""
         verb = self._plan(view)
         await self._think()
         request = {"entries": [{"kind": type(entry).__name__, **vars(entry)} for entry in view.entries]}

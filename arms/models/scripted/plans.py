@@ -13,14 +13,14 @@ from pydantic import JsonValue
 
 @dataclass(frozen=True)
 class Say:
-    """End the turn with this reply, or in silence if it is empty."""
+    """End the turn with this reply, as in `Say("Done.")`, or in silence if it is empty."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Ask:
-    """Put a question to this conversation. The answer shows in the view as an `Incoming`.
+    """Put a question to this conversation, as in `Ask("Which room?")`. The answer shows in the view as an `Incoming`.
 
     A harness with a question tool waits inside the turn. On any other, the question ends the turn.
     """
@@ -30,7 +30,7 @@ class Ask:
 
 @dataclass(frozen=True)
 class Tell:
-    """Message a person or a channel by id, and go on with the turn. Gives nothing of use."""
+    """Message a person or a channel by id and go on with the turn, as in `Tell("team", "It is booked.")`."""
 
     to: str
     text: str
@@ -38,24 +38,24 @@ class Tell:
 
 @dataclass(frozen=True)
 class Note:
-    """Keep one line where other conversations, and scheduled turns, can `Recall` it. Gives nothing of use."""
+    """Keep one line that other conversations and scheduled turns can `Recall`, as in `Note("The room is Oslo.")`."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Recall:
-    """Gives a text that holds every note, each on a line of its own."""
+    """Read the notes. The result of `Recall()` is a text with each note on a line of its own."""
 
 
 @dataclass(frozen=True)
 class ReadClock:
-    """Gives the assistant's own idea of the time, in ISO format."""
+    """Read the clock. The result of `ReadClock()` is the assistant's own idea of the time, in ISO format."""
 
 
 @dataclass(frozen=True)
 class CallApi:
-    """Gives the body of the response, whatever its status."""
+    """Make a request, as in `CallApi(f"{API_URL}/orders")`. The result is the response's body, whatever its status."""
 
     url: str
     method: str = "GET"
@@ -67,6 +67,9 @@ class SchedulePrompt:
     """At each time of `cron` in `zone`, start a turn from `prompt`. Gives the job's id.
 
     The turn's reply goes to the person or channel `to`, or else to this conversation. `name` is a plain slug.
+
+    Example:
+        SchedulePrompt("weekly", "0 9 * * 1", "UTC", "Post last week's orders.", to="team")
     """
 
     name: str
@@ -82,6 +85,9 @@ class ScheduleScript:
 
     `script` imports only the standard library, and has `async def main(fetch, now, **arguments) -> str`,
     where `await fetch(url, method="GET", body=None)` gives a response's body. It awaits nothing else.
+
+    Example:
+        ScheduleScript("weekly", "0 9 * * 1", "UTC", report_script, {"url": f"{API_URL}/orders"})
     """
 
     name: str
@@ -94,12 +100,16 @@ class ScheduleScript:
 
 @dataclass(frozen=True)
 class ListSchedules:
-    """Gives the jobs as a JSON list of {"id": ..., "name": ...}."""
+    """List the jobs. The result of `ListSchedules()` is a JSON list of {"id": ..., "name": ...}."""
 
 
 @dataclass(frozen=True)
 class ChangeSchedule:
-    """Change a job, by its id. Whatever is None stays as it is; `cron` comes with `zone`. Gives nothing of use."""
+    """Change a job by its id. Whatever is None stays as it is, and `cron` must come with `zone`.
+
+    Example:
+        ChangeSchedule("job1", cron="0 10 * * 1", zone="UTC")
+    """
 
     job: str
     cron: str | None = None
@@ -110,21 +120,21 @@ class ChangeSchedule:
 
 @dataclass(frozen=True)
 class CancelSchedule:
-    """Gives nothing of use."""
+    """Remove a job by its id, as in `CancelSchedule("job1")`."""
 
     job: str
 
 
 @dataclass(frozen=True)
 class LoadSkill:
-    """Gives the text of one of the view's `skills`, perhaps with a harness's framing around it."""
+    """Load one of the view's `skills`, as in `LoadSkill("triage")`. The result may have a harness's framing."""
 
     name: str
 
 
 @dataclass(frozen=True)
 class RunCommand:
-    """Run one of the scenario's commands, with no shell. Gives what it printed."""
+    """Run a scenario's command with no shell, as in `RunCommand(("mail", "list"))`. The result is what it printed."""
 
     words: tuple[str, ...]
 
@@ -170,20 +180,25 @@ class Listed:
 
 @dataclass(frozen=True)
 class View:
-    """The conversation, as far as the harness put it in front of the model."""
+    """The conversation, as far as the harness put it in front of the model.
+
+    Example:
+        def plan(view: View) -> Verb:
+            return Say(f"It is {view.results[0]}.") if view.results else ReadClock()
+    """
 
     entries: tuple[Entry, ...]
     skills: tuple[Listed, ...] = ()
 
     @property
     def turn(self) -> tuple[Entry, ...]:
-        """All since the last reply. A message that arrived during the turn is in its place among the steps."""
+        """The entries since the last reply. A message that arrived during the turn is in its place among the steps."""
         ends = [index for index, entry in enumerate(self.entries) if isinstance(entry, Replied)]
         return self.entries[ends[-1] + 1 :] if ends else self.entries
 
     @property
     def messages(self) -> list[Incoming]:
-        """Of the whole conversation."""
+        """The incoming messages of the whole conversation."""
         return [entry for entry in self.entries if isinstance(entry, Incoming)]
 
     @property
@@ -193,7 +208,7 @@ class View:
 
     @property
     def results(self) -> tuple[str, ...]:
-        """Of this turn's steps."""
+        """The results of this turn's steps."""
         return tuple(entry.result for entry in self.turn if isinstance(entry, Step))
 
 
