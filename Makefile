@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint bench soak
+# The tests start hundreds of Pythons, and without bytecode each would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo quick test lint bench soak
 
 demo: .venv/installed
 	$(BIN)/simengine demo
 
+quick: .venv/installed
+	$(PYTEST) -m "not sandbox and not slow"
+
 test: .venv/installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

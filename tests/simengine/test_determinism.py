@@ -6,6 +6,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 import simengine
 from clock import realtime
 from simengine._store.reader import event_lines
@@ -25,6 +27,7 @@ def timelines(runs, folder):
     }
 
 
+@pytest.mark.slow
 def test_every_timeline_depends_on_the_seed_and_on_nothing_of_the_host(cli, tmp_path):
     def play(env, seed):
         return timelines(json.loads(cli("run", "all", "--seed", seed, "--json", env=env).stdout)["runs"], tmp_path)

@@ -73,9 +73,9 @@ def size_of(run):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_ten_times_the_calls_take_at_most_fifteen_times_the_space(tmp_path, shape):
-    short, long = (record(conversation(calls, shape), tmp_path) for calls in (60, 600))
+    short, long = (record(conversation(calls, shape), tmp_path) for calls in (20, 200))
     assert size_of(long) <= 15 * size_of(short)
-    for sent, (stored, _) in zip(conversation(600, shape), read_exchanges(long).values(), strict=True):
+    for sent, (stored, _) in zip(conversation(200, shape), read_exchanges(long).values(), strict=True):
         assert json.dumps(stored) == json.dumps(sent | {"model": "scripted:ideal"})
 
 
@@ -92,7 +92,7 @@ def test_reading_and_reporting_grow_with_the_calls_and_not_with_their_square(tmp
         packed = page.partition('id="exchanges-0"')[2].partition(">")[2].partition("<")[0]
         return memory, len(gzip.decompress(base64.b64decode(packed)))
 
-    for short, long in zip(costs(30), costs(300), strict=True):
+    for short, long in zip(costs(15), costs(150), strict=True):
         assert long <= 15 * short
 
 

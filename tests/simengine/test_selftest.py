@@ -7,6 +7,7 @@ from simengine._checks.selftest import selftest
 from worlds.tracks.standing.recurring_report import RecurringReport
 
 
+@pytest.mark.slow
 def test_every_built_in_scenario_passes(cli):
     done = cli("selftest", "--json")
     report = json.loads(done.stdout)
