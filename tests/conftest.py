@@ -15,10 +15,11 @@ from simengine._base.errors import SetupError
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell has it ignored, in every child too
 
 
 def pytest_runtest_setup(item):
+    # A background shell ignores Ctrl-C, and so does a command that has ended in process. Children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if item.get_closest_marker("sandbox") and os.environ.get("CI", "").lower() != "true":
         try:
             find_bubblewrap()

@@ -49,6 +49,7 @@ def test_a_failed_verdict_exits_with_1_and_gives_the_reason_for_each_miss(cli):
     assert sum("wrong" in line and "missed: nothing came" in line for line in done.stdout.splitlines()) == 3
 
 
+@pytest.mark.slow
 def test_a_timeline_repeats_byte_for_byte_whatever_the_host(cli):
     def run(seed, **env):
         (result,) = json.loads(cli(*RUN, "--seed", seed, "--json", env=env).stdout)["runs"]

@@ -38,6 +38,7 @@ def test_every_timeline_depends_on_the_seed_and_on_nothing_of_the_host(cli, tmp_
     assert not set(here.values()) & set(other_seed.values())
 
 
+@pytest.mark.slow
 def test_an_engine_killed_at_random_moments_leaves_readable_runs_marked_unfinished(tmp_path):
     # It forks for each run, so that the imports are paid once.
     engine = """if True:

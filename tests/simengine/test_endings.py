@@ -45,6 +45,7 @@ sys.addaudithook(lambda event, about: event == "import" and about[0] == {module!
     assert done.returncode == 130 and "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 def test_names_that_are_not_utf_8(cli, tmp_path):
     assert cli("run", REPORT, "--weeks", 1, "--out", f"runs/{NOT_UTF_8}").returncode == 0
     assert cli("sweep", REPORT, "--weeks", 1, "--out", f"runs/swept-{NOT_UTF_8}").returncode == 0

@@ -110,6 +110,7 @@ def test_the_arguments_of_a_tool_call(play):
 
 
 @pytest.mark.parametrize("given", ["cut \udce9", json.dumps(HALF)], ids=["not UTF-8", "escaped"])
+@pytest.mark.slow
 def test_an_option_on_the_command_line(cli, tmp_path, given):
     options = ["--arm", "agent", "--model", "scripted:ideal", "--weeks", "1", "--set", f"arm.instructions={given}"]
     done = cli("run", "standing/recurring_report", *options, "--out", tmp_path / "runs")

@@ -62,6 +62,7 @@ def edit(path):
     path.write_text(path.read_text() + "\n# edited\n")
 
 
+@pytest.mark.slow
 def test_a_revision_covers_all_of_the_users_code_and_data(cli, tmp_path):
     for name, text in OWN.items():
         (tmp_path / name).write_text(text)
@@ -89,6 +90,7 @@ def engine(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_revision_covers_the_scorers_and_the_dialects(engine, tmp_path):
     def revision():
         return hashes(engine("run", REPORT, "--weeks", "1", "--json"), tmp_path)
@@ -100,6 +102,7 @@ def test_a_revision_covers_the_scorers_and_the_dialects(engine, tmp_path):
         assert changed(before, last) == expected, pattern
 
 
+@pytest.mark.slow
 def test_a_sweep_reuses_results_until_simengine_changes(engine, tmp_path):
     arguments = "sweep", REPORT, "--weeks", "1", "--out", "out", "--seeds"
     assert "Reused" not in engine(*arguments, "2").stderr

@@ -36,6 +36,7 @@ def failed(result):
     return {check.name: check.actual for check in result.checks if not check.ok}
 
 
+@pytest.mark.slow
 def test_a_quarter_with_a_scheduler_fault_shrinks_to_a_file_that_still_fails(cli):
     whole = run(QUARTER, "KeepsOldTimes")
     name, how = next(iter(failed(whole).items()))

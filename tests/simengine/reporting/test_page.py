@@ -19,6 +19,8 @@ from simengine._store.reader import read_exchanges
 from simengine.summary import summarize
 from simengine.summary.tables import tables
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '</script><img src=x onerror="alert(1)"><b>$title</b>'
 PAINTED = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 # The timeline is a canvas, so what it writes is noted on the way, with its place.

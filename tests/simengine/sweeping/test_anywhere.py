@@ -24,6 +24,8 @@ from tests.provider import Provider, say
 from worlds.loaders import catalog
 from worlds.teams.scenario import BUILT_IN
 
+pytestmark = pytest.mark.slow
+
 HELD = f"{Path(__file__).with_name('arms_for_sweeps.py')}:Held"
 EXAMPLES = Path(__file__).parents[3] / "examples"
 TARGETS = ["standing/recurring_report", str(EXAMPLES / "handover.yaml"), str(EXAMPLES / "room_booking.py")]
