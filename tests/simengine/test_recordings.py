@@ -103,6 +103,7 @@ values = st.recursive(
 
 
 @given(st.lists(values, min_size=1, max_size=3))
+@pytest.mark.slow
 def test_any_request_comes_back_as_it_was(tmp_path_factory, extras):
     sent = [{"z": extra, "model": "scripted:ideal", "messages": [turn(0)], "a": extras} for extra in extras]
     stored = read_exchanges(record(sent, tmp_path_factory.mktemp("runs"))).values()
