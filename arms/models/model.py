@@ -1,4 +1,4 @@
-"""What stands behind the gateway."""
+"""The interface between the gateway and a model, be it live, recorded or scripted."""
 
 import json
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from starlette.types import Message, Send
 
-from arms.models.wire import Json
+from arms.models.wire import Json, as_events
 from simengine._base.events import Refusal, Usage
 
 # A live model's default limits: real seconds without a byte, and failed calls in a row.
@@ -59,6 +59,14 @@ class Reply:
         await self.start(status, "application/json", headers)
         await self.write(json.dumps(body).encode())
 
+    async def send_completion(self, response: Json, request: Json) -> None:
+        """Send a whole completion, as a stream if the request asked for one."""
+        if request.get("stream"):
+            await self.start(200, "text/event-stream")
+            await self.write(as_events(response, request))
+        else:
+            await self.send_json(200, response)
+
     async def end(self) -> None:
         await self._send({"type": "http.response.body", "body": b""})
 
@@ -68,6 +76,8 @@ class Reply:
 
 
 class Model(Protocol):
+    """What stands behind the gateway and answers its calls."""
+
     name: str
     evidence: Evidence
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from arms.models.model import Answer, Evidence, Reply
 from arms.models.scripted.dialect import Dialect
 from arms.models.scripted.plans import Plan, Verb, View
-from arms.models.wire import Json, as_events, completion
+from arms.models.wire import Json, completion
 from clock.loop import now
 from simengine._base.errors import RunError
 from simengine._base.events import Usage
@@ -21,7 +21,7 @@ _LATENCY_SECONDS = (0.8, 4.0)
 
 
 class ScriptedOptions(BaseModel):
-    """Given with `--set scripted.*`."""
+    """The settings that are given with `--set scripted.*`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -50,15 +50,11 @@ class ScriptedModel:
         self._replies += 1
         usage = _estimate([request["messages"], request.get("tools")], message)
         response = completion(f"scripted-{self._replies}", self.name, int(now().timestamp()), message, usage)
-        if request.get("stream"):
-            await reply.start(200, "text/event-stream")
-            await reply.write(as_events(response, request))
-        else:
-            await reply.send_json(200, response)
+        await reply.send_completion(response, request)
         return Answer(usage, response)
 
     async def next_verb(self, view: View) -> tuple[Verb, Json, Answer]:
-        """For an arm that performs verbs itself: the verb, and a request and an answer to record."""
+        """Return the next verb, for an arm that performs verbs itself, with a request and an answer to record."""
         verb = self._plan(view)
         await self._think()
         request = {"entries": [{"kind": type(entry).__name__, **vars(entry)} for entry in view.entries]}
