@@ -22,7 +22,7 @@ def install(venv, digest):
 def test_a_changed_package_or_script_changes_it_and_the_environments_place_does_not(report, tmp_path):
     def revision(venv):
         result = report(arm=f"cmd:{venv}/bin/python {bot}", weeks=1)
-        return json.loads((result.path / "manifest.json").read_text())["revisions"]["arm"]
+        return json.loads((result.path / "manifest.json").read_text())["hashes"]["arm"]
 
     (bot := tmp_path / "bot.py").write_text("import sys, tool; sys.stdin.read()")
     here, there = tmp_path / "here", tmp_path / "there"

@@ -73,9 +73,9 @@ def size_of(run):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_ten_times_the_calls_take_at_most_fifteen_times_the_space(tmp_path, shape):
-    short, long = (record(conversation(calls, shape), tmp_path) for calls in (20, 200))
+    short, long = (record(conversation(calls, shape), tmp_path) for calls in (30, 300))
     assert size_of(long) <= 15 * size_of(short)
-    for sent, (stored, _) in zip(conversation(200, shape), read_exchanges(long).values(), strict=True):
+    for sent, (stored, _) in zip(conversation(300, shape), read_exchanges(long).values(), strict=True):
         assert json.dumps(stored) == json.dumps(sent | {"model": "scripted:ideal"})
 
 
