@@ -39,7 +39,7 @@ def allow_for_outages(verdict: Verdict, events: Sequence[Event]) -> Verdict:
     retries = {call.retry_of: call for call in calls if call.retry_of is not None}
     settled = _settled_at(verdict)
     for call in filter(is_providers_trouble, calls):
-        if settled and _began(call) > settled:
+        if settled and call.began > settled:
             continue
         what = f"the provider {'failed' if is_outage(call.status) else 'refused'} a call"
         if not _recovered(call, retries):
@@ -68,7 +68,7 @@ def _recovered(failed: ModelCall, retries: dict[int, ModelCall]) -> bool:
     call = failed
     while is_providers_trouble(call):
         retry = retries.get(call.seq)
-        if retry is None or _began(retry) - call.at > RETRY_WINDOW:
+        if retry is None or retry.began - call.at > RETRY_WINDOW:
             return False
         call = retry
     return call.status != 499
@@ -79,10 +79,6 @@ def _delayed(firing: Firing, failed: ModelCall) -> bool:
     if "late" in firing.faults:
         return firing.due <= failed.at <= max(firing.delivered)
     return "missed" in firing.faults and timedelta(0) <= failed.at - firing.due <= RETRY_WINDOW
-
-
-def _began(call: ModelCall) -> datetime:
-    return call.at - timedelta(seconds=call.latency)
 
 
 def _unmeasured(why: str, call: ModelCall) -> Verdict:

@@ -76,23 +76,8 @@ def mean(values: Sequence[float], confidence: float = CONFIDENCE) -> Estimate:
     centre, count = fmean(values), len(values)
     if count < 2:
         return Estimate(centre, None, None)
-    return _around(centre, variance(values) / count, count - 1, confidence)
-
-
-def paired_difference(first: Sequence[float], second: Sequence[float], confidence: float = CONFIDENCE) -> Estimate:
-    """The first mean minus the second, from pairs of scores on any scale."""
-    return mean(_differences(first, second), confidence)
-
-
-def unpaired_difference(first: Sequence[float], second: Sequence[float], confidence: float = CONFIDENCE) -> Estimate:
-    """The first mean minus the second, with Welch's interval."""
-    centre = fmean(first) - fmean(second)
-    if min(len(first), len(second)) < 2:
-        return Estimate(centre, None, None)
-    a, b = variance(first) / len(first), variance(second) / len(second)
-    if not a + b:
-        return Estimate(centre, centre, centre)
-    return _around(centre, a + b, (a + b) ** 2 / (a**2 / (len(first) - 1) + b**2 / (len(second) - 1)), confidence)
+    margin = _t_bound(count - 1, confidence) * math.sqrt(variance(values) / count)
+    return Estimate(centre, centre - margin, centre + margin)
 
 
 def paired_ratio(first: Sequence[float], second: Sequence[float], confidence: float = CONFIDENCE) -> Estimate | None:
@@ -129,11 +114,6 @@ def _tail(confidence: float) -> float:
     if not 0 < confidence < 1:
         raise ValueError(f"the confidence must lie between 0 and 1, not {confidence}")
     return (1 - confidence) / 2
-
-
-def _around(centre: float, squared_error: float, freedom: float, confidence: float) -> Estimate:
-    margin = _t_bound(freedom, confidence) * math.sqrt(squared_error)
-    return Estimate(centre, centre - margin, centre + margin)
 
 
 @lru_cache(maxsize=256)

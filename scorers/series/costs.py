@@ -4,7 +4,7 @@ import bisect
 import math
 import statistics
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal
 
 from scorers.ledger import total_cost, total_tokens
@@ -41,7 +41,7 @@ def curve(events: Sequence[Event], firings: Sequence[Firing], unit: Unit) -> Cur
     dues = sorted({firing.due for firing in firings})
     spans: list[list[ModelCall]] = [[] for _ in range(len(dues) + 1)]
     for call in calls:
-        spans[bisect.bisect_right(dues, call.at - timedelta(seconds=call.latency))].append(call)
+        spans[bisect.bisect_right(dues, call.began)].append(call)
     served = _fires_served(dues, firings)
     by_fire = _shared([total(call for call in span if call.phase == "firing") for span in spans[1:]], served)
     waiting = [total(call for call in span if call.phase in ("idle", "unattributed")) for span in spans[:-1]]

@@ -3,7 +3,7 @@
 import bisect
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from scorers.ledger import total_tokens
@@ -65,10 +65,10 @@ def _tokens_by_slot(series: Series, by_slot: Sequence[Received], events: Sequenc
     alike: defaultdict[tuple[int, int], list[ModelCall]] = defaultdict(list)
     for call in of_type(events, ModelCall):
         if call.phase == "firing":
-            alike[series.windows.passed(_began(call))].append(call)
+            alike[series.windows.passed(call.began)].append(call)
     tokens: list[int | None] = [0] * len(series.slots)
     for calls in alike.values():
-        total, sharing = total_tokens(calls), _sharing(series, by_slot, _began(calls[0]))
+        total, sharing = total_tokens(calls), _sharing(series, by_slot, calls[0].began)
         for rank, index in enumerate(sharing):
             so_far = tokens[index]
             tokens[index] = None if total is None or so_far is None else so_far + (total + rank) // len(sharing)
@@ -87,10 +87,6 @@ def _sharing(series: Series, by_slot: Sequence[Received], moment: datetime) -> l
         return any(opens <= delivery.message.at < newest for delivery in by_slot[index].deliveries)
 
     return [index for index in open_now if not is_done(index)]
-
-
-def _began(call: ModelCall) -> datetime:
-    return call.at - timedelta(seconds=call.latency)
 
 
 def _graded_fields(slot: Slot, content: Content, wrong: Sequence[str]) -> dict[str, str] | list[str]:

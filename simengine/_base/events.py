@@ -1,6 +1,6 @@
 """The events that every part of the engine shares."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, field_serializer
@@ -186,6 +186,10 @@ class ModelCall(Event):
     retry_of: int | None = None  # the `seq` of the failed call that this one tries again
     injected: bool = False  # the failure is a fault that was asked for, not the provider's
     refusal: Refusal | None = Field(None, exclude_if=lambda value: value is None)  # so digests do not depend on it
+
+    @property
+    def began(self) -> datetime:
+        return self.at - timedelta(seconds=self.latency)
 
     @property
     def answered(self) -> bool:

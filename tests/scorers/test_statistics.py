@@ -49,15 +49,10 @@ def test_the_sign_test_matches_scipy(count):
     assert statistics.sign_test(wins, pairs - wins) == approx(stats.binomtest(wins, pairs).pvalue, rel=1e-7, abs=1e-300)
 
 
-@given(scores, scores, confidences)
-def test_t_intervals_match_scipy(first, second, confidence):
+@given(scores, confidences)
+def test_t_intervals_match_scipy(first, confidence):
     one = stats.ttest_1samp(first, 0).confidence_interval(confidence)
     assert statistics.mean(first, confidence) == approx((fmean(first), *one), abs=1e-4)
-    welch = stats.ttest_ind(first, second, equal_var=False).confidence_interval(confidence)
-    assert statistics.unpaired_difference(first, second, confidence)[1:] == approx(tuple(welch), abs=1e-4)
-    other = [3 * value + 1 for value in first]
-    paired = stats.ttest_rel(first, other).confidence_interval(confidence)
-    assert statistics.paired_difference(first, other, confidence)[1:] == approx(tuple(paired), abs=1e-4)
 
 
 def test_a_ratio_is_bounded_where_a_t_test_would_just_reject_it():
@@ -96,7 +91,7 @@ def test_a_clean_sweep_needs_enough_pairs_to_be_sure():
         lambda: statistics.rate([2, 0, 0]),
         lambda: statistics.rate([math.nan]),
         lambda: statistics.pass_hat_k([1], 0),
-        lambda: statistics.paired_difference([1, 2], [1]),
+        lambda: statistics.paired_ratio([1, 2], [1]),
     ],
 )
 def test_nonsense_is_refused(call):

@@ -33,10 +33,6 @@ class RecordedCall:
     response: Json | None
     cut_off: bool  # the run ended before the arm had the reply
 
-    @property
-    def began(self) -> datetime:
-        return self.line.at - timedelta(seconds=self.line.latency)
-
 
 @dataclass(frozen=True)
 class _Miss:
