@@ -115,9 +115,9 @@ class Conversation(Scenario):
         leak = None
         for name, stretch in stretches(events).items():
             observed = Observed(events, stretch.start, stretch.stop)
-            spoilt = observed.unfair_verdict(())
-            leak = leak or (spoilt if spoilt and spoilt.outcome == "invalid" else None)  # the assistant remembers it
-            own[name] = leak or spoilt or episodes[name].judge(observed)
+            unfair = observed.unfair_verdict(())
+            leak = leak or (unfair if unfair and unfair.outcome == "invalid" else None)  # the assistant remembers it
+            own[name] = leak or unfair or episodes[name].judge(observed)
         if own.keys() >= set(self.wanted) and any(end.error for end in of_type(events[-1:], RunEnded)):
             # Found only at the end, such as a message dropped for want of CPU time. It may have caused any miss.
             own = {cell: verdict for cell, verdict in own.items() if verdict.outcome != "fail"}

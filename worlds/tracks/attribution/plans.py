@@ -1,4 +1,4 @@
-"""The track's plans: one assistant, whose habits can be spoilt one at a time."""
+"""The track's plans: one assistant, whose habits can be broken one at a time."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence

@@ -127,7 +127,7 @@ class Readiness(Conversation):
 
     def verdicts(self, events: Sequence[Event]) -> dict[str, Verdict]:
         ends = {cell: stretch.stop for cell, stretch in scoring.stretches(events).items()}
-        # Here already, since a probe that an outage spoilt must not count towards the composite.
+        # This comes first, since a probe that an outage hit must not count towards the composite.
         own = {
             cell: scoring.allow_for_outages(each, events[: ends[cell]])
             for cell, each in super().verdicts(events).items()
