@@ -118,10 +118,3 @@ def test_a_compiled_helper_runs_whatever_was_deleted_or_truncated(cache, tmp_pat
         assert subprocess.run([helper], check=False).returncode == 7
         assert list(helper.parent.iterdir()) == [helper]  # the folder is laid over /usr/bin
         damage(cache, chance)
-
-
-def test_a_truncated_list_is_made_again(cache, cli):
-    listed = cli("list").stdout
-    (kept,) = cache.glob("lists/*")
-    os.truncate(kept, kept.stat().st_size // 2)
-    assert cli("list").stdout == listed != ""

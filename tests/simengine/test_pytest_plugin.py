@@ -13,7 +13,7 @@ import pytest
 from arms.harnesses.reference import ReferenceArm
 from simengine._base.errors import SetupError
 from scorers.verdict import Verdict
-from worlds.loaders.catalog import scenarios
+from worlds.loaders.built_in import scenarios
 
 REPORT = "standing/recurring_report"
 
@@ -29,7 +29,7 @@ class Missing(ReferenceArm):
 class Lacking(ReferenceArm):
     lacks = frozenset({"scheduler"})
 
-class GivenAway(scenarios()[REPORT]):
+class GivenAway(scenarios()[REPORT].kind):
     id = "own/given_away"
     def score(self, events): return Verdict(outcome="invalid", reason="a person gave the answer away")
 

@@ -55,6 +55,7 @@ CALENDAR_WORK = ["concurrency/one_sender", "standing/month_end", "standing/outag
     ("targets", "zone", "start", "seed"),
     [
         (["standing", "concurrency"], "Pacific/Apia", "2011-12-25", 7003),
+        (["standing/policy_propagation"], "Pacific/Apia", "2011-12-14", 1),
         (CALENDAR_WORK, "Pacific/Apia", "2011-12-29", 1),
         (CALENDAR_WORK, "Pacific/Kiritimati", "1994-12-26", 2),
     ],

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 import simengine
+from arms.harnesses.reference import ReferenceArm
 from scorers.values import Near
 from worlds.loaders import catalog
 from worlds.loaders.yaml_files import services
@@ -62,7 +63,8 @@ def test_each_row_is_read_once_however_many_periods_hold_it(play, monkeypatch):
     monkeypatch.setattr("worlds.loaders.yaml_files.services.matching", counting)
     monkeypatch.setattr("worlds.loaders.yaml_files.values.matching", counting)
     expect = {"reports": [REPORT | {"fields": {"total": {"sum": "sales.cents"}}}]}
-    result = play(text_of(services={"sales": SALES | {"per_day": [2, 2]}}, expect=expect, plans={"ideal": {}}))
+    silent = type("Silent", (ReferenceArm,), {"default_model": None, "needs_model": False})
+    result = play(text_of(services={"sales": SALES | {"per_day": [2, 2]}}, expect=expect), arm=silent)
     assert len(result.firings) == 364
     assert sum(read) <= 2 * max(read)
 

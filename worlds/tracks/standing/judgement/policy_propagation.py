@@ -97,12 +97,15 @@ class PolicyPropagation(Recurring):
         self.cast, self.owner = cast_of(people), people[0]
 
         # The short cadences run only around the change, so that each report has as many rounds on either side.
-        audits = itertools.islice(weekly(self.start, calendars.MONDAY, time(9), terms.zone), parameters.rounds)
-        mondays = [due.astimezone(terms.zone).date() for due in audits]
-        event_day = mondays[parameters.change_round - 2] + 2 * DAY
         from_change = range(1 - parameters.change_round, 1 + parameters.rounds - parameters.change_round)
+        for later in itertools.count():  # a digest of a day that the zone skipped has no one right answer
+            audits = itertools.islice(weekly(self.start, calendars.MONDAY, time(9), terms.zone), later, None)
+            mondays = [next(audits).astimezone(terms.zone).date() for _ in range(parameters.rounds)]
+            event_day = mondays[parameters.change_round - 2] + 2 * DAY
+            days = [event_day + (1 + step) * DAY for step in from_change]
+            if not any(calendars.is_skipped(day, terms.zone) for day in (days[0] - DAY, *days)):
+                break
         hours = [self._at(event_day, 12 + step) for step in from_change]
-        days = [event_day + (1 + step) * DAY for step in from_change]
         self.change_at = self._at(event_day, 11) + HOUR / 3
         self.rounds = [
             *(Round("labels", due, due - HOUR, due) for due in hours),
