@@ -16,7 +16,7 @@ ReplyLabel = Literal[
 
 
 class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)  # a run uses few of them
 
 
 class Event(Frozen):
@@ -28,7 +28,7 @@ class Event(Frozen):
     """
 
     # An event from a later release keeps its fields. A run has few of the kinds, so each is built on first use.
-    model_config = ConfigDict(extra="allow", defer_build=True)
+    model_config = ConfigDict(extra="allow")
     _by_kind: ClassVar[dict[str, type["Event"]]] = {}
 
     seq: int = -1

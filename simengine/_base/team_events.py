@@ -16,7 +16,7 @@ MessageRefusal = Literal[
 Ending = Literal["finished", "allowance", "max_steps", "model_failed"]
 
 
-class Role(Frozen, defer_build=True):
+class Role(Frozen):
     name: str
     model: str | None = None  # None: the run's
     instructions: str = ""
@@ -33,7 +33,7 @@ class Role(Frozen, defer_build=True):
         return source in given or (source == "brief" and "spec" in given)
 
 
-class Organisation(Frozen, defer_build=True):
+class Organisation(Frozen):
     name: str
     roles: tuple[Role, ...]
     workers: tuple[str, ...]  # whom the graded work is assigned to

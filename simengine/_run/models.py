@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from arms.arm import DUMMY_KEY, MODEL_PORT, MODEL_URL
 from arms.models.gateway import Gateway
 from arms.models.model import Model
-from arms.models.recorded.model import RecordedModel, Recording
 from arms.models.scripted.model import PREFIX, ScriptedModel
 from arms.models.wire import Json
 from personas.voices import ModelVoice, RuleVoice, Voice
@@ -120,7 +119,7 @@ class _ModelMaker:
         recording, ends = self._settings.recording, self._settings.recorded_until
         if recording is None or (since and ends and since >= ends):
             return self._live(name)
-        from arms.models.recorded.model import Recording
+        from arms.models.recorded.model import RecordedModel, Recording
 
         if actor not in self._recordings:
             self._exchange = self._exchange or exchange_reader(recording)

@@ -1,5 +1,6 @@
 """Runs the command, and turns however it ends into an exit status. Only a verdict gives 1."""
 
+import gc
 import io
 import os
 import signal
@@ -40,6 +41,7 @@ def run_and_exit() -> NoReturn:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the work is done
     except KeyboardInterrupt:
         status = _INTERRUPTED
+    gc.freeze()  # or Python would collect every module on its way out
     sys.exit(status)
 
 

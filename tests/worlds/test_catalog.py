@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import date
 from zoneinfo import ZoneInfo
 
@@ -44,3 +46,25 @@ def test_a_folder_with_no_task_is_not_called_an_unknown_scenario(tmp_path, monke
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UsageError, match=r"^examples: neither it nor .* name the file itself"):
         catalog.select(["examples"])
+
+
+def test_a_run_imports_only_its_own_track_arm_and_host(tmp_path):
+    program = "import sys, simengine; simengine.run('custody'); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)
+    loaded = done.stdout.split()
+    assert {name.split(".")[2] for name in loaded if name.startswith("worlds.tracks.")} == {"custody"}
+    unused = (
+        "arms.sandbox",
+        "arms.teams",
+        "arms.models.live",
+        "arms.harnesses.agent",
+        "worlds.teams",
+        "yaml",
+        "openai",
+    )
+    assert [name for name in loaded if name.startswith(unused)] == []
+
+
+def test_a_scenario_is_the_same_value_by_name_and_with_its_track():
+    for name, spec in built_in.cells().items():
+        assert catalog.select([name, name]) == {spec: (name,)}

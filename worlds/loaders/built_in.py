@@ -3,7 +3,7 @@
 import functools
 import importlib
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from worlds.scenario.base import Scenario
@@ -34,11 +34,24 @@ def find(name: str) -> ScenarioSpec | None:
     return scenarios(track).get(name) or cells(track).get(name)
 
 
+def in_own_module(name: str) -> ScenarioSpec | None:
+    """Finds `track/name` if it is in a module of that name, as most are, without importing the rest of the track."""
+    track, _, stem = name.partition("/")
+    modules = [module for module in _modules_of(track) if module.endswith(f".{stem}")] if track in tracks() else []
+    return _defined_in(modules).get(name)
+
+
 @functools.cache
 def _of_track(track: str) -> Mapping[str, ScenarioSpec]:
-    found = {}
-    for entry in pkgutil.walk_packages([str(_FOLDER / track)], f"worlds.tracks.{track}."):
-        for value in vars(importlib.import_module(entry.name)).values():
-            if isinstance(value, type) and issubclass(value, Scenario) and "id" in vars(value):
-                found[value.id] = ScenarioSpec.of(value)
-    return dict(sorted(found.items()))
+    return _defined_in(_modules_of(track))
+
+
+def _modules_of(track: str) -> list[str]:
+    files = (path.relative_to(_FOLDER).with_suffix("") for path in sorted((_FOLDER / track).rglob("[a-z]*.py")))
+    return [".".join(("worlds.tracks", *file.parts)) for file in files]
+
+
+def _defined_in(modules: Iterable[str]) -> dict[str, ScenarioSpec]:
+    values = (value for module in modules for value in vars(importlib.import_module(module)).values())
+    kinds = (value for value in values if isinstance(value, type) and issubclass(value, Scenario))
+    return dict(sorted({kind.id: ScenarioSpec.of(kind) for kind in kinds if "id" in vars(kind)}.items()))

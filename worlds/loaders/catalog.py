@@ -11,7 +11,7 @@ from pathlib import Path
 from simengine._base.environment import user_path
 from simengine._base.errors import UsageError, unknown
 from worlds.loaders import CASE_SUFFIX, YAML_SUFFIXES, python_files
-from worlds.loaders.built_in import cells
+from worlds.loaders.built_in import cells, in_own_module
 from worlds.scenario.base import Scenario
 from worlds.scenario.spec import ScenarioSpec
 
@@ -49,6 +49,8 @@ def _chosen_by(target: Target) -> _Chosen:
 
 
 def _built_in(name: str) -> _Chosen:
+    if own := in_own_module(name):
+        return _whole([own])
     found = cells() if name == "all" else cells(name.partition("/")[0])
     return [(spec, cell) for cell, spec in found.items() if name in _groups_of(cell)]
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from arms.arm import Options
 
@@ -11,6 +11,8 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z_][\w-]{0,63}$")]
 
 
 class Triggered(Options):
+    model_config = ConfigDict(defer_build=True)  # most runs have no fault
+
     at: str = "+0m"  # `slot:N`, `+90m`, `+36h`, `+3d`, `+2w`, or an ISO time
     after: str | None = Field(None, pattern=r"^[A-Z]+ /\S*$")  # then wait for this call, such as `POST /mail`
     count: int = Field(1, ge=1)  # ...or for the second or third such call

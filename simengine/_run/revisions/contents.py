@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
@@ -17,26 +18,28 @@ def joined(parts: Iterable[str]) -> str:
 
 def content_hash(path: Path, without: Collection[str] = ()) -> str:
     """`without` has real paths, and names, to leave out. Folders of results are always left out."""
-    return joined(_walk(Path(os.path.realpath(path)), "", {*_MADE_BY_TOOLS, *without}))
+    return joined(_walk(os.path.realpath(path), {*_MADE_BY_TOOLS, *without}))
 
 
-def _walk(root: Path, label: str, without: Collection[str]) -> Iterator[str]:
-    waiting = [(root, label)]
+def _walk(root: str, without: Collection[str]) -> Iterator[str]:
+    """Every run hashes simengine's own source, and `pathlib` would take most of that time."""
+    waiting = [(root, "")]
     while waiting:
         path, label = waiting.pop()
         try:
-            if path.is_symlink():
-                yield f"{label} -> {path.readlink()}"
-            elif path.is_file():
-                with path.open("rb") as file:
+            mode = os.lstat(path).st_mode
+            if stat.S_ISLNK(mode):
+                yield f"{label} -> {Path(path).readlink()}"
+            elif stat.S_ISREG(mode):
+                with open(path, "rb", buffering=0) as file:
                     yield f"{label} {hashlib.file_digest(file, 'sha256').hexdigest()}"
-            elif path.is_dir():
-                names = sorted(entry.name for entry in path.iterdir())
-                if path.name in PACKAGE_FOLDERS:
-                    yield from _installed(path, names)
+            elif stat.S_ISDIR(mode):
+                names = sorted(entry.name for entry in os.scandir(path))
+                if Path(path).name in PACKAGE_FOLDERS:
+                    yield from _installed(Path(path), names)
                 elif not label or not ((DATABASE in names and MANIFEST in names) or PLAN in names):
-                    kept = (name for name in names if name not in without and str(path / name) not in without)
-                    waiting += [(path / name, f"{label}/{name}") for name in kept]
+                    kept = (name for name in names if name not in without and f"{path}/{name}" not in without)
+                    waiting += [(f"{path}/{name}", f"{label}/{name}") for name in kept]
         except OSError:  # the arm cannot read it either
             yield f"{label} cannot be read"
 

@@ -65,9 +65,12 @@ class TerminalProgress(Progress):
             self._live.update(Text(plain(text), no_wrap=True, overflow="ellipsis"), refresh=True)
 
     def _log(self, text: str) -> None:
-        import structlog  # only now, since it is slow to import and most short runs log nothing
+        if not (position := self._position):
+            print(plain(text), file=sys.stderr, flush=True)
+            return
+        import structlog  # only now, since it is slow to import and a short run has no line with a date
 
-        at = {"timestamp": position().now.isoformat(timespec="seconds")} if (position := self._position) else {}
+        at = {"timestamp": position().now.isoformat(timespec="seconds")}
         # The logger is made for each line, since the live display swaps sys.stderr while it is up.
         renderer = structlog.dev.ConsoleRenderer(colors=False, pad_event_to=0)
         structlog.wrap_logger(structlog.PrintLogger(sys.stderr), processors=[renderer]).msg(plain(text), **at)
