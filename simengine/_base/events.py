@@ -27,8 +27,7 @@ class Event(Frozen):
             print(event.at, event.actor, event.kind)
     """
 
-    # An event from a later release keeps its fields. A run has few of the kinds, so each is built on first use.
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow")  # an event from a later release keeps its fields
     _by_kind: ClassVar[dict[str, type["Event"]]] = {}
 
     seq: int = -1
