@@ -1,6 +1,5 @@
 """What programs read: dates, uptime and file times."""
 
-import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -15,14 +14,14 @@ from clock.process.page import SECOND, Page
 pytestmark = pytest.mark.sandbox
 
 DAY = 86400
-COARSE_CLOCK = 5  # CLOCK_REALTIME_COARSE
+TICK = SECOND // 250
 
 
 class CoarseStamps(Stamps):
-    """As on kernels before 6.13. A later kernel may stamp more finely, but never a tick ahead."""
+    """As on kernels before 6.13. CLOCK_REALTIME_COARSE would not do: a later kernel's stamps run ticks ahead of it."""
 
     def next(self):
-        return time.clock_gettime_ns(COARSE_CLOCK)
+        return super().next() // TICK * TICK
 
 
 @pytest.mark.parametrize("year", [2020, 2040])
