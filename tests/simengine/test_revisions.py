@@ -1,6 +1,9 @@
 """Results are pooled or reused only if all that decides a verdict is the same."""
 
+import base64
+import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -10,6 +13,8 @@ import pytest
 
 import simengine
 from simengine._base.packages import PACKAGES
+from simengine._run.revisions.code import needed_by
+from simengine._run.revisions.contents import content_hash
 
 ROOT = Path(__file__).parents[2]
 REPORT = "standing/recurring_report"
@@ -78,6 +83,52 @@ def test_a_revision_covers_all_of_the_users_code_and_data(cli, tmp_path):
         before, last = last, revision()
         assert changed(before, last) == expected, name
     assert changed(last, revision(TEMPERATURE="1")) == ["arm"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "os.path.join(os.path.dirname(__file__), '..', 'truth', 't.json')",
+        "Path(__file__).parent.parent / 'truth' / 't.json'",
+        "FOLDER = ROOT.joinpath('truth'); open(f'{FOLDER}/t.json')",
+        "open(ROOT + '/truth/t.json')",
+    ],
+)
+def test_a_data_file_counts_however_its_path_is_put_together(tmp_path, code):
+    for name, text in {"code/own.py": code, "truth/t.json": "1", "truth/other.json": "2"}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert [path.name for path in needed_by([tmp_path / "code/own.py"])] == ["own.py", "t.json"]
+
+
+@pytest.mark.parametrize("name", ["site-packages/by_hand.py", "own/sweep.json", "own/manifest.json", "own/run.db"])
+def test_no_name_hides_a_file_from_a_folders_hash(tmp_path, name):
+    for each in ("site-packages/by_hand.py", "own/sweep.json", "own/manifest.json", "own/run.db"):
+        (tmp_path / each).parent.mkdir(exist_ok=True)
+        (tmp_path / each).write_text('{"format": 1}')
+    before = content_hash(tmp_path)
+    (tmp_path / name).write_text('{"format": 2}')
+    assert content_hash(tmp_path) != before
+
+
+def test_an_installed_file_hashes_by_its_content_whether_or_not_it_was_touched(tmp_path):
+    (notes := tmp_path / "site-packages/tool-1.dist-info").mkdir(parents=True)
+    (module := notes.with_name("tool.py")).write_text("a = 1")
+    digest = base64.urlsafe_b64encode(hashlib.sha256(b"a = 1").digest()).decode().rstrip("=")
+    (record := notes / "RECORD").write_text(f"tool.py,sha256={digest},5\n")
+    os.utime(record, (module.stat().st_ctime + 1,) * 2)
+    installed = content_hash(tmp_path)
+    os.utime(record, (0, 0))
+    assert content_hash(tmp_path) == installed
+    module.write_text("a = 2")
+    assert content_hash(tmp_path) != installed
+
+
+def test_results_inside_a_folder_do_not_change_its_hash(tmp_path):
+    before = content_hash(tmp_path)
+    simengine.sweep(REPORT, weeks=1, out=tmp_path / "swept")
+    simengine.run(REPORT, weeks=1, out=tmp_path / "runs")
+    assert content_hash(tmp_path) == before
 
 
 @pytest.fixture

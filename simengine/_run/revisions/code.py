@@ -60,11 +60,9 @@ def needed_by(files: Iterable[Path]) -> list[Path]:
     return list(found)
 
 
-def files_named(values: Iterable[object], folder: Path) -> Iterator[Path]:
-    """Those of the values that are the name of a file, beside the code or in the current folder."""
-    for value in values:
-        if isinstance(value, str | Path):
-            yield from (path for base in (folder, Path.cwd()) if os.path.isfile(path := base / value))  # noqa: PTH113
+def files_named(values: Iterable[object]) -> list[Path]:
+    """Gives those of the values that are the name of a file."""
+    return [Path(value) for value in values if isinstance(value, str | Path) and os.path.isfile(value)]  # noqa: PTH113
 
 
 def _installed_package(path: Path) -> Path | None:
@@ -92,6 +90,7 @@ def _data_named(tree: ast.Module, file: Path) -> Iterator[Path]:
     is_script = str(file) == getattr(sys.modules["__main__"], "__file__", None)
     parts = [each for each in tree.body if not is_script or isinstance(each, ast.ClassDef | ast.Assign)]
     written: set[ast.AST] = set()
+    texts: set[str] = set()
     for node in (node for part in parts for node in ast.walk(part)):
         match node:
             case ast.Call(args=[path, ast.Constant(value=str(mode)), *_]) if re.fullmatch("[wax][bt+]*", mode):
@@ -99,10 +98,25 @@ def _data_named(tree: ast.Module, file: Path) -> Iterator[Path]:
             case _ if node in written:
                 pass
             case ast.Constant(value=str(text)) if not text.startswith(("/proc/", "/sys/", "/dev/")):
-                yield from files_named([text], file.parent)
+                texts |= {text, text.lstrip("/")}  # as in f"{HERE}/data"
             case ast.BinOp(op=ast.Div(), right=ast.Constant(value=str(name))) if name.isidentifier():
                 if os.path.isdir(folder := file.parent / name):  # noqa: PTH112 - as in `HERE / "data"`
                     yield folder
+    yield from _files_spelled_by(sorted(texts), [*file.parents[:-1], Path.cwd()])
+
+
+def _files_spelled_by(texts: list[str], folders: list[Path]) -> Iterator[Path]:
+    """Code joins the parts of a path in many ways, so any file counts whose path is made of its texts alone."""
+    steps = [text for text in texts if text.strip("./") and "\n" not in text]
+    seen: set[str] = set()
+    while folders:
+        if (folder := os.path.realpath(folders.pop())) not in seen:
+            seen.add(folder)
+            for path in (os.path.join(folder, step) for step in steps):  # noqa: PTH118
+                if os.path.isfile(path):  # noqa: PTH113
+                    yield Path(path)
+                elif os.path.isdir(path):  # noqa: PTH112
+                    folders.append(Path(path))
 
 
 def _modules(parts: list[str], within: list[str] | None) -> Iterator[Path]:

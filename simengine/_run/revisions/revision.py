@@ -68,7 +68,7 @@ class Revisions:
     def _code(self, kind: type, options: Options, unseen: tuple[str, ...]) -> list[tuple[str, str]]:
         files = {each: file_of(each) for each in own_classes(kind)}
         typed = [(f"class {each.__name__}", joined(described(each))) for each, file in files.items() if not file]
-        given = files_named(dict(options).values(), Path.cwd()) if files else ()
+        given = files_named(dict(options).values()) if files else ()
         return typed + self._named([*self._needed_by(tuple(filter(None, files.values()))), *given], unseen)
 
     def _named(self, paths: Iterable[Path], unseen: tuple[str, ...]) -> list[tuple[str, str]]:
