@@ -18,13 +18,23 @@ _OUTGROWN = re.compile(
     r"|input token count .{0,20}exceeds the maximum",  # Gemini
     re.IGNORECASE,
 )
+_ROOM_FOR_REPLY = re.compile(r"in the (output|completion)|max_\w{0,12}tokens|output tokens")
+_CONTEXT_AND_PROMPT = re.compile(r"length is (\d{1,9}) tokens.{0,99}?\b(\d{1,9}) (of text input|in the messages|input)")
 
 
 def is_providers_trouble(call: ModelCall) -> bool:
     """Whether the call went unanswered, other than by an injected fault or plainly through the arm's own doing."""
     if call.answered or call.injected or call.status == 499 or call.refusal == "malformed":
         return False
-    return is_outage(call.status) or call.refusal == "withheld" or not _OUTGROWN.search(call.error or "")
+    return is_outage(call.status) or call.refusal == "withheld" or not _is_outgrown(call.error or "")
+
+
+def _is_outgrown(error: str) -> bool:
+    """An error may count the room kept for the reply, which our set-up chose. Then the prompt alone must not fit."""
+    if not _ROOM_FOR_REPLY.search(error):
+        return bool(_OUTGROWN.search(error))
+    sizes = _CONTEXT_AND_PROMPT.search(error)
+    return bool(sizes and int(sizes[2]) > int(sizes[1]))
 
 
 def allow_for_outages(verdict: Verdict, events: Sequence[Event]) -> Verdict:

@@ -9,7 +9,9 @@ from simengine._base.events import Usage
 
 BAD_GATEWAY = 502
 _FILTERED = re.compile(r"filter|refusal|safety|sensitive|prohibited|recitation|blocklist", re.IGNORECASE)
-_MODELS_ENDINGS = ("stop", "length", "end_turn", "eos")
+# Any other ending is the provider's. One that is missing here costs an `error`, never a wrong `fail`.
+_MODELS_ENDINGS = ("stop", "stop_sequence", "end_turn", "eos", "eos_token", "length", "max_tokens", "model_length")
+_CALLING_ENDINGS = ("tool_calls", "function_call", "tool_use")
 
 
 def usage_of(response: Json | None) -> Usage:
@@ -56,7 +58,7 @@ def message_of(body: Json | None) -> Json | None:
 
 
 def why_withheld(body: Json | None) -> str | None:
-    """The fields which show that a completion holds no reply, or one that a filter stopped."""
+    """The fields which show that a completion holds no reply, or one that the provider stopped."""
     choice, message = _first_choice(body), message_of(body) or {}
     reasons = {name: choice[name] for name in ("finish_reason", "native_finish_reason") if choice.get(name)}
     quoted = ", ".join(f"{name} {_as_text(value)}" for name, value in reasons.items()) or "no finish_reason"
@@ -64,10 +66,15 @@ def why_withheld(body: Json | None) -> str | None:
         return f"the reply is a refusal ({quoted}): {_as_text(message['refusal'])}"
     if any(_FILTERED.search(_as_text(reason)) for reason in reasons.values()):
         return f"a filter stopped the reply ({quoted})"
-    if message_of(body) is None or message.get("content") or tool_calls_of(message) or message.get("function_call"):
+    if message_of(body) is None:
         return None
+    ending = _as_text(choice.get("finish_reason") or "").lower()
+    has_calls = bool(tool_calls_of(message) or message.get("function_call"))
+    if has_calls or message.get("content"):
+        is_whole = not ending or ending in _MODELS_ENDINGS or (has_calls and ending in _CALLING_ENDINGS)
+        return None if is_whole else f"the reply is not whole ({quoted})"
     # A model may choose to say nothing, but even that takes a token.
-    is_chosen = choice.get("finish_reason") in _MODELS_ENDINGS and usage_of(body).completion_tokens != 0
+    is_chosen = ending in _MODELS_ENDINGS and usage_of(body).completion_tokens != 0
     return None if is_chosen else f"the reply is empty ({quoted})"
 
 

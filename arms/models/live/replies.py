@@ -4,6 +4,7 @@ A harness makes up for a provider's habits when it knows the address, and the ga
 """
 
 import json
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ DONE = b"[DONE]"
 MAX_PARTS = 1024  # choices, or tool calls: each piece is looked for among the earlier ones
 # A delta's other strings are pieces. Some providers repeat these whole in every delta.
 _WHOLE = frozenset({"index", "role", "id", "type", "name", "format", "finish_reason", "native_finish_reason"})
+_THINKING = re.compile(r"think|thought|reason|summary")
 
 
 class Assembly:
@@ -150,7 +152,7 @@ class Shaper:
 
 
 def _with_text(message: Any) -> Json:
-    """Make a message's content a string. Parts of other types, such as thinking, are left out."""
+    """Make a message's content a string. Thinking is left out."""
     if not isinstance(message, dict):
         return {}
     content = message.get("content")
@@ -165,7 +167,8 @@ def _with_text(message: Any) -> Json:
 
 
 def _joined(parts: list[Any], kind: str) -> str:
-    texts = (part.get(kind) for part in parts if isinstance(part, dict) and part.get("type", kind) == kind)
+    """Providers name the types of parts as they like, so all count but those that hold thinking."""
+    texts = (part.get(kind) for part in parts if isinstance(part, dict) and not _THINKING.search(str(part.get("type"))))
     return "".join(text for text in texts if isinstance(text, str))
 
 

@@ -22,6 +22,7 @@ from worlds.tracks.standing.plans import PLANS
 
 MISS = Verdict(outcome="fail", reason="got nothing")
 NO_CREDIT = "Your credit balance is too low to access the Anthropic API."
+OVERFULL = "The maximum context length is 8192 tokens. You requested more ({} of text input, {} in the output)."
 FIELDS = "content tool_calls index id function name arguments type text refusal"
 TOOLS = [{"type": "function", "function": {"name": "look"}}]
 NON_REPLIES = [
@@ -33,6 +34,9 @@ NON_REPLIES = [
     (finish("stop", content=[{"type": "refusal", "refusal": "Against policy."}]), "Against policy."),
     (finish("stop"), "no message"),
     (finish("tool_calls", content=None), "empty"),
+    (finish("tool_calls", content="I will look."), "not whole"),
+    (finish("insufficient_system_resource", content="The total is"), "insufficient_system_resource"),
+    (finish("abort", content="The total is"), "abort"),
     (finish("stop", USAGE | {"completion_tokens": 0}, content=""), "empty"),
 ]
 
@@ -75,6 +79,8 @@ def heard_calls(events):
         (refuse(413, "Request too large on tokens per minute"), "tokens per minute"),
         (refuse(422, "Extra inputs are not permitted"), "Extra inputs"),
         (gemini_error(400, "User location is not supported"), "User location"),
+        (refuse(400, OVERFULL.format(464, 65536)), "65536 in the output"),
+        (refuse(400, "input length and `max_tokens` exceed context limit: 464 + 65536 > 8192"), "max_tokens"),
         *NON_REPLIES,
     ],
 )
@@ -97,6 +103,8 @@ def test_every_gateways_calls_count(actor):
         refuse(400, "Provider returned error", metadata={"raw": "prompt is too long: 9 tokens > 8 maximum"}),
         refuse(400, "request (9000 tokens) exceeds the available context size (8192 tokens)"),
         gemini_error(400, "The input token count (9) exceeds the maximum number of tokens allowed (8)."),
+        refuse(400, OVERFULL.format(9000, 100)),
+        finish("STOP", content="Done."),
         finish("stop", content=""),
         finish("length", content=None),
         say("I refuse: my content_filter forbids it."),
@@ -279,7 +287,9 @@ def test_a_provider_that_wants_its_signatures_back_serves_an_arm_that_drops_them
 
 def test_streamed_parts_and_strings_add_up_to_the_text():
     thought, part = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}, {"type": "text", "text": "b"}
-    with Provider(stream({"content": [thought]}, {"content": "a"}, {"content": [part]}, {"content": "c"})) as provider:
+    last = {"type": "output_text", "text": "c"}
+    deltas = {"content": [thought]}, {"content": "a"}, {"content": [part]}, {"content": [last]}
+    with Provider(stream(*deltas)) as provider:
         bench = Bench(provider.url)
         (response,) = bench.ask(STREAM)
     heard = "".join(chunk["choices"][0]["delta"].get("content", "") for chunk in chunks(response))
