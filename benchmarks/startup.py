@@ -1,21 +1,28 @@
-"""How long `--help` and `list` take, beside importing Typer. `list` imports every scenario, and has no target."""
+"""How long `--help`, `list` and a short run take, beside importing Typer. Only `--help` has a target."""
 
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 REPEATS, TARGET = 21, 2
 SIMENGINE = str(Path(sys.executable).with_name("simengine"))
 FLOOR = "import typer"
-COMMANDS = {FLOOR: [sys.executable, "-c", FLOOR], "--help": [SIMENGINE, "--help"], "list": [SIMENGINE, "list"]}
+COMMANDS = {
+    FLOOR: [sys.executable, "-c", FLOOR],
+    "--help": [SIMENGINE, "--help"],
+    "list": [SIMENGINE, "list"],
+    "run": [SIMENGINE, "run", "standing/recurring_report"],
+}
 
 
 def seconds_for(command: list[str]) -> float:
-    began = time.monotonic()
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    return time.monotonic() - began
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.monotonic()
+        subprocess.run(command, capture_output=True, check=True, cwd=folder)
+        return time.monotonic() - began
 
 
 def main() -> None:
