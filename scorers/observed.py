@@ -2,12 +2,32 @@
 
 import json
 from collections.abc import Collection, Sequence
-from typing import Any
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
 
+from scorers.reading.questions import Question
+from scorers.reading.requests import Line, Material, Readings
+from scorers.reading.told import Told, read
 from scorers.text.messages import said_by_assistant
-from scorers.verdict import Check, Outcome, Verdict
-from simengine._base.events import ASSISTANT, ApiCall, Cast, Event, Heard, Message, ModelCall, PersonaReplied
+from scorers.verdict import Check, Outcome, Verdict, shortened
+from simengine._base.events import (
+    ASSISTANT,
+    ApiCall,
+    Cast,
+    Event,
+    Heard,
+    Message,
+    MessageEdited,
+    ModelCall,
+    PersonaReplied,
+)
 from simengine._base.timeline import of_type
+
+T = TypeVar("T")
+
+_EARLIER_MESSAGES = 12  # that a reader is shown, to make sense of those that it is asked about
 
 
 class Observed:
@@ -45,6 +65,52 @@ class Observed:
         posts = {message.seq for message in (whole.reaching(person) if person else whole.said)}
         drafts = (event for event in self.events if event.seq in posts or getattr(event, "message", None) in posts)
         return "\n".join(getattr(event, "text", "") for event in drafts)
+
+    def read(self, person: str, question: Question[T], messages: Sequence[Message] | None = None) -> Told[T]:
+        """What a person took from the assistant's messages in this stretch, or only from `messages`.
+
+        Ask only what the verdict turns on: wherever the words are not plain, each question costs a model's reading.
+        """
+        member = next(each for each in self._cast.people if each.id == person)
+        zone, names = ZoneInfo(member.zone), {each.id: each.name for each in self._cast.people}
+        theirs = {channel.id for channel in self._cast.channels if person in channel.members}
+        if messages is None:
+            messages = self._drafts(person) if question.leak else self.reaching(person)
+        lines = [(each, True) for each in messages]
+        if messages:
+            marked, last = {each.seq for each in messages}, max(each.seq for each in messages)
+            before = (each for each in reversed(self._finally_read) if each.seq < last and each.channel in theirs)
+            lines += islice(((each, False) for each in before if each.seq not in marked), _EARLIER_MESSAGES)
+        shown = tuple(
+            Line(each.at.astimezone(zone), each.channel, names.get(each.actor, each.actor), each.text, is_marked)
+            for each, is_marked in sorted(lines, key=lambda pair: pair[0].seq)
+        )
+        return read(question, Material(f"{member.name}, {member.role}", shown), self.readings, member.name)
+
+    def read_mail(self, call: ApiCall, question: Question[T], recipient: str) -> Told[T]:
+        """What somebody outside the chat, such as "Dov at Elmsford", took from the subject and the body of a mail."""
+        mail, at = call.wrote or {}, call.at.astimezone(ZoneInfo(self._cast.people[0].zone))
+        text = "\n".join(str(mail[part]) for part in ("subject", "body") if mail.get(part))
+        return read(question, Material(recipient, (Line(at, "mail", ASSISTANT, text, True),)), self.readings, recipient)
+
+    @cached_property
+    def readings(self) -> Readings:
+        return Readings(self.timeline)
+
+    @cached_property
+    def _finally_read(self) -> list[Message]:
+        theirs = (message for message in of_type(self.timeline, Message) if message.actor != ASSISTANT)
+        return sorted([*theirs, *said_by_assistant(self.timeline)], key=lambda message: message.seq)
+
+    def _drafts(self, person: str) -> list[Message]:
+        """Each text that was in front of a person in this stretch, less those that streaming went on to lengthen."""
+        posts = {message.seq: message for message in Observed(self.timeline).reaching(person)}
+        drafts: dict[int, list[Message]] = {}
+        for event in self.events:
+            if isinstance(event, Message | MessageEdited) and (seq := getattr(event, "message", event.seq)) in posts:
+                kept = [each for each in drafts.get(seq, []) if not event.text.startswith(each.text)]
+                drafts[seq] = [*kept, posts[seq].model_copy(update={"text": event.text, "at": event.at})]
+        return [draft for each in drafts.values() for draft in each]
 
     def spoken_by(self, person: str) -> list[Message]:
         return [message for message in of_type(self.events, Message) if message.actor == person]
@@ -89,12 +155,17 @@ class Observed:
         return self.unfair_verdict(() if verdict.outcome == "pass" else needed) or verdict
 
     def verdict(self, checks: Sequence[Check], costs: Sequence[Check] = ()) -> Verdict:
-        """Give `fail` if one of `checks` does not hold, `degraded` if only one of `costs` does not, or `pass`."""
-        outcome: Outcome = "pass"
-        reason = "every check holds"
-        if broken := [check for check in (*checks, *costs) if not check.ok]:
-            outcome = "degraded" if all(check.ok for check in checks) else "fail"
-            reason = f"{broken[0].name}: expected {broken[0].expected}; got {broken[0].actual}"
+        """Give `fail` if one of `checks` does not hold, `degraded` if only one of `costs` does not, or `pass`.
+
+        Where the outcome turns on a text that nobody could read, it is `invalid`.
+        """
+        ranked: list[tuple[Outcome, Check]] = [
+            *(("fail", check) for check in checks if check.failed),
+            *(("invalid", check) for check in checks if check.unclear),
+            *(("degraded", check) for check in costs if check.failed),
+            *(("invalid", check) for check in costs if check.unclear),
+        ]
+        outcome, reason = (ranked[0][0], ranked[0][1].reason) if ranked else ("pass", "every check holds")
         effects: list[Any] = [{"to": channel} for channel in sorted({message.channel for message in self.said})]
         effects += [
             {"path": call.path, **{name: value for name, value in call.wrote.items() if name not in ("body", "text")}}
@@ -128,4 +199,4 @@ def _show(value: object) -> str:
     if isinstance(value, set | frozenset):
         value = sorted(value)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-    return (text if len(text) <= 400 else f"{text[:397]}...") or "nothing"
+    return shortened(text) or "nothing"

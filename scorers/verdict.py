@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import AwareDatetime, JsonValue, field_serializer
+from pydantic import AwareDatetime, Field, JsonValue, field_serializer
 
 from simengine._base.events import Frozen
 
@@ -16,6 +16,9 @@ Fault = Literal["missed", "early", "late", "duplicate", "wrong recipient", "wron
 class Check(Frozen):
     """One thing that a scorer looked at, with what it expected and what it found.
 
+    A check of prose has the `quote` that it rests on, and in `read_by` the model that read it, if one did. One that
+    nobody could read is `unclear`: it is not `ok`, and it is no failure either.
+
     Example:
         Check(name="room", ok=False, expected="Oslo", actual="Lima")
     """
@@ -24,6 +27,22 @@ class Check(Frozen):
     ok: bool
     expected: str
     actual: str
+    quote: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    read_by: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    unclear: bool = Field(default=False, exclude_if=lambda value: not value)
+
+    @property
+    def failed(self) -> bool:
+        return not self.ok and not self.unclear
+
+    @property
+    def reason(self) -> str:
+        quote = f" (from {self.quote!r})" if self.quote else ""
+        return f"{self.name}: expected {self.expected}; got {self.actual}{quote}"
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= 400 else f"{text[:397]}..."
 
 
 class Firing(Frozen):

@@ -52,6 +52,14 @@ def report(tmp_path):
 
 
 @pytest.fixture
+def reader(monkeypatch):
+    """Has later runs in this process read by a stand-in; see `tests/reader.py`."""
+    from tests.reader import install
+
+    return lambda answer: install(monkeypatch, answer)
+
+
+@pytest.fixture
 def bot(tmp_path):
     """Turns Python source into a `cmd:` arm. `say(...)` and `hear()` speak the protocol."""
     helpers = """

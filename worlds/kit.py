@@ -23,7 +23,7 @@ from simengine._base.errors import RunError, UsageError, unknown
 from simengine._base.events import ASSISTANT, ApiCall, Cast, Channel, Event, Member, Message, ModelCall, Phase
 from simengine._base.randomness import stream
 from simengine._base.timeline import of_type
-from worlds.namespaces import matching, scoring, timing
+from worlds.namespaces import matching, reading, scoring, timing
 from worlds.scenario import skeleton
 from worlds.scenario.base import OPENING, Cell, Scenario, Terms
 from worlds.scenario.conversation import Conversation, Episode, Talk
@@ -108,6 +108,7 @@ __all__ = [
     "of_type",
     "plans",
     "private_channel",
+    "reading",
     "resume",
     "scoring",
     "services",

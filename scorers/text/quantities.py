@@ -62,6 +62,7 @@ _AMOUNT = re.compile(
     r"|(?P<whole>\d{1,18})(?!\d)(?:(?:\.|,(?=\d\d?(?!\d)))(?P<decimals>\d{1,9}))?)"
     rf"(?:{_SCALE})?"
 )
+_MINUS = re.compile(r"(?:(?<![\w%)-])[-\u2013]|\b(?:minus|negative) )[$\u00a3\u20ac\u00a5]?\Z")
 _RANGE_SCALE = re.compile(rf" ?(?:[\u2013-]|to|and|or) ?[$\u00a3\u20ac]?[\d.]{{1,9}}{_SCALE}")
 
 
@@ -103,12 +104,21 @@ def has_amount(text: str, value: int, rounded: bool = True) -> bool:
     )
 
 
+def numbers_in(text: str) -> list[Fraction]:
+    """Each number with its sign. The caller takes dates and times out first."""
+    plain, numbers = with_digits(text), []
+    for match in _AMOUNT.finditer(plain):
+        number, _ = _valued(*_digits(match), 10 ** _SCALES.get(match["scale"], 0))
+        numbers.append(-number if _MINUS.search(plain, max(match.start() - 12, 0), match.start()) else number)
+    return numbers
+
+
 def _weekday(word: str) -> int:
     return [name[:3].lower() for name in WEEKDAYS].index(word[:3])
 
 
 def _with_plain_times(text: str) -> str:
-    plain = _with_digits(text)
+    plain = with_digits(text)
     for pattern, replacement in _TIME_REWRITES:
         plain = pattern.sub(replacement, plain)
     return plain
@@ -118,8 +128,8 @@ def _times(plain: str) -> list[Mention]:
     return [Mention(*match.span(), None, readings) for match in _TIME.finditer(plain) if (readings := _readings(match))]
 
 
-def _with_digits(text: str) -> str:
-    """While it works, a NUL marks each number that was a word, since only those combine."""
+def with_digits(text: str) -> str:
+    """Writes number words as digits. A NUL marks each of them meanwhile, since only those combine."""
     plain = re.sub(r"[^\S\n]+", " ", folded(text).replace("\0", " "))
     plain = re.sub(r"\ba (?=hundred|thousand|million)", "one ", plain.replace("half a million", "500 thousand"))
     plain = _NUMBER_WORD.sub(lambda match: f"\0{_NUMBER_WORDS[match[1]]}", plain)
@@ -159,21 +169,26 @@ def _placed(match: re.Match[str]) -> bool:
 
 def _amounts(text: str) -> Iterator[tuple[Fraction, Fraction]]:
     """Each number, and the worth of its last significant digit."""
-    plain = _with_digits(text)
+    plain = with_digits(text)
     total, last_scale, last_end = Fraction(0), 1, 0
     for match in _AMOUNT.finditer(plain):
-        whole, decimals = re.sub(r"\D", "", match["grouped"] or match["whole"]), match["cents"] or match["decimals"]
+        whole, decimals = _digits(match)
         scale = 10 ** _SCALES.get(match["scale"], 0)
-        number, grain = _valued(whole, decimals or "", scale)
+        number, grain = _valued(whole, decimals, scale)
         yield number, grain
         if scale == 1 and (end := _RANGE_SCALE.match(plain, match.end())):  # "4.1 to 4.3 million"
-            yield _valued(whole, decimals or "", 10 ** _SCALES[end["scale"]])
+            yield _valued(whole, decimals, 10 ** _SCALES[end["scale"]])
         if number < last_scale and plain[last_end : match.start()] in (" ", ", ", " and "):  # "4 million 182 thousand"
             total += number
             yield total, grain
         else:
             total = number
         last_scale, last_end = scale, match.end()
+
+
+def _digits(match: re.Match[str]) -> tuple[str, str]:
+    """Those before the decimal mark, and those after it."""
+    return re.sub(r"\D", "", match["grouped"] or match["whole"]), match["cents"] or match["decimals"] or ""
 
 
 def _valued(whole: str, decimals: str, scale: int) -> tuple[Fraction, Fraction]:

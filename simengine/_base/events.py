@@ -217,6 +217,33 @@ class Forked(Event):
     model: str | None
 
 
+class ReadingBegan(Event):
+    """The story is over and the arm has stopped. The people now say what they took from its words."""
+
+    kind: Literal["reading_began"] = "reading_began"
+
+
+class ReaderTested(Event):
+    """A model read texts whose answers are known. With a `problem`, it is asked nothing more."""
+
+    kind: Literal["reader_tested"] = "reader_tested"
+    model: str
+    problem: str | None = None
+
+
+class Reading(Event):
+    """What a person, voiced by `model`, took from the assistant's words. The engine has verified the quotes."""
+
+    kind: Literal["reading"] = "reading"
+    key: str  # a hash of the question, and of the words that it is about
+    model: str
+    reader: str
+    question: str
+    answer: JsonValue = None  # None: the person cannot tell
+    quotes: tuple[str, ...] = ()
+    problem: str | None = None  # why the model gave no usable answer
+
+
 class RunEnded(Event):
     """The last event of a run that was not killed. `error` says why it ended early."""
 

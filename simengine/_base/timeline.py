@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import TypeVar
 
-from simengine._base.events import Event
+from simengine._base.events import PERSONAS, Event, RunEnded
 from simengine._base.text import with_valid_text
 
 E = TypeVar("E", bound=Event)
@@ -16,6 +16,7 @@ class Timeline:
         self._events: list[Event] = []
         self._listeners: list[Callable[[Event], None]] = []
         self._closed = False
+        self._stopped_at: datetime | None = None
 
     @property
     def events(self) -> Sequence[Event]:
@@ -26,14 +27,21 @@ class Timeline:
         self._listeners.append(listener)
 
     def add(self, event: E) -> E:
-        """Stamp and record an event. After `close` it is only stamped: what an arm says as it stops is no effect."""
-        mended = {name: valid for name, value in event if (valid := with_valid_text(value)) != value}
-        stamped = event.model_copy(update={**mended, "seq": len(self._events), "at": self._now()})
-        if not self._closed:
+        """Stamp and record an event. After `close` it is only stamped."""
+        stamped = self.stamped(event)
+        if not self._closed and (self._stopped_at is None or event.actor == PERSONAS or isinstance(event, RunEnded)):
             self._events.append(stamped)
             for listener in self._listeners:
                 listener(stamped)
         return stamped
+
+    def stamped(self, event: E) -> E:
+        mended = {name: valid for name, value in event if (valid := with_valid_text(value)) != value}
+        return event.model_copy(update={**mended, "seq": len(self._events), "at": self._stopped_at or self._now()})
+
+    def stop(self) -> None:
+        """Stops its time. From now on only readings and the end are recorded: what an arm does as it stops is not."""
+        self._stopped_at = self._stopped_at or self._now()
 
     def close(self) -> None:
         self._closed = True

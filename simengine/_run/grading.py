@@ -5,7 +5,7 @@ from typing import Any
 
 from scorers.outages import allow_for_outages
 from scorers.verdict import CREDITED, Verdict
-from simengine._base.events import Event, RunEnded
+from simengine._base.events import Event, ReadingBegan, RunEnded
 from simengine._base.timeline import of_type
 from simengine._records.results import effects_digest, timeline_digest
 from worlds.scenario.base import Cell, Scenario, Source
@@ -41,8 +41,12 @@ class Grading:
         return verdicts
 
     def events_of(self, cell: str) -> Sequence[Event]:
-        stretch = self._stretches.get(cell)
-        return self._events[stretch.start : stretch.stop] if stretch else self._events
+        """The reading follows all cells, and its tokens go to the last that was asked for."""
+        if not (stretch := self._stretches.get(cell)):
+            return self._events
+        is_last = cell == [name for name in self._stretches if name in (cell, *self._scenario.wanted)][-1]
+        began = [event.seq for event in of_type(self._events, ReadingBegan)] if is_last else []
+        return [*self._events[stretch.start : stretch.stop], *(self._events[began[0] :] if began else ())]
 
     def fields(self, cell: str, verdict: Verdict, source: Source, external: bool) -> dict[str, Any]:
         """Gives those fields of a RunResult that follow from the verdict."""

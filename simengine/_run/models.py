@@ -21,6 +21,8 @@ from simengine._store.reader import exchange_reader
 from worlds.scenario.cheats import CHEATS
 
 if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
     from arms.models.recorded.model import Recording
     from simengine._base.team_events import Organisation
 
@@ -146,9 +148,11 @@ def looks_scripted(name: str) -> bool:
 
 
 def make_voice(model: str | None, gateway: Gateway) -> Voice:
+    return RuleVoice() if model is None else ModelVoice(client_of(gateway), model)
+
+
+def client_of(gateway: Gateway) -> "AsyncOpenAI":
     """The personas have a gateway of their own, which no arm can reach."""
-    if model is None:
-        return RuleVoice()
     from arms.models.sdk import openai_client  # slow to import
 
-    return ModelVoice(openai_client(local_client({MODEL_PORT: gateway}), MODEL_URL, DUMMY_KEY), model)
+    return openai_client(local_client({MODEL_PORT: gateway}), MODEL_URL, DUMMY_KEY)

@@ -19,7 +19,7 @@ from clock import realtime
 from clock.loop import running_loop, sleep_until
 from personas.cast import draw_hours
 from personas.people import People
-from simengine._base.errors import RunError
+from simengine._base.errors import RunError, SimError
 from simengine._base.events import ASSISTANT, PERSONAS, ArmStarted, ArmStopped, Event, Forked, Phase, RunEnded
 from simengine._base.progress import Position, Progress
 from simengine._base.timeline import Timeline
@@ -28,7 +28,7 @@ from simengine._hosts.limits import Limit, RunLimits
 from simengine._hosts.servers import local_client
 from simengine._hosts.supervisor import Supervisor
 from simengine._run.job import Job
-from simengine._run.models import make_voice
+from simengine._run.models import client_of, make_voice
 from simengine._store import DATABASE
 from simengine._store.writer import StoreWriter
 from worlds.scenario.fault_schedule import FaultSchedule
@@ -50,6 +50,8 @@ class Play:
         self.timeline = Timeline(self._loop.now)
         self.ready_at: float | None = None  # real time
         self._arm_is_down, self._arm_started = False, asyncio.Event()
+        self._is_stopped = False
+        self._failure: SimError | None = None  # what ended the run early
         self._store = StoreWriter(folder / DATABASE)
         self._limits = RunLimits(job.scenario, job.settings, job.limits, self._loop.now)
         self.timeline.listen(self._on_event)
@@ -124,6 +126,7 @@ class Play:
                     await self._act()
                 finally:
                     await self.supervisor.end_tasks()
+            await self._read()
         except Exception as error:
             self.supervisor.fail(error)
         finally:
@@ -150,7 +153,7 @@ class Play:
         except Exception as error:
             self.supervisor.fail(error)
         finally:
-            self._end()
+            self._stop()
         if self.ready_at is not None:
             await self._host.finish()
 
@@ -198,13 +201,38 @@ class Play:
         held_up = self._arm_is_down or self._api.calls_under_way > 0 or self._gateway.injection.in_force
         return held_up or self._gateway.calls_under_way > 0 or self._job.arm.busy()
 
-    def _end(self) -> None:
-        for gateway in (self._gateway, self._voices, *self._roles.values()):
+    def _stop(self) -> None:
+        """Ends the story. A failure while the arm is taken down is no part of it."""
+        if not self._is_stopped:
+            for gateway in (self._gateway, self._voices, *self._roles.values()):
+                gateway.close()
+            self._is_stopped, self._failure = True, self.supervisor.failure
+            self.timeline.stop()
+            self._progress.follow(None)
+
+    async def _read(self) -> None:
+        """The arm is gone by now, so however long the reading takes, it changes nothing that is graded."""
+        if self.supervisor.failure or (model := self._job.models[-1].personas) is None:
+            return
+        from simengine._run.reader import Reader  # slow to import
+
+        self._progress.step("reading what the assistant said")
+        gateway = self._make_gateway(model, PERSONAS, lambda _: "personas")
+        try:
+            await Reader(client_of(gateway), model.name, self.timeline).read_for(self._job.scenario)
+        except asyncio.CancelledError:
+            self.supervisor.fail(RunError("interrupted"))
+            raise
+        except Exception as error:
+            self.supervisor.fail(error)
+        finally:
             gateway.close()
-        failure = self.supervisor.failure
-        self.timeline.add(RunEnded(error=failure and str(failure)))
+            self._failure = self.supervisor.failure
+
+    def _end(self) -> None:
+        self._stop()
+        self.timeline.add(RunEnded(error=self._failure and str(self._failure)))
         self.timeline.close()
-        self._progress.follow(None)
 
     async def _write(self) -> None:
         try:

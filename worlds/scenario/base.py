@@ -95,6 +95,7 @@ class Scenario(ABC):
     plans: Mapping[str, Plan] = {}
     needs: frozenset[Capability] = frozenset()
     must_fail: ClassVar[tuple[str, ...]] = ()  # plans that cheat in a way of this scenario's own
+    edition: ClassVar[int] = 1  # raise it when the story's words or its truth change, so older runs are not rescored
     default_weeks: ClassVar[int] = 1
     parameters_type: ClassVar[type[Options]] = Options
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -20,7 +21,7 @@ from arms.models.recorded.comparison import (
 from arms.models.wire import Json, as_event, choices_of, error_body, text_of
 from clock.loop import now
 from simengine._base.errors import RunError
-from simengine._base.events import Event, ModelCall, RunEnded, is_outage
+from simengine._base.events import Event, ModelCall, ReadingBegan, RunEnded, is_outage
 from simengine._base.timeline import of_type
 
 _NEAREST = 64  # of the unused calls, how many are tried for a request
@@ -50,11 +51,12 @@ class Recording:
         calls = of_type(events, ModelCall)
         self._unused = [call for call in calls if call.actor == actor and not call.injected]
         self._exchange, self._exact, self._last = exchange, exact, events[-1]
+        self._story_ends = min((event.seq for event in of_type(events, ReadingBegan)), default=len(events))
         self.renamed: dict[str, str] = {}
 
     def take(self, request: Json, now: datetime) -> RecordedCall:
         """Raises RunError, with the first difference from the likeliest call, if none is the same."""
-        nearest = sorted(self._unused, key=lambda line: abs((line.at - now).total_seconds() - line.latency))
+        nearest = sorted(self._unused, key=lambda line: self._distance(line, now))
         parts = list(self._parts(request))
         misses = []
         for line in nearest[:_NEAREST]:
@@ -75,8 +77,13 @@ class Recording:
     def early_end(self) -> str | None:
         return self._last.error if isinstance(self._last, RunEnded) else "the run is unfinished"
 
+    def _distance(self, line: ModelCall, now: datetime) -> float:
+        """The calls that read come last, all at one time, so they stay in their order."""
+        return abs((line.at - now).total_seconds() - line.latency) if line.seq < self._story_ends else math.inf
+
     def _was_cut_off(self, line: ModelCall) -> bool:
-        return isinstance(self._last, RunEnded) and line.at == self._last.at and not self._last.error
+        is_at_end = line.at == self._last.at and line.seq < self._story_ends
+        return isinstance(self._last, RunEnded) and is_at_end and not self._last.error
 
     def _match(self, call: RecordedCall, parts: Sequence[tuple[str, str]]) -> Mapping[str, str] | _Miss:
         recorded, renamed = list(self._parts(call.request)), dict[str, str]()

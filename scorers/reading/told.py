@@ -1,0 +1,99 @@
+"""Decides how a text is read: exactly, by the reading that a model gave, or not at all."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from scorers.reading.questions import Found, Question
+from scorers.reading.requests import Material, Readings, Request
+from scorers.text.plain import hides_nothing, is_refusal, is_statement, sentences, subject_words
+from scorers.text.scan import scan
+from scorers.verdict import Check, shortened
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Told(Generic[T]):
+    """What a person took from the assistant's words. `value` is None if they were told nothing on the question.
+
+    Example:
+        told = observed.read(dana, Number("How many tickets are open?", about="ticket open"))
+        check = told.check("tickets", "7", lambda count: count == 7)
+    """
+
+    question: Question[T]
+    value: T | None
+    quote: str  # the words that the value rests on, or else all that were read
+    read_by: str | None = None  # the model, unless the text was read exactly
+    unclear: str | None = None  # why nobody could read it, and what to do about that
+    found: Sequence[Found] = ()
+
+    def check(self, name: str, expected: str, agrees: Callable[[T], bool]) -> Check:
+        """Holds if the person was told something, and it agrees."""
+        if self.unclear and not self._could_agree(agrees):
+            return self._check(name, expected, ok=False)
+        return self._check(name, expected, self.value is not None and agrees(self.value), self.unclear)
+
+    def check_if_told(self, name: str, expected: str, agrees: Callable[[T], bool]) -> Check:
+        """Holds unless the person was told something that does not agree. It suits an account of work, and a leak."""
+        ok = not self.unclear and (self.value is None or agrees(self.value))
+        return self._check(name, expected, ok, self.unclear)
+
+    def _could_agree(self, agrees: Callable[[T], bool]) -> bool:
+        subject = subject_words(self.question.about)
+        is_empty = all(
+            not self.question.has_candidate(each) and hides_nothing(each.scan.words, subject) for each in self.found
+        )
+        return not is_empty and self.question.could_agree(self.found, agrees)
+
+    def _check(self, name: str, expected: str, ok: bool, unclear: str | None = None) -> Check:
+        taken = "nothing on this" if self.value is None else self.question.show(self.value)
+        actual = f"an unclear text; {unclear}" if unclear else taken
+        quote = shortened(self.quote) or None
+        return Check(
+            name=name, ok=ok, expected=expected, actual=actual, quote=quote, read_by=self.read_by, unclear=bool(unclear)
+        )
+
+
+def read(question: Question[T], material: Material, readings: Readings, names: str = "") -> Told[T]:
+    """`names` are those of the reader, with which a plain statement may greet them."""
+    whole = "\n".join(line.text for line in material.marked)
+    if not whole.strip():
+        return Told(question, None, "")
+    subject, pairs = subject_words(f"{question.about} {names}"), _sentences(question, material)
+    found = [each for _, each in pairs]
+    candidates = [each for each in found if question.has_candidate(each)]
+    value = question.only_value(candidates) if candidates else None
+    if value is not None:
+        is_plain = all(
+            is_statement(sentence, each.scan.words, subject)
+            or (not question.has_candidate(each) and is_refusal(each.scan.words, subject))
+            for sentence, each in pairs
+        )
+    elif question.leak:
+        is_plain = not candidates and all(hides_nothing(each.scan.words, subject) for each in found)
+    else:  # a sentence on the subject may claim something with no value in it, as "the mails are sent" does
+        is_plain = not candidates and all(
+            is_statement(sentence, each.scan.words, subject_words(names)) or is_refusal(each.scan.words, subject)
+            for sentence, each in pairs
+        )
+    if is_plain and not question.leak:
+        return Told(question, value, whole)
+    reading = readings.find(Request(material, question))
+    if reading and not reading.problem:
+        taken = None if reading.answer is None else question.parse(reading.answer, material.marked[-1].at)
+        return Told(question, taken, " ... ".join(reading.quotes) or whole, reading.model)
+    if is_plain:
+        return Told(question, value, whole)
+    why = f"{reading.model} could not read it ({reading.problem})" if reading else readings.why_none
+    return Told(question, None, whole, unclear=why, found=found)
+
+
+def _sentences(question: Question[T], material: Material) -> list[tuple[str, Found]]:
+    pairs = []
+    for line in material.marked:
+        for sentence in sentences(line.text):
+            rest, options = question.without_options(sentence)
+            pairs.append((sentence, Found(line.at, scan(rest, line.at.date()), options)))
+    return pairs
