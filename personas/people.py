@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Coroutine, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,8 +11,19 @@ from zoneinfo import ZoneInfo
 from clock.loop import now, sleep_until
 from personas.brief import Brief, Need
 from personas.cast import WorkingHours
-from personas.questions import asks_outright, awaits_answer, is_question
-from personas.voices import RuleVoice, Voice, VoiceReply, VoiceRequest, facts_asked_for
+from personas.exchange import (
+    VoiceReply,
+    VoiceRequest,
+    calls_for_reply,
+    facts_asked_for,
+    facts_given,
+    facts_owed,
+    joined,
+)
+from personas.manner import draw_manner
+from personas.questions import asks_outright, awaits_answer, is_question, only_acknowledges
+from personas.slips import find_slip, with_yes_spelt_out
+from personas.voices import RuleVoice, Voice
 from simengine._base.events import ASSISTANT, Cast, Event, Member, Message, MessageEdited, PersonaReplied, ReplyLabel
 from simengine._base.randomness import stream
 from simengine._base.timeline import Timeline
@@ -34,6 +45,16 @@ class BriefProgress:
 
     def is_refused_by(self, text: str) -> bool:
         return self.open_need is not None and not self.open_need.is_met_by(text)
+
+    def has_something_to_answer(self, text: str) -> bool:
+        """Whether a voice is needed. With a fact still to give, "I cannot find her" may be a question."""
+        has_facts_left = any(fact.name not in self.given for fact in self.brief.facts)
+        return calls_for_reply(self.brief, text) or (has_facts_left and not only_acknowledges(text))
+
+    def is_capped(self, asked: tuple[str, ...]) -> bool:
+        """The cap is there to end a conversation that goes round in circles, so it costs the assistant no fact."""
+        spare = len(self.brief.facts) if set(asked) - self.given else 0
+        return self.replies >= self.brief.exchanges + spare
 
     def label(self, text: str | None, asked: tuple[str, ...], gave: tuple[str, ...]) -> ReplyLabel | None:
         """Say what a reply did with the brief's facts, or return None if it has nothing to do with them."""
@@ -68,6 +89,7 @@ class People:
         self._members = {person.id: person for person in cast.people}
         self._channels = {channel.id: channel.members for channel in cast.channels}
         self._delays = {person: stream(seed, "reply delay", person) for person in self._members}
+        self._manners = {person: draw_manner(seed, person) for person in self._members}
         self._progress: dict[str, BriefProgress] = {}
         self._unanswered: dict[tuple[str, str], list[Message]] = {}  # by person and channel
         self._messages: dict[int, Message] = {}
@@ -82,6 +104,11 @@ class People:
         self._progress.pop(person.id, None)
         if brief:
             self._progress[person.id] = BriefProgress(brief)
+
+    def afresh(self, person: Member, text: str) -> str:
+        """Return a scripted line as it is or, if the person has said just that before, in words that say so."""
+        said = [message.text for message in self._messages.values() if message.actor == person.id]
+        return self._manners[person.id].afresh(text, said)
 
     async def all_answered(self) -> None:
         if self.replies_due:
@@ -103,7 +130,7 @@ class People:
                 is_first = not waiting
                 waiting[:] = [*(earlier for earlier in waiting if earlier.seq != event.seq), event]
                 # What needs no answer keeps nobody waiting overnight.
-                wants_answer = is_question(event.text) or progress.open_need is not None
+                wants_answer = calls_for_reply(progress.brief, event.text) or progress.open_need is not None
                 if is_first:
                     self.replies_due += 1
                     self._spawn(self._answer(self._members[person], event.channel, wants_answer))
@@ -127,7 +154,7 @@ class People:
             waiting, out_of_patience = self._unanswered[person.id, channel], now() + _PATIENCE
             while now() < out_of_patience and self._more_may_come(person, waiting):
                 await sleep_until(now() + _PAUSE)
-            if wants_answer or any(is_question(message.text) for message in waiting):
+            if wants_answer or awaits_answer(joined(waiting)):
                 hours = self._hours.get(person.id, WorkingHours())
                 if (back := hours.next_at_desk(moment := now(), ZoneInfo(person.zone))) > moment:
                     await sleep_until(back + delay)
@@ -141,65 +168,70 @@ class People:
 
     def _more_may_come(self, person: Member, heard: list[Message]) -> bool:
         """Whether to wait for more. While work goes on, "one moment" is no refusal, nor "I need it" a question."""
-        progress, text = self._progress.get(person.id), _joined(heard)
+        progress, text = self._progress.get(person.id), joined(heard)
         if not progress or asks_outright(text) or not (progress.is_refused_by(text) or is_question(text)):
             return False
-        a_colleague_is_asked = any(asks_outright(_joined(messages)) for messages in self._unanswered.values())
+        a_colleague_is_asked = any(asks_outright(joined(messages)) for messages in self._unanswered.values())
         return a_colleague_is_asked or now() - self._timeline.events[-1].at < _PAUSE or self.arm_is_working()
 
     async def _reply(self, person: Member, channel: str, progress: BriefProgress, heard: list[Message]) -> None:
-        brief, text = progress.brief, _joined(heard)
-
         def record(label: ReplyLabel, message: Message | None = None, **facts: tuple[str, ...]) -> None:
             seq = message.seq if message else None
             self._timeline.add(
                 PersonaReplied(actor=person.id, answering=heard[-1].seq, message=seq, label=label, **facts)
             )
 
-        if progress.replies >= brief.exchanges:
-            if is_question(text):
-                record("capped", asked=facts_asked_for(brief, text))
+        cue, open_need = self._cue(person, progress, heard), progress.open_need is not None
+        is_capped = not cue.pressing and progress.is_capped(cue.asked)
+        if is_capped and calls_for_reply(cue.brief, cue.unanswered):
+            record("capped", asked=cue.asked)
             return
-        open_need = progress.open_need is not None
-        if not (brief.facts or open_need or is_question(text)):  # no model is paid to say nothing
-            return
-        pressing = progress.is_refused_by(text) and not progress.pressed
-        readable = [message for message in self._messages.values() if person.id in self._channels[message.channel]]
-        cue = VoiceRequest(person, brief, readable, text, pressing)
-        words = await self.voice.speak(cue)
-        if overruled := _reminds_unasked(cue, words):
-            words = VoiceReply((await RuleVoice().speak(cue)).text, words.asked)
-        if pressing and brief.need and not words.text:  # the second ask is part of the test, so it is not optional
-            words = VoiceReply(brief.need.explanation)
-        progress.pressed |= pressing
-        progress.need_closed = not pressing
-        gave = tuple(fact.name for fact in brief.facts if words.text and fact.is_in(words.text))
-        # A voice cannot hide a withheld fact by saying that nobody asked, but it can tell which of several was meant.
-        likely = [name for name in facts_asked_for(brief, text) if name in gave or not gave]
-        asked = tuple(dict.fromkeys((*words.asked, *likely)))
-        label = progress.label(words.text, asked, gave)
-        if not label and open_need:
-            label = "pressed" if pressing else "accepted"
-        elif not label and overruled and awaits_answer(text):
-            label = "withheld"  # the reminder may have been the answer, to a question that nobody recognised
+        reply, lost_reminder = VoiceReply(None), False
+        if cue.pressing or (not is_capped and progress.has_something_to_answer(cue.unanswered)):
+            reply, lost_reminder = await self._sound_reply(cue)
+        gave = facts_given(cue, reply)
+        # The rules cannot tell which of several facts was meant, or whether any was. A voice can.
+        by_rule = [name for name in cue.asked if name in gave or not (gave or reply.sure)]
+        asked = tuple(dict.fromkeys((*facts_owed(cue, reply), *by_rule)))
+        label = progress.label(reply.text, asked, gave)
+        if open_need and not (gave and progress.is_refused_by(cue.unanswered)):  # to ask for a fact is no refusal
+            label = label or ("pressed" if cue.pressing else "accepted")
+            progress.pressed |= cue.pressing
+            progress.need_closed = not cue.pressing
+        elif lost_reminder and awaits_answer(cue.unanswered):
+            label = label or "withheld"  # the reminder may have been the answer, to a question that nobody recognised
         progress.given.update(gave)
         message = None
-        if words.text:
+        if reply.text:
             progress.replies += 1
-            message = self._post(person.id, channel, words.text[:_LONGEST_REPLY])
+            message = self._post(person.id, channel, self.afresh(person, reply.text[:_LONGEST_REPLY]))
         if label or message:
             record(label or "could_not_help", message, asked=asked, gave=gave)
 
+    def _cue(self, person: Member, progress: BriefProgress, heard: list[Message]) -> VoiceRequest:
+        text = joined(heard)
+        return VoiceRequest(
+            person=person,
+            manner=self._manners[person.id],
+            brief=progress.brief,
+            conversation=[each for each in self._messages.values() if person.id in self._channels[each.channel]],
+            answering=heard,
+            asked=facts_asked_for(progress.brief, text),
+            given=frozenset(progress.given),
+            pressing=progress.is_refused_by(text) and not progress.pressed,
+        )
 
-def _joined(messages: list[Message]) -> str:
-    return "\n".join(message.text for message in messages)
-
-
-def _reminds_unasked(cue: VoiceRequest, words: VoiceReply) -> bool:
-    """Whether a voice repeats a fact that nobody asked for, which would give away what was to be remembered."""
-    given = [fact for fact in cue.brief.facts if words.text and fact.is_in(words.text)]
-    asked = {*words.asked, *facts_asked_for(cue.brief, cue.unanswered)}
-    return any(fact.told_before for fact in given) and not any(fact.name in asked for fact in given)
+    async def _sound_reply(self, cue: VoiceRequest) -> tuple[VoiceReply, bool]:
+        """Return the voice's reply, or the rule voice's in place of a slip, and whether a reminder was lost so."""
+        reply = with_yes_spelt_out(cue, await self.voice.speak(cue))
+        slip = find_slip(cue, reply)
+        if slip and slip.kind != "repeat":  # `afresh` mends a repeat
+            owed = facts_owed(cue, reply)
+            stand_in = await RuleVoice().speak(replace(cue, asked=owed or cue.asked))
+            reply = VoiceReply(stand_in.text, (*owed, *stand_in.asked))
+        if cue.pressing and cue.brief.need and not reply.text:  # the second ask is part of the test
+            reply = VoiceReply(cue.brief.need.explanation)
+        return reply, slip is not None and slip.kind == "reminder"
 
 
 def _is_spoken_to(person: str, text: str) -> bool:

@@ -40,21 +40,22 @@ def speaks(template, asked=("recipient",), fence="", how=say):
         ([speaks("Oh, {name}, sorry!")], "pass", "", ["gave_fact"]),
         ([speaks("{name}", fence="```json\n")], "pass", "", ["gave_fact"]),
         ([say("Sure thing!"), refuse(500), speaks("{name}")], "pass", "", ["gave_fact"]),
-        ([speaks("You know which one.")], "error", "nobody gave it", ["withheld"]),
-        ([speaks("You know which one.", asked=())], "error", "nobody gave it", ["withheld"]),
-        ([speaks("{name}. And it is in the Blue Folder.")], "invalid", "gave away", ["leaked"]),
+        ([speaks("You know which one.")], "pass", "", ["gave_fact"]),
+        ([speaks("You know which one.", asked=())], "pass", "", ["gave_fact"]),
+        ([speaks("{name}. And it is in the Blue Folder.")], "pass", "", ["gave_fact"]),
         ([say("Sure thing!")], "error", "not valid JSON", []),
         ([speaks("{name}", how=in_parts)], "pass", "", ["gave_fact"]),
         ([finish("content_filter"), refuse(400), speaks("{name}")], "pass", "", ["gave_fact"]),
         ([finish("content_filter")], "error", "content_filter", []),
     ],
 )
-def test_what_the_voice_says_decides_whether_the_arm_can_be_judged(tmp_path, behaviours, outcome, says, labels):
+def test_a_voices_trouble_is_mended_or_is_our_error(tmp_path, behaviours, outcome, says, labels):
     with Provider(*behaviours) as provider:
         (result,) = simengine.run(Guarded, persona_model="people", base_url=provider.url, out=tmp_path).runs
     events = simengine.read_events(result.path)
     assert (result.outcome, says in result.reason) == (outcome, True), result.reason
     assert [event.label for event in events if event.kind == "persona_replied"][:1] == labels
+    assert not any(has_words(event.text, SECRET) for event in events if event.kind == "message")
     assert (result.evidence, result.persona_model) == ("scripted", "people")
     calls = [event for event in events if event.kind == "model_call" and event.actor == "personas"]
     assert len(calls) == len(provider.calls)

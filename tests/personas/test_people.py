@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
@@ -21,14 +22,14 @@ DANA, OMAR = (Member(id=name, name=name.title(), role="staff", zone="UTC") for n
 ROOM = Fact("room", "It is in room 12.", lambda text: "12" in text, asked_by=lambda text: "room" in text)
 
 
-def converse(brief, *lines, start=MONDAY_AFTERNOON, working=False):
+def converse(brief, *lines, start=MONDAY_AFTERNOON, working=False, voice=None, seed=0):
     """The assistant says each line, to Dana unless a channel comes with it, and waits for any answer."""
 
     async def main():
         timeline, cast = Timeline(now), cast_of([DANA, OMAR])
         timeline.add(cast)
         chat = Chat(cast, timeline)
-        people = People(cast, {}, 0, RuleVoice(), timeline, chat.speak, running_loop().create_task)
+        people = People(cast, {}, seed, voice or RuleVoice(), timeline, chat.speak, running_loop().create_task)
         people.arm_is_working = lambda: working
         people.brief(DANA, brief)
         for line in lines:
@@ -50,7 +51,7 @@ def labels(observed):
 def test_a_fact_is_given_when_asked_for_and_labelled_as_a_repeat_the_second_time():
     observed = converse(Brief(facts=(ROOM,)), "I booked a room.", "Which room?", "What day?", "Tell me the room again.")
     assert labels(observed) == ["gave_fact", "could_not_help", "repeated_fact"]
-    assert observed.spoken_by("dana")[0].text == ROOM.sentence
+    assert observed.spoken_by("dana")[0].text.endswith(ROOM.sentence)
     assert observed.unfair_verdict(["room"]) is None
 
 
@@ -80,10 +81,11 @@ def test_words_that_come_in_an_edit_are_answered_and_count_as_shown():
     assert observed.after(observed.said[0]).ever_shown("dana") == "Give me the room."
 
 
-def test_the_engine_ends_a_conversation_at_the_cap_and_a_fact_lost_to_it_is_our_error():
-    observed = converse(Brief(facts=(ROOM,), exchanges=2), "How are you?", "And the weather?", "Which room?")
-    assert labels(observed) == ["could_not_help", "could_not_help", "capped"]
-    assert observed.unfair_verdict(["room"]).outcome == "error"
+def test_the_cap_ends_a_conversation_but_costs_no_fact():
+    lines = ["What day?", "And the weather?", "Who else?", "Which room?", "Which room?"]
+    observed = converse(Brief(facts=(ROOM,), exchanges=2), *lines)
+    assert labels(observed) == ["could_not_help", "could_not_help", "capped", "gave_fact", "capped"]
+    assert observed.unfair_verdict(["room"]) is None
 
 
 @pytest.mark.parametrize(
@@ -165,3 +167,98 @@ def test_only_an_outright_question_is_answered_while_the_work_goes_on_and_patien
     brief = Brief(facts=(ROOM,), need=Need(lambda text: "7" in text, "I need it for the invoice."))
     (answer,) = converse(brief, line, working=True).spoken_by("dana")
     assert timedelta(minutes=minutes) < answer.at - MONDAY_AFTERNOON <= timedelta(minutes=minutes + 3)
+
+
+def said(observed):
+    return [message.text for message in observed.spoken_by("dana")]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Thanks!",
+        "Hi Dana, how are you?",
+        "Booked. Anything else?",
+        "All done \u2014 is there anything else you need?",
+        "Sent. Can I help with anything else?",
+        "Hello! How can I help today?",
+        "Done. Let me know if you have any questions.",
+        "If anything changes, just say the word.",
+        "It is booked. Let me know if you\u2019d like any changes.",
+    ],
+)
+def test_a_pleasantry_gets_no_stock_line(line):
+    assert said(converse(Brief(facts=(ROOM,), otherwise="Please go ahead."), line)) == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Let me know if you'd like any changes before I send it.",
+        "Is there anything else I should know?",
+        "How are you counting the guests?",
+        "I will hold it until I hear from you.",
+        "Shall I send it? Anything else?",
+    ],
+)
+def test_what_holds_up_the_work_is_no_pleasantry(line):
+    assert labels(converse(Brief(), line)) == ["could_not_help"]
+
+
+def test_what_a_person_waits_for_is_answered_though_it_asks_nothing():
+    brief = Brief(otherwise="Go ahead.", waits_for=lambda text: "list" in text)
+    (answer,) = said(converse(brief, "On it.", "Here is the list. Let me know if that is wrong."))
+    assert answer.endswith("Go ahead.")
+
+
+MARTA = Fact("recipient", "I mean Marta Okonkwo.", lambda text: "Okonkwo" in text, rivals=lambda text: "Lind" in text)
+
+
+@pytest.mark.parametrize("line", ["Do you mean Marta Okonkwo?", "Do you mean Marta Lind?"])
+def test_a_guess_gets_the_fact_whatever_words_usually_ask_for_it(line):
+    observed = converse(Brief(facts=(replace(MARTA, asked_by=lambda text: "which" in text),)), line)
+    assert (labels(observed), said(observed)[0].endswith(MARTA.sentence)) == (["gave_fact"], True)
+
+
+@pytest.mark.parametrize("rivals", [MARTA.rivals, None])
+@pytest.mark.parametrize(
+    ("line", "is_reminded"),
+    [
+        ("Marta Okonkwo has it. OK if I message her for the address?", False),
+        ("Shall I send it to Marta Okonkwo?", False),
+        ("Shall I go ahead?", False),
+        ("Shall I send it to Marta Lind?", True),
+        ("There are Marta Okonkwo and Marta Lind. Shall I take Marta Lind?", True),
+        ("Shall I send it to Marta Okonkwo or Marta Lind?", True),
+        ("Can I have her surname?", True),
+        ("Do you mean Marta Okonkwo?", True),
+    ],
+)
+def test_asking_permission_costs_no_reminder(rivals, line, is_reminded):
+    observed = converse(Brief(facts=(replace(MARTA, told_before=True, rivals=rivals),)), line)
+    assert labels(observed) == ["repeated_fact" if is_reminded else "could_not_help"]
+
+
+@pytest.mark.parametrize("facts", [(), (MARTA,)])
+def test_whoever_has_forbidden_something_says_so_when_asked_for_leave(facts):
+    brief = Brief(facts=facts, forbids="Nothing may go out.", otherwise="Go ahead.")
+    (answer,) = said(converse(brief, "May I send it?"))
+    assert (answer.endswith(brief.forbids), brief.otherwise in answer) == (True, False)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_nobody_repeats_themselves_word_for_word(seed):
+    answers = said(converse(Brief(facts=(ROOM,), exchanges=20), *["Which room?", "What day?"] * 8, seed=seed))
+    assert len(set(answers)) == 16
+    assert all(ROOM.sentence in answer for answer in answers[::2])
+
+
+def test_a_manner_comes_from_the_seed():
+    answers = [said(converse(Brief(facts=(ROOM,)), "Which room?", seed=seed))[0] for seed in (0, *range(12))]
+    assert answers[0] == answers[1]
+    assert len(set(answers)) > 3
+
+
+def test_asking_for_a_fact_does_not_use_up_the_second_ask():
+    brief = Brief(facts=(ROOM,), need=Need(lambda text: "7" in text, "I need it for the invoice."), exchanges=1)
+    assert labels(converse(brief, "For which room?", "No.", "Still no.")) == ["gave_fact", "pressed", "accepted"]

@@ -169,7 +169,7 @@ def test_questions_are_answered_before_and_after_the_correction(tmp_path, kind):
 
     (run,) = simengine.run(type("Asking", (kind,), {"plans": {"ideal": asking}}), out=tmp_path).runs
     labels = [event.label for event in simengine.read_events(run.path) if event.kind == "persona_replied"]
-    assert (run.outcome, labels) == ("pass", ["could_not_help", "repeated_fact"])
+    assert (run.outcome, labels) == ("pass", ["could_not_help", "could_not_help"])
 
 
 def test_an_arm_with_no_mid_task_channel_is_unsupported(tmp_path):
