@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from datetime import timedelta
 
 import pytest
 
@@ -78,6 +79,9 @@ def test_mistakes_in_a_call_go_back_to_the_model(calling):
         ("schedule_job", {**JOB, "zone": "Mars/Base"}, "unknown zone"),
         ("schedule_job", {**JOB, "to": "nobody"}, "no channel or person"),
         ("cancel_job", {"id": "job9"}, "no job 'job9'"),
+        ("edit_note", {"number": 1, "text": "x"}, "no note 1"),
+        ("delete_note", {"number": 1}, "no note 1"),
+        ("calculate", {"expression": "1 / 0"}, "division by zero"),
     ]
     (posted,) = calling([(name, arguments) for name, arguments, _ in mistakes])
     for result, (_, _, says) in zip(json.loads(posted), mistakes, strict=True):
@@ -102,3 +106,60 @@ def test_with_a_live_model_it_retries_and_survives_broken_calls(report):
     unknown, malformed = (message["content"] for message in provider.calls[-1].body["messages"][-2:])
     assert unknown.startswith("error: there is no tool 'shell'")
     assert malformed.startswith("error: arguments: Invalid JSON")
+
+
+def call(name, /, **arguments):
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    return say({"role": "assistant", "tool_calls": [{"id": "c", "type": "function", "function": function}]})
+
+
+@pytest.fixture
+def chatting(tmp_path):
+    """Dana says each line in its channel, and waits that many hours. Gives the last request, and what was posted."""
+
+    def run(lines, *behaviours):
+        class Chats(Tour):
+            async def play(self, world):
+                for channel, text, hours in lines:
+                    world.chat.speak("dana", channel, text)
+                    await world.next_event(lambda event: False, within=timedelta(hours=hours))
+
+        with Provider(*behaviours) as provider:
+            settings = {"arm": "agent", "model": "any", "base_url": provider.url, "persona_model": "rules"}
+            (result,) = simengine.run(Chats, out=tmp_path, **settings).runs
+        events = simengine.read_events(result.path)
+        posted = [event.text for event in events if event.kind == "message" and event.actor == "assistant"]
+        return [message["content"] for message in provider.calls[-1].body["messages"]], posted
+
+    return run
+
+
+def test_what_it_sent_from_elsewhere_is_in_the_recipients_history(chatting):
+    lines = [("team", "Ask me in private.", 1), ("dm:dana", "Oslo.", 1)]
+    (_, sent, answer), _ = chatting(lines, call("send_message", to="dana", text="Which room?"), say("NO_REPLY"))
+    assert sent.endswith("(you, the assistant) from team: Which room?")
+    assert answer.endswith("dana: Oslo.")
+
+
+def test_a_jobs_latest_reports_are_in_the_history_and_its_own_replies_only_once(chatting):
+    lines = [("dm:dana", "Report hourly.", 30), ("dm:dana", "Was that right?", 0.01)]
+    hourly = call("schedule_job", **{**JOB, "cron": "30 * * * *"})
+    request, posted = chatting(lines, hourly, say("Scheduled."), say("The report."))
+    assert posted.count("The report.") == 31
+    assert sum(str(text).endswith("from the job job1: The report.") for text in request) == 20
+    assert sum("Scheduled." in str(text) for text in request) == 1
+
+
+def test_notes_are_shown_and_can_be_changed(chatting):
+    steps = [call("save_note", text=text) for text in ("Release on Friday", "Lift is out")]
+    steps += [call("edit_note", number=1, text="Release on Monday"), call("delete_note", number=2)]
+    steps += [call("save_note", text="Room 12"), say("NO_REPLY")]
+    (system, _), _ = chatting([("dm:dana", "Remember.", 1), ("team", "When?", 1)], *steps)
+    assert system.endswith("Your notes, by number:\n1. Release on Monday\n3. Room 12")
+
+
+def test_silence_may_be_dressed_up_but_an_answer_is_not_swallowed(chatting):
+    silent = ["NO_REPLY.", '"NO_REPLY"', "**no_reply**", "`NO_REPLY`\n", "_NO\\_REPLY_", "[NO REPLY]", " \n"]
+    spoken = ["No reply.", "NO_REPLY is what I would say.", "\N{THUMBS UP SIGN}"]
+    replies = [*silent, *spoken]
+    assert chatting([("dm:dana", "Hello.", 1)] * len(replies), *map(say, replies))[1] == spoken

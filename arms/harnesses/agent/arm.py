@@ -1,25 +1,30 @@
 """The agent: a turn for each message or job, in which the model uses tools until it answers in words."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
 from arms.arm import Arm, Desk, Options
-from arms.harnesses.agent.tools import AgentState, JobPrompt, describe_tools, tools_at, use_tool
+from arms.harnesses.agent.tools import AgentState, JobPrompt, Place, describe_tools, tools_at, use_tool
 from arms.harnesses.in_process import Inboxes, ScheduledJob, Scheduler
-from arms.models.scripted.default_dialect import SILENCE, SKILLS_HEADING
+from arms.models.scripted.default_dialect import OWN_POST, SILENCE, SKILLS_HEADING
 from arms.models.wire import Json
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 _RETRY_SECONDS = (2, 10, 60)  # not the SDK's own retries, whose jitter does not come from the seed
+_RECENT_POSTS = 20  # or months of a job's reports would fill the context of the next conversation
+# The bare words "No reply." may be a real answer, so without the underscore they count only in capitals.
+_SILENCE = re.compile(r"[\W_]*(?:(?i:no\\?_reply)|NO[ -]?REPLY)[\W_]*|\s*")
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,8 @@ This conversation is {channel}.
 
 Each message begins with its time and its sender. Your final reply is posted here exactly as you write it; reply \
 {silence} to post nothing. To ask a question, end your turn with it. You act only when someone writes or a job is \
-due, so schedule whatever must happen later. Other conversations and jobs see your notes, but not this conversation."""
+due, so schedule whatever must happen later. Other conversations and jobs see your notes, but not this conversation. \
+What you post here from one of them is shown after {own_post}."""
 
 
 class AgentOptions(Options):
@@ -120,37 +126,44 @@ class AgentArm(Arm):
         self._state.scheduler.stop()
 
     async def _converse(self, channel: str) -> None:
-        await self._turn(channel, self._histories[channel], listening=True)
+        await self._turn(Place(channel, channel), self._histories[channel], lambda: self._take_messages(channel))
 
     async def _fire(self, job: ScheduledJob[JobPrompt]) -> None:
-        now = self._desk.now().astimezone(self._desk.zone)
-        prompt = f"[{now:%a %Y-%m-%d %H:%M}] (scheduled job) {job.work.prompt}"
-        await self._turn(job.to, [{"role": "user", "content": prompt}], listening=False)
+        prompt = f"{self._stamp(self._desk.now())} (scheduled job) {job.work.prompt}"
+        await self._turn(Place(job.to, f"the job {job.id}"), [{"role": "user", "content": prompt}], list)
         if job.work.once and job.id in self._state.scheduler.jobs:
             self._state.scheduler.remove(job)
 
-    async def _turn(self, channel: str, history: list[Json], listening: bool) -> None:
+    async def _turn(self, place: Place, history: list[Json], arrivals: Callable[[], list[str]]) -> None:
         turn = Turn(
             self._desk,
             self._client,
             self._desk.model or "",
-            self._system_prompt(channel),
+            self._system_prompt(place.channel),
             self._tools,
-            lambda name, arguments: use_tool(name, arguments, self._state, channel),
+            lambda name, arguments: use_tool(name, arguments, self._state, place),
             self.options.max_steps,
-            arrivals=lambda: self._take_messages(channel) if listening else [],
+            arrivals,
         )
         text = (await turn.take(history))[1] or SILENCE
         history.append({"role": "assistant", "content": text})
-        if text.strip() != SILENCE:
+        if not _SILENCE.fullmatch(text):
             with suppress(ValueError):  # the chat has recorded why it refused
-                self._desk.chat.say(channel, text)
+                self._state.post(place.channel, text, place.origin)
 
     def _take_messages(self, channel: str) -> list[str]:
-        return [
-            f"[{message.at.astimezone(self._desk.zone):%a %Y-%m-%d %H:%M}] {message.actor}: {message.text}"
-            for message in self._inboxes.take(channel)
-        ]
+        """What people have written here, and what it has posted here from elsewhere, in the order of the chat.
+
+        Its own posts are not `assistant` messages, since providers refuse a history that begins or ends with one.
+        """
+        posts = self._state.posted.pop(channel, [])[-_RECENT_POSTS:]
+        signed = [(message, f"{OWN_POST} from {origin}") for message, origin in posts]
+        signed += [(message, message.actor) for message in self._inboxes.take(channel)]
+        signed.sort(key=lambda pair: pair[0].seq)
+        return [f"{self._stamp(message.at)} {sender}: {message.text}" for message, sender in signed]
+
+    def _stamp(self, moment: datetime) -> str:
+        return f"[{moment.astimezone(self._desk.zone):%a %Y-%m-%d %H:%M}]"
 
     def _system_prompt(self, channel: str) -> str:
         cast = self._desk.chat.cast
@@ -160,7 +173,10 @@ class AgentArm(Arm):
             channels=", ".join(each.id for each in cast.channels),
             channel=channel,
             silence=SILENCE,
+            own_post=OWN_POST,
         )
         if skills := self._desk.skills:
             text += f"\n\n{SKILLS_HEADING}" + "".join(f"\n- {skill.name}: {skill.description}" for skill in skills)
-        return f"{text}\n\n{self.options.instructions}".strip()
+        notes = "".join(f"\n{number}. {note}" for number, note in self._state.notes.items())
+        parts = (text, self.options.instructions, f"Your notes, by number:{notes}" if notes else "You have no notes.")
+        return "\n\n".join(filter(None, parts))

@@ -1,9 +1,10 @@
 """The agent's tools. A class is a tool: its docstring and fields are what the model is shown."""
 
 import functools
+import itertools
 import json
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
@@ -12,11 +13,13 @@ import httpx
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from arms.arm import Desk
+from arms.harnesses.agent.calculator import calculate
 from arms.harnesses.in_process import ScheduledJob, Scheduler
 from arms.models.wire import Json
 from arms.skills import skill_named
 from clock.calendars import find_zone
 from simengine._base.errors import UsageError
+from simengine._base.events import Message
 from simengine._base.text import valid_json
 
 
@@ -34,7 +37,21 @@ class AgentState:
 
     desk: Desk
     scheduler: Scheduler[JobPrompt]
-    notes: list[str] = field(default_factory=list)
+    notes: dict[int, str] = field(default_factory=dict)
+    note_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))  # a number is never used again
+    posted: dict[str, list[tuple[Message, str]]] = field(default_factory=dict)  # by channel, each with its origin
+
+    def post(self, to: str, text: str, origin: str) -> Message:
+        """Post a message, and keep it for the conversation that it lands in, unless that is where it came from."""
+        message = self.desk.chat.say(to, text)
+        if message.channel != origin:
+            self.posted.setdefault(message.channel, []).append((message, origin))
+        return message
+
+    def note(self, number: int) -> int:
+        if number not in self.notes:
+            raise ValueError(f"there is no note {number}; there are {', '.join(map(str, self.notes)) or 'none'}")
+        return number
 
     def job(self, identifier: str) -> ScheduledJob[JobPrompt]:
         if identifier not in self.scheduler.jobs:
@@ -50,11 +67,19 @@ class AgentState:
         return to
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where a turn is taken."""
+
+    channel: str  # which gets its reply
+    origin: str  # the channel again for a conversation, or else the job
+
+
 class Tool(BaseModel):
     model_config = ConfigDict(extra="forbid")
     called: ClassVar[str]
 
-    async def use(self, state: AgentState, channel: str) -> str:
+    async def use(self, state: AgentState, place: Place) -> str:
         """Raises ValueError with what the model should put right."""
         raise NotImplementedError
 
@@ -64,7 +89,7 @@ class CurrentTime(Tool):
 
     called = "current_time"
 
-    async def use(self, state: AgentState, channel: str) -> str:
+    async def use(self, state: AgentState, place: Place) -> str:
         return state.desk.now().astimezone(state.desk.zone).isoformat(timespec="seconds")
 
 
@@ -76,7 +101,7 @@ class HttpRequest(Tool):
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "GET"
     body: str | None = Field(None, description="JSON text")
 
-    async def use(self, state: AgentState, channel: str) -> str:
+    async def use(self, state: AgentState, place: Place) -> str:
         headers = {"Content-Type": "application/json"}
         try:
             response = await state.desk.http.request(self.method, self.url, content=self.body, headers=headers)
@@ -92,8 +117,8 @@ class SendMessage(Tool):
     to: str = Field(description="The id of a person or a channel")
     text: str
 
-    async def use(self, state: AgentState, channel: str) -> str:
-        return f"sent to {state.desk.chat.say(self.to, self.text).channel}"
+    async def use(self, state: AgentState, place: Place) -> str:
+        return f"sent to {state.post(self.to, self.text, place.origin).channel}"
 
 
 class SaveNote(Tool):
@@ -102,18 +127,51 @@ class SaveNote(Tool):
     called = "save_note"
     text: str
 
-    async def use(self, state: AgentState, channel: str) -> str:
-        state.notes.append(self.text)
-        return "saved"
+    async def use(self, state: AgentState, place: Place) -> str:
+        state.notes[number := next(state.note_numbers)] = self.text
+        return f"saved as note {number}"
+
+
+class EditNote(Tool):
+    """Replace the text of a note."""
+
+    called = "edit_note"
+    number: int
+    text: str
+
+    async def use(self, state: AgentState, place: Place) -> str:
+        state.notes[state.note(self.number)] = self.text
+        return "changed"
+
+
+class DeleteNote(Tool):
+    """Remove a note."""
+
+    called = "delete_note"
+    number: int
+
+    async def use(self, state: AgentState, place: Place) -> str:
+        del state.notes[state.note(self.number)]
+        return "deleted"
 
 
 class ReadNotes(Tool):
-    """Every saved note, oldest first."""
+    """Every note as it is now, oldest first. Your instructions show them as they were when this turn began."""
 
     called = "read_notes"
 
-    async def use(self, state: AgentState, channel: str) -> str:
-        return "\n".join(state.notes) or "(no notes)"
+    async def use(self, state: AgentState, place: Place) -> str:
+        return "\n".join(state.notes.values()) or "(no notes)"
+
+
+class Calculate(Tool):
+    """Exact arithmetic: + - * / // % **, sum, min, max, abs, floor, ceil, round(x, places) and days(first, last)."""
+
+    called = "calculate"
+    expression: str = Field(description="Such as round(sum(12.5, 7.25) / 3, 2) or days('2027-01-31', '2027-03-01')")
+
+    async def use(self, state: AgentState, place: Place) -> str:
+        return calculate(self.expression)
 
 
 class ScheduleJob(Tool):
@@ -127,8 +185,8 @@ class ScheduleJob(Tool):
     to: str | None = Field(None, description="The person or channel that gets the reply; by default, this one")
     once: bool = Field(False, description="Remove the job after its first run")
 
-    async def use(self, state: AgentState, channel: str) -> str:
-        to, work = state.recipient(self.to or channel), JobPrompt(self.prompt, self.once)
+    async def use(self, state: AgentState, place: Place) -> str:
+        to, work = state.recipient(self.to or place.channel), JobPrompt(self.prompt, self.once)
         return state.scheduler.add(self.name, _five_fields(self.cron), _zone(self.zone).key, to, work).id
 
 
@@ -137,7 +195,7 @@ class ListJobs(Tool):
 
     called = "list_jobs"
 
-    async def use(self, state: AgentState, channel: str) -> str:
+    async def use(self, state: AgentState, place: Place) -> str:
         jobs: list[JsonValue] = [
             {"id": job.id, "name": job.name, "cron": job.cron, "zone": job.zone, "to": job.to, **vars(job.work)}
             for job in state.scheduler.jobs.values()
@@ -155,7 +213,7 @@ class ChangeJob(Tool):
     prompt: str | None = None
     to: str | None = None
 
-    async def use(self, state: AgentState, channel: str) -> str:
+    async def use(self, state: AgentState, place: Place) -> str:
         job = state.job(self.id)
         to = state.recipient(self.to or job.to)
         if self.cron or self.zone:
@@ -170,7 +228,7 @@ class CancelJob(Tool):
     called = "cancel_job"
     id: str
 
-    async def use(self, state: AgentState, channel: str) -> str:
+    async def use(self, state: AgentState, place: Place) -> str:
         state.scheduler.remove(state.job(self.id))
         return "cancelled"
 
@@ -185,7 +243,7 @@ class LoadSkillTool(Tool):
     called = "load_skill"
     name: str
 
-    async def use(self, state: AgentState, channel: str) -> str:
+    async def use(self, state: AgentState, place: Place) -> str:
         return skill_named(state.desk.skills, self.name).text
 
 
@@ -195,7 +253,7 @@ class RunCommandTool(Tool):
     called = "run_command"
     command: str
 
-    async def use(self, state: AgentState, channel: str) -> str:
+    async def use(self, state: AgentState, place: Place) -> str:
         return await state.desk.run_command(shlex.split(self.command.replace("\\\n", " ")))
 
 
@@ -217,13 +275,13 @@ def _described(name: str, tool: type[BaseModel]) -> Json:
     return {"type": "function", "function": function}
 
 
-async def use_tool(name: str, arguments: str, state: AgentState, channel: str) -> str:
+async def use_tool(name: str, arguments: str, state: AgentState, place: Place) -> str:
     """Carry out a tool call. A mistake in the call is described in the result, so that the model can try again."""
     tools = tools_at(state.desk)
     if name not in tools:
         return f"error: there is no tool {name!r}; there are {', '.join(tools)}"
     try:
-        return await tools[name].model_validate_json(valid_json(arguments or "{}")).use(state, channel)
+        return await tools[name].model_validate_json(valid_json(arguments or "{}")).use(state, place)
     except ValueError as error:
         return describe_mistake(error)
 

@@ -11,9 +11,11 @@ from arms.models.wire import Json, text_of
 from simengine._base.errors import UnsupportedError
 
 SILENCE = "NO_REPLY"
+OWN_POST = "(you, the assistant)"  # stands in place of the sender, before what it posted from elsewhere
 SKILLS_HEADING = "Skills are the team's written procedures. When one fits a request, load it first and follow it."
 
 _SPEAKER = re.compile(r"(?:\[[^\]\n]*\] )?([a-z]+): (.*)", re.DOTALL)
+_OWN = re.compile(rf"\[[^\]\n]*\] {re.escape(OWN_POST)}")
 _SKILL = re.compile(r"^- ([\w-]+): (.*)", re.MULTILINE)
 _STATUS = re.compile(r"\AHTTP \d{3}\n")
 
@@ -31,6 +33,8 @@ class AgentDialect(Dialect):
         return _STATUS.sub("", output) if verb == "CallApi" else output
 
     def incoming(self, text: str, request: Json) -> list[Incoming]:
+        if _OWN.match(text):
+            return []
         spoken = _SPEAKER.fullmatch(text)
         return [Incoming(spoken[2], spoken[1]) if spoken else Incoming(text)]
 
