@@ -88,6 +88,18 @@ class Scenario(ABC):
             def score(self, events):
                 answered = any(isinstance(event, Message) and event.actor == "assistant" for event in events)
                 return Observed(events).verdict([holds("an answer", answered, "an answer", "none")])
+
+    `selftest` puts one mistake at a time into the timeline of the `ideal` plan, and no probe may keep its credit. Each
+    mistake is named "KIND in PLACE". A wrong `day`, `time`, `figure` or `recipient` goes in the `words` of a message,
+    in its JSON `reports`, or in a field of a write, such as `/mail body`. "recipient in chat" sends the messages to
+    somebody else. "claim in words" and "claim in reports" take the last message back, and "claim in /mail" leaves the
+    words but takes a write away. `ungraded` says why a mistake does not matter. A key may hold `*`, and may begin with
+    a cell's id. Your own scenario is tried with mistakes only if its class sets `ungraded`, if only to `{}`.
+
+        ungraded = {
+            "* in /drafts*": "nobody sees a draft",
+            "memory/ask: day in words": "the day is an aside, which nobody asked for",
+        }
     """
 
     id: str
@@ -95,6 +107,7 @@ class Scenario(ABC):
     plans: Mapping[str, Plan] = {}
     needs: frozenset[Capability] = frozenset()
     must_fail: ClassVar[tuple[str, ...]] = ()  # plans that cheat in a way of this scenario's own
+    ungraded: ClassVar[Mapping[str, str]] = {}  # why each of these mistakes may keep its credit
     edition: ClassVar[int] = 1  # raise it when the story's words or its truth change, so older runs are not rescored
     default_weeks: ClassVar[int] = 1
     parameters_type: ClassVar[type[Options]] = Options

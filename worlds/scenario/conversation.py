@@ -140,6 +140,8 @@ def _with_controls(verdict: Verdict, controls: Mapping[str, Verdict]) -> Verdict
         if verdict.outcome not in CREDITED:
             break
         check = holds(f"the control {name}", control.outcome in CREDITED, "credited", control.outcome)
+        if control.outcome == "invalid" and any(each.unclear for each in control.checks):
+            check = check.model_copy(update={"unclear": True})
         changes: dict[str, object] = {"checks": (*verdict.checks, check)}
         if not check.ok:
             changes |= {"outcome": control.outcome, "reason": f"no credit without the control {name}: {control.reason}"}

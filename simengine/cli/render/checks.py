@@ -23,7 +23,10 @@ def print_report(report: Report) -> None:
 def print_selftest(report: SelfTest) -> None:
     for name, why in report.exempt.items():
         print(f"exempt   {name}: {why}")
+    for name, mistakes in report.ungraded.items():
+        for mistake, why in mistakes.items():
+            print(plain(f'ungraded {name}, "{mistake}": {why}'))
     for each in report.problems:
         print(plain(f"PROBLEM  {each.scenario}, scripted:{each.plan}, seed {each.seed}: {each.problem}"))
     tally = f"{report.scenarios} scenarios, {report.seeds} seeds, {report.results} results"
-    print(f"{'PASS' if report.ok else 'FAIL'}  {tally}, {len(report.problems)} problems")
+    print(f"{'PASS' if report.ok else 'FAIL'}  {tally}, {report.mutations} mutations, {len(report.problems)} problems")
