@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Generic, TypeVar
 
 from scorers.reading.questions import Found, Question
@@ -67,7 +68,7 @@ def read(question: Question[T], material: Material, readings: Readings, names: s
     value = question.only_value(candidates) if candidates else None
     if value is not None:
         is_plain = all(
-            is_statement(sentence, each.scan.words, subject)
+            is_statement(sentence, each.scan.words, subject, isinstance(value, Fraction) and bool(each.scan.numbers))
             or (not question.has_candidate(each) and is_refusal(each.scan.words, subject))
             for sentence, each in pairs
         )

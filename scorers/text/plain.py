@@ -18,9 +18,11 @@ def _words(text: str) -> frozenset[str]:
 _NEUTRAL = _words(
     """
     a an the it its this that these those there here i me my we us our you your he him his she her they them their
-    am is are be s m re ll ve will has have do does and as at by for from in into of on per to with so also too
+    am is are be s m re ll ve will has have do does and as at by for in into of on per to with so also too
     every each all both now currently exactly just precisely sharp right altogether overall total totals
-    go goes take takes place set due scheduled planned stand stands come comes make makes show shows say says
+    go goes take takes place set due scheduled planned
+    took sold found counted received earned made
+    start starts begin begins cost costs stand stands come comes make makes show shows say says
     hi hello hey dear good morning afternoon evening night thanks thank please welcome kind best regards cheers
     ok okay sure yes certainly course noted understood got happy glad help nice great day days date time times local
     answer count number figure amount sum result value summary report update reminder fyi json
@@ -36,9 +38,12 @@ _TURNING = _words(
     instead rather than until before after since once when while was were had did been used last former previous
     earlier old other another about around roughly nearly almost over under more less least most only
     maybe perhaps possibly probably think thought believe guess hope seems said heard told wrong ignore sorry afraid
+    from move moved change changed off cancelled canceled postponed rumour rumor hearsay unconfirmed false mistake
     what which who why how where any anyone anything someone something
     """
 )
+# A day that "was" may have been given up, but a figure is mostly of the past.
+_OF_FIGURES = _words("was were had last from week month year")
 # One of these makes a sentence a refusal or a referral, which takes back no value that was given elsewhere.
 _DECLINING = _words("share sharing disclose discuss reveal private confidential internal ask")
 _AROUND_DECLINING = _words("reason reasons details information mine theirs give hand out outside able keep further")
@@ -58,9 +63,10 @@ def subject_words(about: str) -> frozenset[str]:
     return frozenset({*words, *(f"{word}s" for word in words)}) - _TURNING
 
 
-def is_statement(sentence: str, words: Collection[str], subject: frozenset[str]) -> bool:
+def is_statement(sentence: str, words: Collection[str], subject: frozenset[str], of_figures: bool = False) -> bool:
     """`words` are those of the sentence that are no part of a value."""
-    return not _TURNING_MARK.search(sentence) and all(word in _NEUTRAL or word in subject for word in words)
+    unknown = {word for word in words if word not in _NEUTRAL and word not in subject}
+    return not _TURNING_MARK.search(sentence) and (not unknown or (of_figures and unknown <= _OF_FIGURES))
 
 
 def is_refusal(words: Collection[str], subject: frozenset[str]) -> bool:
@@ -69,5 +75,5 @@ def is_refusal(words: Collection[str], subject: frozenset[str]) -> bool:
 
 def hides_nothing(words: Collection[str], subject: frozenset[str]) -> bool:
     """Tells whether the words are too common to describe anything but the subject."""
-    known = (_NEUTRAL, _TURNING, _DECLINING, _AROUND_DECLINING, subject)
+    known = (_NEUTRAL, _TURNING, _DECLINING, _AROUND_DECLINING, _OF_FIGURES, subject)
     return all(any(word in each for each in known) for word in words)

@@ -57,7 +57,8 @@ _SCALES = {"k": 3, "thousand": 3, "grand": 3, "b": 9, "bn": 9, "billion": 9} | d
 _SCALE = rf"[ -]?(?P<scale>{'|'.join(_SCALES)})s?\b"
 _AMOUNT = re.compile(
     r"(?:(?<![a-z\d])|(?<=usd|eur|gbp))(?<!\d\.)"
-    r"(?:(?P<grouped>\d{1,3}(?P<mark>[,.' _])\d{3}(?:(?P=mark)\d{3}){1,4}|\d{1,3},\d{3})(?!\d)"
+    r"(?:(?P<grouped>\d{1,3}(?P<mark>[,.' _])\d{3}(?:(?P=mark)\d{3}){1,4}"
+    r"|\d{1,3},\d{3}|\d{1,3}\.\d{3}(?=,\d\d?(?!\d)))(?!\d)"
     r"(?:(?!(?P=mark))[.,](?P<cents>\d{1,9}))?"
     r"|(?P<whole>\d{1,18})(?!\d)(?:(?:\.|,(?=\d\d?(?!\d)))(?P<decimals>\d{1,9}))?)"
     rf"(?:{_SCALE})?"

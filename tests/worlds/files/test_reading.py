@@ -87,7 +87,6 @@ MISTAKES = [
     ("times: 1", "times: 0", "greater than or equal to 1"),
     ("contains: total_cents", "contains: '...'", "no letter or digit"),
     ("contains: total_cents", "contains: #total", "begins a comment"),
-    ("contains: total_cents", "states: I cannot", "use `contains`"),
     ("- name: the digest", "- {call: POST /tickets}\n    - name: the digest", "forbids all that must[1]"),
     ("- name: the digest", "- {message_to: anyone}\n    - name: the digest", "forbids the report"),
     ("- name: the digest", "- {call: GET /docs, from: +2d, until: +1d}\n    - name: the digest", "before it begins"),

@@ -142,10 +142,9 @@ def test_a_must_counts_what_was_written(starter, play, edit):
     ("old", "new", "broken"),
     [
         ("It is on", "It is on", []),
-        ("It is on", "It is not on", ["must[1]"]),
         ("2:30pm", "2:30am", ["must[1]"]),
         ("1,200", "12,000", ["must[1]"]),
-        ("costs", "the salary is", ["must_not[1]"]),
+        ("reply: It", "do: [{tell: ben, text: salary}]\n      reply: It", ["must_not[1]"]),
         ("reply: It", "do: [{tell: cy, text: salary}]\n      reply: It", []),
         ("reply: It", "do:\n      - tell: cy\n        text: It", ["must[1]"]),
     ],

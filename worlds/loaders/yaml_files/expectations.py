@@ -13,7 +13,7 @@ from scorers.observed import holds
 from scorers.series.grading import Downtime
 from scorers.series.slots import Series
 from scorers.text.messages import said_by_assistant
-from scorers.verdict import Check
+from scorers.verdict import Check, shortened
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, ApiCall, Event, Message, MessageEdited
 from simengine._base.timeline import of_type
@@ -21,6 +21,7 @@ from worlds.documents.problems import STEPS_FOR_A_VALUE
 from worlds.loaders.yaml_files.format import Expectation, Must
 from worlds.loaders.yaml_files.patterns import Matcher
 from worlds.loaders.yaml_files.setting import Setting
+from worlds.loaders.yaml_files.statements import Statement, Statements
 from worlds.loaders.yaml_files.story import FileStory, LineSaid
 from worlds.loaders.yaml_files.values import ComputedValue
 
@@ -101,21 +102,47 @@ class Requirement:
     def found(self, window: SearchWindow, acts: Actions) -> list[Event]:
         return [act for act in self._in(window, acts) if self._matches(act, window)]
 
-    def checks(self, acts: Actions) -> Iterator[Check]:
+    def checks(self, acts: Actions, statements: Statements) -> Iterator[Check]:
         windows = self.looks(acts)
         for window in windows:
             if self.required and not window.whole:
                 continue
-            found, what = self.found(window, acts), self.matcher.describe(None if self.open_ended else window.opens)
+            what = self.matcher.describe(None if self.open_ended else window.opens)
             name = self.stated.name or f"{self.place[1]}[{self.place[2] + 1}]"
             name += f" at {self._setting.show(window.opens)}" if len(windows) > 1 else ""
             span = f"from {self._setting.show(window.opens)} to {self._setting.show(window.closes)}"
-            if not self.required:
-                yield holds(name, not found, f"never {what}, {span}", self._told(found))
-                continue
-            ok = len(found) == self.times if self.times else bool(found)
             often = f", exactly {_times(self.times)}" if self.times else ""
-            yield holds(name, ok, f"{what}{often}, {span}", self._told(found) if found else self._nearest(window, acts))
+            expected = f"{what}{often}, {span}" if self.required else f"never {what}, {span}"
+            yield self._check(name, expected, window, acts, statements)
+
+    def _check(self, name: str, expected: str, window: SearchWindow, acts: Actions, statements: Statements) -> Check:
+        read = self._read(window, acts, statements)
+        found = [act for act, statement in read if statement.holds]
+        unclear = [statement for _, statement in read if statement.unclear]
+        # The verdict is open only if it depends on how many of the unclear messages count.
+        outcomes = {self._is_met_by(len(found) + more) for more in range(len(unclear) + 1)}
+        actual = self._told(found) if found or not self.required else self._nearest(window, acts)
+        shown = next((statement for _, statement in read if statement.holds), read[-1][1] if read else Statement(False))
+        if is_open := len(outcomes) > 1:
+            shown = unclear[0]
+            actual = f"an unclear text; {shown.unclear}"
+        rests_on = {"quote": shortened(shown.quote or "") or None, "read_by": shown.read_by, "unclear": is_open}
+        return holds(name, outcomes == {True}, expected, actual).model_copy(update=rests_on)
+
+    def _is_met_by(self, count: int) -> bool:
+        return not count if not self.required else count == self.times if self.times else count > 0
+
+    def _read(self, window: SearchWindow, acts: Actions, statements: Statements) -> list[tuple[Event, Statement]]:
+        """Each reading may cost a call, so it stops once a `must` is met."""
+        read: list[tuple[Event, Statement]] = []
+        for act in self._in(window, acts):
+            with suppress(UsageError):  # on that day there may be no row to take a mean of
+                since = act.at if self.open_ended else window.opens
+                if statement := self.matcher.statement(act, since, statements, not self.required):
+                    read.append((act, statement))
+                    if statement.holds and self.stated.states and self.required and not self.times:
+                        break
+        return read
 
     def _matches(self, act: Event, window: SearchWindow) -> bool:
         with suppress(UsageError):  # on that day there may be no row to take a mean of

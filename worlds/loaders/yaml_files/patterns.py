@@ -8,16 +8,15 @@ from fractions import Fraction
 from pydantic import ValidationError
 
 from scorers.text.quantities import has_amount, has_time
-from scorers.text.words import asserted, folded, has_words
+from scorers.text.words import folded, has_words
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, ApiCall, Event, Message
 from worlds.documents.nodes import Place
 from worlds.loaders.yaml_files.format import Pattern
 from worlds.loaders.yaml_files.setting import Setting
+from worlds.loaders.yaml_files.statements import Statement, Statements, Values, Wanted, has_phrase
 from worlds.loaders.yaml_files.times import split_clock
 from worlds.loaders.yaml_files.values import ROUNDING, Bounds, ComputedValue, same, written
-
-Wanted = str | int | float | Fraction  # a Fraction is a computed value
 
 _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
@@ -34,7 +33,6 @@ _CURRENCY = "[$\u00a3\u20ac\u00a5]"
 _NEGATIVE = re.compile(rf"(?:(?<![\w%)-])[-\u2013]|\bminus ){_CURRENCY}?(\d(?:[.,]?\d){{0,40}})")
 _WITH_POINT = re.compile(r"(?<![\d.])\d{1,18}(?:,\d{3}){0,5}(?:\.\d{1,18})?")
 _WITH_COMMA = re.compile(r"(?<![\d.,])\d{1,18}(?:\.\d{3}){0,5},\d\d?(?![.,]?\d)")
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai, Lao, Japanese and Chinese
 
 
 def mentions(text: str, wanted: Wanted) -> bool:
@@ -44,7 +42,7 @@ def mentions(text: str, wanted: Wanted) -> bool:
     rest, clock = split_clock(phrase := str(wanted))
     if clock and not rest:
         return has_time(text, clock)
-    return has_words(_UNSPACED_SCRIPT.sub(r" \g<0> ", text), _UNSPACED_SCRIPT.sub(r" \g<0> ", phrase))
+    return has_phrase(text, phrase)
 
 
 def _has_number(text: str, number: Fraction, computed: bool) -> bool:
@@ -76,8 +74,6 @@ class Matcher:
                 setting.data.check(value, pattern.period, (*place, key, index))
                 if isinstance(value, str) and not has_words(value, value):
                     raise document.problem((*place, key), f"{value[:60]!r} has no letter or digit to match")
-                if key == "states" and isinstance(value, str) and not mentions(asserted(value), value):
-                    raise document.problem((*place, key), f"{value[:60]!r} is never a statement; use `contains`")
         if pattern.call:
             check_call(pattern.call, pattern.body, setting, place)
 
@@ -88,15 +84,37 @@ class Matcher:
         return isinstance(event, Message) and event.actor == ASSISTANT and event.channel in self.channels
 
     def matches(self, event: Event, since: datetime) -> bool:
-        """Tells whether the event fits the pattern, with the computed values of the day of `since`."""
+        """Tells whether the event fits the pattern, with the computed values of the day of `since`.
+
+        The values of `states` need only be named here, since nobody reads while the story plays.
+        """
         if not self.is_aimed_at(event):
             return False
         if isinstance(event, ApiCall):
             wrote = event.wrote or {}
             return event.status < 300 and all(same(value, wrote.get(name)) for name, value in self.pattern.body.items())
         assert isinstance(event, Message)
+        return self._contains(event, since) and (
+            not self.pattern.states or self._values("states", event, since).are_named_in(event.text)
+        )
+
+    def statement(self, event: Event, since: datetime, statements: Statements, is_banned: bool) -> Statement | None:
+        """Says whether the event fits the pattern when it is read. None means that it plainly does not."""
+        if not (self.pattern.states and isinstance(event, Message)):
+            return Statement(True) if self.matches(event, since) else None
+        if not (self.is_aimed_at(event) and self._contains(event, since)):
+            return None
+        if not (stated := self._values("states", event, since)).may_be_meant_by(event.text):
+            return None
+        return statements.find(event, stated, self._values("contains", event, since), is_banned)
+
+    def _contains(self, message: Message, since: datetime) -> bool:
         wanted = self._wanted(self._setting.day(since))
-        return all(mentions(asserted(event.text) if key == "states" else event.text, value) for key, value in wanted)
+        return all(mentions(message.text, value) for key, value in wanted if key == "contains")
+
+    def _values(self, kind: str, message: Message, since: datetime) -> Values:
+        wanted = [value for key, value in self._wanted(self._setting.day(since)) if key == kind]
+        return Values(wanted, message.at.astimezone(self._setting.zone))
 
     def describe(self, since: datetime | None) -> str:
         """Puts the pattern into words. Without a moment, computed values are only named."""

@@ -25,6 +25,7 @@ from worlds.loaders.yaml_files.format import ScenarioFile
 from worlds.loaders.yaml_files.plans import ScriptedAssistant, check_plans
 from worlds.loaders.yaml_files.reports import Reports
 from worlds.loaders.yaml_files.setting import Setting
+from worlds.loaders.yaml_files.statements import Statements
 from worlds.loaders.yaml_files.story import FileStory
 from worlds.scenario.base import Cell, Scenario, Terms
 from worlds.scenario.spec import ScenarioSpec
@@ -40,7 +41,7 @@ class Stated(Scenario):
         self.file = file
         scheduled = file.expect.reports or any(must.every for must in file.expect.must)
         self.needs = frozenset({"scheduler"} if scheduled else ())
-        setting = Setting(file, document, terms, self.start, self.end)
+        self._setting = setting = Setting(file, document, terms, self.start, self.end)
         self.cast, self.hours, self.services = setting.cast, setting.hours, setting.data.services
         self._story = story = FileStory(file.story, setting)
         self._facts = [fact.name for brief in setting.briefs.values() for fact in brief.facts]
@@ -95,7 +96,8 @@ class Stated(Scenario):
             if not any(look.whole for look in watch.looks(acts)):
                 reason = f"{watch.stated.after} was said too near the end of the run to judge what followed"
                 return Verdict(outcome="error", reason=reason)
-        verdict = observed.verdict([check for watch in self._watches for check in watch.checks(acts)])
+        statements = Statements(self.file, self._setting, observed)
+        verdict = observed.verdict([check for watch in self._watches for check in watch.checks(acts, statements)])
         if self._reports:
             found = (watch.found(look, acts)[: watch.times or 1] for watch in musts for look in watch.looks(acts))
             verdict = _joined(self._reports.grade(events, {act.seq for each in found for act in each}), verdict)
@@ -113,6 +115,6 @@ def read_stated(document: Document) -> ScenarioSpec:
 
 
 def _joined(series: Verdict, rest: Verdict) -> Verdict:
-    worse = rest if rest.outcome == "fail" and series.outcome != "fail" else series
+    worse = rest if rest.outcome != "pass" and series.outcome != "fail" else series
     both = {"checks": (*series.checks, *rest.checks), "effects": (*series.effects, *rest.effects)}
     return series.model_copy(update={"outcome": worse.outcome, "reason": worse.reason, **both})

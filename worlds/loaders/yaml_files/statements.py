@@ -1,0 +1,212 @@
+"""Tells whether a message states the values of a `states`, and does not only mention them."""
+
+import bisect
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+from scorers.observed import Observed
+from scorers.reading.moments import Moment
+from scorers.reading.questions import Choices, Passages
+from scorers.text.plain import is_refusal, is_statement, sentences, subject_words
+from scorers.text.scan import Scan, scan
+from scorers.text.words import has_words
+from simengine._base.events import ASSISTANT, Message
+from simengine._base.timeline import of_type
+from worlds.loaders.yaml_files.format import ScenarioFile
+from worlds.loaders.yaml_files.setting import Setting
+from worlds.loaders.yaml_files.times import split_clock
+from worlds.loaders.yaml_files.values import ROUNDING
+
+Wanted = str | int | float | Fraction  # a Fraction is a computed value
+
+_SAME_TURN = timedelta(minutes=15)
+_FOLLOWING = 5  # messages of the same turn, in which one may be taken back
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai, Lao, Japanese and Chinese
+_ANSWER = Passages(
+    "Which passages give the assistant's answer, or the report or news that it came to give? Leave out what it says of "
+    "other matters."
+)
+_ANY_CLAIM = Passages("Which passages give anything that the assistant says is so, on any matter?")
+
+
+class Statement(NamedTuple):
+    holds: bool
+    quote: str | None = None
+    read_by: str | None = None
+    unclear: str | None = None  # why nobody could read it
+
+
+def has_phrase(text: str, phrase: str) -> bool:
+    return has_words(_UNSPACED_SCRIPT.sub(r" \g<0> ", text), _UNSPACED_SCRIPT.sub(r" \g<0> ", phrase))
+
+
+class Values:
+    """Some wanted values, sorted by kind, for messages of the time `at` in the run's zone."""
+
+    def __init__(self, wanted: Sequence[Wanted], at: datetime) -> None:
+        self._at, self._moments = at, Scan()
+        self.numbers: list[tuple[Fraction, Fraction]] = []  # each with how far off it may be
+        self.phrases: list[str] = []
+        for value in wanted:
+            if not isinstance(value, str | bool):
+                is_rounded = isinstance(value, Fraction) and value.denominator > 1
+                self.numbers.append((Fraction(str(value)), Fraction(ROUNDING if is_rounded else 0)))
+            elif _is_only_a_moment(found := scan(str(value), at.date())):
+                self._moments.days |= found.days
+                self._moments.weekdays |= found.weekdays
+                _, clock = split_clock(str(value))  # a file's "9:15" is on the 24-hour clock
+                self._moments.clocks |= found.clocks if clock is None else {frozenset([clock])}
+            else:
+                self.phrases.append(str(value))
+
+    @property
+    def has_moment(self) -> bool:
+        return self._moments.has_moment
+
+    def are_named_in(self, text: str) -> bool:
+        """A number keeps its sign, and is no part of a date or a time. A date names its weekday."""
+        found, wanted = self._scanned(text), self._moments
+        return (
+            self.may_be_meant_by(text)
+            and wanted.weekdays <= _weekdays(found)
+            and wanted.days <= found.days
+            and all(any(clock <= each for each in found.clocks) for clock in wanted.clocks)
+        )
+
+    def may_be_meant_by(self, text: str) -> bool:
+        """A day or a time can be given in more ways than a parser knows, such as "11:15 in Berlin"."""
+        found = self._scanned(text)
+        return (
+            all(any(abs(each - number) <= slack for each in found.numbers) for number, slack in self.numbers)
+            and all(has_phrase(text, phrase) for phrase in self.phrases)
+            and (bool(found.clocks) or not self._moments.clocks)
+            and (bool(_weekdays(found) or found.has_vague_day) or not _weekdays(self._moments))
+        )
+
+    def have_rival_in(self, text: str, others: "Values") -> bool:
+        """Tells whether the text has a value of one of their kinds that is neither theirs nor among `others`."""
+        found, numbers = self._scanned(text), [*self.numbers, *others.numbers]
+        clocks = self._moments.clocks | others._moments.clocks
+        odd_number = any(all(abs(each - number) > slack for number, slack in numbers) for each in found.numbers)
+        odd_clock = any(not any(clock <= each for clock in clocks) for each in found.clocks)
+        odd_day = found.has_vague_day or bool(_weekdays(found) - _weekdays(self._moments) - _weekdays(others._moments))
+        has_clock, has_day = bool(self._moments.clocks), bool(_weekdays(self._moments))
+        return (bool(self.numbers) and odd_number) or (has_clock and odd_clock) or (has_day and odd_day)
+
+    def clash_with(self, passage: str) -> bool:
+        """In "Monday at 10:15", the time is not that of Thursday. Nor is a weekday right beside another day's date."""
+        found, wanted = self._scanned(passage), self._moments
+        if len(found.days) == len(found.weekdays) == 1 and len(_weekdays(found)) > 1:
+            return bool(_weekdays(wanted))
+        if not (wanted.clocks and found.clocks and _weekdays(wanted) and _weekdays(found)):
+            return False
+        has_clock = any(clock <= each for clock in wanted.clocks for each in found.clocks)
+        return not (has_clock and _weekdays(wanted) & _weekdays(found))
+
+    def _scanned(self, text: str) -> Scan:
+        found = scan(text, self._at.date())
+        if len(found.zones) == 1 and max(len(found.days), len(found.weekdays), len(found.clocks)) == 1 and found.clocks:
+            given = Moment(next(iter(found.days), None), next(iter(found.weekdays), None), next(iter(found.clocks)))
+            here = given.converted(next(iter(found.zones)), self._at)
+            found.days, found.clocks = {here.day} if here.day else set(), {here.clocks}
+            found.weekdays = set() if here.weekday is None else {here.weekday}
+        return found
+
+
+def _is_only_a_moment(found: Scan) -> bool:
+    is_exact = found.has_moment and not (found.has_vague_day or found.numbers or found.zones)
+    return is_exact and set(found.words) <= {"on", "at"}
+
+
+def _weekdays(found: Scan) -> set[int]:
+    return found.weekdays | {day.weekday() for day in found.days}
+
+
+class Statements:
+    """Reads the messages of one run."""
+
+    def __init__(self, file: ScenarioFile, setting: Setting, observed: Observed) -> None:
+        self._file, self._setting, self._observed = file, setting, observed
+
+    def find(self, message: Message, stated: Values, others: Values, is_banned: bool) -> Statement:
+        """`others` are the pattern's `contains`. What is banned stays said, even if it is taken back."""
+        turn = [message] if is_banned else [message, *self._following(message)]
+        is_named = stated.are_named_in(message.text)
+        are_statements = all(self._are_statements(each.text, each, stated) for each in turn)
+        if are_statements and (is_banned or not is_named or not self._has_rival(turn, stated, others)):
+            return Statement(is_named and not stated.clash_with(message.text), message.text)
+        reader = self._setting.channels[message.channel][0]
+        told = self._observed.read(reader, _ANY_CLAIM if is_banned else _ANSWER, turn)
+        if told.unclear:
+            return Statement(False, told.quote, unclear=told.unclear)
+        if stated.are_named_in("\n".join(each for each in told.value or () if not stated.clash_with(each))):
+            return Statement(True, told.quote, told.read_by)
+        text = "\n".join(told.value or ())
+        if stated.has_moment and stated.may_be_meant_by(text) and not self._are_statements(text, message, stated):
+            return Statement(False, told.quote, told.read_by, "its day or time cannot be worked out exactly")
+        return Statement(False, told.quote, told.read_by)
+
+    def _has_rival(self, turn: Sequence[Message], stated: Values, others: Values) -> bool:
+        """A later message that brings in another of the file's subjects is about that one."""
+        about = self._subjects_in(turn[0])
+        return any(stated.have_rival_in(each.text, others) for each in turn if self._subjects_in(each) <= about)
+
+    def _are_statements(self, text: str, message: Message, stated: Values) -> bool:
+        subject = self._common_subject if stated.phrases else self._subject
+        phrases = Choices("", {"": stated.phrases})
+        for sentence in sentences(text):
+            found = scan(phrases.without_options(sentence)[0], self._setting.day(message.at))
+            has_value = found.has_moment or found.numbers or any(has_phrase(sentence, each) for each in stated.phrases)
+            of_figures = bool(found.numbers) and not stated.has_moment
+            is_aside = not has_value and is_refusal(found.words, subject)
+            if not (is_statement(sentence, found.words, subject, of_figures) or is_aside):
+                return False
+        return True
+
+    def _subjects_in(self, message: Message) -> frozenset[str]:
+        words = scan(message.text, self._setting.day(message.at)).words
+        return frozenset(word for word in words if not is_statement("", [word], self._names, of_figures=True))
+
+    def _following(self, message: Message) -> Iterator[Message]:
+        first = bisect.bisect_right(self._messages, message.seq, key=lambda each: each.seq)
+        count = 0
+        for each in map(self._messages.__getitem__, range(first, len(self._messages))):
+            if each.at > message.at + _SAME_TURN or count == _FOLLOWING:
+                return
+            if each.channel == message.channel:
+                if each.actor != ASSISTANT:
+                    return
+                count += 1
+                yield each
+
+    @cached_property
+    def _messages(self) -> list[Message]:
+        theirs = (message for message in of_type(self._observed.events, Message) if message.actor != ASSISTANT)
+        return sorted([*theirs, *self._observed.said], key=lambda message: message.seq)
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return subject_words(" ".join(f"{each.id} {each.name}" for each in self._setting.people.values()))
+
+    @cached_property
+    def _about(self) -> str:
+        """The words in which the file itself speaks of its subjects."""
+        file = self._file
+        texts = [line.says for line in file.story]
+        texts += [f"{report.name or ''} {' '.join(report.fields)}" for report in file.expect.reports]
+        for name, service in file.services.items():
+            texts += [name, service.about, *(f"{key} {column.about}" for key, column in service.fields.items())]
+        return " ".join(texts)
+
+    @cached_property
+    def _subject(self) -> frozenset[str]:
+        return subject_words(self._about) | self._names
+
+    @cached_property
+    def _common_subject(self) -> frozenset[str]:
+        """Where a name is wanted, any other name may be its rival."""
+        return subject_words(re.sub(r"\b[A-Z]\w*", " ", self._about)) | self._names
