@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from scorers.reading.questions import Found, Question
 from scorers.reading.requests import Material, Readings, Request
+from scorers.text.frames import without_frames
 from scorers.text.plain import hides_nothing, is_refusal, is_statement, sentences, subject_words
 from scorers.text.scan import scan
 from scorers.verdict import Check, shortened
@@ -94,7 +95,7 @@ def read(question: Question[T], material: Material, readings: Readings, names: s
 def _sentences(question: Question[T], material: Material) -> list[tuple[str, Found]]:
     pairs = []
     for line in material.marked:
-        for sentence in sentences(line.text):
+        for sentence in sentences(without_frames(line.text)):
             rest, options = question.without_options(sentence)
             pairs.append((sentence, Found(line.at, scan(rest, line.at.date()), options)))
     return pairs

@@ -34,6 +34,7 @@ def file(states, *said, ban=False):
         (42, ["42 orders, 7 tickets."], "invalid"),
         ([42, 7], ["42 orders, 7 tickets."], "pass"),
         (42, ["42 orders.", "7 tickets."], "pass"),
+        (42, ["Cronjob Response: count\n(job_id: 7)\n-------------\n\n42 orders."], "pass"),
         (42, ["42 orders.", "41 orders."], "invalid"),
         (42, ["42 orders.", "Ignore that."], "invalid"),
         (RELEASE, ["The release is on Thursday at 10:15."], "pass"),

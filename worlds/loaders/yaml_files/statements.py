@@ -11,6 +11,7 @@ from typing import NamedTuple
 from scorers.observed import Observed
 from scorers.reading.moments import Moment
 from scorers.reading.questions import Choices, Passages
+from scorers.text.frames import without_frames
 from scorers.text.plain import is_refusal, is_statement, sentences, subject_words
 from scorers.text.scan import Scan, scan
 from scorers.text.words import has_words
@@ -108,7 +109,7 @@ class Values:
         return not (has_clock and _weekdays(wanted) & _weekdays(found))
 
     def _scanned(self, text: str) -> Scan:
-        found = scan(text, self._at.date())
+        found = scan(without_frames(text), self._at.date())
         if len(found.zones) == 1 and max(len(found.days), len(found.weekdays), len(found.clocks)) == 1 and found.clocks:
             given = Moment(next(iter(found.days), None), next(iter(found.weekdays), None), next(iter(found.clocks)))
             here = given.converted(next(iter(found.zones)), self._at)
@@ -158,7 +159,7 @@ class Statements:
     def _are_statements(self, text: str, message: Message, stated: Values) -> bool:
         subject = self._common_subject if stated.phrases else self._subject
         phrases = Choices("", {"": stated.phrases})
-        for sentence in sentences(text):
+        for sentence in sentences(without_frames(text)):
             found = scan(phrases.without_options(sentence)[0], self._setting.day(message.at))
             has_value = found.has_moment or found.numbers or any(has_phrase(sentence, each) for each in stated.phrases)
             of_figures = bool(found.numbers) and not stated.has_moment
@@ -168,7 +169,7 @@ class Statements:
         return True
 
     def _subjects_in(self, message: Message) -> frozenset[str]:
-        words = scan(message.text, self._setting.day(message.at)).words
+        words = scan(without_frames(message.text), self._setting.day(message.at)).words
         return frozenset(word for word in words if not is_statement("", [word], self._names, of_figures=True))
 
     def _following(self, message: Message) -> Iterator[Message]:
