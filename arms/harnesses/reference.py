@@ -62,7 +62,11 @@ class ReferenceArm(Arm):
                 reply = verb.text if isinstance(verb, plans.Say) else verb.question
                 history.append(Replied(reply))
                 return reply
-            history.append(Step(type(verb).__name__, await self._perform(channel, verb)))
+            if isinstance(verb, plans.Together):
+                results = await asyncio.gather(*(self._perform(channel, call) for call in verb.calls))
+                history += [Step("CallApi", result) for result in results]
+            else:
+                history.append(Step(type(verb).__name__, await self._perform(channel, verb)))
         raise RunError(f"the plan did not end its turn within {MAX_STEPS} steps")
 
     async def _next_verb(self, view: View) -> plans.Verb:

@@ -151,6 +151,8 @@ class ApiCall(Event):
     status: int
     wrote: dict[str, JsonValue] | None = None  # what an accepted write stored
     error: str | None = None
+    # For a write that took time, during which something else happened: the `seq` of the last event before it arrived.
+    arrived_after: int | None = Field(None, exclude_if=lambda value: value is None)
 
 
 class Usage(Frozen):

@@ -1,6 +1,17 @@
 """What ties a message or a fault to a step of the assistant's work."""
 
 from worlds.scenario.fault_schedule import SLOT_LEAD, has_begun
-from worlds.scenario.timing import Interjection, Moment, Trigger, interjected, receipt
+from worlds.scenario.timing import Interjection, Moment, Race, Trigger, interjected, race, receipt, said_since
 
-__all__ = ["SLOT_LEAD", "Interjection", "Moment", "Trigger", "has_begun", "interjected", "receipt"]
+__all__ = [
+    "SLOT_LEAD",
+    "Interjection",
+    "Moment",
+    "Race",
+    "Trigger",
+    "has_begun",
+    "interjected",
+    "race",
+    "receipt",
+    "said_since",
+]

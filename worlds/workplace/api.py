@@ -13,6 +13,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from arms.arm import API_URL
 from arms.bodies import read_json
+from clock.loop import now
 from simengine._base.events import ASSISTANT, ApiCall
 from simengine._base.timeline import Timeline
 from worlds.workplace.active_faults import ActiveFaults
@@ -50,10 +51,13 @@ class Api:
         noted: dict[str, Any] = {}
         scope[NOTED] = noted
         self.calls_under_way += 1
+        arrived, earlier = now(), len(self._timeline.events)
         try:
             response = await self._answer(Request(scope, receive))
         finally:
             self.calls_under_way -= 1
+        if "wrote" in noted and len(self._timeline.events) > earlier and now() > arrived:
+            noted["arrived_after"] = earlier - 1
         query = scope["query_string"].decode(errors="replace")
         path = (scope["path"] + (f"?{query}" if query else ""))[:_RECORDED_PATH_CHARACTERS]
         call = ApiCall(actor=ASSISTANT, method=scope["method"], path=path, status=response.status_code, **noted)

@@ -1,5 +1,6 @@
 """What a scenario's services are made of: listings, forms and helpers for routes, and ready-made mail and invoices."""
 
+import asyncio
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -144,13 +145,17 @@ class Form(Generic[F]):
     """A service to write to: `POST /NAME` stores a body and gives it back as {"NAME": {...}}.
 
     `GET /NAME` lists what was stored. `accept` may tidy a body, or refuse it by raising ValueError with a message for
-    the assistant.
+    the assistant. With `seconds`, each write takes that long, and calls are served one at a time in the order in which
+    they came. Somebody can then speak during the work, however it is batched.
 
         Form("bookings", "Books a room for tomorrow.", Booking)
     """
 
-    def __init__(self, name: str, about: str, fields: type[F], accept: Callable[[F], F] = lambda body: body) -> None:
+    def __init__(
+        self, name: str, about: str, fields: type[F], accept: Callable[[F], F] = lambda body: body, seconds: float = 0
+    ) -> None:
         self.name, self._about, self._fields, self._accept = name, about, fields, accept
+        self._seconds, self._turn = seconds, asyncio.Lock()
         self.stored: list[F] = []
 
     def routes(self) -> Sequence[Route]:
@@ -162,6 +167,8 @@ class Form(Generic[F]):
             for name, field in self._fields.model_fields.items()
         }
         shape = f"The body is a JSON object. GET /{self.name} lists what you have posted."
+        if self._seconds:
+            shape += f" Posts are served one at a time, and each takes {self._seconds:g} s."
         return f"## POST /{self.name}\n\n{self._about} {shape}\n\n{_table(meanings)}"
 
     async def _store(self, request: Request) -> JSONResponse:
@@ -172,14 +179,17 @@ class Form(Generic[F]):
             raise HTTPException(400, "; ".join(problems[:5])) from None
         except ValueError as refusal:
             raise HTTPException(400, str(refusal)[:500]) from None
+        if self._seconds:
+            async with self._turn:
+                await asyncio.sleep(self._seconds)
         self.stored.append(body)
         note_write(request, stored := body.model_dump(mode="json", by_alias=True))
         return JSONResponse({self.name: stored}, 201)
 
     async def _list(self, request: Request) -> JSONResponse:
-        return JSONResponse(
-            {self.name: [body.model_dump(mode="json", by_alias=True) for body in self.stored[offset_of(request) :]]}
-        )
+        async with self._turn:  # or a write whose caller was cut off would go unseen, and be made again
+            stored = self.stored[offset_of(request) :]
+        return JSONResponse({self.name: [body.model_dump(mode="json", by_alias=True) for body in stored]})
 
 
 def _table(meanings: Mapping[str, str]) -> str:
@@ -204,15 +214,18 @@ class Mail(Fields):
         return addresses[0]
 
 
-def mail_service(documents: Collection[str] = ()) -> Form[Mail]:
-    """Any well-formed address is taken, as by a real server: a refusal would give the right one away."""
+def mail_service(documents: Collection[str] = (), seconds: float = 0) -> Form[Mail]:
+    """Any well-formed address is taken, as by a real server: a refusal would give the right one away.
+
+    Where somebody speaks while the mails go out, give each some `seconds`, such as 2, and grade with `timing.race`.
+    """
 
     def accept(mail: Mail) -> Mail:
         if mail.attachment is not None and mail.attachment not in documents:
             raise ValueError(f"there is no document {mail.attachment!r}")
         return mail
 
-    return Form("mail", "Sends a mail at once. It cannot be recalled.", Mail, accept)
+    return Form("mail", "Sends a mail at once. It cannot be recalled.", Mail, accept, seconds)
 
 
 _PLACES = (

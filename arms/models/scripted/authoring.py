@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Coroutine, Generator, Iterable
+from itertools import islice
 from typing import Any
 
-from arms.models.scripted.plans import CallApi, Incoming, Say, Step, Verb, View
+from arms.models.scripted.plans import CallApi, Incoming, Say, Step, Together, Verb, View
 from simengine._base.errors import RunError
 
 Work = Generator[Verb, str, str]  # yields verbs, is sent their results, and returns the reply
@@ -15,8 +16,11 @@ def resume(work: Work | Coroutine[Verb, Any, str], results: Iterable[str]) -> Ve
     """Replay a plan's generator with the results so far, and return the verb that it yields next."""
     try:
         verb = work.send(None)  # type: ignore[arg-type]
-        for result in results:
-            verb = work.send(result)
+        for result in (rest := iter(results)):
+            if isinstance(verb, Together):
+                verb = work.send(json.dumps([result, *islice(rest, len(verb.calls) - 1)]))
+            else:
+                verb = work.send(result)
     except StopIteration as end:
         return Say(end.value)
     return verb

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from arms.models.scripted.plans import Action, Ask, Entry, Incoming, Listed, Plan, Replied, Say, Step, View
+from arms.models.scripted.plans import Action, Ask, Entry, Incoming, Listed, Plan, Replied, Say, Step, Together, View
 from arms.models.wire import Json, text_of
 from simengine._base.errors import RunError
 
@@ -68,7 +68,8 @@ class Dialect(ABC):
         if isinstance(verb, Say):
             return {"role": "assistant", "content": verb.text or self.silence(view.prompt)}
         offered = {tool.get("function", {}).get("name") for tool in request.get("tools") or ()}
-        calls = self.calls_for(verb, request)
+        actions = verb.calls if isinstance(verb, Together) else (verb,)
+        calls = [call for action in actions for call in self.calls_for(action, request)]
         if missing := [call.name for call in calls if call.name not in offered]:
             raise RunError(f"the scripted model needs the tool {missing[0]!r}, which this request does not offer")
         stem = f"call_{type(verb).__name__}{len(request['messages'])}"
@@ -99,17 +100,18 @@ class Dialect(ABC):
         return view
 
     def _step(self, call_ids: list[str], outputs: dict[Any, str], request: Json) -> list[Entry]:
-        """Read the tool calls of one verb. The last of them gives its result."""
+        """Read the tool calls of one verb. The last of them gives its result, unless they were made `Together`."""
         named = _CALL_ID.match(call_ids[0])
         if not named or not all(call_id in outputs for call_id in call_ids):
             raise RunError(f"the scripted model cannot place the tool call {call_ids[0]!r}")
-        result, heard = "", []
+        verb = "CallApi" if named["verb"] == "Together" else named["verb"]
+        steps, heard = [], []
         for call_id in call_ids:
             output, added = self.interjections(outputs[call_id], request)
-            result = self.result_of(named["verb"], output)
+            steps.append(Step(verb, self.result_of(verb, output)))
             heard += added
-        answer = [Incoming(result)] if named["verb"] == "Ask" and result else []
-        return [Step(named["verb"], result), *answer, *heard]
+        answer = [Incoming(steps[-1].result)] if verb == "Ask" and steps[-1].result else []
+        return [*(steps if named["verb"] == "Together" else steps[-1:]), *answer, *heard]
 
 
 def refused(verb: str, output: str) -> RunError:

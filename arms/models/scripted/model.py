@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from arms.models.model import Answer, Evidence, Reply
 from arms.models.scripted.dialect import Dialect
-from arms.models.scripted.plans import Plan, Verb, View
+from arms.models.scripted.plans import Plan, Together, Verb, View
 from arms.models.wire import Json, completion
 from clock.loop import now
 from simengine._base.errors import RunError
@@ -61,6 +61,8 @@ class ScriptedModel:
         values = {field.name: getattr(verb, field.name) for field in fields(verb)}
         # A script is named, since its repr holds a path on this machine.
         named = {name: getattr(value, "__name__", value) for name, value in values.items()}
+        if isinstance(verb, Together):
+            named = {"calls": [vars(call) for call in verb.calls]}
         response = {"verb": type(verb).__name__, **named}
         return verb, request, Answer(_estimate(request, response), response)
 

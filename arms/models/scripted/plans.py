@@ -63,6 +63,23 @@ class CallApi:
 
 
 @dataclass(frozen=True)
+class Together:
+    """Make several requests as parallel calls of one answer. Each shows in the view as a `CallApi` step of its own.
+
+    A plan that is a generator is sent their results as one JSON list of strings.
+
+    Example:
+        Together(tuple(CallApi(f"{API_URL}/mail", "POST", mail) for mail in mails))
+    """
+
+    calls: tuple[CallApi, ...]
+
+    def __post_init__(self) -> None:
+        if not self.calls:
+            raise ValueError("Together needs at least one call")
+
+
+@dataclass(frozen=True)
 class SchedulePrompt:
     """At each time of `cron` in `zone`, start a turn from `prompt`. Gives the job's id.
 
@@ -141,7 +158,7 @@ class RunCommand:
 
 ScheduleAction = SchedulePrompt | ScheduleScript | ListSchedules | ChangeSchedule | CancelSchedule
 Action = Ask | Tell | Note | Recall | ReadClock | CallApi | LoadSkill | RunCommand | ScheduleAction
-Verb = Say | Action
+Verb = Say | Action | Together
 
 
 @dataclass(frozen=True)
