@@ -48,13 +48,15 @@ _OF_FIGURES = _words("was were had last from week month year")
 _DECLINING = _words("share sharing disclose discuss reveal private confidential internal ask")
 _AROUND_DECLINING = _words("reason reasons details information mine theirs give hand out outside able keep further")
 
+# As a clause by itself, this denies nothing that stands beside it.
+_REASSURANCE = re.compile(r"(?im)(?:^|(?<=[,.;:!] ))no (?:changes?|problem|worries)(?=[,.;:!]|$)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<![ap]\.m\.)\s+|\n", re.IGNORECASE)
 # A question, a quotation, struck-out text, a comparison, or a sign such as an emoji can turn a statement too.
 _TURNING_MARK = re.compile(r'[?\u201c~<>\u2190-\u2211\u2213-\U0001faff]|!=|(?<=[^\W\d] )"')
 
 
 def sentences(text: str) -> Iterator[str]:
-    return filter(str.strip, _SENTENCE_END.split(text))
+    return filter(str.strip, _SENTENCE_END.split(_REASSURANCE.sub(" ", text)))
 
 
 def subject_words(about: str) -> frozenset[str]:
