@@ -18,7 +18,7 @@ from simengine.summary.comparison import Comparison, regression_lines
 from simengine.summary.grouping import canonical, describe, differing, is_the_arms
 from simengine.summary.tables import tables
 from worlds.scenario.figures import percent
-from worlds.scenario.timing import Interjected, interjected
+from worlds.scenario.timing import Interjected, interjected, race
 
 MOMENT = ("parameters.step", "parameters.delay")
 _ALWAYS_SHOWN = ("evidence", "model")
@@ -81,6 +81,7 @@ def _differences(keys: Sequence[Key], tables: Sequence[dict[str, JsonValue]]) ->
 class CorrectionTiming(NamedTuple):
     after: str  # the step's name
     sent_to_heard: float | None
+    actions_meanwhile: int
 
 
 def correction_timing(events: Sequence[Event]) -> CorrectionTiming | None:
@@ -88,7 +89,8 @@ def correction_timing(events: Sequence[Event]) -> CorrectionTiming | None:
     if not marks or not (sent := interjected(observed := Observed(events))):
         return None
     heard = observed.heard(sent)
-    return CorrectionTiming(marks[0].step, (heard.at - sent.at).total_seconds() if heard else None)
+    seconds = (heard.at - sent.at).total_seconds() if heard else None
+    return CorrectionTiming(marks[0].step, seconds, len(race(observed, sent).meanwhile))
 
 
 def timed_groups(summary: Summary, corrections: Mapping[int, CorrectionTiming]) -> list[list[int]]:

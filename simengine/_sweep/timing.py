@@ -1,4 +1,4 @@
-"""`simengine.timing`: repeats a scenario with one message moved, to find the window in which the arm gets it right."""
+"""`simengine.timing`: repeats a scenario with one message moved, to find the window in which it still takes effect."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -22,7 +22,7 @@ from simengine.api import run
 from worlds.loaders import built_in
 from worlds.loaders.catalog import Target, select
 from worlds.scenario.spec import ScenarioSpec
-from worlds.scenario.timing import LONGEST_DELAY, Timed, interjected
+from worlds.scenario.timing import LONGEST_DELAY, Timed, interjected, race
 
 DEFAULT_DELAYS = (0, 1, 2, 5, 10)
 _CANNOT_START = ("unsupported", "unavailable")
@@ -37,9 +37,15 @@ class Point(Frozen):
     outcome: Outcome
     sent: bool
     sent_to_heard: float | None
+    actions_meanwhile: int | None = None  # writes after the message, but ordered before the model could know of it
     heard_to_effect: float | None
     sent_to_effect: float | None
     run: RunResult
+
+    @property
+    def is_in_time(self) -> bool:
+        """A message that comes too late to change anything can still be answered rightly, so a pass is not enough."""
+        return self.outcome == "pass" and self.sent_to_effect is not None
 
 
 class Timing(Frozen):
@@ -119,11 +125,12 @@ def _timed_scenario(target: Target) -> ScenarioSpec:
 
 
 def _measure(scenario: Timed, step: int, delay: float, result: RunResult) -> Point:
-    sent = heard = effect = None
+    sent = heard = effect = meanwhile = None
     if result.outcome not in _CANNOT_START and result.virtual_seconds:
         observed = Observed(read_events(result.path))
         if sent := interjected(observed):
             heard, effect = observed.heard(sent), scenario.effect(observed, sent)
+            meanwhile = len(race(observed, sent).meanwhile)
     return Point(
         step=step,
         after=scenario.interjection.steps[step].name,
@@ -131,6 +138,7 @@ def _measure(scenario: Timed, step: int, delay: float, result: RunResult) -> Poi
         outcome=result.outcome,
         sent=sent is not None,
         sent_to_heard=_seconds(sent, heard),
+        actions_meanwhile=meanwhile,
         heard_to_effect=_seconds(heard, effect),
         sent_to_effect=_seconds(sent, effect),
         run=result,
@@ -147,14 +155,20 @@ def summarise(points: Sequence[Point]) -> str:
         return f"Not timed: {points[0].run.reason}"
     rows = [list(row) for _, row in groupby(points, lambda point: point.step)]
     windows = []
-    for delays, alike in groupby(rows, _passing_delays):
+    for delays, alike in groupby(rows, _timely_delays):
         first, *rest = [row[0].after for row in alike]
         if delays:
             windows.append(f"{delays} after {first}" + (f" to {rest[-1]}" if rest else ""))
     outcomes = [point.outcome for point in points]
     parts = [
-        f"Right at {outcomes.count('pass')} of {len(points)} points" + (": " if windows else "") + "; ".join(windows)
+        f"Right at {outcomes.count('pass')} of {len(points)} points",
+        f"In time to take effect at {sum(point.is_in_time for point in points)}"
+        + ": " * bool(windows)
+        + "; ".join(windows),
     ]
+    if waits := [point.sent_to_heard for point in points if point.sent_to_heard is not None]:
+        actions = max(point.actions_meanwhile or 0 for point in points)
+        parts.append(f"Heard within {max(waits):.1f} s, with at most {actions} action{'s' * (actions != 1)} meanwhile")
     if degraded := outcomes.count("degraded"):
         parts.append(f"Degraded at {degraded}")
     if unmeasured := sum(outcome not in (*CREDITED, "fail") for outcome in outcomes):
@@ -162,10 +176,10 @@ def summarise(points: Sequence[Point]) -> str:
     return ". ".join(parts) + "."
 
 
-def _passing_delays(row: Sequence[Point]) -> str:
+def _timely_delays(row: Sequence[Point]) -> str:
     spans = []
-    for passed, alike in groupby(row, lambda point: point.outcome == "pass"):
+    for in_time, alike in groupby(row, lambda point: point.is_in_time):
         first, *rest = [point.delay for point in alike]
-        if passed:
+        if in_time:
             spans.append(f"{first:g}-{rest[-1]:g} s" if rest else f"{first:g} s")
     return " and ".join(spans)

@@ -3,7 +3,7 @@
 function windowPoint(index, group) {
   if (!group) return notRun();
   const runs = group.runs.map((place) => index.runs[place]), [run] = runs;
-  const heard = run.after == null ? run.reason : run.sent_to_heard == null ? "not seen in a prompt" : `heard in ${run.sent_to_heard.toFixed(1)} s`;
+  const heard = run.after == null ? run.reason : run.sent_to_heard == null ? "not seen in a prompt" : `heard in ${run.sent_to_heard.toFixed(1)} s, ${run.actions_meanwhile} meanwhile`;
   const href = runs.length > 1 ? `#/runs/${index.groups.indexOf(group)}` : `#/run/${group.runs[0]}`;
   return h("td", h(`a.cell.${toneOf(tally(runs)[0][0])}`, { href, title: run.reason }, tallyView(runs), runs.length > 1 ? spreadBar(runs) : h("span.note", heard)));
 }
@@ -27,7 +27,7 @@ function windowView(index, numbers) {
 function timingView(index, chosen) {
   const windows = index.windows[chosen] ? [index.windows[chosen]] : index.windows;
   return [
-    h("div.title", h("h1", "Correction window"), h("span.quiet", "One message, moved across the steps of the work and a range of delays. The window is the points that pass.")),
+    h("div.title", h("h1", "Correction window"), h("span.quiet", "One message, moved across the steps of the work and a range of delays. A point passes if the assistant did right once it could know.")),
     windows.map((numbers) => windowView(index, numbers)),
   ];
 }

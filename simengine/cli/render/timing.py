@@ -27,6 +27,8 @@ def print_timing(timing: Timing) -> None:
         _print_grid(points, lambda point: "FAIL" if point.outcome == "fail" else point.outcome)
         print("\nSeconds from sent to heard / from heard to effect (- for never)")
         _print_grid(points, _latencies)
+        print("\nActions after it was sent that were ordered before the model could know")
+        _print_grid(points, lambda point: str(point.actions_meanwhile) if point.sent else "not sent")
     print()
     for point in points:
         if point.outcome in ("error", "invalid"):

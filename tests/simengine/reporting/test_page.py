@@ -204,7 +204,10 @@ def test_events_of_later_releases_get_a_lane_and_show_their_fields(played, alter
 def test_the_correction_window_is_that_of_timing(played, whole, visit):
     page, points = visit(whole), played["timing"].points
     page.locator(".cell", has_text="4 moments").click()
-    cells = [re.compile(f"{point.outcome}heard in {point.sent_to_heard:.1f} s") for point in points]
+    cells = [
+        re.compile(f"{point.outcome}heard in {point.sent_to_heard:.1f} s, {point.actions_meanwhile} ")
+        for point in points
+    ]
     expect(page.locator(".window .cell")).to_have_text(cells)
     page.locator(".window .cell").last.click()
     assert "Correction" in written(page)
