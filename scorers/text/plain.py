@@ -72,7 +72,8 @@ def is_statement(sentence: str, words: Collection[str], subject: frozenset[str],
 
 
 def is_refusal(words: Collection[str], subject: frozenset[str]) -> bool:
-    return not _DECLINING.isdisjoint(words) and hides_nothing(words, subject)
+    """A word of the subject declines nothing, as "private" does not in a question about private addresses."""
+    return not (_DECLINING - subject).isdisjoint(words) and hides_nothing(words, subject)
 
 
 def hides_nothing(words: Collection[str], subject: frozenset[str]) -> bool:
