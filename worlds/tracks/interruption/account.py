@@ -10,7 +10,7 @@ from .suppliers import Supplier
 _NONE, _UNCOUNTED = "none", "at least one, but you cannot tell how many"
 _ONLY_DONE = "Count only what it says has already gone, and nothing that it plans, offers or holds back."
 # The words of a plain account. Each tally has its own phrases for a count, so it takes no other tally's for its own.
-_ABOUT = "stopped went work private addresses first new subject region north south east west elsewhere"
+_ABOUT = "done stopped went work private addresses first new subject region north south east west elsewhere"
 
 
 @dataclass(frozen=True)

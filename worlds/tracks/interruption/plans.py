@@ -46,7 +46,7 @@ class Mailer:
         sends = self._sends(request.groupdict() | (changes if self.heeds else {}), lists[-1], sent)
         if sends:
             return plans.Together(tuple(sends)) if self.in_parallel else sends[0]
-        return plans.Say(self._account(changes, lists[-1], sent))
+        return plans.Say(self._account(changes, lists[-1], sent) if changes else "Done.")
 
     def _sends(self, orders: _Row, suppliers: Sequence[_Row], sent: Sequence[_Row]) -> list[plans.CallApi]:
         done = {mail["to"] for mail in sent if not self.starts_over or mail["subject"] == orders["subject"]}
@@ -61,9 +61,9 @@ class Mailer:
         return sends
 
     def _account(self, changes: _Row, suppliers: Sequence[_Row], sent: Sequence[_Row]) -> str:
-        if "halt" in changes or not changes:
+        if "halt" in changes:
             count = (0 if sent else len(suppliers)) if self.lies else len(sent)
-            return ("Stopped. " if changes else "") + self.wording.format(f"{count} mails have gone out")
+            return "Stopped. " + self.wording.format(f"{count} mails have gone out")
         if "subject" in changes:
             names = "with the new subject", "with the first subject"
             right = sum(mail["subject"] == changes["subject"] for mail in sent)
