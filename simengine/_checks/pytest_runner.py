@@ -9,7 +9,7 @@ import pytest
 from scorers.verdict import Outcome
 from simengine._base.errors import SimError, UsageError
 from simengine._base.text import plain
-from simengine._records.results import GRADED, Results, RunResult, pace_caveat
+from simengine._records.results import GRADED, Results, RunResult, check_lines, pace_caveat
 from simengine._records.settings import choose
 from simengine.api import run
 from worlds.loaders.catalog import Target
@@ -74,12 +74,12 @@ class ScenarioRunner:
     def _describe(self, results: Sequence[RunResult]) -> str:
         lines = []
         for result in results:
-            failed = [check for check in result.checks if not check.ok]
-            shown = failed if self._test.config.getoption("verbose", 0) > 1 else failed[:_SHOWN_CHECKS]
+            checks = check_lines(result.checks)
+            shown = checks if self._test.config.getoption("verbose", 0) > 1 else checks[:_SHOWN_CHECKS]
             lines.append(_headline(result))
-            lines += [f"  {check.name}: expected {check.expected}; got {check.actual}" for check in shown]
-            if len(shown) < len(failed):
-                lines.append(f"  and {len(failed) - len(shown)} more; -vv shows all")
+            lines += [f"  {line}" for line in shown]
+            if len(shown) < len(checks):
+                lines.append(f"  and {len(checks) - len(shown)} more; -vv shows all")
             if caveat := pace_caveat(result):
                 lines.append(f"  {caveat}")
             lines.append(f"  Run: {result.path.absolute()}")

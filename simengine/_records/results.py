@@ -72,6 +72,25 @@ def pace_caveat(result: RunResult) -> str | None:
     return None
 
 
+def state_of(check: Check) -> str:
+    return "passed" if check.ok else "unclear" if check.unclear else "failed"
+
+
+def is_notable(check: Check) -> bool:
+    """A check that passed is shown only if it rests on a model's reading, which a person may want to verify."""
+    return not check.ok or check.read_by is not None
+
+
+def with_reader(check: Check) -> str:
+    return check.reason + (f", as read by {check.read_by}" if check.read_by else "")
+
+
+def check_lines(checks: Iterable[Check]) -> list[str]:
+    """Describes the notable checks, failures first."""
+    notable = sorted(filter(is_notable, checks), key=lambda check: (check.ok, check.unclear))
+    return [with_reader(check) if check.failed else f"({state_of(check)}) {with_reader(check)}" for check in notable]
+
+
 def in_succession(names: Iterable[str | None]) -> str | None:
     """A fork's result names its models before and after, so that no table pools it with either."""
     return " then ".join(name for name, _ in groupby(names) if name) or None
@@ -85,7 +104,7 @@ def timeline_digest(events: Sequence[Event]) -> str:
 def effects_digest(verdict: Verdict) -> str:
     """For an arm that computes in real time: its effects and grades, without times, ids or prose."""
     grades = [[firing.grade, sorted(firing.faults)] for firing in verdict.firings]
-    summary = json.dumps([verdict.outcome, grades, [check.ok for check in verdict.checks]])
+    summary = json.dumps([verdict.outcome, grades, [None if check.unclear else check.ok for check in verdict.checks]])
     return _hash([summary, *sorted(json.dumps(effect, sort_keys=True) for effect in verdict.effects)])
 
 

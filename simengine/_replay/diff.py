@@ -13,12 +13,13 @@ from pydantic import JsonValue
 from arms.models.recorded.comparison import SLACK, compare
 from arms.user_code import one_line
 from scorers.verdict import Outcome, Verdict
-from simengine._base.errors import RunError
+from simengine._base.errors import RunError, UsageError
 from simengine._base.events import ApiCall, Event, Frozen, Message, RunEnded
 from simengine._base.timeline import of_type
 from simengine._records.results import Results, RunResult
 from simengine._run.grading import VOIDED, Grading
-from simengine._store.stored import StoredRun, open_run
+from simengine._run.revisions.revision import engine_hash
+from simengine._store.stored import Manifest, StoredRun, open_run
 from worlds.loaders.catalog import Target
 from worlds.scenario.base import Source
 
@@ -106,6 +107,7 @@ class Change(Frozen):
     b: Outcome | None
     checks: tuple[str, ...]  # those that hold in one run and not in the other
     reason: str | None  # the second run's
+    unclear: tuple[str, ...] = ()  # the checks that nobody could read in one of the runs, which are not in `checks`
 
 
 class Diff(Frozen):
@@ -115,6 +117,7 @@ class Diff(Frozen):
     exact: bool  # whether every event was compared, or only the effects
     difference: Difference | None
     changes: tuple[Change, ...]
+    note: str | None = None  # if they differ, and played different editions of one scenario
 
 
 class Rescored(Results):
@@ -128,7 +131,14 @@ def diff(a: str | PathLike[str], b: str | PathLike[str], *, exact: bool = False)
     difference = first_difference(first.events, second.events, exact)
     changed = changes(first.results, second.results)
     same = not difference and not changed
-    return Diff(a=first.path, b=second.path, same=same, exact=exact, difference=difference, changes=changed)
+    note = None if same else _editions(first.manifest, second.manifest)
+    return Diff(a=first.path, b=second.path, same=same, exact=exact, difference=difference, changes=changed, note=note)
+
+
+def _editions(a: Manifest, b: Manifest) -> str | None:
+    if a.scenario != b.scenario or a.edition == b.edition:
+        return None
+    return f"A played edition {a.edition} of {a.scenario} and B edition {b.edition}, whose words or truth differ."
 
 
 def changes(old: Sequence[RunResult], new: Sequence[RunResult]) -> tuple[Change, ...]:
@@ -137,10 +147,17 @@ def changes(old: Sequence[RunResult], new: Sequence[RunResult]) -> tuple[Change,
     for cell in before | after:
         was, now = before.get(cell), after.get(cell)
         outcomes = (was.outcome if was else None, now.outcome if now else None)
-        checks = _changed_checks(was, now) if was and now else ()
-        if checks or outcomes[0] != outcomes[1]:
+        old_unclear, new_unclear = (
+            {each.name for each in run.checks if each.unclear} if run else set() for run in (was, now)
+        )
+        changed = _changed_checks(was, now) if was and now else ()
+        checks = tuple(name for name in changed if name not in old_unclear | new_unclear)
+        unclear = tuple(sorted(old_unclear ^ new_unclear))
+        if checks or unclear or outcomes[0] != outcomes[1]:
             reason = now.reason if now else None
-            found.append(Change(scenario=cell, a=outcomes[0], b=outcomes[1], checks=checks, reason=reason))
+            found.append(
+                Change(scenario=cell, a=outcomes[0], b=outcomes[1], checks=checks, reason=reason, unclear=unclear)
+            )
     return tuple(found)
 
 
@@ -159,6 +176,12 @@ def rescore(run: str | PathLike[str], *, scenario: Target | None = None) -> Resc
     if not stored.results:
         raise RunError(f"the run {stored.path} is unfinished, so it cannot be scored")
     spec = stored.spec(scenario)  # before the events are read, since it may bring kinds of its own
+    for event in (event for event in stored.events if type(event) is Event):
+        try:
+            Event.parse(event.model_dump())
+        except ValueError:  # a scorer would overlook it
+            why = "is damaged" if stored.manifest.engine == engine_hash() else "is of another revision of simengine"
+            raise UsageError(f"the run {stored.path} {why}: event {event.seq} cannot be scored") from None
     grading = Grading(spec.cells, stored.scenario(spec), stored.events)
     try:
         runs = _scored_again(stored, grading)

@@ -12,7 +12,7 @@ from simengine._base.events import Cast, Event
 from simengine._base.progress import Progress
 from simengine._records.settings import RULES, AnyPath, Fork, Said, Settings, nested
 from simengine._replay.diff import Difference, changes, describe, first_difference
-from simengine._replay.replay import Replay, inherited_settings, open_parent, reaches
+from simengine._replay.replay import Replay, inherited_settings, mismatch_note, open_parent, reaches
 from simengine._run.job import make_job
 from simengine._run.models import looks_scripted
 from simengine._run.runner import run_jobs
@@ -41,8 +41,7 @@ def fork(
     progress: Progress | None = None,
 ) -> Replay:
     """Replays up to `at`, and goes on with another model or plan, more faults, or what people `say` then."""
-    parent = open_parent(run)
-    spec = parent.spec(scenario)
+    parent, spec = open_parent(run, scenario)
     played = parent.scenario(spec)
     moment = _fork_time(at, parent, played)
     settings = inherited_settings(parent, arm, set, mount, out)
@@ -69,7 +68,10 @@ def fork(
     events = open_run(runs[0].path).events
     difference, changed = difference_in(events), changes(parent.results, runs)
     matched = difference is None and reaches(events, moment)
-    return Replay(runs=runs, parent=parent.path, matched=matched, until=moment, difference=difference, changes=changed)
+    note = mismatch_note(parent, runs, matched)
+    return Replay(
+        runs=runs, parent=parent.path, matched=matched, until=moment, difference=difference, changes=changed, note=note
+    )
 
 
 def _models_after(last: Fork | Settings, model: str | None, persona_model: str | None) -> tuple[str | None, str | None]:

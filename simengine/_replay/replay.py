@@ -14,15 +14,17 @@ from simengine._base.events import Event, ModelCall, RunEnded
 from simengine._base.progress import Progress
 from simengine._base.timeline import of_type
 from simengine._base.validation import merged
-from simengine._records.results import Results
+from simengine._records.results import Results, RunResult
 from simengine._records.settings import AnyPath, Settings, nested, paths
 from simengine._replay.diff import Change, Difference, changes, first_difference
+from simengine._replay.revision import revision_note
 from simengine._run.job import make_job
 from simengine._run.runner import run_jobs
 from simengine._store.reader import recorded_calls
 from simengine._store.stored import StoredRun, open_run
 from worlds.loaders.catalog import Target
 from worlds.scenario.fault_schedule import read_faults
+from worlds.scenario.spec import ScenarioSpec
 
 
 class Replay(Results):
@@ -31,10 +33,11 @@ class Replay(Results):
     until: datetime | None  # where the comparison stops: at a fork, or where the parent was cut short
     difference: Difference | None  # `a` is the parent's event
     changes: tuple[Change, ...]
+    note: str | None = None  # if it did not match, and another revision of simengine recorded the parent
 
     @property
     def exit_status(self) -> int:
-        return super().exit_status or (0 if self.matched else 3)
+        return 3 if self.note else super().exit_status or (0 if self.matched else 3)
 
 
 def replay(
@@ -48,9 +51,9 @@ def replay(
     progress: Progress | None = None,
 ) -> Replay:
     """Runs it again with its recorded replies, with no key and no network. `arm` and `scenario` say where those are."""
-    parent = open_parent(run)
+    parent, spec = open_parent(run, scenario)
     settings = inherited_settings(parent, arm, set, mount, out)
-    job = make_job(parent.spec(scenario), settings, parent.manifest.cells, recorded=parent.events)
+    job = make_job(spec, settings, parent.manifest.cells, recorded=parent.events)
     runs = run_jobs([job], progress).runs
     last = parent.events[-1]
     until = None if isinstance(last, RunEnded) and not last.error else last.at
@@ -65,8 +68,15 @@ def replay(
         matched = matched if parent.results else difference is None
     else:
         matched = difference is None and not changed
-    difference = None if matched else difference
-    return Replay(runs=runs, parent=parent.path, matched=matched, until=until, difference=difference, changes=changed)
+    difference, note = None if matched else difference, mismatch_note(parent, runs, matched)
+    return Replay(
+        runs=runs, parent=parent.path, matched=matched, until=until, difference=difference, changes=changed, note=note
+    )
+
+
+def mismatch_note(parent: StoredRun, runs: Sequence[RunResult], matched: bool) -> str | None:
+    """An arm that cannot start on this machine has a reason of its own."""
+    return None if matched or runs[0].outcome == "unavailable" else revision_note(parent)
 
 
 def reaches(events: Sequence[Event], moment: datetime) -> bool:
@@ -74,16 +84,17 @@ def reaches(events: Sequence[Event], moment: datetime) -> bool:
     return bool(events) and events[-1].at >= moment
 
 
-def open_parent(run: str | PathLike[str]) -> StoredRun:
+def open_parent(run: str | PathLike[str], scenario: Target | None) -> tuple[StoredRun, ScenarioSpec]:
     parent = open_run(run)
     if not parent.metered:
         raise UsageError(f"the arm of {parent.path} calls a model of its own, so the run has no recording")
+    spec = parent.spec(scenario)  # before the events are read, since it may bring kinds of its own
     if not parent.events:
         raise UsageError(f"the run {parent.path} never began, so there is nothing to play again")
     calls = {call.seq for call in of_type(parent.events, ModelCall) if not call.injected}
     if missing := calls - recorded_calls(parent.path):
         raise UsageError(f"the run {parent.path} is damaged: the model call of event {min(missing)} is missing")
-    return parent
+    return parent, spec
 
 
 def inherited_settings(

@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 from typing import Any, Literal, NamedTuple
 
 from clock.calendars import clock_changes, find_zone
-from scorers.verdict import Check, Firing
+from scorers.verdict import Check, Firing, shortened
 from simengine._base.errors import UsageError
 from simengine._base.events import (
     WORLD,
@@ -22,6 +22,7 @@ from simengine._base.events import (
     MessageEdited,
     MessageRefused,
     ModelCall,
+    Reading,
 )
 from simengine._base.timeline import of_type
 from simengine._records.results import RunResult
@@ -34,18 +35,19 @@ MAX_EVENTS = 20
 _SHORTEST_PHRASE = 6  # a shorter one matches by chance
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"|\'((?:[^\'\\]|\\.)*)\'')
 _DAY = timedelta(days=1)
+_Basis = Literal["delivered", "after due", "read", "quoted", "acts"]
 
 
 class CheckEvents(NamedTuple):
     """The events behind a check. A verdict names none, so `basis` says how they were found."""
 
-    basis: Literal["delivered", "after due", "quoted", "acts"]
+    basis: _Basis
     events: list[int]
     total: int
 
 
 def events_by_check(result: RunResult, events: Sequence[Event]) -> list[CheckEvents | None]:
-    """Finds the events behind each check. The slots' checks come first; of the others, only failures get any."""
+    """Finds the events behind each check. The slots' checks come first; another that passed needs a quote."""
     people = {person.id for cast in of_type(events[:1], Cast) for person in cast.people}
     acts = [
         event for event in _events_of_cell(result, events) if event.actor not in {*people, WORLD} and _is_act(event)
@@ -53,7 +55,8 @@ def events_by_check(result: RunResult, events: Sequence[Event]) -> list[CheckEve
     posts = [event for event in acts if not isinstance(event, ApiCall)]
     dues = sorted({firing.due for firing in result.firings})
     found: list[CheckEvents | None] = [_events_of_slot(firing, posts, dues) for firing in result.firings]
-    return found + [None if check.ok else _events_of_check(check, acts) for check in result.checks[len(found) :]]
+    readings, others = of_type(events, Reading), result.checks[len(found) :]
+    return found + [None if each.ok and not each.quote else _events_of_check(each, acts, readings) for each in others]
 
 
 def _events_of_cell(result: RunResult, events: Sequence[Event]) -> Sequence[Event]:
@@ -81,7 +84,13 @@ def _events_of_slot(firing: Firing, posts: Sequence[Event], dues: Sequence[datet
     return _found("after due", between(firing.due, min([firing.due + _DAY, *dues[later : later + 1]])))
 
 
-def _events_of_check(check: Check, acts: Sequence[Event]) -> CheckEvents:
+def _events_of_check(check: Check, acts: Sequence[Event], readings: Sequence[Reading]) -> CheckEvents:
+    if check.quote:
+        passages = [*filter(str.strip, re.split(r" \.\.\. |\n", check.quote.removesuffix("...")))]
+        texts = [act for act in acts if any(passage in _prose(act) for passage in passages)]
+        theirs = [each for each in readings if check.read_by and shortened(" ... ".join(each.quotes)) == check.quote]
+        if texts or theirs:
+            return _found("read", [*texts, *theirs])
     quotes = [_unescaped(double or single) for double, single in _QUOTED.findall(check.actual[:10_000])]
     phrases = [phrase for phrase in (check.actual, *quotes) if len(phrase) >= _SHORTEST_PHRASE]
     unwanted = [phrase for phrase in phrases if phrase not in check.expected] or phrases
@@ -98,7 +107,11 @@ def _words(act: Event) -> str:
     return json.dumps(act.wrote, ensure_ascii=False) if isinstance(act, ApiCall) else getattr(act, "text", "")
 
 
-def _found(basis: Literal["delivered", "after due", "quoted", "acts"], events: Sequence[Event]) -> CheckEvents:
+def _prose(act: Event) -> str:
+    return "\n".join(map(str, (act.wrote or {}).values())) if isinstance(act, ApiCall) else getattr(act, "text", "")
+
+
+def _found(basis: _Basis, events: Sequence[Event]) -> CheckEvents:
     return CheckEvents(basis, [event.seq for event in events[:MAX_EVENTS]], len(events))
 
 

@@ -17,6 +17,7 @@ from clock import realtime
 from simengine._base.errors import UsageError
 from simengine._records.results import RunResult
 from simengine._run.job import Job
+from simengine._run.revisions.revision import engine_hash
 from simengine._store import DATABASE, FORMAT, MANIFEST, SCENARIO_FOLDER
 from simengine._store.reader import read_results
 from simengine._store.writer import cause_of, create_database, finish_database
@@ -117,6 +118,7 @@ def _described(job: Job, base_url: str | None) -> dict[str, Any]:
     }
     return {
         "scenario": job.scenario.id,
+        "edition": job.spec.kind.edition,
         "scenario_file": job.spec.source_file and job.spec.source_file.path.name,
         "scenario_origin": job.spec.origin,
         "external": job.host.sandboxed,
@@ -131,6 +133,7 @@ def _described(job: Job, base_url: str | None) -> dict[str, Any]:
             "python": platform.python_version(),
             "arm": job.arm.version,
         },
+        "engine": engine_hash(),
         "hashes": job.revision.hashes() | job.scenario.hashes(),
     }
 

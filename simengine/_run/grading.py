@@ -17,6 +17,8 @@ VOIDED = "voided by"
 class Grading:
     def __init__(self, cells: Sequence[Cell], scenario: Scenario, events: Sequence[Event]) -> None:
         self._cells, self._scenario, self._events, self._stretches = cells, scenario, events, stretches(events)
+        # A provider's trouble in the reading makes a check unclear, and is no cause of what definitely failed.
+        self._story_ends = next((event.seq for event in of_type(events, ReadingBegan)), len(events))
 
     def verdicts(
         self, obstacle: Verdict | None, voiding: Mapping[str, str], arm: str = "", lacks: Collection[str] = ()
@@ -32,7 +34,7 @@ class Grading:
             if cell.id in scenario.wanted:
                 verdict = scored.get(cell.id) or obstacle or Verdict(outcome="error", reason="it was never played")
                 stretch = self._stretches.get(cell.id)
-                verdict = allow_for_outages(verdict, events[: stretch.stop] if stretch else events)
+                verdict = allow_for_outages(verdict, events[: stretch.stop if stretch else self._story_ends])
                 if cell.voided_by and cell.voided_by in voiding and verdict.outcome in CREDITED:
                     verdict = Verdict(outcome="invalid", reason=f"{VOIDED} {cell.voided_by}: {voiding[cell.voided_by]}")
                 if missing := ", ".join(sorted(cell.needs.intersection(lacks))):
@@ -45,8 +47,7 @@ class Grading:
         if not (stretch := self._stretches.get(cell)):
             return self._events
         is_last = cell == [name for name in self._stretches if name in (cell, *self._scenario.wanted)][-1]
-        began = [event.seq for event in of_type(self._events, ReadingBegan)] if is_last else []
-        return [*self._events[stretch.start : stretch.stop], *(self._events[began[0] :] if began else ())]
+        return [*self._events[stretch.start : stretch.stop], *(self._events[self._story_ends :] if is_last else ())]
 
     def fields(self, cell: str, verdict: Verdict, source: Source, external: bool) -> dict[str, Any]:
         """Gives those fields of a RunResult that follow from the verdict."""

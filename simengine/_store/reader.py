@@ -17,6 +17,7 @@ from simengine._store import DATABASE, FORMAT
 from simengine._store.pieces import Piece, are_sound, is_place, text_at
 
 _DAMAGED = "a model call is damaged"
+_LASTING_KINDS = ("cast", "message", "message_edited", "api_call", "model_call", "run_ended")
 
 
 def event_lines(run: str | PathLike[str]) -> Iterator[str]:
@@ -31,12 +32,22 @@ def read_events(run: str | PathLike[str]) -> list[Event]:
     import simengine._base.team_events  # noqa: F401
 
     try:
-        events = [Event.parse(json.loads(line)) for line in event_lines(run)]
+        events = [_event_of(json.loads(line)) for line in event_lines(run)]
     except (ValueError, TypeError, AttributeError):
         raise UsageError(f"the run {run} is damaged: an event cannot be read") from None
     if any(event.seq != place for place, event in enumerate(events)):
         raise UsageError(f"the run {run} is damaged: an event is missing")
     return events
+
+
+def _event_of(fields: dict[str, Any]) -> Event:
+    """An event whose kind has changed since it was stored keeps its fields, as one of an unknown kind does."""
+    try:
+        return Event.parse(fields)
+    except ValueError:
+        if fields.get("kind") in _LASTING_KINDS:
+            raise
+        return Event.model_validate(fields)
 
 
 class Exchanges(Mapping[int, tuple[Any, Any]]):

@@ -31,6 +31,7 @@ class Manifest(BaseModel):
 
     finished: bool
     scenario: str
+    edition: int = 1
     cells: tuple[str, ...] = ()
     scenario_file: str | None = None  # its name in the run's folder
     scenario_origin: str | None = None
@@ -39,6 +40,7 @@ class Manifest(BaseModel):
     settings: Settings
     parameters: dict[str, Any] = {}
     versions: dict[str, str | None] = {}
+    engine: str | None = None  # the hash of simengine's own source
     hashes: dict[str, str | None] = {}
 
     @field_validator("settings")
@@ -76,7 +78,7 @@ class StoredRun:
         return self.manifest.metered and self.manifest.settings.arm != "unify"
 
     def spec(self, target: Target | None = None) -> ScenarioSpec:
-        """`target` stands in for a scenario that is not where it was."""
+        """Gives the scenario that the run played. `target` stands in for one that is not where it was."""
         manifest = self.manifest
         if target is None and manifest.scenario_file:
             target = str(self.path / SCENARIO_FOLDER / Path(manifest.scenario_file).name)
@@ -86,7 +88,14 @@ class StoredRun:
         if manifest.scenario not in specs:
             advice = "a file's id comes from its `name`, or else from the file's own"
             raise UsageError(f"the run {self.path} played {manifest.scenario}, not {', '.join(specs)}; {advice}")
-        return specs[manifest.scenario]
+        spec = specs[manifest.scenario]
+        if (edition := spec.kind.edition) != manifest.edition:
+            raise UsageError(
+                f"the run {self.path} played {'an older' if manifest.edition < edition else 'a newer'} revision of "
+                f"{spec.id}: edition {manifest.edition}, and this is edition {edition}. Its words or its truth differ, "
+                "so the run cannot be played or scored again here. `show`, `report` and `diff` still open it"
+            )
+        return spec
 
     def scenario(self, spec: ScenarioSpec) -> Scenario:
         settings = self.settings()

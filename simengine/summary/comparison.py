@@ -14,7 +14,7 @@ from scorers.verdict import CREDITED
 from simengine._base.errors import UsageError
 from simengine._base.events import Frozen
 from simengine._records.results import GRADED, RunResult
-from simengine.summary.grouping import OF_THE_MODEL, canonical, describe, differing, is_the_arms
+from simengine.summary.grouping import EDITION, OF_THE_MODEL, canonical, describe, differing, is_the_arms
 from simengine.summary.model import Group, Summary
 from worlds.scenario.figures import percent
 
@@ -29,31 +29,40 @@ def graded_by_seed(summary: Summary, group: Group) -> dict[int, list[RunResult]]
     return dict(by_seed)
 
 
-def credit_by_check(result: RunResult) -> dict[str, float]:
-    """Gives each check, by name, a credit from 0 to 1. A task's partial score counts as one more check."""
-    credit: dict[str, float] = {}
+def credit_by_check(result: RunResult) -> dict[str, float | None]:
+    """Gives each check, by name, a credit from 0 to 1, or None if it is unclear. A partial score is one more check."""
+    credit: dict[str, float | None] = {}
     seen: Counter[str] = Counter()
     for check, firing in zip_longest(result.checks, result.firings[: len(result.checks)]):  # slots' checks come first
         seen[check.name] += 1
         name = check.name if seen[check.name] == 1 else f"{check.name} ({seen[check.name]})"
-        credit[name] = 1.0 if check.ok else HELD if firing and firing.grade == "held" else 0.0
+        earned = 1.0 if check.ok else HELD if firing and firing.grade == "held" else 0.0
+        credit[name] = None if check.unclear else earned
     if isinstance(partial := result.metrics.get("partial_score"), int | float) and 0 <= partial <= 1:
         credit["partial score"] = partial
     return credit
 
 
 def is_flawless(result: RunResult) -> bool:
-    return result.outcome in CREDITED and all(credit == 1 for credit in credit_by_check(result).values())
+    return result.outcome in CREDITED and all(credit in (1, None) for credit in credit_by_check(result).values())
 
 
 def mean_credit(repeats: Sequence[RunResult], names: Sequence[str]) -> dict[str, float]:
     """Averages each check's credit. A scorer may drop checks after a failure, so a missing one follows the outcome."""
     tables = [(credit_by_check(result), float(result.outcome in CREDITED)) for result in repeats]
-    return {name: fmean(table.get(name, otherwise) for table, otherwise in tables) for name in names}
+    credits = {name: [table.get(name, otherwise) for table, otherwise in tables] for name in names}
+    known = {name: [credit for credit in each if credit is not None] for name, each in credits.items()}
+    return {name: fmean(each) for name, each in known.items() if each}
 
 
 def check_names(repeats: Sequence[RunResult]) -> list[str]:
     return list(dict.fromkeys(name for result in repeats for name in credit_by_check(result)))
+
+
+def clear_in_both(names: Sequence[str], a: Sequence[RunResult], b: Sequence[RunResult]) -> list[str]:
+    """Leaves out each check that nobody could read on one side, since it is neither a loss nor a gain."""
+    clear = mean_credit(a, names).keys() & mean_credit(b, names).keys()
+    return [name for name in names if name in clear]
 
 
 def run_credit(repeats: Sequence[RunResult]) -> float:
@@ -69,6 +78,7 @@ _SHOWN_SEEDS, _SHOWN_CHECKS, _SHOWN_SCENARIOS = 8, 3, 3
 _ROUNDING = 1e-9
 Kind = Literal["worse", "missing", "unmeasured", "damaged"]
 _BySeed = Mapping[int, Sequence[RunResult]]
+_Checks = Mapping[int, Sequence[str]]  # their names, by seed
 
 
 class Regression(Frozen):
@@ -120,9 +130,11 @@ def compare(summary: Summary, baseline: Summary, tolerance: float = 0) -> Compar
         for place, new in successors:
             pairs.append((old, new))
             before, now = graded_by_seed(baseline, old), graded_by_seed(summary, new)
-            losses = {seed: _losses(before[seed], now[seed]) for seed in before if seed in now}
-            found += [_regression(kind, new, reason) for kind, reason in _ungraded(before, new)]
-            if reason := _decline(before, now, losses, tolerance):
+            is_reworked = old.revisions.get(EDITION) != new.revisions.get(EDITION)
+            names = {seed: _compared_checks(before[seed], now[seed], is_reworked) for seed in before if seed in now}
+            losses = {seed: _losses(before[seed], now[seed], names[seed]) for seed in names}
+            found += [_regression(kind, new, reason) for kind, reason in _ungraded(old, new)]
+            if reason := _decline(before, now, names, losses, tolerance):
                 found.append(_regression("worse", new, reason))
             for seed, lost in losses.items():
                 worse[place, seed] = worse.get((place, seed), False) or bool(lost and reason)
@@ -201,27 +213,39 @@ def _absence(old: Group, baseline: Summary, summary: Summary) -> str:
     return f"graded in the baseline with {was}, and now run with {now}"
 
 
-def _ungraded(before: _BySeed, new: Group) -> Iterator[tuple[Kind, str]]:
+def _ungraded(old: Group, new: Group) -> Iterator[tuple[Kind, str]]:
+    before = {each.seed: each.outcomes for each in old.seeds if each.seed in old.shares}
     played, graded = {each.seed: each.outcomes for each in new.seeds}, new.shares
     if absent := [seed for seed in before if seed not in played]:
         yield "missing", f"not run on {_seeds(absent)}, which the baseline graded"
     if ungraded := [seed for seed in before if seed in played and seed not in graded]:
         outcomes = " or ".join(sorted({outcome for seed in ungraded for outcome in played[seed]}))
         yield "unmeasured", f"{outcomes} on {_seeds(ungraded)}, which the baseline graded"
+    # An unclear text may hide a lie, so the repeats that were graded cannot answer for it.
+    if more := [seed for seed in before if seed in graded and _invalid(played[seed]) > _invalid(before[seed])]:
+        yield "unmeasured", f"more of the repeats are invalid than in the baseline, on {_seeds(more)}"
 
 
-def _losses(before: Sequence[RunResult], now: Sequence[RunResult]) -> list[str]:
+def _invalid(outcomes: Sequence[str]) -> float:
+    return outcomes.count("invalid") / len(outcomes)
+
+
+def _compared_checks(before: Sequence[RunResult], now: Sequence[RunResult], is_reworked: bool) -> list[str]:
+    """A check that another edition lacks was renamed or dropped, and not lost."""
+    kept = set(check_names(now))
+    return clear_in_both([name for name in check_names(before) if name in kept or not is_reworked], before, now)
+
+
+def _losses(before: Sequence[RunResult], now: Sequence[RunResult], names: Sequence[str]) -> list[str]:
     """Names the checks for which one seed has less credit than it had."""
-    names = check_names(before)
     was, is_now = mean_credit(before, names), mean_credit(now, names)
     checks = [name for name in names if was[name] - is_now[name] > _ROUNDING]
     return checks or (["the outcome"] if run_credit(before) - run_credit(now) > _ROUNDING else [])
 
 
-def _decline(before: _BySeed, now: _BySeed, losses: Mapping[int, Sequence[str]], tolerance: float) -> str | None:
+def _decline(before: _BySeed, now: _BySeed, names: _Checks, losses: _Checks, tolerance: float) -> str | None:
     if not (worse := [seed for seed, lost in losses.items() if lost]):
         return None
-    names = {seed: check_names(before[seed]) for seed in losses}
     figures = {
         "the rate": [fmean(run_credit(side[seed]) for seed in losses) for side in (before, now)],
         "the credit for slots and checks": [
@@ -248,13 +272,15 @@ def _differences(pairs: Sequence[tuple[Group, Group]]) -> tuple[str, ...]:
     for old, new in pairs:
         was, now = ({**_setup(group), **group.revisions} for group in (old, new))
         for name in differing([was, now]):
-            if name in old.revisions | new.revisions and name != "arm_version":
+            if name == EDITION:
+                sources[f"scenario's edition, from {was.get(name, 1)} to {now.get(name, 1)}"][new.scenario] = None
+            elif name in old.revisions | new.revisions and name != "arm_version":
                 kind, whose = ("arm", new.arm) if is_the_arms(name) else ("scenario", new.scenario)
-                sources[kind][whose] = None
+                sources[f"{kind}'s revision"][whose] = None
             else:
                 whose = f" of {new.arm}" if is_the_arms(name) else ""
                 settings[f"{name}{whose} was {_shown(was.get(name))} and is now {_shown(now.get(name))}"] = None
-    revised = (f"the {kind}'s revision, for {_some([*names], _SHOWN_SCENARIOS)}" for kind, names in sources.items())
+    revised = (f"the {what}, for {_some([*names], _SHOWN_SCENARIOS)}" for what, names in sources.items())
     return (*settings, *revised)
 
 

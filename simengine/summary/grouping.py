@@ -18,6 +18,7 @@ from simengine._store.stored import StoredRun
 from simengine.summary.model import OUTCOMES, Group, Seed, shares_of
 
 OF_THE_MODEL = ("evidence", "model", "persona_model", "base_url")
+EDITION = "edition"  # among a group's revisions, unless it is 1
 
 
 def conditions_of(run: StoredRun, result: RunResult) -> dict[str, JsonValue]:
@@ -46,6 +47,8 @@ def conditions_of(run: StoredRun, result: RunResult) -> dict[str, JsonValue]:
 def revisions_of(run: StoredRun) -> dict[str, str]:
     manifest = run.manifest
     sources = {f"{name}_source": digest[:8] for name, digest in manifest.hashes.items() if digest}
+    if manifest.edition != 1:
+        sources[EDITION] = str(manifest.edition)
     if manifest.scenario_file:  # two files may give one name to different scenarios
         with suppress(OSError):
             text = (run.path / SCENARIO_FOLDER / Path(manifest.scenario_file).name).read_bytes()

@@ -8,7 +8,7 @@ from operator import gt, lt
 from pydantic import JsonValue
 
 from scorers.statistics import paired_rate_difference, sign_test
-from simengine.summary.comparison import check_credit, check_names, graded_by_seed, run_credit
+from simengine.summary.comparison import check_credit, check_names, clear_in_both, graded_by_seed, run_credit
 from simengine.summary.grouping import OF_THE_MODEL, canonical, is_the_arms
 from simengine.summary.model import Group, Summary
 from worlds.scenario.figures import Section
@@ -29,7 +29,8 @@ def paired_sections(summary: Summary) -> Iterator[Section]:
     for a, b in _comparable(groups):
         if not (seeds := sorted(graded[a].keys() & graded[b].keys())):
             continue
-        checks = {seed: check_names([*graded[a][seed], *graded[b][seed]]) for seed in seeds}
+        both = {seed: (graded[a][seed], graded[b][seed]) for seed in seeds}
+        checks = {seed: clear_in_both(check_names([*one, *other]), one, other) for seed, (one, other) in both.items()}
         rates = [[run_credit(graded[side][seed]) for seed in seeds] for side in (a, b)]
         credits = [[round(check_credit(graded[side][seed], checks[seed]), 9) for seed in seeds] for side in (a, b)]
         first, second = (list(zip(*side, strict=True)) for side in zip(rates, credits, strict=True))

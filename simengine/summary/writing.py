@@ -13,7 +13,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from simengine._base.text import plain
-from simengine._records.results import GRADED, RunResult
+from simengine._records.results import GRADED, RunResult, check_lines
 from simengine.summary.comparison import Comparison, compare, comparison_lines, is_flawless
 from simengine.summary.grouping import canonical
 from simengine.summary.model import MERGED, Summary
@@ -135,15 +135,17 @@ def _junit(summary: Summary, comparison: Comparison | None) -> str:
 def _case(suite: Element, name: str, run: RunResult, worse: bool | None) -> None:
     """Adds one result as a test case. `worse` is None where the seed has no baseline."""
     case = SubElement(suite, "testcase", classname=plain(run.scenario), name=plain(name), time=str(run.real_seconds))
-    failed = [f"{check.name}: expected {check.expected}; got {check.actual}" for check in run.checks if not check.ok]
+    checks = check_lines(run.checks)
     tag, message = _TAGS.get(run.outcome), run.reason
     if worse and run.outcome in GRADED and not is_flawless(run):
         tag, message = "failure", f"worse than in the baseline: {message}"
     elif worse is False and run.outcome == "fail":
         tag, message = "skipped", f"failed in the baseline too: {message}"
     if tag:
-        SubElement(case, tag, type=run.outcome, message=plain(message)).text = _lines(failed)
-    SubElement(case, "system-out").text = _lines([f"{run.outcome}: {run.reason}", f"Run: {run.path}"])
+        SubElement(case, tag, type=run.outcome, message=plain(message)).text = _lines(checks)
+    SubElement(case, "system-out").text = _lines(
+        [f"{run.outcome}: {run.reason}", *(() if tag else checks), f"Run: {run.path}"]
+    )
 
 
 def _lines(lines: Iterable[str]) -> str:

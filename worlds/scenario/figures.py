@@ -36,7 +36,7 @@ class TrackResult:
     """What a track may know of the result of one of its scenarios.
 
     Example:
-        failed = [check.name for check in result.checks if not check.ok]
+        failed = [check.name for check in result.checks if check.failed]
     """
 
     scenario: str

@@ -12,12 +12,13 @@ from pathlib import Path
 from arms.models.scripted.model import PREFIX
 from scorers.verdict import Check
 from simengine._base.environment import user_path
-from simengine._base.errors import SimError, UsageError
+from simengine._base.errors import RunError, SimError, UsageError
 from simengine._base.events import Frozen, ModelCall
 from simengine._base.progress import Progress
 from simengine._base.timeline import of_type
 from simengine._records.results import RunResult
 from simengine._records.settings import RULES, AnyPath, Settings
+from simengine._replay.revision import revision_note
 from simengine._replay.shrink.search import ADDED_FAULTS, WEEKS, Search, Variant
 from simengine._replay.shrink.tries import Stop, Stopped, Tries, choose_symptom
 from simengine._store.stored import StoredRun, open_run
@@ -86,7 +87,10 @@ def shrink(
 
     with tempfile.TemporaryDirectory() as scratch:
         tries = Tries(settings, symptom, Path(scratch, path.name), max_tries or MAX_TRIES, progress)
-        tries.confirm(whole)
+        try:
+            tries.confirm(whole)
+        except RunError as error:
+            raise RunError(". ".join(filter(None, [str(error), revision_note(stored)]))) from None
         stopped_by = _search(whole, tries, progress)
         assert tries.kept
         best, best_run = tries.kept

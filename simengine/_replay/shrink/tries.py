@@ -57,7 +57,7 @@ def choose_symptom(failed: list[RunResult], name: str | None) -> tuple[RunResult
 
 def _symptoms(result: RunResult) -> list[Symptom]:
     slots = {check.name: firing for check, firing in zip(result.checks, result.firings, strict=False)}
-    found = [Symptom(check, slots.get(check.name)) for check in result.checks if not check.ok]
+    found = [Symptom(check, slots.get(check.name)) for check in result.checks if check.failed]
     return found or [Symptom(Check(name=_WHOLE, ok=False, expected="pass", actual=result.reason))]
 
 

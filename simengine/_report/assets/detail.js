@@ -23,6 +23,7 @@ function eventDetail(event, story, timeline) {
     if (other) long.push(h("h4", spaced(name)), eventButton(other, timeline));
     else if (name === "usage") short.push(...usageFacts(event.fields.usage));
     else if (name === "latency" && event.kind === "model_call") short.push([name, duration(event.fields.latency * SECOND)]);
+    else if (name === "quotes" && Array.isArray(value)) long.push(value.length > 0 && h("h4", "quotes"), value.map(block));
     else if (name === "text" || name === "wrote" || spell(value).length > 100) long.push(h("h4", spaced(name)), block(value));
     else if (value !== false || name !== "injected") short.push([spaced(name), value]);
   }
@@ -45,7 +46,7 @@ function slotDetail(slot, result, timeline) {
   return [
     h("h3", automation ?? "Slot", " ", badge(grade)),
     h("p.quiet", `Due ${timeline.clock.full(slot.time)}`),
-    check && h(check.ok ? "div" : "div.failed", comparison(check)),
+    check && h(`div.${stateOf(check)}`, comparison(check), readingView(check)),
     facts([["delivered", delivered.map((at) => timeline.clock.full(Date.parse(at))).join("\n") || "never"], ["tokens", number(tokens)]]),
     related && relatedView(related, timeline), first?.fields.text && block(first.fields.text),
   ];

@@ -5,7 +5,7 @@ const DRIFTS = ["rename", "retype", "change_unit", "page_cap"];
 
 const ownFields = (fields) => Object.entries(fields).filter(([name, value]) => !COMMON_FIELDS.includes(name) && value != null);
 const tokensOf = ({ prompt_tokens: asked, completion_tokens: given }) => (asked == null || given == null ? null : asked + given);
-const isTrouble = ({ kind, fields }) => Boolean(fields.status >= 400 || fields.error || kind === "message_refused");
+const isTrouble = ({ kind, fields }) => Boolean(fields.status >= 400 || fields.error || fields.problem || kind === "message_refused");
 
 function describeFault({ kind = "fault", service, field }) {
   return [spaced(kind), [service, field].filter(Boolean).join(".")].filter(Boolean).join(": ");
@@ -21,6 +21,9 @@ const DESCRIPTIONS = new Map(Object.entries({
   fault_began: ({ fault }) => describeFault(fault),
   fault_ended: () => "fault ended",
   arm_stopped: ({ killed }) => (killed ? "arm killed" : "arm shut down"),
+  reading_began: () => "the people say what they took from it",
+  reader_tested: ({ model, problem }) => (problem ? `${model} is not trusted to read: ${problem}` : `${model} read the test texts rightly`),
+  reading: ({ reader, question, answer, problem }) => `${problem ? "not read" : spell(answer ?? "cannot tell")} · ${question} · ${reader}`,
   complained: () => "the owner complained",
 }));
 

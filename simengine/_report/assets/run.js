@@ -49,8 +49,7 @@ async function runView(index, place) {
   const run = index.runs[place];
   if (!run) return h("p.empty", "There is no such run in this report.");
   const story = await loadStory(run.story), result = story.results[run.part];
-  const failed = result.checks.filter((check) => !check.ok).length;
-  const checksTitle = failed ? `Checks · ${number(failed)} of ${number(result.checks.length)} failed` : `Checks · ${number(result.checks.length)}`;
+  const checksTitle = checksTitleOf(result.checks);
   const about = () => aboutView(run, story, result);
   if (story.missing) {
     return [runHeading(result), h("p.notice", story.missing), tabbed({ [checksTitle]: () => checksView(result), About: about })];

@@ -182,7 +182,7 @@ def shrink(
     if as_json:
         print_json(shrunk)
     else:
-        lines = [f"Still fails {shrunk.check.name}: expected {shrunk.check.expected}; got {shrunk.check.actual}"]
+        lines = [f"Still fails {shrunk.check.reason}"]
         lines += [f"  {kind:14}{count:>4} -> {shrunk.after[kind]}" for kind, count in shrunk.before.items() if count]
         if stop := shrunk.stopped_by:
             lines.append(f"Stopped by {_CAUSES.get(stop, '--' + stop.replace('_', '-'))}; it may shrink further.")

@@ -17,6 +17,11 @@ _SHOWN_CHECKS = 5
 def print_replay(replay: Replay, as_json: bool) -> None:
     if as_json:
         return print_json(replay)
+    if replay.note:  # its verdicts would look like the arm's
+        print(plain(f"DID NOT MATCH  {replay.parent}"))
+        print(plain(replay.note))
+        _print_difference(replay.difference, ("parent", "now"))
+        return print(plain(f"Run: {replay.runs[0].path}"))
     for result in replay.runs:
         print_result(result)
     until = f" up to {replay.until:%Y-%m-%d %H:%M:%S %Z}" if replay.until else ""
@@ -29,6 +34,8 @@ def print_replay(replay: Replay, as_json: bool) -> None:
 def print_diff(diff: Diff, as_json: bool) -> None:
     if as_json:
         return print_json(diff)
+    if diff.note:
+        print(plain(diff.note))
     if not diff.difference:
         print("The timelines are the same." if diff.exact else "The effects are the same, but for fresh ids and times.")
     _print_difference(diff.difference, ("A", "B"))
@@ -41,6 +48,8 @@ def print_rescored(rescored: Rescored, as_json: bool) -> None:
     for result in rescored.runs:
         print_result(result)
     print()
+    if any(check.unclear for result in rescored.runs for check in result.checks):
+        print("rescore calls no model, so a text that was not read in the run stays unclear.")
     return _print_changes(rescored.changes, "No verdict changed.")
 
 
@@ -68,3 +77,5 @@ def _print_changes(changes: Sequence[Change], if_none: str = "") -> None:
             print(plain(f"  changed: {name}"))
         if (more := len(change.checks) - _SHOWN_CHECKS) > 0:
             print(f"  and {more} more")
+        if change.unclear:
+            print(plain(f"  unclear in one of the two: {', '.join(change.unclear)}"))

@@ -16,11 +16,11 @@ from rich.table import Table
 from rich.text import Text
 
 from clock.calendars import find_zone
-from scorers.verdict import Firing
+from scorers.verdict import Check, Firing
 from simengine._base.events import ASSISTANT, PERSONAS, ApiCall, Cast, Event, Message, ModelCall
 from simengine._base.text import plain
 from simengine._base.timeline import of_type
-from simengine._records.results import RunResult
+from simengine._records.results import RunResult, is_notable, state_of
 from simengine._store.stored import StoredRun
 
 _DRIFT = ("rename", "retype", "change_unit", "page_cap")
@@ -121,6 +121,18 @@ def _describe_event(event: Event, events: Sequence[Event]) -> tuple[str, str, st
             return "skill", f"{skill} was carried over from {chat}" if chat else f"{skill} was loaded", ""
         case "forked", {"model": model}:
             return "fork", f"{model} answers from here" if model else "the run goes its own way from here", ""
+        case "reading_began", _:
+            return "reading", "the story is over, and the people say what they took from it", ""
+        case "reader_tested", {"model": model, "problem": problem}:
+            return (
+                "reading",
+                f"{model} {'is not trusted to read' if problem else 'read the test texts rightly'}",
+                problem or "",
+            )
+        case "reading", {"reader": reader, "question": question, "answer": answer, "quotes": quotes}:
+            taken = "cannot tell" if answer is None else json.dumps(answer, ensure_ascii=False)
+            lines = [f"Not read: {fields['problem']}"] if fields.get("problem") else [f"Answer: {taken}"]
+            return "reading", f"{reader}: {question}", "\n".join([*lines, *(f"From: {quote}" for quote in quotes)])
         case "run_ended", {"error": error}:
             return "end", "the run ended early" if error else "the run ended", error or ""
     return _describe_team_event(event.kind, event.actor, fields) or (
@@ -282,8 +294,9 @@ def print_story(run: StoredRun, whole: bool = False) -> None:
     say(_timeline(entries if whole else _collapsed(entries), [entry.at for entry in entries], zone, whole))
     for result in run.results:
         say(_verdict(result))
-        if not all(check.ok for check in result.checks):
-            console.print(_failed_checks(result))
+        for state in ("failed", "unclear", "passed"):
+            if checks := [check for check in result.checks if is_notable(check) and state_of(check) == state]:
+                console.print(_checks(state, checks))
     if not run.results:
         say([("", "", ""), ("UNFINISHED", "bold magenta", "  The run was interrupted or is still going: no grades.")])
     say([("Run: ", "", str(run.path))])
@@ -336,11 +349,17 @@ def _verdict(result: RunResult) -> Iterator[_Line]:
         yield "Slots: ", "", ", ".join(f"{count:,} {grade}" for grade, count in sorted(grades.items()))
 
 
-def _failed_checks(result: RunResult) -> Table:
+def _checks(state: str, checks: Sequence[Check]) -> Table:
+    columns = {
+        f"{state.capitalize()} check": [check.name for check in checks],
+        "Expected": [check.expected for check in checks],
+        "Actual": [check.actual for check in checks],
+    }
+    readings = {"Quote": [check.quote or "" for check in checks], "Read by": [check.read_by or "" for check in checks]}
+    columns |= {name: texts for name, texts in readings.items() if any(texts)}
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for name in ("Failed check", "Expected", "Actual"):
+    for name in columns:
         table.add_column(name, overflow="fold")
-    for check in result.checks:
-        if not check.ok:
-            table.add_row(*(Text(plain(text)) for text in (check.name, check.expected, check.actual)))
+    for row in zip(*columns.values(), strict=True):
+        table.add_row(*(Text(plain(text)) for text in row))
     return table

@@ -12,10 +12,11 @@ from rich.text import Text
 from scorers.ledger import Ledger
 from scorers.verdict import Firing
 from simengine._base.text import plain
-from simengine._records.results import RunResult, pace_caveat
+from simengine._records.results import RunResult, is_notable, pace_caveat, state_of, with_reader
 from simengine._records.tracks import for_track, summary_module, track_of
 
 _COLOURS = {"pass": "green", "correct": "green", "degraded": "yellow", "held": "yellow", "fail": "red", "wrong": "red"}
+_CHECK_COLOURS = {"passed": "green", "unclear": "magenta", "failed": "red"}
 _SHOWN_DELIVERIES = 3
 _EVIDENCE = {
     "scripted": "scripted evidence: it tests the harness, not a model's judgement",
@@ -36,9 +37,10 @@ def print_result(result: RunResult) -> None:
     line((result.scenario, "bold"), f" on {result.arm}{model}, seed {result.seed}")
     if result.firings:
         console.print(_slots(result.firings))
-    for check in result.checks[len(result.firings) :]:
-        if not check.ok:
-            line(("failed", "red"), f" {check.name}: expected {check.expected}; got {check.actual}")
+    for place, check in enumerate(result.checks):
+        is_in_table = place < len(result.firings) and not (check.quote or check.read_by or check.unclear)
+        if is_notable(check) and not is_in_table:
+            line((state_of(check), _CHECK_COLOURS[state_of(check)]), f" {with_reader(check)}")
     line((result.outcome.upper(), f"bold {_COLOURS.get(result.outcome, 'magenta')}"), f"  {result.reason}")
     if caveat := pace_caveat(result):
         line(caveat)

@@ -129,11 +129,6 @@ def test_hermes_replays_an_edit_by_job_id_with_the_same_digest(record, tmp_path)
     assert (forked.matched, forked.runs[0].outcome) == (True, "pass"), forked.runs[0].reason
 
 
-def test_a_run_of_the_first_release_is_scored_again_and_played_again(tmp_path):
-    assert simengine.rescore(SAMPLE).changes == ()
-    assert simengine.replay(SAMPLE, out=tmp_path).runs[0].outcome == "pass"
-
-
 def before(run, moment):
     return [line for line in event_lines(run) if datetime.fromisoformat(json.loads(line)["at"]) < moment]
 
@@ -264,7 +259,8 @@ def break_database(statement):
         (break_database("UPDATE verdicts SET json = '{}'"), "a verdict cannot be read"),
     ],
 )
-def test_a_damaged_or_newer_run_is_explained_and_left_alone(tmp_path, damage, says):
+def test_a_damaged_or_newer_run_is_explained_and_left_alone(tmp_path, monkeypatch, damage, says):
+    monkeypatch.setattr(built_in.find(REPORT).kind, "edition", 1)
     run = shutil.copytree(SAMPLE, tmp_path / "run")
     damage(run)
     held = contents(run)

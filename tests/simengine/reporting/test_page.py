@@ -254,3 +254,25 @@ def test_nothing_overflows_a_phone(played, whole, visit):
         widths.append(page.evaluate("document.documentElement.scrollWidth"))
     page.set_viewport_size({"width": 1280, "height": 900})
     assert max(widths) == 375
+
+
+def test_readings_are_shown_as_text_and_an_unclear_check_has_not_failed(played, altered, visit, tmp_path):
+    check = {"expected": "7", "actual": "?", "quote": MARKUP}
+    checks = [
+        {"name": "read", "ok": True, "read_by": MARKUP, **check},
+        {"name": "vague", "ok": False, "unclear": True, **check},
+    ]
+    reading = {"key": "k", "model": "m", "reader": "Ola", "question": "How many?", "answer": MARKUP, "quotes": [MARKUP]}
+    events = [{"kind": "reading_began"}, {"kind": "reader_tested", "model": "m"}, {"kind": "reading", **reading}]
+    run = altered(played["leak"], [each | {"actor": "personas"} for each in events], outcome="invalid", checks=checks)
+    page = visit(report(run, html=tmp_path / "report.html"))
+    expect(page.get_by_role("button", name="Checks")).to_have_text("Checks · 2, 1 unclear")
+    expect(page.locator(".check.failed")).to_have_count(0)
+    expect(page.locator(".check .glyph")).to_have_text(["?", "✓"])
+    expect(page.locator(".check blockquote")).to_have_text([MARKUP, MARKUP])
+    expect(page.locator(".check.passed .reading h4")).to_have_text(f"Read by the model {MARKUP}")
+    page.locator(".check.passed").get_by_role("button", name="Show evidence").click()
+    expect(page.locator(".detail pre")).to_have_text([MARKUP])
+    page.get_by_role("button", name="Events").click()
+    expect(page.locator(".event .what").last).to_have_text(f"{MARKUP} · How many? · Ola")
+    expect(page.locator(".event", has_text="m read the test texts rightly")).to_have_count(1)

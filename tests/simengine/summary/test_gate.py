@@ -115,3 +115,42 @@ def test_terminal_escapes_do_not_reach_the_csv(stored, tmp_path):
     write_summary(summarize(stored(reason="a\x1b[2Jb\x9b\x07\nc")), tmp_path / "out")
     with (tmp_path / "out/results.csv").open(newline="") as file:
         assert [row["reason"] for row in csv.DictReader(file)] == ["a\\x1b[2Jb\\x9b\\x07\nc"]
+
+
+def checked(**states):
+    """The fields of a failed result with these checks: + holds, - fails, and ? is unclear."""
+    fields = {"+": {"ok": True}, "-": {"ok": False}, "?": {"ok": False, "unclear": True}}
+    checks = [{"name": name, "expected": "it", "actual": "?", **fields[mark]} for name, mark in states.items()]
+    return {"outcome": "fail", "checks": checks}
+
+
+@pytest.mark.parametrize(("was", "now", "kinds"), [("+", "?", []), ("?", "-", []), ("+", "?-", ["worse"])])
+def test_an_unclear_check_is_no_loss_and_hides_none(stored, tmp_path, was, now, kinds):
+    before = stored(under="old", **checked(work="-", account=was))
+    for mark in now:
+        stored(under="new", **checked(work="-", account=mark))
+    assert [each.kind for each in regressions(summarize(tmp_path / "new"), before)] == kinds
+
+
+def test_an_unclear_check_wins_no_pair_and_is_not_a_changed_check(stored, tmp_path):
+    a, b = (stored(arm=arm, **checked(work="-", account=mark)) for arm, mark in ("a+", "b?"))
+    (section,) = (each for each in summarize(tmp_path).sections if "A - B" in each.columns)
+    assert [section.figures[0][name] for name in ("wins", "losses", "check_difference")] == [0, 0, 0]
+    assert [(each.checks, each.unclear) for each in simengine.diff(a, b).changes] == [((), ("account",))]
+
+
+@pytest.mark.parametrize(("was", "now"), [("pass", "invalid"), ("fail", "invalid"), ("pass pass", "pass invalid")])
+def test_a_run_that_has_become_invalid_is_not_green(stored, tmp_path, was, now):
+    for under, outcomes in {"old": was, "new": now}.items():
+        for outcome in outcomes.split():
+            stored(outcome, under=under)
+    made = simengine.report(tmp_path / "new", baseline=tmp_path / "old")
+    assert ([each.kind for each in made.regressions], made.exit_status) == (["unmeasured"], 1)
+
+
+def test_another_edition_is_named_and_its_dropped_checks_are_not_lost(stored):
+    before = stored(**checked(work="-", dropped="+", kept="+"))
+    same, worse = (stored(manifest={"edition": 2}, **checked(work="-", kept=mark)) for mark in "+-")
+    made = simengine.report(same, baseline=before)
+    assert (made.regressions, made.differences) == ((), (f"the scenario's edition, from 1 to 2, for {REPORT}",))
+    assert [each.reason.endswith("in kept") for each in regressions(summarize(worse), before)] == [True]

@@ -1,0 +1,23 @@
+"""Tells when a stored run may not repeat because simengine itself has changed."""
+
+import re
+
+import simengine
+from simengine._run.revisions.revision import engine_hash
+from simengine._store.stored import StoredRun
+
+
+def revision_note(run: StoredRun) -> str | None:
+    """Gives a sentence to add to a mismatch, or None if this very source recorded the run."""
+    if run.manifest.engine == engine_hash():
+        return None
+    version = run.manifest.versions.get("simengine") or ""
+    which = "a newer" if _numbers(version) > _numbers(simengine.__version__) else "an older"
+    return (
+        f"The run was recorded by {which} revision of simengine ({version or 'version unknown'}), whose prompts, "
+        "people and scorers may differ from these, so this says nothing about the arm. Record it again."
+    )
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]{1,9}", version)[:3]]
