@@ -102,7 +102,7 @@ def _failures(pools: Sequence[figures.PooledResults]) -> figures.Section:
         failed = defaultdict(list)
         for result in pool.results:
             for check in result.checks:
-                if not check.ok:
+                if check.failed:
                     failed[result.scenario, check.name].append((result, check))
         for (probe, name), cases in failed.items():
             graded = sum(result.scenario == probe and result.passed is not None for result in pool.results)
