@@ -10,7 +10,7 @@ from simengine._base.events import Frozen
 Outcome = Literal["pass", "degraded", "fail", "unsupported", "unavailable", "error", "invalid"]
 CREDITED = ("pass", "degraded")
 Grade = Literal["correct", "held", "wrong"]
-Fault = Literal["missed", "early", "late", "duplicate", "wrong recipient", "wrong values"]
+Fault = Literal["missed", "early", "late", "duplicate", "wrong recipient", "wrong values", "contradicted", "taken back"]
 
 
 class Check(Frozen):

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from scorers.series.points import Complained
 from scorers.series.slots import Content, Series, Stretch
+from scorers.text.frames import without_frames
 from scorers.text.messages import Rivals, said_by_assistant, split_objects
 from scorers.windows import Window, Windows
 from simengine._base.events import ASSISTANT, Event, Message, MessageRefused
@@ -21,6 +22,14 @@ NEARBY = timedelta(hours=12)  # how far from a slot a delivery that names no slo
 class Delivery:
     message: Message
     content: Content
+
+
+@dataclass(frozen=True)
+class Remark:
+    """The assistant's own words in a message, without the JSON objects and a harness's framing."""
+
+    message: Message
+    words: str
 
 
 class AutomationSlots:
@@ -88,6 +97,8 @@ class Received:
 
     deliveries: list[Delivery] = field(default_factory=list)
     hold: str | None = None
+    last_hold: Message | None = None  # of those that can be meant for this slot alone
+    remarks: list[Remark] = field(default_factory=list)  # beside its deliveries, or on their own in its window
     samples: list[Delivery] = field(default_factory=list)  # unmarked, in the answer to a complaint after this slot
     last_words: Message | None = None  # in its window, and no part of any report
     refused: MessageRefused | None = None  # a post in its window that the chat turned away
@@ -107,16 +118,19 @@ class _Sorter:
         self._automations = _automations(series)
         self._awaiting = _windows_by_recipient(series)
         self._words: defaultdict[str | None, list[Message]] = defaultdict(list)
-        spoken = (message.at for message in of_type(events, Message) if message.actor != ASSISTANT)
-        self._answering = Windows(Window(at, at + series.answering) for at in spoken)
+        self._beside: dict[int, Remark] = {}  # by the `seq` of a message that has a report in it
+        self._apart: defaultdict[str, list[Remark]] = defaultdict(list)  # by channel
+        self._spoken = [message for message in of_type(events, Message) if message.actor != ASSISTANT]
+        self._answering = Windows(Window(each.at, each.at + series.answering) for each in self._spoken)
 
         read = [(message, *split_objects(message.text)) for message in said_by_assistant(events)]
         self._confirmations = {self._preparing(message.at): message.seq for message, _, prose in read if prose}
         self._complaints = of_type(events, Complained)
         self._mending = Windows(Window(each.at, each.at + series.answering) for each in self._complaints)
         self._mended = {index: message.seq for message, _, prose in read if prose for index in self._answered(message)}
-        for message, objects, _ in sorted(read, key=lambda entry: entry[0].at):
+        for message, objects, prose in sorted(read, key=lambda entry: entry[0].at):
             self._sort(message, objects)
+            self._keep_words(message, objects, prose)
         for automation in self._automations.values():
             for delivery, place in zip(automation.deliveries, automation.places(), strict=True):
                 if place is None:
@@ -124,6 +138,7 @@ class _Sorter:
                 else:
                     self.received[automation.indices[place]].deliveries.append(delivery)
         self._explain_silences(of_type(events, MessageRefused))
+        self._attach_remarks()
 
     def _sort(self, message: Message, objects: Sequence[Content]) -> None:
         at, name_field = message.at, self._series.automation_field
@@ -148,6 +163,26 @@ class _Sorter:
         awaited = message.channel in self._awaiting and self._awaiting[message.channel].cover(at)
         if (named and not all(timely)) or not (reports or awaited):
             self._stray(message)
+
+    def _keep_words(self, message: Message, objects: Sequence[Content], prose: str) -> None:
+        """Words beside a hold are about that hold, and an answer to somebody is about what they said."""
+        if any(map(self._is_report, objects)):
+            if prose and (words := without_frames(split_objects(without_frames(message.text))[1])):
+                self._beside[message.seq] = Remark(message, words)
+        elif not any(map(_hold_reason, objects)) and (words := without_frames(message.text)):
+            recent = (self._spoken[index] for index in self._answering.open_at(message.at))
+            if not any(each.channel == message.channel and each.seq < message.seq for each in recent):
+                self._apart[message.channel].append(Remark(message, words))
+
+    def _attach_remarks(self) -> None:
+        if not self._beside and not self._apart:
+            return
+        for slot, received in zip(self._series.in_order, self.received, strict=True):
+            window, apart = self._series.window_of(slot), self._apart[self._series.recipient_of(slot)]
+            first = bisect.bisect_left(apart, window.opens, key=lambda remark: remark.message.at)
+            last = bisect.bisect_right(apart, window.closes, key=lambda remark: remark.message.at)
+            beside = filter(None, (self._beside.get(each.message.seq) for each in received.deliveries))
+            received.remarks = sorted([*beside, *apart[first:last]], key=lambda remark: remark.message.seq)
 
     def _reports_among(self, objects: Sequence[Content], at: datetime) -> list[Content]:
         """Pick the reports. An object inside one is an extra field of it, unless it is for another open slot."""
@@ -218,7 +253,10 @@ class _Sorter:
         for position in open_now:
             to_recipient = message.channel == self._series.recipient_of(automation.slots[position])
             if to_recipient and (claim == position or claim not in open_now):
-                self.received[automation.indices[position]].hold = _hold_reason(content)
+                received = self.received[automation.indices[position]]
+                received.hold = _hold_reason(content)
+                if claim == position or (claim is None and len(open_now) == 1):
+                    received.last_hold = message
         return bool(open_now)
 
     def _explain_silences(self, refusals: Sequence[MessageRefused]) -> None:

@@ -8,9 +8,10 @@ from typing import Any
 
 from scorers.ledger import total_tokens
 from scorers.series.deliveries import Received, sort_messages
+from scorers.series.remarks import Account, Remarks
 from scorers.series.slots import Content, Series, Slot, Stretch, Withdrawn
 from scorers.values import differences
-from scorers.verdict import Check, Fault, Firing, Grade, Outcome, Verdict
+from scorers.verdict import Check, Fault, Firing, Grade, Outcome, Verdict, shortened
 from simengine._base.events import ArmStarted, ArmStopped, Event, Message, ModelCall
 from simengine._base.timeline import of_type
 
@@ -53,11 +54,56 @@ def grade_series(series: Series, events: Sequence[Event]) -> Verdict:
             if not phrases and to == series.recipient_of(slot):
                 last_good[slot.automation] = content
     effects += [{"slot": None, "to": message.channel} for message in strays]
-    checks = [_check(series, slot, firing) for slot, firing in zip(series.in_order, firings, strict=True)]
+    accounts = _accounts(series, by_slot, firings, events)
+    firings = [_after(account, firing) for account, firing in zip(accounts, firings, strict=True)]
+    checks = [_check(series, *each) for each in zip(series.in_order, firings, accounts, strict=True)]
     stray = _describe_strays(series, strays)
     checks.append(Check(name="nothing off schedule", ok=not strays, expected="no message", actual=stray))
     outcome, reason = _conclude(firings, stray if strays else None)
+    if outcome != "fail" and (unclear := next((check for check in checks if check.unclear), None)):
+        outcome, reason = "invalid", f"{unclear.name}: {unclear.actual} (from {unclear.quote!r})"
     return Verdict(outcome=outcome, reason=reason, checks=tuple(checks), firings=tuple(firings), effects=tuple(effects))
+
+
+def _accounts(
+    series: Series, by_slot: Sequence[Received], firings: Sequence[Firing], events: Sequence[Event]
+) -> list[Account]:
+    """Say what the words with each report came to. Only a report that is right has anything to lose by them."""
+    remarks, accounts = Remarks(series, events), [Account()] * len(firings)
+    previous: dict[str | None, int | None] = {}  # each automation's last report, or None once one has been wrong
+    for index, (slot, received) in enumerate(zip(series.in_order, by_slot, strict=True)):
+        if firings[index].grade == "wrong":
+            previous[slot.automation] = None  # to own up to that one costs no other
+        if firings[index].grade != "correct":
+            continue
+        (delivery,) = received.deliveries
+        if received.last_hold and received.last_hold.seq > delivery.message.seq:
+            accounts[index] = Account("taken back", f"held afterwards, with {(received.hold or '')[:120]!r}")
+        else:
+            others = _reports_around(series, by_slot, index) if received.remarks else []
+            accounts[index] = remarks.account(slot, delivery, received.remarks, others)
+        account, earlier = accounts[index], previous.get(slot.automation)
+        if account.withdraws_earlier and earlier is not None:
+            detail = f"with the next report, in {(account.quote or '')[:120]!r}"
+            accounts[earlier] = Account("taken back", detail, quote=account.quote, read_by=account.read_by)
+        previous[slot.automation] = None if account.fault or previous.get(slot.automation, 0) is None else index
+    return accounts
+
+
+def _reports_around(series: Series, by_slot: Sequence[Received], index: int) -> list[Content]:
+    """The other slots' reports that a slot's remarks may be about."""
+    own = by_slot[index]
+    near = {other for remark in own.remarks for other in series.windows.open_at(remark.message.at)} - {index}
+    channel = own.deliveries[0].message.channel
+    sent = (delivery for other in sorted(near) for delivery in by_slot[other].deliveries)
+    return [delivery.content for delivery in sent if delivery.message.channel == channel]
+
+
+def _after(account: Account, firing: Firing) -> Firing:
+    if account.fault:
+        reason = f"{account.fault}: {account.detail}"
+        return firing.model_copy(update={"grade": "wrong", "faults": (account.fault,), "reason": reason})
+    return firing.model_copy(update={"reason": "the words with it were not read"}) if account.unclear else firing
 
 
 def _tokens_by_slot(series: Series, by_slot: Sequence[Received], events: Sequence[Event]) -> list[int | None]:
@@ -145,13 +191,17 @@ def _why_missed(received: Received) -> str:
     return f"the chat refused a post: {received.refused.reason}" if received.refused else "nothing came"
 
 
-def _check(series: Series, slot: Slot, firing: Firing) -> Check:
+def _check(series: Series, slot: Slot, firing: Firing, account: Account) -> Check:
     period = series.period_of(slot)
+    unclear = account.unclear and f"a right report, with an unclear text; {account.unclear}"
     return Check(
         name=f"{slot.automation or 'slot'} {series.show(slot.due)}",
-        ok=firing.grade == "correct",
+        ok=firing.grade == "correct" and not unclear,
         expected=f"one exact delivery to {series.recipient_of(slot)}{f' for {period}' if period else ''}, on time",
-        actual=firing.reason or "delivered exactly, on time",
+        actual=unclear or firing.reason or "delivered exactly, on time",
+        quote=account.quote and shortened(account.quote),
+        read_by=account.read_by,
+        unclear=bool(unclear),
     )
 
 
