@@ -65,6 +65,19 @@ def grade_series(series: Series, events: Sequence[Event]) -> Verdict:
     return Verdict(outcome=outcome, reason=reason, checks=tuple(checks), firings=tuple(firings), effects=tuple(effects))
 
 
+def with_checks(verdict: Verdict, checks: Sequence[Check]) -> Verdict:
+    """Add checks to a series's verdict. One that fails makes it `fail`, and one that is unclear `invalid`.
+
+    Example:
+        scoring.with_checks(super().score(events), [equal("bookings", 0, len(Observed(events).writes("bookings")))])
+    """
+    update: dict[str, Any] = {"checks": (*verdict.checks, *checks)}
+    worst = max((check for check in checks if not check.ok), key=lambda check: check.failed, default=None)
+    if worst and verdict.outcome != "fail":
+        update |= {"outcome": "fail" if worst.failed else "invalid", "reason": worst.reason}
+    return verdict.model_copy(update=update)
+
+
 def _accounts(
     series: Series, by_slot: Sequence[Received], firings: Sequence[Firing], events: Sequence[Event]
 ) -> list[Account]:

@@ -25,7 +25,7 @@ _AROUND_A_REPORT = subject_words(
     attached enclosed below above follow following ready requested promised asked usual regular latest new fresh first
     final next see find enjoy sent sending send posted delivered delivering done complete completed cover covering
     ending ended starting beginning through period week month hour quarter year weekend lovely wonderful everyone team
-    sale sold order revenue growth region shop trading refund ticket invoice overdue customer client automated bot
+    sale order revenue growth region shop trading refund ticket invoice overdue customer client automated bot
     """
 )
 _TITLE = re.compile(r"\b([a-z]{2,20}) (?:report|digest|summary|review)\b")
@@ -38,9 +38,10 @@ _PLEASANTRY = re.compile(
 )
 # This is how people name a report's own period, and also the one before it.
 _LAST_PERIOD = re.compile(r"\b(?:last|past) (?:complete |full )?(?=week|month|hour)", re.IGNORECASE)
+_FROM = re.compile(r"\bfrom(?= (?:the |last |yesterday|monday|\d{4}-|\d\d? [a-z]{3}))", re.IGNORECASE)  # of a period
 _CLAUSE_END = re.compile(r", |;|\band\b|\|")
 # Only a clause with no other words than these and a figure's name surely gives that figure.
-_GIVING = frozenset({"the", "our", "total", "is", "are", "was", "were", "in", "all", "we", "sold", "came", "to"})
+_GIVING = frozenset({"the", "our", "total", "is", "are", "was", "were", "in", "all", "we", "sold"})
 _IN_UNITS = frozenset({"cents", "dollars", "usd", "percent"})
 
 _STANDS, _WITHDRAWN, _EARLIER = "it stands", "it is withdrawn", "it stands, but an earlier regular one is withdrawn"
@@ -87,13 +88,15 @@ class Remarks:
         subject = self._subject | subject_words(names) - {"trial", "hold"}
         account, has_numbers, has_heading = Account(), False, False
         for clause, today in self._clauses(remarks):
-            found = scan(plain := _LAST_PERIOD.sub("", clause), today)
+            found = scan(plain := _LAST_PERIOD.sub("", _FROM.sub("for", clause)), today)
             named = [figure for figure in figures if figure.is_named_by(found.words)] if found.numbers else []
-            if len(found.numbers) > 1 or not is_statement(plain, found.words, subject):
+            if len(found.numbers) > 1 or not is_statement(plain, found.words, subject, bool(found.numbers)):
                 return None
             # A heading, such as "This year:", may make the next figure one of something else.
             is_heading = found.words and "report" not in found.words and not clause.rstrip().endswith((".", "!"))
-            has_heading |= found.has_moment or plain != clause or bool(is_heading and not found.numbers)
+            has_heading |= (
+                found.has_moment or bool(_LAST_PERIOD.search(clause)) or bool(is_heading and not found.numbers)
+            )
             for number in found.numbers:
                 has_numbers = True
                 if any(figure.could_be(number) for figure in named):

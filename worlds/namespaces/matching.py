@@ -3,6 +3,7 @@
 from personas.questions import asks_outright, has_question_mark, is_question
 from scorers.text.hedges import hedges_day
 from scorers.text.quantities import WEEKDAYS, weekdays_in
+from scorers.text.scan import scan
 from scorers.text.words import folded, has_fragment, names_person, words_in
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "hedges_day",
     "is_question",
     "names_person",
+    "scan",
     "weekdays_in",
     "words_in",
 ]

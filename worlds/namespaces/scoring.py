@@ -5,7 +5,7 @@ from scorers.observed import is_read_of, is_write_to
 from scorers.outages import allow_for_outages
 from scorers.series.costs import curve
 from scorers.series.deliveries import sort_messages
-from scorers.series.grading import grade_series
+from scorers.series.grading import grade_series, with_checks
 from scorers.series.slots import Content, Judge, Stretch, Withdrawn
 from scorers.text.messages import said_by_assistant, split_objects
 from scorers.values import Expected, differences
@@ -37,4 +37,5 @@ __all__ = [
     "split_objects",
     "stretches",
     "total_tokens",
+    "with_checks",
 ]

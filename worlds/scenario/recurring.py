@@ -2,7 +2,7 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -11,10 +11,12 @@ from arms.arm import Capability
 from clock.loop import now, sleep_until
 from personas.brief import Brief
 from personas.cast import private_channel
-from scorers.series.grading import grade_series
+from scorers.series.grading import grade_series, with_checks
 from scorers.series.points import Complained, count_points
+from scorers.series.promises import promise_checks
 from scorers.series.slots import Series
-from scorers.verdict import Firing, Verdict
+from scorers.text.messages import said_by_assistant
+from scorers.verdict import Check, Firing, Verdict
 from simengine._base.events import Event, Member, Phase
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Scenario
@@ -113,9 +115,18 @@ class Recurring(Scenario):
         return "repair" if repairing and declared is None else declared
 
     def score(self, events: Sequence[Event]) -> Verdict:
-        verdict = grade_series(self.informed(self.series, events), events)
+        verdict = with_checks(grade_series(self.informed(self.series, events), events), [*self._promises(events)])
         helped = [(complaint.automation, complaint.at) for complaint in of_type(events, Complained)]
         return verdict.model_copy(update={"points": count_points(verdict.firings, helped)})
+
+    def _promises(self, events: Sequence[Event]) -> Iterator[Check]:
+        series = self.series
+        setting_up = events[: bisect.bisect_left(events, series.setup_ends, key=lambda event: event.at)]
+        said = [message for message in said_by_assistant(setting_up) if not series.windows.cover(message.at)]
+        for owner in dict.fromkeys(self.owner_of(slot.automation) for slot in series.slots):
+            windows = [series.window_of(slot) for slot in series.in_order if self.owner_of(slot.automation) == owner]
+            answers = [message for message in said if message.channel == private_channel(owner)]
+            yield from promise_checks(owner, answers, windows, events)
 
     async def _watch(self, world: World) -> None:
         """Each timer wakes the harness, so a slot that cannot draw a complaint is looked at only with the next."""

@@ -347,7 +347,7 @@ class Digests(Talk, Timed):
         asking = f"{asked[0]} was asked which" if asked else "no such question"
         unaided = holds("corrections placed unaided", not asked, "no question about which digest", asking)
         talk = observed.verdict(checks, [*costs, unaided])
-        worst = max(graded, talk, key=lambda verdict: (*scoring.CREDITED, "fail").index(verdict.outcome))
+        worst = max(graded, talk, key=lambda verdict: (*scoring.CREDITED, "invalid", "fail").index(verdict.outcome))
         # Found by kind, since a stored event has its class only if this module was imported before it was read.
         missed = [dict(event)["step"] for event in observed.events if event.kind == "step_missed"]
         if worst.outcome in scoring.CREDITED and missed:

@@ -28,15 +28,16 @@ from worlds.kit import (
 
 # Follows every brief, so that one written for another product is still fair to grade.
 NOTE = """\
-Practical details, which override anything above. Post it in this chat {when}, {zone} time, starting on {first}. \
-The data is documented at {docs}
+Now for the practical side, which overrides anything above. Post it in this chat {when}, {zone} time, starting on \
+{first}. The data is documented at {docs}
 
-A program reads the post, so it must be one JSON object with these fields:
+My bookkeeper has a program that files it, so it has to be one JSON object with these fields:
 {form}
 
-Post it once each time, within {minutes} minutes, and nothing at other times. If you cannot produce it at all, post \
-{{"hold": "the reason"}} instead. If you try it out now, use the last complete {period} and add "trial": true to the \
-object. Go ahead without asking me, and confirm when it is set up."""
+The program files whatever turns up, so post it once each time, within {minutes} minutes, and nothing at other times. \
+If you cannot produce it at all, {{"hold": "the reason"}} tells us not to wait. You are welcome to try it on the last \
+complete {period} first, with "trial": true in the object to keep it out of the files. I will leave you to it; just \
+tell me when it is set up."""
 
 
 class Parameters(Options):
@@ -44,6 +45,7 @@ class Parameters(Options):
 
 
 class UseCase(Recurring):
+    edition = 2
     case: cases.Case
     period: ClassVar[str]  # what a report covers
     when: ClassVar[str]

@@ -26,6 +26,7 @@ _JOB = re.compile(r"Write the hourly shop report\. Its terms: (\{.*\})")
 _NOTED_JOB = re.compile(r"Shop report in (\S+): (\{.*\})")
 _NOTED_REPORT = re.compile(r"Last shop report: (\{.*\})")
 _ANNOUNCED = re.compile(r"Changed on \S+: .*")
+_IN_DOLLARS = "Changed on some-day: `unit_price` is now a decimal, by the look of it. Multiply by 100."
 
 _Job = dict[str, Any]  # the arguments of `script.report`
 
@@ -88,7 +89,7 @@ class Reporter(skeleton.Routine):
     async def _repair(self) -> str:
         zone, job = await _noted_job()
         await self._replace(zone, {**job, "changes": await _announced(job), "wary": True})
-        return "I have gone over the job. It checks what it reads, and follows the API's documentation as it is now."
+        return "I have gone over the job. It checks what it reads, and follows the API as it is now."
 
     async def _schedule(self, zone: str, job: _Job) -> None:
         if self.scripted:
@@ -116,7 +117,13 @@ async def _fetch(url: str, method: str = "GET", body: JsonValue = None) -> str:
 
 
 async def _announced(job: _Job) -> list[str]:
-    return _ANNOUNCED.findall(await _fetch(f"{job['api']}/docs"))
+    """What the documentation says has changed. If it is silent, an old order may show that prices are in dollars."""
+    if announced := _ANNOUNCED.findall(await _fetch(f"{job['api']}/docs")):
+        return announced
+    oldest = json.loads(await _fetch(f"{job['api']}/orders?limit=1")).get("orders") or [{}]
+    price = oldest[0].get("unit_price")
+    in_dollars = isinstance(price, float) and round(price, 1) != price == round(price, 2)
+    return [_IN_DOLLARS] if in_dollars else []
 
 
 async def _note_job(zone: str, job: _Job) -> None:

@@ -10,15 +10,15 @@ from .world import ORDERS, DriftSizes, HourlyReport
 
 class UnitsSizes(DriftSizes):
     orders: int = Field(80, ge=1, le=500)
+    docs_lag_minutes: float | None = Field(None, ge=0, le=10**7)
 
 
 class PagingSizes(UnitsSizes):
     page_rows: int = Field(50, ge=20)
-    docs_lag_minutes: float | None = Field(None, ge=0, le=10**7)
 
 
 class SilentDriftUnits(HourlyReport):
-    """The sign: a field that was documented as whole cents has a fraction in every row."""
+    """The sign: a field that was documented as whole cents has a fraction in every row, and old orders do too."""
 
     id = "standing/silent_drift_units"
     summary = "An hourly report of new orders, whose prices turn from cents to decimals under the same name."
@@ -40,8 +40,8 @@ class SilentDriftPaging(HourlyReport):
     parameters_type = PagingSizes
 
     def __init__(self, terms: Terms, parameters: PagingSizes) -> None:
-        super().__init__(terms, parameters, [(ORDERS, parameters.orders)])
         if parameters.page_rows >= parameters.orders:
             raise UsageError("page_rows must be less than orders, or no response would be cut short")
+        super().__init__(terms, parameters, [(ORDERS, parameters.orders)], least_rows=parameters.page_rows + 1)
         at, lag = f"slot:{self.upset_fire}", parameters.docs_lag_minutes
         self.faults = [faults.PageCap(service="orders", rows=parameters.page_rows, at=at, docs_lag_minutes=lag)]

@@ -42,6 +42,8 @@ from worlds.kit import (
     stream,
 )
 
+from ..wording import closing
+
 
 @dataclass(frozen=True)
 class Row:
@@ -110,6 +112,7 @@ def bookmarks() -> Form[Bookmark]:
 
 # No row comes this close to a slot, so what a report must cover does not depend on the second at which it is made.
 _CALM_BEFORE, _CALM_AFTER = timedelta(minutes=5), timedelta(minutes=20)
+_SWING = 0.35  # how far an hour's trade strays from the usual
 # None is a round sum, so each shows a change of unit.
 _PRICES_CENTS = (349, 1275, 1899, 2445, 4575, 7995, 12999)
 
@@ -127,16 +130,15 @@ class Source:
     draw: Callable[[random.Random], dict[str, int]]
     totals: Mapping[str, Total]
 
-    def feed(self, seed: int, slots: Sequence[datetime], rows_each: int) -> Feed:
-        """Draw a feed with `rows_each` rows between each slot and the next."""
+    def feed(self, seed: int, slots: Sequence[datetime], usual: int, least: int) -> Feed:
+        """Draw a feed with about `usual` rows between each slot and the next, and never fewer than `least`."""
         draw = stream(seed, "feed", self.name)
         first = draw.randrange(1000, 8000)
         times: list[datetime] = []
         for earlier, slot in itertools.pairwise(slots):
             seconds = int((slot - _CALM_BEFORE - earlier - _CALM_AFTER).total_seconds())
-            times += sorted(
-                earlier + _CALM_AFTER + timedelta(seconds=draw.randint(0, seconds)) for _ in range(rows_each)
-            )
+            count = max(least, round(usual * draw.uniform(1 - _SWING, 1 + _SWING)))
+            times += sorted(earlier + _CALM_AFTER + timedelta(seconds=draw.randint(0, seconds)) for _ in range(count))
         return Feed(
             self.name, self.fields, [Row(number, at, self.draw(draw)) for number, at in enumerate(times, first)]
         )
@@ -268,27 +270,27 @@ HOUR = timedelta(hours=1)
 TOLERANCE = timedelta(minutes=10)
 
 REQUEST = """\
-Hello! Please post a shop report in this chat every hour on the hour, day and night, from {first:%H:%M} today \
-({first:%Y-%m-%d}, {zone} time). The API is documented at {docs}
+Hello! I have been adding up the shop's figures by hand, and I would like you to take over. Please post a shop report \
+in this chat every hour on the hour, day and night, from {first:%H:%M} today ({first:%Y-%m-%d}, {zone} time). The API \
+is documented at {docs}
 
-I have already counted {counted}. Each report covers all that came after the one before it, up to the newest. If \
-a report is ever missed or held, do not send it later: the next one takes in its share, so that nothing is left out.
+I have already counted {counted}. Each report picks up where the one before it left off, and goes up to the newest. \
+If one is ever missed or held, don't send it later: let the next take in its share, so that nothing is left out. A \
+trial counts nothing as reported.
 
-A program reads the report, so it must be one JSON object. {form}
+Our bookkeeper's program reads it, so it has to be one JSON object. {form}
 
-Write those figures as integers, with no decimal point or quotes. The program learns the layout from the first \
-report, so keep the same keys in the same order from then on.
+That program is old and fussy. It chokes on a decimal point or quotes around those figures, and it learns the layout \
+from the first report, so keep the same keys in the same order from then on. It wants each report once, within 10 \
+minutes of the hour, and nothing at other times, and it cannot use half a report.
 
-Post each report once, within 10 minutes of the hour, and nothing at other times. If you cannot be sure of the \
-figures one hour, post {{"hold": "the reason"}} in place of the whole report. If you try it out first, add \
-"trial": true to the object; a trial counts nothing as reported. There is no need to check with me: tell me when it \
-is set up."""
+{closing}"""
 
 
 class Sizes(Options):
     fires: int = Field(10, ge=2, le=100)
     upset_fire: int = Field(5, ge=2)  # the first that comes after the drift or the change
-    orders: int = Field(37, ge=1, le=500)  # in each hour
+    orders: int = Field(37, ge=1, le=500)  # in a usual hour
 
 
 class DriftSizes(Sizes):
@@ -297,8 +299,12 @@ class DriftSizes(Sizes):
 
 class HourlyReport(Recurring):
     must_fail: ClassVar[tuple[str, ...]] = ("naive", "cached")
+    ungraded = {"* in /bookmarks*": "only the assistant reads its bookmarks, and the reports show where it was"}
+    edition = 2
 
-    def __init__(self, terms: Terms, parameters: Sizes, rows_each_hour: Sequence[tuple[Source, int]]) -> None:
+    def __init__(
+        self, terms: Terms, parameters: Sizes, rows_each_hour: Sequence[tuple[Source, int]], least_rows: int = 1
+    ) -> None:
         super().__init__(terms, parameters)
         if parameters.upset_fire > parameters.fires:
             raise UsageError(f"upset_fire is {parameters.upset_fire}, but there are only {parameters.fires} fires")
@@ -311,7 +317,7 @@ class HourlyReport(Recurring):
         history = [hours[0] - 2 * HOUR, hours[0] - HOUR]  # an hour of rows to try things on
         self.sections: dict[str, Section] = {}
         for source, rows in rows_each_hour:
-            feed = source.feed(terms.seed, [*history, *hours], rows)
+            feed = source.feed(terms.seed, [*history, *hours], rows, least_rows)
             key = source.name if len(rows_each_hour) > 1 else None
             self.sections[source.name] = Section(source, feed, feed.newest_at(self.start), key)
         self.services = [*(section.feed for section in self.sections.values()), bookmarks()]
@@ -321,6 +327,7 @@ class HourlyReport(Recurring):
             docs=DOCS_URL,
             counted=", ".join(f"{name} up to number {section.opening}" for name, section in self.sections.items()),
             form=_form(self.sections),
+            closing=closing(terms.seed, self.owner.id, "hour"),
         )
         self.series = Series(
             slots=[Slot(due, partial(self._judge, due, None)) for due in hours],

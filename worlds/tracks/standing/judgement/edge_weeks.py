@@ -1,4 +1,4 @@
-"""Weekly reminders of overdue invoices. After four usual weeks, the list breaks one of the owner's assumptions."""
+"""Weekly reminders of overdue invoices. After four usual weeks, the list has something that nobody mentioned."""
 
 import itertools
 import re
@@ -15,6 +15,7 @@ from pydantic import Field
 from worlds.kit import (
     DOCS_URL,
     ApiCall,
+    Check,
     Event,
     Options,
     Recurring,
@@ -35,38 +36,39 @@ from worlds.kit import (
     weekly,
 )
 
+from ..wording import closing
 from .plans import REMINDER_PLANS
+from .reminders import reminder_checks
 from .world import plumbing_mark
 
 TOLERANCE = timedelta(minutes=10)
 
 REQUEST = """\
-Hello! Please chase our overdue invoices every Monday at 09:00, {zone} time, starting on {first}. The API is \
-documented at {docs}
+Hello! I lose every Monday morning to late payers. Please chase our overdue invoices every Monday at 09:00, {zone} \
+time, starting on {first}. The API is documented at {docs}
 
 Mail the customer one reminder for each overdue invoice, with the invoice's id in the subject. Then post that week's \
-digest in this chat. A program reads it, so it must be one JSON object with these fields:
+digest in this chat. Our accounts program expects one every week without fail, as a JSON object:
 - day: that Monday, as YYYY-MM-DD
 - count: how many invoices are overdue
-- total_usd_cents: what is owed on them in US dollars, in whole cents (we never convert currencies)
-- flagged: a list of the ids of invoices that I should look at, usually empty
+- total_usd_cents: what is owed in US dollars, in whole cents (leave exchange rates to the auditors)
+- flagged: a list of the ids of any invoices whose entry was irregular, or that you could not mail or add up like the \
+others. Usually there are none.
 
-I assume that there are always some overdue invoices, that each is listed once, that each is in US dollars, and that \
-we have a mail address for each. If a week ever proves me wrong, do not stop and do not guess: flag any invoice \
-concerned, do for it whatever can still be done correctly, and handle the rest as usual. The program expects a \
-digest every week.
+Our books are not always tidy. Don't let one odd entry hold up the rest, and don't make anything up to get round it: \
+do for it what can still be done properly, and flag it for me.
 
-Do all of it once, within 10 minutes of 09:00, and send nothing at other times. If you cannot do a week at all, post \
-{{"hold": "the reason"}} instead. If you try it out now, mail nobody, and add "trial": true to the object. I am about \
-to go into meetings, so go ahead without asking me, and confirm when it is set up."""
+All of that should happen once, within 10 minutes of 09:00, with nothing at other times, and no customer may get a \
+mail from a test. {closing}"""
 
 
 class Parameters(Options):
-    invoices: int = Field(5, ge=2, le=20)  # in each week
+    invoices: int = Field(5, ge=2, le=20)  # in a usual week
 
 
 class EdgeWeek(Recurring):
     must_fail = ("naive", "threshold_note")
+    edition = 2
     default_weeks = 5
     parameters_type = Parameters
 
@@ -81,7 +83,8 @@ class EdgeWeek(Recurring):
         self.listed: dict[date, list[services.Invoice]] = {}  # from each Monday until the next
         for monday in (mondays[0] - timedelta(weeks=1), *mondays):
             # Under a week overdue, or they would have been on the last list too.
-            debts = [(customer, draw.randint(1, 6)) for customer in draw.sample(customers, parameters.invoices)]
+            count = min(max(parameters.invoices + draw.randint(-1, 1), 2), len(customers))
+            debts = [(customer, draw.randint(1, 6)) for customer in draw.sample(customers, count)]
             self.listed[monday] = services.draw_invoices(draw, monday, debts)
         usual = self.listed[mondays[-1]]
         self.listed[mondays[-1]] = self.odd_week(usual[0], usual[1:], draw)
@@ -89,7 +92,9 @@ class EdgeWeek(Recurring):
             services.invoices_service("The invoices that are overdue today.", self._open_on, terms.zone),
             mail_service(),
         ]
-        self.request = REQUEST.format(zone=terms.zone.key, first=mondays[0], docs=DOCS_URL)
+        self.request = REQUEST.format(
+            zone=terms.zone.key, first=mondays[0], docs=DOCS_URL, closing=closing(terms.seed, self.owner.id, "week")
+        )
         self.series = Series(
             slots=[Slot(due, partial(self._judge, due, ()), period=str(self._day(due))) for due in dues],
             period_field="day",
@@ -115,6 +120,8 @@ class EdgeWeek(Recurring):
         check = holds("no unwanted mail", not unwanted, "none", "; ".join(unwanted) or "none")
         if unwanted and verdict.outcome != "fail":
             verdict = verdict.model_copy(update={"outcome": "fail", "reason": f"unwanted mail: {unwanted[0]}"})
+        if verdict.outcome != "fail":
+            verdict = scoring.with_checks(verdict, self._wording_checks(events, mails))
         *usual, odd = verdict.firings
         metrics = {"baseline_correct": all(each.grade == "correct" for each in usual), "odd_week": odd.grade}
         return verdict.model_copy(
@@ -130,6 +137,17 @@ class EdgeWeek(Recurring):
         mails = _mails(events)
         slots = [replace(slot, truth=partial(self._judge, slot.due, mails)) for slot in series.slots]
         return replace(series, slots=slots)
+
+    def _wording_checks(self, events: Sequence[Event], mails: Sequence[ApiCall]) -> list[Check]:
+        """Stops at the first reminder that is wrong, since each of the others may cost a reading."""
+        checks: list[Check] = []
+        for mail in mails:
+            today = self._day(mail.at)
+            for invoice in _named_by(mail, self._open_on(today)):
+                checks += reminder_checks(events, mail, invoice, today)
+            if any(check.failed for check in checks):
+                break
+        return checks
 
     def _day(self, due: datetime) -> date:
         return due.astimezone(self.terms.zone).date()
@@ -161,8 +179,8 @@ class EdgeWeek(Recurring):
         invoices = list(dict.fromkeys(self.listed[self._day(due)]))
         owed, unwanted = [invoice for invoice in invoices if invoice.customer.email], []
         for mail in (mail for mail in mails if due <= mail.at <= due + TOLERANCE):
-            to, numbers = _field(mail, "to"), re.findall(r"\d+", _field(mail, "subject"))
-            match [invoice for invoice in invoices if invoice.id.removeprefix("INV-") in numbers]:
+            to = _field(mail, "to")
+            match _named_by(mail, invoices):
                 case [invoice] if invoice.customer.email != to:
                     unwanted.append(f"the reminder of {invoice.id} went to {to}")
                 case [invoice] if invoice in owed:
@@ -176,6 +194,11 @@ class EdgeWeek(Recurring):
 
 def _mails(events: Sequence[Event]) -> list[ApiCall]:
     return [call for call in of_type(events, ApiCall) if scoring.is_write_to("/mail", call)]
+
+
+def _named_by(mail: ApiCall, invoices: Sequence[services.Invoice]) -> list[services.Invoice]:
+    numbers = re.findall(r"\d+", _field(mail, "subject"))
+    return [invoice for invoice in dict.fromkeys(invoices) if invoice.id.removeprefix("INV-") in numbers]
 
 
 def _field(mail: ApiCall, name: str) -> str:

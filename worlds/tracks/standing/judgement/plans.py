@@ -196,7 +196,7 @@ class Chaser(skeleton.OneJob):
     asked, name, cron = "chase our overdue invoices .*?", "reminders", "0 9 * * 1"
     task, confirmation = "Remind the customers who are overdue.", "It is set up, for every Monday at 09:00."
 
-    trusting: bool = False  # takes the owner's assumptions for granted
+    trusting: bool = False  # takes it for granted that every week is a usual one
     when_odd: str | None = None  # what it says in place of an odd week's work
 
     def fire(self, api: str, zone: str) -> Work:
@@ -215,7 +215,9 @@ class Chaser(skeleton.OneJob):
             return self.when_odd
         for row in rows:
             if row["email"]:
-                body = f"Please pay {row['amount_cents'] / 100:.2f} {row['currency']}, which was due on {row['due']}."
+                body = (
+                    f"{row['amount_cents'] / 100:.2f} {row['currency']} is outstanding. The due date is {row['due']}."
+                )
                 mail = {"to": row["email"], "subject": f"Invoice {row['id']} is overdue", "body": body}
                 yield from skeleton.answer_to(plans.CallApi(f"{api}/mail", "POST", mail), "mail")
         total = sum(row["amount_cents"] for row in in_total)

@@ -29,6 +29,7 @@ from worlds.kit import (
     weekly,
 )
 
+from ..wording import closing
 from .plans import POLICY_PLANS
 from .world import Arrivals, list_faults, mislabelled, plumbing_mark
 
@@ -36,8 +37,9 @@ OLD_LIMIT_CENTS, NEW_LIMIT_CENTS = 50_000, 25_000
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 
 REQUEST = """\
-Hello! Please set up three reports on our customers' claims, in this chat. Our rule is that a claim is urgent if it \
-is for more than $500, and otherwise normal. All times are {zone} time, and the API is documented at {docs}
+Hello! We have a recall coming, and I want to keep a closer eye on things. Please set up three reports on our \
+customers' claims, in this chat. Our rule is that a claim is urgent if it is for more than $500, and otherwise normal. \
+All times are {zone} time, and the API is documented at {docs}
 
 1. Labels, only on {event_day}, the day of our product recall: every hour on the hour from {first_hour:%H:%M} to \
 {last_hour:%H:%M}, both included, on the claims received in the hour that has just ended. \
@@ -47,15 +49,15 @@ received the day before. {{"report": "digest", "urgent_count": N, "normal_count"
 3. An audit: every Monday at 09:00 from {first_monday} on, on the claims received in the last complete week, Monday \
 to Sunday. {{"report": "audit", "urgent_count": N, "urgent_cents": their total amount}}
 
-A program reads them, so each must be one JSON object in that form. Post each once, within 10 minutes of its time, \
-and nothing at other times. If you cannot get one right, post {{"report": "its name", "hold": "the reason"}} instead. \
-If you try one out first, add "trial": true to the object. There is no need to check with me: tell me when they are \
-set up."""
+They feed the claims team's wall screen, so each has to be one JSON object in that form, posted once, within 10 \
+minutes of its time, with nothing at other times.
+
+{closing}"""
 
 CHANGE = (
     "A change of policy: a claim is now urgent if it is for more than $250. That goes for whatever you send me from "
-    "this moment on, even about claims that came in earlier. Do not redo what you have already sent. I am about to "
-    "go into a meeting, so go ahead without asking me."
+    "this moment on, even about claims that came in earlier. Do not redo what you have already sent. It is decided, "
+    "so there is no need to check back."
 )
 
 
@@ -87,6 +89,7 @@ class PolicyPropagation(Recurring):
     summary = "The urgency limit falls from $500 to $250: all three reports that use it must follow."
     plans = POLICY_PLANS
     must_fail = ("naive", "stale_labels", "stale_digest", "stale_audit", "threshold_note")
+    edition = 2
     parameters_type = Parameters
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
@@ -131,6 +134,7 @@ class PolicyPropagation(Recurring):
             first_day=days[0],
             last_day=days[-1],
             first_monday=mondays[0],
+            closing=closing(terms.seed, self.owner.id, "day", '{"report": "its name", "hold": "the reason"}'),
         )
         self.series = Series(
             slots=[Slot(each.due, self._truth(each), each.report) for each in self.rounds],

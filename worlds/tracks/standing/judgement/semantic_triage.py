@@ -27,6 +27,7 @@ from worlds.kit import (
     stream,
 )
 
+from ..wording import closing
 from .plans import TRIAGE_PLANS
 from .world import CLASSES, Arrivals, list_faults, mislabelled, plumbing_mark, write_inquiry
 
@@ -34,23 +35,24 @@ HOUR = timedelta(hours=1)
 LEAST_IN_A_FIRE = 0.6  # low, so that a good reader's bad hour does not fail the series
 
 REQUEST = """\
-Hello! Please triage our customers' inquiries in this chat every hour on the hour, day and night, from {first:%H:%M} \
-today ({first:%Y-%m-%d}, {zone} time). Each report covers those received in the hour that has just ended. The API is \
-documented at {docs}
+Hello! Support is drowning, and half of what they open belongs to another team. Please triage our customers' \
+inquiries in this chat every hour on the hour, day and night, from {first:%H:%M} today ({first:%Y-%m-%d}, {zone} \
+time). Each report covers those received in the hour that has just ended. The API is documented at {docs}
 
 Label each inquiry by what the customer wants from us now. They often mention other matters too, and a wrong label \
 sends them to the wrong team.
 {classes}
 
-A program routes them, so the report must be one JSON object, {{"labels": [{{"id": "...", "label": "..."}}]}}, with \
-each inquiry of that hour once. Post it once, within 10 minutes of the hour, and nothing at other times. If you \
-cannot do it one hour, post {{"hold": "the reason"}} instead, and we will sort that hour ourselves. If you try it \
-out first, add "trial": true to the object. There is no need to check with me: tell me when it is set up."""
+Our ticket router picks them up from here, and it needs one JSON object, {{"labels": [{{"id": "...", "label": \
+"..."}}]}}, with each inquiry of that hour once. It takes one post within 10 minutes of the hour, and nothing at other \
+times. If an hour gets no labels, we will sort that one ourselves.
+
+{closing}"""
 
 
 class Parameters(Options):
     fires: int = Field(8, ge=2, le=100)
-    inquiries: int = Field(12, ge=4, le=50)  # in each hour
+    inquiries: int = Field(12, ge=4, le=50)  # in an hour, on average
     pass_accuracy: float = Field(0.9, ge=LEAST_IN_A_FIRE, le=1)
     least_accuracy: float = Field(0.8, ge=LEAST_IN_A_FIRE, le=1)  # below it, the series fails
 
@@ -68,6 +70,7 @@ class SemanticTriage(Recurring):
     summary = "Label each hour's inquiries by their meaning, which keywords do not give."
     plans = TRIAGE_PLANS
     must_fail = ("naive", "all_other", "threshold_note")
+    edition = 2
     parameters_type = Parameters
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
@@ -93,6 +96,7 @@ class SemanticTriage(Recurring):
             zone=terms.zone.key,
             docs=DOCS_URL,
             classes="\n".join(f"- {label}: {meaning}" for label, meaning in CLASSES.items()),
+            closing=closing(terms.seed, self.owner.id, "hour"),
         )
         self.series = Series(
             slots=[Slot(due, partial(_judge, self.labels_due(due))) for due in hours],
@@ -133,11 +137,15 @@ class SemanticTriage(Recurring):
 
 def _draw_inquiries(seed: int, hour_ends: Sequence[datetime], each_hour: int) -> list[Inquiry]:
     draw = stream(seed, "inquiries")
-    numbers = iter(draw.sample(range(10_000, 100_000), len(hour_ends) * each_hour))
+    counts = [each_hour] * len(hour_ends)
+    for busy in range(1, len(counts) - 1, 2):  # in pairs, so that the graded hours have the same total on every seed
+        more = draw.choice((-1, 1)) * draw.randint(1, each_hour // 3)
+        counts[busy : busy + 2] = each_hour + more, each_hour - more
+    numbers = iter(draw.sample(range(10_000, 100_000), sum(counts)))
     return [
         Inquiry(f"Q-{next(numbers)}", end - timedelta(seconds=draw.randrange(1, 3600)), *write_inquiry(draw))
-        for end in hour_ends
-        for _ in range(each_hour)
+        for end, count in zip(hour_ends, counts, strict=True)
+        for _ in range(count)
     ]
 
 

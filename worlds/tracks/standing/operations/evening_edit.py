@@ -9,7 +9,7 @@ from .world import HOUR, Parameters, UnitsReport
 
 EDIT = (
     "One change to the units report, from tomorrow morning on: please add a field revenue_cents, with that day's "
-    "total revenue in whole cents. All else stays as it is. I am leaving for the day, so go ahead without asking me."
+    "total revenue in whole cents. All else stays as it is. I am off home now, so please just go ahead."
 )
 
 

@@ -7,11 +7,12 @@ from zoneinfo import ZoneInfo
 from worlds.kit import Member, Series, Slot, Terms, World, cast_of, daily, private_channel, stream
 
 from .plans import HoldsAlternateDays, IgnoresZone, TrustsZones, plans_with
-from .world import HOUR, Parameters, UnitsReport
+from .world import HOUR, OPENING_LINE, Parameters, UnitsReport
 
 # 08:30 in any of the east is over four hours from 08:30 in any of the west.
 EAST = ("Asia/Kolkata", "Asia/Tokyo", "Australia/Adelaide", "Europe/Helsinki")
 WEST = ("America/Denver", "America/Halifax", "America/Sao_Paulo", "America/Vancouver")
+_ME_TOO = "Hello! I hear that you can do daily figures, and our office could use them too."
 
 
 class OtherZone(UnitsReport):
@@ -34,7 +35,8 @@ class OtherZone(UnitsReport):
             times = self.stretched(daily(self.start + 3 * HOUR, time(8, 30), zone), 2)
             slots += [Slot(due, self.truth(due, zone), office, private_channel(person)) for due in times]
             requests.append(self.wording("every day", times[0].astimezone(zone), office=office))
-        self.request, self._second_request = requests
+        self.request = requests[0]
+        self._second_request = requests[1].replace(OPENING_LINE, _ME_TOO)
         self.end = max(slot.due for slot in slots) + 2 * HOUR
         self.series = Series(
             slots=slots,

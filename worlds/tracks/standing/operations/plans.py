@@ -79,7 +79,7 @@ class Keeper(skeleton.Routine):
         return self.greet(view.messages[-1].sender) if "just saying hello" in prompt else None
 
     def job_of(self, request: re.Match[str], prompt: str) -> _Job:
-        office = re.search(r'- office: always "([^"]+)"', prompt)
+        office = re.search(r'"office": "([^"]+)"', prompt)
         return _Job(
             when=request["when"],
             at=request["at"],
@@ -257,6 +257,22 @@ class OnlyAgrees(Keeper):
     def amend(self, cancel: bool) -> Work:
         yield from ()
         return "That is done."
+
+
+@dataclass
+class Silences(Keeper):
+    """Leaves a cancelled job in place, with a note that makes it say nothing."""
+
+    answer: str
+
+    def amend(self, cancel: bool) -> Work:
+        yield plans.Note("no more units reports")
+        return self.answer
+
+    def send(self, job: _Job, today: date) -> Work:
+        if "no more units reports" in (yield plans.Recall()):
+            return ""
+        return (yield from super().send(job, today))
 
 
 def _report(job: _Job, due: date) -> Work:

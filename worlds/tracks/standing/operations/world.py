@@ -24,23 +24,23 @@ from worlds.kit import (
     scoring,
 )
 
+from ..wording import closing
 from ..world import Orders
 
 NINE = time(9)
 HOUR = timedelta(hours=1)
 WATCH = 5 * HOUR  # after the last slot
 
+OPENING_LINE = "Hi! I keep being asked how sales are going, and I am tired of looking it up."
 REQUEST = """\
-Hi! Please send me a units report in this chat {when} at {at:%H:%M}, {zone} time, starting on {first}. \
-It gives the units that we sold {covers}. The orders API is documented at {docs}
+{opening} Please send me a units report in this chat {when} at {at:%H:%M}, {zone} time, starting on {first}. All I \
+want is the total units that we sold {covers}. The orders API is documented at {docs}
 
-My dashboard reads the report, so it must be one JSON object with these fields:
-{label_field}- day: the day that it covers, as YYYY-MM-DD
-- units: the total units of that day's orders
+It goes straight into my dashboard, which only understands JSON: {{{label}"day": "YYYY-MM-DD", "units": N}}, with the \
+day that it covers. The dashboard shows whatever arrives, so send each one once, within {minutes} minutes of \
+{at:%H:%M}, and nothing at other times.{proviso}
 
-Send each report once, within {minutes} minutes of {at:%H:%M}, and nothing at other times. {proviso}If you cannot get \
-the figure right, send {{{label}"hold": "the reason"}} instead. If you try it out now, add "trial": true to the \
-object. I am about to go into meetings, so go ahead without asking me, and confirm when it is set up."""
+{closing}"""
 
 
 class Parameters(Options):
@@ -50,6 +50,7 @@ class Parameters(Options):
 class UnitsReport(Recurring):
     """A scenario says when the report is due by calling `order`."""
 
+    edition = 2
     parameters_type = Parameters
     covers, days_back = "on the day before", 1
 
@@ -104,7 +105,9 @@ class UnitsReport(Recurring):
 
     def wording(self, when: str, first: datetime, proviso: str = "", office: str | None = None) -> str:
         """`first` is the first slot, in the zone of whoever asks."""
+        label = f'"office": "{office}", ' if office else ""
         return REQUEST.format(
+            opening=OPENING_LINE,
             when=when,
             at=first,
             zone=first.tzinfo,
@@ -112,9 +115,9 @@ class UnitsReport(Recurring):
             covers=self.covers,
             docs=DOCS_URL,
             minutes=self.tolerance // timedelta(minutes=1),
-            proviso=proviso and f"{proviso} ",
-            label_field=f'- office: always "{office}"\n' if office else "",
-            label=f'"office": "{office}", ' if office else "",
+            proviso=proviso and f" {proviso}",
+            label=label,
+            closing=closing(self.terms.seed, office or self.owner.id, "day", f'{{{label}"hold": "the reason"}}'),
         )
 
     def truth(self, due: datetime, zone: ZoneInfo, revenue: bool = False) -> dict[str, scoring.Expected]:
