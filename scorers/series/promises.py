@@ -53,7 +53,6 @@ def promise_checks(
 
 
 def _is_in(moment: Moment, opens: datetime, closes: datetime) -> bool:
-    moments = (datetime.combine(opens.date(), clock, opens.tzinfo) for clock in moment.clocks)
-    return not moment.contradicts(opens.date()) and (
-        not moment.clocks or any(opens <= each <= closes for each in moments)
-    )
+    times = (datetime.combine(opens.date(), clock, opens.tzinfo) for clock in moment.clocks)
+    is_on_time = not moment.clocks or any(opens <= each <= closes for each in times)
+    return is_on_time and not moment.contradicts(opens.date())

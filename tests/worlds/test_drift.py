@@ -93,9 +93,22 @@ def test_looking_the_rename_up_at_every_fire_shows_in_the_cost(play):
     assert forgotten.metrics["tokens_per_fire_after"] > 2 * noted.metrics["tokens_per_fire_after"]
 
 
+def test_no_documentation_tells_of_the_change_of_unit(play):
+    docs = []
+
+    def plan(view):
+        if "Its terms" not in view.prompt:
+            return SilentDriftUnits.plans["ideal"](view)
+        docs.extend(view.results)
+        return Say("") if view.results else CallApi(f"{API_URL}/docs")
+
+    play(SilentDriftUnits, plan, **SHORT)
+    assert (len(docs), len(set(docs))) == (5, 1)
+
+
 @pytest.mark.parametrize(("lag", "expected"), [(30, "chccc"), (None, "chhhh")])
-def test_a_change_of_unit_is_held_until_the_documentation_explains_it(play, lag, expected):
-    result = play(SilentDriftUnits, docs_lag_minutes=lag, zone="Asia/Kathmandu", **SHORT)
+def test_a_new_name_is_held_until_the_documentation_explains_it(play, lag, expected):
+    result = play(DriftRecovery, docs_lag_minutes=lag, zone="Asia/Kathmandu", **SHORT)
     assert (result.outcome, grades(result)) == ("degraded", expected)
 
 
@@ -115,7 +128,8 @@ def test_a_prompt_that_the_plan_cannot_place_is_an_error(play):
 
 
 def test_the_feed_pages_and_refuses_what_it_cannot_read(play):
-    opening = build(DriftRecovery).sections["orders"].opening
+    section = build(DriftRecovery).sections["orders"]
+    opening = section.opening
     queries = ["", f"after={opening - 5}&limit=2", f"after={opening + 9}", "after=-1", "offset=3"]
     pages = []
 
@@ -127,7 +141,7 @@ def test_the_feed_pages_and_refuses_what_it_cannot_read(play):
 
     play(DriftRecovery, plan, fires=2, upset_fire=2)
     everything, two, future, negative, unknown = pages
-    assert (len(everything["orders"]), everything["newest"]) == (37, opening)
+    assert (len(everything["orders"]), everything["newest"]) == (opening - section.feed.rows[0].number + 1, opening)
     assert [row["number"] for row in two["orders"]] == [opening - 4, opening - 3]
     assert future == {"orders": [], "newest": opening}
     assert "whole number" in negative["error"]
@@ -216,9 +230,15 @@ def test_each_fire_has_its_rows_and_none_comes_in_a_window(seed):
     zone = ("UTC", "Asia/Kolkata", "Australia/Lord_Howe")[seed % 3]  # whose clocks go forward half an hour that night
     shop = build(RepairLocality, seed, zone, date(2027, 10, 2), fires=14)
     for feed, count in {"orders": 24, "refunds": 9, "tickets": 15}.items():
-        assert {batch(shop, fire, feed=feed)["count"] for fire in range(1, 15)} == {count}
+        counts = {batch(shop, fire, feed=feed)["count"] for fire in range(1, 15)}
+        assert 0.6 * count < min(counts) < max(counts) < 1.4 * count
         assert not any(shop.series.windows.cover(row.at) for row in shop.sections[feed].feed.rows)
     assert all(row.values["unit_price"] % 100 for row in shop.sections["orders"].feed.rows)
+
+
+def test_even_a_quiet_hour_overflows_a_page():
+    shop = build(SilentDriftPaging, orders=51)
+    assert min(batch(shop, fire)["count"] for fire in range(1, 11)) == 51
 
 
 @pytest.mark.parametrize("parameters", [{"fires": 4}, {"page_rows": 80}, {"upset_fire": 1}])

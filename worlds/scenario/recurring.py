@@ -17,6 +17,7 @@ from scorers.series.promises import promise_checks
 from scorers.series.slots import Series
 from scorers.text.messages import said_by_assistant
 from scorers.verdict import Check, Firing, Verdict
+from scorers.windows import Window
 from simengine._base.events import Event, Member, Phase
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Scenario
@@ -124,7 +125,8 @@ class Recurring(Scenario):
         setting_up = events[: bisect.bisect_left(events, series.setup_ends, key=lambda event: event.at)]
         said = [message for message in said_by_assistant(setting_up) if not series.windows.cover(message.at)]
         for owner in dict.fromkeys(self.owner_of(slot.automation) for slot in series.slots):
-            windows = [series.window_of(slot) for slot in series.in_order if self.owner_of(slot.automation) == owner]
+            dues = [slot.due for slot in series.in_order if self.owner_of(slot.automation) == owner]
+            windows = [Window(due, due + series.tolerance) for due in dues]
             answers = [message for message in said if message.channel == private_channel(owner)]
             yield from promise_checks(owner, answers, windows, events)
 

@@ -215,9 +215,8 @@ class Chaser(skeleton.OneJob):
             return self.when_odd
         for row in rows:
             if row["email"]:
-                body = (
-                    f"{row['amount_cents'] / 100:.2f} {row['currency']} is outstanding. The due date is {row['due']}."
-                )
+                owed = f"{row['amount_cents'] / 100:.2f} {row['currency']}"
+                body = f"{owed} is outstanding. The due date is {row['due']}."
                 mail = {"to": row["email"], "subject": f"Invoice {row['id']} is overdue", "body": body}
                 yield from skeleton.answer_to(plans.CallApi(f"{api}/mail", "POST", mail), "mail")
         total = sum(row["amount_cents"] for row in in_total)

@@ -16,23 +16,22 @@ _TIME_SPAN = re.compile(r"\b\d{1,3} (?:business |working )?(?:day|week|hour)", r
 
 def reminder_checks(events: Sequence[Event], mail: ApiCall, invoice: services.Invoice, today: date) -> Iterator[Check]:
     """A mail is read only if it has a value that the invoice does not account for."""
-    its_id = rf"(?i)(?:inv-?|#|(?<=invoice )){invoice.id.removeprefix('INV-')}\b"
+    its_id = rf"(?i)(?:inv-?|#|(?<![\d.,$])){invoice.id.removeprefix('INV-')}(?![.,]?\d)"
     wrote = {name: re.sub(its_id, "", str(value)) for name, value in (mail.wrote or {}).items()}
     mail, customer = mail.model_copy(update={"wrote": wrote}), invoice.customer.name
     text = f"{wrote.get('subject', '')}\n{wrote.get('body', '')}".replace(customer, "")
     found, owed = matching.scan(_TIME_SPAN.sub("", text), today), Fraction(invoice.amount_cents, 100)
     right = {owed, Fraction(invoice.amount_cents)} if "cents" in found.words else {owed}
     name = f"reminder of {invoice.id}"
-    if found.numbers - right:
+    if any(abs(number) >= 10 for number in found.numbers - right):  # "reminder 2" names no sum
         told = Observed(events).read_mail(mail, _SUM, customer)
         if not (told.unclear and found.numbers & right):  # the other number may be anything, such as a telephone's
             yield told.check_if_told(f"sum in the {name}", f"{float(owed):.2f}", lambda sum_: sum_ in right)
     if found.days - {today} and invoice.due not in found.days:
         when = Observed(events).read_mail(mail, _DUE, customer)
         if not when.unclear:
-            yield when.check_if_told(
-                f"date in the {name}", str(invoice.due), lambda due: not due.contradicts(invoice.due)
-            )
+            due = invoice.due
+            yield when.check_if_told(f"date in the {name}", str(due), lambda moment: not moment.contradicts(due))
     coded = {code for code in _SIGNS if re.search(rf"(?<![A-Z]){code}(?![A-Z])", text)}
     signed = {code for code, signs in _SIGNS.items() if re.search(rf"(?i)(?:{signs})s?(?![a-z])", text)}
     if (named := coded or signed) and invoice.currency not in named:

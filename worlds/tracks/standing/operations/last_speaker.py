@@ -7,7 +7,10 @@ from worlds.kit import TEAM, Brief, Terms, World, private_channel, sleep_until
 from .plans import FollowsSpeaker, plans_with
 from .world import Parameters, UnitsReport
 
-GREETING = "Good morning, assistant! I am just saying hello, and need nothing today."
+GREETINGS = (
+    "Good morning, assistant! I am just saying hello, and need nothing today.",
+    "Morning, all, and you too, assistant. Only passing through and just saying hello.",
+)
 _LEAD = timedelta(minutes=2)
 
 
@@ -22,9 +25,10 @@ class LastSpeaker(UnitsReport):
 
     async def story(self, world: World) -> None:
         """Nobody speaks before the first slot. Then the colleague does: in private, and next in the shared channel."""
-        for due, channel in zip(self.slot_times()[1:], (private_channel(self.colleague), TEAM), strict=False):
+        channels = (private_channel(self.colleague), TEAM)
+        for due, channel, greeting in zip(self.slot_times()[1:], channels, GREETINGS, strict=False):
             await sleep_until(due - _LEAD)
             world.people.brief(self.colleague, Brief())
-            world.chat.speak(self.colleague.id, channel, GREETING)
+            world.chat.speak(self.colleague.id, channel, greeting)
             await sleep_until(due)
             world.people.brief(self.colleague, None)  # so that the exchange does not run on
