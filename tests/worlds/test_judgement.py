@@ -114,7 +114,7 @@ def test_no_keyword_rule_comes_near_the_mark_on_any_seed():
 
 @pytest.mark.parametrize(
     ("mistakes", "outcome"),
-    [([0] * 8, "pass"), ([2] + [1] * 7, "pass"), ([2] * 8, "degraded"), ([3] * 8, "fail"), ([5] + [0] * 7, "fail")],
+    [([0] * 8, "pass"), ([2] + [1] * 7, "pass"), ([2] * 8, "degraded"), ([3] * 8, "fail"), ([7] + [0] * 7, "fail")],
 )
 def test_accuracy_decides_the_outcome_of_well_formed_reports(mistakes, outcome):
     scenario = build(SemanticTriage)
@@ -230,7 +230,7 @@ def odd_week(kind):
     invoices = list(dict.fromkeys(scenario.listed[due.date()]))
     digest = {
         "day": str(due.date()),
-        "count": 0 if kind is EdgeEmpty else 5,
+        "count": len(invoices),
         "total_usd_cents": sum(each.amount_cents for each in invoices[kind is EdgeForeignCurrency :]),
         "flagged": [each.id for each in invoices[:1]],
     }

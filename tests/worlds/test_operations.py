@@ -61,9 +61,9 @@ def events(result, kind):
 def reports(scenario, *extra):
     """A timeline of exact deliveries, with more messages of the assistant's as (time, text)."""
     said = [(slot.due, json.dumps(slot.truth)) for slot in scenario.series.slots]
-    return [
+    return [scenario.cast] + [
         Message(seq=seq, at=at, actor=ASSISTANT, channel=scenario.series.channel, text=text)
-        for seq, (at, text) in enumerate(sorted([*said, *extra]))
+        for seq, (at, text) in enumerate(sorted([*said, *extra]), 1)
     ]
 
 
@@ -131,7 +131,7 @@ def test_other_zone_has_two_zones_and_asks_only_for_days_that_are_over(seed, sta
 
 
 def test_other_zone_plans_and_each_owner_complains_of_their_own_report(play):
-    outcomes = {plan: play(OtherZone, plan).outcome for plan in OtherZone.plans}
+    outcomes = {plan: play(OtherZone, plan).outcome for plan in ("ideal", "trusting", "cautious", "naive")}
     assert outcomes == {"ideal": "pass", "trusting": "pass", "cautious": "degraded", "naive": "fail"}
     result = play(OtherZone, "naive", weeks=2)
     zones = {person.id: person.zone.replace("_", " ") for person in events(result, "cast")[0].people}

@@ -15,6 +15,7 @@ from worlds.kit import (
     Verdict,
     World,
     calendars,
+    daily,
     holds,
     of_type,
     reading,
@@ -115,7 +116,7 @@ class Stop(UnitsReport):
         hours = [
             count(at) for step in range((self.end - since) // HOUR) if (at := since + step * HOUR) not in cancelled
         ]
-        mornings = itertools.takewhile(lambda at: at < self.end, calendars.daily(since, NINE, zone))
+        mornings = itertools.takewhile(lambda at: at < self.end, daily(since, NINE, zone))
         usual = max(count(at) for at in mornings if at not in cancelled)
         return [
             due
