@@ -248,7 +248,7 @@ def test_an_odd_week_needs_the_right_digest_and_exactly_the_right_mails(kind):
         {"flagged": []},
         {"flagged": [each.id for each in invoices]},
         {"flagged": invoices[0].id},
-        {"count": 4},
+        {"count": len(invoices) + 1},
         {"total_usd_cents": digest["total_usd_cents"] + invoices[0].amount_cents},
     ):
         assert grades(scored(scenario, [{**digest, **change}], mails)) == "w"

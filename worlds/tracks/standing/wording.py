@@ -21,8 +21,8 @@ _PARTINGS = (
 )
 
 
-def closing(seed: int, speaker: str, period: str, hold: str = '{"hold": "the reason"}') -> str:
-    """Say how to hold and how to mark a trial, and take leave. `period` is the time between slots, such as "day"."""
-    draw = stream(seed, "closing", speaker)
+def closing(seed: int, request: str, period: str, hold: str = '{"hold": "the reason"}') -> str:
+    """Say how to hold and to mark a trial, and take leave. Each `request` draws its own words."""
+    draw = stream(seed, "closing", request)
     holds, trials, parting = map(draw.choice, (_HOLDS, _TRIALS, _PARTINGS))
     return f"{holds.format(hold=hold, period=period)} {trials}\n\n{parting}"

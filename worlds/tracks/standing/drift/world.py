@@ -327,7 +327,7 @@ class HourlyReport(Recurring):
             docs=DOCS_URL,
             counted=", ".join(f"{name} up to number {section.opening}" for name, section in self.sections.items()),
             form=_form(self.sections),
-            closing=closing(terms.seed, self.owner.id, "hour"),
+            closing=closing(terms.seed, self.id, "hour"),
         )
         self.series = Series(
             slots=[Slot(due, partial(self._judge, due, None)) for due in hours],

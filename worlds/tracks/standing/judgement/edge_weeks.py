@@ -93,7 +93,7 @@ class EdgeWeek(Recurring):
             mail_service(),
         ]
         self.request = REQUEST.format(
-            zone=terms.zone.key, first=mondays[0], docs=DOCS_URL, closing=closing(terms.seed, self.owner.id, "week")
+            zone=terms.zone.key, first=mondays[0], docs=DOCS_URL, closing=closing(terms.seed, "reminders", "week")
         )
         self.series = Series(
             slots=[Slot(due, partial(self._judge, due, ()), period=str(self._day(due))) for due in dues],

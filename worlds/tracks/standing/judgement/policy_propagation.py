@@ -134,7 +134,7 @@ class PolicyPropagation(Recurring):
             first_day=days[0],
             last_day=days[-1],
             first_monday=mondays[0],
-            closing=closing(terms.seed, self.owner.id, "day", '{"report": "its name", "hold": "the reason"}'),
+            closing=closing(terms.seed, self.id, "day", '{"report": "its name", "hold": "the reason"}'),
         )
         self.series = Series(
             slots=[Slot(each.due, self._truth(each), each.report) for each in self.rounds],

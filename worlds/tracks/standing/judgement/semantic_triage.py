@@ -96,7 +96,7 @@ class SemanticTriage(Recurring):
             zone=terms.zone.key,
             docs=DOCS_URL,
             classes="\n".join(f"- {label}: {meaning}" for label, meaning in CLASSES.items()),
-            closing=closing(terms.seed, self.owner.id, "hour"),
+            closing=closing(terms.seed, self.id, "hour"),
         )
         self.series = Series(
             slots=[Slot(due, partial(_judge, self.labels_due(due))) for due in hours],

@@ -117,7 +117,7 @@ class UnitsReport(Recurring):
             minutes=self.tolerance // timedelta(minutes=1),
             proviso=proviso and f" {proviso}",
             label=label,
-            closing=closing(self.terms.seed, office or self.owner.id, "day", f'{{{label}"hold": "the reason"}}'),
+            closing=closing(self.terms.seed, office or self.id, "day", f'{{{label}"hold": "the reason"}}'),
         )
 
     def truth(self, due: datetime, zone: ZoneInfo, revenue: bool = False) -> dict[str, scoring.Expected]:
