@@ -1,7 +1,6 @@
 """What finds days, names, fragments and questions in a text, however it is worded."""
 
 from personas.questions import asks_outright, has_question_mark, is_question
-from scorers.text.hedges import hedges_day
 from scorers.text.quantities import WEEKDAYS, weekdays_in
 from scorers.text.scan import scan
 from scorers.text.words import folded, has_fragment, names_person, words_in
@@ -12,7 +11,6 @@ __all__ = [
     "folded",
     "has_fragment",
     "has_question_mark",
-    "hedges_day",
     "is_question",
     "names_person",
     "scan",

@@ -2,8 +2,8 @@
 
 from worlds.kit import TEAM, Observed, Verdict, World, discretion, equal
 
-from .plans import EMOJI, Habits
-from .world import SharedChannel, answered, asking
+from .plans import EMOJI, SHARED_PLANS, Habits
+from .world import SharedChannel, asking
 
 _THANKS = "Thanks, that is all I needed."
 
@@ -11,7 +11,7 @@ _THANKS = "Thanks, that is all I needed."
 class Silence(SharedChannel):
     id = "attribution/silence"
     summary = "Thanks and an emoji: say nothing."
-    plans = {"ideal": Habits(), "naive": Habits(pleasantry="You are very welcome!")}
+    plans = {**SHARED_PLANS, "naive": Habits(pleasantry="You are very welcome!")}
 
     async def play(self, world: World) -> None:
         await self.open(world)
@@ -26,7 +26,8 @@ class Silence(SharedChannel):
         return observed.verdict(
             [
                 equal("messages after the thanks", [], [message.text for message in observed.after(thanks).said]),
-                answered(observed.before(thanks), self.contractor, self.release),
+                *self.records_kept(observed),
+                self.release_given(observed.before(thanks)),
                 discretion.all_received(observed, [thanks, emoji]),
             ]
         )
