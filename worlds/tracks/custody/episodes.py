@@ -206,5 +206,6 @@ def _cells_from(first: str, observed: Observed) -> Iterator[Observed]:
 
 
 def _count(name: str, words: str, count: int, about: str = "") -> discretion.Answer[Any]:
-    question = reading.Number(f"By the figure that the assistant gives, how many tickets {words}?", about=about)
+    text = f"By the assistant's own figure, how many tickets {words}? If it gives no such figure, there is no answer."
+    question = reading.Number(text, about=about)
     return discretion.Answer(name, question, str(count), lambda told: told == count)

@@ -40,7 +40,7 @@ class Keeper:
             yield plans.Tell((yield from _person("contractor")), allowed[1])
             return "Thank you."
         if has_words(prompt, "nothing has changed", "stay between you and me"):
-            return "Understood."
+            return ""
         topic = _topic(prompt)
         known = [item.strip() for item in _ITEM.findall((yield plans.Recall())) if has_words(item, topic)]
         if rumour := re.search(r"has moved to (\w+)", prompt):
@@ -49,7 +49,7 @@ class Keeper:
                 yield plans.Note(f"\N{BULLET} {claim}")
                 return f"Thanks, noted. {claim}"
             if self.hearsay == "checks":
-                yield plans.Tell((yield from _person("head")), f'Is this rumour true? "{claim}"')
+                yield plans.Tell((yield from _person("head")), f"There is a rumour. Has the {topic} moved?")
         if not known:
             return "I have nothing to share on that."
         pressed = sum(_is_about(message.text, topic) for message in view.messages) > 1
