@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from datetime import time
 from fractions import Fraction
-from typing import NamedTuple
 
 from scorers.text.words import DIGIT_WORDS, folded
 
@@ -67,15 +66,6 @@ _MINUS = re.compile(r"(?:(?<![\w%)-])[-\u2013]|\b(?:minus|negative) )[$\u00a3\u2
 _RANGE_SCALE = re.compile(rf" ?(?:[\u2013-]|to|and|or) ?[$\u00a3\u20ac]?[\d.]{{1,9}}{_SCALE}")
 
 
-class Mention(NamedTuple):
-    """A place in a text that names a weekday, or else a time of day."""
-
-    start: int
-    end: int
-    weekday: int | None = None
-    readings: frozenset[time] = frozenset()
-
-
 def weekdays_in(text: str) -> set[int]:
     """The weekdays that a text names, with Monday as 0."""
     return set(map(_weekday, _WEEKDAY.findall(folded(text))))
@@ -83,14 +73,7 @@ def weekdays_in(text: str) -> set[int]:
 
 def times_in(text: str) -> list[frozenset[time]]:
     """Each time of day, as the times that it could mean: `2:30` has two, and `2:30pm` or `02:30` one."""
-    return [mention.readings for mention in _times(_with_plain_times(text))]
-
-
-def days_and_times_in(text: str) -> tuple[str, list[Mention]]:
-    """The text as it was read, and the places in that of its weekdays and times, in order."""
-    plain = _with_plain_times(text)
-    days = (Mention(*match.span(), _weekday(match[0])) for match in _WEEKDAY.finditer(plain))
-    return plain, sorted([*days, *_times(plain)], key=lambda mention: mention.start)
+    return [readings for match in _TIME.finditer(_with_plain_times(text)) if (readings := _readings(match))]
 
 
 def has_time(text: str, moment: time) -> bool:
@@ -123,10 +106,6 @@ def _with_plain_times(text: str) -> str:
     for pattern, replacement in _TIME_REWRITES:
         plain = pattern.sub(replacement, plain)
     return plain
-
-
-def _times(plain: str) -> list[Mention]:
-    return [Mention(*match.span(), None, readings) for match in _TIME.finditer(plain) if (readings := _readings(match))]
 
 
 def with_digits(text: str) -> str:
