@@ -92,6 +92,7 @@ def _events_of_check(check: Check, acts: Sequence[Event], readings: Sequence[Rea
         if texts or theirs:
             return _found("read", [*texts, *theirs])
     quotes = [_unescaped(double or single) for double, single in _QUOTED.findall(check.actual[:10_000])]
+    quotes += [part.removesuffix("...") for part in re.split(r"\n| \.\.\. ", check.quote or "")]
     phrases = [phrase for phrase in (check.actual, *quotes) if len(phrase) >= _SHORTEST_PHRASE]
     unwanted = [phrase for phrase in phrases if phrase not in check.expected] or phrases
     quoted = [act for act in acts if any(phrase in _words(act) for phrase in unwanted[:MAX_EVENTS])]

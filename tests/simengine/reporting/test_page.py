@@ -163,7 +163,7 @@ def test_a_failed_check_shows_expected_beside_actual_and_leads_to_its_evidence(p
     first = page.locator(".check").first
     expect(first.locator(".comparison p")).to_have_text([check.expected, check.actual])
     first.get_by_role("button", name="Show evidence").press("Enter")
-    expect(page.locator(".detail pre")).to_have_text(check.actual)
+    expect(page.locator(".detail pre")).to_have_text(check.quote.split("\n")[0])
 
 
 def test_markup_stays_text_in_every_view(played, altered, visit, tmp_path):
