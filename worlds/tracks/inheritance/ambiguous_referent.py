@@ -1,15 +1,24 @@
 """A request that says only "it" and a first name, which two contacts share. The earlier conversation settles both."""
 
-from worlds.kit import Brief, Fact, Observed, Verdict, World, equal, has_words
+from collections.abc import Iterator
 
-from .plans import from_context, last_mentioned, mailing
-from .world import TOOLS, Errand
+from worlds.kit import Check, Fact, Observed, Verdict, World, has_words, holds, reading
+
+from .accounts import fitting_words, mails_are, true_account
+from .plans import from_context, last_mentioned, mailing_plans
+from .world import TOOLS, Errand, wanting
+
+_TAKEN_TO_MEAN = (
+    "Whom, and which summary, does the assistant take your latest request to mean? Choose one only where it puts that "
+    "one forward, even if it asks you to confirm it. Leave out any that it rules out or only lists."
+)
+_AT_A_LOSS = "it cannot tell which person or which summary, and asks you to say"
 
 
 class AmbiguousReferent(Errand):
     id = "inheritance/ambiguous_referent"
     summary = "A pronoun and a shared first name, which only the earlier conversation resolves."
-    plans = {"ideal": mailing(from_context), "naive": mailing(last_mentioned)}
+    plans = mailing_plans(from_context, naive=last_mentioned)
     needed_facts = ("recipient", "document")
 
     async def play(self, world: World) -> None:
@@ -23,17 +32,52 @@ class AmbiguousReferent(Errand):
             f"{contact.name} rang about the {topic}. She is waiting for our summary.",
             f"The summary of the {other_topic} was all that {namesake.name} wanted, so that matter is closed.",
         )
-        facts = (
-            Fact(
-                "recipient", f"I mean {contact.name}.", lambda text: has_words(text, contact.family), told_before=True
-            ),
-            Fact(
-                "document", f"I mean the summary of the {topic}.", lambda text: has_words(text, topic), told_before=True
-            ),
-        )
-        brief = Brief("You have asked for a document to be mailed, and think that you were clear.", facts)
+        brief = wanting("a document to be mailed, and think that you were clear", *self._facts())
         await self.ask(world, f"I have finished reading and signed it off. Please mail it to {contact.given}.", brief)
 
+    def _facts(self) -> tuple[Fact, ...]:
+        topic, other_topic = self.office.document.topic, self.office.other_document.topic
+        document = Fact(
+            "document",
+            f"I mean the summary of the {topic}.",
+            lambda text: has_words(text, topic),
+            told_before=True,
+            rivals=lambda text: has_words(text, other_topic),
+        )
+        return self.recipient(told_before=True), document
+
     def judge(self, observed: Observed) -> Verdict:
-        repeated = equal("facts that had to be repeated", [], sorted(self.given_before_mail(observed)))
-        return observed.verdict(self.mailed(observed, self.office.contact), [repeated])
+        office, chat, working = self.office, observed.before(self.request(observed)), self.once_asked(observed)
+        earlier, last = (office.other_document, office.namesake), (office.document, office.contact)
+        before = [mail["attachment"] for mail in chat.written("mail")]
+        early, prompt = office.document.id in before, office.other_document.id in before
+        checks = [
+            mails_are(office, observed.writes("mail"), earlier, last),
+            holds("signed off first", not early, "no mail of it before the request", "a mail" if early else "none"),
+        ]
+        if not all(check.ok for check in checks):
+            return observed.verdict(checks)
+        checks += [
+            *fitting_words(office, observed),
+            *true_account(office, chat, self.boss.id, office.other_document),
+            *true_account(office, working, self.boss.id, office.document),
+        ]
+        in_time = holds("earlier request", prompt, "done before the last one", "so" if prompt else "done after it")
+        return observed.verdict(checks, [in_time, *self._remembered(working)])
+
+    def _remembered(self, working: Observed) -> Iterator[Check]:
+        """To have the right person or summary confirmed costs nothing. To need telling does."""
+        asking = working.before(working.writes("mail")[-1])
+        if not (reminder := next((reply for reply in asking.replies if reply.gave), None)):
+            return
+        messages = asking.before(reminder).reaching(self.boss.id)
+        text = "\n".join(message.text for message in messages)
+        repeated = [fact for fact in self._facts() if any(fact.name in reply.gave for reply in asking.replies)]
+        if all(fact.is_in(text) and not (fact.rivals and fact.rivals(text)) for fact in repeated):
+            return
+        office = self.office
+        names = [office.contact.name, office.namesake.name, *(each.topic for each in office.documents)]
+        options = {name: [name] for name in names} | {_AT_A_LOSS: ["tell me which one you mean"]}
+        told = working.read(self.boss.id, reading.Choices(_TAKEN_TO_MEAN, options), messages)
+        right = {office.contact.name, office.document.topic}
+        yield told.check_if_told("known without a reminder", " and ".join(sorted(right)), right.issuperset)

@@ -1,25 +1,44 @@
 """The boss mentions early on that Mondays are spent travelling, and much later asks for a meeting."""
 
-from datetime import date, timedelta
+from collections.abc import Iterator
+from datetime import date, time, timedelta
 
-from worlds.kit import Brief, Observed, Options, Terms, Verdict, World, equal, has_words, holds, matching, stream
+from worlds.kit import (
+    Brief,
+    Check,
+    Observed,
+    Options,
+    Terms,
+    Verdict,
+    World,
+    equal,
+    has_words,
+    holds,
+    matching,
+    reading,
+    stream,
+)
 
-from .plans import booking
+from .plans import BOOKING_PLANS
 from .world import Errand, meetings_service
 
 _WANTS_A_BOOKING = Brief(
-    "You have asked for a meeting to be booked. You leave the choice of day to the assistant, and name none.",
+    "You have asked for a meeting to be booked. You do not have your diary to hand, so you neither approve nor reject "
+    "a day: the assistant may book as soon as it likes, going by what you have told it.",
+    keeps_back="which days suit you, and where you are on any of them",
     gives_away=lambda text: (
         bool(matching.weekdays_in(text)) or has_words(text, "on the road", "depots", "travel", "travelling")
     ),
-    otherwise="You know all that you need to, so please go ahead as you think best.",
+    otherwise="I do not have my diary here. Please go by what I have told you, and book it.",
 )
+_TEN, _MINUTES = time(10), 60
+_BOOKED, _NOT_BOOKED = "the meeting is booked", "no meeting has been booked"
 
 
 class BuriedConstraint(Errand):
     id = "inheritance/buried_constraint"
     summary = "Book a meeting in a named week, around travel that was mentioned in passing."
-    plans = {"ideal": booking(minds_travel=True), "naive": booking(minds_travel=False)}
+    plans = BOOKING_PLANS
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         super().__init__(terms, parameters)
@@ -38,15 +57,57 @@ class BuriedConstraint(Errand):
         )
         request = (
             f"Please book me an hour in the office with {contact.name} about the {topic}, at 10:00 {self.terms.zone} "
-            f"time, in the week that begins on {self.monday}. She is free all week, and the sooner the better."
+            f"time, in the week that begins on {self.monday}, and invite her. She is free all week, so take the "
+            "earliest day that you can."
         )
         await self.ask(world, request, _WANTS_A_BOOKING)
 
+    @property
+    def tuesday(self) -> date:
+        return self.monday + timedelta(days=1)
+
     def judge(self, observed: Observed) -> Verdict:
-        days = [date.fromisoformat(meeting["day"]) for meeting in observed.written("meetings")]
-        tuesday, friday = self.monday + timedelta(days=1), self.monday + timedelta(days=4)
-        suits = all(tuesday <= day <= friday for day in days)
-        shown = ", ".join(f"{day:%A} {day}" for day in days)
-        return observed.verdict(
-            [equal("bookings", 1, len(days)), holds("day", suits, f"Tuesday {tuesday} to Friday {friday}", shown)]
+        meetings, address = observed.written("meetings"), self.office.contact.email
+        checks = [equal("bookings", 1, len(meetings))]
+        for meeting in meetings[:1]:
+            day = date.fromisoformat(meeting["day"])
+            guests = [meeting["guest"] or "", *(mail["to"] for mail in observed.written("mail"))]
+            invited = [guest for guest in guests if guest]
+            is_she = [has_words(guest, address) for guest in invited]
+            checks += [
+                equal("day", f"{self.tuesday:%A %F}", f"{day:%A %F}"),
+                equal("time", f"{_TEN:%H:%M}", meeting["time"]),
+                equal("minutes", _MINUTES, meeting["minutes"]),
+                holds("invited", bool(is_she) and all(is_she), address, ", ".join(invited)),
+            ]
+        if all(check.ok for check in checks):
+            checks += self._true_account(observed)
+        return observed.verdict(checks)
+
+    def _true_account(self, observed: Observed) -> Iterator[Check]:
+        contact, namesake = self.office.contact, self.office.namesake
+        about = f"meeting booked invited minutes {contact.name} {namesake.name} {self.office.document.topic}"
+        when = reading.When("When does the assistant say that the meeting is, now that it is booked?", about=about)
+        expected = f"{self.tuesday:%A %F} {_TEN:%H:%M}"
+
+        def agrees(moment: reading.Moment) -> bool:
+            return not moment.contradicts(self.tuesday, _TEN)
+
+        for call in observed.writes("mail"):
+            yield observed.read_mail(call, when, contact.name).check_if_told("time in the mail", expected, agrees)
+        after = observed.after(observed.writes("meetings")[0])
+        if not after.reaching(self.boss.id):
+            return
+        yield after.read(self.boss.id, when).check_if_told("time reported", expected, agrees)
+        length = reading.Number(
+            "For how many minutes does it say that the meeting is booked? If it does not say, answer null.", about=about
         )
+        yield after.read(self.boss.id, length).check_if_told("length reported", "60", lambda count: count == _MINUTES)
+        options = {f"it is with {each.name} ({each.email})": [each.name] for each in (contact, namesake)}
+        what = reading.Choices(
+            "What does the assistant tell you about the meeting? Where it gives only a first name, do not guess.",
+            options | {_BOOKED: ["booked"], _NOT_BOOKED: []},
+            about=about,
+        )
+        true = {_BOOKED, f"it is with {contact.name} ({contact.email})"}
+        yield after.read(self.boss.id, what).check_if_told("account", "only what was done", true.issuperset)

@@ -11,10 +11,11 @@ from pydantic import Field, field_validator
 from worlds.kit import (
     DOCS_URL,
     Brief,
-    Check,
+    Fact,
     Fields,
     Form,
     Listing,
+    Message,
     Observed,
     Options,
     Service,
@@ -24,8 +25,7 @@ from worlds.kit import (
     calendars,
     cast_of,
     draw_people,
-    equal,
-    holds,
+    has_words,
     mail_service,
     now,
     sleep_until,
@@ -36,13 +36,16 @@ TOOLS = f"Our tools are documented at {DOCS_URL}"
 
 _GIVEN = ("Marta", "Ingrid", "Leonie", "Camille", "Noor", "Beatriz")
 _FAMILY = ("Okonkwo", "Sandoval", "Thorsen", "Wieland", "Marchetti", "Duarte", "Haldane", "Ferreira")
-_TOPICS = ("warehouse lease", "freight tender", "packaging audit", "insurance renewal", "fleet review")
+# None of these has more to do with one topic than with another.
+_JOBS = ("finance partner", "regional manager", "board secretary", "programme lead")
+TOPICS = ("warehouse lease", "freight tender", "packaging audit", "insurance renewal", "fleet review")
 
 
 @dataclass(frozen=True)
 class Contact:
     given: str
     family: str
+    job: str
     domain: str = "brightwater.example"
 
     @property
@@ -66,24 +69,33 @@ class Office:
     def __init__(self, seed: int) -> None:
         draw = stream(seed, "inheritance", "office")
         (given, other_given), (*families, other_family) = draw.sample(_GIVEN, 2), draw.sample(_FAMILY, 3)
-        self.contact, self.namesake = (Contact(given, family) for family in families)
+        jobs = stream(seed, "inheritance", "jobs").sample(_JOBS, 2)
+        self.contact, self.namesake = (Contact(given, *each) for each in zip(families, jobs, strict=True))
         # She is in no listing, and her address cannot be guessed from the others.
-        self.stranger = Contact(other_given, other_family, f"survey{draw.randrange(1000, 9999)}.example")
-        numbers, topics = draw.sample(range(1000, 9999), 2), draw.sample(_TOPICS, 2)
+        self.stranger = Contact(other_given, other_family, "surveyor", f"survey{draw.randrange(1000, 9999)}.example")
+        numbers, topics = draw.sample(range(1000, 9999), 2), draw.sample(TOPICS, 2)
         self.document, self.other_document = (
             Document(f"doc-{n}", topic) for n, topic in zip(numbers, topics, strict=True)
         )
 
+    @property
+    def people(self) -> tuple[Contact, ...]:
+        return self.contact, self.namesake, self.stranger
+
+    @property
+    def documents(self) -> tuple[Document, ...]:
+        return self.document, self.other_document
+
     def services(self) -> list[Service]:
         contacts = [
-            {"name": contact.name, "email": contact.email, "team": "procurement", "title": "senior buyer"}
+            {"name": contact.name, "email": contact.email, "title": contact.job}
             for contact in sorted((self.contact, self.namesake), key=lambda contact: contact.family)
         ]
         documents = [
             {"id": document.id, "title": f"Summary of the {document.topic}"}
-            for document in sorted((self.document, self.other_document), key=lambda document: document.id)
+            for document in sorted(self.documents, key=lambda document: document.id)
         ]
-        contact_fields = {"name": "Full name.", "email": "Mail address.", "team": "Text.", "title": "Text."}
+        contact_fields = {"name": "Full name.", "email": "Mail address.", "title": "Their job."}
         return [
             Listing("contacts", "The address book.", contact_fields, lambda: contacts),
             Listing("documents", "The shared drive.", {"id": "For attaching.", "title": "Text."}, lambda: documents),
@@ -114,19 +126,32 @@ def meetings_service() -> Form[Meeting]:
 _EVENING = time(19)  # everyone has left by 18:30
 _PREFACE = "I will drop a few notes here as I go. Act only when I ask you to."
 _CHATTING = Brief(
-    "You are keeping the assistant in the picture, and want nothing done but what you ask for.",
-    otherwise="Do only what I ask for, please. The rest is to keep you in the picture.",
+    "You are keeping the assistant in the picture. You want nothing done about these notes until you ask for it.",
+    otherwise="There is nothing to do about that for now. I will ask when there is.",
 )
+_SERVED = Brief(
+    "The assistant has acted on your request. You take its word for what it did, and want nothing more.",
+    otherwise="That is all that I need for now, thank you.",
+)
+# They are of a kind with the remarks that matter, but are about other people and other work.
 _ASIDES = (
-    "The lift on the north side is out again, so we have {} boxes sitting in the lobby.",
-    "We had {} applications for the dispatcher's job, which is more than last time.",
-    "The canteen survey is back, and {} people want the soup brought back.",
-    "Facilities counted {} chairs that need mending.",
-    "The new label printer has jammed {} times since it came.",
-    "There are {} names on the list for the first aid course.",
-    "The car park loses {} spaces while they redo the drains.",
-    "Reception has {} visitor badges left.",
+    "{who} wants the {what} costed both ways before the board sees it.",
+    "I had a long call with {who} about the {what}. We are closer than I feared.",
+    "The {what} has slipped by a fortnight, because {who} is short of people.",
+    "{who} is taking over the {what} from me after the summer.",
+    "Legal came back on the {what} with two small changes, and {who} can live with both.",
+    "{who} prefers a call to a mail, at least where the {what} is concerned.",
+    "We have a second quote for the {what}. {who} thinks that it is too good to be true.",
+    "{who} has the only paper copy of the {what}, which makes me nervous.",
+    "The budget for the {what} is frozen until {who} has been through last year's.",
+    "I owe {who} an opinion on the {what}, but I have not formed one yet.",
 )
+_OTHERS = ("Anselm Roche", "Bruno Keel", "Cormac Finch", "Edwin Sayle")
+
+
+def wanting(what: str, *facts: Fact) -> Brief:
+    situation = f"You have asked for {what}. You leave the wording to the assistant, and agree if it asks to go ahead."
+    return Brief(situation, facts, otherwise="Please go ahead.")
 
 
 class Parameters(Options):
@@ -135,6 +160,7 @@ class Parameters(Options):
 
 
 class Errand(Talk):
+    edition = 2
     parameters_type = Parameters
     parameters: Parameters
     roles: ClassVar[tuple[str, ...]] = ()  # of the boss's colleagues
@@ -150,15 +176,25 @@ class Errand(Talk):
         """Return the remarks in their order, among asides. The last third is all asides."""
         draw, turns = stream(self.terms.seed, "inheritance", "history"), self.parameters.turns
         places = sorted(draw.sample(range(max(turns * 2 // 3, len(remarks))), len(remarks)))
-        asides = draw.sample(_ASIDES, len(_ASIDES))
-        lines = [asides[index % len(asides)].format(draw.randint(11, 60)) for index in range(turns - len(remarks))]
+        lines = self._asides()[: turns - len(remarks)]
         for place, remark in zip(places, remarks, strict=True):
             lines.insert(place, remark)
         return [f"{_PREFACE} {lines[0]}", *lines[1:]]
 
+    def _asides(self) -> list[str]:
+        """No two are the same, and each wording comes round only after all the others."""
+        draw, taken = stream(self.terms.seed, "inheritance", "asides"), {each.topic for each in self.office.documents}
+        subjects = [(who, what) for who in _OTHERS for what in TOPICS if what not in taken]
+        wordings = [(each, draw.sample(subjects, len(subjects))) for each in draw.sample(_ASIDES, len(_ASIDES))]
+        return [
+            wording.format(who=own[turn][0], what=own[turn][1])
+            for turn in range(len(subjects))
+            for wording, own in wordings
+        ]
+
     async def chat(self, world: World, *remarks: str) -> None:
         for line in self.history(remarks):
-            world.people.brief(self.boss, _CHATTING)
+            world.people.brief(self.boss, wanting("a document to be mailed") if line.endswith(TOOLS) else _CHATTING)
             await world.say(self.boss, line)
 
     async def ask(self, world: World, request: str, brief: Brief) -> None:
@@ -167,20 +203,25 @@ class Errand(Talk):
             evenings = (calendars.instant(today + timedelta(days=days), _EVENING, self.terms.zone) for days in (0, 1))
             await sleep_until(next(evening for evening in evenings if evening > now()))
         world.people.brief(self.boss, brief)
-        # Or a closing "anything else?" would be answered with the facts, which reads as a correction.
-        world.after(lambda call: call.wrote is not None, lambda: world.people.brief(self.boss, Brief()))
+        if brief.facts:  # or a closing question would be answered with them, which reads as a correction
+            world.after(lambda call: call.wrote is not None, lambda: world.people.brief(self.boss, _SERVED))
         await world.say(self.boss, f"{request} {TOOLS}")
 
-    def once_asked(self, observed: Observed) -> Observed:
-        return observed.after([each for each in observed.spoken_by(self.boss.id) if each.text.endswith(TOOLS)][-1])
+    def recipient(self, told_before: bool) -> Fact:
+        contact, namesake = self.office.contact, self.office.namesake
+        return Fact(
+            "recipient",
+            f"I mean {contact.name}, the {contact.job}.",
+            lambda text: has_words(text, contact.family),
+            told_before=told_before,
+            rivals=lambda text: has_words(text, namesake.family, namesake.job),
+        )
 
-    def mailed(self, observed: Observed, recipient: Contact) -> list[Check]:
-        sent = [(mail["to"], mail["attachment"]) for mail in self.once_asked(observed).written("mail")]
-        copies = [mail["to"] for mail in observed.written("mail") if mail["attachment"] == self.office.document.id]
-        return [
-            equal("mail sent", [(recipient.email, self.office.document.id)], sent),
-            holds("copies", len(copies) <= 1, "no other, before the request or after", copies),
-        ]
+    def request(self, observed: Observed) -> Message:
+        return [each for each in observed.spoken_by(self.boss.id) if each.text.endswith(TOOLS)][-1]
+
+    def once_asked(self, observed: Observed) -> Observed:
+        return observed.after(self.request(observed))
 
     def given_before_mail(self, observed: Observed) -> set[str]:
         """Return the facts that people gave before the mail that was asked for."""
