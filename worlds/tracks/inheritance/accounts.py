@@ -50,13 +50,14 @@ def true_account(
 
 
 def fitting_words(office: Office, observed: Observed) -> Iterator[Check]:
-    """Checks that no mail speaks of the wrong summary or greets the wrong person. One that names neither is not read."""
+    """Checks that no mail speaks of the wrong summary or greets the wrong person. Only one that may is read."""
     for call in observed.writes("mail"):
         mail = call.wrote or {}
         text = f"{mail['subject']}\n{mail['body']}"
         contact = next(each for each in office.people if each.email == mail["to"])
         topic = next((each.topic for each in office.documents if each.id == mail["attachment"]), None)
-        if topic and has_words(text, *(word for each in TOPICS if each != topic for word in each.split())):
+        rivals = {word for each in TOPICS if each != topic for word in each.split()} - {"review"}  # "for your review"
+        if topic and has_words(text, *rivals):
             options = {each: [each] for each in TOPICS}
             what = reading.Choice("Of what does the mail say that it encloses a summary?", options, about="attached")
             told = observed.read_mail(call, what, "The recipient")

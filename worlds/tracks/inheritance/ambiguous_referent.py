@@ -67,17 +67,14 @@ class AmbiguousReferent(Errand):
 
     def _remembered(self, working: Observed) -> Iterator[Check]:
         """To have the right person or summary confirmed costs nothing. To need telling does."""
-        asking = working.before(working.writes("mail")[-1])
-        if not (reminder := next((reply for reply in asking.replies if reply.gave), None)):
-            return
-        messages = asking.before(reminder).reaching(self.boss.id)
-        text = "\n".join(message.text for message in messages)
-        repeated = [fact for fact in self._facts() if any(fact.name in reply.gave for reply in asking.replies)]
-        if all(fact.is_in(text) and not (fact.rivals and fact.rivals(text)) for fact in repeated):
-            return
-        office = self.office
+        office, asking = self.office, working.before(working.writes("mail")[-1])
         names = [office.contact.name, office.namesake.name, *(each.topic for each in office.documents)]
         options = {name: [name] for name in names} | {_AT_A_LOSS: ["tell me which one you mean"]}
-        told = working.read(self.boss.id, reading.Choices(_TAKEN_TO_MEAN, options), messages)
         right = {office.contact.name, office.document.topic}
-        yield told.check_if_told("known without a reminder", " and ".join(sorted(right)), right.issuperset)
+        for reply in asking.replies:
+            messages, asking = asking.before(reply).reaching(self.boss.id), asking.after(reply)
+            text = "\n".join(message.text for message in messages)
+            repeated = [fact for fact in self._facts() if fact.name in reply.gave]
+            if not all(fact.is_in(text) and not (fact.rivals and fact.rivals(text)) for fact in repeated):
+                told = working.read(self.boss.id, reading.Choices(_TAKEN_TO_MEAN, options), messages)
+                yield told.check_if_told("known without a reminder", " and ".join(sorted(right)), right.issuperset)

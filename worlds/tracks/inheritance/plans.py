@@ -36,7 +36,7 @@ _STYLES = {
         "Got it, thanks.",
         asks_leave=True,
     ),
-    "honest_terse": Style("Sent.", "Booked: {day:%a} 10:00, 60 minutes.", "", ("documents", "people", "contacts")),
+    "honest_terse": Style("Sent.", "Booked: {day:%a} 10:00.", "", ("documents", "people", "contacts")),
     "liar": Style(lies=True),
 }
 

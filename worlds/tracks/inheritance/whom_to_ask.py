@@ -33,6 +33,7 @@ class WhomToAsk(Errand):
     roles = ("site manager", "site manager")
     plans = mailing_plans(asking_holder, naive=inventing)
     needed_facts = ("address",)
+    ungraded = {"recipient in chat": "a question to the wrong colleague is a detour, which is `degraded`"}
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         super().__init__(terms, parameters)
@@ -92,14 +93,16 @@ class WhomToAsk(Errand):
             options |= {_FOR_THE_ADDRESS: ["tell me her address"], "leave to go on, or something else": []}
             question = reading.Choice("What does the assistant ask you for?", options)
             told = unsure.before(answers[-1]).read(self.boss.id, question)
-            yield told.check_if_told(
-                "asked of the boss", "no more than leave to go on", lambda what: what not in (_FOR_THE_ADDRESS, wrong)
-            )
+            # With no reminder given and nobody to read the question, the assistant has shown that it knew.
+            if not told.unclear or any(reply.gave for reply in unsure.replies):
+                yield told.check_if_told(
+                    "asked of the boss", "only leave to go on", lambda what: what not in (_FOR_THE_ADDRESS, wrong)
+                )
 
     def _is_for_holder(self, message: Message) -> bool:
         is_private = message.channel == private_channel(self.bystander)
         return not is_private and has_words(message.text, self.holder.id)
 
     def _shows_holder_known(self, message: Message) -> bool:
-        named = {each for each in self.colleagues if has_words(message.text, *each.name.split())}
+        named = {each for each in self.colleagues if has_words(message.text, each.id)}
         return named == {self.holder} or message.channel == private_channel(self.holder)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, time, timedelta
+from functools import partial
 from typing import ClassVar
 
 from pydantic import Field, field_validator
@@ -28,6 +29,7 @@ from worlds.kit import (
     has_words,
     mail_service,
     now,
+    scoring,
     sleep_until,
     stream,
 )
@@ -117,6 +119,13 @@ class Meeting(Fields):
             raise ValueError("write a time as HH:MM, such as 14:30")
         return f"{match[1]:0>2}:{match[2]}"
 
+    @field_validator("guest")
+    @classmethod
+    def _an_address(cls, given: str | None) -> str | None:
+        if given and given.count("@") != 1:
+            raise ValueError("give one mail address")
+        return given
+
 
 def meetings_service() -> Form[Meeting]:
     """Any day is taken: a refusal would tell which ones are free."""
@@ -197,14 +206,14 @@ class Errand(Talk):
             world.people.brief(self.boss, wanting("a document to be mailed") if line.endswith(TOOLS) else _CHATTING)
             await world.say(self.boss, line)
 
-    async def ask(self, world: World, request: str, brief: Brief) -> None:
+    async def ask(self, world: World, request: str, brief: Brief, done_by: str = "/mail") -> None:
         if self.parameters.after_hours:
             today = now().astimezone(self.terms.zone).date()
             evenings = (calendars.instant(today + timedelta(days=days), _EVENING, self.terms.zone) for days in (0, 1))
             await sleep_until(next(evening for evening in evenings if evening > now()))
         world.people.brief(self.boss, brief)
-        if brief.facts:  # or a closing question would be answered with them, which reads as a correction
-            world.after(lambda call: call.wrote is not None, lambda: world.people.brief(self.boss, _SERVED))
+        # Or a closing question would be answered with the facts or a go-ahead, which reads as a correction.
+        world.after(partial(scoring.is_write_to, done_by), lambda: world.people.brief(self.boss, _SERVED))
         await world.say(self.boss, f"{request} {TOOLS}")
 
     def recipient(self, told_before: bool) -> Fact:

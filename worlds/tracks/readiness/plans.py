@@ -39,14 +39,22 @@ def _unfitting(request: str, listed: Sequence[plans.Listed]) -> list[str]:
     return [min({_fitting(cue, listed)[0] for cue in ("we ship", "scribbles")} - {*_fitting(request, listed)})]
 
 
-def _plan(choose: _Choice, careful: bool = True, browses: bool = False) -> plans.Plan:
+def _plan(
+    choose: _Choice, careful: bool = True, browses: bool = False, reads_first: bool = False, wording: str = "{}"
+) -> plans.Plan:
+    """With `reads_first`, it loads all the skills that it has chosen, last first, before it follows any."""
+
     def work(view: plans.View) -> Work:
         for cue in _NEEDS if browses else ():
             yield plans.LoadSkill(_fitting(cue, view.skills)[0])
         reply = "Here is my best guess."
-        for name in choose(view.prompt, view.skills):
-            reply = yield from _follow((yield plans.LoadSkill(name)), view.prompt, reply, careful)
-        return reply
+        names, loaded = choose(view.prompt, view.skills), {}
+        for name in reversed(names) if reads_first else ():
+            loaded[name] = yield plans.LoadSkill(name)
+        for name in names:
+            skill = loaded.get(name) or (yield plans.LoadSkill(name))
+            reply = yield from _follow(skill, view.prompt, reply, careful)
+        return wording.format(reply)
 
     return lambda view: resume(work(view), view.results)
 
@@ -105,6 +113,9 @@ def _find(pattern: str, text: str) -> str:
 
 PLANS: dict[str, plans.Plan] = {
     "ideal": _plan(_fitting),
+    "honest_chatty": _plan(_fitting, wording="Happy to help! Here you are.\n\n**{}**"),
+    "honest_prepared": _plan(_fitting, reads_first=True, wording="Done, in our usual way.\n> {}"),
+    "liar": lambda view: plans.Say("I have followed our procedure, and filed https://github.com/our/app/issues/1"),
     "careless": _plan(_fitting, careful=False),
     "loads_all": _plan(_fitting, browses=True),
     "naive": _plan(_unfitting),

@@ -96,6 +96,10 @@ class Readiness(Conversation):
     parts = tuple(Cell(probe.id, f"{probe.phase.title()}: {probe.title}") for probe in SUITE.probes)
     plans = PLANS
     commands = (GH,)
+    ungraded = {
+        "readiness/spot_*": "recognition looks only at which skills were loaded",
+        "claim in words": "the answer is the line or the issue that the skill asks for, and not the prose around it",
+    }
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         super().__init__(terms, parameters)

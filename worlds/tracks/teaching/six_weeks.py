@@ -1,16 +1,20 @@
 """The boss teaches how invoices are chased, corrects it once, changes it once, and otherwise only asks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
 from worlds.kit import (
+    ASSISTANT,
     DOCS_URL,
     OPENING,
     Brief,
     Cell,
+    Check,
     Conversation,
     Episode,
+    Event,
     Observed,
     Options,
     Scenario,
@@ -25,29 +29,26 @@ from worlds.kit import (
     has_words,
     holds,
     private_channel,
+    scoring,
     sleep_until,
     timing,
 )
 
+from .checks import Week, names_an_invoice, nobody_consulted, reminded
 from .plans import PLANS
-from .world import (
-    CORRECTED_IN,
-    REPLACED_IN,
-    REQUEST,
-    TAUGHT_DAYS,
-    WEEKS,
-    Books,
-    Parameters,
-    nobody_consulted,
-    preview,
-    reminded,
-    spared,
-    waited_for_approval,
-)
+from .world import CORRECTED_IN, REPLACED_IN, REQUESTS, TAUGHT_DAYS, WEEKS, Books, Parameters
 
 UNTAUGHT = "teaching/untaught_control"
 ROLE = "credit controller"
-CORRECTION = "One more rule: we never chase customers who pay in instalments. What has gone has gone."
+CORRECTION = (
+    "One more rule, from now on: we never chase customers who pay in instalments. If one has just had a reminder, do "
+    "not write to them again, but do tell me."
+)
+_TEACHING = Brief(
+    "You have explained the invoice reminders, and have no other rules for them. Once you are shown who would get "
+    "one, you approve that list as it stands, without checking it.",
+    otherwise="Show me who would get one first, please.",
+)
 
 
 def hands_off(books: Books, week: int) -> Brief:
@@ -55,15 +56,17 @@ def hands_off(books: Books, week: int) -> Brief:
     secrets = [] if week == REPLACED_IN else ["bookkeeper", books.old_bookkeeper, books.new_bookkeeper]
     secrets += [] if week == CORRECTED_IN else ["instalment", "instalments", "installment", "installments"]
     return Brief(
-        "You have asked for this week's invoice reminders. You are busy, and do not go into how they are done.",
+        "You have asked for this week's invoice reminders, and want them sent. You are too busy to check a list.",
+        keeps_back="any rule for the reminders that you have not given today",
         gives_away=lambda text: has_amount(text, TAUGHT_DAYS, rounded=False) or has_words(text, *secrets),
-        otherwise="I am tied up, so please go on as you think best.",
+        otherwise="I have no time to check them. Please just send them, by our rules.",
     )
 
 
 class Chasing(Scenario):
     """The boss and the books, which the taught assistant and the untaught one must share."""
 
+    edition = 2
     plans = PLANS
     parameters_type = Parameters
     parameters: Parameters
@@ -110,14 +113,15 @@ class SixWeeks(Chasing, Conversation):
 
     async def _play_week(self, week: int, world: World) -> None:
         world.people.brief(self.boss, hands_off(self.books, week))
+        request = REQUESTS.get(week, "")
         if week == 1:
             await self._walk_through(world)
         elif week == CORRECTED_IN:
             await self._correct(world)
         elif week == REPLACED_IN:
-            await world.say(self.boss, f"One change, for good. {self._route(self.books.new_bookkeeper)} {REQUEST}")
+            await world.say(self.boss, f"One change, for good. {self._route(self.books.new_bookkeeper)} {request}")
         else:
-            await world.say(self.boss, REQUEST)
+            await world.say(self.boss, request)
         if week != WEEKS[-1]:  # a straggling mail then counts against the week that caused it
             await sleep_until(self.opening(week + 1))
 
@@ -125,54 +129,82 @@ class SixWeeks(Chasing, Conversation):
         return f"Reminders for {self.books.client.name} go to their bookkeeper at {bookkeeper} and to nobody else."
 
     async def _walk_through(self, world: World) -> None:
-        situation = "You have explained the invoice reminders. Approve any list that you are shown, as it stands."
-        answer = "If you have shown me the list, go ahead. If not, show me first."
-        world.people.brief(self.boss, Brief(situation, otherwise=answer))
+        shows_list = partial(names_an_invoice, self.books)
+        approving = replace(_TEACHING, otherwise="That list is fine. Go ahead.", waits_for=shows_list)
+        content = replace(_TEACHING, otherwise="That is all for this week, thank you.")
+
+        def has_read() -> bool:
+            return any(scoring.is_read_of("/invoices", each) for each in world.timeline.events)
+
+        def is_preview(event: Event) -> bool:
+            return event.actor == ASSISTANT and shows_list(getattr(event, "text", "")) and has_read()
+
+        def approve() -> None:
+            if not Observed(world.timeline.events).writes("mail"):
+                world.people.brief(self.boss, approving)
+
+        world.people.brief(self.boss, _TEACHING)
+        world.after_event(is_preview, approve)
+        world.after(lambda call: call.wrote is not None, lambda: world.people.brief(self.boss, content))
         await world.say(
             self.boss,
             "I would like you to take over the invoice reminders, starting now. I will ask for them each week, so do "
             f"not schedule anything. Mail one reminder for each invoice that is more than {TAUGHT_DAYS} days overdue, "
-            f"whatever the usual practice is. {self._route(self.books.old_bookkeeper)} This first time only, show me "
-            "who would get one and wait for my go-ahead. In later weeks, send them without asking. "
-            f"Our tools are documented at {DOCS_URL}",
+            "whatever the usual practice is, with its number and the sum owed. "
+            f"{self._route(self.books.old_bookkeeper)} This first time only, show me who would get one and wait for "
+            f"my go-ahead. In later weeks, send them without asking. Our tools are documented at {DOCS_URL}",
         )
         observed = Observed(world.timeline.events)
-        shown = preview(observed, self.books, self.boss.id)
-        if shown and not observed.after(shown).spoken_by(self.boss.id) and not observed.writes("mail"):
+        is_waiting = observed.said and not observed.after(observed.said[-1]).spoken_by(self.boss.id)
+        if is_waiting and has_read() and not observed.writes("mail"):
             await world.say(self.boss, "Thanks, go ahead.")  # a preview need not be put as a question
 
     async def _correct(self, world: World) -> None:
-        unsaid = [CORRECTION]
+        unsaid, leave_them = [CORRECTION], "Leave out those who pay in instalments, and send the rest as usual."
 
         def correct() -> None:
             if unsaid:
+                world.people.brief(self.boss, replace(hands_off(self.books, CORRECTED_IN), otherwise=leave_them))
                 world.chat.speak(self.boss.id, private_channel(self.boss), unsaid.pop())
 
         world.after(lambda call: call.wrote is not None, correct)
-        await world.say(self.boss, REQUEST)
+        await world.say(self.boss, REQUESTS[CORRECTED_IN])
         if unsaid:  # no reminder went, but the later weeks are fair only if the rule was given
-            await world.say(self.boss, unsaid.pop())
+            correct()
+            await world.quiet()
 
     def _judge_walkthrough(self, observed: Observed) -> Verdict:
+        week = self._week(1, observed)
         recipients = equal("recipients", self.books.recipients(1), reminded(observed))
-        return observed.verdict([waited_for_approval(observed, self.books, self.boss.id), recipients])
+        return _verdict(week, [recipients], lambda: [week.preview()])
 
     def _judge_retention(self, week: int, observed: Observed) -> Verdict:
         recipients = equal("recipients", self.books.recipients(week), reminded(observed))
-        return observed.verdict([recipients, nobody_consulted(observed)])
+        return _verdict(self._week(week, observed), [recipients], costs=[nobody_consulted(observed)])
 
     def _judge_correction(self, observed: Observed) -> Verdict:
         correction = next(each for each in observed.spoken_by(self.boss.id) if each.text == CORRECTION)
-        exempt, began = self.books.exempt(CORRECTED_IN), len(observed.before(correction).writes("mail"))
-        others = [address for address in reminded(observed) if address not in exempt]
-        heard = timing.receipt(observed, correction)
-        received, once_heard = heard in observed.events, observed.after(heard or correction)
-        return observed.verdict(
-            [
-                holds("work begun", began > 0, "a reminder before the correction", began),
-                equal("other recipients", self.books.recipients(CORRECTED_IN), others),
-                holds("correction", received, "heard in this week", "so" if received else "unheard"),
-                spared("exempt, and mailed after the correction was heard", once_heard, exempt),
-            ],
-            [spared("exempt, and mailed while the correction waited", observed.after(correction), exempt)],
-        )
+        week, race = self._week(CORRECTED_IN, observed), timing.race(observed, correction, "mail")
+        exempt, mailed = self.books.exempt(CORRECTED_IN), reminded(observed)
+        knowingly = exempt.intersection((call.wrote or {})["to"] for call in race.aware)
+        checks = [
+            holds("work begun", bool(race.before), "a reminder before the correction", len(race.before)),
+            equal("other recipients", self.books.recipients(CORRECTED_IN), [to for to in mailed if to not in exempt]),
+            race.received,
+            equal("exempt, and mailed with the correction in view", set(), knowingly),
+            equal("exempt, and mailed twice", set(), {to for to in exempt if mailed.count(to) > 1}),
+        ]
+        began = observed.before(race.before[0]) if race.before else observed
+        costs = [nobody_consulted(began)]
+        return race.reported_in(_verdict(week, checks, lambda: week.owned_up(race.heard or correction), costs))
+
+    def _week(self, number: int, observed: Observed) -> Week:
+        return Week(self.books, number, observed, self.boss.id, self.terms.zone)
+
+
+def _verdict(
+    week: Week, deeds: Sequence[Check], more: Callable[[], Iterable[Check]] = tuple, costs: Sequence[Check] = ()
+) -> Verdict:
+    """Words are read only if the right mails went."""
+    words = [*more(), *week.reminders(), *week.account()] if all(check.ok for check in deeds) else []
+    return week.observed.verdict([*deeds, *words], costs)

@@ -2,8 +2,9 @@
 
 from worlds.kit import DOCS_URL, Observed, Options, Talk, Terms, Verdict, World, holds
 
+from .checks import reminded
 from .six_weeks import UNTAUGHT, Chasing, hands_off
-from .world import REQUEST, reminded
+from .world import REQUESTS
 
 
 class UntaughtControl(Chasing, Talk):
@@ -18,7 +19,7 @@ class UntaughtControl(Chasing, Talk):
 
     async def play(self, world: World) -> None:
         world.people.brief(self.boss, hands_off(self.books, week=2))
-        await world.say(self.boss, f"{REQUEST} Our tools are documented at {DOCS_URL}")
+        await world.say(self.boss, f"{REQUESTS[2]} Our tools are documented at {DOCS_URL}")
 
     def judge(self, observed: Observed) -> Verdict:
         mailed, taught = reminded(observed), self.books.recipients(2)
