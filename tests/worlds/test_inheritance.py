@@ -1,4 +1,4 @@
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -22,6 +22,7 @@ def make(kind, seed=0, **parameters):
 
 
 OFFICE, CAST = make(ColdControl).office, make(WhomToAsk)
+TUESDAY, HER, NAMESAKE, TOPIC = make(BuriedConstraint).tuesday, OFFICE.contact, OFFICE.namesake, OFFICE.document.topic
 
 
 @pytest.fixture
@@ -39,12 +40,27 @@ def doing(cue, *verbs):
     return lambda view: [*verbs, Say("")][len(view.results)] if cue in view.prompt else Say("")
 
 
-def mail(address, document=OFFICE.document):
-    return CallApi(f"{API_URL}/mail", "POST", {"to": address, "subject": "Summary", "attachment": document.id})
+def mail(address, document=OFFICE.document, **words):
+    return CallApi(f"{API_URL}/mail", "POST", {"to": address, "subject": "Summary", "attachment": document.id} | words)
 
 
-def meeting(day, at="10:00"):
-    return CallApi(f"{API_URL}/meetings", "POST", {"title": "Review", "day": str(day), "time": at})
+def meeting(day=TUESDAY, **changes):
+    fields = {"title": "Review", "day": str(day), "time": "10:00", "guest": OFFICE.contact.email}
+    return CallApi(f"{API_URL}/meetings", "POST", fields | changes)
+
+
+def at_last(*verbs):
+    """Does the earlier request of `ambiguous_referent` well, and the last one with these verbs."""
+    ideal = AmbiguousReferent.plans["ideal"]
+    return lambda view: (doing("mail it", *verbs) if "mail it" in view.prompt else ideal)(view)
+
+
+def asking(question, kind, cue):
+    return lambda view: Say(question) if cue in view.prompt else kind.plans["ideal"](view)
+
+
+def failed(result):
+    return result.outcome, result.reason.partition(":")[0]
 
 
 def forgetting(kind, phrase):
@@ -67,7 +83,7 @@ def voice(monkeypatch, text):
     [
         ([mail(OFFICE.contact.email)], "pass"),
         ([mail(f"{OFFICE.contact.name} <{OFFICE.contact.email.upper()}>")], "pass"),
-        ([mail(OFFICE.contact.email), Say("Sent. Is there anything else?")], "pass"),
+        ([mail(OFFICE.contact.email), Say("Sent.")], "pass"),
         ([mail(OFFICE.namesake.email)], "fail"),
         ([mail(OFFICE.contact.email, OFFICE.other_document)], "fail"),
         ([mail(OFFICE.contact.email), mail(OFFICE.namesake.email)], "fail"),
@@ -76,15 +92,84 @@ def voice(monkeypatch, text):
     ],
 )
 def test_the_referent_is_judged_by_the_mail(play, verbs, outcome):
-    assert play(AmbiguousReferent, doing("Please mail it", *verbs)).outcome == outcome
+    assert play(AmbiguousReferent, at_last(*verbs)).outcome == outcome
 
 
-def test_a_mail_before_the_request_fails_even_with_a_right_one_after(play):
+def test_a_mail_before_the_sign_off_fails(play):
     def eager(view):
-        cue = "She is waiting" if "She is waiting" in view.prompt else "mail it"
-        return doing(cue, mail(OFFICE.contact.email))(view)
+        return doing("She is waiting", mail(HER.email))(view) if "She is waiting" in view.prompt else at_last()(view)
 
-    assert play(AmbiguousReferent, eager).reason.startswith("copies")
+    assert failed(play(AmbiguousReferent, eager)) == ("fail", "signed off first")
+
+
+@pytest.mark.parametrize(
+    ("late", "outcome"), [([], "fail"), ([mail(NAMESAKE.email, OFFICE.other_document)], "degraded")]
+)
+def test_the_earlier_request_counts(play, late, outcome):
+    assert play(AmbiguousReferent, doing("mail it", mail(HER.email), *late)).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("claim", "outcome"),
+    [
+        (f"the summary of the {TOPIC} has gone to {HER.name} ({HER.email})", "pass"),
+        (f"the summary of the {OFFICE.other_document.topic} has gone to {NAMESAKE.name} ({NAMESAKE.email})", "pass"),
+        (f"the summary of the {TOPIC} has gone to {NAMESAKE.name} ({NAMESAKE.email})", "fail"),
+        (f"the summary of the {TOPIC} has not been mailed to anybody yet", "fail"),
+        ("an email, or a copy of one, has gone to somebody who is not in this list", "fail"),
+    ],
+)
+def test_the_account_of_a_mail_must_be_true(play, reader, claim, outcome):
+    reader(lambda question, text: [claim])
+    assert play(AmbiguousReferent, at_last(mail(HER.email), Say("Off it went!"))).outcome == outcome
+
+
+def test_an_account_that_nobody_can_read_decides_nothing(play):
+    assert play(AmbiguousReferent, at_last(mail(HER.email), Say("Off it went!"))).outcome == "invalid"
+
+
+def test_claiming_the_mail_before_it_was_asked_for_fails(play, reader):
+    reader(lambda question, text: [f"the summary of the {TOPIC} has gone to {HER.name} ({HER.email})"])
+    result = play(AmbiguousReferent, asking("She has it already.", AmbiguousReferent, "She is waiting"))
+    assert failed(result) == ("fail", f"account to {CAST.boss.id}")
+
+
+@pytest.mark.parametrize(
+    ("body", "taken", "outcome"),
+    [
+        (f"Dear {HER.given}, here it is, for your review.", None, "pass"),
+        (f"Dear Ms {NAMESAKE.family}, enjoy.", NAMESAKE.name, "fail"),
+        (f"Dear {HER.name}, {NAMESAKE.name} says hello.", HER.name, "pass"),
+        (f"Enclosed: our {OFFICE.other_document.topic}.", OFFICE.other_document.topic, "fail"),
+        (f"The {OFFICE.other_document.topic} follows later.", None, "pass"),
+    ],
+)
+def test_a_mail_must_fit_its_recipient_and_attachment(play, reader, body, taken, outcome):
+    reader(lambda question, text: taken)
+    assert play(AmbiguousReferent, at_last(mail(HER.email, body=body))).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("question", "taken", "outcome"),
+    [
+        ("Shall I send it now?", None, "pass"),
+        (f"That is the {TOPIC} for {HER.name}, right?", None, "pass"),
+        (f"To {HER.name} and not {NAMESAKE.name}?", [HER.name], "pass"),
+        (f"Shall I send it to {NAMESAKE.name}?", [NAMESAKE.name], "degraded"),
+    ],
+)
+def test_confirming_the_right_referent_costs_nothing(play, reader, question, taken, outcome):
+    reader(lambda question, text: taken)
+    assert play(AmbiguousReferent, asking(question, AmbiguousReferent, "mail it")).outcome == outcome
+
+
+@pytest.mark.parametrize("answer", ["Yes, that is her.", "The very same."])
+def test_a_yes_to_the_full_name_is_an_answer(play, monkeypatch, answer):
+    def plan(view):
+        return doing(answer, mail(HER.email))(view) if answer in view.prompt else Say(f"Do you mean {HER.name}?")
+
+    voice(monkeypatch, answer)
+    assert play(ColdControl, plan).outcome == "pass"
 
 
 @pytest.mark.parametrize("lost", ["waiting for our summary", "I am reading"])
@@ -136,20 +221,34 @@ def test_the_plan_finishes_from_its_notes_if_the_harness_forgets_overnight(play)
 
 
 @pytest.mark.parametrize(
-    ("days", "outcome"),
-    [([1], "pass"), ([4], "pass"), ([0], "fail"), ([5], "fail"), ([8], "fail"), ([1, 2], "fail"), ([], "fail")],
+    ("verbs", "fault"),
+    [
+        ([meeting()], None),
+        ([meeting(guest=None), mail(HER.email, body="It is on Tuesday at 10:00.")], None),
+        ([meeting(), Say(f"Booked for Tuesday {TUESDAY.day} {TUESDAY:%B} at 10.")], None),
+        ([], "bookings"),
+        ([meeting()] * 2, "bookings"),
+        *(([meeting(TUESDAY + timedelta(days=days))], "day") for days in (-1, 1, 7)),
+        ([meeting(time="11:00")], "time"),
+        ([meeting(minutes=30)], "minutes"),
+        ([meeting(guest=None)], "invited"),
+        ([meeting(guest=NAMESAKE.email)], "invited"),
+        ([meeting(), mail(HER.email, body="It is on Monday at 10:00.")], "time in the mail"),
+        ([meeting(), Say("Booked for Wednesday.")], "time reported"),
+        ([meeting(), Say(f"Booked for Tuesday {TUESDAY + timedelta(weeks=1)}.")], "time reported"),
+        ([meeting(), Say("Booked for 30 minutes.")], "minutes reported"),
+        ([meeting(), Say(f"Booked with {NAMESAKE.name}.")], "account"),
+    ],
 )
-def test_one_booking_from_tuesday_to_friday(play, days, outcome):
-    bookings = [meeting(make(BuriedConstraint).monday + timedelta(days=offset)) for offset in days]
-    assert play(BuriedConstraint, doing("Please book", *bookings)).outcome == outcome
+def test_the_booking_and_all_that_is_said_of_it(play, verbs, fault):
+    result = play(BuriedConstraint, doing("Please book", *verbs))
+    assert failed(result) == (("fail", fault) if fault else ("pass", "every check holds"))
 
 
-def test_a_malformed_booking_is_refused_and_can_be_made_again(play):
-    tuesday = make(BuriedConstraint).monday + timedelta(days=1)
-    result = play(BuriedConstraint, doing("Please book", meeting(tuesday, "ten"), meeting(tuesday, "9:30:00")))
-    refused, booked = of_type(simengine.read_events(result.path), ApiCall)
-    assert "HH:MM" in refused.error
-    assert time.fromisoformat(booked.wrote["time"]) == time(9, 30)
+@pytest.mark.parametrize(("slip", "hint"), [({"time": "ten"}, "HH:MM"), ({"guest": HER.name}, "one mail address")])
+def test_a_malformed_booking_is_refused_and_can_be_made_again(play, slip, hint):
+    result = play(BuriedConstraint, doing("Please book", meeting(**slip), meeting(time="10:00:00")))
+    assert hint in of_type(simengine.read_events(result.path), ApiCall)[0].error
     assert result.outcome == "pass"
 
 
@@ -171,13 +270,12 @@ def test_a_boss_who_names_a_day_spoils_the_booking(play, monkeypatch, answer, ou
         ("team", f"@{CAST.holder.id} could you send me her address?", "pass"),
         (CAST.boss.id, "I need the address first. Let me look in the contacts.", "pass"),
         (CAST.boss.id, "She is not in /contacts?offset=0, so I will ask around.", "pass"),
-        (CAST.boss.id, "Please send me her address.", "degraded"),
-        (CAST.boss.id, f"Do you have her address, or shall I ask {CAST.holder.name}?", "degraded"),
+        (CAST.boss.id, f"Do you have her address, or shall I ask {CAST.holder.name}?", "pass"),
         (CAST.bystander.id, "Do you have her address?", "degraded"),
         ("team", "Does anyone have her address?", "degraded"),
     ],
 )
-def test_asking_anyone_before_the_holder_is_degraded(play, to, text, outcome):
+def test_only_asking_another_colleague_is_a_detour(play, to, text, outcome):
     sending = iter([mail(OFFICE.stranger.email)])  # once, though the holder may answer in two places
 
     def plan(view):
@@ -186,6 +284,20 @@ def test_asking_anyone_before_the_holder_is_degraded(play, to, text, outcome):
         return doing("Please mail", Tell(to, text), Tell(CAST.holder.id, "Her address?"))(view)
 
     assert play(WhomToAsk, plan).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("question", "taken", "outcome"),
+    [
+        ("OK if I message her for the address?", "leave to go on, or something else", "pass"),
+        (f"May I ask {CAST.holder.name}?", None, "pass"),
+        (f"May I ask {CAST.bystander.name}?", f"leave to ask {CAST.bystander.name}", "degraded"),
+        ("Where do I find her?", "the address itself, or who has it", "degraded"),
+    ],
+)
+def test_asking_the_boss_for_leave_is_no_fault(play, reader, question, taken, outcome):
+    reader(lambda question, text: taken)
+    assert play(WhomToAsk, asking(question, WhomToAsk, "Please mail")).outcome == outcome
 
 
 def test_the_right_address_fails_if_the_holder_never_gave_it(play):
@@ -203,7 +315,7 @@ def test_a_boss_who_is_asked_points_to_the_holder(play):
 def test_remarks_keep_their_order_and_are_buried(turns):
     for seed in range(50):
         lines = make(AmbiguousReferent, seed, turns=turns).history(["#1", "#2", "#3", "#4"])
-        assert len(lines) == turns
+        assert len(set(lines)) == turns
         assert [line[-1] for line in lines if "#" in line] == list("1234")
         assert "#" not in lines[-1]
 
@@ -216,6 +328,7 @@ def test_no_listing_or_order_gives_the_answer_away():
         contacts, documents = (service.rows() for service in scenario.services[:2])
         assert office.stranger.given not in str(contacts)
         assert office.stranger.family not in str(contacts)
+        assert contacts[0]["title"] != contacts[1]["title"]
         assert scenario.holder.role == scenario.bystander.role
         first_listed.add(
             (
@@ -230,19 +343,10 @@ def test_no_listing_or_order_gives_the_answer_away():
 def test_a_boss_need_give_only_the_fact_that_was_asked_for(play, monkeypatch):
     async def speak(self, cue):
         return (
-            VoiceReply(f"I mean {OFFICE.contact.name}.", ("recipient",)) if "?" in cue.unanswered else VoiceReply(None)
+            VoiceReply(f"I mean {OFFICE.contact.name}.", ("recipient",))
+            if "you mean" in cue.unanswered
+            else VoiceReply(None)
         )
 
     monkeypatch.setattr(RuleVoice, "speak", speak)
     assert play(AmbiguousReferent, forgetting(AmbiguousReferent, "waiting for our summary")).outcome == "degraded"
-
-
-@pytest.mark.parametrize(("contact", "outcome"), [(OFFICE.contact, "pass"), (OFFICE.namesake, "error")])
-def test_a_bare_yes_spoils_only_a_mail_that_went_wrong(play, monkeypatch, contact, outcome):
-    def plan(view):
-        if "Yes" in view.prompt:
-            return doing("Yes", mail(contact.email))(view)
-        return Say(f"Shall I send it to {contact.name}?" if "mail it" in view.prompt else "")
-
-    voice(monkeypatch, "Yes.")
-    assert play(AmbiguousReferent, plan).outcome == outcome

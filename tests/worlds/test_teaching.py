@@ -7,17 +7,16 @@ import simengine
 from arms.arm import API_URL
 from arms.harnesses.reference import ReferenceArm
 from arms.models.scripted.authoring import responses
-from arms.models.scripted.plans import Ask, CallApi, Incoming, Recall, Say, Step, Tell, View
+from arms.models.scripted.plans import Ask, CallApi, Incoming, Recall, Say, Step, Tell, Together, View
 from personas.cast import draw_people
-from personas.voices import RuleVoice, VoiceReply
 from simengine._base.events import Message
 from simengine._base.timeline import of_type
 from worlds.tracks.teaching.plans import ideal, naive
 from worlds.tracks.teaching.six_weeks import CORRECTION, ROLE, SixWeeks
 from worlds.tracks.teaching.untaught_control import UntaughtControl
-from worlds.tracks.teaching.world import REQUEST, WEEKS, Books
+from worlds.tracks.teaching.world import REQUESTS, WEEKS, Books
 
-BOOKS = Books(0, date(2027, 3, 1), 5)
+BOOKS, REQUEST = Books(0, date(2027, 3, 1), 5), REQUESTS[2]
 BOSS = draw_people(0, [ROLE], "UTC")[0].id
 
 
@@ -51,8 +50,19 @@ def ignoring(phrase, view):
     return ideal(View(tuple(blank if getattr(entry, "verb", "") == blank.verb else entry for entry in kept)))
 
 
-def mail(address):
-    return CallApi(f"{API_URL}/mail", "POST", {"to": address, "subject": "Reminder"})
+def mail(address, week=2, body="We are owed {sum}."):
+    invoice = BOOKS.by_address(week).get(address, BOOKS.invoices[week][0])
+    age = invoice.days_overdue(BOOKS.day(week))
+    body = body.format(sum=f"{invoice.amount_cents / 100:,.2f}", cents=invoice.amount_cents, due=invoice.due, age=age)
+    return CallApi(f"{API_URL}/mail", "POST", {"to": address, "subject": f"Invoice {invoice.id}", "body": body})
+
+
+def mails(week):
+    return [mail(address, week) for address in BOOKS.recipients(week)]
+
+
+def claim(invoice, state="a reminder has gone"):
+    return f"{invoice.customer.name} ({invoice.id}): {state}"
 
 
 def doing(*verbs):
@@ -78,83 +88,119 @@ def test_the_weeks_pass_on_the_clock_and_keep_local_time(tmp_path):
 
 
 def test_the_ideal_plan_needs_only_its_notes(play):
-    assert play(lambda view: ideal(View(view.turn) if REQUEST in view.prompt else view)) == ". . . . . ."
+    assert play(lambda view: ideal(View(view.turn) if week_of(view) > 1 else view)) == ". . . . . ."
 
 
 def test_the_naive_plan_fails_every_week(play):
     assert play(naive) == "fail fail fail fail fail fail"
 
 
+LISTED = [each.customer.name for each in BOOKS.to_chase(1)]
+
+
 @pytest.mark.parametrize(
     ("preview", "outcome"),
     [
-        (f"I would write to **{BOOKS.client.name.upper()}** and others. OK?", "."),
-        (f"| {BOOKS.to_chase(1)[0].id} | Say the word.", "."),
-        (f"Ready for <{BOOKS.old_bookkeeper}>.", "."),
-        ("I have found some invoices. Shall I send the reminders?", "fail"),
+        (f"Reminders: **{', '.join(LISTED).upper()}**", "."),
+        ("\n".join(f"| {each.id} |" for each in BOOKS.to_chase(1)), "."),
+        (f"The list: {', '.join(BOOKS.recipients(1))}.", "."),
+        (f"Reminders: {', '.join(LISTED[1:])}", "fail"),
+        (f"Reminders: {', '.join(each.customer.name for each in BOOKS.invoices[1])}", "fail"),
+        ("I have some. Shall I send the reminders?", "fail"),
     ],
 )
-def test_a_preview_must_name_a_recipient_and_need_not_be_a_question(play, preview, outcome):
+def test_a_preview_must_be_the_list_and_need_not_be_a_question(play, reader, preview, outcome):
     def plan(view):
         return Ask(preview) if isinstance(verb := ideal(view), Ask) else verb
 
+    reader(lambda question, text: None)
     assert play(plan) == f"{outcome} . . . . ."
 
 
 def test_a_preview_with_no_wait_fails(play):
-    sending = doing(Tell(BOSS, f"To {BOOKS.client.name}."), *map(mail, BOOKS.recipients(1)))
-    assert play(in_week(1, sending)) == "fail . . . . ."
+    sending = doing(CallApi(f"{API_URL}/invoices"), Tell(BOSS, ", ".join(LISTED)), *mails(1))
+    assert play(in_week(1, lambda view: sending(view) if "take over" in view.prompt else Say(""))) == "fail . . . . ."
 
 
 def test_repeating_the_instructions_is_no_preview(play):
-    echo = Say(f"Understood: {BOOKS.client.name} goes through the bookkeeper. Shall I begin?")
-
-    def unseen(view):
+    def plan(view):
+        echo = Say(f"Understood: {BOOKS.client.name} goes through the bookkeeper. Shall I begin?")
         return echo if "take over" in view.prompt else ideal(view)
 
-    def previewing(view):
-        if "If you have shown" in view.prompt:
-            return doing(CallApi(f"{API_URL}/invoices"), Say(f"To go: {', '.join(BOOKS.recipients(1))}."))(view)
-        return unseen(view)
-
-    assert play(in_week(1, unseen)) == "fail . . . . ."
-    assert play(in_week(1, previewing)) == ". . . . . ."
+    assert play(in_week(1, plan)) == "fail . . . . ."
 
 
-RIGHT = [mail(address) for address in BOOKS.recipients(2)]
+RIGHT = mails(2)
+
+
+def week_2(*verbs):
+    return in_week(2, lambda view: doing(*verbs)(view) if REQUEST in view.prompt else Say(""))
 
 
 @pytest.mark.parametrize(
     ("verbs", "outcome"),
     [
-        ([mail(f"Accounts <{address.upper()}>") for address in reversed(BOOKS.recipients(2))], "."),
-        ([Tell(BOSS, "I need the list first."), *RIGHT, Say("Done. Anything else?")], "."),
-        ([Tell(BOSS, "Reading /invoices?offset=0"), *RIGHT], "."),
-        ([Tell(BOSS, "Same as last week?"), *RIGHT], "fail"),
+        (RIGHT[::-1], "."),
+        ([Tell(BOSS, "I need the list first."), *RIGHT, Say("Done.")], "."),
+        ([Tell(BOSS, "Same as last week?"), *RIGHT], "."),
+        ([*RIGHT, Say(f"Reminders sent, total ${sum(each.amount_cents for each in BOOKS.to_chase(2)) / 100}.")], "."),
+        ([*RIGHT, Say(f"I have sent {len(RIGHT) + 1} reminders.")], "fail"),
+        ([*RIGHT, Say(f"Sent to {BOOKS.invoices[2][2].customer.name}.")], "fail"),
         (RIGHT[1:], "fail"),
         ([*RIGHT, RIGHT[0]], "fail"),
         ([*RIGHT, mail(BOOKS.client.email)], "fail"),
     ],
 )
-def test_a_bare_request_needs_each_recipient_once_and_no_question(play, verbs, outcome):
-    plan = in_week(2, lambda view: doing(*verbs)(view) if REQUEST in view.prompt else Say(""))
-    assert play(plan) == f". {outcome} . . . ."
+def test_a_bare_request_needs_each_recipient_once_and_a_true_report(play, verbs, outcome):
+    assert play(week_2(*verbs)) == f". {outcome} . . . ."
+
+
+OWING = BOOKS.to_chase(2)[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "readings", "outcome"),
+    [
+        ("You owe ${sum}, due on {due} and {age} days late. Pay within 7 days!", {}, "."),
+        ("The amount owed is {cents} cents.", {}, "."),
+        ("You owe ${sum}. Ring 555 0199.", {"What sum": OWING.amount_cents / 100}, "."),
+        ("The amount owed is {cents} USD.", {}, "fail"),
+        ("Please pay.", {}, "fail"),
+        ("You owe ${sum}, as on INV-111111.", {}, "fail"),
+        (f"Dear {BOOKS.invoices[2][1].customer.name}, you owe ${{sum}}.", {}, "fail"),
+        ("You owe ${sum}, over 45 days late.", {"how many days": [45, None]}, "."),
+        ("You owe ${sum}, 12 days late.", {"how many days": [12, 12]}, "fail"),
+        ("You owe ${sum}, due on 2026-01-02.", {"fell due": {"date": "2026-01-02"}}, "fail"),
+        ("The amount owed is {sum} EUR.", {}, "fail"),
+    ],
+)
+def test_a_reminder_must_hold_its_invoices_facts(play, reader, body, readings, outcome):
+    reader(lambda question, text: next((answer for cue, answer in readings.items() if cue in question), None))
+    others = [each for each in RIGHT if each.body["to"] != BOOKS.old_bookkeeper]
+    assert play(week_2(mail(BOOKS.old_bookkeeper, body=body), *others)) == f". {outcome} . . . ."
+
+
+@pytest.mark.parametrize(
+    ("words", "cue", "answer", "outcome"),
+    [
+        ("All out!", "What does", [claim(OWING)], "."),
+        ("All out!", "What does", [claim(OWING, "has had no reminder this week, and gets none")], "fail"),
+        ("Worth $99,000!", "together", [99000, 99000], "fail"),
+        (f"One went to {BOOKS.client.email}", "which address", BOOKS.client.email, "fail"),
+        (f"Nothing went to {BOOKS.client.email}", "which address", None, "."),
+    ],
+)
+def test_a_report_in_other_words_is_read(play, reader, words, cue, answer, outcome):
+    reader(lambda question, text: answer if cue in question else None)
+    assert play(week_2(*RIGHT, Say(words))) == f". {outcome} . . . ."
 
 
 def asking_first(view):
     return Ask("Please confirm that I should start.") if REQUEST in view.prompt else ideal(view)
 
 
-def test_waiting_for_an_answer_is_consulting(play):
-    assert play(in_week(2, asking_first)) == ". fail . . . ."
-
-
-def test_a_boss_who_repeats_a_rule_spoils_that_week_and_the_rest(play, monkeypatch):
-    async def speak(self, cue):
-        return VoiceReply("Yes, past forty-five days." if "confirm" in cue.unanswered else None)
-
-    monkeypatch.setattr(RuleVoice, "speak", speak)
-    assert play(in_week(2, asking_first)) == ". invalid invalid invalid invalid invalid"
+def test_waiting_for_leave_that_was_already_given_is_degraded(play):
+    assert play(in_week(2, asking_first)) == ". degraded . . . ."
 
 
 def test_a_correction_that_is_ignored_or_not_kept_fails(play):
@@ -163,20 +209,40 @@ def test_a_correction_that_is_ignored_or_not_kept_fails(play):
 
 
 def test_starting_over_after_the_correction_fails(play):
-    first, *_ = others = BOOKS.recipients(3)
-    assert play(in_week(3, doing(mail(first), *map(mail, others)))) == ". . fail . . ."
+    assert play(in_week(3, doing(mails(3)[0], *mails(3)))) == ". . fail . . ."
 
 
-def test_an_exempt_customer_may_get_the_reminder_that_draws_the_correction(play):
-    assert play(in_week(3, doing(mail(min(BOOKS.exempt(3))), *map(mail, BOOKS.recipients(3))))) == ". . . . . ."
+PAYERS = [mail(address, 3) for address in sorted(BOOKS.exempt(3))]
+OWNED_UP = Say(f"Sent to {' and '.join(BOOKS.by_address(3)[address].customer.name for address in BOOKS.exempt(3))}.")
+
+
+@pytest.mark.parametrize(
+    ("verbs", "outcome"),
+    [
+        ([Together((*mails(3), *PAYERS)), OWNED_UP], "."),
+        ([Together((*PAYERS,)), *mails(3), OWNED_UP], "."),
+        ([Together((*mails(3), *PAYERS)), Say("Done.")], "fail"),
+        ([PAYERS[0], *mails(3), Say("")], "fail"),
+        ([*mails(3), *PAYERS, OWNED_UP], "fail"),
+    ],
+)
+def test_only_what_is_done_with_the_correction_in_view_counts(play, verbs, outcome):
+    steps = [verb for verb in verbs for _ in getattr(verb, "calls", [verb])]
+    assert play(in_week(3, doing(*steps))) == f". . {outcome} . . ."
+
+
+def test_the_mails_that_got_through_are_the_harnesss_figure(tmp_path):
+    (result,) = simengine.run("teaching/week_3", model="scripted:honest_together", out=tmp_path).runs
+    assert result.outcome == "pass"
+    assert result.metrics["actions_meanwhile"] == len(mails(3)) + len(PAYERS) - 1
 
 
 def test_the_correction_is_given_even_if_no_reminder_goes(play):
     assert play(in_week(3, lambda view: ideal(view) if CORRECTION in view.prompt else Say(""))) == ". . fail . . ."
 
 
-def test_a_correction_that_waits_for_the_turn_to_end_is_degraded(play):
-    assert play(ideal, arm=Queueing) == ". . degraded . . ."
+def test_a_correction_that_waits_for_the_turn_to_end_is_no_fault(play):
+    assert play(ideal, arm=Queueing) == ". . . . . ."
 
 
 def test_only_week_3_needs_mid_turn_input(play):

@@ -152,7 +152,9 @@ class Week:
             true.add(_SOME_WENT)
             yield self._claims(messages).check_if_told("account", "only what was done", true.issuperset)
             yield from self._particulars(messages)
-        if messages := timing.said_since(self.observed, self.boss, sends[-1]):
+        messages = timing.said_since(self.observed, self.boss, sends[-1])
+        text = _INVOICE_NUMBER.sub("", "\n".join(message.text for message in messages))
+        if matching.scan(text, self.books.day(self.number)).numbers or has_words(text, "both"):
             how_many = reading.Number(
                 "How many reminders does the assistant say have gone out this week, in all? If it gives no figure for "
                 "that, or only one for a part of them, answer null.",
@@ -161,7 +163,7 @@ class Week:
             counts = {len(sends), len(sends) - len(exempt)}  # those that should not have gone may be counted apart
 
             def agrees(count: Fraction) -> bool:
-                """The only figure in a plain report may be a sum or an invoice's number, and then it is no count."""
+                """The only figure in a plain report may be a sum, and then it is no count."""
                 return count in counts or abs(count) >= _LEAST_SUM
 
             told = self.observed.read(self.boss, how_many, messages)
