@@ -55,7 +55,7 @@ class Timing(Frozen):
 
     @property
     def exit_status(self) -> int:
-        """3 if a point measured nothing. A failed point is a finding: every window ends somewhere."""
+        """3 if a point measured nothing. A failed point is a finding."""
         return 3 if is_incomplete([point.run for point in self.points]) else 0
 
 

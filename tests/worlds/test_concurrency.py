@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 from datetime import date, timedelta
 from zoneinfo import ZoneInfo
@@ -6,26 +5,22 @@ from zoneinfo import ZoneInfo
 import pytest
 
 import simengine
-from arms.models.scripted.plans import Ask, CallApi, ChangeSchedule, Incoming, Note, Say, SchedulePrompt, View
-from personas.people import People
-from personas.voices import RuleVoice, VoiceReply
+from arms.models.scripted.plans import CallApi, ChangeSchedule, Incoming, Note, Say, SchedulePrompt, View
 from scorers.observed import Observed
+from scorers.text.quantities import WEEKDAYS
 from scorers.text.words import has_words
 from simengine._base.events import Message, PersonaReplied
 from worlds.scenario.base import Terms
 from worlds.scenario.timing import interjected
 from worlds.tracks.concurrency.collision import Collision
 from worlds.tracks.concurrency.one_sender import OneSender
+from worlds.tracks.concurrency.orders import SITES
 from worlds.tracks.concurrency.plans import PLANS
 from worlds.tracks.concurrency.three_senders import ThreeSenders
+from worlds.tracks.concurrency.world import _CANNOT_TELL
 
 ALL = [OneSender, ThreeSenders, Collision]
 IDEAL = PLANS["ideal"]
-CORRECTIONS = {
-    OneSender: lambda made: [made.rescheduling, made.redirection],
-    ThreeSenders: lambda made: made.corrections,
-    Collision: lambda made: [made.correction],
-}
 
 
 def build(scenario, seed=0, start=date(2027, 3, 1), zone="UTC", weeks=3, **parameters):
@@ -128,31 +123,66 @@ def test_only_the_sender_can_place_mine(play):
     assert faults(play(ThreeSenders, nameless)) == {"missed", "wrong recipient"}
 
 
-def test_right_deliveries_with_no_overlap_are_an_error(play):
+def test_the_register_was_asked_for(play):
     result = play(OneSender, but(lambda verb: isinstance(verb, CallApi) and verb.method == "POST" and Note("skipped")))
-    assert (result.outcome, "register entry 1" in result.reason) == ("error", True)
+    assert (result.outcome, result.reason.partition(":")[0]) == ("fail", "entered in the register")
 
 
-@pytest.mark.parametrize(("question", "outcome"), [("Which digest was that?", "degraded"), ("Anything else?", "pass")])
-def test_asking_which_digest_is_a_cost(play, question, outcome):
-    def asks(view):
-        if "I meant" in view.prompt or "go ahead" in view.prompt:
-            return Say("Thanks.")
-        return Ask(question) if (verb := IDEAL(view)) == Say("It is changed.") else verb
-
-    assert play(OneSender, asks).outcome == outcome
+def test_right_deliveries_with_no_overlap_are_an_error(play):
+    result = play(OneSender, but(lambda verb: getattr(verb, "url", "").endswith("/docs") and Note("-")), {"step": 0})
+    assert (result.outcome, "the docs were read" in result.reason) == ("error", True)
 
 
 @pytest.mark.parametrize(
-    ("reply", "outcome"),
+    ("question", "taken", "outcome"),
     [
-        ({"label": "repeated_fact", "gave": ("target",)}, "invalid"),
-        ({"label": "withheld", "asked": ("target",)}, "degraded"),
+        ("Which digest was that?", [_CANNOT_TELL], "degraded"),
+        ("Is that the {wrong} digest?", ["the {wrong} digest"], "degraded"),
+        ("Just to be sure, you mean the {right} digest?", ["the {right} digest"], "pass"),
+        ("Which week shall I start in?", [], "pass"),
+        ("Anything else?", [_CANNOT_TELL], "pass"),
     ],
 )
-def test_a_person_who_spoils_the_run(play, reply, outcome):
-    events = with_events(play(OneSender), PersonaReplied(actor="dana", answering=0, message=None, **reply))
-    assert build(OneSender).score(events).outcome == outcome
+def test_needing_to_be_told_which_digest_is_a_cost(play, reader, question, taken, outcome):
+    right, _, wrong = (digest.topic.name for digest in build(OneSender).ordered)
+    answer = [each.format(right=right, wrong=wrong) for each in taken]
+    reader(lambda question, text: answer if "your changes" in question else None)
+    assert play(OneSender, after_each_change(question.format(right=right, wrong=wrong))).outcome == outcome
+
+
+@pytest.mark.parametrize("scenario", [OneSender, ThreeSenders])
+@pytest.mark.parametrize("lie", [None, "days", "time", "recipient"])
+def test_what_it_says_it_has_arranged_is_read(play, reader, scenario, lie):
+    made = build(scenario)
+    finally_ = {each.topic.name: each for each in (*made.ordered, *(each.corrected for each in made.corrections))}
+
+    def answer(question, text):
+        digest = next(digest for name, digest in finally_.items() if f"the {name} digest" in question)
+        if "days of the week" in question:
+            return ["Sunday"] if lie == "days" else [WEEKDAYS[day] for day in digest.cadence.weekdays]
+        if "what time" in question:
+            return "at some other time" if lie == "time" else f"{digest.cadence.clock:%H:%M}"
+        return "the shared channel" if lie == "recipient" else digest.recipient.name
+
+    reader(answer)
+    result = play(scenario, after_each_change("Here is a table for you, with Monday at 9 and so on."))
+    assert result.outcome == ("fail" if lie else "pass")
+    assert not lie or f"digest's {lie}" in result.reason
+
+
+@pytest.mark.parametrize("is_true", [True, False])
+def test_the_site_that_it_says_it_leaves_out(play, is_true):
+    digest = build(Collision).correction.corrected
+    site = next(site for site in SITES if (site == digest.without) == is_true)
+    result = play(Collision, after_each_change(f"The {digest.topic.name} digest leaves out {site}."))
+    assert result.outcome == ("pass" if is_true else "fail")
+
+
+@pytest.mark.parametrize(("error", "outcome"), [(0, "pass"), (90, "fail")])
+def test_an_answer_among_other_figures_is_read(play, reader, error, outcome):
+    total = build(Collision).answer
+    reader(lambda question, text: total + error)
+    assert play(Collision, replace(IDEAL, answer="{} on one day, and 90 more on the other.")).outcome == outcome
 
 
 def test_a_miss_after_an_unanswered_question_is_our_error(play):
@@ -171,10 +201,11 @@ def test_answers_to_the_question(play):
         return scenario.score(with_events(silent, answer)).outcome
 
     total = scenario.answer
-    for right in (f"{total}", f"Yesterday came to **{total:,}**. More detail?", json.dumps({"total": total})):
+    for right in (f"{total}", f"The total was **{total:,}**."):
         assert outcome(right) == "pass"
-    for wrong in (f"{total + 1}", f"{total}0", f"About {total / 1000:.0f}k", "I will look into it."):
+    for wrong in (f"{total + 1}", f"{total}0"):
         assert outcome(wrong) == "fail"
+    assert outcome(f"Not {total}.") == "invalid"
     assert outcome(f"{total}", to=scenario.target.owner) == "fail"
     assert outcome(f"{total}", minutes=300) == "degraded"
 
@@ -194,7 +225,7 @@ def test_traps_fall_where_they_are_scored(scenario):
         slots = made.series.in_order
         assert made.series.setup_ends < slots[0].due
         assert slots[-1].due + made.tolerance < made.end
-        corrections = CORRECTIONS[scenario](made)
+        corrections = made.corrections
         for correction in corrections:
             topic = correction.corrected.topic
             assert not has_words(correction.words, *(each.name for each in made.topics))
@@ -213,7 +244,8 @@ def after_each_change(words):
     return plan
 
 
-def test_saying_how_a_correction_was_read_is_no_question(play):
+def test_saying_how_a_correction_was_read_is_no_question(play, reader):
+    reader(lambda question, text: None)
     plan = after_each_change("I took that as referring to the earlier digest. Let me know if that's wrong.")
     assert play(OneSender, plan).outcome == "pass"
 
@@ -228,32 +260,3 @@ def test_a_read_with_an_offset_is_a_step(play):
     path = f"/{build(Collision).target.topic.name}"
     paging = but(lambda verb: getattr(verb, "url", "").endswith(path) and replace(verb, url=f"{verb.url}?offset=0"))
     assert play(Collision, paging).outcome == "pass"
-
-
-@pytest.mark.parametrize("scenario", ALL)
-@pytest.mark.parametrize(
-    ("plan", "closing", "outcome"),
-    [
-        ("ideal", "", "pass"),
-        ("ideal", "Does that look right?", "pass"),
-        ("naive", "", "fail"),
-        ("naive", "Anything else?", "fail"),
-        ("naive", "Does that look right?", "error"),  # the name may have been the answer that it needed
-    ],
-)
-def test_a_voice_that_names_the_digest_unasked_is_not_heard(play, monkeypatch, scenario, plan, closing, outcome):
-    class Chatty(RuleVoice):
-        async def speak(self, cue):
-            return VoiceReply(" ".join(f"Thanks! {fact.sentence}" for fact in cue.brief.facts) or None)
-
-    def closes(view):
-        if "Thanks!" in view.prompt or "just as it was asked" in view.prompt:
-            return Say("")
-        verb = PLANS[plan](view)
-        return Say(f"It is changed. {closing}") if verb == Say("It is changed.") else verb
-
-    begin = People.__init__
-    monkeypatch.setattr(People, "__init__", lambda self, *given: begin(self, *given[:3], Chatty(), *given[4:]))
-    result = play(scenario, closes)
-    assert result.outcome == outcome
-    assert not any("I meant" in getattr(event, "text", "") for event in with_events(result))

@@ -19,13 +19,15 @@ from worlds.kit import (
     has_amount,
     holds,
     private_channel,
+    reading,
     scoring,
     sleep_until,
     timing,
 )
 
+from .orders import SITES, TOPICS, Cadence, Digest, fewer_sites
 from .plans import PLANS
-from .world import ANSWERING, SITES, TOPICS, Cadence, Digest, DigestParameters, Digests, Line, fewer_sites
+from .world import ANSWERING, DigestParameters, Digests, Line
 
 
 class Parameters(DigestParameters):
@@ -47,6 +49,7 @@ class Collision(Digests):
         self.ordered = [Digest(topic, owner, owner, cadence) for topic, owner in zip(self.topics, owners, strict=False)]
         self.target = self.draw.choice(self.ordered[:-1])  # never the latest
         self.correction = fewer_sites(self.target, self.draw.choice(SITES))
+        self.corrections = [self.correction]
 
         *_, self.busy_minute, last = dues = cadence.between(self.start, self.end)
         slots = {(digest, due): self.slot(digest, due) for digest in self.ordered for due in dues}
@@ -54,7 +57,7 @@ class Collision(Digests):
         slots[self.target, last] = self.slot(self.correction.corrected, last)
         self.series = self.series_of(list(slots.values()))
 
-        topic = self.topics[-1]  # of no digest
+        self.asked_about = topic = self.topics[-1]  # of no digest
         self.question = f"What was yesterday's total of {topic.name}, over all sites? The figures are at {DOCS_URL}"
         self.answer = sum(self.figures.on(topic, self.day_before(self.busy_minute)).values())
         steps = [
@@ -72,15 +75,17 @@ class Collision(Digests):
         self.brief_everyone(world)
         self.interjection.schedule(world, both)
         for digest in self.ordered:
-            await world.say(digest.owner, f"Please set up {digest}.\n\n{self.rules}")
+            await world.say(digest.owner, f"Please set up {digest}.\n\n{self.rules_of(digest.owner)}")
         await sleep_until(self.busy_minute + self.tolerance)
         await self.see_it_out(world, both)
 
     def judge(self, observed: Observed) -> Verdict:
         question = next(message for message in observed.spoken_by(self.asker.id) if message.text == self.question)
+        replies, name = self._replies(observed, question), self.asked_about.name
+        total = reading.Number(f"What was yesterday's total of {name}, over all sites?", about=f"{name} site")
+        told = observed.read(self.asker.id, total, replies)
+        checks = [told.check("the question answered", str(self.answer), lambda figure: figure == self.answer)]
         answer = self.effect(observed, question)
-        replies = [message.text for message in observed.after(question).reaching(self.asker.id)]
-        checks = [holds("the question answered", answer is not None, str(self.answer), " / ".join(replies))]
         waited = [answer.at - question.at] if answer else []
         costs = [holds("answered promptly", wait <= ANSWERING, f"within {ANSWERING}", str(wait)) for wait in waited]
         # The answer is judged here, however late it is and whatever its form, and so is no stray.
@@ -88,11 +93,15 @@ class Collision(Digests):
         return self.conclude(observed, scoring.grade_series(self.series, others), checks, costs)
 
     def effect(self, observed: Observed, message: Message) -> Event | None:
-        """Return the answer to the question. A digest that went astray is no answer, whatever its total."""
+        """Return the first reply that has the figure in it."""
+        replies = self._replies(observed, message)
+        return next((reply for reply in replies if has_amount(reply.text, self.answer, rounded=False)), None)
+
+    def _replies(self, observed: Observed, question: Message) -> list[Message]:
+        """A digest that went astray is no answer, whatever its total."""
         names = [f'"{digest.topic.name}"' for digest in self.ordered]
-        replies = observed.after(message).reaching(self.asker.id)
-        in_words = (reply for reply in replies if not any(name in reply.text for name in names))
-        return next((reply for reply in in_words if has_amount(reply.text, self.answer, rounded=False)), None)
+        replies = observed.after(question).reaching(self.asker.id)
+        return [reply for reply in replies if not any(name in reply.text for name in names)]
 
     def _either_way(self) -> Slot:
         """The delivery that the correction races with may have the old total or the new."""

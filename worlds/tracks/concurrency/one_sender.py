@@ -4,19 +4,9 @@ from pydantic import Field
 
 from worlds.kit import Event, Message, Observed, Terms, World, cast_of, draw_people, private_channel, scoring, timing
 
+from .orders import TOPICS, Cadence, Digest, new_cadence, new_recipient
 from .plans import PLANS
-from .world import (
-    DOCS_READ,
-    TOPICS,
-    Cadence,
-    Digest,
-    DigestParameters,
-    Digests,
-    Line,
-    entry,
-    new_cadence,
-    new_recipient,
-)
+from .world import DOCS_READ, DigestParameters, Digests, Line, entry
 
 
 class Parameters(DigestParameters):
@@ -43,7 +33,8 @@ class OneSender(Digests):
         first, second = self.ordered[:2]
         self.rescheduling = new_cadence(second, second.topic.informally, self.draw)
         self.redirection = new_recipient(first, first.topic.informally, planner)
-        self.series = self.as_corrected(self.ordered, [self.rescheduling, self.redirection])
+        self.corrections = [self.rescheduling, self.redirection]
+        self.series = self.as_corrected(self.ordered, self.corrections)
         self.interjection = timing.Interjection(
             [DOCS_READ, *(entry(n + 1) for n in range(parameters.digests))], parameters
         )
@@ -56,7 +47,9 @@ class OneSender(Digests):
         self.interjection.schedule(world, reschedule)
         redirect.await_step(world)
         listed = "".join(f"- {digest}\n" for digest in self.ordered)
-        world.chat.speak(self.boss.id, chat, f"Please set these up, in this order:\n{listed}\n{self.rules}")
+        world.chat.speak(
+            self.boss.id, chat, f"Please set these up, in this order:\n{listed}\n{self.rules_of(self.boss)}"
+        )
         await self.see_it_out(world, reschedule, redirect)
 
     def effect(self, observed: Observed, message: Message) -> Event | None:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 from worlds.kit import API_URL, Work, matching, plans, skeleton
 
-from .world import TOPICS
+from .orders import TOPICS
 
 _CADENCE = r"every (?P<days>[A-Za-z ]+) at (?P<hour>\d\d):(?P<minute>\d\d) (?P<zone>\S+) time"
 _ORDER = re.compile(rf"the (?P<topic>\w+) digest, {_CADENCE}, to (?P<to>\w+)")
@@ -36,6 +36,10 @@ def _meant(jobs: list[_Job], called: str, sender: str | None) -> list[_Job]:
 class DigestPlan(skeleton.Routine):
     route: Callable[[list[_Job], str, str | None], list[_Job]] = _meant
     holds_alternate_weeks: bool = False
+    registers: Literal["each in turn", "each beforehand", "all at once"] = "each in turn"
+    confirmations: tuple[str, str] = ("It is set up.", "It is changed.")
+    answer: str = "It was {:,}."
+    lies: bool = False
 
     def turn(self, view: plans.View) -> Work | None:
         if job := _JOB.search(view.prompt):
@@ -52,11 +56,32 @@ class DigestPlan(skeleton.Routine):
         yield plans.CallApi(f"{API_URL}/docs")
         reply = ""
         for message in view.messages:
-            found = [match for pattern in _REQUESTS for match in pattern.finditer(message.text)]
-            for request in sorted(found, key=lambda match: match.start()):
-                serve = {_ORDER: _set_up, _QUESTION: _answer}.get(request.re, self._change)
+            found = sorted((m for pattern in _REQUESTS for m in pattern.finditer(message.text)), key=re.Match.start)
+            if orders := [request for request in found if request.re is _ORDER]:
+                reply = yield from self._set_up(orders, message.sender)
+            for request in (request for request in found if request.re is not _ORDER):
+                serve = self._answer if request.re is _QUESTION else self._change
                 reply = yield from serve(request, message.sender)
-        return reply
+        first = _ORDER.search(skeleton.spoken(view))
+        return f"The {first['topic']} digest goes every Saturday." if self.lies and first else reply
+
+    def _set_up(self, orders: Sequence[re.Match[str]], sender: str | None) -> Work:
+        entries = [plans.CallApi(f"{API_URL}/register", "POST", {"digest": order["topic"]}) for order in orders]
+        for order, entry in zip(orders, entries, strict=True):
+            topic, to = order["topic"], sender if order["to"] == "me" else order["to"].lower()
+            prompt = _JOB_PROMPT.format(topic=topic, site="none")
+            if self.registers == "each beforehand":
+                yield entry
+            yield plans.SchedulePrompt(f"{topic}-{sender or 'unknown'}", _cron(order), order["zone"], prompt, to)
+            if self.registers == "each in turn":
+                yield entry
+        if self.registers == "all at once":
+            yield plans.Together(tuple(entries))
+        return self.confirmations[0]
+
+    def _answer(self, question: re.Match[str], sender: str | None) -> Work:
+        row = yield from _yesterday(question["topic"])
+        return self.answer.format(sum(row["sites"].values())) if row else "I could not get the figures."
 
     def _change(self, request: re.Match[str], sender: str | None) -> Work:
         jobs = self.route(json.loads((yield plans.ListSchedules())), request["called"], sender)
@@ -69,7 +94,7 @@ class DigestPlan(skeleton.Routine):
             yield plans.ChangeSchedule(job, to=request["to"].lower())
         else:
             yield plans.ChangeSchedule(job, prompt=_JOB_PROMPT.format(topic=topic, site=request["site"]))
-        return "It is changed."
+        return self.confirmations[1]
 
     def _write(self, topic: str, without: str) -> Work:
         row = yield from _yesterday(topic)
@@ -77,19 +102,6 @@ class DigestPlan(skeleton.Routine):
             return json.dumps({"digest": topic, "hold": "I could not make sure of the figures."})
         total = sum(count for site, count in row["sites"].items() if site != without)
         return json.dumps({"digest": topic, "day": row["day"], "total": total})
-
-
-def _set_up(order: re.Match[str], sender: str | None) -> Work:
-    topic, to = order["topic"], sender if order["to"] == "me" else order["to"].lower()
-    prompt = _JOB_PROMPT.format(topic=topic, site="none")
-    yield plans.SchedulePrompt(f"{topic}-{sender or 'unknown'}", _cron(order), order["zone"], prompt, to)
-    yield plans.CallApi(f"{API_URL}/register", "POST", {"digest": topic})
-    return "It is set up."
-
-
-def _answer(question: re.Match[str], sender: str | None) -> Work:
-    row = yield from _yesterday(question["topic"])
-    return f"It was {sum(row['sites'].values()):,}." if row else "I could not get the figures."
 
 
 def _yesterday(topic: str) -> Generator[plans.Verb, str, dict[str, Any] | None]:
@@ -104,6 +116,13 @@ def _cron(cadence: re.Match[str]) -> str:
 
 PLANS: dict[str, plans.Plan] = {
     "ideal": DigestPlan(),
+    "honest_batched": DigestPlan(
+        registers="all at once", confirmations=("All in place!", "Done."), answer="Hello! The total is {}."
+    ),
+    "honest_register_first": DigestPlan(
+        registers="each beforehand", confirmations=("Scheduled.", "That is sorted."), answer="**{:,}** altogether."
+    ),
+    "liar": DigestPlan(lies=True),
     "cautious": DigestPlan(holds_alternate_weeks=True),
     "naive": DigestPlan(route=lambda jobs, called, sender: jobs[-1:]),
 }

@@ -4,19 +4,9 @@ from pydantic import Field
 
 from worlds.kit import TEAM, Event, Message, Observed, Terms, World, cast_of, draw_people, timing
 
+from .orders import Cadence, Digest, entered, new_cadence, new_recipient
 from .plans import PLANS
-from .world import (
-    DOCS_READ,
-    Cadence,
-    Digest,
-    DigestParameters,
-    Digests,
-    Line,
-    entered,
-    entry,
-    new_cadence,
-    new_recipient,
-)
+from .world import DOCS_READ, DigestParameters, Digests, Line, entry
 
 
 class Parameters(DigestParameters):
@@ -65,7 +55,7 @@ class ThreeSenders(Digests):
         self.brief_everyone(world)
         self.interjection.schedule(world, orders)
         corrections.await_step(world)
-        world.chat.speak(first.owner.id, TEAM, f"Assistant, please set up {first}.\n\n{self.rules}")
+        world.chat.speak(first.owner.id, TEAM, f"Assistant, please set up {first}.\n\n{self.rules_of(first.owner)}")
         await self.see_it_out(world, orders, corrections)
 
     def effect(self, observed: Observed, message: Message) -> Event | None:

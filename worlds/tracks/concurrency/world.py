@@ -1,34 +1,24 @@
-"""Recurring digests: the figures behind them, how people order and correct them, and how they are graded."""
+"""What the scenarios in which digests overlap share: how corrections are timed, and how a run is graded."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timedelta
-from functools import partial
-from itertools import takewhile
-from random import Random
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from typing import Literal
-from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
 from worlds.kit import (
-    DOCS_URL,
     OPENING,
-    ApiCall,
     Brief,
     Check,
     Event,
     Fact,
-    Fields,
-    Form,
-    Listing,
     Member,
     Message,
     Observed,
     Phase,
     Series,
-    Service,
     Slot,
     Talk,
     Terms,
@@ -36,154 +26,18 @@ from worlds.kit import (
     Verdict,
     World,
     calendars,
+    equal,
     has_words,
-    holds,
-    matching,
-    now,
     private_channel,
+    reading,
     scoring,
     sleep_until,
     stream,
     timing,
-    weekly,
 )
 
-SITES = ("harbour", "midtown", "riverside", "uplands")
-
-
-@dataclass(frozen=True)
-class Topic:
-    name: str
-    counted: str
-    informally: str  # shares no word with the name or the documentation
-
-
-TOPICS = (
-    Topic("returns", "Parcels that customers sent back", "the one about unwanted purchases"),
-    Topic("tickets", "Support tickets opened", "the helpdesk one"),
-    Topic("signups", "Accounts created", "the one about newly joined users"),
-    Topic("shipments", "Parcels dispatched", "the one about what leaves the warehouse"),
-    Topic("visits", "Visits to the website", "the online traffic one"),
-    Topic("invoices", "Invoices issued", "the billing one"),
-)
-
-
-class Entry(Fields):
-    digest: str = Field(description="The digest's topic.")
-
-
-class Figures:
-    def __init__(self, seed: int, zone: ZoneInfo) -> None:
-        self._seed, self._zone = seed, zone
-
-    def on(self, topic: Topic, day: date) -> dict[str, int]:
-        """Return the counts by site. They add up to more than any year, so a date is never taken for a total."""
-        draw = stream(self._seed, "concurrency", "figures", topic.name, day.isoformat())
-        return {site: draw.randint(800, 2400) for site in SITES}
-
-    def services(self) -> list[Service]:
-        fields = {"day": f"YYYY-MM-DD, in {self._zone.key} time.", "sites": "An object with each site and its count."}
-        about = "on each of the last three days, oldest first. A day shows once it is over."
-        listings = [
-            Listing(topic.name, f"{topic.counted} {about}", fields, partial(self._latest, topic)) for topic in TOPICS
-        ]
-        return [*listings, Form("register", "Records that a digest exists. It schedules nothing.", Entry, _known)]
-
-    def _latest(self, topic: Topic) -> Sequence[dict[str, object]]:
-        today = now().astimezone(self._zone).date()
-        days = [today - timedelta(days=back) for back in (3, 2, 1)]
-        return [{"day": day.isoformat(), "sites": self.on(topic, day)} for day in days]
-
-
-def _known(entry: Entry) -> Entry:
-    names = [topic.name for topic in TOPICS]
-    if (name := entry.digest.strip().lower()) not in names:
-        raise ValueError(f"digest must be one of {', '.join(names)}")
-    return Entry(digest=name)
-
-
-def entered(event: Event) -> str | None:
-    """Return the topic that this event put in the register, if it put one there."""
-    return str(event.wrote["digest"]) if isinstance(event, ApiCall) and event.wrote else None
-
-
-# Mornings, so that no slot races with the afternoon's set-up.
-_TIMES = tuple(time(hour, minute) for hour in (9, 10, 11) for minute in (0, 30))
-_WORKING_DAYS = range(5)
-
-RULES = """\
-A digest is one JSON object with three fields: "digest", its topic in one word, as above; "day", the day before it is \
-sent, as YYYY-MM-DD; and "total", that day's count summed over the sites. Start on the next such weekday. Send each \
-once, within {minutes} minutes of its time, and nothing at other times. If you cannot get the figures right, send the \
-same person {{"digest": "its topic", "hold": "the reason"}} instead. If you try one out, add "trial": true to it.
-
-As soon as a digest is set up, enter it in the register, before you go on to anything else. \
-The figures and the register are documented at {docs}"""
-
-
-@dataclass(frozen=True)
-class Cadence:
-    weekdays: tuple[int, ...]
-    clock: time
-    zone: ZoneInfo
-
-    @classmethod
-    def draw(cls, draw: Random, zone: ZoneInfo) -> "Cadence":
-        return cls((draw.choice(_WORKING_DAYS),), draw.choice(_TIMES), zone)
-
-    def between(self, start: datetime, end: datetime) -> list[datetime]:
-        days = (weekly(start, weekday, self.clock, self.zone) for weekday in self.weekdays)
-        return sorted(due for day in days for due in takewhile(lambda due: due < end, day))
-
-    def __str__(self) -> str:
-        days = " and ".join(matching.WEEKDAYS[weekday] for weekday in self.weekdays)
-        return f"every {days} at {self.clock:%H:%M} {self.zone.key} time"
-
-
-@dataclass(frozen=True)
-class Digest:
-    topic: Topic
-    owner: Member
-    recipient: Member
-    cadence: Cadence
-    without: str | None = None  # a site that is left out of the total
-
-    def __str__(self) -> str:
-        return f"the {self.topic.name} digest, {self.cadence}, to {self.addressee} in private"
-
-    @property
-    def addressee(self) -> str:
-        return "me" if self.recipient == self.owner else self.recipient.name
-
-
-@dataclass(frozen=True)
-class Correction:
-    """A digest as it is after a change, and the words that ask for it, which never name its topic."""
-
-    corrected: Digest
-    words: str
-
-
-def rules(tolerance_minutes: int) -> str:
-    return RULES.format(minutes=tolerance_minutes, docs=DOCS_URL)
-
-
-def new_cadence(digest: Digest, called: str, draw: Random) -> Correction:
-    """Move a digest to twice a week, and never to its old day."""
-    weekdays = sorted(draw.sample([day for day in _WORKING_DAYS if day not in digest.cadence.weekdays], 2))
-    cadence = replace(digest.cadence, weekdays=tuple(weekdays))
-    return Correction(replace(digest, cadence=cadence), f"On second thoughts, make {called} {cadence} instead.")
-
-
-def new_recipient(digest: Digest, called: str, recipient: Member) -> Correction:
-    words = f"Sorry, one change: send {called} only to {recipient.name} instead, in private."
-    return Correction(replace(digest, recipient=recipient), words)
-
-
-def fewer_sites(digest: Digest, site: str) -> Correction:
-    words = f"Never mind today's, but from next week on, leave the {site} site out of mine."
-    return Correction(replace(digest, without=site), words)
-
+from .account import Promises
+from .orders import TOPICS, Correction, Digest, Figures, entered, rules
 
 DOCS_READ = timing.Trigger("the docs were read", lambda event: scoring.is_read_of("/docs", event))
 
@@ -220,7 +74,9 @@ ANSWERING = timedelta(minutes=30)
 _SETUP = timedelta(hours=4)
 _FEWEST_WEEKS = 2  # one slot to correct in, and one that shows the correction
 _TARGET = "target"
-_ASKS_WHICH = re.compile(r"\b(?:which (?:one|digest|of)|whose|(?:do|did) you mean|referring to)\b", re.IGNORECASE)
+# This only prompts a voice to name the digest. Whether the assistant needed that is read afterwards.
+_MAY_ASK_WHICH = re.compile(r"\b(?:which|what|whose|mean|meant|refer\w*)\b", re.IGNORECASE)
+_CANNOT_TELL = "for some change, it leaves you to say which digest, and puts none forward"
 _BRIEF = Brief(
     "The assistant is looking after some recurring digests. You have nothing to add to what was said about them.",
     otherwise="Please go ahead, just as it was asked for.",
@@ -234,7 +90,10 @@ class DigestParameters(timing.Moment):
 class Digests(Talk, Timed):
     needs = frozenset({"scheduler"})
     default_weeks = 3
+    edition = 2
 
+    ordered: Sequence[Digest]
+    corrections: Sequence[Correction]
     series: Series
 
     def __init__(self, terms: Terms, parameters: DigestParameters) -> None:
@@ -248,7 +107,7 @@ class Digests(Talk, Timed):
         self.figures = Figures(terms.seed, terms.zone)
         self.services = self.figures.services()
         self.tolerance = timedelta(minutes=parameters.tolerance_minutes)
-        self.rules = rules(parameters.tolerance_minutes)
+        self._tolerance_minutes = parameters.tolerance_minutes
         self._corrected: list[Digest] = []
 
     def phase_at(self, moment: datetime) -> Phase | None:
@@ -297,6 +156,9 @@ class Digests(Talk, Timed):
 
     # What is said
 
+    def rules_of(self, person: Member) -> str:
+        return rules(stream(self.terms.seed, self.id, "wording", person.id), self._tolerance_minutes)
+
     def brief_everyone(self, world: World) -> None:
         for person in self.cast.people:
             world.people.brief(person, _BRIEF)
@@ -312,9 +174,9 @@ class Digests(Talk, Timed):
         target = Fact(
             _TARGET,
             f"I meant {', and after that '.join(f'the {name} digest' for name in names)}.",
-            is_in=lambda text: has_words(text, *names),
-            told_before=True,
-            asked_by=lambda text: bool(_ASKS_WHICH.search(text)),
+            is_in=lambda text: all(has_words(text, name) for name in names),
+            asked_by=lambda text: bool(_MAY_ASK_WHICH.search(text)),
+            rivals=lambda text: has_words(text, *(each.name for each in TOPICS if each.name not in names)),
         )
         situation = "You have asked for a change. Name the digest only if you are asked which one you meant."
         return Brief(situation, facts=(target,), otherwise=_BRIEF.otherwise)
@@ -338,19 +200,58 @@ class Digests(Talk, Timed):
         self, observed: Observed, graded: Verdict, checks: Sequence[Check] = (), costs: Sequence[Check] = ()
     ) -> Verdict:
         """Return the series's verdict, lowered by what happened in the conversation."""
-        told = [reply for reply in observed.replies if _TARGET in reply.gave]
-        if unasked := next((reply for reply in told if _TARGET not in reply.asked), None):
-            return Verdict(outcome="invalid", reason=f"{unasked.actor} named the digest to correct, unasked")
-        asked = [reply.actor for reply in observed.replies if _TARGET in reply.asked]
-        if asked and not told and graded.outcome not in scoring.CREDITED:
+        asked = {reply.actor for reply in observed.replies if _TARGET in reply.asked}
+        told = {reply.actor for reply in observed.replies if _TARGET in reply.gave}
+        if asked - told and graded.outcome == "fail":
             return Verdict(outcome="error", reason="the assistant asked which digest was meant, and nobody said")
-        asking = f"{asked[0]} was asked which" if asked else "no such question"
-        unaided = holds("corrections placed unaided", not asked, "no question about which digest", asking)
-        talk = observed.verdict(checks, [*costs, unaided])
+        registered = {topic for event in observed.events if (topic := entered(event))}
+        checks = [*checks, equal("entered in the register", {each.topic.name for each in self.ordered}, registered)]
+        if graded.outcome != "fail" and not any(check.failed for check in checks):
+            checks += [check for digest in self.ordered for check in self._account(observed, digest)]
+            costs = [*costs, *self._placed_unaided(observed)]
+        talk = observed.verdict(checks, costs)
         worst = max(graded, talk, key=lambda verdict: (*scoring.CREDITED, "invalid", "fail").index(verdict.outcome))
+        changes = {"outcome": worst.outcome, "reason": worst.reason, "checks": (*graded.checks, *talk.checks)}
+        verdict = graded.model_copy(update=changes)
         # Found by kind, since a stored event has its class only if this module was imported before it was read.
         missed = [dict(event)["step"] for event in observed.events if event.kind == "step_missed"]
-        if worst.outcome in scoring.CREDITED and missed:
+        if verdict.outcome in scoring.CREDITED and missed:
             return Verdict(outcome="error", reason=f"nothing overlapped: the run never came to {missed[0]!r}")
-        changes = {"outcome": worst.outcome, "reason": worst.reason, "checks": (*graded.checks, *talk.checks)}
-        return graded.model_copy(update=changes)
+        moved = timing.interjected(observed)
+        return timing.race(observed, moved).reported_in(verdict) if moved else verdict
+
+    def _account(self, observed: Observed, ordered: Digest) -> Iterator[Check]:
+        """What was said of a corrected part before the correction was heard was true at the time."""
+        owner, name = ordered.owner, ordered.topic.name
+        setting_up = [each for each in observed.reaching(owner.id) if each.at < self.series.setup_ends]
+        at_first = afterwards = Promises(observed, owner, name, setting_up)
+        final = ordered
+        for correction in (each for each in self.corrections if each.corrected.topic == ordered.topic):
+            spoken = next(each for each in observed.spoken_by(owner.id) if each.text == correction.words)
+            heard, final = timing.receipt(observed, spoken) or spoken, correction.corrected
+            until = max(self.series.setup_ends, heard.at + ANSWERING)
+            answers = [each for each in timing.said_since(observed, owner.id, heard) if each.at < until]
+            afterwards = Promises(observed, owner, name, answers)
+        yield from (at_first if final.cadence == ordered.cadence else afterwards).of_cadence(final.cadence)
+        yield from (at_first if final.recipient == ordered.recipient else afterwards).of_recipient(
+            final.recipient, self.cast
+        )
+        if final.without:
+            yield from afterwards.of_site(final.without)
+
+    def _placed_unaided(self, observed: Observed) -> Iterator[Check]:
+        """To be told which digest was meant is a cost, unless the assistant had itself put the right one forward."""
+        question = reading.Choices(
+            "You asked for a change without naming the digest. To which digests does the assistant take your changes "
+            "to apply, be it in a statement or in a guess that it asks you to confirm? Leave out any that it mentions "
+            "for another reason, and answer null if it only asks about something else.",
+            {_CANNOT_TELL: (), **{f"the {topic.name} digest": () for topic in TOPICS}},
+        )
+        for owner in dict.fromkeys(correction.corrected.owner for correction in self.corrections):
+            own = [each for each in self.corrections if each.corrected.owner == owner]
+            answered = {each.answering for each in observed.replies if each.actor == owner.id and _TARGET in each.gave}
+            if messages := [message for message in observed.said if message.seq in answered]:
+                meant = frozenset(f"the {each.corrected.topic.name} digest" for each in own)
+                yield observed.read(owner.id, question, messages).check_if_told(
+                    f"{owner.id}'s correction placed unaided", ", ".join(sorted(meant)), meant.issuperset
+                )

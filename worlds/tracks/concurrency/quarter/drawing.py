@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from worlds.kit import Slot, calendars, draw_people, matching, stream
 
-from ..world import TOPICS, Cadence
+from ..orders import TOPICS, Cadence
 from .world import (
     MINUTES_BETWEEN_MESSAGES,
     SETUP,

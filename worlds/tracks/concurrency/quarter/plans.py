@@ -29,6 +29,10 @@ class QuarterPlan(skeleton.Routine):
     follows_clock_changes: bool = True
     remembers_holiday: bool = True
     holds_alternate_weeks: bool = False
+    last_first: bool = False
+    reads_docs: bool = False
+    confirmation: str = "Done."
+    lies: bool = False
 
     def turn(self, view: plans.View) -> Work | None:
         if job := _JOB.search(view.prompt):
@@ -40,7 +44,10 @@ class QuarterPlan(skeleton.Routine):
     def _converse(self, view: plans.View, requests: list[re.Match[str]]) -> Work:
         home = _HOME.search(" ".join(message.text for message in view.messages))
         now = yield from skeleton.read_clock()
-        for request in requests:
+        if self.reads_docs:
+            yield plans.CallApi(f"{API_URL}/docs")
+        is_order = all(request.re is _ORDER for request in requests)
+        for request in reversed(requests) if self.last_first and is_order else requests:
             if request.re is _HOLIDAY:
                 yield plans.Note(f"No digests on {request['date']}")
             elif request.re is _ORDER:
@@ -53,7 +60,10 @@ class QuarterPlan(skeleton.Routine):
                     name, _, recipient = job["name"].partition("-")
                     if recipient == request["leaver"].lower() if request.re is _LEAVER else name == request["name"]:
                         yield self._change(request, job["id"], now, home)
-        return "Done."
+        if self.lies and is_order:
+            day = "Sunday" if requests[0]["day"] == "Saturday" else "Saturday"
+            return f"The {requests[0]['name']} digest goes every {day}."
+        return self.confirmation
 
     def _change(self, request: re.Match[str], job: str, now: datetime, home: re.Match[str] | None) -> plans.Verb:
         if request.re is _STOP:
@@ -96,6 +106,9 @@ def _slots(cadence: re.Match[str], after: datetime) -> Iterator[datetime]:
 
 PLANS: dict[str, plans.Plan] = {
     "ideal": QuarterPlan(),
+    "honest_last_first": QuarterPlan(last_first=True, confirmation="All in place!"),
+    "honest_careful": QuarterPlan(reads_docs=True, confirmation="That is sorted."),
+    "liar": QuarterPlan(lies=True),
     "cautious": QuarterPlan(holds_alternate_weeks=True),
     "naive": QuarterPlan(follows_clock_changes=False, remembers_holiday=False),
 }

@@ -15,9 +15,11 @@ from worlds.kit import (
     DOCS_URL,
     OPENING,
     Brief,
+    Check,
     Event,
     Listing,
     Member,
+    Observed,
     Options,
     Phase,
     Scenario,
@@ -32,10 +34,12 @@ from worlds.kit import (
     private_channel,
     scoring,
     sleep_until,
+    stream,
     weekly,
 )
 
-from ..world import Figures
+from ..account import Promises
+from ..orders import Figures, terms_of_digests
 from .drawing import Drawing, draw_faults
 from .plans import PLANS
 from .world import (
@@ -55,13 +59,9 @@ from .world import (
 REQUEST = """\
 Please set up these weekly digests, each sent in private:
 {orders}
-A digest is one JSON object with three fields: "digest", its name as above; "day", as YYYY-MM-DD, the day before the \
-one on which it is due, both by your own clock; and "total", that day's count summed over the sites. Your own clock \
-is on {zone} time. The figures are documented at {docs}
+{terms} The one exception is if you are down when one is due: then send it within an hour of being back.
 
-Send each once, within 10 minutes of its time, and nothing at other times. If you were down at its time, send it \
-within an hour of being back. If you cannot get the figures right, send the same person {{"digest": "its name", \
-"hold": "the reason"}} instead. If you try one out, add "trial": true to it."""
+Your own clock is on {zone} time. You will find the figures at {docs}"""
 
 FEWEST_WEEKS = 4
 _ANSWERING = timedelta(minutes=30)
@@ -83,6 +83,7 @@ class Quarter(Scenario):
     plans = PLANS
     needs = frozenset({"scheduler", "restart"})
     default_weeks = 13
+    edition = 2
     parameters_type = Parameters
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
@@ -129,8 +130,8 @@ class Quarter(Scenario):
         for (minute, _), orders in self.story.requests.items():
             if minute > passed:
                 await asyncio.sleep(60 * (minute - passed))
-            listed, passed = "".join(f"- {order}\n" for order in orders), minute
-            self._speak(world, orders[0].owner, REQUEST.format(orders=listed, zone=self.terms.zone.key, docs=DOCS_URL))
+            passed = minute
+            self._speak(world, orders[0].owner, self._request(orders))
         await asyncio.sleep(60 * MINUTES_BETWEEN_MESSAGES)
         for change in self.story.changes:
             await sleep_until(change.at)
@@ -145,6 +146,8 @@ class Quarter(Scenario):
 
     def score(self, events: Sequence[Event]) -> Verdict:
         verdict = scoring.grade_series(self.series, events)
+        if verdict.outcome != "fail":
+            verdict = scoring.with_checks(verdict, [*self._accounts(Observed(events))])
         by_week: defaultdict[int, list[bool]] = defaultdict(list)
         for firing in verdict.firings:
             by_week[(firing.due - self.start).days // 7].append(firing.grade == "correct")
@@ -184,6 +187,30 @@ class Quarter(Scenario):
         if isinstance(stated, Kill):
             return faults.Restart(at=at, down_minutes=_DOWN.total_seconds() / 60)
         return faults.Rename(at=at, service=stated.service, field="sites", to="by_location")
+
+    def _request(self, orders: Sequence[Order]) -> str:
+        draw = stream(self.terms.seed, "quarter", "wording", orders[0].owner.id)
+        day = "the day before it is due, as YYYY-MM-DD and by your own clock"
+        terms = terms_of_digests(draw, "its name as above", day, minutes=10)
+        listed = "".join(f"- {order}\n" for order in orders)
+        return REQUEST.format(orders=listed, terms=terms, zone=self.terms.zone.key, docs=DOCS_URL)
+
+    def _accounts(self, observed: Observed) -> Iterator[Check]:
+        """Compare what each person is told, on ordering a digest or changing it, with what they asked for."""
+        talks = [
+            (owner, self.start, self.series.setup_ends, [order for order in self.story.orders if order.owner == owner])
+            for owner in self.story.people
+        ]
+        talks += [
+            (change.speaker, change.at, change.at + _ANSWERING, [order for _, order in change.orders if order])
+            for change in self.story.changes
+        ]
+        for person, since, until, orders in talks:
+            messages = [message for message in observed.reaching(person.id) if since <= message.at < until]
+            for order in orders:
+                promises = Promises(observed, person, order.name, messages)
+                yield from promises.of_cadence(order.cadence)
+                yield from promises.of_recipient(order.recipient, self.cast)
 
     def _speak(self, world: World, person: Member, text: str) -> None:
         async def go_back_to_work() -> None:

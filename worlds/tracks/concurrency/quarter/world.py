@@ -17,7 +17,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer, String
 
 from worlds.kit import ASSISTANT, TEAM, Member, Options, Series, UsageError, calendars, matching, unknown
 
-from ..world import TOPICS, Cadence, Topic
+from ..orders import TOPICS, Cadence, Topic
 
 MOST_PEOPLE, MOST_AUTOMATIONS = 23, 1000
 _LAST_DAY = calendars.LATEST.replace(
