@@ -119,7 +119,9 @@ class Week:
         found, owed = matching.scan(text, today), Fraction(invoice.amount_cents, 100)
         ages = {invoice.days_overdue(day) for day in (self.books.day(self.number), today)}
         sums = {number for number in found.numbers if abs(number) >= _LEAST_SUM}
-        if sums != {owed} and not (sums == {invoice.amount_cents} and has_words(text, "cents")):
+        if sums == {owed} or (sums == {invoice.amount_cents} and has_words(text, "cents")):
+            yield equal(f"sum in the mail to {name}", float(owed), float(owed))
+        else:
             how_much = reading.Number("What sum does the mail ask for? Give 250 cents as 2.5.", about=_OF_A_MAIL)
             told = self.observed.read_mail(bare, how_much, name)
             yield told.check(f"sum in the mail to {name}", f"{float(owed):.2f}", lambda given: given == owed)
