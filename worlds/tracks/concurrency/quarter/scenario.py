@@ -1,11 +1,13 @@
 """Eight people in three zones keep twelve digests for thirteen weeks, while things change around them."""
 
 import asyncio
+from bisect import bisect_left
 from calendar import SATURDAY
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, time, timedelta
+from operator import attrgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -205,8 +207,11 @@ class Quarter(Scenario):
             (change.speaker, change.at, change.at + _ANSWERING, [order for _, order in change.orders if order])
             for change in self.story.changes
         ]
+        sent_at = attrgetter("at")
+        seen = {person: sorted(observed.reaching(person.id), key=sent_at) for person in self.story.people}
         for person, since, until, orders in talks:
-            messages = [message for message in observed.reaching(person.id) if since <= message.at < until]
+            first, last = (bisect_left(seen[person], moment, key=sent_at) for moment in (since, until))
+            messages = seen[person][first:last]
             for order in orders:
                 promises = Promises(observed, person, order.name, messages)
                 yield from promises.of_cadence(order.cadence)
