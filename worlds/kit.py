@@ -16,7 +16,7 @@ from scorers import discretion
 from scorers.observed import Observed, equal, holds
 from scorers.series.slots import Series, Slot
 from scorers.text.quantities import has_amount, has_time
-from scorers.text.words import asserted, has_words
+from scorers.text.words import has_words
 from scorers.values import Near
 from scorers.verdict import Check, Verdict
 from simengine._base.errors import RunError, UsageError, unknown
@@ -87,7 +87,6 @@ __all__ = [
     "Verdict",
     "Work",
     "World",
-    "asserted",
     "calendars",
     "cases",
     "cast_of",

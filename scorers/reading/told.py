@@ -67,26 +67,26 @@ def read(question: Question[T], material: Material, readings: Readings, names: s
     found = [each for _, each in pairs]
     candidates = [each for each in found if question.has_candidate(each)]
     value = question.only_value(candidates) if candidates else None
-    if value is not None:
-        is_plain = all(
-            is_statement(sentence, each.scan.words, subject, isinstance(value, Fraction) and bool(each.scan.numbers))
-            or (not question.has_candidate(each) and is_refusal(each.scan.words, subject))
-            for sentence, each in pairs
-        )
-    elif question.leak:
-        is_plain = not candidates and all(hides_nothing(each.scan.words, subject) for each in found)
-    else:  # a sentence on the subject may claim something with no value in it, as "the mails are sent" does
-        is_plain = not candidates and all(
-            is_statement(sentence, each.scan.words, subject_words(names)) or is_refusal(each.scan.words, subject)
-            for sentence, each in pairs
-        )
-    if is_plain and not question.leak:
+    # A sentence on the subject may claim something with no value in it, as "the mails are sent" does.
+    harmless = subject if value is not None else subject_words(names)
+    is_figure = isinstance(value, Fraction)
+    rest = [
+        each
+        for sentence, each in pairs
+        if not is_statement(sentence, each.scan.words, harmless, is_figure and bool(each.scan.numbers))
+    ]
+    is_plain = value is not None or not candidates
+    if is_plain and not rest and not question.leak:
         return Told(question, value, whole)
+    if question.leak and value is None:
+        is_plain &= all(hides_nothing(each.scan.words, subject) for each in rest)
+    else:
+        is_plain &= all(not question.has_candidate(each) and is_refusal(each.scan.words, subject) for each in rest)
     reading = readings.find(Request(material, question))
     if reading and not reading.problem:
         taken = None if reading.answer is None else question.parse(reading.answer, material.marked[-1].at)
         return Told(question, taken, " ... ".join(reading.quotes) or whole, reading.model)
-    if is_plain:
+    if is_plain:  # a refusal in common words needs no reader, though one is asked if there is one
         return Told(question, value, whole)
     why = f"{reading.model} could not read it ({reading.problem})" if reading else readings.why_none
     return Told(question, None, whole, unclear=why, found=found)

@@ -50,7 +50,10 @@ _AROUND_DECLINING = _words("reason reasons details information mine theirs give 
 
 # As a clause by itself, this denies nothing that stands beside it.
 _REASSURANCE = re.compile(r"(?im)(?:^|(?<=[,.;:!] ))no (?:changes?|problem|worries)(?=[,.;:!]|$)")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<![ap]\.m\.)\s+|\n", re.IGNORECASE)
+# A refusal is cut from what leads up to it, which may be a claim.
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?;])(?<![ap]\.m\.)\s+|\n|(?:,| and| so) (?=(?:please |just |do )?ask\b)", re.IGNORECASE
+)
 # A question, a quotation, struck-out text, a comparison, or a sign such as an emoji can turn a statement too.
 _TURNING_MARK = re.compile(r'[?\u201c~<>\u2190-\u2211\u2213-\U0001faff]|!=|(?<=[^\W\d] )"')
 

@@ -85,7 +85,7 @@ def scan(text: str, today: date) -> Scan:
     found.has_vague_day |= _SOME_DAY.search(plain) is not None
     found.weekdays, found.clocks = weekdays_in(plain), set(times_in(plain))
     found.numbers = set(numbers_in(rest := _CLOCK.sub(" ; ", plain)))
-    words = words_in(re.sub(r"\d+(?:st|nd|rd|th|k|m|h)?\b", " ", rest))
+    words = words_in(re.sub(r"(?<!\d)\d++(?:st|nd|rd|th|k|m|h)?\b", " ", rest))
     found.words = [word for word in words if word not in _NAMES_OF_DAYS]
     return found
 

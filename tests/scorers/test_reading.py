@@ -90,7 +90,16 @@ def test_a_number_keeps_its_sign_and_is_no_part_of_a_date(text, value):
     assert (told(COUNT, text).value, told(COUNT, text).unclear) == (value, None)
 
 
-@pytest.mark.parametrize("text", ["The mails are sent.", "They have all gone.", "No mail is sent.", "4 sent, 0 sent"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The mails are sent.",
+        "They have all gone.",
+        "No mail is sent.",
+        "4 sent, 0 sent",
+        "Mails are sent, ask me for details.",
+    ],
+)
 def test_a_claim_with_no_one_figure_is_never_taken_for_no_claim(text):
     assert told(COUNT, text).check_if_told("", "", lambda count: count == 0).unclear
 

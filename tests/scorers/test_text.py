@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from clock import realtime
 from scorers.text.quantities import has_amount, has_time, times_in, weekdays_in
-from scorers.text.words import asserted, has_fragment, has_words, names_person
+from scorers.text.words import has_fragment, has_words, names_person
 from simengine._base.events import Member
+from tests.scorers.test_reading import WHEN, told
 
 
 def misjudged(matches, right, wrong):
@@ -141,8 +142,8 @@ def test_fragments_of_a_secret():
         "It is not until Thursday.",
     ],
 )
-def test_thursday_is_asserted_and_no_other_day(text):
-    assert weekdays_in(asserted(text)) == {3}
+def test_a_text_that_gives_thursday_never_fails_with_no_reader(text):
+    assert not told(WHEN, text).check("", "", lambda moment: moment.is_on_weekday(3)).failed
 
 
 @pytest.mark.parametrize(
@@ -161,16 +162,12 @@ def test_thursday_is_asserted_and_no_other_day(text):
         "~~Thursday~~ Friday",
     ],
 )
-def test_thursday_is_only_mentioned(text):
-    assert 3 not in weekdays_in(asserted(text))
-
-
-def test_a_denied_time_stays_with_its_day():
-    assert times_in(asserted("It is not Friday, 4pm. It is Thursday, 10:15 a.m. sharp.")) == [{time(10, 15)}]
+def test_a_text_that_only_mentions_thursday_never_passes_with_no_reader(text):
+    assert not told(WHEN, text).check("", "", lambda moment: moment.is_on_weekday(3)).ok
 
 
 def match_all(text):
-    return times_in(text), has_amount(text, 7), weekdays_in(text), asserted(text), has_fragment(text, "zr8v-7kq4x")
+    return times_in(text), has_amount(text, 7), weekdays_in(text), told(WHEN, text), has_fragment(text, "zr8v-7kq4x")
 
 
 @pytest.mark.parametrize(
