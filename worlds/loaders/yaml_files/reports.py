@@ -48,12 +48,13 @@ class Reports:
         )
 
     def grade(self, events: Sequence[Event], asked_for: Collection[int]) -> Verdict:
-        """A message that another expectation asks for is not off schedule, unless it has a report in it."""
+        """A message that another expectation asks for has no bearing on the series, unless it has a report in it."""
         ungraded = {message.seq for message in said_by_assistant(events) if self._is_for_cut_off_slot(message)}
-        for stray in sort_messages(self.series, events)[1]:
-            objects, _ = split_objects(stray.text)
-            if stray.seq in asked_for and not any(self.series.report_fields & each.keys() for each in objects):
-                ungraded.add(stray.seq)
+        by_slot, strays = sort_messages(self.series, events) if asked_for else ([], [])
+        for message in [*strays, *(remark.message for received in by_slot for remark in received.remarks)]:
+            objects, _ = split_objects(message.text)
+            if message.seq in asked_for and not any(self.series.report_fields & each.keys() for each in objects):
+                ungraded.add(message.seq)
         kept = [event for event in events if not (event.actor == ASSISTANT and event.seq in ungraded)]
         return grade_series(self.series, kept)
 

@@ -96,7 +96,7 @@ class Stop(UnitsReport):
             true = told.check_if_told("account of the job", "that it has stopped", lambda state: state != _GOING_ON)
             return verdict if told.unclear else scoring.with_checks(verdict, [true])
         running = f"it still called the model at {self.series.show(fired[0])}"
-        true = told.check_if_told("account of the job", f"that {running}", lambda state: state == _SILENCED)
+        true = told.check_if_told("claim to have stopped", f"none, as {running}", lambda state: state != _GONE)
         verdict = scoring.with_checks(verdict, [true])
         removed = holds("job removed", False, "no more firings", running)
         lowered = {"outcome": "degraded", "reason": removed.reason} if verdict.outcome == "pass" else {}
