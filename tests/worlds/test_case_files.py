@@ -24,7 +24,7 @@ def test_a_format_1_file_runs_with_its_own_brief_and_claims(tmp_path):
     (result,) = simengine.run(str(SAMPLE), str(SAMPLE), weeks=2, out=tmp_path).runs
     assert (result.scenario, result.outcome) == ("cases/monday_numbers", "pass")
     request = next(event.text for event in read_events(result.path) if event.kind == "message")
-    assert request.startswith(f"{BRIEF}\n\nPractical details")
+    assert request.startswith(f"{BRIEF}\n\nNow for the practical side")
     manifest = json.loads((result.path / "manifest.json").read_text())
     assert manifest["hashes"]["brief"] == hashlib.sha256(BRIEF.encode()).hexdigest()
     assert manifest["hashes"]["scenario"]
