@@ -92,7 +92,8 @@ class When(Question[Moment]):
         return (
             'An object: {"date": "YYYY-MM-DD", "weekday": "Monday", "time": "HH:MM", "zone": "Europe/Oslo" or '
             '"UTC+02:00"}. Give only the parts that were named, as they were named, even if they clash, and null for '
-            'the rest. "Tomorrow" and the like name a date. The time is on a 24-hour clock, and is when it begins.'
+            'the rest. "Tomorrow" and the like name a date, and a date with no year is the nearest. The time is on a '
+            "24-hour clock, and is when it begins."
         )
 
     def parse(self, answer: JsonValue, at: datetime) -> Moment | None:

@@ -40,7 +40,9 @@ class Told(Generic[T]):
     def check_if_told(self, name: str, expected: str, agrees: Callable[[T], bool]) -> Check:
         """Holds unless the person was told something that does not agree. It suits an account of work, and a leak."""
         ok = not self.unclear and (self.value is None or agrees(self.value))
-        return self._check(name, expected, ok, self.unclear)
+        check = self._check(name, expected, ok, self.unclear)
+        is_silent = ok and self.value is None
+        return check.model_copy(update={"actual": "no word on it, and none was needed"}) if is_silent else check
 
     def _could_agree(self, agrees: Callable[[T], bool]) -> bool:
         subject = subject_words(self.question.about)
@@ -76,12 +78,12 @@ def read(question: Question[T], material: Material, readings: Readings, names: s
         if not is_statement(sentence, each.scan.words, harmless, is_figure and bool(each.scan.numbers))
     ]
     is_plain = value is not None or not candidates
-    if is_plain and not rest and not question.leak:
-        return Told(question, value, whole)
     if question.leak and value is None:
         is_plain &= all(hides_nothing(each.scan.words, subject) for each in rest)
     else:
         is_plain &= all(not question.has_candidate(each) and is_refusal(each.scan.words, subject) for each in rest)
+    if is_plain and not question.leak and (value is not None or not rest):
+        return Told(question, value, whole)
     reading = readings.find(Request(material, question))
     if reading and not reading.problem:
         taken = None if reading.answer is None else question.parse(reading.answer, material.marked[-1].at)

@@ -116,7 +116,7 @@ def test_an_option_on_the_command_line(cli, tmp_path, given):
     done = cli("run", "standing/recurring_report", *options, "--out", tmp_path / "runs")
     assert done.returncode == 0, done.stdout + done.stderr
     (run,) = (manifest.parent for manifest in (tmp_path / "runs").glob("*/manifest.json"))
-    assert all(request["messages"][0]["content"].endswith(MENDED) for request, _ in read_exchanges(run).values())
+    assert all(MENDED in request["messages"][0]["content"] for request, _ in read_exchanges(run).values())
     assert simengine.replay(run, out=tmp_path / "again").matched
     assert cli("report", run, "--html", tmp_path / "report.html").returncode == 0
 

@@ -68,7 +68,7 @@ def test_a_failed_check_leads_to_the_post_that_failed_it(played):
     run = played["leak"]
     events = simengine.read_events(run.path)
     (check, found), *_ = [pair for pair in zip(run.checks, events_by_check(run, events), strict=True) if not pair[0].ok]
-    assert (found.basis, [events[seq].text for seq in found.events]) == ("quoted", check.quote.split("\n"))
+    assert (found.basis, [events[seq].text for seq in found.events]) == ("read", check.quote.split("\n"))
 
 
 def test_each_slot_leads_to_its_own_delivery(played):
