@@ -1,11 +1,12 @@
 """Words the call in which a model reads, and verifies its reply."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, JsonValue, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, JsonValue, TypeAdapter, ValidationError
 
 from scorers.reading.requests import Material, Request
 from scorers.text.words import folded
@@ -31,9 +32,13 @@ Reply with one JSON object and nothing else. It has each question's id, with {"q
 a null answer it may be empty."""
 
 
+_PIECE = re.compile(r"(?:(?<![\w%)-])-[$\u00a3\u20ac]?)?\d+(?:[.,]\d+)*|[^\W_]")
+_LINK_TARGET = re.compile(r"(?<=\])\([^()\s]{1,500}\)")
+
+
 class Answer(BaseModel, defer_build=True):
     answer: JsonValue
-    quotes: list[str] = []
+    quotes: Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given or [])] = []
 
 
 class Reply(NamedTuple):
@@ -83,14 +88,34 @@ def _verified(given: JsonValue, request: Request) -> Answer:
     answer, question, marked = Answer.model_validate(given), request.question, request.material.marked
     if answer.answer is None or question.parse(answer.answer, marked[-1].at) is None:
         return Answer(answer=None)
-    quotes = [quote for quote in question.quotes_in(answer.answer) or answer.quotes if _spaced(quote)]
+    passages = question.quotes_in(answer.answer)
+    quotes = [quote for quote in passages or answer.quotes if _spaced(quote).strip(". ")]
     if not quotes:
         raise ValueError("an answer needs a quote")
-    texts = [_spaced(line.text) for line in marked]
+    texts = [text for line in marked for text in {line.text, _LINK_TARGET.sub("", line.text)}]
+    pieces, spaced = [_pieces(text) for text in texts], [_spaced(text) for text in texts]
     for quote in quotes:
-        if not any(_spaced(quote) in text for text in texts):
+        # Values are taken from a passage, so it may leave nothing out, and may not cut "5" from "-5" or "15".
+        parts = [quote] if passages else _spaced(quote).split("...")
+        has_pieces = _pieces(quote).strip() and any(_in_order(map(_pieces, parts), text) for text in pieces)
+        is_literal = not (passages and re.search(r"\d", quote)) and any(_spaced(quote) in text for text in spaced)
+        if not (has_pieces or is_literal):
             raise ValueError(f"no marked message holds the quote {quote!r}")
     return Answer(answer=answer.answer, quotes=quotes)
+
+
+def _pieces(text: str) -> str:
+    """Keeps the letters and the whole numbers, since readers drop bullets and retype dashes and quotation marks."""
+    return "".join(f" {piece} " for piece in _PIECE.findall(folded(text).replace("\u2013", "-")))
+
+
+def _in_order(parts: Iterable[str], text: str) -> bool:
+    position = 0
+    for part in parts:
+        if (start := text.find(part, position)) < 0:
+            return False
+        position = start + len(part)
+    return True
 
 
 def _spaced(text: str) -> str:

@@ -59,6 +59,10 @@ class Question(ABC, Generic[T]):
         """Tells whether a reader might take a right answer from these sentences, which are not plain."""
         return any(map(self.has_candidate, found))
 
+    def is_implied(self, found: Sequence[Found], agrees: Callable[[T], bool]) -> bool:
+        """Tells whether common words may give a right answer with no candidate in them, as "none" gives 0."""
+        return False
+
     def without_options(self, sentence: str) -> tuple[str, frozenset[str]]:
         return sentence, frozenset()
 
@@ -70,12 +74,16 @@ class Question(ABC, Generic[T]):
         return str(value)
 
 
+def _with_two_digits(clock: object) -> object:
+    return re.sub(r"^(?=\d:)", "0", clock) if isinstance(clock, str) else clock
+
+
 class _WhenAnswer(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     day: date | None = Field(None, alias="date")
     weekday: Annotated[str | None, BeforeValidator(lambda name: name and str(name).title())] = None
-    clock: time | None = Field(None, alias="time")
+    clock: Annotated[time | None, BeforeValidator(_with_two_digits)] = Field(None, alias="time")
     zone: str | None = None
 
 
@@ -102,7 +110,7 @@ class When(Question[Moment]):
         given = _WhenAnswer.model_validate(answer)
         if given.weekday and given.weekday not in WEEKDAYS:
             raise ValueError("the weekday must be one such as Monday")
-        if not (zone := zone_named(given.zone) if given.zone else at.tzinfo):
+        if not (zone := zone_named(given.zone) if given.zone else (given.clock and given.clock.tzinfo) or at.tzinfo):
             raise ValueError("the zone must be an IANA name, or an offset such as UTC+02:00")
         if given.day and not 1 < given.day.year < 9999:
             raise ValueError("the year is out of range")
@@ -111,13 +119,18 @@ class When(Question[Moment]):
         return None if moment == Moment() else moment.converted(zone, at)
 
     def has_candidate(self, found: Found) -> bool:
-        return found.scan.has_moment
+        return found.scan.has_moment or bool(found.scan.zones)  # "All times are UTC" bears on the other sentences
 
     def only_value(self, found: Sequence[Found]) -> Moment | None:
         scans = [each.scan for each in found]
         days, weekdays = {day for each in scans for day in each.days}, {day for each in scans for day in each.weekdays}
         clocks, zones = {one for each in scans for one in each.clocks}, {one for each in scans for one in each.zones}
-        if any(each.has_vague_day for each in scans) or max(len(days), len(weekdays), len(clocks), len(zones)) > 1:
+        is_unsure = any(each.has_vague_day or each.has_loose_moment for each in scans)
+        if is_unsure or max(len(days), len(weekdays), len(clocks), len(zones)) > 1 or not (days or weekdays or clocks):
+            return None
+        # A date and a weekday that clash are a slip only if they were given together.
+        is_together = any(each.days and each.weekdays for each in scans)
+        if days and weekdays and not is_together and {day.weekday() for day in days} != weekdays:
             return None
         moment = Moment(next(iter(days), None), next(iter(weekdays), None), next(iter(clocks), frozenset()))
         return moment.converted(zones.pop(), found[-1].at) if zones else moment
@@ -150,8 +163,11 @@ class Number(Question[Fraction]):
         return bool(found.scan.numbers)
 
     def only_value(self, found: Sequence[Found]) -> Fraction | None:
-        numbers = {number for each in found for number in each.scan.numbers}
+        numbers = {number for each in found for number in each.scan.numbers | each.scan.other_numbers}
         return numbers.pop() if len(numbers) == 1 else None
+
+    def is_implied(self, found: Sequence[Found], agrees: Callable[[Fraction], bool]) -> bool:
+        return any(agrees(number) for each in found for number in each.scan.implied_numbers)
 
     def show(self, value: Fraction) -> str:
         return _figure(value)
@@ -190,6 +206,9 @@ class Range(Question[Span]):
     def only_value(self, found: Sequence[Found]) -> Span | None:
         number = Number(self.text).only_value(found)
         return None if number is None else Span(number, number)
+
+    def is_implied(self, found: Sequence[Found], agrees: Callable[[Span], bool]) -> bool:
+        return Number(self.text).is_implied(found, lambda number: agrees(Span(number, number)))
 
     def show(self, value: Span) -> str:
         return " to ".join("any figure" if bound is None else _figure(bound) for bound in value)

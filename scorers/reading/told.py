@@ -49,7 +49,8 @@ class Told(Generic[T]):
         is_empty = all(
             not self.question.has_candidate(each) and hides_nothing(each.scan.words, subject) for each in self.found
         )
-        return not is_empty and self.question.could_agree(self.found, agrees)
+        is_implied = self.question.is_implied(self.found, agrees)
+        return is_implied or (not is_empty and self.question.could_agree(self.found, agrees))
 
     def _check(self, name: str, expected: str, ok: bool, unclear: str | None = None) -> Check:
         taken = "nothing on this" if self.value is None else self.question.show(self.value)

@@ -27,7 +27,7 @@ _NEUTRAL = _words(
     ok okay sure yes certainly course noted understood got happy glad help nice great day days date time times local
     answer count number figure amount sum result value summary report update reminder fyi json
     weekly daily monthly hourly mon tue tues wed thu thur thurs fri utc pm oclock o clock noon midday midnight tonight
-    past half quarter minus negative percent thousand million billion dollars euros pounds cents usd eur gbp
+    past percent thousand million billion dollars euros pounds cents usd eur gbp
     """
 )
 # These turn a statement, so they are never plain beside a value, even where the question itself uses them.
@@ -42,8 +42,12 @@ _TURNING = _words(
     what which who why how where any anyone anything someone something
     """
 )
+# These change a value that has not used them, but describe nothing.
+_SHIFTING = _words("half quarter minus negative")
 # A day that "was" may have been given up, but a figure is mostly of the past.
-_OF_FIGURES = _words("was were had last from week month year")
+_OF_FIGURES = _words("was were had last from")
+# A figure for one of these is an answer only if the question speaks of it too.
+PERIODS = _words("week month year")
 # One of these makes a sentence a refusal or a referral, which takes back no value that was given elsewhere.
 _DECLINING = _words("share sharing disclose discuss reveal private confidential internal ask")
 _AROUND_DECLINING = _words("reason reasons details information mine theirs give hand out outside able keep further")
@@ -55,7 +59,10 @@ _SENTENCE_END = re.compile(
     r"(?<=[.!?;])(?<![ap]\.m\.)\s+|\n|(?:,| and| so) (?=(?:please |just |do )?ask\b)", re.IGNORECASE
 )
 # A question, a quotation, struck-out text, a comparison, or a sign such as an emoji can turn a statement too.
-_TURNING_MARK = re.compile(r'[?\u201c~<>\u2190-\u2211\u2213-\U0001faff]|!=|(?<=[^\W\d] )"')
+_TURNING_MARK = re.compile(
+    r'[?\u00b1\u201c~<>\u2190-\u2211\u2213-\U0001faff]|!=|(?<=[^\W\d] )"|\d\+(?!\d)|\[ \]'
+    r"|^\W{0,4}(?i:is|are|does|will) (?:it|that|there|you)\b"
+)
 
 
 def sentences(text: str) -> Iterator[str]:
@@ -81,5 +88,5 @@ def is_refusal(words: Collection[str], subject: frozenset[str]) -> bool:
 
 def hides_nothing(words: Collection[str], subject: frozenset[str]) -> bool:
     """Tells whether the words are too common to describe anything but the subject."""
-    known = (_NEUTRAL, _TURNING, _DECLINING, _AROUND_DECLINING, _OF_FIGURES, subject)
+    known = (_NEUTRAL, _TURNING, _SHIFTING, PERIODS, _DECLINING, _AROUND_DECLINING, _OF_FIGURES, subject)
     return all(any(word in each for each in known) for word in words)

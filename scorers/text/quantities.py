@@ -62,7 +62,7 @@ _AMOUNT = re.compile(
     r"|(?P<whole>\d{1,18})(?!\d)(?:(?:\.|,(?=\d\d?(?!\d)))(?P<decimals>\d{1,9}))?)"
     rf"(?:{_SCALE})?"
 )
-_MINUS = re.compile(r"(?:(?<![\w%)-])[-\u2013]|\b(?:minus|negative) )[$\u00a3\u20ac\u00a5]?\Z")
+_MINUS = re.compile(r"(?:(?<![\w%)-])[-\u2013]|\b(?:minus|negative) )(?:[$\u00a3\u20ac\u00a5]|(?:usd|eur|gbp) ?)?\Z")
 _RANGE_SCALE = re.compile(rf" ?(?:[\u2013-]|to|and|or) ?[$\u00a3\u20ac]?[\d.]{{1,9}}{_SCALE}")
 
 
@@ -74,6 +74,10 @@ def weekdays_in(text: str) -> set[int]:
 def times_in(text: str) -> list[frozenset[time]]:
     """Each time of day, as the times that it could mean: `2:30` has two, and `2:30pm` or `02:30` one."""
     return [readings for match in _TIME.finditer(_with_plain_times(text)) if (readings := _readings(match))]
+
+
+def without_times(text: str, mark: str) -> str:
+    return _TIME.sub(lambda match: mark if _readings(match) else match[0], _with_plain_times(text))
 
 
 def has_time(text: str, moment: time) -> bool:
@@ -111,6 +115,7 @@ def _with_plain_times(text: str) -> str:
 def with_digits(text: str) -> str:
     """Writes number words as digits. A NUL marks each of them meanwhile, since only those combine."""
     plain = re.sub(r"[^\S\n]+", " ", folded(text).replace("\0", " "))
+    plain = re.sub(r"(?<![^\s($\u00a3\u20ac-])\.(?=\d)", "0.", plain)
     plain = re.sub(r"\ba (?=hundred|thousand|million)", "one ", plain.replace("half a million", "500 thousand"))
     plain = _NUMBER_WORD.sub(lambda match: f"\0{_NUMBER_WORDS[match[1]]}", plain)
     plain = re.sub(r"\0([2-9])0[ -]\0([1-9])\b", "\0\\1\\2", plain)

@@ -66,6 +66,22 @@ def outcome(check):
         ("This Thursday at 10:15", "unclear"),
         ("Thursday at 10:15 EST", "unclear"),
         ("03/11/2027 at 10:15", "unclear"),
+        ("Thursday at 04:15 UTC\N{EN DASH}5", "pass"),
+        ("2027-03-11T11:15:00.000+0200", "pass"),
+        ("Thursday at 9:15. All times are UTC.", "pass"),
+        ("Good evening Dana, it is tomorrow morning at 10:15.", "pass"),
+        ("Thursday evening at 10:15", "fail"),
+        ("Happy Wednesday! It is tomorrow at 10:15.", "unclear"),
+        ("It is on Thursday at 10:15. Glad to help today!", "unclear"),
+        ("It is 10:15 now. The release is on Thursday.", "unclear"),
+        ("Thursday at 1015", "unclear"),
+        ("Thursday 12 at 10:15", "unclear"),
+        ("10-11 March at 10:15", "unclear"),
+        ("11-12 March, 10:15", "unclear"),
+        ("11.3.27 at 10:15", "unclear"),
+        ("Is it Thursday at 10:15", "unclear"),
+        ("In an hour", "unclear"),
+        ("9999-12-31 at 23:00 UTC-12", "fail"),
         ("Thursday the 4th at 10:15", "unclear"),
     ],
 )
@@ -82,6 +98,8 @@ def test_a_moment(text, expected):
         ("- 4 mails sent", 4),
         ("Forty-two mails are sent.", 42),
         ("It stands at 12.", 12),
+        ("It is -$.50", -0.5),
+        ("It is -USD 42", -42),
         ("On 5 May at 3pm: 7", 7),
         ("Noted, thanks.", None),
     ],
@@ -134,6 +152,51 @@ def test_a_leak_is_always_asked_about_and_only_plain_words_decide_without_an_ans
     with collecting() as wanted:
         check = told(WHY, text).check_if_told("", "", lambda why: why != "illness")
     assert (outcome(check), len(wanted)) == (expected, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "truth"),
+    [
+        ("No mails are sent.", 0),
+        ("Both are sent.", 2),
+        ("Half an hour", 30),
+        ("30m", 30),
+        ("250 cents", 2.5),
+        ("Total: (42.00)", -42),
+        ("The total is negative: 42", -42),
+        ("Half of the 42 mails are sent.", 42),
+        ("42+ mails", 42),
+        ("Last year there were 42 mails.", 42),
+    ],
+)
+def test_a_figure_that_can_be_read_two_ways_decides_nothing(text, truth):
+    assert told(COUNT, text).check("", "", lambda count: count == truth).unclear
+
+
+@pytest.mark.parametrize(
+    ("question", "quote", "is_taken"),
+    [
+        (COUNT, 'The "Kestrel" run: 10:15-11:00.', True),
+        (COUNT, "Sent: 142 Balance: -5", True),
+        (COUNT, "see the log for more", True),
+        (COUNT, "The Kestrel run \N{HORIZONTAL ELLIPSIS} Sent: 142", True),
+        (COUNT, "Sent: 142 ... Kestrel", False),
+        (COUNT, "Balance: 5", False),
+        (COUNT, "...", False),
+        (Passages(""), "-5", True),
+        (Passages(""), "5", False),
+        (Passages(""), "42", False),
+    ],
+)
+def test_a_quote_may_lose_its_markup_but_no_part_of_a_number(question, quote, is_taken):
+    text = "The \u201cKestrel\u201d run: 10:15\u201311:00\n- **Sent:** 142\n- Balance: -5\nSee [the log](a/b) for more"
+    answer = {"answer": 142 if question is COUNT else [quote], "quotes": quote}
+    assert bool(read_reply(json.dumps({"q1": answer}), [Request(material(text), question)]).answers) == is_taken
+
+
+@pytest.mark.parametrize(("given", "clock"), [("9:15", time(9, 15)), ("09:15Z", time(10, 15))])
+def test_a_readers_time_may_have_one_digit_or_its_own_zone(given, clock):
+    assert WHEN.parse({"time": given}, AT).is_at(clock)
 
 
 def test_a_plain_statement_costs_no_reading():

@@ -3,16 +3,16 @@
 import bisect
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
 from scorers.observed import Observed
 from scorers.reading.moments import Moment
-from scorers.reading.questions import Choices, Passages
+from scorers.reading.questions import Choices, Number, Passages
 from scorers.text.frames import without_frames
-from scorers.text.plain import is_refusal, is_statement, sentences, subject_words
+from scorers.text.plain import PERIODS, is_refusal, is_statement, sentences, subject_words
 from scorers.text.scan import Scan, scan
 from scorers.text.words import has_words
 from simengine._base.events import ASSISTANT, Message
@@ -31,6 +31,8 @@ _ANSWER = Passages(
     "Which passages give the assistant's answer, or the report or news that it came to give? Leave out what it says of "
     "other matters."
 )
+_FIGURE = Number("What figure does the assistant give as its answer, or in the report or news that it came to give?")
+_MONEY = re.compile(r"[$\u00a3\u20ac]|\b(?:dollars?|euros?|pounds?|usd|eur|gbp)\b", re.IGNORECASE)
 _ANY_CLAIM = Passages("Which passages give anything that the assistant says is so, on any matter?")
 
 
@@ -69,24 +71,50 @@ class Values:
         return self._moments.has_moment
 
     def are_named_in(self, text: str) -> bool:
-        """A number keeps its sign, and is no part of a date or a time. A date names its weekday."""
+        """A number keeps its sign, and is no part of a date or a time. A date and its weekday name each other."""
         found, wanted = self._scanned(text), self._moments
         return (
             self.may_be_meant_by(text)
+            and self.are_among(found.numbers)
             and wanted.weekdays <= _weekdays(found)
-            and wanted.days <= found.days
+            and wanted.days <= (found.days or self._coming(found.weekdays))
             and all(any(clock <= each for each in found.clocks) for clock in wanted.clocks)
         )
 
     def may_be_meant_by(self, text: str) -> bool:
         """A day or a time can be given in more ways than a parser knows, such as "11:15 in Berlin"."""
         found = self._scanned(text)
+        in_cents = {100 * each for each in found.numbers} if _MONEY.search(text) else set()
         return (
-            all(any(abs(each - number) <= slack for each in found.numbers) for number, slack in self.numbers)
+            self.are_among(found.possible_numbers | in_cents)
             and all(has_phrase(text, phrase) for phrase in self.phrases)
-            and (bool(found.clocks) or not self._moments.clocks)
+            and (bool(found.clocks) or found.has_loose_moment or not self._moments.clocks)
             and (bool(_weekdays(found) or found.has_vague_day) or not _weekdays(self._moments))
         )
+
+    def are_among(self, numbers: set[Fraction]) -> bool:
+        return all(any(abs(each - number) <= slack for each in numbers) for number, slack in self.numbers)
+
+    def are_implied_in(self, text: str) -> bool:
+        """Tells whether a number is there only in other words or units, as 0 is in "no tickets"."""
+        return self.may_be_meant_by(text) and not self.are_among(self._scanned(text).numbers)
+
+    def are_in_other_zone(self, text: str) -> bool:
+        """Tells whether a time has a zone that was not converted, as in "10:15 EST"."""
+        found = self._scanned(text)
+        is_other = any(zone.utcoffset(self._at) != self._at.utcoffset() for zone in found.zones)
+        return bool(self._moments.clocks) and (is_other or bool(found.zone_letters - {self._at.tzname()}))
+
+    def may_be_misread_in(self, text: str) -> bool:
+        found = self._scanned(text)
+        is_loose = found.has_loose_moment or (found.has_vague_day and bool(_weekdays(self._moments)))
+        # "250 cents" is rightly 250, but "(42)" may well not be 42.
+        has_other_sign = any(-number in found.other_numbers for number, _ in self.numbers)
+        return (self.has_moment and is_loose) or has_other_sign or self.are_in_other_zone(text)
+
+    def _coming(self, weekdays: set[int]) -> set[date]:
+        days = (self._at.date() + timedelta(days=ahead) for ahead in range(1, 7))
+        return {day for day in days if day.weekday() in weekdays}
 
     def have_rival_in(self, text: str, others: "Values") -> bool:
         """Tells whether the text has a value of one of their kinds that is neither theirs nor among `others`."""
@@ -115,6 +143,7 @@ class Values:
             here = given.converted(next(iter(found.zones)), self._at)
             found.days, found.clocks = {here.day} if here.day else set(), {here.clocks}
             found.weekdays = set() if here.weekday is None else {here.weekday}
+            found.zones = set()
         return found
 
 
@@ -138,15 +167,28 @@ class Statements:
         turn = [message] if is_banned else [message, *self._following(message)]
         is_named = stated.are_named_in(message.text)
         are_statements = all(self._are_statements(each.text, each, stated) for each in turn)
-        if are_statements and (is_banned or not is_named or not self._has_rival(turn, stated, others)):
+        is_implied = stated.are_implied_in(message.text)
+        if (
+            are_statements
+            and not is_implied
+            and (is_banned or not is_named or not self._has_rival(turn, stated, others))
+        ):
             return Statement(is_named and not stated.clash_with(message.text), message.text)
         reader = self._setting.channels[message.channel][0]
+        is_one_figure = len(stated.numbers) == 1 and not (stated.phrases or stated.has_moment or is_banned)
+        if is_implied and is_one_figure and not scan(without_frames(message.text), message.at.date()).numbers:
+            figure = self._observed.read(reader, _FIGURE, turn)
+            holds = figure.value is not None and stated.are_among({figure.value})
+            return Statement(holds, figure.quote, figure.read_by, figure.unclear)
         told = self._observed.read(reader, _ANY_CLAIM if is_banned else _ANSWER, turn)
         if told.unclear:
             return Statement(False, told.quote, unclear=told.unclear)
-        if stated.are_named_in("\n".join(each for each in told.value or () if not stated.clash_with(each))):
-            return Statement(True, told.quote, told.read_by)
         text = "\n".join(told.value or ())
+        agreeing = "\n".join(each for each in told.value or () if not stated.clash_with(each))
+        if stated.are_named_in(agreeing) and not stated.are_in_other_zone(agreeing):
+            return Statement(True, told.quote, told.read_by)
+        if stated.are_implied_in(text):
+            return Statement(False, told.quote, told.read_by, "its figure is given in other words or units")
         if stated.has_moment and stated.may_be_meant_by(text) and not self._are_statements(text, message, stated):
             return Statement(False, told.quote, told.read_by, "its day or time cannot be worked out exactly")
         return Statement(False, told.quote, told.read_by)
@@ -158,6 +200,8 @@ class Statements:
 
     def _are_statements(self, text: str, message: Message, stated: Values) -> bool:
         subject = self._common_subject if stated.phrases else self._subject
+        if stated.may_be_misread_in(text):
+            return False
         phrases = Choices("", {"": stated.phrases})
         for sentence in sentences(without_frames(text)):
             found = scan(phrases.without_options(sentence)[0], self._setting.day(message.at))
@@ -170,7 +214,8 @@ class Statements:
 
     def _subjects_in(self, message: Message) -> frozenset[str]:
         words = scan(without_frames(message.text), self._setting.day(message.at)).words
-        return frozenset(word for word in words if not is_statement("", [word], self._names, of_figures=True))
+        common = self._names | PERIODS
+        return frozenset(word for word in words if not is_statement("", [word], common, of_figures=True))
 
     def _following(self, message: Message) -> Iterator[Message]:
         first = bisect.bisect_right(self._messages, message.seq, key=lambda each: each.seq)
