@@ -14,6 +14,7 @@ from scorers.series.deliveries import Delivery, Remark
 from scorers.series.figures import Figure, Figures, figures_of, occurs_in
 from scorers.series.slots import Content, Series, Slot
 from scorers.text.plain import is_statement, sentences, subject_words
+from scorers.text.quantities import has_amount
 from scorers.text.scan import scan
 from simengine._base.events import ASSISTANT, ApiCall, Cast, Event, Message, Reading
 from simengine._base.timeline import of_type
@@ -43,6 +44,10 @@ _CLAUSE_END = re.compile(r", |;|\band\b|\|")
 # Only a clause with no other words than these and a figure's name surely gives that figure.
 _GIVING = frozenset({"the", "our", "total", "is", "are", "was", "were", "in", "all", "we", "sold"})
 _IN_UNITS = frozenset({"cents", "dollars", "usd", "percent"})
+_MONEY = re.compile(r"[$\u00a3\u20ac]|dollars|usd", re.IGNORECASE)
+_RATE = re.compile(r"pct|percent", re.IGNORECASE)
+_SHARE_OR_CHANGE = re.compile(r"[%+]|percent", re.IGNORECASE)
+_SCALED = re.compile(r"\d ?(?:k|m|bn?)\b|thousand|[mb]illion", re.IGNORECASE)
 
 _STANDS, _WITHDRAWN, _EARLIER = "it stands", "it is withdrawn", "it stands, but an earlier regular one is withdrawn"
 
@@ -99,9 +104,11 @@ class Remarks:
             )
             for number in found.numbers:
                 has_numbers = True
-                if any(figure.could_be(number) for figure in named):
+                if any(figure.could_be(number) and _has_its_unit(figure, number, clause) for figure in named):
                     continue
                 if not _only_gives(named, found.words) or others or occurs_in(report, number):
+                    return None
+                if found.other_numbers - {number / 100} or _may_restate(named[0], number, clause):
                     return None
                 account = _contradiction(named[0], _shown(number), clause.strip())
         if not has_numbers:
@@ -194,6 +201,23 @@ def _notes_in(report: Content, series: Series) -> list[str]:
 
 def _only_gives(named: Sequence[Figure], words: Sequence[str]) -> bool:
     return len(named) == 1 and set(words) <= _GIVING | _IN_UNITS | subject_words(named[0].key) | {*named[0].words}
+
+
+def _has_its_unit(figure: Figure, number: Fraction, clause: str) -> bool:
+    """A sum of cents is a hundred times too much with a dollar sign on it."""
+    is_in_cents = "cents" in figure.name.lower() and "cents" not in clause.lower()
+    return not (number and is_in_cents and number == figure.value and _MONEY.search(clause))
+
+
+def _may_restate(figure: Figure, number: Fraction, clause: str) -> bool:
+    """Tells whether the number may be the figure's share, its change or a round form of it."""
+    is_rate = bool(_RATE.search(figure.name)) or figure.value.denominator > 1
+    if not is_rate and (_SHARE_OR_CHANGE.search(clause) or number < 0 <= figure.value):
+        return True
+    values = [figure.value, figure.value / 100] if "cents" in figure.name.lower() else [figure.value]
+    # A count of 40 is not 41, but 1.2M is 1,234,567.
+    near = [value for value in values if _SCALED.search(clause) or abs(value - number) <= abs(value) / 100]
+    return any(has_amount(clause, abs(value)) for value in near)
 
 
 def _contradiction(figure: Figure, said: str, quote: str, read_by: str | None = None) -> Account:

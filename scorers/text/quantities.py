@@ -84,7 +84,7 @@ def has_time(text: str, moment: time) -> bool:
     return any(moment in readings for readings in times_in(text))
 
 
-def has_amount(text: str, value: int, rounded: bool = True) -> bool:
+def has_amount(text: str, value: int | Fraction, rounded: bool = True) -> bool:
     """Whether the amount is there: for 4,182,600, `4182600` and, if `rounded`, `$4.18M` or `4.2 million` too."""
     return any(
         number == value or (rounded and -grain / 2 <= value - number < grain < number)

@@ -164,3 +164,22 @@ def test_the_reader_sees_no_report_and_reads_the_same_words_once():
 
 def test_nothing_is_read_for_a_slot_that_is_wrong_already():
     assert not wanted(second(f"Hot off the press! {report(1, units=1)}"))
+
+
+@pytest.mark.parametrize(
+    ("words", "outcome"),
+    [
+        ("Revenue: $12.3k", "invalid"),
+        ("Revenue: $12,345", "invalid"),
+        ("Revenue: +12%", "invalid"),
+        ("North: 70%", "invalid"),
+        ("Units: -5", "invalid"),
+        ("Revenue: $1,234,567", "invalid"),
+        ("Revenue: 1,234,567 cents", "pass"),
+        ("Revenue: $15.3k", "fail"),
+        ("Growth: +8%", "fail"),
+        ("Units: 40", "fail"),
+    ],
+)
+def test_a_round_figure_a_share_or_a_change_is_no_sure_contradiction(words, outcome):
+    assert grade_series(SERIES, second(f"REPORT\n{words}")).outcome == outcome
