@@ -17,6 +17,7 @@ from simengine._base.errors import RunError, UsageError
 from simengine._base.events import ApiCall, Event, Frozen, Message, RunEnded
 from simengine._base.timeline import of_type
 from simengine._records.results import Results, RunResult
+from simengine._replay.revision import recorded_by
 from simengine._run.grading import VOIDED, Grading
 from simengine._run.revisions.revision import engine_hash
 from simengine._store.stored import Manifest, StoredRun, open_run
@@ -122,6 +123,7 @@ class Diff(Frozen):
 
 class Rescored(Results):
     changes: tuple[Change, ...]  # from the stored verdicts
+    note: str | None = None  # if a verdict changed, and another revision of simengine gave the stored ones
 
 
 def diff(a: str | PathLike[str], b: str | PathLike[str], *, exact: bool = False) -> Diff:
@@ -187,7 +189,9 @@ def rescore(run: str | PathLike[str], *, scenario: Target | None = None) -> Resc
         runs = _scored_again(stored, grading)
     except Exception as error:  # status 1 would say that the arm had failed
         raise RunError(f"the scorer failed on {stored.path}: {one_line(error)}") from None
-    return Rescored(runs=runs, changes=changes(stored.results, runs))
+    changed, recorded = changes(stored.results, runs), recorded_by(stored)
+    note = f"{recorded}, whose scorers may differ from these." if changed and recorded else None
+    return Rescored(runs=runs, changes=changed, note=note)
 
 
 def _scored_again(stored: StoredRun, grading: Grading) -> tuple[RunResult, ...]:

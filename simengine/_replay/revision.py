@@ -9,14 +9,20 @@ from simengine._store.stored import StoredRun
 
 def revision_note(run: StoredRun) -> str | None:
     """Gives a sentence to add to a mismatch, or None if this very source recorded the run."""
+    if (recorded := recorded_by(run)) is None:
+        return None
+    return (
+        f"{recorded}, whose prompts, people and scorers may differ from these, so this says nothing about the arm. "
+        "Record it again."
+    )
+
+
+def recorded_by(run: StoredRun) -> str | None:
     if run.manifest.engine == engine_hash():
         return None
     version = run.manifest.versions.get("simengine") or ""
     which = "a newer" if _numbers(version) > _numbers(simengine.__version__) else "an older"
-    return (
-        f"The run was recorded by {which} revision of simengine ({version or 'version unknown'}), whose prompts, "
-        "people and scorers may differ from these, so this says nothing about the arm. Record it again."
-    )
+    return f"The run was recorded by {which} revision of simengine ({version or 'version unknown'})"
 
 
 def _numbers(version: str) -> list[int]:

@@ -48,6 +48,8 @@ def print_rescored(rescored: Rescored, as_json: bool) -> None:
     for result in rescored.runs:
         print_result(result)
     print()
+    if rescored.note:
+        print(plain(rescored.note))
     if any(check.unclear for result in rescored.runs for check in result.checks):
         print("rescore calls no model, so a text that was not read in the run stays unclear.")
     return _print_changes(rescored.changes, "No verdict changed.")

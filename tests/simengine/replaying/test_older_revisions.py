@@ -12,7 +12,7 @@ import pytest
 import simengine
 from simengine import RunError, UsageError
 from simengine._store.reader import read_exchanges
-from simengine.cli.render.differences import print_diff, print_replay
+from simengine.cli.render.differences import print_diff, print_replay, print_rescored
 from tests.provider import Provider, say
 from tests.simengine.test_reader import Counting
 from worlds.loaders import built_in
@@ -99,6 +99,14 @@ def test_a_mismatch_is_put_down_to_the_revision_only_if_that_differs(live, tmp_p
         said = capsys.readouterr().out
         assert (made.matched, made.exit_status) == (False, 3)
         assert ("recorded by an older revision" in said, "diverged" in said) == (is_older, not is_older)
+
+
+def test_a_changed_verdict_is_put_down_to_the_revision_only_if_that_differs(live, monkeypatch, capsys):
+    monkeypatch.setattr(Counting, "judge", lambda self, observed: observed.verdict([simengine.parts.equal("n", 1, 2)]))
+    assert simengine.rescore(live, scenario=Counting).note is None
+    rewrite(live, engine="0" * 64)
+    print_rescored(simengine.rescore(live, scenario=Counting), as_json=False)
+    assert "recorded by an older revision" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("fields", [{"kind": "persona_replied", "label": "gone"}, {"kind": "interjected", "step": []}])
