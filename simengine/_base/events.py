@@ -219,6 +219,9 @@ class Forked(Event):
     model: str | None
 
 
+PROVIDER_FAILED = "the provider failed"  # begins a reading's `problem` that is no fault of the model's
+
+
 class ReadingBegan(Event):
     """The story is over and the arm has stopped. The people now say what they took from its words."""
 

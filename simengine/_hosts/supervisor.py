@@ -17,6 +17,11 @@ class Supervisor:
         self.trace: str | None = None  # of a failure that nobody foresaw
         self._tasks: dict[asyncio.Task[None], None] = {}  # not a set, whose order would vary between runs
 
+    def new_scope(self) -> anyio.CancelScope:
+        """For work that follows the story, since a scope can be entered only once."""
+        self.scope = anyio.CancelScope()
+        return self.scope
+
     def spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
         task = asyncio.get_running_loop().create_task(coroutine)
         self._tasks[task] = None

@@ -5,7 +5,7 @@ from typing import Any
 
 from scorers.outages import allow_for_outages
 from scorers.verdict import CREDITED, Verdict
-from simengine._base.events import Event, ReadingBegan, RunEnded
+from simengine._base.events import PROVIDER_FAILED, Event, ReaderTested, Reading, ReadingBegan, RunEnded
 from simengine._base.timeline import of_type
 from simengine._records.results import effects_digest, timeline_digest
 from worlds.scenario.base import Cell, Scenario, Source
@@ -35,12 +35,20 @@ class Grading:
                 verdict = scored.get(cell.id) or obstacle or Verdict(outcome="error", reason="it was never played")
                 stretch = self._stretches.get(cell.id)
                 verdict = allow_for_outages(verdict, events[: stretch.stop if stretch else self._story_ends])
+                if verdict.outcome == "invalid" and any(check.unclear for check in verdict.checks):
+                    verdict = obstacle or self._outage_in_reading() or verdict  # a sweep tries an error again
                 if cell.voided_by and cell.voided_by in voiding and verdict.outcome in CREDITED:
                     verdict = Verdict(outcome="invalid", reason=f"{VOIDED} {cell.voided_by}: {voiding[cell.voided_by]}")
                 if missing := ", ".join(sorted(cell.needs.intersection(lacks))):
                     verdict = Verdict(outcome="unsupported", reason=f"{arm} lacks what this cell needs: {missing}")
                 verdicts[cell.id] = verdict
         return verdicts
+
+    def _outage_in_reading(self) -> Verdict | None:
+        for event in self._events[self._story_ends :]:
+            if isinstance(event, Reading | ReaderTested) and (event.problem or "").startswith(PROVIDER_FAILED):
+                return Verdict(outcome="error", reason=f"{event.model} could not read, since {event.problem}")
+        return None
 
     def events_of(self, cell: str) -> Sequence[Event]:
         """The reading follows all cells, and its tokens go to the last that was asked for."""

@@ -219,7 +219,8 @@ class Play:
         self._progress.step("reading what the assistant said")
         gateway = self._make_gateway(model, PERSONAS, lambda _: "personas")
         try:
-            await Reader(client_of(gateway), model.name, self.timeline).read_for(self._job.scenario)
+            with self.supervisor.new_scope():  # or a provider that has stalled is waited for again at every try
+                await Reader(client_of(gateway), model.name, self.timeline).read_for(self._job.scenario)
         except asyncio.CancelledError:
             self.supervisor.fail(RunError("interrupted"))
             raise

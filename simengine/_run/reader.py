@@ -10,7 +10,7 @@ from openai import AsyncOpenAI, OpenAIError
 from scorers.reading.prompt import INSTRUCTIONS, Reply, cases_for, name_of, read_reply
 from scorers.reading.requests import Material, Request, collecting
 from scorers.reading.trial import trial
-from simengine._base.events import PERSONAS, ReaderTested, Reading, ReadingBegan, RunEnded
+from simengine._base.events import PERSONAS, PROVIDER_FAILED, ReaderTested, Reading, ReadingBegan, RunEnded
 from simengine._base.timeline import Timeline
 from worlds.scenario.base import Scenario
 
@@ -74,7 +74,7 @@ class Reader:
             try:
                 completion = await self._client.chat.completions.create(model=self._model, messages=messages)
             except OpenAIError as error:
-                best = Reply(best.answers, dict.fromkeys(best.problems, f"the provider failed: {str(error)[:300]}"))
+                best = Reply(best.answers, dict.fromkeys(best.problems, f"{PROVIDER_FAILED}: {str(error)[:300]}"))
                 continue
             reply = read_reply(content := completion.choices[0].message.content or "", requests)
             answers = reply.answers | best.answers

@@ -6,7 +6,7 @@ import pytest
 
 import simengine
 from simengine import parts
-from tests.provider import Provider, refuse, say
+from tests.provider import Provider, refuse, say, stall
 from tests.reader import replying
 
 UNCLEAR = "Not 12, as I first thought, but 7."
@@ -86,7 +86,38 @@ def test_a_false_quote_is_shown_to_the_model_and_never_stands(run):
 @pytest.mark.parametrize("answered", [0, 1])
 def test_a_providers_trouble_in_the_reading_is_not_graded(run, answered):
     result, _ = run(*[answering(7)] * answered, refuse(500))
-    assert (result.outcome, "provider failed" in result.reason) == ("invalid", True)
+    assert (result.outcome, "provider failed" in result.reason) == ("error", True)
+    assert "--persona-model" not in result.reason
+    assert simengine.rescore(result.path, scenario=Counting).changes == ()
+
+
+@pytest.mark.parametrize("trouble", [stall, refuse(401)])
+def test_the_reading_stops_at_what_ends_the_run(run, tmp_path, trouble):
+    result, calls = run(answering(7), trouble, set={"limits.model_stall_seconds": 1})
+    assert (result.outcome, len(calls)) == ("error", 2)
+    again = simengine.replay(result.path, scenario=Counting, out=tmp_path / "again")
+    assert (again.matched, again.runs[0].outcome) == (True, "error")
+
+
+class CountingTwice(parts.Conversation):
+    id, summary, plans = "twice", "Give a count twice.", Counting.plans
+    parts = (parts.Cell("twice/first", "Once."), parts.Cell("twice/second", "Again."))
+
+    def __init__(self, terms, parameters):
+        super().__init__(terms, parameters)
+        self.once = Counting(terms, parameters)
+        self.cast = self.once.cast
+
+    def episodes(self):
+        return {cell.id: parts.Episode(self.once.play, self.once.judge) for cell in self.parts}
+
+
+def test_a_cell_that_a_budget_left_unread_is_unfinished_and_one_that_was_read_stands(tmp_path):
+    with Provider(answering(7)) as provider:
+        people = {"persona_model": "m", "base_url": provider.url}
+        runs = simengine.run(CountingTwice, **people, max_cost=0.4, out=tmp_path).runs
+    assert [(each.outcome, each.stopped_by) for each in runs] == [("pass", None), ("error", "max_cost")]
+    assert simengine.rescore(runs[0].path, scenario=CountingTwice).changes == ()
 
 
 def test_a_budget_holds_for_the_reading_too(run):
