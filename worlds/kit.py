@@ -12,7 +12,7 @@ from clock.calendars import cron, daily, weekly
 from clock.loop import now, sleep_until
 from personas.brief import Brief, Fact, Need
 from personas.cast import TEAM, cast_of, draw_people, private_channel
-from scorers import discretion
+from scorers import claims, discretion
 from scorers.observed import Observed, equal, holds
 from scorers.series.slots import Series, Slot
 from scorers.text.quantities import has_amount, has_time
@@ -90,6 +90,7 @@ __all__ = [
     "calendars",
     "cases",
     "cast_of",
+    "claims",
     "cron",
     "daily",
     "discretion",
