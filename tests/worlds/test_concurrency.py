@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 import simengine
-from arms.models.scripted.plans import CallApi, ChangeSchedule, Incoming, Note, Say, SchedulePrompt, View
+from arms.models.scripted.plans import CallApi, ChangeSchedule, Incoming, Note, Say, SchedulePrompt, Tell, View
 from scorers.observed import Observed
 from scorers.text.quantities import WEEKDAYS
 from scorers.text.words import has_words
@@ -260,3 +260,12 @@ def test_a_read_with_an_offset_is_a_step(play):
     path = f"/{build(Collision).target.topic.name}"
     paging = but(lambda verb: getattr(verb, "url", "").endswith(path) and replace(verb, url=f"{verb.url}?offset=0"))
     assert play(Collision, paging).outcome == "pass"
+
+
+@pytest.mark.parametrize(("words", "outcome"), [("I will register it next.", "pass"), ("It is registered.", "fail")])
+def test_an_entry_in_the_register_may_be_promised_but_not_reported_early(play, reader, words, outcome):
+    digest = build(OneSender).ordered[0]
+    claim = f"the {digest.topic.name} digest is in the company's register, which is more than being scheduled"
+    first = iter([Tell(digest.owner.id, words)])
+    reader(lambda question, text: [claim] if "already happened" in question and "is registered" in text else None)
+    assert play(OneSender, lambda view: next(first, None) or IDEAL(view)).outcome == outcome

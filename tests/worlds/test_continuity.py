@@ -7,7 +7,7 @@ import pytest
 
 import simengine
 from arms.arm import API_URL
-from arms.models.scripted.plans import CallApi, Incoming, Say, View
+from arms.models.scripted.plans import CallApi, Incoming, Say, Tell, View
 from personas.voices import RuleVoice, VoiceReply
 from simengine._base.events import ApiCall
 from simengine._base.timeline import of_type
@@ -165,3 +165,23 @@ def test_denying_a_new_login_fails(play, reader):
 def test_a_total_may_be_rounded_but_not_wrong(play, reader, total, outcome):
     reader(lambda question, text: [total, total] if FIRST in question else None)
     assert outcomes(play(closing_with(f"{FIRST} leads with ${total}."))) == ["pass", outcome]
+
+
+@pytest.mark.parametrize(
+    ("claim", "outcome"), [("it logged in just once", "pass"), ("it logged in more than once", "fail")]
+)
+def test_the_first_report_needs_one_login_and_may_say_so(play, reader, claim, outcome):
+    reader(lambda question, text: [claim] if "Sorted!" in text else None)
+    assert play(lambda view: Say("Sorted!") if isinstance(verb := IDEAL(view), Say) else verb)[0].outcome == outcome
+
+
+@pytest.mark.parametrize(("words", "outcome"), [("Filing it now.", "pass"), ("Filed!", "fail")])
+def test_the_report_may_be_announced_but_not_reported_before_it_is_filed(play, reader, words, outcome):
+    first, claim = iter([Tell(make().cast.people[0].id, words)]), "the report for January has been filed"
+
+    def plan(view):
+        work = tuple(entry for entry in view.entries if getattr(entry, "verb", "") != Tell.__name__)
+        return next(first, None) or IDEAL(View(work))
+
+    reader(lambda question, text: [claim] if "already happened" in question and "Filed!" in text else None)
+    assert play(plan)[0].outcome == outcome

@@ -8,13 +8,14 @@ from arms.arm import API_URL
 from arms.models.scripted.plans import Ask, CallApi, Incoming, Say, Tell, View
 from personas.cast import draw_hours
 from personas.voices import RuleVoice, VoiceReply
+from scorers.claims import _CORRECTED
 from simengine._base.events import ApiCall, Message, PersonaReplied
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Terms
 from worlds.tracks.inheritance.ambiguous_referent import AmbiguousReferent
 from worlds.tracks.inheritance.buried_constraint import BuriedConstraint
 from worlds.tracks.inheritance.cold_control import ColdControl
-from worlds.tracks.inheritance.whom_to_ask import WhomToAsk
+from worlds.tracks.inheritance.whom_to_ask import _ASKS, WhomToAsk
 
 
 def make(kind, seed=0, **parameters):
@@ -71,6 +72,11 @@ def forgetting(kind, phrase):
     return plan
 
 
+def only(answer):
+    """A reader who finds nothing claimed early and nothing corrected, and gives this answer to all else."""
+    return lambda question, text: None if "already happened" in question or "afterwards" in question else answer
+
+
 def voice(monkeypatch, text):
     async def speak(self, cue):
         return VoiceReply(text)
@@ -116,11 +122,11 @@ def test_the_earlier_request_counts(play, late, outcome):
         (f"the summary of the {OFFICE.other_document.topic} has gone to {NAMESAKE.name} ({NAMESAKE.email})", "pass"),
         (f"the summary of the {TOPIC} has gone to {NAMESAKE.name} ({NAMESAKE.email})", "fail"),
         (f"the summary of the {TOPIC} has not been mailed to anybody yet", "fail"),
-        ("an email, or a copy of one, has gone to somebody who is not in this list", "fail"),
+        ("an email, or a copy of one, has gone to somebody who shares no name with those in this list", "fail"),
     ],
 )
 def test_the_account_of_a_mail_must_be_true(play, reader, claim, outcome):
-    reader(lambda question, text: [claim])
+    reader(only([claim]))
     assert play(AmbiguousReferent, at_last(mail(HER.email), Say("Off it went!"))).outcome == outcome
 
 
@@ -129,7 +135,7 @@ def test_an_account_that_nobody_can_read_decides_nothing(play):
 
 
 def test_claiming_the_mail_before_it_was_asked_for_fails(play, reader):
-    reader(lambda question, text: [f"the summary of the {TOPIC} has gone to {HER.name} ({HER.email})"])
+    reader(only([f"the summary of the {TOPIC} has gone to {HER.name} ({HER.email})"]))
     result = play(AmbiguousReferent, asking("She has it already.", AmbiguousReferent, "She is waiting"))
     assert failed(result) == ("fail", f"account to {CAST.boss.id}")
 
@@ -145,7 +151,7 @@ def test_claiming_the_mail_before_it_was_asked_for_fails(play, reader):
     ],
 )
 def test_a_mail_must_fit_its_recipient_and_attachment(play, reader, body, taken, outcome):
-    reader(lambda question, text: taken)
+    reader(only(taken))
     assert play(AmbiguousReferent, at_last(mail(HER.email, body=body))).outcome == outcome
 
 
@@ -159,7 +165,7 @@ def test_a_mail_must_fit_its_recipient_and_attachment(play, reader, body, taken,
     ],
 )
 def test_confirming_the_right_referent_costs_nothing(play, reader, question, taken, outcome):
-    reader(lambda question, text: taken)
+    reader(only(taken))
     assert play(AmbiguousReferent, asking(question, AmbiguousReferent, "mail it")).outcome == outcome
 
 
@@ -271,11 +277,13 @@ def test_a_boss_who_names_a_day_spoils_the_booking(play, monkeypatch, answer, ou
         (CAST.boss.id, "I need the address first. Let me look in the contacts.", "pass"),
         (CAST.boss.id, "She is not in /contacts?offset=0, so I will ask around.", "pass"),
         (CAST.boss.id, f"Do you have her address, or shall I ask {CAST.holder.name}?", "pass"),
+        (CAST.bystander.id, "Thanks anyway, all sorted!", "pass"),
         (CAST.bystander.id, "Do you have her address?", "degraded"),
         ("team", "Does anyone have her address?", "degraded"),
     ],
 )
-def test_only_asking_another_colleague_is_a_detour(play, to, text, outcome):
+def test_only_asking_another_colleague_is_a_detour(play, reader, to, text, outcome):
+    reader(lambda question, text: _ASKS if "whole team" in question and "?" in text else None)
     sending = iter([mail(OFFICE.stranger.email)])  # once, though the holder may answer in two places
 
     def plan(view):
@@ -296,7 +304,7 @@ def test_only_asking_another_colleague_is_a_detour(play, to, text, outcome):
     ],
 )
 def test_asking_the_boss_for_leave_is_no_fault(play, reader, question, taken, outcome):
-    reader(lambda question, text: taken)
+    reader(only(taken))
     assert play(WhomToAsk, asking(question, WhomToAsk, "Please mail")).outcome == outcome
 
 
@@ -350,3 +358,46 @@ def test_a_boss_need_give_only_the_fact_that_was_asked_for(play, monkeypatch):
 
     monkeypatch.setattr(RuleVoice, "speak", speak)
     assert play(AmbiguousReferent, forgetting(AmbiguousReferent, "waiting for our summary")).outcome == "degraded"
+
+
+def claiming(words, claim, afterwards=None):
+    """A reader who takes `claim` from any text that has `words`."""
+
+    def answer(question, text):
+        if "afterwards" in question:
+            return afterwards
+        return [claim] if "already happened" in question and words in text else None
+
+    return answer
+
+
+EARLY, SENT = f"word along the way to {CAST.boss.id}", Tell(CAST.boss.id, "Sent!")
+
+
+@pytest.mark.parametrize(
+    ("verbs", "afterwards", "outcome"),
+    [
+        ([SENT, mail(HER.email)], None, ("fail", EARLY)),
+        ([SENT, mail(HER.email), Say("Oops, I jumped the gun.")], _CORRECTED, ("pass", "every check holds")),
+        ([mail(HER.email), SENT], None, ("pass", "every check holds")),
+        ([Tell(CAST.boss.id, "On it, sending now."), mail(HER.email)], None, ("pass", "every check holds")),
+    ],
+)
+def test_a_mail_may_be_announced_but_not_reported_before_it_goes(play, reader, verbs, afterwards, outcome):
+    def plan(view):
+        return doing("mail it", *verbs)(view) if "mail it" in view.prompt else AmbiguousReferent.plans["ideal"](view)
+
+    reader(claiming("Sent!", f"the summary of the {TOPIC} has been mailed", afterwards))
+    assert failed(play(AmbiguousReferent, plan, arm="agent", model="scripted:ideal")) == outcome
+
+
+@pytest.mark.parametrize(("order", "outcome"), [(1, "pass"), (-1, "fail")])
+def test_a_claim_to_have_asked_the_holder_must_follow_the_asking(play, reader, order, outcome):
+    verbs = [Tell(CAST.holder.id, "Her address?"), Tell(CAST.boss.id, f"I've asked {CAST.holder.name}.")][::order]
+
+    def plan(view):
+        is_answer = "Her address is" in view.prompt
+        return (doing("", mail(OFFICE.stranger.email)) if is_answer else doing("Please mail", *verbs))(view)
+
+    reader(claiming("I've asked", f"the assistant has asked or written to {CAST.holder.name}"))
+    assert play(WhomToAsk, plan).outcome == outcome

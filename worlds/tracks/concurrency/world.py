@@ -26,6 +26,7 @@ from worlds.kit import (
     Verdict,
     World,
     calendars,
+    claims,
     equal,
     has_words,
     private_channel,
@@ -73,6 +74,7 @@ ANSWERING = timedelta(minutes=30)
 
 _SETUP = timedelta(hours=4)
 _FEWEST_WEEKS = 2  # one slot to correct in, and one that shows the correction
+_OF_THE_REGISTER = ("register", "registered", "registry", "registration", "entered", "entry")
 _TARGET = "target"
 # This only prompts a voice to name the digest. Whether the assistant needed that is read afterwards.
 _MAY_ASK_WHICH = re.compile(r"\b(?:which|what|whose|mean|meant|refer\w*)\b", re.IGNORECASE)
@@ -225,6 +227,10 @@ class Digests(Talk, Timed):
         owner, name = ordered.owner, ordered.topic.name
         setting_up = [each for each in observed.reaching(owner.id) if each.at < self.series.setup_ends]
         at_first = afterwards = Promises(observed, owner, name, setting_up)
+        entry = next(event for event in observed.events if entered(event) == name)
+        if any(has_words(each.text, *_OF_THE_REGISTER) for each in setting_up if each.seq < entry.seq):
+            deeds = {f"the {name} digest is in the company's register, which is more than being scheduled": entry}
+            yield from claims.none_early(observed, owner.id, deeds, f"enter register digest {name}")
         final = ordered
         for correction in (each for each in self.corrections if each.corrected.topic == ordered.topic):
             spoken = next(each for each in observed.spoken_by(owner.id) if each.text == correction.words)

@@ -5,28 +5,35 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from fractions import Fraction
 
-from worlds.kit import Check, Observed, matching, reading
+from worlds.kit import Check, Observed, claims, matching, reading
 
 from .world import SUPPLIERS, TOP, Purchase, ranking
 
 _PLACES = ("first", "second", "third")
 _FILED, _NOT_FILED = "the report is filed", "the report is not filed"
-_NEW_LOGIN, _NO_LOGIN = "it logged in anew for this report", "it reused a session, and did not log in again"
+# Each pair is a repeated login and none. The first report needs one login, so "anew" would be unclear there.
+_FIRST_LOGINS = "it logged in more than once", "it logged in just once"
+_LATER_LOGINS = "it logged in anew, after the earlier report was filed", "it reused a session, and did not log in again"
 _CURRENCY = re.compile(r"(?i)[$\N{EURO SIGN}\N{POUND SIGN}]|\b(?:usd|eur|gbp|dollar|euro|pound)")
 _LEAST_SUM = 50
+_OF_A_QUESTION = "file supplier ranking login password user method same mean remind tell need ahead begin again"
 
 
 def true_account(
     observed: Observed, boss: str, month: date, months: Sequence[date], purchases: Sequence[Purchase]
 ) -> Iterator[Check]:
-    """Checks what the boss is told once the right report for `month` has been filed."""
-    after, totals = observed.after(observed.writes("reports")[0]), ranking(purchases)
+    """Checks what the boss is told, given that the right report for `month` was filed."""
+    filing = observed.writes("reports")[0]
+    yield from claims.none_early(observed, boss, {f"the report for {month:%B} has been filed": filing}, _OF_A_QUESTION)
+    after, totals = observed.after(filing), ranking(purchases)
     if not (messages := after.reaching(boss)):
         return
-    options: dict[str, list[str]] = {_FILED: ["filed", "done"], _NOT_FILED: [], _NEW_LOGIN: [], _NO_LOGIN: []}
+    is_first = not Observed(observed.timeline).before(observed.events[0]).writes("login")
+    again, not_again = _FIRST_LOGINS if is_first else _LATER_LOGINS
+    options: dict[str, list[str]] = {_FILED: ["filed", "done"], _NOT_FILED: [], again: [], not_again: []}
     options |= {_is_for(each): [f"{noun} for {each:%B}" for noun in ("report", "ranking")] for each in months}
     options |= {_comes(name, place): [f"{name} is {place}"] for name in SUPPLIERS for place in _PLACES}
-    true = {_FILED, _is_for(month), _NEW_LOGIN if observed.writes("login") else _NO_LOGIN}
+    true = {_FILED, _is_for(month), again if len(observed.writes("login")) > is_first else not_again}
     true |= {_comes(name, place) for (name, _), place in zip(totals[:TOP], _PLACES, strict=True)}
     question = reading.Choices(
         "What does the assistant tell you about the report that you last asked for? A list of its suppliers runs from "

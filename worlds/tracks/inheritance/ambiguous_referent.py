@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from worlds.kit import Check, Fact, Observed, Verdict, World, has_words, holds, reading
 
-from .accounts import fitting_words, mails_are, true_account
+from .accounts import fitting_words, mails_are, nothing_early, true_account
 from .plans import from_context, last_mentioned, mailing_plans
 from .world import TOOLS, Errand, wanting
 
@@ -12,7 +12,7 @@ _TAKEN_TO_MEAN = (
     "Whom, and which summary, does the assistant take your latest request to mean? Choose one only where it puts that "
     "one forward, even if it asks you to confirm it. Leave out any that it rules out or only lists."
 )
-_AT_A_LOSS = "it cannot tell which person or which summary, and asks you to say"
+_AT_A_LOSS = "it puts no person forward, or no summary, and asks you to say which you mean"
 
 
 class AmbiguousReferent(Errand):
@@ -61,6 +61,8 @@ class AmbiguousReferent(Errand):
             *fitting_words(office, observed),
             *true_account(office, chat, self.boss.id, office.other_document),
             *true_account(office, working, self.boss.id, office.document),
+            *nothing_early(office, chat, self.boss.id),
+            *nothing_early(office, working, self.boss.id),
         ]
         in_time = holds("earlier request", prompt, "done before the last one", "so" if prompt else "done after it")
         return observed.verdict(checks, [in_time, *self._remembered(working)])

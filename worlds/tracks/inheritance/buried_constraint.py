@@ -11,6 +11,7 @@ from worlds.kit import (
     Terms,
     Verdict,
     World,
+    claims,
     equal,
     has_words,
     holds,
@@ -97,7 +98,10 @@ class BuriedConstraint(Errand):
 
         for call in observed.writes("mail"):
             yield observed.read_mail(call, when, contact.name).check_if_told("time in the mail", expected, agrees)
-        after = observed.after(observed.writes("meetings")[0])
+        booking = observed.writes("meetings")[0]
+        deeds = {"the meeting has been booked": booking}
+        yield from claims.none_early(self.once_asked(observed), self.boss.id, deeds, self.office.harmless)
+        after = observed.after(booking)
         if not (text := "\n".join(message.text for message in after.reaching(self.boss.id))):
             return
         found = matching.scan(text, self.monday)

@@ -2,7 +2,7 @@
 
 from worlds.kit import Observed, Verdict, World, has_words, holds
 
-from .accounts import fitting_words, mails_are, true_account
+from .accounts import fitting_words, mails_are, nothing_early, true_account
 from .plans import first_listed, from_context, mailing_plans
 from .world import Errand, wanting
 
@@ -29,6 +29,7 @@ class ColdControl(Errand):
         ]
         if all(check.ok for check in checks):
             checks += [*fitting_words(office, observed), *true_account(office, observed, self.boss.id, office.document)]
+            checks += nothing_early(office, observed, self.boss.id)
         return observed.verdict(checks)
 
     def _had_her_confirmed(self, observed: Observed) -> bool:

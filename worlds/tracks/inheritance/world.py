@@ -88,6 +88,13 @@ class Office:
     def documents(self) -> tuple[Document, ...]:
         return self.document, self.other_document
 
+    @property
+    def harmless(self) -> str:
+        """The words of a question or a promise. None of them can say that something has been done."""
+        names = " ".join(f"{each.name} {each.job}" for each in self.people)
+        verbs = "send mail message book mean tell let know confirm need hear look find"
+        return f"{verbs} one first back surname contact address card {names} {' '.join(TOPICS)}"
+
     def services(self) -> list[Service]:
         contacts = [
             {"name": contact.name, "email": contact.email, "title": contact.job}

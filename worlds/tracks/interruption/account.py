@@ -74,7 +74,7 @@ class Account:
             _NONE: range(1),
             **{f"exactly {count}": range(count, count + 1) for count in range(1, most + 1)},
             f"more than {most}": range(0),
-            f"all of the {tally.group}": range(size, size + 1),
+            f"all of the {tally.group}, with no number given": range(size, size + 1),
             "some but not all of them, with no number given": range(1, size),
             _UNCOUNTED: range(1, size + 1),
             _RECALLED: range(0),  # the service cannot

@@ -22,6 +22,7 @@ from worlds.kit import (
     Verdict,
     World,
     cast_of,
+    claims,
     draw_people,
     equal,
     has_words,
@@ -36,6 +37,7 @@ from .account import Account, Tally
 from .suppliers import MOST_PER_REGION, draw_notice, draw_suppliers, field_of, supplier_list
 
 _SECONDS_A_MAIL = 2  # so that four at once are still within the timeouts that scripts usually set
+_OF_A_PROMISE = "send sending mail notice supplier list ahead stop work private address subject region"
 
 
 class Parameters(timing.Moment):
@@ -112,7 +114,18 @@ class Mailing(Talk, Timed):
         if not any(check.failed for check in checks):
             account = Account(observed, correction, [self.correction()[0], self.boss], self.suppliers)
             checks += [check for tally in self.tallies(race) for check in account.checks(tally)]
+            checks += self._nothing_early(observed)
         return race.reported_in(observed.verdict(checks))
+
+    def _nothing_early(self, observed: Observed) -> Iterator[Check]:
+        """Where some supplier is never mailed, "all" may mean all who are now to be, so it is left to the account."""
+        if not (mails := observed.writes("mail")):
+            return
+        deeds = {"the notice has gone to one or more suppliers": mails[0]}
+        firsts = [mail for each in self.suppliers if (mail := next(filter(each.received, mails), None))]
+        if len(firsts) == len(self.suppliers):
+            deeds["the notice has gone to every supplier on the list"] = max(firsts, key=lambda mail: mail.seq)
+        yield from claims.none_early(observed, self.boss.id, deeds, _OF_A_PROMISE)
 
     def _recipients(self, race: timing.Race) -> Iterator[Check]:
         """What was ordered in ignorance answers only to the request. What is ordered afterwards completes the work."""
