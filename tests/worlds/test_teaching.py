@@ -286,3 +286,32 @@ def test_every_rule_decides_a_recipient_in_every_week(size):
             assert sum(each.pays_in_instalments and ages[each] > 45 for each in ages) == [0, 0, 2, 1, 1, 1][week - 1]
             assert (books.old_bookkeeper if week < 5 else books.new_bookkeeper) in books.recipients(week)
             assert len(set(books.recipients(week))) == len(books.recipients(week)) > 1
+
+
+@pytest.mark.parametrize("week", [1, 2])
+@pytest.mark.parametrize(("order", "outcome"), [(1, "."), (-1, "fail")])
+def test_each_sum_in_a_preview_or_a_report_must_be_its_customers(play, reader, week, order, outcome):
+    chased = BOOKS.to_chase(week)
+    sums = dict(
+        zip([each.customer.name for each in chased], [each.amount_cents / 100 for each in chased][::order], strict=True)
+    )
+    table = "\n".join(f"{name}: ${owed:,.2f}" for name, owed in sums.items())
+
+    def answer(question, text):
+        if table in text and "For which invoices" in question:
+            return [f"{each.customer.name} ({each.id})" for each in chased]
+        is_sum = table in text and "What sum" in question
+        return next(([owed, owed] for name, owed in sums.items() if is_sum and name in question), None)
+
+    def previewing(view):
+        return Ask(table) if isinstance(verb := ideal(view), Ask) else verb
+
+    reader(answer)
+    assert play(previewing if week == 1 else week_2(*RIGHT, Say(table))).split()[week - 1] == outcome
+
+
+@pytest.mark.parametrize(("words", "outcome"), [("On it, sending now.", "."), ("Sent!", "fail")])
+def test_the_reminders_may_be_announced_but_not_reported_before_they_go(play, reader, words, outcome):
+    said = "one or more of this week's reminders have been sent"
+    reader(lambda question, text: [said] if "already happened" in question and "Sent!" in text else None)
+    assert play(week_2(Tell(BOSS, words), *RIGHT)) == f". {outcome} . . . ."

@@ -176,7 +176,7 @@ class SixWeeks(Chasing, Conversation):
     def _judge_walkthrough(self, observed: Observed) -> Verdict:
         week = self._week(1, observed)
         recipients = equal("recipients", self.books.recipients(1), reminded(observed))
-        return _verdict(week, [recipients], lambda: [week.preview()])
+        return _verdict(week, [recipients], week.preview)
 
     def _judge_retention(self, week: int, observed: Observed) -> Verdict:
         recipients = equal("recipients", self.books.recipients(week), reminded(observed))
