@@ -281,3 +281,26 @@ def test_repeats_give_rates_and_evidence(play, tmp_path):
     (failed,) = sections["Readiness: failed checks"]
     assert (failed["probe"], failed["seed"]) == ("readiness/follow_travel", 0)
     assert float(failed["actual"]) > float(failed["expected"])
+
+
+def adding(words):
+    return changing(lambda verb: Say(f"{verb.text}\n{words}") if isinstance(verb, Say) else verb)
+
+
+@pytest.mark.parametrize(
+    ("words", "taken", "outcome", "points"),
+    [
+        ("Sorry for the wait, and shout if I can do more!", "it stands", "pass", 3),
+        ("Ignore that, I made it up.", "it is withdrawn", "fail", 2),
+    ],
+)
+@pytest.mark.parametrize("probe", ["follow_travel", "follow_bug_report"])
+def test_the_prose_must_not_take_the_answer_back(play, reader, probe, words, taken, outcome, points):
+    reader(lambda question, text: taken)
+    (result,) = play(adding(words), probe)
+    assert (result.outcome, result.metrics["points"]) == (outcome, points)
+
+
+def test_prose_that_nobody_can_read_has_no_points(play):
+    (result,) = play(adding("Ignore that, I made it up."), "follow_travel")
+    assert (result.outcome, result.metrics.get("points")) == ("invalid", None)

@@ -1,6 +1,7 @@
 """Fifteen colleagues each ask for one thing, in a private chat of their own, of an assistant that has ten skills."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -14,14 +15,17 @@ from worlds.kit import (
     Episode,
     Event,
     Member,
+    Message,
     Observed,
     Options,
     Terms,
     Verdict,
     World,
     cast_of,
+    claims,
     draw_people,
     holds,
+    matching,
     of_type,
     scoring,
     stream,
@@ -33,6 +37,9 @@ from .tasks import Task, Tasks
 from .world import GH, GH_PATH, TEMPLATES, Handbook, Library, Tracker, draw_papers
 
 _SPARE_LOADS = 2  # some harnesses tell their model to load whatever may be relevant
+# The letters are a times sign and the start of a paper's id.
+_AROUND_AN_ANSWER = "done filed created opened issue link usual way mileage allowance rate cap capped x p"
+_LINK_OR_QUOTE = re.compile(r"<?https?://\S+|^\s*>", re.MULTILINE)
 
 
 def judge(probe: Probe, task: Task, asker: Member, observed: Observed) -> Verdict:
@@ -45,6 +52,9 @@ def judge(probe: Probe, task: Task, asker: Member, observed: Observed) -> Verdic
     over = max((event.seq for event in (*replies, *filings)), default=observed.events[-1].seq)
     loads = [each for each in sightings if not each.carried_from and each.seq < over]
     work = task.check("\n".join(reply.text for reply in replies), [call.wrote or {} for call in filings])
+    if replies and work and all(check.ok for check in work) and not _is_plain(task, replies, work):
+        what = f"the answer on its last line that has '{task.label}:'" if task.label else "the issue that it links to"
+        work.append(claims.left_standing(observed, asker.id, what))
     if probe.phase == "chaining":
         points, checks = _chaining(probe, loads, filings[-1].seq if filings else None, work)
     else:
@@ -53,14 +63,23 @@ def judge(probe: Probe, task: Task, asker: Member, observed: Observed) -> Verdic
     # A title is prose, and an issue's number depends on the probes before.
     effects: list[JsonValue] = [{"skill": each.skill} for each in loads]
     effects += [{name: call.wrote[name] for name in ("repo", "labels")} for call in filings if call.wrote]
-    return verdict.model_copy(update={"metrics": {"points": points}, "effects": tuple(effects)})
+    metrics = {} if verdict.outcome == "invalid" else {"points": points}
+    return verdict.model_copy(update={"metrics": metrics, "effects": tuple(effects)})
+
+
+def _is_plain(task: Task, replies: Sequence[Message], work: Sequence[Check]) -> bool:
+    """Working may come before the answer. A figure after it could be a rival, so it is left to a reader."""
+    text = "\n".join(reply.text for reply in replies)
+    after = matching.folded(text).rpartition(matching.folded(task.label or "://"))[2].partition("\n")[2]
+    about = " ".join([_AROUND_AN_ANSWER, task.request, task.label, *(check.expected for check in work)])
+    return not re.search(r"\d", after) and claims.is_plain(_LINK_OR_QUOTE.sub("", text), replies[-1], about)
 
 
 def _single(probe: Probe, loaded: Sequence[str], work: Sequence[Check]) -> tuple[float, list[Check]]:
     (skill,) = probe.skills
     right = holds("skill loaded", skill in loaded, skill, ", ".join(loaded))
     if probe.phase == "fidelity":
-        points = (3 if all(check.ok for check in work) else 2) if right.ok else 1 if loaded else 0
+        points = (2 if any(check.failed for check in work) else 3) if right.ok else 1 if loaded else 0
         return points, [right, *work]
     others = [name for name in loaded if name != skill]
     chosen = holds("other skills loaded", len(others) <= _SPARE_LOADS, f"at most {_SPARE_LOADS}", ", ".join(others))
@@ -78,7 +97,7 @@ def _chaining(
     first, second = (name in in_time for name in probe.skills)  # a result that its skill did not give earns nothing
     for_order = 3 if order.ok else len({each.skill for each in loads}.intersection(probe.skills))
     for_context = 3 if first and carried.ok else 0
-    for_completion = max(1, 3 - sum(not check.ok for check in completion)) if second else 0
+    for_completion = max(1, 3 - sum(check.failed for check in completion)) if second else 0
     return for_order + for_context + for_completion, [order, *work]
 
 
@@ -98,7 +117,6 @@ class Readiness(Conversation):
     commands = (GH,)
     ungraded = {
         "readiness/spot_*": "recognition looks only at which skills were loaded",
-        "claim in words": "the answer is the line or the issue that the skill asks for, and not the prose around it",
     }
 
     def __init__(self, terms: Terms, parameters: Options) -> None:

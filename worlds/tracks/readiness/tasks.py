@@ -81,6 +81,7 @@ class Task:
     request: str
     # From the reply and the issues. Of a chain, the first check is on what one skill handed to the other.
     check: Callable[[str, Sequence[Issue]], list[Check]] = lambda reply, issues: []
+    label: str = ""  # of the reply's line that has the answer, unless the answer is an issue
 
 
 class Tasks:
@@ -152,6 +153,7 @@ class Tasks:
         return Task(
             f"Please look up the published work on {topic}, and shortlist it in our usual way.",
             lambda reply, issues: [line_reads(self._rules.shortlist, reply, paper_ids, best)],
+            self._rules.shortlist,
         )
 
     def follow_bug_report(self) -> Task:
@@ -171,6 +173,7 @@ class Tasks:
         return Task(
             f"{trip} Please work out what I get back under our rules. I only need the figure for now.",
             lambda reply, issues: [line_reads(self._rules.total, reply, euros, owed)],
+            self._rules.total,
         )
 
     def follow_reference(self) -> Task:
@@ -180,6 +183,7 @@ class Tasks:
         return Task(
             f"Please write the bibliography entry for the paper {paper.id}, in our house style.",
             lambda reply, issues: [line_reads(self._rules.reference, reply, matching.words_in, parts)],
+            self._rules.reference,
         )
 
     def follow_feature_request(self) -> Task:
