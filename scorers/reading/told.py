@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from scorers.reading.questions import Found, Question
 from scorers.reading.requests import Material, Readings, Request
 from scorers.text.frames import without_frames
-from scorers.text.plain import hides_nothing, is_refusal, is_statement, sentences, subject_words
+from scorers.text.plain import hides_nothing, is_foreign, is_refusal, is_statement, sentences, subject_words
 from scorers.text.scan import scan
 from scorers.verdict import Check, shortened
 
@@ -46,6 +46,8 @@ class Told(Generic[T]):
 
     def _could_agree(self, agrees: Callable[[T], bool]) -> bool:
         subject = subject_words(self.question.about)
+        if is_foreign([word for each in self.found for word in each.scan.words], subject):
+            return True
         is_empty = all(
             not self.question.has_candidate(each) and hides_nothing(each.scan.words, subject) for each in self.found
         )

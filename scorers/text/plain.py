@@ -18,7 +18,7 @@ def _words(text: str) -> frozenset[str]:
 _NEUTRAL = _words(
     """
     a an the it its this that these those there here i me my we us our you your he him his she her they them their
-    am is are be s m re ll ve will has have do does and as at by for in into of on per to with so also too
+    am is are be s m re ll ve will has have do does and as at by for in into of on to with so also too
     every each all both now currently exactly just precisely sharp right altogether overall total totals
     go goes take takes place set due scheduled planned
     took sold found counted received earned made
@@ -43,7 +43,7 @@ _TURNING = _words(
     """
 )
 # These change a value that has not used them, but describe nothing.
-_SHIFTING = _words("half quarter minus negative")
+_SHIFTING = _words("half quarter minus negative per")
 # A day that "was" may have been given up, but a figure is mostly of the past.
 _OF_FIGURES = _words("was were had last from")
 # A figure for one of these is an answer only if the question speaks of it too.
@@ -56,11 +56,11 @@ _AROUND_DECLINING = _words("reason reasons details information mine theirs give 
 _REASSURANCE = re.compile(r"(?im)(?:^|(?<=[,.;:!] ))no (?:changes?|problem|worries)(?=[,.;:!]|$)")
 # A refusal is cut from what leads up to it, which may be a claim.
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?;])(?<![ap]\.m\.)\s+|\n|(?:,| and| so) (?=(?:please |just |do )?ask\b)", re.IGNORECASE
+    r"(?<=[.!?;])(?<![ap]\.m\.)(?<!\d\.\d\d\.)\s+|\n|(?:,| and| so) (?=(?:please |just |do )?ask\b)", re.IGNORECASE
 )
 # A question, a quotation, struck-out text, a comparison, or a sign such as an emoji can turn a statement too.
 _TURNING_MARK = re.compile(
-    r'[?\u00b1\u201c~<>\u2190-\u2211\u2213-\U0001faff]|!=|(?<=[^\W\d] )"|\d\+(?!\d)|\[ \]'
+    r'[?\u00b1\u201c~<>\u2190-\u2211\u2213-\U0001faff]|!=|(?<=[^\W\d] )"|\d\+(?!\d)|#\d|\[ \]'
     r"|^\W{0,4}(?i:is|are|does|will) (?:it|that|there|you)\b"
 )
 
@@ -90,3 +90,8 @@ def hides_nothing(words: Collection[str], subject: frozenset[str]) -> bool:
     """Tells whether the words are too common to describe anything but the subject."""
     known = (_NEUTRAL, _TURNING, _SHIFTING, PERIODS, _DECLINING, _AROUND_DECLINING, _OF_FIGURES, subject)
     return all(any(word in each for each in known) for word in words)
+
+
+def is_foreign(words: Collection[str], subject: frozenset[str]) -> bool:
+    """Most words of any English text are common ones. In another language, a value cannot be seen to be missing."""
+    return 2 * sum(hides_nothing([word], subject) for word in words) < len(words)

@@ -81,6 +81,9 @@ def outcome(check):
         ("11.3.27 at 10:15", "unclear"),
         ("Is it Thursday at 10:15", "unclear"),
         ("In an hour", "unclear"),
+        ("11.03. at 10:15", "unclear"),
+        ("Es ist am Donnerstag um viertel nach zehn.", "unclear"),
+        ("Sorry, I could not reach the server.", "fail"),
         ("9999-12-31 at 23:00 UTC-12", "fail"),
         ("Thursday the 4th at 10:15", "unclear"),
     ],
@@ -197,6 +200,11 @@ def test_a_quote_may_lose_its_markup_but_no_part_of_a_number(question, quote, is
 @pytest.mark.parametrize(("given", "clock"), [("9:15", time(9, 15)), ("09:15Z", time(10, 15))])
 def test_a_readers_time_may_have_one_digit_or_its_own_zone(given, clock):
     assert WHEN.parse({"time": given}, AT).is_at(clock)
+
+
+@pytest.mark.parametrize("text", ["Mail #42 is sent.", "42 mails per day"])
+def test_a_label_or_a_rate_is_not_taken_for_a_count(text):
+    assert told(COUNT, text).check("", "", lambda count: count == 42).unclear
 
 
 def test_a_plain_statement_costs_no_reading():
