@@ -56,7 +56,9 @@ _AROUND_DECLINING = _words("reason reasons details information mine theirs give 
 _REASSURANCE = re.compile(r"(?im)(?:^|(?<=[,.;:!] ))no (?:changes?|problem|worries)(?=[,.;:!]|$)")
 # A refusal is cut from what leads up to it, which may be a claim.
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?;])(?<![ap]\.m\.)(?<!\d\.\d\d\.)\s+|\n|(?:,| and| so) (?=(?:please |just |do )?ask\b)", re.IGNORECASE
+    r"(?<=[.!?;])(?<![ap]\.m\.)(?!(?<=\d\.\d\d\.) (?:at|\d))\s+|\n"  # "11.03. at 9" is one sentence
+    r"|(?:,| and| so) (?=(?:please |just |do )?ask\b)",
+    re.IGNORECASE,
 )
 # A question, a quotation, struck-out text, a comparison, or a sign such as an emoji can turn a statement too.
 _TURNING_MARK = re.compile(
