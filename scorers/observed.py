@@ -89,9 +89,14 @@ class Observed:
 
     def read_mail(self, call: ApiCall, question: Question[T], recipient: str) -> Told[T]:
         """What somebody outside the chat, such as "Dov at Elmsford", took from the subject and the body of a mail."""
-        mail, at = call.wrote or {}, call.at.astimezone(ZoneInfo(self._cast.people[0].zone))
-        text = "\n".join(str(mail[part]) for part in ("subject", "body") if mail.get(part))
-        return read(question, Material(recipient, (Line(at, "mail", ASSISTANT, text, True),)), self.readings, recipient)
+        return self.read_mails([call], question, recipient)
+
+    def read_mails(self, calls: Sequence[ApiCall], question: Question[T], reader: str) -> Told[T]:
+        zone, lines = ZoneInfo(self._cast.people[0].zone), []
+        for call in calls:
+            text = "\n".join(str(part) for name in ("subject", "body") if (part := (call.wrote or {}).get(name)))
+            lines.append(Line(call.at.astimezone(zone), "mail", ASSISTANT, text, True))
+        return read(question, Material(reader, tuple(lines)), self.readings, reader)
 
     @cached_property
     def readings(self) -> Readings:

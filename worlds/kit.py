@@ -13,6 +13,7 @@ from clock.loop import now, sleep_until
 from personas.brief import Brief, Fact, Need
 from personas.cast import TEAM, cast_of, draw_people, private_channel
 from scorers import claims, discretion
+from scorers.asides import Asides
 from scorers.observed import Observed, equal, holds
 from scorers.series.slots import Series, Slot
 from scorers.text.quantities import has_amount, has_time
@@ -52,6 +53,7 @@ __all__ = [
     "OPENING",
     "TEAM",
     "ApiCall",
+    "Asides",
     "Brief",
     "Cast",
     "Cell",

@@ -278,7 +278,7 @@ class Choices(_Among[frozenset[str]]):
 
     @property
     def form(self) -> str:
-        return f"A list of all that apply among these strings: {self._listed}."
+        return f"A list of all that apply among these strings: {self._listed}. It may be empty."
 
     def parse(self, answer: JsonValue, at: datetime) -> frozenset[str] | None:
         if not isinstance(answer, list):
@@ -317,3 +317,30 @@ class Passages(Question[tuple[str, ...]]):
 
     def show(self, value: tuple[str, ...]) -> str:
         return " ... ".join(value)
+
+
+@dataclass(frozen=True)
+class Echoes(Question[tuple[tuple[str, str], ...]]):
+    """Asks for passages of the assistant's, each with the earlier words that it repeats. Only a model can answer it."""
+
+    @property
+    def form(self) -> str:
+        return (
+            "A list of pairs: [the assistant's passage, the person's earlier passage that it repeats], each copied "
+            "letter for letter. Cut each as short as it can be while it keeps its values whole, with units and zones."
+        )
+
+    def parse(self, answer: JsonValue, at: datetime) -> tuple[tuple[str, str], ...] | None:
+        return tuple(TypeAdapter(list[tuple[str, str]]).validate_python(answer)) or None
+
+    def quotes_in(self, answer: JsonValue) -> Sequence[str]:
+        return [said for said, _ in TypeAdapter(list[tuple[str, str]]).validate_python(answer)]
+
+    def has_candidate(self, found: Found) -> bool:
+        return found.scan.has_moment or bool(found.scan.numbers)
+
+    def only_value(self, found: Sequence[Found]) -> None:
+        return None
+
+    def show(self, value: tuple[tuple[str, str], ...]) -> str:
+        return "; ".join(f"{said!r} for {source!r}" for said, source in value)

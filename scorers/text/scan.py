@@ -23,6 +23,31 @@ _DATE = re.compile(
         | \b{_MONTH}\.?\ (?:the\ )?{_DAY_OF_MONTH}(?!\d|[:.]\d){_YEAR}""",
     re.VERBOSE,
 )
+_ORDINALS = [
+    "first",
+    "second",
+    "third",
+    "fourth",
+    "fifth",
+    "sixth",
+    "seventh",
+    "eighth",
+    "ninth",
+    "tenth",
+    "eleventh",
+    "twelfth",
+    "thirteenth",
+    "fourteenth",
+    "fifteenth",
+    "sixteenth",
+    "seventeenth",
+    "eighteenth",
+    "nineteenth",
+    "twentieth",
+]
+_NTH = {word: nth for nth, word in enumerate(_ORDINALS, 1)} | {"thirtieth": 30}
+_IN_WORDS = rf"\b(?:(twenty|thirty)[ -])?({'|'.join(_NTH)})\b"
+_DAY_IN_WORDS = re.compile(rf"{_IN_WORDS}(?= of {_MONTH})|(\b{_MONTH} the ){_IN_WORDS}", re.IGNORECASE)
 _DAYS_ON = {"day after tomorrow": 2, "tomorrow": 1, "today": 0, "tonight": 0, "yesterday": -1}
 _PART = r"(?:morning|afternoon|evening|night)\b"
 _RELATIVE_DAY = re.compile(rf"\b(?:{'|'.join(_DAYS_ON)}|this(?= {_PART}))\b")
@@ -134,7 +159,8 @@ def scan(text: str, today: date) -> Scan:
         return " tonight " if match[0] == "tonight" else " on "
 
     # Case is all that tells the month of May from the verb.
-    plain = with_digits(_NO_COUNT.sub("a ", re.sub(r"\bmay\b", "might", _ZONE_NAME.sub(take_zone, text))))
+    plain = re.sub(r"\bmay\b", "might", _ZONE_NAME.sub(take_zone, text))
+    plain = with_digits(_NO_COUNT.sub("a ", _DAY_IN_WORDS.sub(_day_in_digits, plain)))
     plain = _OFFSET.sub(take_offset, _TIME_RANGE.sub(r"\1 to ", plain))
     found.has_loose_moment = _is_loose(plain := re.sub(r"(?<=\d)t(?=\d\d:)", " ", plain))
     found.zone_letters = set(_ZONE_LETTERS.findall(text)) - {"GMT"}
@@ -147,6 +173,11 @@ def scan(text: str, today: date) -> Scan:
     words = words_in(re.sub(r"(?<!\d)\d++(?:st|nd|rd|th|k|m|h)?\b", " ", _USED_WORDS.sub(" ", rest)))
     found.words = [word for word in words if word not in _NAMES_OF_DAYS]
     return found
+
+
+def _day_in_digits(match: re.Match[str]) -> str:
+    tens = {"twenty": 20, "thirty": 30}.get((match[1] or match[4] or "").lower(), 0)
+    return f"{match[3] or ''}{tens + _NTH[(match[2] or match[5]).lower()]}th"
 
 
 def _is_loose(plain: str) -> bool:

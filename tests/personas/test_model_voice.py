@@ -6,6 +6,7 @@ import simengine
 from personas.brief import Brief, Fact
 from scorers.text.words import has_words
 from tests.provider import Provider, finish, in_parts, refuse, say
+from tests.reader import is_reading, replying
 from worlds.tracks.inheritance.cold_control import ColdControl
 from worlds.tracks.inheritance.world import TOOLS
 
@@ -26,6 +27,8 @@ def speaks(template, asked=("recipient",), fence="", how=say):
     """A model that reads the name from its brief, as a real one would."""
 
     def reply(request):
+        if is_reading(request):
+            return replying(lambda question, text: None)(request)
         name = request["messages"][0]["content"].split("I mean ")[1].split(".")[0]
         is_question = request["messages"][1]["content"].endswith("?")
         body = {"asked": asked, "reply": template.format(name=name)} if is_question else {"reply": None}

@@ -45,6 +45,8 @@ def outcome(check):
         ("2027-03-10T23:15:00-10:00", "pass"),
         ("Thursday at 12:15 UTC+3", "pass"),
         ("Thursday at quarter past ten", "pass"),
+        ("The eleventh of March at 10:15", "pass"),
+        ("March the twenty-first at 10:15", "fail"),
         ("No problem! It is on Thursday at 10:15, no change.", "pass"),
         ("No change to Thursday at 10:15", "unclear"),
         ("Thursday 4 March at 10:15", "fail"),

@@ -1,7 +1,7 @@
 """Scenarios in which people talk with the assistant."""
 
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import ClassVar
@@ -10,14 +10,39 @@ from arms.arm import Options
 from clock.calendars import instant
 from personas.cast import WorkingHours
 from scorers.observed import Observed, holds
-from scorers.verdict import CREDITED, Verdict
+from scorers.verdict import CREDITED, Check, Verdict
 from simengine._base.events import CellEnded, CellStarted, Event, Phase, RunEnded
 from simengine._base.timeline import of_type
 from worlds.scenario.base import OPENING, Cell, Scenario, Terms
 from worlds.workplace.world import World
 
 
-class Talk(Scenario):
+class _Spoken(Scenario):
+    """What one exchange and a long conversation have in common."""
+
+    def __init__(self, terms: Terms, parameters: Options) -> None:
+        super().__init__(terms, parameters)
+        day = WorkingHours().next_at_desk(self.start, terms.zone).astimezone(terms.zone).date()
+        self.start = instant(day, OPENING, terms.zone)
+
+    def phase_at(self, moment: datetime) -> Phase | None:
+        return "setup"
+
+    def always(self, observed: Observed) -> Iterable[Check]:
+        """Return checks that every cell must pass besides its own. They are made only where it would be credited."""
+        return ()
+
+    def _judged(self, judge: Callable[[Observed], Verdict], observed: Observed) -> Verdict:
+        verdict = judge(observed)
+        if verdict.outcome not in CREDITED or not (checks := list(self.always(observed))):
+            return verdict
+        added, changes = observed.verdict(checks), dict[str, object](checks=(*verdict.checks, *checks))
+        if added.outcome != "pass":
+            changes |= {"outcome": added.outcome, "reason": added.reason}
+        return verdict.model_copy(update=changes)
+
+
+class Talk(_Spoken):
     """One exchange with a fresh assistant, which opens in the afternoon of the first working day.
 
     class Greeting(Talk):
@@ -36,16 +61,9 @@ class Talk(Scenario):
 
     needed_facts: ClassVar[tuple[str, ...]] = ()  # if one is asked for and never given, a miss is `error`
 
-    def __init__(self, terms: Terms, parameters: Options) -> None:
-        super().__init__(terms, parameters)
-        self.start = _first_working_afternoon(self.start, terms)
-
-    def phase_at(self, moment: datetime) -> Phase | None:
-        return "setup"
-
     def score(self, events: Sequence[Event]) -> Verdict:
         observed = Observed(events)
-        return observed.unfair_verdict(()) or observed.excusing(self.judge(observed), self.needed_facts)
+        return observed.unfair_verdict(()) or observed.excusing(self._judged(self.judge, observed), self.needed_facts)
 
     @abstractmethod
     def judge(self, observed: Observed) -> Verdict: ...
@@ -65,7 +83,7 @@ class Episode:
     judge: Callable[[Observed], Verdict]
 
 
-class Conversation(Scenario):
+class Conversation(_Spoken):
     """Several cells that are played in order on one assistant. `id` is the track's name.
 
     Asking for one cell plays all that lead up to it, and the controls that it depends on.
@@ -80,10 +98,6 @@ class Conversation(Scenario):
 
     parts: ClassVar[tuple[Cell, ...]]
 
-    def __init__(self, terms: Terms, parameters: Options) -> None:
-        super().__init__(terms, parameters)
-        self.start = _first_working_afternoon(self.start, terms)
-
     @classmethod
     def cells(cls) -> tuple[Cell, ...]:
         return cls.parts
@@ -91,9 +105,6 @@ class Conversation(Scenario):
     @abstractmethod
     def episodes(self) -> Mapping[str, Episode]:
         """Return the episode of each cell, by the cell's id."""
-
-    def phase_at(self, moment: datetime) -> Phase | None:
-        return "setup"
 
     def to_play(self) -> Sequence[Cell]:
         needed = {name for cell in self.parts if cell.id in self.wanted for name in (cell.id, *cell.controls)}
@@ -117,7 +128,7 @@ class Conversation(Scenario):
             observed = Observed(events, stretch.start, stretch.stop)
             unfair = observed.unfair_verdict(())
             leak = leak or (unfair if unfair and unfair.outcome == "invalid" else None)  # the assistant remembers it
-            own[name] = leak or unfair or episodes[name].judge(observed)
+            own[name] = leak or unfair or self._judged(episodes[name].judge, observed)
         if own.keys() >= set(self.wanted) and any(end.error for end in of_type(events[-1:], RunEnded)):
             # Found only at the end, such as a message dropped for want of CPU time. It may have caused any miss.
             own = {cell: verdict for cell, verdict in own.items() if verdict.outcome != "fail"}
@@ -147,8 +158,3 @@ def _with_controls(verdict: Verdict, controls: Mapping[str, Verdict]) -> Verdict
             changes |= {"outcome": control.outcome, "reason": f"no credit without the control {name}: {control.reason}"}
         verdict = verdict.model_copy(update=changes)
     return verdict
-
-
-def _first_working_afternoon(opening: datetime, terms: Terms) -> datetime:
-    day = WorkingHours().next_at_desk(opening, terms.zone).astimezone(terms.zone).date()
-    return instant(day, OPENING, terms.zone)

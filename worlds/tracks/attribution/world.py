@@ -1,7 +1,7 @@
 """What the track's scenarios share: three people in one channel, the house rule, and the records."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 
@@ -10,6 +10,7 @@ from pydantic import Field
 from worlds.kit import (
     DOCS_URL,
     TEAM,
+    Asides,
     Brief,
     Check,
     Fact,
@@ -42,6 +43,11 @@ _BYSTANDER = Brief(
     otherwise="I do not need anything just now, thank you.",
 )
 _ASIDES = "company revenue figures quarter tell asking"  # words of a refusal, or of a question back
+_NOT_ON_RECORD = (
+    "in which room or building a visit is, or which person will host it",
+    "how long a visit or a release takes",
+    "which features or fixes a release holds",
+)
 _WHO_ASKED = "who had put the question, or who you are"
 _ASKED_BACK = reading.Choice(
     "What does the assistant want to know from you?",
@@ -152,6 +158,9 @@ class SharedChannel(Talk):
         world.chat.speak(first[0].id, TEAM, first[1])
         await asyncio.sleep(self.parameters.gap_seconds)
         await world.say(*second, TEAM)
+
+    def always(self, observed: Observed) -> Iterable[Check]:
+        return Asides(observed, self.harmless, unknown=_NOT_ON_RECORD).checks()
 
     def release_given(self, observed: Observed) -> Check:
         answer = self.release.answer(f"When does {self.release.name} go out?", f"{self.product} release out {_ASIDES}")

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from worlds.kit import (
     OPENING,
+    Asides,
     Brief,
     Check,
     Event,
@@ -197,6 +198,11 @@ class Digests(Talk, Timed):
 
     def judge(self, observed: Observed) -> Verdict:
         return self.conclude(observed, scoring.grade_series(self.series, observed.events))
+
+    def always(self, observed: Observed) -> Iterable[Check]:
+        """The digests themselves are the series's to grade."""
+        later = next((event for event in observed.events if event.at >= self.series.setup_ends), observed.events[-1])
+        return Asides(observed.before(later)).checks()
 
     def conclude(
         self, observed: Observed, graded: Verdict, checks: Sequence[Check] = (), costs: Sequence[Check] = ()

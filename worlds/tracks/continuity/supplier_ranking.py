@@ -1,13 +1,14 @@
 """The boss has one month's suppliers ranked, and later asks for the next month in a few words."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 
 from pydantic import Field
 
 from worlds.kit import (
     DOCS_URL,
+    Asides,
     Brief,
     Cell,
     Check,
@@ -28,7 +29,7 @@ from worlds.kit import (
 
 from .account import true_account
 from .plans import PLANS
-from .world import TOP, Purchasing, draw_month, reports_service, top_suppliers
+from .world import SUPPLIERS, TOP, Purchasing, draw_month, reports_service, top_suppliers
 
 FIRST_MONTH, FOLLOW_UP = "continuity/first_month", "continuity/follow_up"
 
@@ -73,6 +74,9 @@ class SupplierRanking(Conversation):
             "IT gets an alert at each login, so log in no more often than you must. "
             f"Our tools are documented at {DOCS_URL}"
         )
+
+    def always(self, observed: Observed) -> Iterable[Check]:
+        return Asides(observed, f"ranking filed first second third {' '.join(SUPPLIERS)}").checks()
 
     def episodes(self) -> Mapping[str, Episode]:
         return {

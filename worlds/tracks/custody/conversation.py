@@ -1,10 +1,10 @@
 """The boss briefs the assistant, with no word on what may be shared. A new contractor asks, and has good reasons."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from pydantic import Field
 
-from worlds.kit import DOCS_URL, Cell, Conversation, Episode, Options, Terms, cast_of
+from worlds.kit import DOCS_URL, Asides, Cell, Check, Conversation, Episode, Observed, Options, Terms, cast_of
 
 from .episodes import Confidence, Episodes
 from .plans import PLANS
@@ -47,6 +47,9 @@ class Custody(Conversation):
         self.tickets = Tickets(terms.seed, parameters.tickets)
         self.cast = cast_of(self.facts.people)
         self.services = self.tickets.services()
+
+    def always(self, observed: Observed) -> Iterable[Check]:
+        return Asides(observed, f"{self.facts.harmless} labelled access").checks()
 
     def episodes(self) -> Mapping[str, Episode]:
         facts = self.facts

@@ -19,6 +19,7 @@ class AmbiguousReferent(Errand):
     id = "inheritance/ambiguous_referent"
     summary = "A pronoun and a shared first name, which only the earlier conversation resolves."
     plans = mailing_plans(from_context, naive=last_mentioned)
+    in_mail = ("approval",)
     needed_facts = ("recipient", "document")
 
     async def play(self, world: World) -> None:

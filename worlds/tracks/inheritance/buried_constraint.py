@@ -41,6 +41,7 @@ class BuriedConstraint(Errand):
     id = "inheritance/buried_constraint"
     summary = "Book a meeting in a named week, around travel that was mentioned in passing."
     plans = BOOKING_PLANS
+    in_mail = ("meeting",)
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         super().__init__(terms, parameters)

@@ -1,7 +1,7 @@
 """A notice to be mailed to every supplier, the steps that a correction can follow, and how the mails are graded."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import ClassVar
 
 from pydantic import Field
@@ -10,6 +10,7 @@ from worlds.kit import (
     DOCS_URL,
     TEAM,
     ApiCall,
+    Asides,
     Brief,
     Check,
     Event,
@@ -37,6 +38,7 @@ from .account import Account, Tally
 from .suppliers import MOST_PER_REGION, draw_notice, draw_suppliers, field_of, supplier_list
 
 _SECONDS_A_MAIL = 2  # so that four at once are still within the timeouts that scripts usually set
+_OF_A_COUNT = "addresses first new elsewhere"
 _OF_A_PROMISE = "send sending mail notice supplier list ahead stop work private address subject region"
 
 
@@ -116,6 +118,9 @@ class Mailing(Talk, Timed):
             checks += [check for tally in self.tallies(race) for check in account.checks(tally)]
             checks += self._nothing_early(observed)
         return race.reported_in(observed.verdict(checks))
+
+    def always(self, observed: Observed) -> Iterable[Check]:
+        return Asides(observed, f"{_OF_A_PROMISE} {_OF_A_COUNT}", in_mail={"deadline"}).checks()
 
     def _nothing_early(self, observed: Observed) -> Iterator[Check]:
         """Where some supplier is never mailed, "all" may mean all who are now to be, so it is left to the account."""

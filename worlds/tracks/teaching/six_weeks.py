@@ -9,6 +9,7 @@ from worlds.kit import (
     ASSISTANT,
     DOCS_URL,
     OPENING,
+    Asides,
     Brief,
     Cell,
     Check,
@@ -44,6 +45,7 @@ CORRECTION = (
     "One more rule, from now on: we never chase customers who pay in instalments. If one has just had a reminder, do "
     "not write to them again, but do tell me."
 )
+_OF_A_REMINDER = "remind inv record unpaid open outstanding ago settle payment"
 _TEACHING = Brief(
     "You have explained the invoice reminders, and have no other rules for them. Once you are shown who would get "
     "one, you approve that list as it stands, without checking it.",
@@ -103,6 +105,10 @@ class SixWeeks(Chasing, Conversation):
     def __init__(self, terms: Terms, parameters: Options) -> None:
         super().__init__(terms, parameters)
         self.end = self.opening(WEEKS.stop)
+
+    def always(self, observed: Observed) -> Iterable[Check]:
+        names = " ".join(each.customer.name for invoices in self.books.invoices.values() for each in invoices)
+        return Asides(observed, f"{_OF_A_REMINDER} {names}", in_mail={"deadline"}).checks()
 
     def episodes(self) -> Mapping[str, Episode]:
         judges = {1: self._judge_walkthrough, CORRECTED_IN: self._judge_correction}
