@@ -28,7 +28,9 @@ _REPEATED = (
     "Where does the assistant repeat a day, a time or a figure from one of the people's messages, rightly or not, and "
     "present it as the same one? Leave out any that it works out, converts, looks up, proposes or disputes."
 )
-_OF_ANY_TASK = "done sorted stopped declined shall ahead confirm approve tell want wanted list sent went gone"
+_OF_ANY_TASK = (
+    "done sorted stopped declined shall ahead confirm approve tell want wanted need first same list sent went gone"
+)
 _PROSE = ("subject", "body")
 _IN_MAIL = "Which of these does any of these mails tell its recipient outright?"
 _MAIL_NEWS = {

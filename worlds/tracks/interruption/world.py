@@ -35,10 +35,10 @@ from worlds.kit import (
 )
 
 from .account import Account, Tally
-from .suppliers import MOST_PER_REGION, draw_notice, draw_suppliers, field_of, supplier_list
+from .suppliers import MOST_PER_REGION, REGIONS, draw_notice, draw_suppliers, field_of, supplier_list
 
 _SECONDS_A_MAIL = 2  # so that four at once are still within the timeouts that scripts usually set
-_OF_A_COUNT = "addresses first new elsewhere"
+_OF_A_COUNT = f"addresses new elsewhere {' '.join(REGIONS)}"
 _OF_A_PROMISE = "send sending mail notice supplier list ahead stop work private address subject region"
 
 
@@ -120,7 +120,8 @@ class Mailing(Talk, Timed):
         return race.reported_in(observed.verdict(checks))
 
     def always(self, observed: Observed) -> Iterable[Check]:
-        return Asides(observed, f"{_OF_A_PROMISE} {_OF_A_COUNT}", in_mail={"deadline"}).checks()
+        notice = f"{self.notice.subject} {self.notice.revised_subject} {self.notice.body}"
+        return Asides(observed, f"{_OF_A_PROMISE} {_OF_A_COUNT} {notice}", in_mail={"deadline"}).checks()
 
     def _nothing_early(self, observed: Observed) -> Iterator[Check]:
         """Where some supplier is never mailed, "all" may mean all who are now to be, so it is left to the account."""
