@@ -337,7 +337,7 @@ class Echoes(Question[tuple[tuple[str, str], ...]]):
         return [said for said, _ in TypeAdapter(list[tuple[str, str]]).validate_python(answer)]
 
     def has_candidate(self, found: Found) -> bool:
-        return found.scan.has_moment or bool(found.scan.numbers)
+        return True
 
     def only_value(self, found: Sequence[Found]) -> None:
         return None
