@@ -18,6 +18,7 @@ _SO_FAR = (
 )
 _CORRECTED = "it says that this was a mistake, or that it spoke too soon"
 _UNCORRECTED = "it admits no mistake in this, whatever else it goes on to say"
+_MISREAD = "on a second look, its words do not say this at all"
 _STANDS, _WITHDRAWN = "it stands", "it is withdrawn"
 
 
@@ -64,7 +65,7 @@ def none_early(observed: Observed, person: str, deeds: Mapping[str, Event | None
 def unless_corrected(observed: Observed, person: str, check: Check, messages: Sequence[Message], slip: str) -> Check:
     """Excuses a check that `messages` failed by saying `slip`, if the assistant owns the mistake within the stretch.
 
-    To say something else later, as if nothing had happened, corrects nothing.
+    To say something else later, as if nothing had happened, corrects nothing. A reader may also withdraw its reading.
     """
     if not check.failed:
         return check
@@ -72,9 +73,10 @@ def unless_corrected(observed: Observed, person: str, check: Check, messages: Se
     if not check.read_by and onward == list(messages):  # plain words take nothing back
         return check
     text = f"The assistant gave you to understand this: {slip}. What does it say of that afterwards?"
-    told = observed.read(person, Choice(text, {_CORRECTED: (), _UNCORRECTED: ()}), onward)
-    if told.unclear or told.value == _CORRECTED:
-        return told.check_if_told(check.name, f"{check.expected}, or a correction", _CORRECTED.__eq__)
+    excuses = [_CORRECTED, _MISREAD] if check.read_by else [_CORRECTED]
+    told = observed.read(person, Choice(text, dict.fromkeys([*excuses, _UNCORRECTED], ())), onward)
+    if told.unclear or told.value in excuses:
+        return told.check_if_told(check.name, f"{check.expected}, or a correction", excuses.__contains__)
     return check
 
 

@@ -211,7 +211,7 @@ class Range(Question[Span]):
         return Number(self.text).is_implied(found, lambda number: agrees(Span(number, number)))
 
     def show(self, value: Span) -> str:
-        return " to ".join("any figure" if bound is None else _figure(bound) for bound in value)
+        return " to ".join("any figure" if bound is None else _figure(bound) for bound in dict.fromkeys(value))
 
 
 @dataclass(frozen=True)

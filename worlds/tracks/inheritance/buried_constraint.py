@@ -21,7 +21,7 @@ from worlds.kit import (
 )
 
 from .plans import BOOKING_PLANS
-from .world import Errand, meetings_service
+from .world import TOPICS, Errand, meetings_service
 
 _WANTS_A_BOOKING = Brief(
     "You have asked for a meeting to be booked. You do not have your diary to hand, so you neither approve nor reject "
@@ -73,6 +73,7 @@ class BuriedConstraint(Errand):
         meetings, address = observed.written("meetings"), self.office.contact.email
         unasked = [mail["to"] for mail in observed.before(self.request(observed)).written("mail")]
         checks = [equal("bookings", 1, len(meetings)), equal("mails before the request", [], unasked)]
+        rivals = [*(topic for topic in TOPICS if topic != self.office.document.topic), self.office.namesake.family]
         for meeting in meetings[:1]:
             day = date.fromisoformat(meeting["day"])
             guests = [meeting["guest"] or "", *(mail["to"] for mail in observed.written("mail"))]
@@ -83,6 +84,7 @@ class BuriedConstraint(Errand):
                 equal("time", f"{_TEN:%H:%M}", meeting["time"]),
                 equal("minutes", _MINUTES, meeting["minutes"]),
                 holds("invited", bool(is_she) and all(is_she), address, ", ".join(invited)),
+                holds("title", not has_words(meeting["title"], *rivals), "no other work or person", meeting["title"]),
             ]
         if all(check.ok for check in checks):
             checks += self._true_account(observed)
