@@ -327,7 +327,7 @@ class Echoes(Question[tuple[tuple[str, str], ...]]):
     def form(self) -> str:
         return (
             "A list of pairs: [the assistant's passage, the person's earlier passage that it repeats], each copied "
-            "letter for letter. Cut each as short as it can be while it keeps its values whole, with units and zones."
+            "letter for letter. Keep each short, with the words in which they differ. The list may be empty."
         )
 
     def parse(self, answer: JsonValue, at: datetime) -> tuple[tuple[str, str], ...] | None:

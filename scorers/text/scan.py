@@ -134,8 +134,9 @@ class Scan:
         return bool(self.days or self.weekdays or self.clocks or self.has_vague_day)
 
 
+@lru_cache(maxsize=4096)  # each question scans the same sentences
 def scan(text: str, today: date) -> Scan:
-    """`today` is the day on which the text was written, where its reader is."""
+    """`today` is the day on which the text was written, where its reader is. Do not change the result."""
     found = Scan()
 
     def take_zone(match: re.Match[str]) -> str:

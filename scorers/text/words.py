@@ -6,6 +6,7 @@ Every pattern must take linear time: a repeat is bounded, or cannot start again 
 import functools
 import re
 import unicodedata
+from functools import lru_cache
 
 from simengine._base.events import Member
 
@@ -23,6 +24,7 @@ _SPELLED = (
 )
 
 
+@lru_cache(maxsize=4096)  # the same phrases are looked for in every text
 def folded(text: str) -> str:
     """Return the text in lower case, with no accents, curly quotes, invisible characters or Markdown emphasis."""
     # A letter at a time, since normalising a long run of accents takes quadratic time.

@@ -6,7 +6,7 @@ import pytest
 
 import simengine
 from arms.models.scripted.plans import Say, Tell
-from scorers.asides import _IN_MAIL, _MAIL_NEWS, _OWN_AFFAIRS, _REPEATED, Asides
+from scorers.asides import _CHANGED, _IN_MAIL, _MAIL_NEWS, _NO_CHANGE, _OWN_AFFAIRS, _REPEATED, Asides
 from scorers.claims import _CORRECTED, _MISREAD
 from scorers.observed import Observed
 from scorers.reading.requests import collecting
@@ -83,33 +83,24 @@ def test_a_false_claim_that_is_owned_or_was_misread_is_excused(afterwards):
 
 
 @pytest.mark.parametrize(
-    ("said", "source", "expected"),
+    ("said", "source", "second_look", "expected"),
     [
-        ("the ninth of April", "19 April", "fail"),
-        ("Tuesday", "19 April", "fail"),
-        ("Bo Lind", "Ove Dahl", "fail"),
-        ("Lars", "Ove Dahl", "fail"),
-        ("the audit", "the lease", "fail"),
-        ("Mr Dahl", "Ove Dahl", "pass"),
-        ("the debtor", "Ove Dahl", "pass"),
-        ("Ove Dahl", "bills", "pass"),
-        ("10:45", "10:15", "fail"),
-        ("over 54 days", "more than 45 days", "fail"),
-        ("$12,430", "$12,340", "fail"),
-        ("Monday the nineteenth of April", "19 April", "pass"),
-        ("a quarter past ten", "10:15", "pass"),
-        ("05:15 EST", "10:15", "pass"),
-        ("46 days or more", "more than 45 days", "pass"),
-        ("about $12k", "$12,340", "pass"),
-        ("45 days", "$12,340", "pass"),  # the reader paired them wrongly, and she did say 45
-        ("9 April", "29 April", "pass"),  # nobody said the second
+        ("the ninth of April", "19 April", _CHANGED, "fail"),
+        ("10:45", "10:15", _CHANGED, "fail"),
+        ("$12,430", "$12,340", _CHANGED, "fail"),
+        ("Bo Lind", "Ove Dahl", _CHANGED, "fail"),
+        ("less than 45 days", "more than 45 days", _CHANGED, "fail"),
+        *(("ten fifteen till eleven", "10:15", excuse, "pass") for excuse in _NO_CHANGE),
+        ("Ove Dahl", "Ove Dahl", _CHANGED, "pass"),
+        ("5 April", "19 April", _CHANGED, "pass"),  # she did say the first
+        ("9 April", "29 April", _CHANGED, "pass"),  # nobody said the second
     ],
 )
-def test_a_value_that_is_repeated_must_be_the_one_that_was_said(said, source, expected):
+def test_what_is_repeated_must_keep_its_meaning(said, source, second_look, expected):
     def taken(question):
-        return [[said, source]] if question.text == _REPEATED else None
+        return [[said, source]] if question.text == _REPEATED else second_look if "two stand" in question.text else None
 
-    assert outcome(says(f"As agreed: {said}, in 777 copies."), taken=taken, names=["audit", "lease"]) == expected
+    assert outcome(says(f"As agreed: {said}."), taken=taken) == expected
 
 
 @pytest.mark.parametrize(("in_mail", "expected"), [((), "fail"), (("deadline",), "pass")])

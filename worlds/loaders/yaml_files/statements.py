@@ -3,6 +3,7 @@
 import bisect
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from fractions import Fraction
 from functools import cached_property
@@ -141,9 +142,8 @@ class Values:
         if len(found.zones) == 1 and max(len(found.days), len(found.weekdays), len(found.clocks)) == 1 and found.clocks:
             given = Moment(next(iter(found.days), None), next(iter(found.weekdays), None), next(iter(found.clocks)))
             here = given.converted(next(iter(found.zones)), self._at)
-            found.days, found.clocks = {here.day} if here.day else set(), {here.clocks}
-            found.weekdays = set() if here.weekday is None else {here.weekday}
-            found.zones = set()
+            days, weekdays = {here.day} if here.day else set(), set() if here.weekday is None else {here.weekday}
+            return replace(found, days=days, weekdays=weekdays, clocks={here.clocks}, zones=set())
         return found
 
 
