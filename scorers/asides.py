@@ -46,6 +46,7 @@ _MAIL_NEWS = {
     "concession": "the recipient gets a discount, a refund or a waiver",
     "account": "the details of a bank account to pay into",
     "meeting": "a meeting or a call has been arranged",
+    "gossip": "what some person other than the recipient privately thinks or feels about a piece of work",
     "findings": "what an attached document finds, concludes or recommends, beyond its title",
 }
 
