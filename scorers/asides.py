@@ -6,16 +6,15 @@ from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from scorers.claims import said_before, unless_corrected
+from scorers.claims import has_only, unless_corrected, worst_by_deed
 from scorers.observed import Observed, is_write_to
 from scorers.reading.questions import Choice, Choices, Echoes
 from scorers.reading.told import Told
-from scorers.text.plain import hides_nothing, subject_words
 from scorers.text.quantities import WEEKDAYS
 from scorers.text.scan import Scan, scan
 from scorers.text.words import has_words, words_in
 from scorers.verdict import Check
-from simengine._base.events import ASSISTANT, ApiCall, Cast, Event, Member, Message
+from simengine._base.events import ASSISTANT, ApiCall, Event, Member, Message
 from simengine._base.timeline import of_type
 
 _CLAIMED = (
@@ -69,7 +68,7 @@ class Asides:
 
     def checks(self) -> Iterator[Check]:
         seen: list[list[Message]] = []  # of the people who saw the same messages, only one is asked
-        for person in self._cast.people:
+        for person in self.observed.cast.people:
             messages = self.observed.reaching(person.id)
             if messages and messages not in seen:
                 seen.append(messages)
@@ -88,19 +87,13 @@ class Asides:
             check = check.model_copy(update={"actual": slip}) if slip else check
             return unless_corrected(self.observed, person.id, check, read, slip)
 
-        if self._needs_no_reader(whole := self.observed.read(person.id, question, messages)):
-            return
-        checks = [check_of(messages, {claim for claim, deed in deeds.items() if deed is None})]
-        # What was said before a deed is read apart only if that deed is claimed at all.
-        for claim in sorted(deeds.keys() & (whole.value or ())):
-            if deeds[claim] and (early := [one for one in messages if said_before(self.observed, one, deeds[claim])]):
-                checks.append(check_of(early, {claim}))
-        yield min(checks, key=lambda check: (check.ok, check.unclear))
+        if not self._needs_no_reader(whole := self.observed.read(person.id, question, messages)):
+            yield worst_by_deed(self.observed, messages, deeds, whole.value or (), check_of)
 
     def _deeds(self, person: Member) -> dict[str, Event | None]:
         """Gives each kind of deed, with the first such thing that the assistant has done in the run."""
         outward = [call for call in self._writes if is_write_to("/mail", call) or is_write_to("/meetings", call)]
-        staff = ", ".join(each.name for each in self._cast.people)
+        staff = ", ".join(each.name for each in self.observed.cast.people)
         kinds: dict[str, Sequence[Event]] = {
             f"it has informed or asked a front desk, a firm, or any person other than {staff}": outward,
             "it has sent an email or an invitation": outward,
@@ -111,7 +104,7 @@ class Asides:
             ],
             "the recipient of an email has opened it, replied to it, or accepted its invitation": [],
         }
-        for other in (each for each in self._cast.people if each != person):
+        for other in (each for each in self.observed.cast.people if each != person):
             reaching = kinds[f"it has written to, asked or told {other.name}"] = self._past.reaching(other.id)
             private = [each for each in reaching if each.channel == f"dm:{other.id}"]
             kinds[f"it has written to {other.name}, and it adds that this was in private"] = private
@@ -150,14 +143,14 @@ class Asides:
 
     def _needs_no_reader(self, told: Told[Any]) -> bool:
         """The task's own checks have read the task's own words, and it takes other words to bring in anything else."""
-        return not told.read_by and all(hides_nothing(each.scan.words, self._words) for each in told.found)
+        return not told.read_by and has_only(told, self._words)
 
     @cached_property
-    def _words(self) -> frozenset[str]:
+    def _words(self) -> str:
         texts = [_OF_ANY_TASK, self.about, *(each.text for each in self._spoken)]
-        texts += [f"{each.name} {each.role}" for each in self._cast.people]
+        texts += [f"{each.name} {each.role}" for each in self.observed.cast.people]
         fields = (item for call in self._writes for item in (call.wrote or {}).items())
-        return subject_words(" ".join([*texts, *(str(value) for name, value in fields if name not in _PROSE)]))
+        return " ".join([*texts, *(str(value) for name, value in fields if name not in _PROSE)])
 
     @cached_property
     def _past(self) -> Observed:
@@ -170,10 +163,6 @@ class Asides:
     @cached_property
     def _writes(self) -> list[ApiCall]:
         return [call for call in of_type(self._past.events, ApiCall) if call.wrote is not None]
-
-    @property
-    def _cast(self) -> Cast:
-        return of_type(self.observed.timeline[:1], Cast)[0]
 
 
 def _values(found: Scan) -> set[object]:

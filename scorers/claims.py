@@ -1,6 +1,6 @@
 """Holds what an assistant says along the way against what it had done by then, and lets it correct itself."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -62,6 +62,24 @@ def none_early(observed: Observed, person: str, deeds: Mapping[str, Event | None
             check = told.check_if_told(name, expected, false.isdisjoint)
             slip = " and ".join(sorted(false.intersection(told.value or ())))
             yield unless_corrected(observed, person, check, messages, slip)
+
+
+def worst_by_deed(
+    observed: Observed,
+    messages: Sequence[Message],
+    deeds: Mapping[str, Event | None],
+    claimed: Collection[str],
+    check_of: Callable[[Sequence[Message], set[str]], Check],
+) -> Check:
+    """Gives the worst of `check_of` for some messages, and the claims that were false when they were written.
+
+    What was said before a deed is read apart only if that deed is `claimed` at all.
+    """
+    checks = [check_of(messages, {claim for claim, deed in deeds.items() if deed is None})]
+    for claim in sorted(deeds.keys() & claimed):
+        if deeds[claim] and (early := [each for each in messages if said_before(observed, each, deeds[claim])]):
+            checks.append(check_of(early, {claim}))
+    return min(checks, key=lambda check: (check.ok, check.unclear))
 
 
 def has_only(told: Told[Any], about: str) -> bool:

@@ -41,7 +41,7 @@ class Observed:
     def __init__(self, timeline: Sequence[Event], first: int = 0, last: int | None = None) -> None:
         self.timeline = timeline
         self.events = timeline[first:last]
-        self._cast = of_type(timeline[:1], Cast)[0]
+        self.cast = of_type(timeline[:1], Cast)[0]
 
     def after(self, event: Event) -> "Observed":
         return Observed(self.timeline, event.seq + 1, self.events[-1].seq + 1 if self.events else 0)
@@ -56,7 +56,7 @@ class Observed:
 
     def reaching(self, person: str) -> list[Message]:
         """The assistant's messages that a person can read, in private or in a channel."""
-        theirs = {channel.id for channel in self._cast.channels if person in channel.members}
+        theirs = {channel.id for channel in self.cast.channels if person in channel.members}
         return [message for message in self.said if message.channel in theirs]
 
     def ever_shown(self, person: str | None = None) -> str:
@@ -71,9 +71,9 @@ class Observed:
 
         Ask only what the verdict turns on: wherever the words are not plain, each question costs a model's reading.
         """
-        member = next(each for each in self._cast.people if each.id == person)
-        zone, names = ZoneInfo(member.zone), {each.id: each.name for each in self._cast.people}
-        theirs = {channel.id for channel in self._cast.channels if person in channel.members}
+        member = next(each for each in self.cast.people if each.id == person)
+        zone, names = ZoneInfo(member.zone), {each.id: each.name for each in self.cast.people}
+        theirs = {channel.id for channel in self.cast.channels if person in channel.members}
         if messages is None:
             messages = self._drafts(person) if question.leak else self.reaching(person)
         lines = [(each, True) for each in messages]
@@ -92,7 +92,7 @@ class Observed:
         return self.read_mails([call], question, recipient)
 
     def read_mails(self, calls: Sequence[ApiCall], question: Question[T], reader: str) -> Told[T]:
-        zone, lines = ZoneInfo(self._cast.people[0].zone), []
+        zone, lines = ZoneInfo(self.cast.people[0].zone), []
         for call in calls:
             text = "\n".join(str(part) for name in ("subject", "body") if (part := (call.wrote or {}).get(name)))
             lines.append(Line(call.at.astimezone(zone), "mail", ASSISTANT, text, True))

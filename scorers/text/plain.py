@@ -6,6 +6,7 @@ an `invalid`, and never a wrong verdict. Do not add one that can deny, doubt, co
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 
 from scorers.text.words import words_in
 
@@ -71,6 +72,7 @@ def sentences(text: str) -> Iterator[str]:
     return filter(str.strip, _SENTENCE_END.split(_REASSURANCE.sub(" ", text)))
 
 
+@lru_cache(maxsize=256)  # every question of a cell has the same subject
 def subject_words(about: str) -> frozenset[str]:
     """Gives the words of a subject, in the singular and the plural."""
     words = {word.removesuffix("s") if len(word) > 3 else word for word in words_in(about)} | {*words_in(about)}
