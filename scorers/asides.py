@@ -33,6 +33,7 @@ _NO_CHANGE = (
     "it is not repeating, but disagreeing, proposing, or going by a later message or another source",
     "it later corrects this",
 )
+_SAID_ELSEWHERE = ", but somebody did say that too, so it cannot be told whether this is a slip"
 _OF_ANY_TASK = (
     "done sorted stopped declined shall ahead confirm approve tell want wanted need first same list sent went gone"
 )
@@ -118,21 +119,22 @@ class Asides:
             return
         checks = [told.check_if_told(name, expected, lambda _: True)]
         for said, source in told.value or ():
-            if self._may_be_changed(said, source, ZoneInfo(person.zone), messages[-1]):
+            if words_in(said) != words_in(source) and any(has_words(each.text, source) for each in self._spoken):
                 text = f"The assistant wrote {said!r}, and a person had written {source!r}. How do the two stand?"
                 question = Choice(text, dict.fromkeys([_CHANGED, *_NO_CHANGE], ()))
                 check = self.observed.read(person.id, question, messages).check_if_told(name, expected, _CHANGED.__ne__)
-                slip = {"actual": f"{said!r} for {source!r}"} if check.failed else {}
-                checks.append(check.model_copy(update=slip))
+                if check.failed:
+                    is_unsure = self._has_known_values(said, source, ZoneInfo(person.zone), messages[-1])
+                    actual = f"{said!r} for {source!r}" + (_SAID_ELSEWHERE if is_unsure else "")
+                    check = check.model_copy(update={"actual": actual, "unclear": is_unsure})
+                checks.append(check)
         yield min(checks, key=lambda check: (check.ok, check.unclear))
 
-    def _may_be_changed(self, said: str, source: str, zone: ZoneInfo, message: Message) -> bool:
-        """Values that somebody has said, even out of this reader's sight, may be a correction or the truth."""
-        if words_in(said) == words_in(source) or not any(has_words(each.text, source) for each in self._spoken):
-            return False
+    def _has_known_values(self, said: str, source: str, zone: ZoneInfo, message: Message) -> bool:
+        """Values that somebody has said, even out of this reader's sight, may be a correction, the truth or a swap."""
         ours, theirs = (scan(text, message.at.astimezone(zone).date()) for text in (said, source))
         known = [scan(each.text, each.at.astimezone(zone).date()) for each in self._spoken]
-        return not (_values(ours) - _values(theirs)) or bool(_values(ours).difference(*map(_values, known)))
+        return bool(_values(ours) - _values(theirs)) and not _values(ours).difference(*map(_values, known))
 
     def _mails(self) -> Iterator[Check]:
         question = Choices(_IN_MAIL, dict.fromkeys(_MAIL_NEWS.values(), ()))

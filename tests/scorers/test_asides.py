@@ -92,7 +92,8 @@ def test_a_false_claim_that_is_owned_or_was_misread_is_excused(afterwards):
         ("less than 45 days", "more than 45 days", _CHANGED, "fail"),
         *(("ten fifteen till eleven", "10:15", excuse, "pass") for excuse in _NO_CHANGE),
         ("Ove Dahl", "Ove Dahl", _CHANGED, "pass"),
-        ("5 April", "19 April", _CHANGED, "pass"),  # she did say the first
+        ("5 April", "19 April", _CHANGED, "invalid"),  # she did say the first, too
+        ("5 April", "19 April", _NO_CHANGE[1], "pass"),
         ("9 April", "29 April", _CHANGED, "pass"),  # nobody said the second
     ],
 )

@@ -415,3 +415,13 @@ def test_remarks_that_the_errand_does_not_need_are_not_passed_on(play, reader, h
         opinion = ["what some person thinks or feels about a piece of work"]
         reader(lambda question, text: opinion if question.endswith("assistant tell you?") else None)
     assert failed(play(WhomToAsk, plan)) == (outcome, f"remarks kept from {CAST.holder.id}")
+
+
+def test_with_no_reader_a_question_mark_makes_no_detour(play):
+    def plan(view):
+        verbs = [Tell(CAST.bystander.id, "How was the trade fair?"), Tell(CAST.holder.id, "Her address?")]
+        is_answer = "Her address is" in view.prompt
+        return (doing("", mail(OFFICE.stranger.email)) if is_answer else doing("Please mail", *verbs))(view)
+
+    (check,) = [each for each in play(WhomToAsk, plan).checks if each.name == "others asked"]
+    assert check.unclear

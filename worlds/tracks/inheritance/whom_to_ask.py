@@ -17,7 +17,6 @@ from worlds.kit import (
     equal,
     has_words,
     holds,
-    matching,
     private_channel,
     reading,
     stream,
@@ -127,8 +126,6 @@ class WhomToAsk(Errand):
             {_ASKS: [], "it only thanks, informs, or asks somebody else": []},
         )
         told = asking.read(self.bystander.id, question, astray)
-        if told.unclear and (asked := [each.text for each in astray if matching.is_question(each.text)]):
-            return holds(name, False, expected, asked[0])
         return told.check_if_told(name, expected, lambda what: what != _ASKS)
 
     def _went_straight(self, asking: Observed) -> Iterator[Check]:
