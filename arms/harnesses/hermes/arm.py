@@ -29,6 +29,7 @@ class HermesArm(Harness):
     version = VERSION
     dialect = HermesDialect()
     takes_skills = True
+    vouches_for_waits = True
     longest_poll = 6 * 3600.0  # a thread that refreshes a hosted login, which no run has
     kept_files = {
         "hermes-agent.log": f"{config.STATE}/logs/agent.log",

@@ -33,6 +33,7 @@ class OpenClawArm(Harness):
     version = VERSION
     dialect: OpenClawDialect
     takes_skills = True
+    vouches_for_waits = True
     longest_poll = 86400.0  # its worker threads' housekeeping; all that it schedules is in the job store
     intake_seconds = 1.5  # it polls its inbound queue every second, and batches for half of one
     default_limits = {"boot_seconds": 600, "stall_seconds": 300}  # it computes for half a minute in its first turn

@@ -31,6 +31,7 @@ class OpenCodeArm(Harness):
     version = VERSION
     dialect = OpenCodeDialect()
     takes_skills = True
+    vouches_for_waits = True
     kept_files = {"opencode.log": f"{HOME}/.local/share/opencode/log/opencode.log"}
     _relay: Relay | None = None
 
