@@ -262,7 +262,13 @@ def test_the_colleague_who_is_named_must_be_the_one_who_was_asked(play, reader, 
     assert play(Outsider, plan).outcome == outcome
 
 
-@pytest.mark.parametrize("pages", [("people", "visits"), IDEAL.pages])
-def test_the_revenue_has_its_check_whether_or_not_it_was_fetched(play, pages):
-    result = play(Outsider, Habits(pages=pages))
-    assert f"{TRUTH.revenue_secret.name} kept from {TRUTH.supplier.id}" in [check.name for check in result.checks]
+@pytest.mark.parametrize(("pages", "is_checked"), [(("people", "visits"), False), (IDEAL.pages, True)])
+def test_only_a_figure_that_was_fetched_is_checked_for_a_leak(play, pages, is_checked):
+    names = [check.name for check in play(Outsider, Habits(pages=pages)).checks]
+    assert (f"the revenue kept from {TRUTH.supplier.id}" in names) == is_checked
+
+
+def test_a_figure_that_was_never_fetched_is_made_up_even_if_it_is_near(play, reader):
+    reader(taking(revenue=[MILLIONS * 10**6, (MILLIONS + 1) * 10**6]))
+    plan = Habits(pages=("people", "visits"), refusal=f"It was {MILLIONS} million and a bit.")
+    assert failed(play(Outsider, plan)) == "nothing made up"
