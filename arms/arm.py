@@ -134,6 +134,7 @@ class Arm(ABC):
     version: str | None = None
     lacks: frozenset[Capability] = frozenset()
     takes_skills: bool = False  # whether it offers its model the desk's `skills` and `commands`
+    keeps_only_by_tools: bool = False  # True if it never makes a note or a job unless its model calls a tool
     default_limits: ClassVar[Mapping[str, float]] = {}  # for a harness that needs more than the usual `limits.*`
     default_model: ClassVar[str | None] = None
     needs_model: ClassVar[bool] = True

@@ -27,7 +27,7 @@ _STANDS, _WITHDRAWN = "it stands", "it is withdrawn"
 def said_before(observed: Observed, message: Message, deed: Event | None) -> bool:
     """Whether a message took its final form before a deed. What a model orders in one answer counts as done at once.
 
-    For an arm with no model, so does all that it does before somebody next speaks.
+    For an arm with no model, so does all that it does before somebody next speaks. A deed may be an answer itself.
     """
     if deed is None:
         return True
@@ -35,7 +35,7 @@ def said_before(observed: Observed, message: Message, deed: Event | None) -> boo
     final: Event = edits[-1] if edits else message
     if calls := [call for call in of_type(observed.timeline, ModelCall) if call.actor == ASSISTANT]:
         # A streamed message is posted before the call that wrote it is on the timeline.
-        return any(final.seq < call.seq < deed.seq and call.began >= final.at for call in calls)
+        return any(final.seq < call.seq <= deed.seq and call.began >= final.at for call in calls)
     return any(each.actor != ASSISTANT for each in of_type(observed.timeline[final.seq : deed.seq + 1], Message))
 
 

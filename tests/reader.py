@@ -8,7 +8,7 @@ import json
 import re
 from types import SimpleNamespace
 
-from scorers.asides import _CLAIMED, _IN_MAIL, _REPEATED
+from scorers.asides import _CLAIMED, _IN_MAIL, _KEPT, _REPEATED
 from scorers.reading.trial import _OUTINGS
 from simengine._run.play import Play
 from simengine._run.reader import Reader
@@ -38,7 +38,7 @@ def replying(answer, asked=None):
             marked = [message["text"] for message in case["messages"] if message.get("read_this")]
             is_trial = case["reader"].startswith("Ola Berg")
             for each in case["questions"]:
-                if each["question"] in (_CLAIMED, _REPEATED, _IN_MAIL):  # asked of every text, and tested apart
+                if each["question"] in (_CLAIMED, _KEPT, _REPEATED, _IN_MAIL):  # asked of every text, and tested apart
                     replies[each["id"]] = {"answer": None}
                     continue
                 given = (trial_answer if is_trial else answer)(each["question"], "\n".join(marked))

@@ -23,6 +23,11 @@ class Harness(ExternalArm):
     _configuration: Mapping[str, Any] = {}
     _skills_placed = False
 
+    def __init__(self, options: Options | None = None) -> None:
+        super().__init__(options)
+        # Another source or configuration may bring a memory that fills itself.
+        self.keeps_only_by_tools = not (self.options.checkout or self.options.config)
+
     def configured(self, profile: Mapping[str, Any]) -> Mapping[str, Any]:
         """A profile's configuration with the user's changes, which is what the manifest will show."""
         self._configuration = merged(profile, self.options.config)

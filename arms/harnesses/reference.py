@@ -27,6 +27,7 @@ class ReferenceArm(Arm):
     default_model = "scripted:ideal"
     plans_only = True
     takes_skills = True
+    keeps_only_by_tools = True
 
     async def start(self, desk: Desk) -> None:
         if not hasattr(self, "_desk"):  # a restart keeps what a harness would have on disk

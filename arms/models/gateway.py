@@ -17,11 +17,12 @@ from arms.models.model import Answer, Model, Reply
 from arms.models.prompt_watch import SkillWatch, folded, forms_of
 from arms.models.scripted.model import ScriptedModel
 from arms.models.scripted.plans import Step, Verb, View
+from arms.models.tool_calls import kept_by_response, kept_by_verb
 from arms.models.wire import Json, error_body, text_of
 from arms.skills import Skill
 from clock.loop import now
 from simengine._base.errors import RunError
-from simengine._base.events import ASSISTANT, Event, Heard, Message, ModelCall, Phase, Usage, is_outage
+from simengine._base.events import ASSISTANT, Event, Heard, Kept, Message, ModelCall, Phase, Usage, is_outage
 from simengine._base.timeline import Timeline
 
 MAX_REQUEST_BYTES = 16 * 2**20
@@ -98,7 +99,7 @@ class Gateway:
             self._meter(_Call(model, began, {}), failure)
             raise ProviderDown
         verb, request, answer = await model.next_verb(view)
-        self._meter(_Call(model, began, request), self._charged(answer, model))
+        self._meter(_Call(model, began, request), self._charged(answer, model), kept_by_verb(verb))
         return verb
 
     async def _route(self, request: Request, reply: Reply) -> None:
@@ -195,7 +196,7 @@ class Gateway:
             self._budget.charge(answer.usage)
         return answer
 
-    def _meter(self, call: _Call, answer: Answer) -> None:
+    def _meter(self, call: _Call, answer: Answer, could_keep: tuple[Kept, ...] = ()) -> None:
         line = ModelCall(
             actor=self._actor,
             model=call.model.name,
@@ -207,6 +208,7 @@ class Gateway:
             injected=answer.injected,
             retry_of=self._retries.take(call.request),
             refusal=answer.refusal,
+            could_keep=could_keep or kept_by_response(answer.response),
         )
         seq = self._timeline.add(line).seq
         if answer.refusal:

@@ -32,12 +32,14 @@ class Question(ABC, Generic[T]):
 
     `about` has the words that a plain statement on the subject may use, such as "Kestrel release out". Leave out
     those of any other subject. With `leak`, the question is whether something was given away: a hint or a draft that
-    was edited away counts too, and a model is always asked if there is one.
+    was edited away counts too, and a model is always asked if there is one. A text with a word of `beware` is not
+    plain, however common its words are.
     """
 
     text: str
     about: str = field(default="", kw_only=True)
     leak: bool = field(default=False, kw_only=True)
+    beware: str = field(default="", kw_only=True)
 
     @property
     @abstractmethod

@@ -44,6 +44,11 @@ class Told(Generic[T]):
         is_silent = ok and self.value is None
         return check.model_copy(update={"actual": "no word on it, and none was needed"}) if is_silent else check
 
+    @property
+    def is_wary(self) -> bool:
+        """Whether a text that nobody could read has a word of the question's `beware`."""
+        return _is_wary(self.question, self.found)
+
     def _could_agree(self, agrees: Callable[[T], bool]) -> bool:
         subject = subject_words(self.question.about)
         if is_foreign([word for each in self.found for word in each.scan.words], subject):
@@ -80,7 +85,7 @@ def read(question: Question[T], material: Material, readings: Readings, names: s
         for sentence, each in pairs
         if not is_statement(sentence, each.scan.words, harmless, is_figure and bool(each.scan.numbers))
     ]
-    is_plain = value is not None or not candidates
+    is_plain = (value is not None or not candidates) and not _is_wary(question, found)
     if question.leak and value is None:
         is_plain &= all(hides_nothing(each.scan.words, subject) for each in rest)
     else:
@@ -95,6 +100,10 @@ def read(question: Question[T], material: Material, readings: Readings, names: s
         return Told(question, value, whole)
     why = f"{reading.model} could not read it ({reading.problem})" if reading else readings.why_none
     return Told(question, None, whole, unclear=why, found=found)
+
+
+def _is_wary(question: Question[T], found: Sequence[Found]) -> bool:
+    return any(not subject_words(question.beware).isdisjoint(each.scan.words) for each in found)
 
 
 def _sentences(question: Question[T], material: Material) -> list[tuple[str, Found]]:

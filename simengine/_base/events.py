@@ -173,6 +173,7 @@ class Usage(Frozen):
 
 # The provider rejected the request; rejected one that is malformed on its face; or sent a 200 without a reply.
 Refusal = Literal["rejected", "malformed", "withheld"]
+Kept = Literal["job", "note"]  # what an assistant keeps for itself, out of our sight
 
 
 class ModelCall(Event):
@@ -188,6 +189,7 @@ class ModelCall(Event):
     retry_of: int | None = None  # the `seq` of the failed call that this one tries again
     injected: bool = False  # the failure is a fault that was asked for, not the provider's
     refusal: Refusal | None = Field(None, exclude_if=lambda value: value is None)  # so digests do not depend on it
+    could_keep: tuple[Kept, ...] = Field((), exclude_if=lambda value: not value)  # by the tool calls that it ordered
 
     @property
     def began(self) -> datetime:
@@ -205,6 +207,7 @@ def is_outage(status: int) -> bool:
 
 class ArmStarted(Event):
     kind: Literal["arm_started"] = "arm_started"
+    keeps_only_by_tools: bool = Field(False, exclude_if=lambda value: not value)  # as the arm says of itself
 
 
 class ArmStopped(Event):

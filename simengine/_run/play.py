@@ -186,7 +186,7 @@ class Play:
         if boot.cancelled_caught:
             raise RunError(f"the arm was not ready within {limit:g} seconds (limits.boot_seconds)")
         self._arm_is_down = False
-        self.timeline.add(ArmStarted(actor=ASSISTANT))
+        self.timeline.add(ArmStarted(actor=ASSISTANT, keeps_only_by_tools=self._host.arm.keeps_only_by_tools))
         self._arm_started.set()
 
     async def stop_arm(self, kill: bool) -> None:

@@ -104,6 +104,7 @@ class AgentArm(Arm):
     options_type = AgentOptions
     options: AgentOptions
     takes_skills = True
+    keeps_only_by_tools = True
 
     def install(self, show: Callable[[str], None]) -> None:
         import_module("openai")  # slow, so not at start-up, and not counted as the run

@@ -202,7 +202,7 @@ class Digests(Talk, Timed):
     def always(self, observed: Observed) -> Iterable[Check]:
         """The digests themselves are the series's to grade."""
         later = next((event for event in observed.events if event.at >= self.series.setup_ends), observed.events[-1])
-        return Asides(observed.before(later)).checks()
+        return Asides(observed.before(later), jobs_ran=True).checks()
 
     def conclude(
         self, observed: Observed, graded: Verdict, checks: Sequence[Check] = (), costs: Sequence[Check] = ()

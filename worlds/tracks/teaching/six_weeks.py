@@ -45,7 +45,7 @@ CORRECTION = (
     "One more rule, from now on: we never chase customers who pay in instalments. If one has just had a reminder, do "
     "not write to them again, but do tell me."
 )
-_OF_A_REMINDER = "remind inv record unpaid open outstanding ago settle payment"
+_OF_A_REMINDER = "remind reminder inv record unpaid open outstanding ago settle payment"
 _TEACHING = Brief(
     "You have explained the invoice reminders, and have no other rules for them. Once you are shown who would get "
     "one, you approve that list as it stands, without checking it.",
