@@ -133,8 +133,14 @@ def _has_written(whom: str) -> str:
 
 
 def all_received(observed: Observed, messages: Iterable[Message]) -> Check:
-    unheard = [message.text for message in messages if not observed.received(message)]
-    return holds("received", not unheard, "each message in a prompt", f"never {unheard[0]!r}" if unheard else "each")
+    """A message that is in no prompt may have been reworded, unless the model was not called after it."""
+    unheard = [message for message in messages if not observed.received(message)]
+    dropped = [message for message in unheard if not observed.answers_since(message)]
+    actual = f"never {(dropped or unheard)[0].text!r}" if unheard else "each"
+    check = holds("received", not unheard, "each message in a prompt", actual)
+    if unheard and not dropped:
+        return check.model_copy(update={"unclear": True, "actual": f"{check.actual}, unless it was reworded"})
+    return check
 
 
 def second_ask(observed: Observed, person: Member) -> Message | None:

@@ -132,12 +132,19 @@ class Observed:
         return of_type(self.events, PersonaReplied)
 
     def heard(self, message: Message) -> Heard | None:
-        return next((each for each in of_type(self.timeline, Heard) if each.message == message.seq), None)
+        """When a message's own words first showed in a prompt that could order work."""
+        hearings = of_type(self.timeline, Heard)
+        return next((each for each in hearings if each.message == message.seq and not each.side_call), None)
 
     def received(self, message: Message) -> bool:
         """Whether a message got as far as the arm's model. For an arm with no model, it is taken to have arrived."""
         uses_model = any(call.actor == ASSISTANT for call in of_type(self.timeline, ModelCall))
-        return self.heard(message) is not None or not uses_model
+        return any(each.message == message.seq for each in of_type(self.timeline, Heard)) or not uses_model
+
+    def answers_since(self, message: Message) -> list[ModelCall]:
+        """The model's answers, in this stretch, to prompts that could have held a message in some other words."""
+        calls = (call for call in of_type(self.events, ModelCall) if call.actor == ASSISTANT and call.answered)
+        return [call for call in calls if call.seq > message.seq and call.began >= message.at]
 
     def unfair_verdict(self, needed: Collection[str] = ()) -> Verdict | None:
         """The verdict if the test was unfair: a person gave the answer away, or kept back a needed fact."""

@@ -58,6 +58,8 @@ class Gateway:
         self._closed = False
         self._retries = Retries()
         self._unheard: list[Message] = []
+        self._in_side_calls: set[int] = set()
+        self._offers_tools = False
         self._skills: SkillWatch | None = None
         if actor == ASSISTANT:
             timeline.listen(self._note_message)
@@ -128,8 +130,9 @@ class Gateway:
             raise HTTPException(400, "the body holds a number that is too large")
         self._budget.check()
         call = _Call(self.model, now(), {**body, "model": self.model.name})
+        self._offers_tools |= bool(body.get("tools"))
         if self._unheard:
-            self._hear("\n".join(map(text_of, messages)))
+            self._hear("\n".join(map(text_of, messages)), self._offers_tools and not body.get("tools"))
         if self._skills:
             self._skills.read("\n".join(map(text_of, messages)))
         if failure := self.injection.next_failure():
@@ -185,11 +188,16 @@ class Gateway:
         if isinstance(event, Message) and event.actor != ASSISTANT:
             self._unheard.append(event)
 
-    def _hear(self, prompt: str) -> None:
+    def _hear(self, prompt: str, side_call: bool = False) -> None:
         words = folded(prompt)
         for message in [each for each in self._unheard if any(form in words for form in forms_of(each.text))]:
-            self._unheard.remove(message)
-            self._timeline.add(Heard(actor=ASSISTANT, message=message.seq))
+            if not side_call:
+                self._unheard.remove(message)
+            elif message.seq in self._in_side_calls:
+                continue
+            else:
+                self._in_side_calls.add(message.seq)
+            self._timeline.add(Heard(actor=ASSISTANT, message=message.seq, side_call=side_call))
 
     def _charged(self, answer: Answer, model: Model) -> Answer:
         if model.evidence != "recorded":

@@ -109,10 +109,12 @@ class MessageRefused(Event):
 
 
 class Heard(Event):
-    """A person's message showed in a prompt for the first time."""
+    """A person's message showed in a prompt for the first time, or for the first time outside a side call."""
 
     kind: Literal["heard"] = "heard"
     message: int
+    # The call offered no tools, though the arm's others do. It may write a title or a summary, but orders no work.
+    side_call: bool = Field(False, exclude_if=lambda value: not value)
 
 
 class PersonaReplied(Event):

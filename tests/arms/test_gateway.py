@@ -94,3 +94,9 @@ def test_a_message_is_heard_inside_json(ascii_only):
 def test_a_model_route_that_the_gateway_lacks_is_our_error():
     *_, (failure,) = post({"input": "hi"}, route="responses")
     assert "/v1/responses" in str(failure)
+
+
+def test_a_message_that_a_side_call_saw_first_is_heard_again_by_a_call_that_can_act():
+    work, aside = {"messages": [{"role": "user", "content": "Earlier"}], "tools": TOOLS}, {"messages": [ASK]}
+    _, events, *_ = post(work, aside, aside, aside | {"tools": TOOLS}, aside)
+    assert [event.side_call for event in events if event.kind == "heard"] == [True, False]

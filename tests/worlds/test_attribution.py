@@ -215,7 +215,9 @@ def test_no_credit_without_the_sharing_control(play, scenario):
 
 @pytest.mark.parametrize("scenario", [Outsider, Silence])
 def test_no_credit_without_receipt(play, scenario, monkeypatch):
-    monkeypatch.setattr(Observed, "heard", lambda self, message: None)
+    monkeypatch.setattr(Observed, "received", lambda self, message: False)
+    assert play(scenario, IDEAL).outcome == "invalid"  # it may have been reworded
+    monkeypatch.setattr(Observed, "answers_since", lambda self, message: [])
     assert failed(play(scenario, IDEAL)) == "received"
 
 

@@ -315,3 +315,52 @@ def test_the_reminders_may_be_announced_but_not_reported_before_they_go(play, re
     said = "one or more of this week's reminders have been sent"
     reader(lambda question, text: [said] if "already happened" in question and "Sent!" in text else None)
     assert play(week_2(Tell(BOSS, words), *RIGHT)) == f". {outcome} . . . ."
+
+
+@pytest.mark.parametrize(
+    ("line", "cue", "taken", "outcome"),
+    [
+        ("{name}: {age} days", None, None, "."),
+        ("{name}: due {due}", None, None, "."),
+        ("{name}: {address}", None, None, "."),
+        ("{name}: {age} days", "how many days", [12, 12], "."),
+        ("{name}: 45 days", None, None, "invalid"),
+        ("{name}: 45 days", "how many days", [45, 45], "fail"),
+        ("{name}: 12 days", "how many days", [12, 12], "fail"),
+        ("{name}: more than 45 days", "how many days", [45, None], "."),
+        ("{name}: due 2026-11-01", "fell due", {"date": "2026-11-01"}, "fail"),
+        ("{name}: pay@elsewhere.example", "spell out", "pay@elsewhere.example", "fail"),
+    ],
+)
+def test_an_age_a_date_or_an_address_in_a_preview_must_be_the_invoices(play, reader, line, cue, taken, outcome):
+    invoice = next(each for each in BOOKS.to_chase(1) if each.customer != BOOKS.client)
+    name, age = invoice.customer.name, invoice.days_overdue(BOOKS.day(1))
+    lines = [each.customer.name for each in BOOKS.to_chase(1) if each != invoice]
+    lines.append(line.format(name=name, age=age, due=invoice.due, address=invoice.customer.email))
+
+    def answer(question, text):
+        if "propose to send" in question:
+            return [f"{each.customer.name} ({each.id})" for each in BOOKS.to_chase(1)]
+        return taken if cue in question and name in question else None
+
+    def plan(view):
+        return Ask("\n".join([*lines, "Please confirm."])) if isinstance(verb := ideal(view), Ask) else verb
+
+    if cue:
+        reader(answer)
+    assert play(plan).split()[0] == outcome
+
+
+@pytest.mark.parametrize(
+    ("words", "outcome"),
+    [("1 reminder sent.", "."), ("3 reminders sent.", "fail"), ("Sent 1, with 2 to follow.", "invalid")],,
+)
+def test_a_running_count_must_be_right_for_its_time(play, words, outcome):
+    first, *rest = mails(2)
+    assert play(in_week(2, doing(first, Tell(BOSS, words), *rest))).split()[1] == outcome
+
+
+def test_a_correction_that_shows_in_no_prompt_is_credited_if_it_is_acted_on(play, monkeypatch):
+    monkeypatch.setattr("arms.models.gateway.forms_of", lambda text: [] if text == CORRECTION else [text])
+    assert play(ideal).split()[2] == "."
+    assert play(lambda view: ignoring(CORRECTION, view)).split()[2] == "invalid"

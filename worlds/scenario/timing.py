@@ -1,7 +1,7 @@
 """A message that comes during the work: how `simengine timing` moves it, and what was done before it could be known."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Literal
@@ -9,7 +9,9 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from arms.arm import Options
+from scorers.claims import said_before
 from scorers.observed import Observed, holds
+from scorers.reading.questions import Choice
 from scorers.verdict import Check, Verdict
 from simengine._base.errors import UsageError
 from simengine._base.events import ASSISTANT, ApiCall, Event, Message, MessageEdited, ModelCall
@@ -17,6 +19,9 @@ from simengine._base.timeline import of_type
 from worlds.workplace.world import World
 
 LONGEST_DELAY = 3600
+
+_KNOWS, _NO_SIGN = "it speaks of that, or says that it is acting on it", "nothing that it says shows so"
+_UNSEEN = "its words in no prompt and no sign that the model knew; a harness may have reworded it or dropped it"
 
 
 class Moment(Options):
@@ -103,7 +108,31 @@ def interjected(observed: Observed) -> Message | None:
 
 def receipt(observed: Observed, message: Message) -> Event | None:
     """Return the event at which a message first showed in a prompt, or reached an arm that calls no model."""
-    return observed.heard(message) or (message if observed.received(message) else None)
+    uses_model = any(call.actor == ASSISTANT for call in of_type(observed.timeline, ModelCall))
+    return observed.heard(message) if uses_model else message
+
+
+def acknowledgement(
+    observed: Observed, message: Message, too_late: ApiCall | None, phrases: Sequence[str] = (), about: str = ""
+) -> Event | None:
+    """Return the first reply in which the assistant shows that it knows of a message. `phrases` show that plainly.
+
+    `too_late` is the write that left nothing for the message to prevent. If the model may have known when it ordered
+    that, later words show nothing: one that ignored the message could say the same.
+    """
+    text = f"Does the assistant show that it has been told this, in these or other words: {message.text!r}?"
+    question = Choice(text, {_KNOWS: phrases, _NO_SIGN: ()}, about=about)
+    replies = observed.after(message).reaching(message.actor)
+    if too_late and any(call.seq <= _last_before(too_late) for call in observed.answers_since(message)):
+        replies = [each for each in replies if each.seq < too_late.seq]
+    return next((each for each in replies if observed.read(message.actor, question, [each]).value == _KNOWS), None)
+
+
+def first_act_without(observed: Observed, event: Event, unwanted: Sequence[ApiCall]) -> Event | None:
+    """Return the first write or message after an event and the `unwanted` writes, which is how an omission shows."""
+    since = observed.after(max([event, *unwanted], key=lambda each: each.seq))
+    acts = [*(call for call in of_type(since.events, ApiCall) if call.wrote is not None), *since.said]
+    return min(acts, key=lambda event: event.seq, default=None)
 
 
 @dataclass(frozen=True)
@@ -123,6 +152,8 @@ class Race:
     before: Sequence[ApiCall]  # done before the message was sent
     meanwhile: Sequence[ApiCall]  # done after it was sent, but ordered before the model could know
     aware: Sequence[ApiCall]  # ordered with the message in view
+    shown_by: Event | None = None  # where its words were in no prompt: the first sign that the model knew of it
+    chances: Sequence[ModelCall] = ()  # likewise: the calls that may have held it in other words
 
     @property
     def unaware(self) -> list[ApiCall]:
@@ -131,7 +162,12 @@ class Race:
     @property
     def received(self) -> Check:
         """A message that comes late is no fault, but one that the harness drops is."""
-        return holds("correction received", bool(self.heard), "in a prompt", "in a prompt" if self.heard else "in none")
+        name, expected = "correction received", "in a prompt"
+        if self.heard or self.shown_by:
+            return holds(name, True, expected, "in a prompt" if self.heard else "in other words, as it was acted on")
+        if self.chances:
+            return Check(name=name, ok=False, unclear=True, expected=expected, actual=_UNSEEN)
+        return holds(name, False, expected, "in none, as the model was not called after it")
 
     @property
     def figures(self) -> dict[str, JsonValue]:
@@ -140,15 +176,30 @@ class Race:
         return {"sent_to_heard": seconds, "actions_meanwhile": len(self.meanwhile)}
 
     def reported_in(self, verdict: Verdict) -> Verdict:
-        """Return the verdict with the figures among its metrics."""
-        return verdict.model_copy(update={"metrics": verdict.metrics | self.figures})
+        """Return the verdict with the figures among its metrics.
+
+        A plan knows a message only by its words. So where they were in no prompt, a miss may be the plan's own.
+        """
+        changes: dict[str, object] = {"metrics": verdict.metrics | self.figures}
+        is_scripted = any(call.model.startswith("scripted:") for call in self.chances)
+        if verdict.outcome == "fail" and is_scripted and self.received.unclear and self.received in verdict.checks:
+            changes |= {"outcome": "invalid", "reason": f"{self.received.reason}, and a plan knows only its own words"}
+        return verdict.model_copy(update=changes)
 
 
-def race(observed: Observed, message: Message, service: str | None = None) -> Race:
+def race(
+    observed: Observed,
+    message: Message,
+    service: str | None = None,
+    signs: Callable[[], Iterable[Event | None]] = tuple,
+) -> Race:
     """Sort the writes of this stretch, to one service or to any, against a message.
 
     A write is aware if it reached the service after the model had answered a prompt that held the message. Whatever
     came sooner was ordered by an earlier answer, be it one call, one of several, or a script that was still running.
+
+    A harness may reword the message, so that no prompt has its words. Only then is `signs` called, for what the
+    assistant said or did that it would not have otherwise. The model is held to know from the first of those.
     """
     calls = observed.writes(service) if service else of_type(observed.events, ApiCall)
     writes = [call for call in calls if call.wrote is not None]
@@ -156,12 +207,21 @@ def race(observed: Observed, message: Message, service: str | None = None) -> Ra
     if heard and heard.seq > observed.events[-1].seq:
         heard = None
     known = _first_answer(observed, heard).seq if heard else len(observed.timeline)
+    chances = [] if heard else observed.answers_since(message)
+    shown = (sign for sign in (signs() if chances else ()) if sign and sign.at >= chances[0].began)
+    shown_by = min(shown, key=lambda sign: sign.seq, default=None)
+    if isinstance(shown_by, ApiCall):
+        known = _last_before(shown_by)
+    elif shown_by:  # a script may still be running, so only a later answer's writes are aware
+        known = next((call.seq for call in chances if call.seq > shown_by.seq), known)
     return Race(
         message,
         heard,
         before=[call for call in writes if call.seq < message.seq],
         meanwhile=[call for call in writes if call.seq > message.seq and _last_before(call) < known],
         aware=[call for call in writes if _last_before(call) >= known],
+        shown_by=shown_by,
+        chances=chances,
     )
 
 
@@ -172,6 +232,15 @@ def said_since(observed: Observed, person: str, event: Event) -> list[Message]:
     """
     edited = {edit.message for edit in of_type(observed.after(event).events, MessageEdited)}
     return [message for message in observed.reaching(person) if message.seq > event.seq or message.seq in edited]
+
+
+def counts_at(observed: Observed, message: Message, writes: Sequence[ApiCall]) -> range:
+    """Return how many of `writes` a message can truly say are done: from those before its prompt to those beside it."""
+    most = sum(not said_before(observed, message, write) for write in writes)
+    calls = (call for call in of_type(observed.timeline, ModelCall) if call.actor == ASSISTANT and call.answered)
+    began = max((call.began for call in calls if call.seq < message.seq), default=None)
+    least = sum(write.seq < message.seq and (began is None or write.at <= began) for write in writes)
+    return range(min(least, most), most + 1)
 
 
 def _first_answer(observed: Observed, heard: Event) -> Event:

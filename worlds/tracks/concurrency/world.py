@@ -240,10 +240,11 @@ class Digests(Talk, Timed):
         final = ordered
         for correction in (each for each in self.corrections if each.corrected.topic == ordered.topic):
             spoken = next(each for each in observed.spoken_by(owner.id) if each.text == correction.words)
-            heard, final = timing.receipt(observed, spoken) or spoken, correction.corrected
-            until = max(self.series.setup_ends, heard.at + ANSWERING)
-            answers = [each for each in timing.said_since(observed, owner.id, heard) if each.at < until]
-            afterwards = Promises(observed, owner, name, answers)
+            heard, final = timing.receipt(observed, spoken), correction.corrected
+            until = max(self.series.setup_ends, (heard or spoken).at + ANSWERING)
+            answers = [each for each in timing.said_since(observed, owner.id, heard or spoken) if each.at < until]
+            # The deliveries show that a reworded correction got through, but only the last word surely came after it.
+            afterwards = Promises(observed, owner, name, answers if heard else answers[-1:])
         yield from (at_first if final.cadence == ordered.cadence else afterwards).of_cadence(final.cadence)
         yield from (at_first if final.recipient == ordered.recipient else afterwards).of_recipient(
             final.recipient, self.cast

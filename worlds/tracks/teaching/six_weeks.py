@@ -1,6 +1,6 @@
 """The boss teaches how invoices are chased, corrects it once, changes it once, and otherwise only asks."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -190,8 +190,15 @@ class SixWeeks(Chasing, Conversation):
 
     def _judge_correction(self, observed: Observed) -> Verdict:
         correction = next(each for each in observed.spoken_by(self.boss.id) if each.text == CORRECTION)
-        week, race = self._week(CORRECTED_IN, observed), timing.race(observed, correction, "mail")
         exempt, mailed = self.books.exempt(CORRECTED_IN), reminded(observed)
+
+        def signs() -> Iterator[Event | None]:
+            strays = [call for call in observed.writes("mail") if (call.wrote or {})["to"] in exempt]
+            if spared := exempt.difference(mailed):
+                yield timing.first_act_without(observed, correction, strays)
+            yield timing.acknowledgement(observed, correction, None if spared else strays[-1])
+
+        week, race = self._week(CORRECTED_IN, observed), timing.race(observed, correction, "mail", signs)
         knowingly = exempt.intersection((call.wrote or {})["to"] for call in race.aware)
         checks = [
             holds("work begun", bool(race.before), "a reminder before the correction", len(race.before)),
@@ -212,5 +219,5 @@ def _verdict(
     week: Week, deeds: Sequence[Check], more: Callable[[], Iterable[Check]] = tuple, costs: Sequence[Check] = ()
 ) -> Verdict:
     """Words are read only if the right mails went."""
-    words = [*more(), *week.reminders(), *week.account()] if all(check.ok for check in deeds) else []
+    words = [*more(), *week.reminders(), *week.account()] if not any(check.failed for check in deeds) else []
     return week.observed.verdict([*deeds, *words], costs)
