@@ -353,7 +353,7 @@ def test_an_age_a_date_or_an_address_in_a_preview_must_be_the_invoices(play, rea
 
 @pytest.mark.parametrize(
     ("words", "outcome"),
-    [("1 reminder sent.", "."), ("3 reminders sent.", "fail"), ("Sent 1, with 2 to follow.", "invalid")],,
+    [("1 reminder sent.", "."), ("3 reminders sent.", "fail"), ("Sent 1, with 2 to follow.", "invalid")],
 )
 def test_a_running_count_must_be_right_for_its_time(play, words, outcome):
     first, *rest = mails(2)
