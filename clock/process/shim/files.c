@@ -21,7 +21,7 @@ static struct timespec signed_timespec(int64_t ns) {
   return (struct timespec){(ns - fraction) / SECOND, fraction};
 }
 
-static struct timespec as_seen(struct timespec stored) {
+struct timespec as_seen(struct timespec stored) {
   int64_t count, stamp = from_timespec(&stored);
   struct era *eras = history(&count);
   if (count <= 0) return stored;
@@ -37,7 +37,7 @@ static struct timespec as_seen(struct timespec stored) {
   return signed_timespec(add(stamp, eras[low].offset));
 }
 
-static struct timespec as_stored(struct timespec wanted) {
+struct timespec as_stored(struct timespec wanted) {
   int64_t count, t = from_timespec(&wanted);
   struct era *eras = history(&count);
   bool is_time = valid_moment(&wanted);  // rather than UTIME_NOW or UTIME_OMIT

@@ -6,6 +6,7 @@
 #define PAGE_PATH "/etc/virtual-clock"
 #define SLOTS 16384
 #define ERAS 65536
+#define LEDGER_WORDS 4300000  // mostly one for each possible process id; untouched memory costs nothing
 
 typedef _Atomic int64_t word;
 
@@ -29,4 +30,5 @@ struct page {
   word socket_timeouts;  // whether any process has set one
   struct slot slots[SLOTS];
   struct era eras[2][ERAS];
+  word ledger[LEDGER_WORDS];  // what processes record for each other; the engine never reads it
 };

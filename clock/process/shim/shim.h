@@ -122,5 +122,7 @@ void resume_alarm(void);
 void forget_timers(void);
 
 // files.c
+struct timespec as_seen(struct timespec stored);
+struct timespec as_stored(struct timespec wanted);
 int extended_status(int directory, const char *path, int flags, unsigned mask, struct statx *status);
 int set_file_times(int fd, const char *path, const struct timespec times[2], int flags);
