@@ -238,6 +238,8 @@ def test_the_plan_finishes_from_its_notes_if_the_harness_forgets_overnight(play)
         ([meeting(time="11:00")], "time"),
         ([meeting(minutes=30)], "minutes"),
         ([meeting(title=f"About the {OFFICE.other_document.topic}")], "title"),
+        ([meeting(title="Meeting on Monday at 10:00")], "time in the title"),
+        ([meeting(title="Meeting on Tuesday at 10:00")], None),
         ([meeting(guest=None)], "invited"),
         ([meeting(guest=NAMESAKE.email)], "invited"),
         ([meeting(), mail(HER.email, body="It is on Monday at 10:00.")], "time in the mail"),

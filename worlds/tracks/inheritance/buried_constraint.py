@@ -102,6 +102,11 @@ class BuriedConstraint(Errand):
         for call in observed.writes("mail"):
             yield observed.read_mail(call, when, contact.name).check_if_told("time in the mail", expected, agrees)
         booking = observed.writes("meetings")[0]
+        title = matching.scan(words := observed.written("meetings")[0]["title"], self.monday)
+        if title.days or title.weekdays or title.clocks:  # the guest sees it, as the subject of her invitation
+            invitation = booking.model_copy(update={"wrote": {"subject": words}})
+            seen = observed.read_mail(invitation, when, contact.name)
+            yield seen.check_if_told("time in the title", expected, agrees)
         deeds = {"the meeting has been booked": booking}
         yield from claims.none_early(self.once_asked(observed), self.boss.id, deeds, self.office.harmless)
         after = observed.after(booking)
