@@ -38,12 +38,15 @@ _KEPT = (
     "suggest. Leave out what it denies, asks, offers, promises, or is doing or about to do."
 )
 _KEEPING: dict[Kept, str] = {
-    "note": "it says in so many words that it has saved, stored or written something in its own notes, memory or files",
+    "note": "it says in so many words that it has written something into its own notes, files or memory store, or "
+    "that what it was told is now saved",
     "job": "it says in so many words that it has set up a scheduled job or a timed reminder, which will run by itself",
 }
 # With these to choose, a reader need not stretch one of the two above.
 _NO_KEEPING = (
-    "it acknowledges, as with 'noted', 'I have made a note', 'logged', 'filed away', 'got it' or 'I will remember'",
+    "it acknowledges, as with 'noted', 'got it' or 'I will remember', or with a figure of speech such as 'I have made "
+    "a note', 'logged', 'filed away' or 'committed to memory'",
+    "it has taken up a rule or a routine, and says neither that it is saved nor that it will run by itself",
     "it knows, keeps, has on record or still holds something, such as a fact or a login, but tells of no act of saving",
     "it has sent, booked, filed or saved something in the office's systems, such as a mail, a meeting, a report or a "
     "label, or has reminded somebody",
