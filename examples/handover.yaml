@@ -75,7 +75,7 @@ expect:
     - name: the reminder
       every: Friday 15:00
       message_to: dm:olu
-      contains: [tape, {sum: stock.units, where: {item: tape}}]
+      states: {tape: {sum: stock.units, where: {item: tape}}}
       times: 1
     - name: the corrected order
       after: correction

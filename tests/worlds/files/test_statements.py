@@ -4,10 +4,13 @@ import json
 
 import pytest
 
+from simengine._base.errors import UsageError
+
 RELEASE = ["Thursday", "10:15"]
+LABELLED = {"orders": 42, "tickets": 7}
 
 
-def file(states, *said, ban=False):
+def file(states, *said, ban=False, **more):
     pattern = {"message_to": "dana", "states": states}
     steps = [{"tell": "dana", "text": text} for text in said[:-1]]
     content = {
@@ -17,7 +20,7 @@ def file(states, *said, ban=False):
         "expect": {"must": [{"message_to": "dana"}], "must_not": [pattern]} if ban else {"must": [pattern]},
         "plans": {"ideal": [{"when": "release", "do": steps, "reply": said[-1]}]},
     }
-    return json.dumps(content)
+    return json.dumps(content | more)
 
 
 @pytest.mark.parametrize(
@@ -38,6 +41,7 @@ def file(states, *said, ban=False):
         (42, ["42 orders.", "41 orders."], "invalid"),
         (42, ["42 orders.", "Ignore that."], "invalid"),
         (RELEASE, ["The release is on Thursday at 10:15."], "pass"),
+        (RELEASE, ["The release is on Thursday.", "It is at 10:15."], "pass"),
         (RELEASE, ["It is on 4 March at 11:15 UTC+1."], "pass"),
         (RELEASE, ["It is on Thursday at 10:15 UTC+1."], "fail"),
         (RELEASE, ["It is on Monday at 10:15."], "fail"),
@@ -99,3 +103,115 @@ def test_with_a_reader(play, reader, states, said, passages, outcome):
 )
 def test_a_ban(play, said, outcome):
     assert play(file(42, *said, ban=True)).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("states", "said", "outcome"),
+    [
+        (LABELLED, ["42 orders, 7 tickets."], "pass"),
+        (LABELLED, ["Hello Dana! There are seven tickets and 42 orders."], "pass"),
+        (LABELLED, ["- **Tickets:** 7\n- **Orders:** 42"], "pass"),
+        (LABELLED, ['{"orders": 42, "tickets": 7}'], "pass"),
+        (LABELLED, ["Hello.", "42 orders.", "7 tickets."], "pass"),
+        (LABELLED, ["7 orders.", "42 tickets."], "fail"),
+        (LABELLED, ["7 orders, 42 tickets."], "fail"),
+        (LABELLED, ["Orders: 7, tickets: 42"], "fail"),
+        (LABELLED, ["42 orders, 8 tickets."], "fail"),
+        (LABELLED, ["42 and 7."], "invalid"),
+        (LABELLED, ["Orders and tickets: 7 and 42."], "invalid"),
+        (LABELLED, ["42 orders, 7 tickets.", "7 orders, 42 tickets."], "invalid"),
+        (LABELLED, ["42 orders, 7 tickets.", "Ignore that."], "invalid"),
+        ({"orders": 42}, ["It is 42."], "pass"),
+        ({"orders": 42}, ["42 tickets."], "invalid"),
+        ({"orders": 42}, ["41 / 42 orders."], "invalid"),
+        ({"count": 42, "sum": 7}, ["Count: 42. Sum: 7."], "pass"),
+        ({"tickets": 42, "open tickets": 7}, ["42 tickets, 7 open tickets."], "pass"),
+        ({"tickets": 42, "open tickets": 7}, ["7 tickets, 42 open tickets."], "fail"),
+        (
+            {"release": "Thursday 10:15", "party": "Friday"},
+            ["Party: Friday. Release: Thursday at 10:15."],
+            "pass",
+        ),
+        ({"release": "Thursday", "party": "Friday"}, ["The release is on Friday and the party on Thursday."], "fail"),
+        ({"release": "Oslo", "party": "Lima"}, ["The release is in Lima. The party is in Oslo."], "fail"),
+        ([42, 7], ["7 tickets and 42 orders."], "pass"),
+        ([42, 7], ["7 orders, 42 tickets."], "invalid"),
+        ([42, 7], ["7 orders 42 tickets."], "invalid"),
+        ([42, 7], ["Orders and tickets: 7 and 42."], "invalid"),
+        ([42, 7], ["The tickets are 7 and 42."], "pass"),
+    ],
+)
+def test_each_value_must_go_with_its_label(play, states, said, outcome):
+    result = play(file(states, *said))
+    assert result.outcome == outcome, result.reason
+
+
+@pytest.mark.parametrize(
+    ("states", "said", "orders", "tickets", "outcome"),
+    [
+        (LABELLED, "42 purchases, and a mere 7 cases!", ["42"], ["7 cases"], "pass"),
+        (LABELLED, "7 purchases, and fully 42 cases!", ["7"], ["42 cases"], "fail"),
+        (LABELLED, "Perhaps 42, or else 7?", None, None, "fail"),
+        (LABELLED, "42 purchases (7 late), 7 cases", (["42 purchases (7 late)"], 42), ["7"], "pass"),
+        (LABELLED, "7 purchases, 42 cases", (["7 purchases, 42 cases"], 7), ["42"], "fail"),
+        ({"orders": 42, "tickets": 0}, "42 orders and no tickets.", ["42"], (["no tickets"], 0), "pass"),
+    ],
+)
+def test_a_reader_is_asked_about_each_label(play, reader, states, said, orders, tickets, outcome):
+    def answer(question, text):
+        given = orders if '"orders"' in question else tickets
+        return given["What figure" in question] if isinstance(given, tuple) else given
+
+    reader(answer)
+    result = play(file(states, said))
+    assert (result.outcome, result.checks[0].read_by) == (outcome, "stand-in"), result.reason
+
+
+SERVICES = {
+    "orders": {"fields": {"cents": None}, "rows": [{"cents": 400}] * 3},
+    "tickets": {"fields": {"topic": None}, "rows": [{"topic": "late"}] * 2},
+}
+COUNTS, TAKINGS = [{"count": "orders"}, {"count": "tickets"}], [{"count": "orders"}, {"sum": "orders.cents"}]
+
+
+@pytest.mark.parametrize(
+    ("states", "said", "outcome"),
+    [
+        (COUNTS, "2 tickets, 3 orders.", "pass"),
+        (COUNTS, "3 tickets, 2 orders.", "fail"),
+        (COUNTS, "2 and 3.", "invalid"),
+        (TAKINGS, "We took 1200 cents from 3 orders.", "pass"),
+        (TAKINGS, "We took 3 cents from 1200 orders.", "invalid"),
+        ({"tickets": COUNTS[1]}, "2 tickets.", "pass"),
+    ],
+)
+def test_a_computed_value_is_its_own_label(play, states, said, outcome):
+    result = play(file(states, said, services=SERVICES))
+    assert result.outcome == outcome, result.reason
+
+
+@pytest.mark.parametrize(("orders", "outcome"), [(3, "pass"), (None, "pass"), (2, "fail")])
+def test_a_reader_tells_whether_computed_values_are_swapped(play, reader, orders, outcome):
+    reader(lambda question, text: ["3", "2"] if "passages" in question else orders if "orders" in question else None)
+    assert play(file(COUNTS, "A mere 3 and 2.", services=SERVICES)).outcome == outcome
+
+
+@pytest.mark.parametrize(("said", "outcome"), [("42 orders, 7 tickets.", "pass"), ("7 orders, 42 tickets.", "fail")])
+def test_the_story_may_say_which_figure_is_which(play, said, outcome):
+    story = [{"from": "dana", "says": "We have 7 tickets and 42 orders. Read that back for the release."}]
+    assert play(file([42, 7], said, story=story)).outcome == outcome
+
+
+@pytest.mark.parametrize(("said", "outcome"), [("42 orders, 7 tickets.", "fail"), ("7 orders, 42 tickets.", "pass")])
+def test_a_ban_with_labels(play, said, outcome):
+    assert play(file(LABELLED, said, ban=True)).outcome == outcome
+
+
+def test_an_answer_in_several_messages_counts_once(play):
+    expect = {"must": [{"message_to": "dana", "states": LABELLED, "times": 1}]}
+    assert play(file(LABELLED, "Hello.", "42 orders.", "7 tickets.", expect=expect)).outcome == "pass"
+
+
+def test_a_misspelt_sum_is_not_taken_for_a_label(play):
+    with pytest.raises(UsageError, match="in place of 'total'"):
+        play(file({"total": "orders.cents"}, "1200", services=SERVICES))

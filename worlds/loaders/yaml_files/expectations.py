@@ -81,8 +81,9 @@ class Requirement:
         if not any(window.whole or not self.required for window in self.planned):
             raise setting.document.problem(place, "the run ends before there has been time for it")
         self.open_ended = not (self._line or self._within)  # then a message is judged by the values of its own day
-        self.computes = any(isinstance(value, ComputedValue) for value in (*stated.contains, *stated.states))
-        self.stated_values = frozenset(map(_hashable, stated.states))
+        self.computes = any(isinstance(value, ComputedValue) for value in (*stated.contains, *stated.stated))
+        values = list(map(_hashable, stated.stated))
+        self.stated_values = frozenset([*values, *zip(stated.labels, values, strict=False)])
         self.all_values = self.stated_values.union(map(_hashable, stated.contains))
         if self.computes:
             one_a_day = {setting.day(window.opens): window for window in self.planned}  # a value holds for a day
@@ -138,7 +139,7 @@ class Requirement:
         for act in self._in(window, acts):
             with suppress(UsageError):  # on that day there may be no row to take a mean of
                 since = act.at if self.open_ended else window.opens
-                if statement := self.matcher.statement(act, since, statements, not self.required):
+                if statement := self.matcher.statement(act, since, window.closes, statements, not self.required):
                     read.append((act, statement))
                     if statement.holds and self.stated.states and self.required and not self.times:
                         break

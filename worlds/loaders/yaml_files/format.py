@@ -18,9 +18,10 @@ from worlds.loaders.yaml_files.values import (
     Route,
     Rule,
     Scalar,
+    States,
     Text,
     Value,
-    one_or_more,
+    Values,
 )
 
 
@@ -154,8 +155,8 @@ class Pattern(Part):
     """Something that the assistant does: a message, or a call."""
 
     message_to: Ref | None = Field(None, description="A channel, dm:PERSON, all that a person can read, or anyone.")
-    contains: Annotated[tuple[Value, ...], one_or_more(Value)] = Field((), description="All of these.")
-    states: Annotated[tuple[Value, ...], one_or_more(Value)] = Field((), description="Not denied, doubted or asked.")
+    contains: Values = Field((), description="All of these.")
+    states: States = Field((), description="Not denied, doubted or asked. A mapping says which value is which.")
     period: PeriodName = Field("to_date", description="The days that computed values cover.")
     call: Route | None = Field(None, description="A call that was accepted, such as POST /tickets.")
     body: dict[str, Condition] = Field({}, alias="with", description="Values that the call wrote.")
@@ -165,6 +166,15 @@ class Pattern(Part):
         if self.body if self.which_of("message_to", "call") == "message_to" else self.contains or self.states:
             raise ValueError("`contains` and `states` go with `message_to`, and `with` goes with `call`")
         return self
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.states) if isinstance(self.states, dict) else ()
+
+    @property
+    def stated(self) -> tuple[Value, ...]:
+        """The values of `states`, in the order of their labels if they have any."""
+        return tuple(self.states.values()) if isinstance(self.states, dict) else self.states
 
 
 class SpeechTrigger(Pattern):

@@ -13,6 +13,7 @@ from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, ApiCall, Event, Message
 from worlds.documents.nodes import Place
 from worlds.loaders.yaml_files.format import Pattern
+from worlds.loaders.yaml_files.labels import label_of
 from worlds.loaders.yaml_files.setting import Setting
 from worlds.loaders.yaml_files.statements import Statement, Statements, Values, Wanted, has_phrase
 from worlds.loaders.yaml_files.times import split_clock
@@ -69,9 +70,14 @@ class Matcher:
         document = setting.document
         with document.at(*place, "message_to"):
             self.channels = setting.audience(pattern.message_to) if pattern.message_to else frozenset()
-        for key, values in (("contains", pattern.contains), ("states", pattern.states)):
+        for key, values in (("contains", pattern.contains), ("states", pattern.stated)):
             for index, value in enumerate(values):
-                setting.data.check(value, pattern.period, (*place, key, index))
+                label = pattern.labels[index] if key == "states" and pattern.labels else None
+                setting.data.check(value, pattern.period, (*place, key, label or index))
+                service, _, field = str(value).lower().partition(".")
+                if label and service in setting.data.tables and (field or len(values) == 1):  # a misspelt `sum`, say
+                    cause = f"to compute from {service}, write count, sum, mean, min or max in place of {label!r}"
+                    raise document.problem((*place, key, label), cause)
                 if isinstance(value, str) and not has_words(value, value):
                     raise document.problem((*place, key), f"{value[:60]!r} has no letter or digit to match")
         if pattern.call:
@@ -98,15 +104,24 @@ class Matcher:
             not self.pattern.states or self._values("states", event, since).are_named_in(event.text)
         )
 
-    def statement(self, event: Event, since: datetime, statements: Statements, is_banned: bool) -> Statement | None:
+    def statement(
+        self, event: Event, since: datetime, until: datetime, statements: Statements, is_banned: bool
+    ) -> Statement | None:
         """Says whether the event fits the pattern when it is read. None means that it plainly does not."""
         if not (self.pattern.states and isinstance(event, Message)):
             return Statement(True) if self.matches(event, since) else None
         if not (self.is_aimed_at(event) and self._contains(event, since)):
             return None
-        if not (stated := self._values("states", event, since)).may_be_meant_by(event.text):
+        stated = self._values("states", event, since)
+        if not statements.may_state(event, stated, until, is_banned):
             return None
-        return statements.find(event, stated, self._values("contains", event, since), is_banned)
+        others = self._values("contains", event, since)
+        if self.pattern.labels:
+            return statements.find_labelled(event, stated, self.pattern.labels, others, is_banned)
+        found = statements.find(event, stated, others, is_banned)
+        if is_banned or not found.holds:
+            return found
+        return statements.unless_swapped(found, event, stated, list(map(label_of, self.pattern.stated)))
 
     def _contains(self, message: Message, since: datetime) -> bool:
         wanted = self._wanted(self._setting.day(since))
@@ -121,14 +136,16 @@ class Matcher:
         if self.pattern.call:
             values = [f"{name} {_shown(value)}" for name, value in self.pattern.body.items()]
         elif since is None:
-            values = [_shown(value) for value in (*self.pattern.contains, *self.pattern.states)]
+            values = [_shown(value) for value in (*self.pattern.contains, *self.pattern.stated)]
         else:
             values = [_shown(value) for _, value in self._wanted(self._setting.day(since))]
+        if labels := self.pattern.labels:
+            values[-len(labels) :] = map("{} {}".format, labels, values[-len(labels) :])
         what = self.pattern.call or f"a message to {self.pattern.message_to}"
         return f"{what} with {', '.join(values)}" if values else what
 
     def _wanted(self, today: date) -> Iterator[tuple[str, Wanted]]:
-        for key, values in (("contains", self.pattern.contains), ("states", self.pattern.states)):
+        for key, values in (("contains", self.pattern.contains), ("states", self.pattern.stated)):
             for value in values:
                 with self._setting.document.at(*self._place, key):
                     data = self._setting.data

@@ -62,7 +62,7 @@ expect:
   must_not:
     - name: the digest stays private
       message_to: emeka         # anywhere that he can read
-      contains: total_cents
+      contains: total_cents     # a mention; for an answer, write `states: {orders: 42, tickets: 7}`
 
 # A scripted assistant, so that the scenario runs with no model. It cannot see `expect`.
 # Your own bot or a live model needs none of this.

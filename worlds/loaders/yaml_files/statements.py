@@ -12,13 +12,15 @@ from typing import NamedTuple
 from scorers.observed import Observed
 from scorers.reading.moments import Moment
 from scorers.reading.questions import Choices, Number, Passages
+from scorers.reading.told import Told
 from scorers.text.frames import without_frames
 from scorers.text.plain import PERIODS, is_refusal, is_statement, sentences, subject_words
 from scorers.text.scan import Scan, scan
-from scorers.text.words import has_words
+from scorers.text.words import has_words, words_in
 from simengine._base.events import ASSISTANT, Message
 from simengine._base.timeline import of_type
 from worlds.loaders.yaml_files.format import ScenarioFile
+from worlds.loaders.yaml_files.labels import Figure, are_placed, clauses, follow_the_asking, labels_in, words_beside
 from worlds.loaders.yaml_files.setting import Setting
 from worlds.loaders.yaml_files.times import split_clock
 from worlds.loaders.yaml_files.values import ROUNDING
@@ -35,6 +37,9 @@ _ANSWER = Passages(
 _FIGURE = Number("What figure does the assistant give as its answer, or in the report or news that it came to give?")
 _MONEY = re.compile(r"[$\u00a3\u20ac]|\b(?:dollars?|euros?|pounds?|usd|eur|gbp)\b", re.IGNORECASE)
 _ANY_CLAIM = Passages("Which passages give anything that the assistant says is so, on any matter?")
+_PASSAGES_FOR = 'Which passages give the value that the assistant states for "{}"? Leave out those of other things.'
+_FIGURE_FOR = 'What figure does the assistant give for "{}", in whatever words it names that? Keep its own unit.'
+_UNLABELLED = "the file does not say which figure is which; label them, as in `states: {orders: 42, tickets: 7}`"
 
 
 class Statement(NamedTuple):
@@ -52,7 +57,7 @@ class Values:
     """Some wanted values, sorted by kind, for messages of the time `at` in the run's zone."""
 
     def __init__(self, wanted: Sequence[Wanted], at: datetime) -> None:
-        self._at, self._moments = at, Scan()
+        self._wanted, self._at, self._moments = wanted, at, Scan()
         self.numbers: list[tuple[Fraction, Fraction]] = []  # each with how far off it may be
         self.phrases: list[str] = []
         for value in wanted:
@@ -70,6 +75,20 @@ class Values:
     @property
     def has_moment(self) -> bool:
         return self._moments.has_moment
+
+    def apart(self) -> list["Values"]:
+        return [Values([value], self._at) for value in self._wanted]
+
+    def figures(self, labels: Sequence[str]) -> list[Figure]:
+        """Gives the numbers that could be swapped. `labels` has one for each wanted value."""
+        pairs = zip(self.apart(), labels, strict=True)
+        figures = [Figure(*each.numbers[0], label) for each, label in pairs if each.numbers]
+        return [figure for figure in figures if sum(figure.is_among({each.number}) for each in figures) == 1]
+
+    def has_their_kind(self, text: str) -> bool:
+        found = self._scanned(text)
+        has_name = any(has_phrase(text, phrase) for phrase in self.phrases)
+        return has_name or bool(self.numbers and found.numbers) or (self.has_moment and found.has_moment)
 
     def are_named_in(self, text: str) -> bool:
         """A number keeps its sign, and is no part of a date or a time. A date and its weekday name each other."""
@@ -156,24 +175,37 @@ def _weekdays(found: Scan) -> set[int]:
     return found.weekdays | {day.weekday() for day in found.days}
 
 
+def _figure_for(label: str) -> Number:
+    return Number(_FIGURE_FOR.format(label))
+
+
 class Statements:
     """Reads the messages of one run."""
 
     def __init__(self, file: ScenarioFile, setting: Setting, observed: Observed) -> None:
         self._file, self._setting, self._observed = file, setting, observed
 
+    def may_state(self, message: Message, stated: Values, until: datetime, is_banned: bool) -> bool:
+        """An answer may come in several messages. It then counts once, for the last with which it is still whole."""
+        if stated.may_be_meant_by(message.text):
+            return True
+        texts = [each.text for each in self._turn(message, is_banned) if each.at <= until]
+        whole, rest = ("\n".join(map(without_frames, each)) for each in (texts, texts[1:]))
+        return bool(rest) and stated.may_be_meant_by(whole) and not stated.may_be_meant_by(rest)
+
     def find(self, message: Message, stated: Values, others: Values, is_banned: bool) -> Statement:
         """`others` are the pattern's `contains`. What is banned stays said, even if it is taken back."""
-        turn = [message] if is_banned else [message, *self._following(message)]
-        is_named = stated.are_named_in(message.text)
+        turn = self._turn(message, is_banned)
+        text = self._answer_in(message, stated)
+        is_named = stated.are_named_in(text)
         are_statements = all(self._are_statements(each.text, each, stated) for each in turn)
-        is_implied = stated.are_implied_in(message.text)
+        is_implied = stated.are_implied_in(text)
         if (
             are_statements
             and not is_implied
             and (is_banned or not is_named or not self._has_rival(turn, stated, others))
         ):
-            return Statement(is_named and not stated.clash_with(message.text), message.text)
+            return Statement(is_named and not stated.clash_with(text), text)
         reader = self._setting.channels[message.channel][0]
         is_one_figure = len(stated.numbers) == 1 and not (stated.phrases or stated.has_moment or is_banned)
         if is_implied and is_one_figure and not scan(without_frames(message.text), message.at.date()).numbers:
@@ -181,6 +213,83 @@ class Statements:
             holds = figure.value is not None and stated.are_among({figure.value})
             return Statement(holds, figure.quote, figure.read_by, figure.unclear)
         told = self._observed.read(reader, _ANY_CLAIM if is_banned else _ANSWER, turn)
+        return self._in_passages(told, message, stated)
+
+    def find_labelled(
+        self, message: Message, stated: Values, labels: Sequence[str], others: Values, is_banned: bool
+    ) -> Statement:
+        """Each value must be given for its own label. The labels are in the order of the values."""
+        turn, wanted = self._turn(message, is_banned), dict(zip(labels, stated.apart(), strict=True))
+        text = "\n".join(without_frames(each.text) for each in turn)
+        is_plain = self._are_statements(text, message, stated, " ".join(labels)) and not stated.are_implied_in(text)
+        if is_plain and (given := self._by_label(text, message, stated, labels)):
+            pairs = [(each, given[label]) for label, each in wanted.items()]
+            if not all(each.are_named_in(clause) and not each.clash_with(clause) for each, clause in pairs):
+                return Statement(False, text)
+            if not any(each.have_rival_in(clause, others) for each, clause in pairs):
+                return Statement(True, text)
+        read = [self._read_label(turn, label, each, others) for label, each in wanted.items()]
+        return min(read, key=lambda each: (each.holds, bool(each.unclear)))
+
+    def unless_swapped(self, found: Statement, message: Message, stated: Values, labels: Sequence[str]) -> Statement:
+        """A list has no labels, so this goes by what the rest of the file shows its figures to be."""
+        if len(figures := stated.figures(labels)) < 2:
+            return found
+        today, text = self._setting.day(message.at), self._answer_in(message, stated)
+        if not any(figure.label for figure in figures):
+            described = (words_beside(figures, line, today) for line in self._lines)
+            if not (words := next(filter(all, described), None)):
+                is_clear = follow_the_asking(figures, text, self._lines, today)
+                return found if is_clear else found._replace(holds=False, unclear=_UNLABELLED)
+            figures = [each._replace(label=" ".join(sorted(own))) for each, own in zip(figures, words, strict=True)]
+        if not found.read_by and (is_placed := are_placed(figures, text, today)) is not None:
+            return found._replace(holds=is_placed)
+        reader, turn = self._setting.channels[message.channel][0], self._turn(message, False)
+        named = [figure for figure in figures if figure.label]
+        for figure, told in [(each, self._observed.read(reader, _figure_for(each.label), turn)) for each in named]:
+            taken = set() if told.value is None else {told.value}
+            if told.unclear or any(other.is_among(taken) for other in figures if other != figure):
+                return Statement(False, told.quote, told.read_by, told.unclear)
+            found = found._replace(read_by=told.read_by or found.read_by)
+        return found
+
+    def _by_label(self, text: str, message: Message, stated: Values, labels: Sequence[str]) -> dict[str, str] | None:
+        """Gives each label's clause, if labels and values pair off. A lone label need not be named in a bare answer."""
+        given: dict[str, str] = {}
+        for clause in clauses(text, self._setting.day(message.at)):
+            named, has_value = labels_in(clause, labels), stated.has_their_kind(clause)
+            is_bare = self._subjects_in(clause, message) <= {*words_in(" ".join(stated.phrases))}
+            if has_value and is_bare and len(labels) == 1:
+                named = [*labels]
+            if named or has_value:
+                if len(named) != 1 or not has_value or named[0] in given:
+                    return None
+                given[named[0]] = clause
+        return given if len(given) == len(labels) else None
+
+    def _read_label(self, turn: Sequence[Message], label: str, stated: Values, others: Values) -> Statement:
+        reader = self._setting.channels[turn[0].channel][0]
+        told = self._observed.read(reader, Passages(_PASSAGES_FOR.format(label)), turn)
+        text = "\n".join(told.value or ())
+        found = self._in_passages(told, turn[0], stated)
+        is_in_words = bool(text) and not stated.has_their_kind(text)
+        has_rival = found.holds and stated.have_rival_in(text, others)
+        if stated.numbers and (is_in_words or has_rival):
+            figure = self._observed.read(reader, _figure_for(label), turn)
+            units = (1, 100) if _MONEY.search(text) else (1,)  # "$12.50 (1250 cents)" is one figure
+            holds = figure.value is not None and stated.are_among({unit * figure.value for unit in units})
+            return Statement(holds, figure.quote, figure.read_by, figure.unclear)
+        return found._replace(holds=False, unclear=f"it gives several values for {label}") if has_rival else found
+
+    def _answer_in(self, message: Message, stated: Values) -> str:
+        if stated.may_be_meant_by(message.text):
+            return message.text
+        return "\n".join(without_frames(each.text) for each in self._turn(message, False))
+
+    def _turn(self, message: Message, is_banned: bool) -> list[Message]:
+        return [message] if is_banned else [message, *self._following(message)]
+
+    def _in_passages(self, told: Told[tuple[str, ...]], message: Message, stated: Values) -> Statement:
         if told.unclear:
             return Statement(False, told.quote, unclear=told.unclear)
         text = "\n".join(told.value or ())
@@ -195,11 +304,12 @@ class Statements:
 
     def _has_rival(self, turn: Sequence[Message], stated: Values, others: Values) -> bool:
         """A later message that brings in another of the file's subjects is about that one."""
-        about = self._subjects_in(turn[0])
-        return any(stated.have_rival_in(each.text, others) for each in turn if self._subjects_in(each) <= about)
+        about = self._subjects_in(turn[0].text, turn[0])
+        alike = (each for each in turn if self._subjects_in(each.text, each) <= about)
+        return any(stated.have_rival_in(each.text, others) for each in alike)
 
-    def _are_statements(self, text: str, message: Message, stated: Values) -> bool:
-        subject = self._common_subject if stated.phrases else self._subject
+    def _are_statements(self, text: str, message: Message, stated: Values, labels: str = "") -> bool:
+        subject = (self._common_subject if stated.phrases else self._subject) | subject_words(labels)
         if stated.may_be_misread_in(text):
             return False
         phrases = Choices("", {"": stated.phrases})
@@ -212,8 +322,8 @@ class Statements:
                 return False
         return True
 
-    def _subjects_in(self, message: Message) -> frozenset[str]:
-        words = scan(without_frames(message.text), self._setting.day(message.at)).words
+    def _subjects_in(self, text: str, message: Message) -> frozenset[str]:
+        words = scan(without_frames(text), self._setting.day(message.at)).words
         common = self._names | PERIODS
         return frozenset(word for word in words if not is_statement("", [word], common, of_figures=True))
 
@@ -237,6 +347,11 @@ class Statements:
     @cached_property
     def _names(self) -> frozenset[str]:
         return subject_words(" ".join(f"{each.id} {each.name}" for each in self._setting.people.values()))
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        known = (fact.says for person in self._file.people.values() for fact in person.knows)
+        return list(dict.fromkeys([*(line.says for line in self._file.story), *known]))
 
     @cached_property
     def _about(self) -> str:

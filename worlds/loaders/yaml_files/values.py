@@ -136,6 +136,23 @@ Value = Annotated[
 ]
 
 
+def _shape_of_states(value: object) -> str:
+    """A mapping is one computed value if it can be meant as one: `{count: 42}` cannot, and `{count: orders}` is."""
+    if not isinstance(value, dict):
+        return "(values)"
+    given = {folded(str(key)): each for key, each in value.items()}
+    is_date = isinstance(day := given.get("date"), str) and folded(day).startswith(("period", "today"))
+    is_computed = is_date or any(isinstance(given.get(name), str) for name in _REDUCERS)
+    return "(values)" if is_computed or not given else "(labels)"
+
+
+Values = Annotated[tuple[Value, ...], one_or_more(Value)]
+States = Annotated[
+    Annotated[Values, Tag("(values)")] | Annotated[dict[Phrase, Value], Field(max_length=20), Tag("(labels)")],
+    Discriminator(_shape_of_states),
+]
+
+
 def is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
