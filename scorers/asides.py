@@ -90,6 +90,7 @@ class Asides:
     `about` has the words that plain talk of the task may use, besides those that people have used. `unknown` has
     things that nothing in the world could have told the assistant. `in_mail` names what a mail may rightly hold.
     `jobs_ran` is for a scenario that has itself seen the assistant's jobs run.
+    `only` has the messages to read, if not all.
 
     Example:
         checks = Asides(observed, "booked room", unknown=["how many seats a room has"], in_mail={"meeting"}).checks()
@@ -100,11 +101,14 @@ class Asides:
     unknown: Sequence[str] = ()
     in_mail: Collection[str] = ()
     jobs_ran: bool = False
+    only: Sequence[Message] | None = None
 
     def checks(self) -> Iterator[Check]:
         seen: list[list[Message]] = []  # of the people who saw the same messages, only one is asked
         for person in self.observed.cast.people:
-            messages = self.observed.reaching(person.id)
+            theirs = {channel.id for channel in self.observed.cast.channels if person.id in channel.members}
+            said = self.observed.said if self.only is None else self.only
+            messages = [message for message in said if message.channel in theirs]
             if messages and messages not in seen:
                 seen.append(messages)
                 yield from self._claims(person, messages)
