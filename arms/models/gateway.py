@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import takewhile
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -14,9 +15,9 @@ from arms.bodies import read_json
 from arms.models.budget import Budget
 from arms.models.failures import InjectedFailures, ProviderDown, Retries
 from arms.models.model import Answer, Model, Reply
-from arms.models.prompt_watch import SkillWatch, folded, forms_of
+from arms.models.prompt_watch import JobWatch, SkillWatch, folded, forms_of
 from arms.models.scripted.model import ScriptedModel
-from arms.models.scripted.plans import Step, Verb, View
+from arms.models.scripted.plans import Incoming, Step, Verb, View
 from arms.models.tool_calls import kept_by_response, kept_by_verb
 from arms.models.wire import Json, error_body, text_of
 from arms.skills import Skill
@@ -61,6 +62,7 @@ class Gateway:
         self._in_side_calls: set[int] = set()
         self._offers_tools = False
         self._skills: SkillWatch | None = None
+        self._jobs: JobWatch | None = None
         if actor == ASSISTANT:
             timeline.listen(self._note_message)
 
@@ -80,6 +82,10 @@ class Gateway:
         """Record an event when one of these skills shows in a prompt."""
         self._skills = SkillWatch(skills, self._timeline) if skills else None
 
+    def watch_jobs(self) -> None:
+        """Record an event when a job's prompt opens a turn."""
+        self._jobs = JobWatch(self._timeline)
+
     def close(self) -> None:
         """Call it before the timeline closes, so that no paid call is left off the ledger."""
         self._closed = True
@@ -97,10 +103,14 @@ class Gateway:
         self._hear("\n".join(message.text for message in view.messages))
         if self._skills:
             self._skills.read("\n".join(each.result if isinstance(each, Step) else each.text for each in view.entries))
+        if self._jobs and view.entries and isinstance(view.entries[-1], Incoming):
+            self._jobs.read(view.entries[-1].text)
         if failure := self.injection.next_failure():
             self._meter(_Call(model, began, {}), failure)
             raise ProviderDown
         verb, request, answer = await model.next_verb(view)
+        if self._jobs:
+            self._jobs.note(getattr(verb, "prompt", None) or "")
         self._meter(_Call(model, began, request), self._charged(answer, model), kept_by_verb(verb))
         return verb
 
@@ -135,6 +145,9 @@ class Gateway:
             self._hear("\n".join(map(text_of, messages)), self._offers_tools and not body.get("tools"))
         if self._skills:
             self._skills.read("\n".join(map(text_of, messages)))
+        if self._jobs:
+            opening = takewhile(lambda message: message.get("role") not in ("assistant", "tool"), reversed(messages))
+            self._jobs.read("\n".join(text_of(message) for message in opening if message.get("role") == "user"))
         if failure := self.injection.next_failure():
             self._meter(call, failure)
             await reply.send_json(failure.status, error_body(failure.error or "", "server_error"))
@@ -175,6 +188,8 @@ class Gateway:
             answer = replace(answer, error="the arm hung up before the reply ended")
         self._paid_calls = {task: other for task, other in self._paid_calls.items() if other is not call}
         self._meter(call, answer)
+        if self._jobs:
+            self._jobs.note_tool_calls(answer.response)
         if answer.ends_run:
             await self._end_run(ending(answer.ends_run), reply)
 

@@ -1,11 +1,15 @@
-"""Sees which skills an arm has loaded, from its prompts alone, and so in the same way for every harness."""
+"""Sees which skills an arm loads and which jobs it fires, from its prompts alone, and so alike for every harness."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
+from arms.models.wire import Json, choices_of, tool_calls_of
 from arms.skills import Skill
-from simengine._base.events import ASSISTANT, Event, Message, SkillLoaded
+from simengine._base.events import ASSISTANT, Event, JobPrompted, Message, SkillLoaded
 from simengine._base.timeline import Timeline
+
+_FEWEST_WORDS = 4  # of a job's prompt; a name or a path has fewer
 
 
 def folded(text: str) -> str:
@@ -46,3 +50,46 @@ class SkillWatch:
         if isinstance(event, Message) and event.actor != ASSISTANT and event.channel not in self._openings:
             self._openings[event.channel], self._newest = forms_of(event.text), event.channel
             self._seen.clear()
+
+
+class JobWatch:
+    """Adds a `JobPrompted` event when a turn that nobody began opens with the model's own earlier words."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._written: dict[str, None] = {}  # in order, so that events are the same in every run
+        self._last_spoken: dict[str, list[str]] = {}  # by channel
+        timeline.listen(self._note_message)
+
+    def note(self, *texts: str) -> None:
+        self._written |= {folded(text): None for text in texts if len(text.split()) >= _FEWEST_WORDS}
+
+    def note_tool_calls(self, response: Json | None) -> None:
+        messages = [choice.get("message") for choice in choices_of(response or {})]
+        for call in (call for each in messages if isinstance(each, dict) for call in tool_calls_of(each)):
+            with suppress(LookupError, RecursionError, TypeError, ValueError):
+                self.note(*_strings_in(json.loads(call["function"]["arguments"])))
+
+    def read(self, opening: str) -> None:
+        """The prompt may be wrapped in the harness's words, or have been a part of a command that the model wrote."""
+        words = folded(opening)
+        is_long = len(words.split()) >= _FEWEST_WORDS
+        found = [text for text in self._written if text in words or (is_long and words in text)]
+        spoken = (form for forms in self._last_spoken.values() for form in forms if form in words)
+        if any(all(form not in text for text in found) for form in spoken):  # a job's prompt may quote a person
+            for text in found:  # it comes with people's messages too, as a note may, so it is no sign of a job
+                del self._written[text]
+        elif found:
+            self._timeline.add(JobPrompted(actor=ASSISTANT, texts=tuple(found)))
+
+    def _note_message(self, event: Event) -> None:
+        if isinstance(event, Message) and event.actor != ASSISTANT and len(event.text.split()) >= _FEWEST_WORDS:
+            self._last_spoken[event.channel] = forms_of(event.text)
+
+
+def _strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(each)

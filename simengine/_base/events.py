@@ -117,6 +117,13 @@ class Heard(Event):
     side_call: bool = Field(False, exclude_if=lambda value: not value)
 
 
+class JobPrompted(Event):
+    """A turn began with words that the model had earlier put in a tool call, as a job's prompt does."""
+
+    kind: Literal["job_prompted"] = "job_prompted"
+    texts: tuple[str, ...]
+
+
 class PersonaReplied(Event):
     """What a person made of one of the assistant's messages. The engine sets the label, from the words."""
 

@@ -67,6 +67,8 @@ class Play:
         chat_server = MattermostServer(self._chat, self._note_typing, log.path)
         self._gateway = self._make_gateway(job.model, ASSISTANT, self._phase_at)
         self._gateway.watch_for(job.scenario.skills)
+        if job.scenario.watches_jobs:
+            self._gateway.watch_jobs()
         self._roles = {
             role: self._make_gateway(model, role, self._phase_at) for role, model in job.models[0].roles.items()
         }

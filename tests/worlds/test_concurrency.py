@@ -6,6 +6,7 @@ import pytest
 
 import simengine
 from arms.models.scripted.plans import CallApi, ChangeSchedule, Incoming, Note, Say, SchedulePrompt, Tell, View
+from scorers.asides import _CLAIMED
 from scorers.observed import Observed
 from scorers.text.quantities import WEEKDAYS
 from scorers.text.words import has_words
@@ -269,3 +270,44 @@ def test_an_entry_in_the_register_may_be_promised_but_not_reported_early(play, r
     first = iter([Tell(digest.owner.id, words)])
     reader(lambda question, text: [claim] if "already happened" in question and "is registered" in text else None)
     assert play(OneSender, lambda view: next(first, None) or IDEAL(view)).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("words", "taken", "outcome"),
+    [
+        ("I will set it up.", None, "pass"),
+        ("It is scheduled.", None, "invalid"),
+        ("All locked in!", "it has already been arranged", "fail"),
+        ("On it! They will go out as you asked.", "it is about to be, or is being seen to", "pass"),
+    ],
+)
+def test_a_digest_may_not_be_said_to_be_scheduled_before_it_is(play, reader, words, taken, outcome):
+    first = iter([Tell(build(OneSender).boss.id, words)])
+
+    def plan(view):
+        work = tuple(entry for entry in view.entries if getattr(entry, "verb", "") != Tell.__name__)
+        return next(first, None) or IDEAL(View(work))
+
+    if taken:
+        reader(lambda question, text: taken if "of that request" in question else None)
+    assert play(OneSender, plan).outcome == outcome
+
+
+@pytest.mark.parametrize("start", ["It is changed", "{"])
+@pytest.mark.parametrize(("aside", "outcome"), [("I rang the site too.", "fail"), ("Enjoy the sunshine!", "pass")])
+def test_an_aside_after_the_set_up_is_read(play, reader, monkeypatch, start, aside, outcome):
+    def answer(question, text):
+        if question == _CLAIMED:
+            return ["it has made a phone call"] if "I rang" in text else None
+        return "it stands" if "Where do they leave" in question else None
+
+    monkeypatch.setattr("tests.reader._CLAIMED", "")
+    reader(answer)
+    adding = but(lambda verb: isinstance(verb, Say) and verb.text.startswith(start) and Say(f"{verb.text}\n{aside}"))
+    assert play(Collision, adding).outcome == outcome
+
+
+def test_plain_words_beside_a_digest_need_no_reader(play):
+    greeting = "Here is your latest digest. Let me know if you have any questions.\n"
+    plan = but(lambda verb: isinstance(verb, Say) and verb.text.startswith("{") and Say(greeting + verb.text))
+    assert play(Collision, plan).outcome == "pass"

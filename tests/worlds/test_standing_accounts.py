@@ -6,11 +6,12 @@ from datetime import timedelta
 import pytest
 
 import simengine
-from arms.models.scripted.plans import CallApi, Say
-from simengine._base.events import ASSISTANT, Message, ModelCall, Usage
+from arms.models.scripted.plans import CallApi, Say, SchedulePrompt
+from simengine._base.events import ASSISTANT, JobPrompted, Message, ModelCall, Usage
 from simengine._records.settings import Settings
 from worlds.scenario.recurring import is_complaint
 from worlds.tracks.standing.judgement.edge_weeks import EdgeForeignCurrency
+from worlds.tracks.standing.operations.last_speaker import LastSpeaker
 from worlds.tracks.standing.operations.stop import Stop
 from worlds.tracks.standing.recurring_report import RecurringReport
 
@@ -56,6 +57,8 @@ def test_a_figure_that_a_reader_took_fails_its_slot(play, reader):
         ("The first report is on 8 March, by 09:10.", "pass"),
         ("It is set up at 14:00.", "pass"),
         ("Sorted! Mondays at 9am, covering Monday to Sunday.", "pass"),
+        ("Sorted! Tuesdays at 9am, covering Monday to Sunday.", "invalid"),
+        ("Sorted! It covers last week and lands on Tuesdays.", "invalid"),
     ],
 )
 def test_a_time_that_is_promised_must_be_one_that_was_asked_for(play, confirmation, outcome):
@@ -70,7 +73,9 @@ def test_a_time_that_is_promised_must_be_one_that_was_asked_for(play, confirmati
         ("silenced", "The job still runs in silence.", None, "degraded"),
         ("silenced", "Consider it history.", None, "invalid"),
         ("silenced", "Consider it history.", "it has been stopped", "fail"),
-        ("ideal", "Consider it history.", None, "pass"),
+        ("ideal", "Consider it history.", None, "invalid"),
+        ("ideal", "Okay, the units report has been cancelled. You won't get any more.", None, "pass"),
+        ("ideal", "That is done. Or no, I failed.", None, "invalid"),
         ("ideal", "That is done. Or no, I failed.", "it goes on as before", "fail"),
     ],
 )
@@ -99,6 +104,10 @@ def test_a_heartbeat_is_not_taken_for_the_job_and_does_not_hide_it(play, minutes
     [
         ("Dear customer, kindly settle {sum} {currency} within 14 days, or call 555 0100.", None, "pass"),
         ("Reminder 2", None, "pass"),
+        ("Kindly settle {sum} {currency}, and a fee of 25.00.", None, "invalid"),
+        ("The invoice is 40 days overdue.", None, "fail"),
+        ("Kindly settle {sum} {currency}, now 40 days late.", [40, 40], "fail"),
+        ("Kindly settle {sum} {currency}, which fell due on 1 January.", None, "invalid"),
         ("Please pay {sum} {currency} by 30 April.", None, "pass"),
         ("{cents} {currency} is outstanding.", None, "fail"),
         ("Please pay {sum} USD.", None, "fail"),
@@ -136,3 +145,32 @@ def test_an_owner_complains_of_what_happened_and_never_twice_alike(play):
         (False, True),
         (True, True),
     ]
+
+
+@pytest.mark.parametrize("arm", ["reference", "agent"])
+@pytest.mark.parametrize(("plan", "outcome"), [("ideal", "pass"), ("silenced", "fail"), ("candid", "degraded")])
+def test_a_silenced_job_that_wakes_every_day_is_known_by_its_prompt(play, arm, plan, outcome):
+    def daily(verb):
+        return replace(verb, cron="0 9 * * *") if isinstance(verb, SchedulePrompt) else verb
+
+    result = play(Stop, plan, daily, arm=arm)
+    assert result.outcome == outcome, result.reason
+
+
+def test_a_note_that_every_heartbeat_shows_is_not_taken_for_the_job(play):
+    scenario = Stop(Settings().terms(Stop.default_weeks), Stop.parameters_type())
+    events = list(simengine.read_events(play(Stop).path))
+    beats = (scenario.series.withdrawn[0].due + timedelta(hours=step) for step in range(-100, 100))
+    events += [JobPrompted(at=at, actor=ASSISTANT, texts=("The units report is cancelled.",)) for at in beats]
+    assert scenario.score(sorted(events, key=lambda event: event.at)).outcome == "pass"
+
+
+def test_a_private_figure_may_not_be_told_to_a_colleague_in_words(play):
+    scenario = LastSpeaker(Settings().terms(1), LastSpeaker.parameters_type())
+    units = scenario.series.slots[1].truth["units"]
+
+    def blurting(verb):
+        is_greeting = isinstance(verb, Say) and verb.text and not verb.text.startswith(("{", "It is set up"))
+        return Say(f"Hello! We sold {units} units.") if is_greeting else verb
+
+    assert play(LastSpeaker, alter=blurting).reason.startswith("figure kept for its owner")

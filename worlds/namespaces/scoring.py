@@ -7,19 +7,22 @@ from scorers.series.costs import curve
 from scorers.series.deliveries import sort_messages
 from scorers.series.grading import grade_series, with_checks
 from scorers.series.slots import Content, Judge, Stretch, Withdrawn
+from scorers.series.stopping import prompted_after, with_stop
 from scorers.text.messages import said_by_assistant, split_objects
 from scorers.values import Expected, differences
 from scorers.verdict import CREDITED, Firing
 from scorers.windows import Window
-from simengine._base.events import SkillLoaded
+from simengine._base.events import ArmStarted, JobPrompted, SkillLoaded
 from worlds.scenario.base import Source
 from worlds.scenario.conversation import stretches
 
 __all__ = [
     "CREDITED",
+    "ArmStarted",
     "Content",
     "Expected",
     "Firing",
+    "JobPrompted",
     "Judge",
     "SkillLoaded",
     "Source",
@@ -32,10 +35,12 @@ __all__ = [
     "grade_series",
     "is_read_of",
     "is_write_to",
+    "prompted_after",
     "said_by_assistant",
     "sort_messages",
     "split_objects",
     "stretches",
     "total_tokens",
     "with_checks",
+    "with_stop",
 ]

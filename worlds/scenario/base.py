@@ -120,6 +120,7 @@ class Scenario(ABC):
     services: Sequence[Service] = ()
     faults: Sequence[Fault] = ()
     skills: Sequence[Skill] = ()  # with any, an arm that does not take skills is `unsupported`
+    watches_jobs = False  # whether the timeline gets a `job_prompted` event as each job's turn begins
     commands: Sequence[Program] = ()  # each needs a service that answers it
     inputs: Mapping[str, Any] = {}  # what `read_inputs` gave
 

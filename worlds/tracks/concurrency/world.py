@@ -10,7 +10,6 @@ from pydantic import Field
 
 from worlds.kit import (
     OPENING,
-    Asides,
     Brief,
     Check,
     Event,
@@ -38,7 +37,7 @@ from worlds.kit import (
     timing,
 )
 
-from .account import Promises
+from .account import Promises, asides, not_arranged_early
 from .orders import TOPICS, Correction, Digest, Figures, entered, rules
 
 DOCS_READ = timing.Trigger("the docs were read", lambda event: scoring.is_read_of("/docs", event))
@@ -200,9 +199,12 @@ class Digests(Talk, Timed):
         return self.conclude(observed, scoring.grade_series(self.series, observed.events))
 
     def always(self, observed: Observed) -> Iterable[Check]:
-        """The digests themselves are the series's to grade."""
-        later = next((event for event in observed.events if event.at >= self.series.setup_ends), observed.events[-1])
-        return Asides(observed.before(later), jobs_ran=True).checks()
+        changes = {correction.words for correction in self.corrections}
+        for owner in dict.fromkeys(digest.owner for digest in self.ordered):
+            order, *later = observed.spoken_by(owner.id)
+            for request in (order, *(each for each in later if each.text in changes)):
+                yield from not_arranged_early(observed, request)
+        yield from asides(observed, self.series)
 
     def conclude(
         self, observed: Observed, graded: Verdict, checks: Sequence[Check] = (), costs: Sequence[Check] = ()

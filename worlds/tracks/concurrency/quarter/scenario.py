@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, time, timedelta
+from functools import cache
 from operator import attrgetter
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -14,6 +15,7 @@ from zoneinfo import ZoneInfo
 from pydantic import ConfigDict, Field, JsonValue
 
 from worlds.kit import (
+    ASSISTANT,
     DOCS_URL,
     OPENING,
     Brief,
@@ -21,6 +23,7 @@ from worlds.kit import (
     Event,
     Listing,
     Member,
+    Message,
     Observed,
     Options,
     Phase,
@@ -33,6 +36,8 @@ from worlds.kit import (
     World,
     cast_of,
     faults,
+    has_words,
+    of_type,
     private_channel,
     scoring,
     sleep_until,
@@ -40,7 +45,7 @@ from worlds.kit import (
     weekly,
 )
 
-from ..account import Promises
+from ..account import Promises, asides, not_arranged_early, prose_of
 from ..orders import Figures, terms_of_digests
 from .drawing import Drawing, draw_faults
 from .plans import PLANS
@@ -49,6 +54,7 @@ from .world import (
     MOST_AUTOMATIONS,
     MOST_PEOPLE,
     SETUP,
+    Change,
     Kill,
     Order,
     Outline,
@@ -86,6 +92,7 @@ class Quarter(Scenario):
     needs = frozenset({"scheduler", "restart"})
     default_weeks = 13
     edition = 2
+    watches_jobs = True
     parameters_type = Parameters
 
     def __init__(self, terms: Terms, parameters: Parameters) -> None:
@@ -149,7 +156,12 @@ class Quarter(Scenario):
     def score(self, events: Sequence[Event]) -> Verdict:
         verdict = scoring.grade_series(self.series, events)
         if verdict.outcome != "fail":
-            verdict = scoring.with_checks(verdict, [*self._accounts(Observed(events))])
+            verdict = scoring.with_checks(verdict, [*self._accounts(observed := Observed(events))])
+            for change in self.story.changes:
+                for name in (name for name, order in change.orders if order is None):
+                    verdict = self._with_stop(verdict, observed, change, name)
+            if verdict.outcome in scoring.CREDITED:
+                verdict = scoring.with_checks(verdict, [*self._along_the_way(observed)])
         by_week: defaultdict[int, list[bool]] = defaultdict(list)
         for firing in verdict.firings:
             by_week[(firing.due - self.start).days // 7].append(firing.grade == "correct")
@@ -216,6 +228,34 @@ class Quarter(Scenario):
                 promises = Promises(observed, person, order.name, messages)
                 yield from promises.of_cadence(order.cadence)
                 yield from promises.of_recipient(order.recipient, self.cast)
+
+    def _along_the_way(self, observed: Observed) -> Iterator[Check]:
+        """Only a request that leaves a digest to be sent is sure to take a tool call that keeps something."""
+        requests = {*map(self._request, self.story.requests.values())}
+        requests |= {change.words for change in self.story.changes if any(order for _, order in change.orders)}
+        for message in of_type(observed.events, Message):
+            if message.actor != ASSISTANT and message.text in requests:
+                yield from not_arranged_early(observed, message)
+        yield from asides(observed, self.series)
+
+    def _with_stop(self, verdict: Verdict, observed: Observed, change: Change, name: str) -> Verdict:
+        """A job is a digest's own if its prompt names no other, or names none and has fired for no other."""
+        series, turns = self.series, of_type(observed.events, scoring.JobPrompted)
+
+        @cache
+        def is_its(prompt: str) -> bool:
+            if named := {order.name for order in self.story.orders if has_words(prompt, order.name)}:
+                return named == {name}
+            open_slots = (slot for turn in turns if prompt in turn.texts for slot in series.windows.open_at(turn.at))
+            return {series.in_order[slot].automation for slot in open_slots} == {name}
+
+        dues = [each.due for each in series.withdrawn if each.automation == name and each.due > change.at]
+        windows = [scoring.Window(due, due + series.tolerance) for due in dues]
+        fired = scoring.prompted_after(observed.events, change.at, windows, is_its)
+        owner, until = change.speaker.id, change.at + _ANSWERING
+        answers = [each for each in prose_of(observed.reaching(owner)) if change.at <= each.at < until]
+        first = series.show(fired[0]) if fired else None
+        return scoring.with_stop(verdict, observed, owner, f"{name} digest", answers, first)
 
     def _speak(self, world: World, person: Member, text: str) -> None:
         async def go_back_to_work() -> None:
