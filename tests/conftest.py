@@ -52,6 +52,12 @@ def report(tmp_path):
 
 
 @pytest.fixture
+def played_once(monkeypatch):
+    """For a test of what a pace does to a bot that misses, which would otherwise be played again at `exact`."""
+    monkeypatch.setattr("simengine._run.job.Job.pace_may_mislead", False)
+
+
+@pytest.fixture
 def reader(monkeypatch):
     """Has later runs in this process read by a stand-in; see `tests/reader.py`."""
     from tests.reader import install

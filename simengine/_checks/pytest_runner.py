@@ -9,7 +9,7 @@ import pytest
 from scorers.verdict import Outcome
 from simengine._base.errors import SimError, UsageError
 from simengine._base.text import plain
-from simengine._records.results import GRADED, Results, RunResult, check_lines, pace_caveat
+from simengine._records.results import GRADED, Results, RunResult, check_lines
 from simengine._records.settings import choose
 from simengine.api import run
 from worlds.loaders.catalog import Target
@@ -80,8 +80,6 @@ class ScenarioRunner:
             lines += [f"  {line}" for line in shown]
             if len(shown) < len(checks):
                 lines.append(f"  and {len(checks) - len(shown)} more; -vv shows all")
-            if caveat := pace_caveat(result):
-                lines.append(f"  {caveat}")
             lines.append(f"  Run: {result.path.absolute()}")
         return "\n".join(map(plain, lines))
 

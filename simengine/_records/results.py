@@ -15,6 +15,7 @@ from scorers.verdict import Check, Firing, Outcome, Points, Verdict
 from simengine._base.events import Event, Frozen, Phase
 
 GRADED: tuple[Outcome, ...] = ("pass", "degraded", "fail")
+MISSES: tuple[Outcome, ...] = ("degraded", "fail")
 UNMEASURED: tuple[Outcome, ...] = ("error", "invalid", "unavailable")
 
 
@@ -45,6 +46,8 @@ class RunResult(Frozen):
     metrics: dict[str, JsonValue] = {}
     stopped_by: Cap | None = None  # the budget that ended the run before it could be graded
     stretched_waits: int = 0  # in the whole run: the sandbox's waits that the pace made longer
+    asked_pace: str | None = None  # if it missed at that pace, and this is the run at `exact` that followed
+    unconfirmed: str | None = None  # if it missed after stretched waits, why no run at `exact` could follow
 
 
 class Results(Frozen):
@@ -60,16 +63,6 @@ def is_incomplete(runs: Sequence[RunResult]) -> bool:
     """An arm may lack what some scenarios need, but a command that graded nothing has shown nothing."""
     outcomes = {run.outcome for run in runs}
     return outcomes == {"unsupported"} or not outcomes.isdisjoint(UNMEASURED)
-
-
-def pace_caveat(result: RunResult) -> str | None:
-    """Where the pace may be the cause of a miss. The built-in harnesses are known to read the clock when they wake."""
-    late = any("late" in firing.faults for firing in result.firings)
-    unknown = result.arm not in ("hermes", "openclaw", "opencode")
-    if result.stretched_waits and (late or (unknown and result.outcome in ("fail", "degraded"))):
-        stretched = f"At {result.pace} pace, {result.stretched_waits:,} of the arm's short sleeps were stretched"
-        return f"{stretched}. If it counts them, or waits for one exact second, confirm with --pace exact."
-    return None
 
 
 def state_of(check: Check) -> str:

@@ -22,15 +22,18 @@ from simengine._store import DATABASE, FORMAT, MANIFEST, SCENARIO_FOLDER
 from simengine._store.reader import read_results
 from simengine._store.writer import cause_of, create_database, finish_database
 
+_SECOND_RUN = ".exact"
+
 
 class RunFolder:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, inside: "RunFolder | None" = None) -> None:
+        """One that is made `inside` another is seen by no command, until it takes that one's place."""
         self._job = job
         self._created = datetime.fromtimestamp(realtime.time_ns() / 1e9, UTC)
         arm = "".join(letter if letter.isalnum() else "_" for letter in job.arm.name.partition(":")[0][-24:])
         scenario = job.scenario.id.replace("/", "-").encode("ascii", "ignore").decode()  # a case file may name it
         parts = [f"{self._created:%Y%m%d-%H%M%S}", scenario, arm, secrets.token_hex(3)]
-        self.path = job.settings.out / "-".join(parts)
+        self.path: Path = inside.path / _SECOND_RUN if inside else job.settings.out / "-".join(parts)
         self.database = self.path / DATABASE
         draft = self.path.with_name(f".{self.path.name}.part")  # so that a kill leaves a whole folder or none
         with self._writing():
@@ -51,6 +54,22 @@ class RunFolder:
             except KeyboardInterrupt:
                 settle_manifest(self.path)
                 raise
+
+    def give_way_to(self, inner: "RunFolder") -> None:
+        """Puts a run that was made inside this one in its place."""
+        former = self.path.with_name(f".{self.path.name}.part")
+        with self._writing():
+            try:
+                self.path.rename(former)
+                (former / _SECOND_RUN).rename(self.path)
+            finally:
+                if not self.path.exists():  # Ctrl-C came between the two
+                    former.rename(self.path)
+        self._job, self._created = inner._job, inner._created
+        shutil.rmtree(former, ignore_errors=True)
+
+    def discard(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
 
     def keep_traceback(self, text: str) -> None:
         with self._writing():
@@ -123,6 +142,7 @@ def _described(job: Job, base_url: str | None) -> dict[str, Any]:
         "scenario_origin": job.spec.origin,
         "external": job.host.sandboxed,
         "metered": job.arm.metered,
+        "pace_may_mislead": job.pace_may_mislead,
         "cells": job.scenario.wanted,
         "settings": job.settings.model_dump(mode="json") | resolved,
         "parameters": job.scenario.parameters.model_dump(mode="json"),

@@ -7,7 +7,7 @@ from scorers.outages import allow_for_outages
 from scorers.verdict import CREDITED, Verdict
 from simengine._base.events import PROVIDER_FAILED, Event, ReaderTested, Reading, ReadingBegan, RunEnded
 from simengine._base.timeline import of_type
-from simengine._records.results import effects_digest, timeline_digest
+from simengine._records.results import MISSES, effects_digest, timeline_digest
 from worlds.scenario.base import Cell, Scenario, Source
 from worlds.scenario.conversation import stretches
 
@@ -57,8 +57,12 @@ class Grading:
         is_last = cell == [name for name in self._stretches if name in (cell, *self._scenario.wanted)][-1]
         return [*self._events[stretch.start : stretch.stop], *(self._events[self._story_ends :] if is_last else ())]
 
-    def fields(self, cell: str, verdict: Verdict, source: Source, external: bool) -> dict[str, Any]:
-        """Gives those fields of a RunResult that follow from the verdict."""
+    def fields(
+        self, cell: str, verdict: Verdict, source: Source, external: bool, unconfirmed: str | None = None
+    ) -> dict[str, Any]:
+        """Gives those fields of a RunResult that follow from the verdict. With `unconfirmed`, no miss is graded."""
+        unconfirmed = unconfirmed if verdict.outcome in MISSES else None
+        verdict = _withheld(verdict, unconfirmed) if unconfirmed else verdict
         events = self.events_of(cell)
         unmetered = [firing.model_copy(update={"tokens": None}) for firing in verdict.firings]
         return {
@@ -69,4 +73,13 @@ class Grading:
             "firings": verdict.firings if source.metered else tuple(unmetered),
             "points": verdict.points,
             "metrics": self._scenario.metrics(verdict, events, source),
+            "unconfirmed": unconfirmed,
         }
+
+
+def _withheld(miss: Verdict, why: str) -> Verdict:
+    reason = (
+        f"an unconfirmed {miss.outcome} ({miss.reason}) followed stretched waits, and was not played again at exact "
+        f"pace, since {why}. Use --pace exact, or set vouches_for_waits in an adapter whose harness goes by the clock"
+    )
+    return Verdict(outcome="error", reason=reason, effects=miss.effects)

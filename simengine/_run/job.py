@@ -9,6 +9,7 @@ from arms.arm import Arm
 from arms.models.budget import Budget
 from arms.models.model import Evidence, Model
 from arms.models.scripted.model import ScriptedOptions
+from clock.pace import Pace
 from simengine._base.events import Event
 from simengine._base.validation import validated
 from simengine._hosts.choosing import make_host
@@ -23,6 +24,7 @@ from worlds.scenario.spec import ScenarioSpec
 from worlds.workplace.faults import Fault
 
 if TYPE_CHECKING:
+    from arms.external import ExternalArm
     from arms.models.live.model import LiveModel
 
 _WEAKEST_FIRST: tuple[Evidence, ...] = ("scripted", "live", "recorded")
@@ -41,10 +43,17 @@ class Job:
     recorded: Sequence[Event] = ()  # the timeline of `settings.recording`
     at_last_fork: Callable[[Sequence[Event]], None] | None = None  # raises RunError if the run should not go on
     revisions: Revisions = field(default_factory=Revisions)  # the jobs of one command share it
+    asked_pace: str | None = None  # of the job whose miss this one confirms
 
     @property
     def arm(self) -> Arm:
         return self.host.arm
+
+    @property
+    def pace_may_mislead(self) -> bool:
+        """Whether a miss has to be confirmed, if waits were stretched before it."""
+        can_stretch = self.host.sandboxed and self.settings.pace in (Pace.LEAP, Pace.STEP)
+        return can_stretch and not cast("ExternalArm", self.arm).vouches_for_waits
 
     @cached_property
     def revision(self) -> Revision:

@@ -277,5 +277,5 @@ class Play:
             virtual_seconds=(now - scenario.start).total_seconds(),
             real_seconds=realtime.monotonic() - (self.ready_at or 0),
             share=(now - scenario.start) / (scenario.end - scenario.start),
-            slowed_by=self._host.slowed_by,
+            slowed_by="confirming a miss at exact pace" if self._job.asked_pace else self._host.slowed_by,
         )

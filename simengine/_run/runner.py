@@ -2,14 +2,17 @@
 
 import asyncio
 import traceback
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from arms.models.budget import Budget, BudgetStop, Cap
 from arms.user_code import one_line
 from clock import realtime
 from clock.loop import virtual_run
+from clock.stopwatch import looking
 from scorers.ledger import Tokens, cost_by_phase, sum_up, tokens_by_phase, total_cost
 from scorers.verdict import Verdict
 from simengine._base.errors import SetupError, SimError, UnsupportedError, UsageError
@@ -17,8 +20,9 @@ from simengine._base.events import Event, ModelCall
 from simengine._base.progress import Progress
 from simengine._base.text import valid_text
 from simengine._base.timeline import of_type
-from simengine._records.results import Results, RunResult, in_succession
+from simengine._records.results import MISSES, Results, RunResult, in_succession
 from simengine._records.settings import Settings
+from simengine._run.confirming import NEEDS_A_LIVE_MODEL, Forecast, at_exact_pace, needs_a_live_model
 from simengine._run.folder import RunFolder
 from simengine._run.grading import Grading
 from simengine._run.job import Job, make_job
@@ -34,6 +38,27 @@ class _Played:
     events: Sequence[Event] = ()
     ready_at: float | None = None
     stopped_by: Cap | None = None
+    counted_seconds: float = 0  # as a limit counts them; measured only if a second run may follow
+
+
+@dataclass(frozen=True)
+class _Scored:
+    job: Job
+    began: float
+    played: _Played
+    grading: Grading
+    verdicts: Mapping[str, Verdict]
+    unconfirmed: str | None = None  # why its misses cannot be graded
+
+    @property
+    def virtual_seconds(self) -> float:
+        events = self.played.events
+        return (events[-1].at - self.job.scenario.start).total_seconds() if events else 0
+
+    @property
+    def needs_confirming(self) -> bool:
+        missed = any(verdict.outcome in MISSES for verdict in self.verdicts.values())
+        return missed and self.job.pace_may_mislead and self.job.host.stretched_waits > 0
 
 
 def run_scenarios(
@@ -61,26 +86,53 @@ def run_jobs(jobs: Sequence[Job], progress: Progress | None) -> Results:
 
 def run_job(job: Job, progress: Progress, earlier: Sequence[RunResult] = ()) -> list[RunResult]:
     """Gives one result for each cell that was asked for. An `earlier` control that is invalid can void them."""
-    began = realtime.monotonic()
     folder = RunFolder(job)
+    voiding = {result.scenario: result.reason for result in earlier if result.outcome == "invalid"}
     results: list[RunResult] = []
     try:
-        played = _obstacle(job, progress) or _play(job, folder, progress)
-        grading = Grading(job.spec.cells, job.scenario, played.events)
-        voiding = {result.scenario: result.reason for result in earlier if result.outcome == "invalid"}
-        try:
-            verdicts = grading.verdicts(played.obstacle, voiding, job.arm.name, job.arm.lacks)
-        except Exception as error:  # status 1 would say that the arm had failed
-            folder.keep_traceback(traceback.format_exc())
-            broken = Verdict(outcome="error", reason=f"the scorer failed: {one_line(error)} (see traceback.txt)")
-            verdicts = dict.fromkeys(job.scenario.wanted, broken)
-        results = [_result(job, folder, played, grading, began, *scored) for scored in verdicts.items()]
+        scored = _play_and_score(job, folder, progress, voiding)
+        if scored.needs_confirming:
+            scored = _confirmed(scored, folder, progress, voiding)
+        results = [_result(scored, folder, cell) for cell in scored.verdicts]
     except KeyboardInterrupt:
         progress.warn(f"interrupted; the run so far is in {folder.path}")
         raise
     finally:
         folder.finish(results)
     return results
+
+
+def _play_and_score(
+    job: Job, folder: RunFolder, progress: Progress, voiding: Mapping[str, str], forecast: Forecast | None = None
+) -> _Scored:
+    began = realtime.monotonic()
+    played = _obstacle(job, progress) or _play(job, folder, progress, forecast)
+    grading = Grading(job.spec.cells, job.scenario, played.events)
+    try:
+        verdicts = grading.verdicts(played.obstacle, voiding, job.arm.name, job.arm.lacks)
+    except Exception as error:  # status 1 would say that the arm had failed
+        folder.keep_traceback(traceback.format_exc())
+        broken = Verdict(outcome="error", reason=f"the scorer failed: {one_line(error)} (see traceback.txt)")
+        verdicts = dict.fromkeys(job.scenario.wanted, broken)
+    return _Scored(job, began, played, grading, verdicts)
+
+
+def _confirmed(first: _Scored, folder: RunFolder, progress: Progress, voiding: Mapping[str, str]) -> _Scored:
+    """Gives the run at exact pace, which takes over the folder; or else the first, with why there is none."""
+    if needs_a_live_model(first.job):
+        return replace(first, unconfirmed=NEEDS_A_LIVE_MODEL)
+    progress.step("the arm missed after stretched waits, so the run is played again at exact pace")
+    job = at_exact_pace(first.job)
+    forecast = Forecast(job, first.played.counted_seconds, first.virtual_seconds)
+    inner = RunFolder(job, inside=folder)
+    try:
+        second = _play_and_score(job, inner, progress, voiding, forecast)
+        if forecast.has_ended(second.played.obstacle):
+            return replace(first, unconfirmed=forecast.objection)
+        folder.give_way_to(inner)
+        return second
+    finally:
+        inner.discard()
 
 
 def _obstacle(job: Job, progress: Progress) -> _Played | None:
@@ -99,18 +151,21 @@ def _obstacle(job: Job, progress: Progress) -> _Played | None:
     return None
 
 
-def _play(job: Job, folder: RunFolder, progress: Progress) -> _Played:
+def _play(job: Job, folder: RunFolder, progress: Progress, forecast: Forecast | None) -> _Played:
     async def main() -> Play:
         play = Play(job, folder.path, progress)
-        await play.run()
+        with forecast.watching(play.supervisor.fail) if forecast else nullcontext():
+            await play.run()
         return play
 
-    play = virtual_run(main(), start=job.scenario.start)
+    counted = deque([0.0], maxlen=1)
+    with looking(counted.append) if job.pace_may_mislead else nullcontext():
+        play = virtual_run(main(), start=job.scenario.start)
     failure, events = play.supervisor.failure, play.timeline.events
     if play.supervisor.trace:
         folder.keep_traceback(play.supervisor.trace)
     stopped_by = failure.cap if isinstance(failure, BudgetStop) else None
-    return _Played(_unmeasured(failure) if failure else None, events, play.ready_at, stopped_by)
+    return _Played(_unmeasured(failure) if failure else None, events, play.ready_at, stopped_by, counted[0])
 
 
 def _unmeasured(error: SimError) -> Verdict:
@@ -120,11 +175,10 @@ def _unmeasured(error: SimError) -> Verdict:
     return Verdict(outcome="unavailable" if isinstance(error, SetupError) else "error", reason=reason)
 
 
-def _result(
-    job: Job, folder: RunFolder, played: _Played, grading: Grading, began: float, cell: str, verdict: Verdict
-) -> RunResult:
-    events, ended = grading.events_of(cell), realtime.monotonic()
-    span = (played.events[-1].at - job.scenario.start).total_seconds() if played.events else 0
+def _result(scored: _Scored, folder: RunFolder, cell: str) -> RunResult:
+    job, played, began, verdict = scored.job, scored.played, scored.began, scored.verdicts[cell]
+    events, ended = scored.grading.events_of(cell), realtime.monotonic()
+    source = Source(job.evidence, job.arm.metered)
     calls = of_type(events, ModelCall)
     tokens = tokens_by_phase(events, idle_measured=job.settings.profile == "stock")
     if not job.arm.metered:  # what its own model used is unknown, rather than 0
@@ -136,10 +190,10 @@ def _result(
         model=in_succession(stage.name for stage in job.models),
         evidence=job.evidence,
         seed=job.settings.seed,
-        **grading.fields(cell, verdict, Source(job.evidence, job.arm.metered), job.host.sandboxed),
+        **scored.grading.fields(cell, verdict, source, job.host.sandboxed, scored.unconfirmed),
         tokens=tokens,
         tokens_estimated=any(call.usage.estimated for call in calls),
-        virtual_seconds=int(span),
+        virtual_seconds=int(scored.virtual_seconds),
         real_seconds=round(ended - began, 3),
         boot_seconds=round((played.ready_at or ended) - began, 3),
         pace=job.host.pace,
@@ -150,4 +204,5 @@ def _result(
         cost_by_phase=cost_by_phase(calls),
         stopped_by=played.stopped_by if verdict is played.obstacle else None,
         stretched_waits=job.host.stretched_waits,
+        asked_pace=job.asked_pace,
     )

@@ -37,6 +37,7 @@ class Manifest(BaseModel):
     scenario_origin: str | None = None
     external: bool = False
     metered: bool = True
+    pace_may_mislead: bool | None = None
     settings: Settings
     parameters: dict[str, Any] = {}
     versions: dict[str, str | None] = {}
@@ -76,6 +77,13 @@ class StoredRun:
     @property
     def metered(self) -> bool:
         return self.manifest.metered and self.manifest.settings.arm != "unify"
+
+    @property
+    def pace_may_mislead(self) -> bool:
+        """Whether a miss after stretched waits counts only once it is confirmed. Older folders do not say."""
+        if self.manifest.pace_may_mislead is None:
+            return str(self.manifest.settings.arm).strip().lower() not in ("hermes", "openclaw", "opencode")
+        return self.manifest.pace_may_mislead
 
     def spec(self, target: Target | None = None) -> ScenarioSpec:
         """Gives the scenario that the run played. `target` stands in for one that is not where it was."""

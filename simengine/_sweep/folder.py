@@ -15,6 +15,7 @@ from clock import realtime
 from scorers.ledger import tokens_by_phase
 from simengine._base.errors import SetupError, UsageError
 from simengine._records.results import UNMEASURED, RunResult, timeline_digest
+from simengine._run.confirming import NEEDS_A_LIVE_MODEL
 from simengine._run.folder import RunFolder, settle_manifest
 from simengine._store import DATABASE
 from simengine._store.stored import open_run
@@ -36,7 +37,12 @@ def is_measured(results: Sequence[RunResult]) -> bool:
 
 def stands(results: Sequence[RunResult]) -> bool:
     """Whether a unit's run is final."""
-    return bool(results) and not any(result.outcome in _REPEATED for result in results)
+    return bool(results) and all(map(_is_final, results))
+
+
+def _is_final(result: RunResult) -> bool:
+    """A live model's miss that is repeated until it passes would be a chosen sample too."""
+    return result.outcome not in _REPEATED or result.unconfirmed == NEEDS_A_LIVE_MODEL
 
 
 class SweepFolder:
@@ -88,7 +94,7 @@ class SweepFolder:
             settle_manifest(run)
 
     def has_grades(self, key: str) -> bool:
-        return any(result.outcome not in _REPEATED for result in self.results(key))
+        return any(map(_is_final, self.results(key)))
 
     def has_superseded(self, key: str, run: Path) -> bool:
         return (self.of(key) / SUPERSEDED / run.name).is_dir()

@@ -30,7 +30,7 @@ def conditions_of(run: StoredRun, result: RunResult) -> dict[str, JsonValue]:
         "faults": settings.set.get("faults") or None,
         "forks": [fork.model_dump(mode="json") for fork in settings.forks] or None,
         "base_url": settings.base_url,
-        "pace": result.pace,
+        "pace": result.asked_pace or result.pace,  # or the misses, which are confirmed, would be a group of their own
     }
     return {
         "evidence": result.evidence,

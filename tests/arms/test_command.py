@@ -59,6 +59,7 @@ def test_a_command_cannot_name_the_key_file_or_a_stored_run(report, tmp_path, mo
 
 
 @pytest.mark.parametrize("pace", ["leap", "step"])
+@pytest.mark.usefixtures("played_once")
 def test_short_sleeps_after_a_long_one_are_not_stretched(report, bot, pace):
     source = """
         hear()
@@ -73,6 +74,7 @@ def test_short_sleeps_after_a_long_one_are_not_stretched(report, bot, pace):
 
 
 @pytest.mark.parametrize("pace", ["leap", "step"])
+@pytest.mark.usefixtures("played_once")
 def test_short_sleeps_after_a_message_are_not_stretched(report, bot, pace):
     source = """
         hear()
@@ -86,16 +88,10 @@ def test_short_sleeps_after_a_message_are_not_stretched(report, bot, pace):
     assert (said(result), result.stretched_waits) == (["50 minutes"], 0)
 
 
+@pytest.mark.usefixtures("played_once")
 def test_a_bot_that_names_its_due_times_is_not_slowed_by_a_message(report, bot):
     source = "emit(type='next_due', at=None); hear(); [time.sleep(1) for _ in range(300)]; sys.stdin.read()"
     assert report(arm=bot(source), weeks=1).stretched_waits > 0
-
-
-@pytest.mark.parametrize(("sleeps", "warned"), [(1100, True), (10, False)])
-def test_a_failure_says_so_if_sleeps_were_stretched(cli, bot, sleeps, warned):
-    arm = bot(f"hear(); [time.sleep(10) for _ in range({sleeps})]; sys.stdin.read()")
-    done = cli("run", "standing/recurring_report", "--weeks", "1", "--arm", arm)
-    assert (done.returncode, "confirm with --pace exact" in done.stdout) == (1, warned)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +102,7 @@ def test_a_failure_points_to_output_that_was_not_understood(cli, bot, source, po
     assert (done.returncode, "arm.log" in done.stdout) == (1, pointed)
 
 
+@pytest.mark.usefixtures("played_once")
 def test_typing_that_never_ends_does_not_hold_the_clock_back(report, bot):
     source = """
         import urllib.request

@@ -118,7 +118,7 @@ class Report(Frozen):
     arm: str
     path: Path
     ok: bool
-    cut_short: str | None  # why the model could not take the arm through the whole trial
+    cut_short: str | None  # why the model could not take the arm through the whole trial, or a miss is unconfirmed
     probes: tuple[Finding, ...]
 
     @property
@@ -147,7 +147,14 @@ def check_arm(arm: str | type[Arm], model: str | None, values: Mapping[str, Any]
         raise SetupError(f"{result.arm} cannot be checked: {result.reason}")
     trial = spec.make(Settings(seed=result.seed).terms(Trial.default_weeks))
     assert isinstance(trial, Trial)
-    cut_short = result.reason if result.outcome == "unsupported" else None
+    cut_short = result.reason if result.outcome == "unsupported" or result.unconfirmed else None
     probes = trial.findings(events, blame=not cut_short)
+    if result.unconfirmed:
+        probes = [
+            Finding(name=probe.name, status="skip", detail=f"unconfirmed: {probe.detail}")
+            if probe.status == "fail"
+            else probe
+            for probe in probes
+        ]
     ok = not cut_short and not any(probe.status == "fail" for probe in probes)
     return Report(arm=result.arm, path=result.path, ok=ok, cut_short=cut_short, probes=tuple(probes))

@@ -16,7 +16,8 @@ def print_report(report: Report) -> None:
         if probe.mend:
             print(textwrap.fill(probe.mend, 110, initial_indent=_INDENT, subsequent_indent=_INDENT))
     if report.cut_short:
-        print(f"\nThe check is not complete: {plain(report.cut_short)}. Offer that tool, or give a live --model.")
+        advice = "" if "--pace exact" in report.cut_short else " Offer that tool, or give a live --model."
+        print(f"\nThe check is not complete: {plain(report.cut_short)}.{advice}")
     print(f"\nRun: {report.path}")
 
 

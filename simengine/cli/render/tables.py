@@ -12,7 +12,7 @@ from rich.text import Text
 from scorers.ledger import Ledger
 from scorers.verdict import Firing
 from simengine._base.text import plain
-from simengine._records.results import RunResult, is_notable, pace_caveat, state_of, with_reader
+from simengine._records.results import RunResult, is_notable, state_of, with_reader
 from simengine._records.tracks import for_track, summary_module, track_of
 
 _COLOURS = {"pass": "green", "correct": "green", "degraded": "yellow", "held": "yellow", "fail": "red", "wrong": "red"}
@@ -42,8 +42,8 @@ def print_result(result: RunResult) -> None:
         if is_notable(check) and not is_in_table:
             line((state_of(check), _CHECK_COLOURS[state_of(check)]), f" {with_reader(check)}")
     line((result.outcome.upper(), f"bold {_COLOURS.get(result.outcome, 'magenta')}"), f"  {result.reason}")
-    if caveat := pace_caveat(result):
-        line(caveat)
+    if result.asked_pace:
+        line(f"This run was at exact pace, since one at {result.asked_pace} had missed after stretched waits.")
     if result.outcome == "fail" and result.arm.startswith("cmd:") and _has_output(result.path / "arm.log"):
         line("Output that was not taken as a message is in the run's arm.log.")
     if (points := result.points) and points.complaints:
