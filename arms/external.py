@@ -33,7 +33,6 @@ class ExternalArm(Arm):
     longest_poll: float = 60.0
     intake_seconds: float = 0.0  # how long a message may wait on a timer inside the harness before it is taken in
     vouches_for_waits: bool = False  # that it goes by the clock, so that no verdict changes if polls are left out
-    counts_sleeps: bool = False  # whether it may tell the time by adding up short sleeps, once it is given work
     kept_files: Mapping[str, str] = {}  # name in the run folder -> path in the sandbox
     sandbox: Sandbox  # the host sets it before `start`
     desk: Desk

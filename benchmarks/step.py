@@ -9,9 +9,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from clock.process.watch import RestDetector
+
 import simengine
 from clock.process import ProcessClock
-from clock.process.watch import RestDetector
 from scorers.verdict import Verdict
 from worlds.tracks.standing.recurring_report import RecurringReport
 

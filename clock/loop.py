@@ -95,6 +95,11 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         """Let the clock jump whatever `thread` is doing."""
         self._older_threads |= {thread}
 
+    @property
+    def input_descriptor(self) -> int:
+        """On Linux, a descriptor that is readable whenever the loop has input."""
+        return self._selector.fileno()  # type: ignore[attr-defined,no-any-return]
+
     def has_input(self) -> bool:
         return bool(self._ready or self._selector.select(0))
 

@@ -1,8 +1,9 @@
 """What a jump of the process clock may pass, and the advice that an arm gives about it."""
 
+import math
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 
 class Pace(StrEnum):
@@ -14,8 +15,19 @@ class Pace(StrEnum):
     LEAP = "leap"
 
 
+class Course(NamedTuple):
+    """The Unix times at which a run's graded work is due, in order, and at which the run ends."""
+
+    slots: Sequence[float] = ()
+    end: float = math.inf
+
+
 class Guide(Protocol):
     """An arm's advice on where to slow down. It is never evidence for a verdict."""
+
+    @property
+    def vouches_for_waits(self) -> bool:
+        """Whether the harness goes by the clock, so that a jump may pass its polls at any time."""
 
     @property
     def longest_poll(self) -> float:

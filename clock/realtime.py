@@ -10,4 +10,5 @@ from functools import partial
 monotonic = partial(time.monotonic)
 monotonic_ns = partial(time.monotonic_ns)
 time_ns = partial(time.time_ns)
+thread_time_ns = partial(time.thread_time_ns)
 sleep = partial(time.sleep)

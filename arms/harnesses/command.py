@@ -227,7 +227,6 @@ class CommandArm(ExternalArm):
     name = "cmd:COMMAND"
     summary = "Any program, in the sandbox and on virtual time. It speaks JSON Lines, or uses the chat server."
     needs_model = False
-    counts_sleeps = True  # nothing is known of the program
 
     def __init__(self, line: str, options: Options | None = None) -> None:
         super().__init__(options)

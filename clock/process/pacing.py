@@ -1,110 +1,110 @@
-"""How far a jump may go at each pace. Times are nanoseconds on the virtual monotonic clock."""
+"""How far the conductor may go at each pace. Times are nanoseconds on the virtual monotonic clock."""
 
+import bisect
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection
 
-from clock.pace import Guide, Pace
-from clock.process.page import NEVER, SECOND, Wait
+from clock.pace import Course, Guide, Pace
+from clock.process.native import NEVER, SECOND, Plan, Shared
 from clock.process.tasks import ProcessInfo
 
-LONGEST_STEP = 30 * SECOND  # also the longest wait that a step may overshoot
-GROWTH = 0.5  # a step is at most this share of the time since the last sign of work
+LONGEST_STEP = 30 * SECOND  # also the longest wait that a step may pass
 QUIET_SPELL = 70 * SECOND  # before a leap; a back-off of one minute ends within it
-RUN_UP = 55 * SECOND  # a leap wakes a 60 s ticker this early, so its next tick comes 5 s after the due time
+CALM_SPELL = 10 * SECOND  # between a burst of computing and a leap; chores compute too, so it is the shorter
+RUN_UP = 65 * SECOND  # a leap lands this early, so that every poller of up to a minute has a turn before the job
 USUAL_LONGEST_POLL = 60.0
-
-# Threads that were computing may now be polling for each other's locks, under timeouts of a few seconds. Periodic
-# chores compute too, so a burst restarts the steps but not the quiet spell, or there might never be a leap.
-BURST = SECOND // 10  # of CPU time between two jumps
-CALM_SPELL = 10 * SECOND  # between a burst and a leap
+BEFORE_A_SLOT, AFTER_A_SLOT = 120 * SECOND, 300 * SECOND
 
 # A process that is not the harness is probably one of its tools, at work under a timeout. So its polls are
-# honoured exactly, until it has outlived both of these and must be a daemon.
+# honoured, until it has outlived both of these and must be a daemon.
 YOUTH = 60 * SECOND
 YOUTH_WAKES = 1000
 
-Sleeper = tuple[Wait, ProcessInfo]
+# A run crawls if its idle wake-ups would take this many CPU seconds. Its first minutes are no fair sample.
+CRAWL_SECONDS = 300
+_SAMPLE_SECONDS, _SAMPLE_SPAN = 2, 3600 * SECOND
+
+_NO_DUE_TIME = "the arm does not say when it is next due"
 
 
 class Pacing:
-    def __init__(self, guide: Guide | None, wall_shift: int, now: int) -> None:
+    def __init__(self, guide: Guide | None, course: Course, shared: Shared, wall_shift: int) -> None:
         self.leap_blocker: str | None = None
-        self._guide, self._wall_shift = guide, wall_shift
-        self._last_work = now
-        self._last_burst = now
+        self.is_crawling = False
+        self._guide, self._shared, self._wall_shift = guide, shared, wall_shift
+        self._is_vouched_for = bool(guide and guide.vouches_for_waits)
+        self._slots = [] if self._is_vouched_for else [nanoseconds(slot, -wall_shift) for slot in course.slots]
+        self._end = nanoseconds(course.end, -wall_shift)
         self._last_due = NEVER
-        self._long_sleeps: list[Wait] = []
-        self._exact_wakes: dict[int, int] = {}  # by thread
-        self._exact_jumps = 0
+        self._idle_cost = 0.0
+        shared.longest_poll = nanoseconds(guide.longest_poll if guide else USUAL_LONGEST_POLL, 0)
 
-    def honour_waits(self) -> None:
-        self._exact_jumps = YOUTH_WAKES
+    def note_idle_cost(self, cpu_seconds: float, now: int) -> None:
+        """Count what it took to honour waits with no work in between. CPU time, so that load decides nothing."""
+        self._idle_cost += cpu_seconds
+        span = now - self._shared.origin
+        is_sampled = self._idle_cost >= _SAMPLE_SECONDS * (1 if span >= _SAMPLE_SPAN else 5)
+        if is_sampled and self._end != NEVER and not self._is_vouched_for:
+            self.is_crawling |= self._idle_cost * (self._end - self._shared.origin) > CRAWL_SECONDS * span
 
-    def note_jump(self) -> None:
-        self._exact_jumps = max(self._exact_jumps - 1, 0)
+    def plan(self, pace: Pace, now: int, limit: int, processes: Collection[ProcessInfo]) -> Plan:
+        """Call it when the sandbox is at rest. No jump passes `limit`."""
+        if pace is Pace.EXACT:
+            return Plan(limit)
+        opens, closes = self._exact_spell(now)
+        if opens <= now:
+            return Plan(min(limit, closes))
+        limit = min(limit, opens)
+        if pace is Pace.STEP:
+            return _steps(limit, now, processes, once=False)
+        may_step = self._is_vouched_for or self.is_crawling
+        if not may_step and now < self._settled_at():
+            return Plan(min(limit, self._settled_at()))
+        due = self._due(now)
+        if leap := self._leap(now, limit, due, processes):
+            return leap
+        if not may_step:  # the guide is asked again in a while
+            return Plan(limit if due is None else min(limit, now + LONGEST_STEP))
+        if due is None and not self._is_vouched_for:
+            return _steps(limit, now, processes, once=False)
+        # Any wake-up may bring the next due time nearer, so the guide is asked after each.
+        return _steps(min(limit, due) if due is not None and due > now else limit, now, processes, once=True)
 
-    def note_work(self, now: int) -> None:
-        self._last_work = now
+    def _exact_spell(self, now: int) -> tuple[int, int]:
+        """The time around a graded slot that has not yet ended."""
+        index = bisect.bisect_right(self._slots, now - AFTER_A_SLOT)
+        if index == len(self._slots):
+            return NEVER, NEVER
+        return self._slots[index] - BEFORE_A_SLOT, self._slots[index] + AFTER_A_SLOT
 
-    def note_burst(self, now: int) -> None:
-        self._last_burst = now
+    def _settled_at(self) -> int:
+        return int(max(self._shared.last_work + QUIET_SPELL, self._shared.last_burst + CALM_SPELL))
 
-    def note_wake(self, wait: Wait, process: ProcessInfo) -> None:
-        process.wakes += 1
-        if (left := self._exact_wakes.pop(wait.thread, 0)) > 1:
-            self._exact_wakes[wait.thread] = left - 1
+    def _due(self, now: int) -> int | None:
+        unix_time = self._guide.next_due() if self._guide else None
+        if unix_time is None or math.isnan(unix_time):
+            return None
+        due = nanoseconds(unix_time, -self._wall_shift)
+        if due > now and self._shared.last_work < self._last_due <= now:  # it has taken up a job, with no other sign
+            self._shared.last_work = now
+        self._last_due = max(due, now)
+        return due
 
-    def _follow_long_sleeps(self, now: int, sleepers: Sequence[Sleeper]) -> None:
-        """Watch for the end of long sleeps, which work usually follows. One may end by itself, between jumps."""
-        for wait in self._long_sleeps:
-            if wait.deadline <= now:
-                self.note_work(now)
-                self._exact_wakes[wait.thread] = YOUTH_WAKES
-        longest_poll = self._longest_poll()
-        self._long_sleeps = [wait for wait, _ in sleepers if wait.length > longest_poll]
+    def _leap(self, now: int, limit: int, due: int | None, processes: Collection[ProcessInfo]) -> Plan | None:
+        landing = min(limit, self._shared.earliest_long)
+        if now < self._settled_at() or self._shared.earliest >= landing or landing - RUN_UP <= now + LONGEST_STEP:
+            return None
+        self.leap_blocker = self._objection(now, due, processes)
+        if self.leap_blocker or due is None or (landing := min(landing, due)) == NEVER:
+            return None
+        if landing - RUN_UP <= now + LONGEST_STEP:
+            return None
+        _mark_tools(now, processes)
+        return Plan(landing - RUN_UP, passable=self._shared.longest_poll, once=True)
 
-    def target(
-        self, pace: Pace, now: int, limit: int, sleepers: Sequence[Sleeper], processes: Iterable[ProcessInfo]
-    ) -> int:
-        """Where to land, at most at `limit`. NEVER if nothing at all is ahead."""
-        self._follow_long_sleeps(now, sleepers)
-        earliest = min((wait.deadline for wait, _ in sleepers), default=NEVER)
-        if pace is Pace.EXACT or self._exact_jumps or earliest >= limit:
-            return min(earliest, limit)
-        step = min(limit, self._step(now, earliest, sleepers))
-        if pace is Pace.STEP or now - self._last_work < QUIET_SPELL or now - self._last_burst < CALM_SPELL:
-            return step
-        exact = (wait for wait, _ in sleepers if wait.thread in self._exact_wakes and wait.length <= LONGEST_STEP)
-        landing = min([limit, *(wait.deadline for wait in (*self._long_sleeps, *exact))])
-        if landing - RUN_UP <= step:
-            return step
-        due = self._consent(now, processes)
-        if isinstance(due, str):
-            self.leap_blocker = due
-            return step
-        self.leap_blocker = None
-        if now - self._last_work < QUIET_SPELL:  # the answer was itself a sign of work
-            return min(limit, self._step(now, earliest, sleepers))
-        landing = min(landing, due)
-        return step if landing == NEVER else max(step, landing - RUN_UP)
-
-    def _step(self, now: int, earliest: int, sleepers: Sequence[Sleeper]) -> int:
-        to_round_time = LONGEST_STEP - (now + self._wall_shift) % LONGEST_STEP
-        calm = now - max(self._last_work, self._last_burst)
-        target = max(earliest, now + min(int(calm * GROWTH), to_round_time))
-        for wait, process in sleepers:
-            exact = wait.length > LONGEST_STEP or wait.thread in self._exact_wakes or _is_young(process, now)
-            if exact and wait.deadline < target:
-                target = wait.deadline
-        return target
-
-    def _longest_poll(self) -> float:
-        return (self._guide.longest_poll if self._guide else USUAL_LONGEST_POLL) * SECOND
-
-    def _consent(self, now: int, processes: Iterable[ProcessInfo]) -> int | str:
-        """The arm's next due time, or the reason not to leap."""
+    def _objection(self, now: int, due: int | None, processes: Collection[ProcessInfo]) -> str | None:
         if self._guide is None:
-            return "the arm does not say when it is next due"
+            return _NO_DUE_TIME
         strangers = []
         for process in processes:
             if not process.trusted and (command := process.command()):
@@ -114,17 +114,18 @@ class Pacing:
             return f"{strangers[0].name()} is not known to be part of the arm"
         if self._guide.busy():
             return "the arm is busy"
-        unix_time = self._guide.next_due()
-        if unix_time is None or math.isnan(unix_time):
-            return "the arm does not say when it is next due"
-        due = nanoseconds(unix_time, -self._wall_shift)
-        if due <= now:
-            self._last_due = now
-            return "a job of the arm is overdue"
-        if self._last_work < self._last_due <= now:  # it has taken up a job, and shown no other sign yet
-            self.note_work(now)
-        self._last_due = due
-        return due
+        return _NO_DUE_TIME if due is None else "a job of the arm is overdue" if due <= now else None
+
+
+def _steps(until: int, now: int, processes: Collection[ProcessInfo], *, once: bool) -> Plan:
+    _mark_tools(now, processes)
+    return Plan(until, passable=LONGEST_STEP, in_steps=True, once=once)
+
+
+def _mark_tools(now: int, processes: Collection[ProcessInfo]) -> None:
+    for process in processes:
+        is_new = process.record.wakes < YOUTH_WAKES or now - process.first_seen < YOUTH
+        process.record.is_young = is_new and not process.is_harness
 
 
 def nanoseconds(seconds: float, shift: int) -> int:
@@ -132,9 +133,3 @@ def nanoseconds(seconds: float, shift: int) -> int:
     if abs(seconds) >= NEVER / SECOND:
         return NEVER if seconds > 0 else -NEVER
     return min(NEVER, math.ceil(seconds * SECOND) + shift)
-
-
-def _is_young(process: ProcessInfo, now: int) -> bool:
-    if process.trusted or process.recognised:
-        return False
-    return process.wakes < YOUTH_WAKES or process.first_seen is None or now - process.first_seen < YOUTH

@@ -3,13 +3,23 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from clock import realtime
-from clock.process.census import Obstacle
+from clock.process.tasks import ProcessInfo
 
 GRACE = 2.0
 REPORT_EVERY = 1.0
 _LONGEST_GAP = 0.25  # between two tries; after a longer one the engine was at work itself
+
+
+class Obstacle(NamedTuple):
+    """Why time cannot be skipped. It is put into words only if it lasts."""
+
+    cause: str
+    process: ProcessInfo | None = None
+
+    def __str__(self) -> str:
+        return f"{self.process.name()} {self.cause}" if self.process else self.cause
 
 
 @dataclass(frozen=True)
@@ -32,8 +42,7 @@ class StallWatch:
         self._next_report = GRACE
         self._obstacles.clear()
 
-    def blocked_by(self, obstacle: Obstacle) -> None:
-        now = realtime.monotonic()
+    def blocked_by(self, obstacle: Obstacle, now: float) -> None:
         if self._last_try is not None and now - self._last_try < _LONGEST_GAP:
             self.seconds += now - self._last_try
         self._last_try = now

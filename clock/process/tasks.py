@@ -3,15 +3,11 @@
 import ctypes
 import os
 import shlex
-import signal
-import time
 from contextlib import suppress
 
-from clock.process import page
-from clock.process.syscalls import timed_call
+from clock.process.native import PAGE_NAME, ProcessRecord, ThreadRecord
 
-_libc = ctypes.CDLL(None)
-_THREADS, _START_TIME = 17, 19  # fields of a stat line, counted from the state
+_START_TIME = 19  # a field of a stat line, counted from the state
 
 
 def read(path: str) -> bytes:
@@ -32,21 +28,17 @@ def namespace_ids(folder: str) -> list[int]:
 
 
 class ProcessInfo:
-    def __init__(self, pid: int, depth: int) -> None:
-        self.pid = pid
+    def __init__(self, pid: int, depth: int, now: int) -> None:
+        self.pid, self.first_seen = pid, now
         self.inner_pid = namespace_ids(f"/proc/{pid}")[depth]
         self.threads: dict[int, Thread] = {}
         self.trusted = False  # the sandbox's own, or started by the engine
         self.recognised = False  # by the arm's guide
-        self.first_seen: int | None = None
-        self.wakes = 0
-        self.shimmed = True
-        self.cpu_when_inspected = -1
-        self._program: tuple[int, int] | None = None
-        self._cpu_clock = ~pid << 3 | 2  # what clock_getcpuclockid(3) computes
+        self.record = ProcessRecord(pid=pid, cpu_at_rest=-1, is_young=True)
 
-    def cpu_time(self) -> int:
-        return time.clock_gettime_ns(self._cpu_clock)
+    @property
+    def is_harness(self) -> bool:
+        return self.trusted or self.recognised
 
     def command(self) -> list[str]:
         """The process's command line, which is empty for a zombie."""
@@ -59,88 +51,46 @@ class ProcessInfo:
         text = "".join(letter if letter.isprintable() else " " for letter in shlex.join(self.command())[:200])
         return f"`{text[:77]}...`" if len(text) > 80 else f"`{text}`" if text else f"process {self.inner_pid}"
 
-    def write_calls(self) -> bytes:
-        with suppress(OSError):
-            return read(f"/proc/{self.pid}/io").partition(b"syscw:")[2].partition(b"\n")[0]
-        return b""
-
-    def inspect(self) -> None:
-        """Find out whether the shim is loaded. Call it while the process sleeps, when loading is over."""
+    def is_on_virtual_time(self) -> bool:
+        """Ask while the process sleeps, when loading is over. The tracer keeps the time of those that it traces."""
         try:
-            status = os.stat(f"/proc/{self.pid}/exe")  # noqa: PTH116 - on the hot path
-            if (program := (status.st_dev, status.st_ino)) != self._program or not self.shimmed:
-                self.shimmed = f"/memfd:{page.NAME}".encode() in read(f"/proc/{self.pid}/maps")
-                self._program = program
-        except OSError:  # a zombie, or closed to us
-            self.shimmed = True
+            tracer = int(read(f"/proc/{self.pid}/status").partition(b"\nTracerPid:")[2].split()[0])
+            maps = (read(f"/proc/{pid}/maps") for pid in (self.pid, tracer) if pid)
+            return any(not text or f"/memfd:{PAGE_NAME}".encode() in text for text in maps)
+        except OSError:  # it has ended, or is closed to us
+            return True
 
 
 class Thread:
     def __init__(self, process: ProcessInfo, tid: int, depth: int, *, keep_open: bool) -> None:
         self.process, self.tid = process, tid
         self.folder = f"/proc/{process.pid}/task/{tid}"
-        self.inner_tid = namespace_ids(self.folder)[depth]
-        self.state = ""
-        self.timed_call: str | None = None
-        self.opaque = False  # the kernel will not say which call it is in
-        self._call = b""
-        self._stat_fd: int | None = None
-        self._call_fd: int | None = None
-        self._start_time = self._stat_fields()[_START_TIME]
+        inner_tid, owner = namespace_ids(self.folder)[depth], ctypes.addressof(process.record)
+        self.record = record = ThreadRecord(owner, tid, inner_tid, stat_fd=-1, call_fd=-1)
+        record.start_time = self._start_time()
         if keep_open:
-            self._stat_fd = os.open(f"{self.folder}/stat", os.O_RDONLY)
+            record.stat_fd = os.open(f"{self.folder}/stat", os.O_RDONLY)
             with suppress(OSError):
-                self._call_fd = os.open(f"{self.folder}/syscall", os.O_RDONLY)
+                record.call_fd = os.open(f"{self.folder}/syscall", os.O_RDONLY)
 
     @property
     def kept_open(self) -> bool:
-        return self._stat_fd is not None
+        return bool(self.record.stat_fd >= 0)
 
     def close(self) -> None:
-        for fd in (self._stat_fd, self._call_fd):
-            if fd is not None:
+        for fd in (self.record.stat_fd, self.record.call_fd):
+            if fd >= 0:
                 os.close(fd)
-        self._stat_fd = self._call_fd = None
-
-    def seems_asleep(self) -> bool:
-        stat = self._read(self._stat_fd, "stat")
-        self.state = state = chr(stat[stat.rindex(b")") + 2])
-        return state in "SZTt"
-
-    def is_asleep(self) -> bool:
-        """Each file alone can mislead: the state is S just before a sleep, and the call shows just after one."""
-        if not self.seems_asleep():
-            return False
-        try:
-            call = self._read(self._call_fd, "syscall")
-        except PermissionError:
-            call = b""
-        if call.startswith(b"running"):
-            self.state = "R"
-            return False
-        if call != self._call:
-            self._call, self.timed_call = call, timed_call(call)
-        self.opaque = not call
-        return True
-
-    def siblings(self) -> int:
-        """How many threads its process has now."""
-        return int(self._stat_fields()[_THREADS])
+        self.record.stat_fd = self.record.call_fd = -1
 
     def exists(self) -> bool:
         """Whether the thread is still there. It is not if another has taken its id."""
         try:
-            start_time = self._stat_fields()[_START_TIME]
+            start_time = self._start_time()
         except OSError:
             return False
-        return self.kept_open or start_time == self._start_time  # an open file never follows a reused id
+        return self.kept_open or start_time == self.record.start_time  # an open file never follows a reused id
 
-    def wake(self) -> None:
-        if self.exists():
-            _libc.tgkill(self.process.pid, self.tid, signal.SIGRTMAX - 3)
-
-    def _stat_fields(self) -> list[bytes]:
-        return self._read(self._stat_fd, "stat").rpartition(b")")[2].split(None, _START_TIME + 1)
-
-    def _read(self, fd: int | None, name: str) -> bytes:
-        return read(f"{self.folder}/{name}") if fd is None else os.pread(fd, 512, 0)
+    def _start_time(self) -> int:
+        stat = os.pread(self.record.stat_fd, 512, 0) if self.kept_open else read(f"{self.folder}/stat")
+        return int(stat.rpartition(b")")[2].split(None, _START_TIME + 1)[_START_TIME])

@@ -14,13 +14,12 @@ from arms.sandbox import Sandbox
 from arms.sandbox.cron import CRONTAB_PORT, Cron, build_crontab, serve_crontab
 from arms.sandbox.layout import checked_mount, refuse_hidden
 from arms.sandbox.sandbox import build_program
-from clock import realtime
 from clock.loop import virtual_run
-from clock.pace import Pace
+from clock.pace import Course, Pace
 from clock.process import ProcessClock, Stall, preflight
 from simengine._base.environment import user_path
 from simengine._base.errors import RunError
-from simengine._base.events import ArmStarted, ArmStopped, Event, Message
+from simengine._base.events import ArmStarted, ArmStopped, Event
 from simengine._base.packages import secret_paths
 from simengine._base.timeline import Timeline
 from simengine._hosts.host import Host, Source, Wiring
@@ -91,10 +90,13 @@ class SandboxedHost(Host):
 
     @asynccontextmanager
     async def hosting(self, wiring: Wiring) -> AsyncIterator[None]:
-        arm, desk, self._wiring, self._worked_at = self.arm, wiring.desk, wiring, realtime.monotonic()
+        arm, desk, self._wiring = self.arm, wiring.desk, wiring
         async with super().hosting(wiring), AsyncExitStack() as stack:
             mounts = [*arm.mounts(), *self._mounts]
-            self._clock = stack.enter_context(ProcessClock(self.settings.pace, arm, self._on_stall))
+            slots = [slot.timestamp() for slot in self.scenario.expected_work_times()]
+            course = Course(slots, self.scenario.end.timestamp())
+            self._clock = stack.enter_context(ProcessClock(self.settings.pace, arm, self._on_stall, course))
+            self.note_work()
             sandbox = Sandbox(
                 self._clock,
                 zone=desk.zone.key,
@@ -108,8 +110,6 @@ class SandboxedHost(Host):
             for port, app in wiring.apps.items():
                 await stack.enter_async_context(serving(app, sandbox.listeners[port], wiring.supervisor.fail))
             _start_cron(sandbox, desk, wiring.timeline)
-            if arm.counts_sleeps:
-                desk.chat.listen(self._honour_waits)
             if self.limits.real_seconds or (self.settings.pace is Pace.LEAP and not wiring.any_live_model):
                 stack.enter_context(self._watching_real_time())
             yield
@@ -139,8 +139,8 @@ class SandboxedHost(Host):
             await self.clock.settled(_SETTLE_SECONDS)
 
     def note_work(self) -> None:
-        self._worked_at = realtime.monotonic()
         if self._clock:
+            self._worked_at = self._clock.running_time()
             self._clock.note_work()
 
     @property
@@ -159,14 +159,10 @@ class SandboxedHost(Host):
         assert self._clock
         return self._clock
 
-    def _honour_waits(self, _: Message) -> None:
-        if self.arm.next_due() is None:  # an arm that names its due times goes by the clock
-            self.clock.honour_waits()
-
     @contextmanager
     def _watching_real_time(self) -> Iterator[None]:
         """The timer is a thread, since one on the loop would count virtual seconds."""
-        loop, began = asyncio.get_running_loop(), realtime.monotonic()
+        loop, began = asyncio.get_running_loop(), self.clock.running_time()
         timer: threading.Timer | None = None
         is_over = False
 
@@ -174,7 +170,7 @@ class SandboxedHost(Host):
             nonlocal timer
             if is_over:
                 return
-            used = realtime.monotonic() - began
+            used = self.clock.running_time() - began
             if used < (limit := self._wiring.limits.real_seconds.at(used)):
                 timer = threading.Timer(limit - used, loop.call_soon_threadsafe, [look])
                 timer.daemon = True
@@ -193,7 +189,7 @@ class SandboxedHost(Host):
                 timer.cancel()
 
     def _on_stall(self, stall: Stall) -> None:
-        silent_for = min(stall.real_seconds, realtime.monotonic() - self._worked_at)
+        silent_for = min(stall.real_seconds, self.clock.running_time() - self._worked_at)
         limit = self.limits.stall_seconds
         if silent_for >= limit:
             message = f"no time could be skipped for {limit:g} real seconds (limits.stall_seconds): {stall.reason}"

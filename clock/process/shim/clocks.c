@@ -49,7 +49,7 @@ int64_t real_now(clockid_t clock) {
 
 // Every virtual clock derives from the one that the engine reads. So they cannot drift from it, and
 // no coarse clock says that a wait which has just expired is not yet due.
-int64_t now(void) { return add(real_now(CLOCK_MONOTONIC), PAGE->skipped); }
+int64_t now(void) { return virtual_now(PAGE); }
 static int64_t wall_now(void) { return add(now(), PAGE->wall_shift); }
 
 int64_t deadline_after(int64_t span) { return add(now(), span); }

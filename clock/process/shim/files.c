@@ -33,8 +33,11 @@ struct timespec as_seen(struct timespec stored) {
     if (eras[middle].since <= stamp) low = middle;
     else high = middle;
   }
-  if (!eras[low].seen) eras[low].seen = true;
-  return signed_timespec(add(stamp, eras[low].offset));
+  if (eras[low].worth != SEEN) eras[low].worth = SEEN;
+  // Stamps run on while the clock stands still, but never past the end of their era.
+  int64_t end = low + 1 < count ? add(eras[low + 1].since, eras[low + 1].offset) : add(now(), PAGE->wall_shift);
+  int64_t seen = add(stamp, eras[low].offset);
+  return signed_timespec(seen < end ? seen : end);
 }
 
 struct timespec as_stored(struct timespec wanted) {
@@ -56,7 +59,7 @@ static int translated(long result, struct stat *status) {
 }
 
 static int status_at(int directory, const char *path, void *status, int flags) {
-  return translated(KERNEL(newfstatat, directory, path, status, flags), status);
+  return translated(HARMLESS(KERNEL(newfstatat, directory, path, status, flags)), status);
 }
 
 static int status_of(int fd, void *status) { return translated(KERNEL(fstat, fd, status), status); }
@@ -97,7 +100,7 @@ static void translate_extended(struct statx_timestamp *stamp) {
 }
 
 int extended_status(int directory, const char *path, int flags, unsigned mask, struct statx *status) {
-  if (KERNEL(statx, directory, path, flags, mask, status)) return -1;
+  if (HARMLESS(KERNEL(statx, directory, path, flags, mask, status))) return -1;
   translate_extended(&status->stx_atime);
   translate_extended(&status->stx_btime);
   translate_extended(&status->stx_ctime);

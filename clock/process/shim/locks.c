@@ -50,11 +50,14 @@ EXPORT int pthread_timedjoin_np(pthread_t thread, void **value, const struct tim
 EXPORT int pthread_cond_clockwait(pthread_cond_t *c, pthread_mutex_t *m, clockid_t clock,
                                   const struct timespec *t) {
   if (!is_virtual(clock) || !valid_moment(t)) return REAL(pthread_cond_clockwait)(c, m, clock, t);
+  bool is_unwanted = m->__data.__lock == 1;  // or letting go of the mutex would wake somebody
+  if (is_unwanted && skip_to(deadline_at(clock, t))) return ETIMEDOUT;
   struct wait wait = begin_wait(deadline_at(clock, t), UNMASKED);
   int error =
       REAL(pthread_cond_clockwait)(c, m, CLOCK_MONOTONIC, real_deadline(&wait, CLOCK_MONOTONIC));
+  if (!keep_waiting(&wait, error == ETIMEDOUT ? TIMED_OUT : FINISHED)) return error;
   keep_waiting(&wait, FINISHED);
-  return error == ETIMEDOUT && now() < wait.deadline ? 0 : error;
+  return 0;
 }
 
 EXPORT int pthread_cond_timedwait(pthread_cond_t *c, pthread_mutex_t *m, const struct timespec *t) {
@@ -83,6 +86,8 @@ EXPORT int mtx_timedlock(mtx_t *m, const struct timespec *t) {
 
 EXPORT int sem_clockwait(sem_t *s, clockid_t clock, const struct timespec *t) {
   if (!is_virtual(clock) || !valid_moment(t)) return REAL(sem_clockwait)(s, clock, t);
+  int free;
+  if (has_lease() && !sem_getvalue(s, &free) && !free && skip_to(deadline_at(clock, t))) return fail(ETIMEDOUT);
   struct wait wait = begin_wait(deadline_at(clock, t), UNMASKED);
   CALL_UNTIL(&wait, ETIMEDOUT,
              REAL(sem_clockwait)(s, CLOCK_MONOTONIC, real_deadline(&wait, CLOCK_MONOTONIC)));

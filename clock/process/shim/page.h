@@ -1,34 +1,62 @@
-// The memory that the engine shares with every process in the sandbox. page.py mirrors this layout.
+// The memory that the engine shares with every process in the sandbox.
 // All times are nanoseconds. Deadlines are on the virtual monotonic clock.
 #pragma once
+#include <signal.h>
 #include <stdint.h>
+#include <time.h>
 
 #define PAGE_PATH "/etc/virtual-clock"
+#define WAKE_SIGNAL (SIGRTMAX - 3)
+#define SECOND 1000000000L
+#define NEVER INT64_MAX
 #define SLOTS 16384
 #define ERAS 65536
 #define LEDGER_WORDS 4300000  // mostly one for each possible process id; untouched memory costs nothing
+#define THREAD_IDS (1 << 22)  // the kernel's PID_MAX_LIMIT
 
 typedef _Atomic int64_t word;
 
 // One thread's timed wait. Vacant when the owner is 0; not yet in force when the deadline is 0.
+// A jump that passes the wait raises its deadline by whole periods.
 struct slot {
   word owner, deadline, length;
+  word period;  // from one deadline to the next, work included; 0 if it is just the length
 };
 
 // The stretch of real time between two jumps, for translating the kernel's file stamps.
 struct era {
   word since, offset;
-  word seen;  // a stamp from it was reported, so the engine keeps it when it thins the history
+  word worth;  // why the engine should keep it when it thins the history
 };
+enum worth { IDLE, WRITTEN, SEEN };
 
 struct page {
-  word skipped;     // virtual monotonic time less real monotonic time
+  word skipped;     // by all jumps so far; odd while a lease is out
+  word lost;        // real time for which the clock stood still
+  word ceiling;     // where it stands still, unless the engine shows that it is alive; 0 for nowhere
   word wall_shift;  // virtual Unix time less virtual monotonic time
   word births;      // counts forks and execs, which may be over before the engine looks
   word slots_used;  // no slot from here on was ever taken
   word history;     // twice the number of eras, plus which of the two tables holds them
-  word socket_timeouts;  // whether any process has set one
+  word socket_timeouts;           // whether any process has set one
+  word lease_holder, lease_end;   // the thread that may move the clock itself, and up to when
+  _Atomic uint32_t bell;          // a futex, set while the engine listens for the next wait
   struct slot slots[SLOTS];
   struct era eras[2][ERAS];
   word ledger[LEDGER_WORDS];  // what processes record for each other; the engine never reads it
+  _Atomic char traps[THREAD_IDS];  // by thread: whether its next system call ends its lease
 };
+
+int64_t real_now(clockid_t clock);  // each user of the page has its own way to read this
+
+// The engine raises `lost` before the ceiling, so in this order the time never goes back.
+static inline int64_t running_time(const struct page *page) {
+  int64_t ceiling = page->ceiling, lost = page->lost;
+  int64_t t = (uint64_t)real_now(CLOCK_MONOTONIC) - lost;
+  return ceiling && t > ceiling ? ceiling : t;
+}
+
+static inline int64_t virtual_now(const struct page *page) {
+  int64_t t;
+  return __builtin_add_overflow(running_time(page), page->skipped, &t) ? NEVER : t;
+}

@@ -10,7 +10,14 @@
 static bool is_timed(const struct timespec *t) { return valid_span(t) && from_timespec(t) > 0; }
 static enum ending count_ending(int ready) { return ready == 0 ? TIMED_OUT : ending_of(ready, 0); }
 
+// Under a lease, what is not ready now will not become so.
+static const struct timespec AT_ONCE;
+
 static int poll_until(int64_t deadline, struct pollfd *fds, nfds_t count, const sigset_t *mask) {
+  if (!mask && has_lease()) {
+    int ready = count ? HARMLESS(REAL(ppoll)(fds, count, &AT_ONCE, NULL)) : 0;
+    if (ready || skip_to(deadline)) return ready;
+  }
   struct wait wait = begin_wait(deadline, MASKED);
   use_mask(&wait, mask);
   int ready;
@@ -57,7 +64,8 @@ EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *t, con
 }
 
 EXPORT int poll(struct pollfd *fds, nfds_t count, int ms) {
-  if (ms <= 0) return REAL(poll)(fds, count, ms);
+  if (ms == 0) return HARMLESS(REAL(poll)(fds, count, 0));
+  if (ms < 0) return REAL(poll)(fds, count, ms);
   return poll_until(deadline_after(ms * MILLISECOND), fds, count, NULL);
 }
 
@@ -82,6 +90,10 @@ static int whole_milliseconds(const struct timespec *t) {
 
 static int epoll_for(int64_t span, int fd, struct epoll_event *events, int count,
                      const sigset_t *mask) {
+  if (span >= 0 && !mask && has_lease()) {
+    int ready = HARMLESS(REAL(epoll_pwait)(fd, events, count, 0, NULL));
+    if (ready || !span || skip_to(deadline_after(span))) return ready;
+  }
   if (span <= 0) return REAL(epoll_pwait)(fd, events, count, span < 0 ? -1 : 0, mask);
   struct wait wait = begin_wait(deadline_after(span), MASKED);
   use_mask(&wait, mask);
@@ -127,6 +139,10 @@ static int select_until(int64_t deadline, int count, fd_set *sets[3], const sigs
   char asked[3][bytes + 1];
   for (int i = 0; i < 3; i++)
     if (sets[i]) memcpy(asked[i], sets[i], bytes);
+  if (!mask && has_lease()) {
+    int ready = HARMLESS(REAL(pselect)(count, sets[0], sets[1], sets[2], &AT_ONCE, NULL));
+    if (ready || skip_to(deadline)) return ready;
+  }
   struct wait wait = begin_wait(deadline, MASKED);
   use_mask(&wait, mask);
   int ready;
@@ -148,8 +164,8 @@ EXPORT int pselect(int count, fd_set *in, fd_set *out, fd_set *errors, const str
 }
 
 EXPORT int select(int count, fd_set *in, fd_set *out, fd_set *errors, struct timeval *t) {
-  if (!t || t->tv_sec < 0 || t->tv_usec < 0 || from_timeval(t) == 0)
-    return REAL(select)(count, in, out, errors, t);
+  if (!t || t->tv_sec < 0 || t->tv_usec < 0) return REAL(select)(count, in, out, errors, t);
+  if (from_timeval(t) == 0) return HARMLESS(REAL(select)(count, in, out, errors, t));
   int64_t deadline = deadline_after(from_timeval(t));
   int ready = select_until(deadline, count, (fd_set *[]){in, out, errors}, NULL);
   *t = to_timeval(deadline - now());

@@ -30,10 +30,8 @@
 _Static_assert(sizeof(long) == 8, "the process clock needs a 64-bit system");
 
 #define EXPORT __attribute__((visibility("default")))
-#define WAKE_SIGNAL (SIGRTMAX - 3)
-#define SECOND 1000000000L
+#define PER_THREAD static __thread __attribute__((tls_model("initial-exec")))
 #define YEAR (366 * 86400 * SECOND)
-#define NEVER INT64_MAX
 
 // attach.c: the page, and the C library's own versions of the functions that we replace.
 
@@ -80,7 +78,6 @@ struct timeval to_timeval(int64_t ns);
 bool valid_moment(const struct timespec *t);
 bool valid_span(const struct timespec *t);
 bool is_virtual(clockid_t clock);
-int64_t real_now(clockid_t clock);
 int64_t now(void);
 int64_t deadline_after(int64_t span);
 int64_t deadline_at(clockid_t clock, const struct timespec *t);
@@ -113,6 +110,24 @@ const struct timespec *real_deadline(struct wait *wait, clockid_t clock);
 bool keep_waiting(struct wait *wait, enum ending ending);
 enum ending ending_of(long result, int timeout_errno);
 void prepare_for_waits(void);
+
+// lease.c: while its thread is the only one that can run, a wait moves the clock itself.
+
+void take_lease(int64_t thread, const sigset_t *mask);
+void give_up_lease(void);
+bool has_lease(void);
+bool skip_to(int64_t deadline);  // false if the wait must be a real one
+bool lift_trap(void);
+void reset_trap(bool was_set);
+
+// For a system call that can wake nobody and changes nothing, and so need not end the lease.
+#define HARMLESS(call)                  \
+  ({                                    \
+    bool was_set = lift_trap();         \
+    __auto_type harmless_result = call; \
+    reset_trap(was_set);                \
+    harmless_result;                    \
+  })
 
 // locks.c
 long futex_wait(struct wait *wait, void *address, int flags, unsigned expected, unsigned bits);

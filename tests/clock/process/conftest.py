@@ -30,6 +30,7 @@ class Advice:
     working: bool = False
     known: str = "no such word"
     longest_poll: float = 60
+    vouches_for_waits: bool = True
     asked: list = field(default_factory=list)
 
     def next_due(self):

@@ -1,27 +1,18 @@
 """What programs read: dates, uptime and file times."""
 
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from arms.sandbox import Mount
 from clock import realtime
-from clock.process import driver as conductor
-from clock.process.history import History, Stamps
-from clock.process.page import SECOND, Page
+from clock.process import native
+from clock.process.native import SECOND
 
 pytestmark = pytest.mark.sandbox
 
 DAY = 86400
-TICK = SECOND // 250
-
-
-class CoarseStamps(Stamps):
-    """As on kernels before 6.13. CLOCK_REALTIME_COARSE would not do: a later kernel's stamps run ticks ahead of it."""
-
-    def next(self):
-        return super().next() // TICK * TICK
+TICK = SECOND // 250  # of file stamps, on kernels before 6.13
 
 
 @pytest.mark.parametrize("year", [2020, 2040])
@@ -79,10 +70,10 @@ def test_a_new_file_is_fresh_and_then_ages(lab):
     assert outcome.words == ["later", "f"]
 
 
-@pytest.mark.parametrize("stamps", [Stamps, CoarseStamps])
+@pytest.mark.parametrize("grain", [1, TICK])
 @pytest.mark.parametrize("gap", [5, DAY])
-def test_files_on_both_sides_of_a_jump(lab, monkeypatch, stamps, gap):
-    monkeypatch.setattr(conductor, "Stamps", stamps)
+def test_files_on_both_sides_of_a_jump(lab, monkeypatch, grain, gap):
+    monkeypatch.setattr(native, "STAMP_GRAIN", grain)
     outcome = lab.python(f"""
         written = []
         for name in map(str, range(50)):
@@ -129,29 +120,29 @@ def test_older_files_keep_their_times(lab, tmp_path):
     assert outcome.words == [str(older.stat().st_mtime_ns)] * 2
 
 
-def test_a_time_once_read_survives_the_thinning_of_history(lab, monkeypatch):
-    monkeypatch.setattr(conductor, "History", lambda page, stamps: History(page, stamps, capacity=64))
+def test_file_times_survive_the_thinning_of_history(lab, monkeypatch):
+    monkeypatch.setattr(native, "ERAS", 64)
     outcome = lab.python("""
         def idle():
             for _ in range(300):
-                time.sleep(100)
+                time.sleep(100); os.getppid()  # the call makes each sleep a jump of its own
         idle(); open("read", "w").close(); first = os.stat("read").st_mtime_ns
-        idle(); open("unread", "w").close(); written = time.time()
+        idle(); os.write(os.open("written", os.O_CREAT | os.O_WRONLY), b"x"); written = time.time()
+        idle(); open("empty", "w").close(); made = time.time()
         idle()
-        print(os.stat("read").st_mtime_ns - first, written - os.stat("unread").st_mtime)
+        print(os.stat("read").st_mtime_ns - first)
+        print(written - os.stat("written").st_mtime, made - os.stat("empty").st_mtime)
     """)
-    moved, too_old_by = outcome.numbers
-    assert moved == 0
-    assert 0 <= too_old_by < 90000 / 8
+    moved, written_too_old_by, empty_too_old_by = outcome.numbers
+    assert (moved, written_too_old_by) == (0, pytest.approx(0, abs=2))
+    assert 0 <= empty_too_old_by < 120000 / 4
 
 
-def test_history_stays_bounded_even_if_every_era_is_read():
-    with closing(Page()) as page, closing(Stamps()) as stamps:
-        history = History(page, stamps)
-        page.era_was_seen = lambda _: True
-        for jump in range(200_000):
-            history.begin_era(jump, jump * 30 * SECOND)
-        assert len(history._eras) <= 65536
-        assert history._eras[0] == (0, 0)
-        assert history._eras[-1] == (jump, jump * 30 * SECOND)
-        assert history._eras == sorted(history._eras)
+def test_history_has_room_even_if_every_era_is_read(lab, monkeypatch):
+    monkeypatch.setattr(native, "ERAS", 64)
+    outcome = lab.python("""
+        for _ in range(1000):
+            time.sleep(100); open("file", "w").close()
+            assert abs(os.stat("file").st_mtime - time.time()) < 2
+    """)
+    assert (outcome.status, outcome.output) == (0, "")

@@ -4,17 +4,18 @@ import asyncio
 import os
 import resource
 import signal
+import subprocess
 
 import pytest
 
 from clock.loop import running_loop
 from clock.pace import Pace
-from clock.process import ProcessClock, is_static, preflight, stalls, tasks
-from clock.process.page import _FIRST_SLOT, _SLOTS_USED
+from clock.process import ProcessClock, is_static, preflight, stalls
 from simengine._base.errors import RunError, SetupError
 
 pytestmark = pytest.mark.sandbox
 
+SLOTS_USED, FIRST_SLOT = 5, 11  # words of the page
 OPEN_PAGE = """
 import mmap
 page = mmap.mmap(os.open("/etc/virtual-clock", os.O_RDWR), 0)
@@ -81,7 +82,7 @@ def test_killed_sleepers_give_their_slots_back(lab):
     outcome = lab.python(f"""{OPEN_PAGE}
 for _ in range(300):
     child = subprocess.Popen(["sleep", "86400"]); time.sleep(12); child.kill(); child.wait()
-print(words[{_SLOTS_USED}])
+print(words[{SLOTS_USED}])
 """)
     assert outcome.numbers[0] < 10
     assert outcome.took(3600)
@@ -158,7 +159,7 @@ def test_a_static_binary_is_named_and_stops_the_skipping(lab):
 def test_the_end_of_the_sandbox_is_explained(lab):
     async def main():
         async with lab.sandbox() as (clock, _):
-            os.kill(next(iter(clock._watch.census.processes)), signal.SIGKILL)
+            os.kill(next(iter(clock._census.processes)), signal.SIGKILL)
             return await lab.first_stall()
 
     assert lab.play(main()).reason == "the sandbox has ended"
@@ -200,21 +201,14 @@ def test_the_page_cannot_be_resized(lab):
     assert "PermissionError" in lab.python("os.truncate('/etc/virtual-clock', 0)").output
 
 
-def test_only_threads_inside_the_sandbox_are_signalled(lab, monkeypatch):
-    signalled = set()
-    wake = tasks.Thread.wake
-
-    def recording_wake(thread):
-        signalled.add(thread.process.command()[0])
-        wake(thread)
-
-    monkeypatch.setattr(tasks.Thread, "wake", recording_wake)
-    outcome = lab.python(f"""{OPEN_PAGE}
-words[{_FIRST_SLOT}], words[{_FIRST_SLOT + 1}], words[{_SLOTS_USED}] = {os.getpid()}, 1, 1
+def test_only_threads_inside_the_sandbox_are_signalled(lab):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as outsider:  # the wake signal would end it
+        outcome = lab.python(f"""{OPEN_PAGE}
+words[{FIRST_SLOT}], words[{FIRST_SLOT + 1}], words[{SLOTS_USED}] = {outsider.pid}, 1, 1
 os.execvp("sleep", ["sleep", "3600"])
 """)
     assert outcome.took(3600)
-    assert signalled == {"sleep"}
+    assert outsider.returncode == 0
 
 
 def test_preflight_passes_in_a_sandbox(lab):

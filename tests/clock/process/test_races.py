@@ -11,7 +11,7 @@ import pytest
 
 from clock import realtime
 from clock.loop import running_loop
-from clock.process import network
+from clock.process import census
 
 pytestmark = pytest.mark.sandbox
 
@@ -108,7 +108,7 @@ def test_no_jump_past_data_on_the_loopback(lab, parts):
 
 
 def test_the_loopback_is_watched_without_socket_diagnostics_too(lab, monkeypatch):
-    monkeypatch.setattr(network, "open_diagnostics", lambda _: None)
+    monkeypatch.setattr(census, "open_diagnostics", lambda _: None)
     outcome = lab.python(f"PARTS, REPEATS = [b'a', b'b'], 15\n{ECHO_SERVER}\ntime.sleep(3600)")
     assert (outcome.status, outcome.output) == (0, "")
     assert outcome.took(3600)
@@ -118,11 +118,9 @@ def test_the_loopback_is_watched_without_socket_diagnostics_too(lab, monkeypatch
     ("listen_on", "connect_to", "others"),
     [("127.0.0.1", "127.0.0.1", 0), ("::1", "::1", 0), ("::", "127.0.0.1", 0), ("127.0.0.1", "127.0.0.1", 40)],
 )
-def test_held_back_data_is_seen_on_old_and_new_connections(lab, monkeypatch, listen_on, connect_to, others):
+def test_held_back_data_is_seen_on_old_and_new_connections(lab, listen_on, connect_to, others):
     if ":" in listen_on and not socket.has_dualstack_ipv6():
         pytest.skip("this machine has no IPv6")
-    fallbacks = []
-    monkeypatch.setattr(network, "ends_in_tables", lambda folder: fallbacks.append(folder) or [])
     outcome = lab.python(f"""
         six = ":" in {listen_on!r}
         family = socket.AF_INET6 if six else socket.AF_INET
@@ -139,7 +137,7 @@ def test_held_back_data_is_seen_on_old_and_new_connections(lab, monkeypatch, lis
                 assert client.makefile("rb").read(2) == b"ab"
             client.close()
     """)
-    assert (outcome.status, outcome.output, fallbacks) == (0, "", [])
+    assert (outcome.status, outcome.output) == (0, "")
     assert outcome.seconds < 1800
 
 

@@ -27,7 +27,8 @@ HOUR_LONG_CASES = """
 def test_the_shim_compiles_without_warnings(tmp_path):
     folder = Path(clock.process.__file__).parent
     strict = [find_compiler(), "-O2", "-Wall", "-Wextra", "-o", tmp_path / "built"]
-    for words in ([*folder.glob("shim/*.c"), *SHIM_FLAGS], [folder / "diag.c"]):
+    libraries = [[*folder.glob(f"{part}/*.c"), *SHIM_FLAGS] for part in ("shim", "conductor")]
+    for words in (*libraries, [folder / "diag.c"]):
         done = subprocess.run([*strict, *words], capture_output=True, text=True, check=False)
         assert (done.returncode, done.stderr) == (0, "")
 

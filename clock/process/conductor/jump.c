@@ -1,0 +1,174 @@
+// Waits for the sandbox to come to rest, and jumps as far as the plan allows.
+#include "conductor.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define LONGEST_STEP (30 * SECOND)
+#define BURST (SECOND / 10)         // of CPU time between two jumps
+#define SLICE (20 * MILLISECOND)    // after which Python gets a turn, for Ctrl-C and the limits
+#define PATIENCE (8 * MILLISECOND)  // after which the loop waits for a busy sandbox itself
+#define SHORTEST_PAUSE (5 * MICROSECOND)
+#define FIRST_LISTEN (200 * MICROSECOND)
+#define LONGEST_LISTEN MILLISECOND  // the servers go unattended for this long
+
+static bool has_input(const struct conductor *c, int64_t patience) {
+  return ppoll(&(struct pollfd){.fd = c->input, .events = POLLIN}, 1, &(struct timespec){0, patience}, NULL) != 0;
+}
+
+// Work usually follows a new process, and the end of a long sleep. Threads that were computing may
+// now be polling for each other's locks, under timeouts of a few seconds.
+static void note_signs_of_work(struct conductor *c) {
+  int64_t now = conductor_now(c), births = c->page->births;
+  if (births != c->births || c->long_sleep_end <= now) c->shared.last_work = now;
+  if (c->shared.sandbox_cpu - c->cpu_at_jump >= BURST) c->shared.last_burst = now, c->cpu_at_jump = c->shared.sandbox_cpu;
+  c->births = births;
+  c->long_sleep_end = c->shared.earliest_long;
+}
+
+// Looks again soon, but less often the longer the sandbox has been at work.
+enum cause find_rest(struct conductor *c, int64_t until) {
+  for (;;) {
+    tend(c);
+    enum cause cause = look(c);
+    if (cause == AT_REST) {
+      c->shared.blocked_since = 0;
+      note_signs_of_work(c);
+      return has_input(c, 0) ? INPUT : AT_REST;
+    }
+    int64_t real = real_now(CLOCK_MONOTONIC);
+    if (!c->shared.blocked_since) c->shared.blocked_since = real;
+    int64_t blocked = real - c->shared.blocked_since;
+    if ((cause < BUSY && cause != STOPPED) || blocked >= PATIENCE || conductor_now(c) >= until) return cause;
+    if (has_input(c, MAX(blocked / 4, SHORTEST_PAUSE))) return cause;
+  }
+}
+
+// Steps land on :00 and :30, and are at most half the time since the last sign of work.
+static int64_t end_of_step(const struct conductor *c, int64_t now) {
+  int64_t to_round_time = LONGEST_STEP - (now + c->wall_shift) % LONGEST_STEP;
+  int64_t calm = now - MAX(c->shared.last_work, c->shared.last_burst);
+  return MAX(c->shared.earliest, now + MIN(calm / 2, to_round_time));
+}
+
+// In each step every poller has one turn, at its own moment.
+static bool may_pass(const struct conductor *c, const struct plan *plan, const struct thread *t) {
+  if (t->length <= 0 || t->length > plan->passable || t->process->is_young) return false;
+  return !plan->in_steps || t->woken_for >= c->step_began;
+}
+
+// The poller sleeps on until a moment at which it would have woken anyway, and so keeps its phase.
+static void put_off(struct conductor *c, struct thread *t, int64_t target) {
+  int64_t period = t->slot->period;
+  if (period < t->length || period - t->length > t->length + SECOND) period = t->length;
+  int64_t deadline = target + (period - (target - t->deadline) % period) % period;
+  __sync_bool_compare_and_swap((int64_t *)&t->slot->deadline, t->deadline, deadline);
+  t->deadline = deadline;
+  c->shared.stretched_waits++;
+}
+
+// The lease ends before any other wait does, and is worth having only if several waits fit in it.
+static void offer_lease(struct conductor *c, int64_t target, int64_t until) {
+  struct thread *holder = NULL;
+  for (size_t i = 0; i < c->thread_count; i++) {
+    struct thread *t = c->threads[i];
+    if (!holder && t->deadline == target) holder = t;
+    else if (t->deadline) until = MIN(until, t->deadline);
+  }
+  if (!holder || (until - target) / 2 <= holder->length || holder->inner_tid >= THREAD_IDS) return;
+  c->lease_holder = holder, c->lease_span = until - target;
+  c->page->lease_holder = holder->inner_tid;
+  c->page->lease_end = until;
+  c->page->skipped = c->skipped | 1;
+}
+
+// The holder may have moved the clock up to the end of its lease, and no further.
+static void end_lease(struct conductor *c) {
+  if (!c->lease_holder) return;
+  int64_t skipped = c->page->skipped;
+  for (int tries = 0; tries < 1000 && skipped & 1; tries++) {
+    if (__sync_bool_compare_and_swap((int64_t *)&c->page->skipped, skipped, (uint64_t)skipped + 1)) break;
+    skipped = c->page->skipped;
+  }
+  c->page->traps[c->lease_holder->inner_tid] = false;
+  c->lease_holder = NULL;
+  if (skipped > c->skipped + 1 && skipped - c->skipped <= c->lease_span + MICROSECOND) {
+    c->skipped = skipped + (skipped & 1);
+    c->cpu_at_jump = NEVER;  // many wake-ups are no burst
+    c->shared.jumps++;
+  }
+  c->page->skipped = c->skipped;
+}
+
+// False if nothing at all is ahead. Leaves `last_awake` set if it woke a thread.
+static bool jump(struct conductor *c, const struct plan *plan) {
+  int64_t now = conductor_now(c), farthest = plan->until;
+  if (plan->in_steps && c->shared.earliest < farthest) farthest = MIN(farthest, end_of_step(c, now));
+  int64_t target = farthest;
+  for (size_t i = 0; i < c->thread_count; i++) {
+    struct thread *t = c->threads[i];
+    if (t->deadline && t->deadline < target && !may_pass(c, plan, t)) target = t->deadline;
+  }
+  if (target > c->shared.last_moment) return false;
+  // Where file stamps are coarse, waiting for a tick at every idle jump would take most of the time.
+  bool has_worked = c->has_written || c->shared.last_work != c->worked_at_jump || target - now > LONGEST_STEP;
+  int64_t stamp = boundary(&c->history, !c->history.is_fine && has_worked);
+  now = conductor_now(c);
+  if (now >= MIN(target, c->shared.earliest)) return true;  // a wait may have ended by itself meanwhile
+  for (size_t i = 0; i < c->thread_count; i++)
+    if (c->threads[i]->deadline && c->threads[i]->deadline < target) put_off(c, c->threads[i], target);
+  int64_t span = target - now;
+  c->page->skipped = c->skipped += span + (span & 1);
+  begin_era(c, stamp);
+  if (target == farthest) c->step_began = target;
+  c->has_written = false, c->worked_at_jump = c->shared.last_work, c->cpu_at_jump = c->shared.sandbox_cpu;
+  c->shared.jumps++;
+  if (!plan->passable) offer_lease(c, target, MIN(plan->until, c->shared.last_moment));
+  c->page->bell = true;
+  for (size_t i = 0; i < c->thread_count; i++) {
+    struct thread *t = c->threads[i];
+    if (t->deadline != target) continue;
+    t->woken_for = target;
+    t->process->wakes++;
+    c->last_awake = t;
+    wake(t);
+  }
+  return true;
+}
+
+// A thread rings as it begins its next timed wait. One that has the lease is left to it while it uses it.
+static void listen(struct conductor *c, int64_t end_of_slice) {
+  c->shared.blocked_since = real_now(CLOCK_MONOTONIC);
+  for (int64_t span = FIRST_LISTEN;; span = LONGEST_LISTEN) {
+    int64_t skipped = c->page->skipped;
+    futex_sleep(&c->page->bell, true, span);
+    bool is_moving = c->lease_holder && c->page->skipped != skipped;
+    if (is_moving || !c->page->bell) c->shared.blocked_since = 0;
+    if (!is_moving || !c->page->bell || has_input(c, 0) || real_now(CLOCK_MONOTONIC) >= end_of_slice) return;
+  }
+}
+
+static enum cause conduct(struct conductor *c, const struct plan *plan) {
+  int64_t end_of_slice = real_now(CLOCK_MONOTONIC) + SLICE, cpu_when_reported = c->shared.sandbox_cpu;
+  for (;;) {
+    enum cause cause = find_rest(c, plan->until);
+    if (cause || (plan->once && c->shared.sandbox_cpu != cpu_when_reported)) return cause;
+    if (!jump(c, plan)) return AT_REST;
+    if (c->last_awake) listen(c, end_of_slice);
+    c->page->bell = false;
+    end_lease(c);
+    if (plan->once || conductor_now(c) >= plan->until || real_now(CLOCK_MONOTONIC) >= end_of_slice) return AT_REST;
+  }
+}
+
+// With no plan it only waits for a rest. The kernel's usual slack would be longer than a whole wake-up.
+EXPORT enum cause conductor_run(struct conductor *c, const struct plan *plan, int64_t until) {
+  pthread_mutex_lock(&c->lock);
+  int slack = prctl(PR_GET_TIMERSLACK);
+  prctl(PR_SET_TIMERSLACK, MICROSECOND);
+  enum cause cause = plan ? conduct(c, plan) : find_rest(c, until);
+  prctl(PR_SET_TIMERSLACK, slack);
+  pthread_mutex_unlock(&c->lock);
+  return cause;
+}
