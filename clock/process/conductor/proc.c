@@ -46,13 +46,13 @@ const char *stat_field(const char *line, int index) {
 int count_numbered(int folder) {
   _Alignas(struct dirent64) char entries[4096];
   int count = 0;
-  lseek(folder, 0, SEEK_SET);
   for (long size; (size = getdents64(folder, entries, sizeof entries)) > 0;)
     for (long at = 0; at < size;) {
       struct dirent64 *entry = (struct dirent64 *)(entries + at);
       count += entry->d_name[0] >= '0' && entry->d_name[0] <= '9';
       at += entry->d_reclen;
     }
+  lseek(folder, 0, SEEK_SET);
   return count;
 }
 

@@ -342,6 +342,17 @@ CASE(stray_wake) {
   return ppoll(NULL, 0, HOUR, &none) == 0;
 }
 
+static void leave_fault(int number) { siglongjmp(escape, getppid() ? number : 1); }
+
+CASE(fault_between_sleeps) {
+  struct sigaction action = {.sa_handler = leave_fault};
+  sigfillset(&action.sa_mask);
+  sigaction(SIGSEGV, &action, NULL);
+  if (sigsetjmp(escape, 1)) return true;
+  for (int i = 0; i < 3600; i++) sleep(1);
+  return *(volatile int *)(intptr_t)errno * 0;
+}
+
 // These take no time, or are not meant to be skipped.
 
 CASE(bad_arguments) {

@@ -75,8 +75,8 @@ class Lab:
         self.mounts = [] if PYTHON.is_relative_to("/usr") else [Mount(PYTHON.parents[1])]
 
     @asynccontextmanager
-    async def sandbox(self, pace=Pace.EXACT, guide=None, **options):
-        with ProcessClock(pace, guide, self.stalls.append) as clock:
+    async def sandbox(self, pace=Pace.EXACT, guide=None, course=None, **options):
+        with ProcessClock(pace, guide, self.stalls.append, course) as clock:
             async with Sandbox(clock, mounts=self.mounts, **options) as box, asyncio.timeout(RUN_OUT):
                 yield clock, box
 

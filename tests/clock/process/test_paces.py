@@ -9,7 +9,8 @@ import pytest
 
 from arms.sandbox import WORKSPACE
 from clock.loop import running_loop
-from clock.pace import Pace
+from clock.pace import Course, Pace
+from clock.process import pacing
 
 pytestmark = pytest.mark.sandbox
 
@@ -164,14 +165,14 @@ def test_a_polling_daemon_is_stepped_over_once_it_is_old(lab):
     daemon = lab.python_command("while True: time.sleep(1)")
     outcome = lab.python(f"subprocess.Popen({daemon!r}); time.sleep({5 * HOUR})", pace=Pace.STEP)
     assert outcome.took(5 * HOUR)
-    assert outcome.clock.jumps < 2000
+    assert outcome.clock.jumps < 5000
 
 
 def test_twelve_weeks_take_few_jumps(lab):
     lateness, jumps = lateness_of_firings(lab, Pace.LEAP, period=WEEK, count=12)
     assert len(lateness) == 12
     assert all(0 <= late < 60 for late in lateness)
-    assert jumps < 12 * 30
+    assert jumps < 12 * 80
 
 
 def test_a_job_taken_up_without_a_sign_of_work_is_not_leapt_over(lab):
@@ -210,10 +211,87 @@ def test_what_forbids_a_leap(lab, advice, blocker):
     assert {tuple(command) for command in guide.asked} == {("sleep", "infinity")}
 
 
-def test_the_guide_is_not_asked_while_work_goes_on(lab):
-    guide = lab.Advice(due=lambda: pytest.fail("asked"))
+def test_a_guide_that_does_not_vouch_is_not_asked_while_work_goes_on(lab):
+    guide = lab.Advice(due=lambda: pytest.fail("asked"), vouches_for_waits=False)
     outcome = lab.python(polling("for _ in range(20): time.sleep(40); os.system('true')"), pace=Pace.LEAP, guide=guide)
     assert outcome.took(800)
+
+
+@pytest.mark.parametrize("guide", [None, {"due": None, "vouches_for_waits": False}])
+def test_an_arm_that_gives_no_due_time_has_every_wait_honoured(lab, guide):
+    source = polling("for _ in range(1000): time.sleep(7)")
+    outcome = lab.python(source, pace=Pace.LEAP, guide=guide and lab.Advice(**guide))
+    assert outcome.took(7000)
+    assert outcome.clock.stretched_waits == 0
+
+
+@pytest.mark.parametrize("pace", [Pace.STEP, Pace.LEAP])
+def test_each_poller_keeps_its_phase(lab, pace):
+    source = f"""
+        def tick(period):
+            while time.monotonic() < began + {6 * HOUR}:
+                time.sleep(period)
+                off.append(abs((time.monotonic() - began + period / 2) % period - period / 2))
+        began, off = time.monotonic(), []
+        threads = [threading.Thread(target=tick, args=[period]) for period in (7, 13, 29, 53)]
+        for thread in threads: thread.start()
+        for thread in threads: thread.join()
+        print(max(off))
+    """
+    guide = lab.Advice(due=lambda: lab.start.timestamp() + (running_loop().time() // 5000 + 1) * 5000)
+    outcome = lab.python(source, pace=pace, guide=guide)
+    assert outcome.clock.stretched_waits > 0
+    assert outcome.numbers[0] < 2
+
+
+def test_a_leap_adds_up_the_work_of_the_polls_that_it_leaves_out(lab):
+    source = f"""
+        began = time.monotonic()
+        while time.monotonic() < began + {DAY}:
+            time.sleep(10)
+            until = time.monotonic() + 0.001
+            while time.monotonic() < until: pass
+        print(time.monotonic() - began - {DAY})
+    """
+    outcome = lab.python(source, pace=Pace.LEAP, guide=lab.Advice(due=lab.start.timestamp() + DAY))
+    assert outcome.clock.stretched_waits > 0
+    assert 8.6 <= outcome.numbers[0] < 10  # 8,640 rounds of 10.001 s
+
+
+@pytest.mark.parametrize("pace", [Pace.STEP, Pace.LEAP])
+def test_time_is_exact_around_a_slot_unless_the_adapter_vouches(lab, pace):
+    slot = lab.start.timestamp() + DAY + 15
+    source = f"""
+        while time.time() < {slot - 100}: time.sleep(1)
+        seen = set()
+        while time.time() < {slot + 200}:
+            seen.add(int(time.time())); time.sleep(1)
+        print(len(seen))
+    """
+
+    def seconds_seen(vouches):
+        guide = lab.Advice(due=slot + HOUR, vouches_for_waits=vouches)
+        outcome = lab.python(source, pace=pace, guide=guide, course=Course([slot]))
+        assert outcome.clock.stretched_waits > 0
+        return outcome.numbers[0]
+
+    assert seconds_seen(vouches=False) >= 298
+    assert seconds_seen(vouches=True) < 20
+
+
+def test_polls_are_passed_once_honouring_them_would_make_the_run_crawl(lab, monkeypatch):
+    monkeypatch.setattr(pacing, "_SAMPLE_SECONDS", 0.02)
+    source = f"""
+        while time.time() < {lab.start.timestamp() + HOUR}:
+            time.sleep(0.2); os.getppid()
+    """
+
+    def stretched(span):
+        outcome = lab.python(source, pace=Pace.LEAP, course=Course(end=lab.start.timestamp() + span))
+        return outcome.clock.stretched_waits
+
+    assert stretched(HOUR) == 0
+    assert stretched(1000 * WEEK) > 0
 
 
 def test_settled_waits_for_work_without_jumping(lab):

@@ -1,0 +1,69 @@
+"""Time for which the engine is stopped, or the sandbox queues for a core, is not the arm's."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from clock import realtime
+
+pytestmark = pytest.mark.sandbox
+
+ARM = """
+began = time.time()
+print("ready")
+while time.process_time() < 0.3: pass
+open("file", "w").close()
+time.sleep(0.5)
+print(time.time() - began, time.time() - os.stat("file").st_mtime)
+"""
+COMPUTE = """
+began = time.time()
+while time.process_time() < 1: pass
+print(time.time() - began)
+"""
+ENGINE = """
+import sys
+from conftest import Lab, running_loop
+
+async def main():
+    async with lab.sandbox() as (_, box):
+        process = await box.spawn(lab.python_command(sys.argv[1]), stdout=1)
+        await process.wait()
+        print(running_loop().time())
+
+lab = Lab()
+lab.play(main())
+"""
+
+
+def test_no_time_passes_while_the_engine_is_stopped():
+    with subprocess.Popen(
+        [sys.executable, "-c", ENGINE, ARM], cwd=Path(__file__).parent, stdout=subprocess.PIPE
+    ) as engine:
+        assert engine.stdout.readline() == b"ready\n"
+        engine.send_signal(signal.SIGSTOP)
+        realtime.sleep(3)
+        engine.send_signal(signal.SIGCONT)
+        for_the_arm, age_of_file, for_the_engine = map(float, engine.stdout.read().split())
+    assert 0.5 <= for_the_arm <= for_the_engine < 2.5
+    assert 0 <= age_of_file < 2
+
+
+def test_no_time_passes_while_the_arm_queues_for_a_core(lab):
+    pin = f"import os; os.sched_setaffinity(0, [{min(os.sched_getaffinity(0))}])"
+    spinners = [subprocess.Popen([sys.executable, "-c", f"{pin}\nwhile True: pass"]) for _ in range(5)]
+    try:
+        began = realtime.monotonic()
+        outcome = lab.python(f"{pin}\n{COMPUTE}")
+        real = realtime.monotonic() - began
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()
+    if real < 1.8:
+        pytest.skip("this kernel gave the sandbox a core of its own")
+    assert 0.8 < outcome.numbers[0] < 1.7
