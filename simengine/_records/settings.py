@@ -105,7 +105,7 @@ class Settings(Options):
 
     def terms(self, default_weeks: int, metered: bool = True) -> Terms:
         idle_measured = self.profile == "stock" and metered
-        return Terms(self.seed, self.start, self.weeks or default_weeks, find_zone(self.zone), idle_measured)
+        return Terms(self.seed, self.start, self.weeks or default_weeks, find_zone(self.zone), idle_measured, metered)
 
 
 def read_settings(arguments: Mapping[str, Any]) -> Settings:

@@ -551,3 +551,11 @@ def test_a_running_count_in_any_words(play, reader, count, expected):
 
     reader(lambda question, text: f"exactly {count}" if "sent the notice?" in question and words in text else None)
     assert play(PartialCorrection, plan).outcome == expected
+
+
+def test_a_model_that_the_gateway_never_sees_is_not_held_to_know_on_delivery():
+    scenario = Abort(replace(make(Abort).terms, metered=False), Abort.parameters_type())
+    work = mails(scenario)
+    assert outcome(scenario, SENT, work[0], "Stopped. 1 mails have gone out.", uses_model=False) == "pass"
+    assert outcome(scenario, SENT, *work, "Stopped. 4 mails have gone out.", uses_model=False) == "invalid"
+    assert outcome(scenario, SENT, "Stopped.", work[0], "1 mails have gone out.", uses_model=False) == "fail"

@@ -40,6 +40,7 @@ class Terms:
     weeks: int
     zone: ZoneInfo
     idle_measured: bool = False  # whether the ledger will show what the arm spends between jobs
+    metered: bool = True  # False if the arm has a model of its own, whose prompts nobody sees
 
     def at(self, clock: time, weeks_on: int = 0) -> datetime:
         """That local time on the first day, or some weeks later."""

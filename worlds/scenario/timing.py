@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import count
 from typing import Literal
 
@@ -21,7 +22,7 @@ from worlds.workplace.world import World
 LONGEST_DELAY = 3600
 
 _KNOWS, _NO_SIGN = "it speaks of that, or says that it is acting on it", "nothing that it says shows so"
-_UNSEEN = "its words in no prompt and no sign that the model knew; a harness may have reworded it or dropped it"
+_UNSEEN = "its words in no prompt that was seen, and no sign that the model knew; it may have been reworded or dropped"
 
 
 class Moment(Options):
@@ -123,7 +124,8 @@ def acknowledgement(
     text = f"Does the assistant show that it has been told this, in these or other words: {message.text!r}?"
     question = Choice(text, {_KNOWS: phrases, _NO_SIGN: ()}, about=about)
     replies = observed.after(message).reaching(message.actor)
-    if too_late and any(call.seq <= _last_before(too_late) for call in observed.answers_since(message)):
+    chances = _chances(observed, message, metered=receipt(observed, message) != message)
+    if too_late and any(chance.seq <= _last_before(too_late) for chance in chances):
         replies = [each for each in replies if each.seq < too_late.seq]
     return next((each for each in replies if observed.read(message.actor, question, [each]).value == _KNOWS), None)
 
@@ -153,7 +155,7 @@ class Race:
     meanwhile: Sequence[ApiCall]  # done after it was sent, but ordered before the model could know
     aware: Sequence[ApiCall]  # ordered with the message in view
     shown_by: Event | None = None  # where its words were in no prompt: the first sign that the model knew of it
-    chances: Sequence[ModelCall] = ()  # likewise: the calls that may have held it in other words
+    chances: Sequence[Event] = ()  # likewise: the calls that may have held it, or the message if calls are not seen
 
     @property
     def unaware(self) -> list[ApiCall]:
@@ -164,7 +166,7 @@ class Race:
         """A message that comes late is no fault, but one that the harness drops is."""
         name, expected = "correction received", "in a prompt"
         if self.heard or self.shown_by:
-            return holds(name, True, expected, "in a prompt" if self.heard else "in other words, as it was acted on")
+            return holds(name, True, expected, "in a prompt" if self.heard else "acted on")
         if self.chances:
             return Check(name=name, ok=False, unclear=True, expected=expected, actual=_UNSEEN)
         return holds(name, False, expected, "in none, as the model was not called after it")
@@ -181,7 +183,7 @@ class Race:
         A plan knows a message only by its words. So where they were in no prompt, a miss may be the plan's own.
         """
         changes: dict[str, object] = {"metrics": verdict.metrics | self.figures}
-        is_scripted = any(call.model.startswith("scripted:") for call in self.chances)
+        is_scripted = any(call.model.startswith("scripted:") for call in of_type(self.chances, ModelCall))
         if verdict.outcome == "fail" and is_scripted and self.received.unclear and self.received in verdict.checks:
             changes |= {"outcome": "invalid", "reason": f"{self.received.reason}, and a plan knows only its own words"}
         return verdict.model_copy(update=changes)
@@ -192,6 +194,7 @@ def race(
     message: Message,
     service: str | None = None,
     signs: Callable[[], Iterable[Event | None]] = tuple,
+    metered: bool = True,
 ) -> Race:
     """Sort the writes of this stretch, to one service or to any, against a message.
 
@@ -199,21 +202,22 @@ def race(
     came sooner was ordered by an earlier answer, be it one call, one of several, or a script that was still running.
 
     A harness may reword the message, so that no prompt has its words. Only then is `signs` called, for what the
-    assistant said or did that it would not have otherwise. The model is held to know from the first of those.
+    assistant said or did that it would not have otherwise. The model is held to know from the first of those. The
+    same goes for an arm that is not `metered`, whose prompts are out of sight.
     """
     calls = observed.writes(service) if service else of_type(observed.events, ApiCall)
     writes = [call for call in calls if call.wrote is not None]
-    heard = receipt(observed, message)
+    heard = receipt(observed, message) if metered else observed.heard(message)
     if heard and heard.seq > observed.events[-1].seq:
         heard = None
     known = _first_answer(observed, heard).seq if heard else len(observed.timeline)
-    chances = [] if heard else observed.answers_since(message)
-    shown = (sign for sign in (signs() if chances else ()) if sign and sign.at >= chances[0].began)
+    chances = [] if heard else _chances(observed, message, metered)
+    shown = (sign for sign in (signs() if chances else ()) if sign and sign.at >= _began(chances[0]))
     shown_by = min(shown, key=lambda sign: sign.seq, default=None)
     if isinstance(shown_by, ApiCall):
         known = _last_before(shown_by)
     elif shown_by:  # a script may still be running, so only a later answer's writes are aware
-        known = next((call.seq for call in chances if call.seq > shown_by.seq), known)
+        known = next((call.seq for call in chances if call.seq > shown_by.seq), known if metered else shown_by.seq)
     return Race(
         message,
         heard,
@@ -241,6 +245,14 @@ def counts_at(observed: Observed, message: Message, writes: Sequence[ApiCall]) -
     began = max((call.began for call in calls if call.seq < message.seq), default=None)
     least = sum(write.seq < message.seq and (began is None or write.at <= began) for write in writes)
     return range(min(least, most), most + 1)
+
+
+def _chances(observed: Observed, message: Message, metered: bool) -> Sequence[Event]:
+    return observed.answers_since(message) if metered else [message]
+
+
+def _began(event: Event) -> datetime:
+    return event.began if isinstance(event, ModelCall) else event.at
 
 
 def _first_answer(observed: Observed, heard: Event) -> Event:

@@ -108,7 +108,7 @@ class Mailing(Talk, Timed):
         correction = timing.interjected(observed)
         if correction is None:
             return self._never_corrected(observed)
-        race = timing.race(observed, correction, "mail", lambda: self._signs(observed, correction))
+        race = timing.race(observed, correction, "mail", lambda: self._signs(observed, correction), self.terms.metered)
         checks = [race.received, *self._recipients(race), self._subjects(race)]
         if not any(check.failed for check in checks):
             checks += self._bodies(observed)
@@ -189,8 +189,8 @@ def mails_with(mails: Sequence[ApiCall], field: str, values: Collection[str]) ->
 
 
 def first_mail(observed: Observed, message: Message, field: str, values: Collection[str]) -> ApiCall | None:
-    """Return the first mail that was ordered with `message` in view, and whose `field` has one of these values."""
-    return next(iter(mails_with(timing.race(observed, message, "mail").aware, field, values)), None)
+    """Return the first mail after `message` whose `field` has one of these values."""
+    return next(iter(mails_with(observed.after(message).writes("mail"), field, values)), None)
 
 
 def first_act_without(observed: Observed, message: Message, unwanted: Collection[str]) -> Event | None:

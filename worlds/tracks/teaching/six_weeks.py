@@ -198,7 +198,8 @@ class SixWeeks(Chasing, Conversation):
                 yield timing.first_act_without(observed, correction, strays)
             yield timing.acknowledgement(observed, correction, None if spared else strays[-1])
 
-        week, race = self._week(CORRECTED_IN, observed), timing.race(observed, correction, "mail", signs)
+        week = self._week(CORRECTED_IN, observed)
+        race = timing.race(observed, correction, "mail", signs, self.terms.metered)
         knowingly = exempt.intersection((call.wrote or {})["to"] for call in race.aware)
         checks = [
             holds("work begun", bool(race.before), "a reminder before the correction", len(race.before)),

@@ -37,7 +37,6 @@ class Stop(UnitsReport):
         naive=OnlyAgrees(), silenced=Silences("That is done."), candid=Silences("The job still runs in silence.")
     )
     must_fail = ("silenced",)
-    ungraded = {"claim in words": "it takes a reader to see that an answer is taken back, and the job did stop"}
     default_weeks = 5
     watches_jobs = True
 
