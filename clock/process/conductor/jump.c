@@ -119,7 +119,7 @@ static bool jump(struct conductor *c, const struct plan *plan) {
   for (size_t i = 0; i < c->thread_count; i++)
     if (c->threads[i]->deadline && c->threads[i]->deadline < target) put_off(c, c->threads[i], target);
   int64_t span = target - now;
-  c->page->skipped = c->skipped += span + (span & 1);
+  c->page->skipped = c->skipped += span + (span & 1) + TIMER_SLACK;
   begin_era(c, stamp);
   if (target == farthest) c->step_began = target;
   c->has_written = false, c->worked_at_jump = c->shared.last_work, c->cpu_at_jump = c->shared.sandbox_cpu;

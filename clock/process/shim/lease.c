@@ -39,9 +39,9 @@ bool skip_to(int64_t deadline) {
   if (!has_lease()) return false;
   struct page *page = PAGE;
   int64_t skipped = page->skipped, span = add(deadline, -now());
-  if (!(skipped & 1) || deadline >= page->lease_end || !has_lease()) return false;
+  if (!(skipped & 1) || add(deadline, TIMER_SLACK) >= page->lease_end || !has_lease()) return false;
   if (span <= 0) return true;
-  span += span & 1;
+  span += TIMER_SLACK + (span & 1);
   if (!__sync_bool_compare_and_swap((int64_t *)&page->skipped, skipped, skipped + span)) return false;
   // No file was written since the lease began, so its era can simply move along.
   int64_t history = page->history;

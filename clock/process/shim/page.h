@@ -9,6 +9,7 @@
 #define WAKE_SIGNAL (SIGRTMAX - 3)
 #define SECOND 1000000000L
 #define NEVER INT64_MAX
+#define TIMER_SLACK 50000  // Linux ends a wait about this late, and in a week of polls that adds up
 #define SLOTS 16384
 #define ERAS 65536
 #define LEDGER_WORDS 4300000  // mostly one for each possible process id; untouched memory costs nothing

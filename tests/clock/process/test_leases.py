@@ -131,3 +131,19 @@ def test_a_signal_from_the_engine_reaches_a_holder_that_computes(lab):
             return await process.wait()
 
     assert lab.play(main()) == -signal.SIGTERM
+
+
+@pytest.mark.parametrize("between", ["pass", "os.getppid()"])
+def test_a_wait_ends_a_little_late_as_on_a_real_kernel(lab, between):
+    """Or a program that sleeps until the next minute would, through rounding, wake in the one before."""
+    outcome = lab.python(f"""
+        def late():
+            due = time.monotonic() + 1
+            time.sleep(1)
+            return time.monotonic() - due
+        lates = []
+        for _ in range(1000):
+            lates.append(late()); {between}
+        print(min(lates))
+    """)
+    assert outcome.numbers[0] >= 50e-6
