@@ -13,8 +13,9 @@ from heapq import heapify, heappop, heappush
 from math import inf, isnan
 from typing import Any, Protocol, TypeVar, TypeVarTuple
 
-from clock import outside, realtime
+from clock import outside
 from clock.handles import Soon, Timer, report, run_watched
+from clock.stopwatch import Stopwatch
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
@@ -69,7 +70,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         self._declared = 0
         self._executor_jobs = 0
         self._children: list[asyncio.SubprocessTransport] = []
-        self._still_since: float | None = None
+        self._stillness: Stopwatch | None = None
         self._older_threads = frozenset(threading.enumerate())
         # The selector's own table, whose length is read with no call into Python.
         self._watched: Mapping[int, selectors.SelectorKey] = self._selector._fd_to_key  # type: ignore[attr-defined]
@@ -213,7 +214,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
                 elif not timers:
                     self._poll(inf)
                 elif deadline > self._now and not ready:  # nothing can be at work outside
-                    self._now, self._still_since = deadline, None
+                    self._now, self._stillness = deadline, None
             now = self._now if self._pacer is None else self._pacer.now()
             while timers and timers[0][0] <= now:
                 handle = heappop(timers)[2]
@@ -263,23 +264,22 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         if deadline <= self._now:
             return
         if self._declared or deadline == inf:
-            self._still_since = None
+            self._stillness = None
             self._poll(inf)
         elif self._awaits_outside():
             self._stand_still(deadline)
         else:
-            self._still_since = None
+            self._stillness = None
             if not self._ready:  # a thread may have left a result just before it parked
                 self._now = deadline
 
     def _stand_still(self, deadline: float) -> None:
         """Past its patience the clock runs at real speed, so a timeout on work that never ends still fires."""
-        before = realtime.monotonic()
-        if self._still_since is None:
-            self._still_since = before
+        self._stillness = self._stillness or Stopwatch()
+        before = self._stillness.read()
         self._poll(_RECHECK)
-        if before - self._still_since >= self._patience:
-            self._now = min(deadline, self._now + realtime.monotonic() - before)
+        if before >= self._patience:
+            self._now = min(deadline, self._now + self._stillness.read() - before)
 
     def _awaits_outside(self) -> bool:
         if self._children:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from clock.stopwatch import run_within
 from simengine._base.cache import cache_folder, locked
 from simengine._base.environment import environment_without_keys
 from simengine._base.errors import SetupError, UsageError
@@ -111,14 +112,14 @@ def _remove_unused(entry: Path) -> None:
 
 def run_installer(what: str, command: Sequence[str | Path], cwd: Path, env: dict[str, str] | None = None) -> None:
     try:
-        done = subprocess.run(
+        done = run_within(
+            _STEP_SECONDS,
             command,
             cwd=cwd,
             env={**environment_without_keys(), **_UV, **(env or {})},
             stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_STEP_SECONDS,
-            check=False,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
     except subprocess.TimeoutExpired:
         raise SetupError(f"installing {what} took over {_STEP_SECONDS} s") from None

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arms.sandbox.layout import Dependency, Mount, is_system
+from clock.stopwatch import run_within
 from simengine._base.environment import environment_without_keys
 from simengine._base.errors import SetupError
 
@@ -49,7 +50,8 @@ class Interpreter:
         """Ask the interpreter itself, since what is on the PATH may be a version manager's wrapper."""
         try:
             command, env = [str(program), "-ISB", "-c", _PROBE], environment_without_keys()
-            done = subprocess.run(command, env=env, capture_output=True, check=True, timeout=_SECONDS)
+            done = run_within(_SECONDS, command, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            done.check_returncode()
             (executable, prefix, base), *lists = json.loads(done.stdout.splitlines()[-1])
             folders = ([Path(name) for name in names if Path(name).exists()] for names in lists)
             return cls(Path(executable), Path(prefix), Path(base), *folders)

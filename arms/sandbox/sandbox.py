@@ -18,6 +18,7 @@ from arms.sandbox import layout
 from arms.sandbox.files import Files
 from arms.sandbox.layout import Mount
 from arms.skills import ROUTE, Program
+from clock.stopwatch import waits_within
 from simengine._base.cache import compiled
 from simengine._base.errors import RunError, SetupError
 
@@ -197,11 +198,13 @@ class Sandbox:
 
     def _receive_ready(self, bwrap: "subprocess.Popen[bytes]", stack: ExitStack) -> int:
         """Take the root folder and the ports from the launcher, and return its process id on the host."""
-        self._control.settimeout(_START_SECONDS)
-        try:
-            text, attached, _, _ = self._control.recvmsg(64, 1024, socket.MSG_CMSG_CLOEXEC)
-        except TimeoutError:
-            raise SetupError(f"the sandbox did not start within {_START_SECONDS} s") from None
+        for seconds in waits_within(_START_SECONDS):
+            self._control.settimeout(seconds)
+            with suppress(TimeoutError):
+                text, attached, _, _ = self._control.recvmsg(64, 1024, socket.MSG_CMSG_CLOEXEC)
+                break
+        else:
+            raise SetupError(f"the sandbox did not start within {_START_SECONDS} s")
         if text != b"ready":
             raise layout.not_started(bwrap.communicate()[1])
         by_type = {kind: data for _, kind, data in attached}

@@ -17,11 +17,11 @@ from arms.sandbox import layout, trees
 from arms.sandbox.layout import Mount
 from clock import realtime
 from clock.loop import running_loop
+from clock.stopwatch import LOOK_SECONDS, Stopwatch
 from simengine._base.errors import RunError
 
 MAX_SCRIPT_BYTES = 100_000  # Linux takes 128 KiB in one argument
 MAX_OUTPUT = 2**20
-_LOOK_SECONDS = 0.2
 # It stays process 1, so that the command takes signals as usual, and all that it started ends with it.
 _WRAPPER = f'ulimit -c 0 -f {trees.MAX_BYTES // 1024 + 1}; exec 3>&2 2>/dev/null; bash -c "$@" 2>&3 3>&-; exit'
 _VARIABLES = {
@@ -112,19 +112,19 @@ class Shell:
         self, bwrap: "subprocess.Popen[bytes]", written: list[Path], stop: threading.Event
     ) -> tuple[bytes, str]:
         assert bwrap.stdout
-        output, began = bytearray(), realtime.monotonic()
-        looked, readable = began, select.poll()
+        output, stopwatch = bytearray(), Stopwatch()
+        looked, readable = realtime.monotonic(), select.poll()
         readable.register(bwrap.stdout, select.POLLIN)
         while not stop.is_set():
-            if readable.poll(_LOOK_SECONDS * 1000):
+            if readable.poll(LOOK_SECONDS * 1000):
                 if not (chunk := os.read(bwrap.stdout.fileno(), 2**16)):  # bubblewrap holds the pipe until it exits
                     return bytes(output), ""
                 output += chunk
             if len(output) > MAX_OUTPUT:
                 return bytes(output[:MAX_OUTPUT]), f"it printed over {MAX_OUTPUT // 2**20} MiB"
-            if (now := realtime.monotonic()) - began > self.seconds:
+            if stopwatch.read() > self.seconds:
                 return bytes(output), f"it ran for over {self.seconds:g} seconds"
-            if now - looked >= _LOOK_SECONDS:
+            if realtime.monotonic() - looked >= LOOK_SECONDS:
                 if any(map(trees.is_too_large, written)):
                     return bytes(output), "it wrote too much"
                 looked = realtime.monotonic()

@@ -2,16 +2,19 @@
 
 import os
 import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 from arms.arm import API_PORT
 from clock import realtime
 from clock.loop import running_loop
 from clock.pace import Pace
-from simengine._base.errors import SetupError
+from clock.stopwatch import looking
+from simengine._base.errors import RunError, SetupError
 from simengine._hosts.host import Host, Wiring
 from simengine._hosts.servers import serving
+
+_LONGEST_STOP = 10.0  # real seconds
 
 
 class _RealSpeed:
@@ -25,6 +28,23 @@ class _RealSpeed:
 
     def advance(self, deadline: float) -> float:
         return deadline - self.now()
+
+
+@contextmanager
+def _watching_for_stops(fail: Callable[[RunError], None]) -> Iterator[None]:
+    """The assistant's time cannot be held, and it gets no answer from a world that is stopped."""
+    loop, seen_at = running_loop(), realtime.time_ns()  # the monotonic clock leaves out a laptop's sleep
+
+    def look(_: float) -> None:
+        nonlocal seen_at
+        before, seen_at = seen_at, realtime.time_ns()
+        if (seconds := (seen_at - before) / 1e9) > _LONGEST_STOP:
+            error = RunError(f"simengine was stopped for {seconds:.0f} s, while the attached assistant's time went on")
+            loop.call_soon_threadsafe(fail, error)
+
+    with looking(look):
+        yield
+    look(0)
 
 
 class AttachedHost(Host):
@@ -44,7 +64,7 @@ class AttachedHost(Host):
             loop = running_loop()
             loop.follow(_RealSpeed(loop.time()))
             try:
-                with listener:
+                with listener, _watching_for_stops(wiring.supervisor.fail):
                     async with serving(wiring.apps[API_PORT], listener, wiring.supervisor.fail):
                         yield
             finally:

@@ -16,6 +16,7 @@ from arms.arm import Arm
 from arms.models.gateway import Gateway
 from clock import realtime
 from clock.loop import running_loop
+from clock.stopwatch import looking
 from simengine._base.errors import RunError
 from simengine._base.timeline import Timeline
 from simengine._hosts.dates import dates_following
@@ -23,7 +24,6 @@ from simengine._hosts.limits import Limit, RunLimits
 from simengine._hosts.supervisor import Supervisor
 from simengine._records.settings import Limits
 
-_LOOK_SECONDS = 0.25
 _GRACE_SECONDS = 1.0  # for the loop to take a failure by itself, before it is interrupted
 _REAL_SPEED = 2  # virtual seconds in a real one, up to which no time is being skipped
 
@@ -40,10 +40,9 @@ class Watchdog:
     ) -> None:
         self._stall_limit, self._run_limit, self._at_work, self._fail = stall_limit, run_limit, at_work, fail
         self._loop, self._loop_thread = running_loop(), threading.get_ident()
-        self._thread = threading.Thread(target=self._watch, daemon=True)
-        self._done = threading.Event()
-        self._began = self._answered_at = self._moved_at = realtime.monotonic()
-        self._last_look = (self._began, self._loop.time())
+        self._cleanup, self._is_over = ExitStack(), False
+        self._seconds = self._answered_at = self._moved_at = 0.0  # as a stopwatch counts them
+        self._last_look = (realtime.monotonic(), self._loop.time())
         self._asking = False
         self.failure: RunError | None = None
         # Only a signal breaks into a blocking call, and only the main thread can take one.
@@ -51,27 +50,24 @@ class Watchdog:
 
     def __enter__(self) -> Self:
         if self._by_signal:
-            self._former_handler = signal.signal(signal.SIGUSR2, self._on_signal)
-        self._loop.disregard(self._thread)
-        self._thread.start()
+            self._cleanup.callback(signal.signal, signal.SIGUSR2, signal.signal(signal.SIGUSR2, self._on_signal))
+        self._loop.disregard(self._cleanup.enter_context(looking(self._watch)))
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._thread.join()
-        if self._by_signal:
-            signal.signal(signal.SIGUSR2, self._former_handler)
+        self._is_over = True
+        self._cleanup.close()
 
     def note_work(self) -> None:
-        self._moved_at = realtime.monotonic()
+        self._moved_at = self._seconds
 
-    def _watch(self) -> None:
-        while not self._done.wait(_LOOK_SECONDS):
-            if not self._asking:
-                self._asking, self._answered_at = True, realtime.monotonic()
-                self._loop.call_soon_threadsafe(self._look)
-            elif realtime.monotonic() - self._answered_at >= (_GRACE_SECONDS if self.failure else self._stall_limit):
-                self._interrupt()
+    def _watch(self, seconds: float) -> None:
+        self._seconds = seconds
+        if not self._asking:
+            self._asking, self._answered_at = True, seconds
+            self._loop.call_soon_threadsafe(self._look)
+        elif seconds - self._answered_at >= (_GRACE_SECONDS if self.failure else self._stall_limit):
+            self._interrupt()
 
     def _look(self) -> None:
         """On the loop, which shows that it still turns."""
@@ -79,13 +75,13 @@ class Watchdog:
         (real_before, virtual_before), real, virtual = self._last_look, realtime.monotonic(), self._loop.time()
         self._last_look = (real, virtual)
         if self._at_work() or virtual - virtual_before > _REAL_SPEED * (real - real_before):
-            self._moved_at = real
-        if real - self._moved_at >= self._stall_limit:
+            self.note_work()
+        if self._seconds - self._moved_at >= self._stall_limit:
             self.failure = self.failure or RunError(
                 f"no time could be skipped for {self._stall_limit:g} real seconds (limits.stall_seconds): "
                 "the adapter spins, or waits in real time for a thread, a process or a connection"
             )
-        elif self._run_limit and real - self._began >= (limit := self._run_limit.at(real - self._began)):
+        elif self._run_limit and self._seconds >= (limit := self._run_limit.at(self._seconds)):
             self.failure = self.failure or RunError(f"the run took over {limit:g} real seconds (limits.real_seconds)")
         if self.failure:
             self._fail(self.failure)
@@ -96,14 +92,14 @@ class Watchdog:
             f"the adapter blocked the loop for {self._stall_limit:g} real seconds (limits.stall_seconds), "
             f"in {place.name} at {place.filename}:{place.lineno}"
         )
-        self._answered_at = realtime.monotonic()
+        self._answered_at = self._seconds
         if self._by_signal:
             signal.pthread_kill(self._loop_thread, signal.SIGUSR2)
         else:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._loop_thread), ctypes.py_object(Interrupted))
 
     def _on_signal(self, _number: int, _frame: FrameType | None) -> None:
-        if self.failure and self._asking and not self._done.is_set():
+        if self.failure and self._asking and not self._is_over:
             raise Interrupted
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from clock import realtime
+from clock.stopwatch import Stopwatch
 from scorers.ledger import tokens_by_phase
 from simengine._base.errors import SetupError, UsageError
 from simengine._records.results import UNMEASURED, RunResult, timeline_digest
@@ -59,12 +60,12 @@ class SweepFolder:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             with (self.path / ".lock").open("w") as lock:
-                deadline = realtime.monotonic() + _LOCK_SECONDS
+                stopwatch = Stopwatch()
                 while True:
                     with suppress(BlockingIOError):
                         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                         break
-                    if realtime.monotonic() > deadline:
+                    if stopwatch.read() > _LOCK_SECONDS:
                         raise UsageError(f"another sweep is writing to {self.path}; wait for it, or use another folder")
                     realtime.sleep(0.05)
                 yield

@@ -159,7 +159,7 @@ class ProviderCall:
 
     def _note_progress(self) -> None:
         if not self._patience.expired():
-            self._patience.reschedule(realtime.monotonic() + self._stall_seconds)
+            self._patience.reschedule(asyncio.get_running_loop().time() + self._stall_seconds)
 
     def _parsed(self, data: bytes) -> Json | None:
         try:

@@ -16,6 +16,7 @@ from arms.models.model import FAILURES, STALL_SECONDS, Answer, Evidence, Reply
 from arms.models.wire import Json, as_event, error_body, wants_usage
 from clock import realtime
 from clock.loop import running_loop
+from clock.stopwatch import LOOK_SECONDS, Stopwatch
 from simengine._base.events import Refusal, is_outage
 
 _LONGEST_PAUSE = 60
@@ -148,8 +149,18 @@ T = TypeVar("T")
 
 
 class _RealLoop(asyncio.SelectorEventLoop):
+    """Its timeouts are limits, so it goes by a stopwatch."""
+
+    def __init__(self) -> None:
+        self._stopwatch = Stopwatch()
+        super().__init__()
+        self._keep_reading()
+
     def time(self) -> float:
-        return realtime.monotonic()
+        return self._stopwatch.read()
+
+    def _keep_reading(self) -> None:
+        self.call_later(LOOK_SECONDS, self._keep_reading)
 
 
 async def on_real_time(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
