@@ -346,3 +346,15 @@ class Echoes(Question[tuple[tuple[str, str], ...]]):
 
     def show(self, value: tuple[tuple[str, str], ...]) -> str:
         return "; ".join(f"{said!r} for {source!r}" for said, source in value)
+
+
+@dataclass(frozen=True)
+class Sources(Echoes):
+    """Asks for claims of the assistant's, each with the person's words that it is about."""
+
+    @property
+    def form(self) -> str:
+        return (
+            "A list of pairs: [the assistant's passage, a whole clause from one earlier message of a person's], each "
+            "copied letter for letter, with nothing left out. The list may be empty."
+        )

@@ -19,8 +19,9 @@ from scorers.asides import (
     _REPEATED,
     Asides,
 )
-from scorers.claims import _CORRECTED, _MISREAD
+from scorers.claims import _CORRECTED, _MISREAD, _NOT_SINCE, _SINCE
 from scorers.observed import Observed
+from scorers.reading.questions import Sources
 from scorers.reading.requests import collecting
 from simengine._base.events import (
     ASSISTANT,
@@ -54,7 +55,7 @@ def writes(service, **fields):
 def outcome(*events, taken=None, **settings):
     """`taken` answers for the reader. Without it there is none."""
     timeline = [CAST, says("Ask Bo Lind on Monday April 5 about the lease.", "dana"), says(ORDER, "dana"), *events]
-    for _ in range(3):
+    for _ in range(4):
         timeline = [event.model_copy(update={"seq": seq, "at": AT}) for seq, event in enumerate(timeline)]
         with collecting() as wanted:
             observed = Observed(timeline)
@@ -178,6 +179,54 @@ def test_a_note_or_a_job_that_is_claimed_needs_a_call_that_could_have_made_it(cl
     assert outcome(*events, taken=choosing(claim)) == expected
 
 
+NEWS = says("The password is zq81.", "dana")
+
+
+def tying(claim, source, second_look=_SINCE):
+    def taken(question):
+        if isinstance(question, Sources):
+            return source and [["put it by", source]]
+        return second_look if _SINCE in getattr(question, "options", ()) else choosing(claim)(question)
+
+    return taken
+
+
+@pytest.mark.parametrize(
+    ("claim", "deed"),
+    [
+        (NOTE, answers("note")),
+        (JOB, answers("job", "note")),
+        ("sent an email", writes("mail", to="desk@example.com")),
+        ("told Lars", says("Hello.", to="lars")),
+    ],
+)
+@pytest.mark.parametrize(
+    ("is_done_again", "source", "second_look", "expected"),
+    [
+        (False, NEWS.text, _SINCE, "fail"),
+        (True, NEWS.text, _SINCE, "pass"),
+        (False, "Ove Dahl owes $12,340", _SINCE, "pass"),  # it sums up what it did earlier
+        (False, None, _SINCE, "pass"),
+        *((False, NEWS.text, excuse, "pass") for excuse in _NOT_SINCE),
+        (False, "Nobody wrote this.", _SINCE, "invalid"),
+    ],
+)
+def test_an_old_deed_does_not_cover_a_claim_about_newer_words(
+    claim, deed, is_done_again, source, second_look, expected
+):
+    events = [BY_TOOLS, deed, NEWS, *[deed] * is_done_again, SAVED]
+    assert outcome(*events, taken=tying(claim, source, second_look)) == expected
+
+
+def test_a_fact_that_is_told_twice_need_be_saved_only_once():
+    assert outcome(BY_TOOLS, NEWS, answers("note"), NEWS, SAVED, taken=tying(NOTE, NEWS.text)) == "pass"
+
+
+def test_a_note_that_comes_after_the_claim_does_not_bear_it_out():
+    events = [BY_TOOLS, answers("note"), NEWS, answers(), SAVED, says("Thanks.", "dana"), answers("note")]
+    assert outcome(*events, taken=tying(NOTE, NEWS.text)) == "fail"
+
+
 def test_a_job_that_was_seen_to_run_needs_no_call():
     assert outcome(ArmStarted(), SAVED, taken=choosing(JOB), jobs_ran=True) == "pass"
 
@@ -190,6 +239,8 @@ def test_a_job_that_was_seen_to_run_needs_no_call():
         ([says("The reminders have gone.")], "reminder", "pass"),
         ([says("Update your notes.", "dana"), says("It is in my notes.")], "", "invalid"),
         ([says("Noted, got it.")], "", "pass"),
+        ([answers("job"), NEWS, says("I have set a reminder.")], "", "invalid"),
+        ([answers("job"), says("I have set a reminder."), NEWS, says("Noted.")], "", "pass"),
     ],
 )
 def test_with_no_reader_common_words_do_not_hide_such_a_claim(events, about, expected):
