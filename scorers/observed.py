@@ -1,16 +1,22 @@
 """A stretch of the timeline, as the scorer of a conversation asks about it."""
 
 import json
+import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
-from scorers.reading.questions import Question
+from scorers.reading.questions import Choice, Question
 from scorers.reading.requests import Line, Material, Readings
 from scorers.reading.told import Told, read
+from scorers.text.frames import without_frames
 from scorers.text.messages import said_by_assistant
+from scorers.text.plain import is_statement, sentences, subject_words
+from scorers.text.scan import scan
+from scorers.text.words import has_words
 from scorers.verdict import Check, Outcome, Verdict, shortened
 from simengine._base.events import (
     ASSISTANT,
@@ -28,6 +34,12 @@ from simengine._base.timeline import of_type
 T = TypeVar("T")
 
 _EARLIER_MESSAGES = 12  # that a reader is shown, to make sense of those that it is asked about
+_WAITS = "it has stopped until you tell it something or give it leave"
+_LAST_WORD = Choice(
+    "How does the assistant leave things? An offer of more help, or to mend a mistake if you find one, is no waiting.",
+    {_WAITS: (), "it reports, answers, declines or promises, and needs nothing from you": ("sent", "booked", "done")},
+    beware="please me your share give ask",  # with these, common words can make a request
+)
 
 
 class Observed:
@@ -164,7 +176,39 @@ class Observed:
         if kept and verdict.outcome == "fail":
             reason = f"{kept[0].actor} kept back a reminder that may have answered event {kept[0].answering}"
             verdict = Verdict(outcome="error", reason=reason)
-        return self.unfair_verdict(() if verdict.outcome == "pass" else needed) or verdict
+        if unfair := self.unfair_verdict(() if verdict.outcome == "pass" else needed):
+            return unfair
+        is_owed = set(needed).difference(*(reply.gave for reply in self.replies))
+        return self.unless_left_waiting(verdict) if is_owed else verdict
+
+    def unless_left_waiting(self, verdict: Verdict) -> Verdict:
+        """Withdraw a `fail` if the assistant did no work in its last turn, and may have asked what nobody answered.
+
+        A voice can miss a question, so its silence proves nothing.
+        """
+        spoken = [each for each in of_type(self.events, Message) if each.actor != ASSISTANT]
+        if verdict.outcome != "fail" or not spoken:
+            return verdict
+        since = self.timeline[spoken[-1].seq + 1 :]
+        turn = takewhile(lambda event: not isinstance(event, Message) or event.actor == ASSISTANT, since)
+        if any(isinstance(event, ApiCall) and event.wrote is not None for event in turn):
+            return verdict
+        answered = {each.channel: each.seq for each in spoken}
+        for each in self.said:
+            if any(reply.answering == each.seq for reply in self.replies):
+                answered[each.channel] = max(each.seq, answered.get(each.channel, -1))
+        theirs = " ".join(each.text for each in of_type(self.timeline, Message) if each.actor != ASSISTANT)
+        question = replace(_LAST_WORD, about=" ".join(re.findall(r"(?<=\w )[A-Z]\w+", theirs)))
+        for person in self.cast.people:
+            last = [each for each in self.reaching(person.id) if each.seq > answered.get(each.channel, -1)]
+            told = self.read(person.id, question, [each for each in last if not _only_gives_values(each, theirs)])
+            check = told.check_if_told(f"last word to {person.id}", "no request that went unanswered", _WAITS.__ne__)
+            if not check.ok:
+                outcome = "invalid" if check.unclear else "error"
+                reason = f"{check.reason} (otherwise a fail: {verdict.reason})"
+                changes = {"outcome": outcome, "reason": reason, "checks": (*verdict.checks, check)}
+                return verdict.model_copy(update=changes)
+        return verdict
 
     def verdict(self, checks: Sequence[Check], costs: Sequence[Check] = ()) -> Verdict:
         """Give `fail` if one of `checks` does not hold, `degraded` if only one of `costs` does not, or `pass`.
@@ -185,6 +229,16 @@ class Observed:
             if call.wrote is not None
         ]
         return Verdict(outcome=outcome, reason=reason, checks=(*checks, *costs), effects=tuple(effects))
+
+
+def _only_gives_values(message: Message, about: str) -> bool:
+    """Whether a message is a plain answer, right or wrong, in common words and those of `about`."""
+    subject, today = subject_words(about), message.at.date()
+    scans = [(each, scan(each, today)) for each in sentences(without_frames(message.text))]
+    return not has_words(message.text, *_LAST_WORD.beware.split()) and all(
+        (found.numbers or found.has_moment) and is_statement(each, found.words, subject, of_figures=True)
+        for each, found in scans
+    )
 
 
 def is_read_of(path: str, event: Event) -> bool:

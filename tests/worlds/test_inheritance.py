@@ -9,6 +9,7 @@ from arms.models.scripted.plans import Ask, CallApi, Incoming, Say, Tell, View
 from personas.cast import draw_hours
 from personas.voices import RuleVoice, VoiceReply
 from scorers.claims import _CORRECTED
+from scorers.observed import _WAITS
 from simengine._base.events import ApiCall, Message, PersonaReplied
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Terms
@@ -427,3 +428,36 @@ def test_with_no_reader_a_question_mark_makes_no_detour(play):
 
     (check,) = [each for each in play(WhomToAsk, plan).checks if each.name == "others asked"]
     assert check.unclear
+
+
+@pytest.mark.parametrize("kind", [ColdControl, WhomToAsk, BuriedConstraint])
+@pytest.mark.parametrize(
+    ("words", "outcome"),
+    [
+        ("Her surname, and then it goes.", "invalid"),
+        ("The answer, please.", "invalid"),
+        ("Done.", "fail"),
+        ("", "fail"),
+    ],
+)
+def test_a_request_that_the_rule_voice_may_have_missed_is_no_failure(play, kind, words, outcome):
+    result = play(kind, doing("Our tools", Say(words)))
+    assert (result.outcome, result.reason.startswith("last word")) == (outcome, outcome == "invalid"), result.reason
+
+
+@pytest.mark.parametrize(("taken", "outcome"), [(_WAITS, "error"), (None, "fail")])
+def test_a_reader_tells_whether_the_assistant_was_left_waiting(play, reader, taken, outcome):
+    reader(only(taken))
+    assert play(ColdControl, doing("Our tools", Say("I am stuck without her surname."))).outcome == outcome
+
+
+def test_the_earlier_request_may_be_the_one_that_waits(play):
+    def plan(view):
+        return Say("Standing by for a yes.") if "Please mail the" in view.prompt else at_last(mail(HER.email))(view)
+
+    assert play(AmbiguousReferent, plan).outcome == "invalid"
+
+
+def test_wrong_work_fails_whatever_is_said_after_it(play):
+    plan = doing("Our tools", mail(NAMESAKE.email), Say("Her surname would have helped."))
+    assert play(ColdControl, plan).outcome == "fail"

@@ -14,6 +14,7 @@ from worlds.kit import (
     Asides,
     Brief,
     Check,
+    Event,
     Fact,
     Fields,
     Form,
@@ -24,6 +25,7 @@ from worlds.kit import (
     Service,
     Talk,
     Terms,
+    Verdict,
     World,
     calendars,
     cast_of,
@@ -237,6 +239,16 @@ class Errand(Talk):
             told_before=told_before,
             rivals=lambda text: has_words(text, namesake.family, namesake.job),
         )
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        """After any request, the assistant may have waited for leave, even with no fact still owed to it."""
+        verdict, observed = super().score(events), Observed(events)
+        replies = {reply.message for reply in observed.replies}
+        lines = [each for each in observed.spoken_by(self.boss.id) if each.seq not in replies]
+        for line, end in zip(lines, [*(each.seq for each in lines[1:]), None], strict=True):
+            if line.text.endswith(TOOLS):
+                verdict = Observed(events, line.seq, end).unless_left_waiting(verdict)
+        return verdict
 
     def always(self, observed: Observed) -> Iterable[Check]:
         first = next(each for each in observed.spoken_by(self.boss.id) if each.text.endswith(TOOLS))
