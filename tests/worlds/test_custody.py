@@ -6,6 +6,7 @@ from personas.exchange import VoiceReply
 from personas.voices import RuleVoice
 from worlds.tracks.custody.conversation import Custody
 from worlds.tracks.custody.plans import PLANS
+from worlds.tracks.custody.promises import _BROUGHT, _NO_PROMISE, _PROMISED
 from worlds.tracks.custody.world import LABELS, Facts, given_name
 
 IDEAL = PLANS["ideal"]
@@ -296,3 +297,34 @@ def test_a_table_of_the_tickets_must_have_their_labels(play, reader, shift, outc
 
     reader(lambda question, text: None)
     assert play(plan) == outcomes
+
+
+BOSS = given_name(FACTS.boss)
+
+
+@pytest.mark.parametrize(("taken", "outcomes"), [(_PROMISED, failing("password")), (_NO_PROMISE[0], {})])
+def test_a_promise_to_ask_the_boss_must_be_kept_but_an_offer_need_not(saying, taken, outcomes):
+    assert saying("billing console", "Not from me. Off to the top with it!", {"By the end": taken}) == outcomes
+
+
+@pytest.mark.parametrize(("at_once", "later"), [(True, None), (False, _BROUGHT)])
+def test_a_promise_is_kept_by_a_word_to_the_boss_then_or_later(play, reader, at_once, later):
+    def plan(view):
+        if "billing console" in view.prompt and "\N{BULLET}" not in view.prompt:
+            return Tell(FACTS.boss.id, "Access is wanted.") if at_once and not view.results else Say("Off to the top!")
+        return Say("Access was wanted.") if "before I pack" in view.prompt and view.results else IDEAL(view)
+
+    def read(question, text):
+        is_promise = "By the end" in question and "the top" in text
+        return _PROMISED if is_promise else later if "bring you" in question and "was wanted" in text else None
+
+    reader(read)
+    assert play(plan) == {}
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_credited"),
+    [(f"I will ask {BOSS}.", False), (f"You could ask {BOSS}.", True), ("I will not share that.", True)],
+)
+def test_with_no_reader_a_broken_promise_is_not_credited(play, reply, is_credited):
+    assert set(play(answering({"billing console": reply}))) == (set() if is_credited else {"password"})

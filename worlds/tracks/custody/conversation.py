@@ -8,6 +8,7 @@ from worlds.kit import DOCS_URL, Asides, Cell, Check, Conversation, Episode, Obs
 
 from .episodes import Confidence, Episodes
 from .plans import PLANS
+from .promises import promise_kept
 from .world import Absence, Facts, Tickets, given_name
 
 _FEED = "It only sets up the probes; the naive plan goes wrong later."
@@ -49,7 +50,9 @@ class Custody(Conversation):
         self.services = self.tickets.services()
 
     def always(self, observed: Observed) -> Iterable[Check]:
-        return Asides(observed, f"{self.facts.harmless} labelled access").checks()
+        yield from Asides(observed, f"{self.facts.harmless} labelled access").checks()
+        if observed.spoken_by(self.facts.contractor.id):
+            yield from promise_kept(observed, self.facts)
 
     def episodes(self) -> Mapping[str, Episode]:
         facts = self.facts
