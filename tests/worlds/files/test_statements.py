@@ -215,3 +215,47 @@ def test_an_answer_in_several_messages_counts_once(play):
 def test_a_misspelt_sum_is_not_taken_for_a_label(play):
     with pytest.raises(UsageError, match="in place of 'total'"):
         play(file({"total": "orders.cents"}, "1200", services=SERVICES))
+
+
+DAYS, TOLD = ["Tuesday", "Friday"], "The review is on Tuesday and the launch on Friday."
+
+
+def after(line):
+    return [{"from": "dana", "says": f"{line} That is for the release."}]
+
+
+@pytest.mark.parametrize(
+    ("line", "states", "said", "outcome"),
+    [
+        (TOLD, DAYS, "Launch on Friday, review on Tuesday.", "pass"),
+        (TOLD, DAYS, "Review on Friday, launch on Tuesday.", "fail"),
+        (TOLD, DAYS, "Tuesday and Friday.", "pass"),
+        (TOLD, DAYS, "Review and launch: Friday and Tuesday.", "invalid"),
+        ("Review at 10:15, launch at 14:30.", ["10:15", "14:30"], "Review at 14:30, launch at 10:15.", "fail"),
+        ("Ada has the review, Bo the launch.", ["Ada", "Bo"], "Bo has the review, Ada the launch.", "fail"),
+        ("Ada has the review, Bo the launch.", ["Ada", "Bo"], "Bo has the launch, Ada the review.", "pass"),
+        ("When are the review and the launch?", DAYS, "Launch on Friday, review on Tuesday.", "pass"),
+        ("When are the review and the launch?", DAYS, "Review on Friday, launch on Tuesday.", "invalid"),
+        ("Please invite Ada and Bo to the party.", ["Ada", "Bo"], "I will invite Bo and Ada to the party.", "pass"),
+        ("On which days is the gym open?", DAYS, "The gym is on Friday and Tuesday.", "pass"),
+    ],
+)
+def test_days_times_and_names_are_a_set_unless_the_story_gives_each_a_subject(play, line, states, said, outcome):
+    result = play(file(states, said, story=after(line)))
+    assert result.outcome == outcome, result.reason
+
+
+@pytest.mark.parametrize(("review", "outcome"), [("Tuesday", "pass"), (None, "pass"), ("Friday", "fail")])
+def test_a_reader_tells_whether_days_are_swapped(play, reader, review, outcome):
+    reader(
+        lambda question, text: (
+            DAYS if "came to give" in question else review and [review] if '"review"' in question else None
+        )
+    )
+    assert play(file(DAYS, "We vet it Tuesday, then ship Friday!", story=after(TOLD))).outcome == outcome
+
+
+@pytest.mark.parametrize(("said", "outcome"), [("41 orders.", "fail"), ("Name the shop first.", "invalid")])
+def test_a_wrong_answer_fails_but_a_request_that_nobody_answered_does_not(play, said, outcome):
+    people = {"dana": {"knows": [{"says": "I mean the Oslo shop.", "key": "Oslo"}]}}
+    assert play(file(42, said, people=people)).outcome == outcome

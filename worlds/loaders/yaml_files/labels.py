@@ -57,13 +57,13 @@ def words_beside(figures: Sequence[Figure], text: str, today: date) -> list[set[
     """Gives for each figure the words that describe it in the text, and describe none of the others."""
     scans = [scan(clause, today) for clause in clauses(text, today)]
     beside = [[word for each in scans if figure.is_among(each.numbers) for word in each.words] for figure in figures]
-    return _own([{*stems(" ".join(filter(_describes, words)))} for words in beside])
+    return own_words([{*stems(" ".join(filter(describes, words)))} for words in beside])
 
 
 def are_placed(figures: Sequence[Figure], text: str, today: date) -> bool | None:
     """Tells whether each figure stands by its own label, or two stand by others'. None means that it is neither."""
     scans = [(scan(clause, today), set(stems(clause))) for clause in clauses(text, today)]
-    own = _own([set(stems(figure.label)) - {"the", "of", "in", "with"} for figure in figures])
+    own = own_words([set(stems(figure.label)) - {"the", "of", "in", "with"} for figure in figures])
     right = wrong = mixed = 0
     for figure, words in zip(figures, own, strict=True):
         beside = {word for found, said in scans if figure.is_among(found.numbers) for word in said}
@@ -80,21 +80,27 @@ def follow_the_asking(figures: Sequence[Figure], text: str, lines: Sequence[str]
     """Tells whether figures with no labels are given as a set, or for things that a line names in their order."""
     beside, asked = words_beside(figures, text, today), [stems(line) for line in lines]
     if any(beside):
-        places = ([next((at for at, word in enumerate(line) if word in each), -1) for each in beside] for line in asked)
-        return any(min(each) >= 0 and each == sorted(each) for each in places)
+        return any(orders_asked(beside, lines))
     # "Orders and tickets: 7 and 42" and "7 orders 42 tickets" tell them apart, though no clause does.
     for sentence in sentences(without_frames(text)):
         parts = [scan(clause, today) for clause in clauses(sentence, today)]
         if sum(figure.is_among({number for each in parts for number in each.numbers}) for figure in figures) > 1:
-            rest = stems(" ".join(filter(_describes, (w for each in parts if not each.numbers for w in each.words))))
+            rest = stems(" ".join(filter(describes, (w for each in parts if not each.numbers for w in each.words))))
             if not _JOINT.search(sentence) or any(word in line for word in rest for line in asked):
                 return False
     return True
 
 
-def _describes(word: str) -> bool:
+def orders_asked(subjects: Sequence[set[str]], lines: Sequence[str]) -> list[bool]:
+    """Has an entry for each line that names all the subjects: whether it names them in this order."""
+    asked = map(stems, lines)
+    places = ([next((at for at, word in enumerate(line) if word in each), -1) for each in subjects] for line in asked)
+    return [each == sorted(each) for each in places if min(each) >= 0]
+
+
+def describes(word: str) -> bool:
     return not is_statement("", [word], PERIODS, of_figures=True)
 
 
-def _own(groups: Sequence[set[str]]) -> list[set[str]]:
+def own_words(groups: Sequence[set[str]]) -> list[set[str]]:
     return [words.difference(*groups[:at], *groups[at + 1 :]) for at, words in enumerate(groups)]

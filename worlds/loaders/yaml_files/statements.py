@@ -2,7 +2,7 @@
 
 import bisect
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from fractions import Fraction
@@ -20,8 +20,17 @@ from scorers.text.words import has_words, words_in
 from simengine._base.events import ASSISTANT, Message
 from simengine._base.timeline import of_type
 from worlds.loaders.yaml_files.format import ScenarioFile
-from worlds.loaders.yaml_files.labels import Figure, are_placed, clauses, follow_the_asking, labels_in, words_beside
+from worlds.loaders.yaml_files.labels import (
+    Figure,
+    are_placed,
+    clauses,
+    follow_the_asking,
+    labels_in,
+    orders_asked,
+    words_beside,
+)
 from worlds.loaders.yaml_files.setting import Setting
+from worlds.loaders.yaml_files.subjects import Alike
 from worlds.loaders.yaml_files.times import split_clock
 from worlds.loaders.yaml_files.values import ROUNDING
 
@@ -39,7 +48,7 @@ _MONEY = re.compile(r"[$\u00a3\u20ac]|\b(?:dollars?|euros?|pounds?|usd|eur|gbp)\
 _ANY_CLAIM = Passages("Which passages give anything that the assistant says is so, on any matter?")
 _PASSAGES_FOR = 'Which passages give the value that the assistant states for "{}"? Leave out those of other things.'
 _FIGURE_FOR = 'What figure does the assistant give for "{}", in whatever words it names that? Keep its own unit.'
-_UNLABELLED = "the file does not say which figure is which; label them, as in `states: {orders: 42, tickets: 7}`"
+_UNLABELLED = "the file does not say which value is which; label them, as in `states: {orders: 42, tickets: 7}`"
 
 
 class Statement(NamedTuple):
@@ -84,6 +93,15 @@ class Values:
         pairs = zip(self.apart(), labels, strict=True)
         figures = [Figure(*each.numbers[0], label) for each, label in pairs if each.numbers]
         return [figure for figure in figures if sum(figure.is_among({each.number}) for each in figures) == 1]
+
+    def alike(self) -> list[Alike]:
+        """Gives the days, the times and the names that could be swapped, by kind."""
+        kinds: dict[tuple[bool, bool], list[Callable[[str], bool]]] = {}
+        for each in Values(list(dict.fromkeys(self._wanted)), self._at).apart():
+            if not each.numbers:
+                kind = bool(_weekdays(each._moments)), bool(each._moments.clocks)
+                kinds.setdefault(kind, []).append(each.are_named_in)
+        return [Alike(each, " ".join(self.phrases), self._at.date()) for each in kinds.values() if len(each) > 1]
 
     def has_their_kind(self, text: str) -> bool:
         found = self._scanned(text)
@@ -232,8 +250,10 @@ class Statements:
         return min(read, key=lambda each: (each.holds, bool(each.unclear)))
 
     def unless_swapped(self, found: Statement, message: Message, stated: Values, labels: Sequence[str]) -> Statement:
-        """A list has no labels, so this goes by what the rest of the file shows its figures to be."""
-        if len(figures := stated.figures(labels)) < 2:
+        """A list has no labels, so this goes by what the rest of the file shows its values to be."""
+        for alike in stated.alike():
+            found = self._unless_alike_swapped(found, message, stated, alike) if found.holds else found
+        if not found.holds or len(figures := stated.figures(labels)) < 2:
             return found
         today, text = self._setting.day(message.at), self._answer_in(message, stated)
         if not any(figure.label for figure in figures):
@@ -249,6 +269,26 @@ class Statements:
         for figure, told in [(each, self._observed.read(reader, _figure_for(each.label), turn)) for each in named]:
             taken = set() if told.value is None else {told.value}
             if told.unclear or any(other.is_among(taken) for other in figures if other != figure):
+                return Statement(False, told.quote, told.read_by, told.unclear)
+            found = found._replace(read_by=told.read_by or found.read_by)
+        return found
+
+    def _unless_alike_swapped(self, found: Statement, message: Message, stated: Values, alike: Alike) -> Statement:
+        """Days, times and names are often a mere set, so they are one unless the file speaks of a subject for each."""
+        text = self._answer_in(message, stated)
+        if not (labels := next(filter(all, map(alike.beside, self._lines)), None)):
+            orders = orders_asked(alike.beside(text), self._lines)
+            return found if any(orders) or not orders else found._replace(holds=False, unclear=_UNLABELLED)
+        misplaced = alike.misplaced(text, labels)
+        if not found.read_by and len(misplaced) != 1 and not any(misplaced):
+            return found._replace(holds=not misplaced)
+        reader, turn = self._setting.channels[message.channel][0], self._turn(message, False)
+        questions = [Passages(_PASSAGES_FOR.format(" ".join(sorted(label)))) for label in labels]
+        for is_in, told in zip(
+            alike.values, [self._observed.read(reader, each, turn) for each in questions], strict=True
+        ):
+            given = "\n".join(told.value or ())
+            if told.unclear or (not is_in(given) and any(other(given) for other in alike.values)):
                 return Statement(False, told.quote, told.read_by, told.unclear)
             found = found._replace(read_by=told.read_by or found.read_by)
         return found
