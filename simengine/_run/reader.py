@@ -15,7 +15,7 @@ from simengine._base.timeline import Timeline
 from worlds.scenario.base import Scenario
 
 _ATTEMPTS = 3
-_ROUNDS = 5  # what a scorer asks may depend on an earlier answer
+_ROUNDS = 7  # what a scorer asks may depend on an earlier answer
 
 
 class Reader:
