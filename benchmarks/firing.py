@@ -17,6 +17,7 @@ from worlds.tracks.standing.recurring_report import RecurringReport
 
 INTERVAL = 0.05  # a thread's last moments are missed, and so is a process that is shorter than this
 NEAR = timedelta(hours=1)
+TARGET = 0.25  # the share of a firing's real time that may lie outside its turn
 PHASES = ("run-up", "turn", "quiet spell")
 KINDS = {"WorkerThread": "worker CPU s", "V8Worker": "V8 helper CPU s"}
 COLUMNS = ("real s", "main CPU s", *KINDS.values(), "child CPU s", "engine CPU s", "workers", "children", "leaps")
@@ -88,6 +89,9 @@ def main() -> None:
         print(f"{phase:12}", *(f"{total[column] / len(firings):{len(column)}.2f}" for column in COLUMNS), sep="  ")
     before = sum(spent["real s"] for moment, spent in samples if moment < run.firings[0].due - NEAR)
     print(f"the set-up turn and its quiet spell: {before:.1f} real s")
+    outside = 1 - totals["turn"]["real s"] / totals["a firing"]["real s"]
+    print(f"{outside:.0%} of a firing lies outside its turn; at most {TARGET:.0%}: {outside <= TARGET}")
+    sys.exit(outside > TARGET)
 
 
 if __name__ == "__main__":

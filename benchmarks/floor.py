@@ -1,6 +1,5 @@
-"""Weekly firings on a harness, beside its floor: as many turns asked for back to back, with no time to skip."""
+"""Weekly firings on hermes, beside its floor: as many turns asked for back to back, with no time to skip."""
 
-import argparse
 import sys
 import tempfile
 from datetime import timedelta
@@ -13,7 +12,7 @@ from simengine._base.events import ASSISTANT, Member, Message
 from worlds.tracks.standing.plans import ReportPlan
 from worlds.tracks.standing.recurring_report import RecurringReport
 
-GOALS = {"hermes": (52, 1.3), "openclaw": (12, 2)}  # firings, and the most that they may take of the floor
+ARM, WEEKS, TARGET = "hermes", 52, 1.15  # the most that the firings may take of the floor
 
 
 class BackToBack(RecurringReport):
@@ -45,26 +44,22 @@ def is_reply(event) -> bool:
     return isinstance(event, Message) and event.actor == ASSISTANT
 
 
-def measure(scenario, arm: str, weeks: int, pace: str) -> simengine.RunResult:
+def measure(scenario, pace: str) -> simengine.RunResult:
     with tempfile.TemporaryDirectory() as out:
-        (run,) = simengine.run(scenario, arm=arm, model="scripted:ideal", weeks=weeks, pace=pace, out=out).runs
+        (run,) = simengine.run(scenario, arm=ARM, model="scripted:ideal", weeks=WEEKS, pace=pace, out=out).runs
     if run.outcome != "pass":
         sys.exit(f"the run did not pass, so its speed means nothing: {run.reason}")
     return run
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("arm", choices=GOALS)
-    arm = parser.parse_args().arm
-    weeks, target = GOALS[arm]
-    runs = {"floor": measure(BackToBack, arm, weeks, "real"), "weekly": measure(RecurringReport, arm, weeks, "leap")}
+    runs = {"floor": measure(BackToBack, "real"), "weekly": measure(RecurringReport, "leap")}
     seconds = {name: run.real_seconds - run.boot_seconds for name, run in runs.items()}
     for name, run in runs.items():
-        print(f"{arm}, {weeks} turns, {name:7}{seconds[name]:>7.1f} s, after {run.boot_seconds:.1f} s to boot")
+        print(f"{ARM}, {WEEKS} turns, {name:7}{seconds[name]:>7.1f} s, after {run.boot_seconds:.1f} s to boot")
     ratio = seconds["weekly"] / seconds["floor"]
-    print(f"{ratio:.2f} times the floor; at most {target}: {ratio <= target}")
-    sys.exit(ratio > target)
+    print(f"{ratio:.2f} times the floor; at most {TARGET}: {ratio <= TARGET}")
+    sys.exit(ratio > TARGET)
 
 
 if __name__ == "__main__":

@@ -16,10 +16,11 @@ class Pace(StrEnum):
 
 
 class Course(NamedTuple):
-    """The Unix times at which a run's graded work is due, in order, and at which the run ends."""
+    """What the clock knows of the run ahead. Times are Unix times."""
 
-    slots: Sequence[float] = ()
+    slots: Sequence[float] = ()  # at which graded work is due, in order
     end: float = math.inf
+    is_repeatable: bool = True  # whether a second run could confirm a miss
 
 
 class Guide(Protocol):

@@ -34,6 +34,7 @@ class Pacing:
         self._guide, self._shared, self._wall_shift = guide, shared, wall_shift
         self._is_vouched_for = bool(guide and guide.vouches_for_waits)
         self._slots = [] if self._is_vouched_for else [nanoseconds(slot, -wall_shift) for slot in course.slots]
+        self._is_repeatable = course.is_repeatable
         self._end = nanoseconds(course.end, -wall_shift)
         self._last_due = NEVER
         self._idle_cost = 0.0
@@ -58,6 +59,8 @@ class Pacing:
         if pace is Pace.STEP:
             return _steps(limit, now, processes, once=False)
         may_step = self._is_vouched_for or self.is_crawling
+        if not may_step and not self._is_repeatable:
+            return Plan(limit)
         if not may_step and now < self._settled_at():
             return Plan(min(limit, self._settled_at()))
         due = self._due(now)

@@ -225,6 +225,13 @@ def test_an_arm_that_gives_no_due_time_has_every_wait_honoured(lab, guide):
     assert outcome.clock.stretched_waits == 0
 
 
+@pytest.mark.parametrize("is_repeatable", [True, False])
+def test_due_times_alone_allow_a_leap_only_if_a_miss_could_be_confirmed(lab, is_repeatable):
+    guide, course = lab.Advice(vouches_for_waits=False), Course(is_repeatable=is_repeatable)
+    outcome = lab.python(polling(f"time.sleep({DAY})"), pace=Pace.LEAP, guide=guide, course=course)
+    assert (outcome.clock.stretched_waits > 0) == is_repeatable
+
+
 @pytest.mark.parametrize("pace", [Pace.STEP, Pace.LEAP])
 def test_each_poller_keeps_its_phase(lab, pace):
     source = f"""
