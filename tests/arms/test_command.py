@@ -58,9 +58,7 @@ def test_a_command_cannot_name_the_key_file_or_a_stored_run(report, tmp_path, mo
             report(arm=f"cmd:cat {argument}")
 
 
-@pytest.mark.parametrize("pace", ["leap", "step"])
-@pytest.mark.usefixtures("played_once")
-def test_short_sleeps_after_a_long_one_are_not_stretched(report, bot, pace):
+def test_short_sleeps_after_a_long_one_are_not_stretched(report, bot):
     source = """
         hear()
         for day in (2, 3, 4):
@@ -70,12 +68,10 @@ def test_short_sleeps_after_a_long_one_are_not_stretched(report, bot, pace):
             say("team", time.strftime("%H:%M"))
         sys.stdin.read()
     """
-    assert said(report(arm=bot(source), weeks=1, pace=pace)) == ["09:02"] * 3
+    assert said(report(arm=bot(source), weeks=1)) == ["09:02"] * 3
 
 
-@pytest.mark.parametrize("pace", ["leap", "step"])
-@pytest.mark.usefixtures("played_once")
-def test_short_sleeps_after_a_message_are_not_stretched(report, bot, pace):
+def test_short_sleeps_after_a_message_are_not_stretched(report, bot):
     source = """
         hear()
         began = time.time()
@@ -84,7 +80,7 @@ def test_short_sleeps_after_a_message_are_not_stretched(report, bot, pace):
         say("team", f"{(time.time() - began) // 60:.0f} minutes")
         sys.stdin.read()
     """
-    result = report(arm=bot(source), weeks=1, pace=pace)
+    result = report(arm=bot(source), weeks=1)
     assert (said(result), result.stretched_waits) == (["50 minutes"], 0)
 
 

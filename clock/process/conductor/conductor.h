@@ -43,6 +43,7 @@ struct thread {
   int64_t deadline, length;  // of its wait at the last rest; the deadline is 0 if it had none
   int64_t woken_for;         // the deadline at which we last woke it
   int64_t nudged_for;        // the same, for a wait that fell due between jumps
+  int64_t rang;              // whether a timed wait began soon after we last woke it
   int64_t ran, queued;       // as the scheduler last gave them
 };
 

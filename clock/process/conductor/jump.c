@@ -11,7 +11,7 @@
 #define PATIENCE (8 * MILLISECOND)  // after which the loop waits for a busy sandbox itself
 #define SHORTEST_PAUSE (5 * MICROSECOND)
 #define FIRST_LISTEN (200 * MICROSECOND)
-#define LONGEST_LISTEN MILLISECOND  // the servers go unattended for this long
+#define LONGEST_LISTEN (5 * MILLISECOND)  // the servers go unattended for this long
 
 static bool has_input(const struct conductor *c, int64_t patience) {
   return ppoll(&(struct pollfd){.fd = c->input, .events = POLLIN}, 1, &(struct timespec){0, patience}, NULL) != 0;
@@ -101,51 +101,84 @@ static void end_lease(struct conductor *c) {
   c->page->skipped = c->skipped;
 }
 
-// False if nothing at all is ahead. Leaves `last_awake` set if it woke a thread.
-static bool jump(struct conductor *c, const struct plan *plan) {
-  int64_t now = conductor_now(c), farthest = plan->until;
+static int64_t find_target(struct conductor *c, const struct plan *plan, int64_t now, bool *ends_step) {
+  int64_t farthest = plan->until;
   if (plan->in_steps && c->shared.earliest < farthest) farthest = MIN(farthest, end_of_step(c, now));
   int64_t target = farthest;
   for (size_t i = 0; i < c->thread_count; i++) {
     struct thread *t = c->threads[i];
     if (t->deadline && t->deadline < target && !may_pass(c, plan, t)) target = t->deadline;
   }
-  if (target > c->shared.last_moment) return false;
+  *ends_step = target == farthest;
+  return target;
+}
+
+// False if it did not happen, because a wait has ended by itself meanwhile.
+static bool jump_to(struct conductor *c, int64_t target) {
   // Where file stamps are coarse, waiting for a tick at every idle jump would take most of the time.
-  bool has_worked = c->has_written || c->shared.last_work != c->worked_at_jump || target - now > LONGEST_STEP;
-  int64_t stamp = boundary(&c->history, !c->history.is_fine && has_worked);
-  now = conductor_now(c);
-  if (now >= MIN(target, c->shared.earliest)) return true;  // a wait may have ended by itself meanwhile
-  for (size_t i = 0; i < c->thread_count; i++)
-    if (c->threads[i]->deadline && c->threads[i]->deadline < target) put_off(c, c->threads[i], target);
-  int64_t span = target - now;
-  c->page->skipped = c->skipped += span + (span & 1) + TIMER_SLACK;
-  begin_era(c, stamp);
-  if (target == farthest) c->step_began = target;
-  c->has_written = false, c->worked_at_jump = c->shared.last_work, c->cpu_at_jump = c->shared.sandbox_cpu;
-  c->shared.jumps++;
-  if (!plan->passable) offer_lease(c, target, MIN(plan->until, c->shared.last_moment));
-  c->page->bell = true;
+  bool is_long = target - conductor_now(c) > LONGEST_STEP;
+  bool has_worked = c->has_written || c->shared.last_work != c->worked_at_jump;
+  int64_t stamp = boundary(&c->history, !c->history.is_fine && (has_worked || is_long));
+  int64_t now = conductor_now(c), span = target - now;
+  if (now >= MIN(target, c->shared.earliest)) return false;
+  c->shared.earliest = NEVER;
   for (size_t i = 0; i < c->thread_count; i++) {
     struct thread *t = c->threads[i];
-    if (t->deadline != target) continue;
-    t->woken_for = target;
-    t->process->wakes++;
-    c->last_awake = t;
-    wake(t);
+    if (t->deadline && t->deadline < target) put_off(c, t, target);
+    if (t->deadline) c->shared.earliest = MIN(c->shared.earliest, t->deadline);
   }
+  c->page->skipped = c->skipped += span + (span & 1) + TIMER_SLACK;
+  begin_era(c, stamp);
+  c->has_written = false, c->worked_at_jump = c->shared.last_work, c->cpu_at_jump = c->shared.sandbox_cpu;
+  c->shared.jumps++;
   return true;
 }
 
-// A thread rings as it begins its next timed wait. One that has the lease is left to it while it uses it.
-static void listen(struct conductor *c, int64_t end_of_slice) {
-  c->shared.blocked_since = real_now(CLOCK_MONOTONIC);
-  for (int64_t span = FIRST_LISTEN;; span = LONGEST_LISTEN) {
+// Gives one of the threads that it woke.
+static struct thread *wake_at(struct conductor *c, int64_t target) {
+  struct thread *woken = NULL;
+  for (size_t i = 0; i < c->thread_count; i++) {
+    if (c->threads[i]->deadline != target) continue;
+    woken = c->threads[i];
+    woken->woken_for = target;
+    woken->process->wakes++;
+    wake(woken);
+  }
+  return woken;
+}
+
+// A thread rings as it begins its next timed wait. One that did not last time is not waited for long.
+// One that has the lease is left to it while it uses it.
+static void listen(struct conductor *c, struct thread *woken, int64_t end_of_slice) {
+  int64_t began = real_now(CLOCK_MONOTONIC), span = woken->rang ? LONGEST_LISTEN : FIRST_LISTEN;
+  for (;; span = LONGEST_LISTEN) {
     int64_t skipped = c->page->skipped;
     futex_sleep(&c->page->bell, true, span);
-    bool is_moving = c->lease_holder && c->page->skipped != skipped;
-    if (is_moving || !c->page->bell) c->shared.blocked_since = 0;
-    if (!is_moving || !c->page->bell || has_input(c, 0) || real_now(CLOCK_MONOTONIC) >= end_of_slice) return;
+    int64_t real = real_now(CLOCK_MONOTONIC);
+    bool has_rung = !c->page->bell, is_moving = c->lease_holder && c->page->skipped != skipped;
+    if (is_moving) began = real;
+    woken->rang = has_rung;
+    c->shared.blocked_since = has_rung ? 0 : began;
+    if (has_rung || !is_moving || real >= end_of_slice || has_input(c, 0)) return;
+  }
+}
+
+// False if nothing at all is ahead. A jump that wakes nobody leaves all at rest, so the next needs no look.
+static bool jump(struct conductor *c, const struct plan *plan, int64_t end_of_slice) {
+  for (bool ends_step;;) {
+    int64_t target = find_target(c, plan, conductor_now(c), &ends_step);
+    if (target > c->shared.last_moment) return false;
+    if (!jump_to(c, target)) return true;
+    if (ends_step) c->step_began = target;
+    if (c->shared.earliest == target) {
+      if (!plan->passable) offer_lease(c, target, MIN(plan->until, c->shared.last_moment));
+      c->page->bell = true;
+      listen(c, c->last_awake = wake_at(c, target), end_of_slice);
+      c->page->bell = false;
+      end_lease(c);
+      return true;
+    }
+    if (target == plan->until) return true;
   }
 }
 
@@ -154,10 +187,7 @@ static enum cause conduct(struct conductor *c, const struct plan *plan) {
   for (;;) {
     enum cause cause = find_rest(c, plan->until);
     if (cause || (plan->once && c->shared.sandbox_cpu != cpu_when_reported)) return cause;
-    if (!jump(c, plan)) return AT_REST;
-    if (c->last_awake) listen(c, end_of_slice);
-    c->page->bell = false;
-    end_lease(c);
+    if (!jump(c, plan, end_of_slice)) return AT_REST;
     if (plan->once || conductor_now(c) >= plan->until || real_now(CLOCK_MONOTONIC) >= end_of_slice) return AT_REST;
   }
 }
