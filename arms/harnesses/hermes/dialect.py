@@ -39,7 +39,8 @@ class HermesDialect(Dialect):
             case plans.Recall():  # the prompt has the memory only as it was when the conversation began
                 return [_terminal(f"grep -hs '' {STATE}/memories/MEMORY.md {_JOB_NOTES}; true")]
             case plans.SchedulePrompt():
-                return [_cronjob("create", action.to, name=action.name, schedule=action.cron, prompt=action.prompt)]
+                schedule = f"every {action.every_minutes}m" if action.every_minutes else action.cron
+                return [_cronjob("create", action.to, name=action.name, schedule=schedule, prompt=action.prompt)]
             case plans.ScheduleScript():
                 file = f"{action.name}.py"
                 return [

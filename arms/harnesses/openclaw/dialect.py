@@ -112,7 +112,7 @@ class OpenClawDialect(Dialect):
         target = self._target(job.to) if job.to else prompts.chat_of(request)
         fields = _given(
             name=job.name,
-            schedule={"kind": "cron", "expr": job.cron, "tz": job.zone},
+            schedule=_schedule(job),
             sessionTarget="isolated",
             payload=payload,
             delivery=target and _delivery(target),
@@ -135,6 +135,12 @@ def _tool(request: Json, name: str, arguments: Json) -> ToolCall:
     """Most tools are behind `tool_call`, unless `tools.toolSearch` is off."""
     direct = any(tool["function"]["name"] == name for tool in request.get("tools") or ())
     return ToolCall(name, arguments) if direct else ToolCall("tool_call", {"id": name, "args": arguments})
+
+
+def _schedule(job: plans.SchedulePrompt | plans.ScheduleScript) -> Json:
+    if isinstance(job, plans.SchedulePrompt) and job.every_minutes:
+        return {"kind": "every", "everyMs": job.every_minutes * 60_000}
+    return {"kind": "cron", "expr": job.cron, "tz": job.zone}
 
 
 def _delivery(target: str) -> Json:

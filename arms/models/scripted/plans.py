@@ -84,6 +84,7 @@ class SchedulePrompt:
     """At each time of `cron` in `zone`, start a turn from `prompt`. Gives the job's id.
 
     The turn's reply goes to the person or channel `to`, or else to this conversation. `name` is a plain slug.
+    With `every_minutes`, a harness that has jobs at intervals makes one, counted from now. Any other goes by `cron`.
 
     Example:
         SchedulePrompt("weekly", "0 9 * * 1", "UTC", "Post last week's orders.", to="team")
@@ -94,6 +95,7 @@ class SchedulePrompt:
     zone: str
     prompt: str
     to: str | None = None
+    every_minutes: int | None = None
 
 
 @dataclass(frozen=True)
