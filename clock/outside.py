@@ -22,6 +22,8 @@ def threads_at_work(ignored: Collection[threading.Thread]) -> bool:
 
 def _is_parked(thread: threading.Thread) -> bool:
     """A thread that waits on a lock with no timeout is a worker with nothing to do."""
+    if type(thread).__module__.startswith("anyio.") and (queue := getattr(thread, "queue", None)):
+        return not queue.unfinished_tasks  # its idle wait has a timeout, after which it only retires
     if sys.platform == "linux" and _FUTEX:
         try:
             call = Path(f"/proc/self/task/{thread.native_id}/syscall").read_text().split()
@@ -29,8 +31,7 @@ def _is_parked(thread: threading.Thread) -> bool:
             pass
         else:
             return call[0] == _FUTEX and call[4] == "0x0"
-    # Without /proc, only anyio's workers say whether they have work.
-    return not getattr(getattr(thread, "queue", None), "unfinished_tasks", 0)
+    return True  # without /proc there is no telling
 
 
 def peers_outside(watched: Collection[int], owned: Collection[int]) -> bool:
