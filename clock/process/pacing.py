@@ -11,7 +11,7 @@ from clock.process.tasks import ProcessInfo
 LONGEST_STEP = 30 * SECOND  # also the longest wait that a step may pass
 QUIET_SPELL = 70 * SECOND  # before a leap; a back-off of one minute ends within it
 CALM_SPELL = 10 * SECOND  # between a burst of computing and a leap; chores compute too, so it is the shorter
-RUN_UP = 65 * SECOND  # a leap lands this early, so that every poller of up to a minute has a turn before the job
+RUN_UP = 55 * SECOND  # a leap lands this early, for the harness to catch up on its chores and reconnect
 USUAL_LONGEST_POLL = 60.0
 BEFORE_A_SLOT, AFTER_A_SLOT = 120 * SECOND, 300 * SECOND
 
