@@ -24,7 +24,6 @@ from arms.log import what_repeats
 from arms.sandbox import Mount
 from arms.sandbox.interpreter import Interpreter, is_python
 from arms.sandbox.layout import PATH, is_kernel, is_system, shows
-from clock.process import is_static
 from simengine._base.errors import RunError, UsageError, unknown
 from simengine._base.events import Message
 
@@ -36,7 +35,6 @@ class CommandLine:
     command: list[str]
     mounts: list[Mount]
     path: str  # the PATH inside
-    binary: Path  # what the kernel will load
     sources: list[Path]  # the files that the command names, and a Python's package folders, even the system's
 
 
@@ -69,7 +67,7 @@ def resolve_program(line: str) -> CommandLine:
     mounts += [Mount(file) for file in files if not any(shows(mount, file) for mount in mounts)]
     if is_system(executable) and not is_system(executable.resolve()):
         mounts.append(Mount(executable.resolve()))
-    return CommandLine(command, mounts, f"{executable.parent}:{PATH}", executable.resolve(), [*files, *packages])
+    return CommandLine(command, mounts, f"{executable.parent}:{PATH}", [*files, *packages])
 
 
 def _absolute(path: str) -> Path:
@@ -239,8 +237,6 @@ class CommandArm(ExternalArm):
         return self.program.mounts
 
     async def boot(self) -> None:
-        if is_static(self.program.binary):
-            raise RunError(f"{self.program.binary} is a static binary, so it cannot be put on virtual time")
         self._booted = self.desk.now()
         if not self._listening:
             self._listening, self._stdin = True, Stdin()
@@ -311,5 +307,5 @@ class CommandArm(ExternalArm):
         if not self._booted - _CLOCK_TOLERANCE <= theirs <= ours + _CLOCK_TOLERANCE:
             raise RunError(
                 f"the arm's clock reads {theirs.isoformat(timespec='seconds')}, but virtual time is "
-                f"{ours.isoformat(timespec='seconds')}; a static binary cannot be put on virtual time"
+                f"{ours.isoformat(timespec='seconds')}"
             )

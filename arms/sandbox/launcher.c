@@ -7,20 +7,20 @@
 //   "run" FOLDER ARGC ARG... VARIABLE...   with stdin, stdout and stderr attached
 //   "signal" PID NUMBER                    PID -1 is every other process
 //   "socket"                               asks for a TCP socket of the sandbox's network
-// A report is "ready", "started PID", "failed ERRNO", "exited PID WAIT_STATUS", or "socket" with one attached.
+// A report is "ready", "started PID", "failed ERRNO", "exited PID WAIT_STATUS", "socket" with one attached,
+// or "unseen SENTENCE" when the tracer finds a program on real time.
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
+
+#include "../../clock/process/tracer/tracer.h"
 
 #define MAX_FDS 16
 #define MAX_PACKET 131072
@@ -31,6 +31,8 @@ typedef union {
 } Attachment;
 
 static int control;
+static pid_t starting;  // its exit is held back until its start has been reported
+static int early_status;
 
 static void die(const char *doing) {
   perror(doing);
@@ -59,6 +61,17 @@ static void report(const char *what, int first, int second) {
   send_packet(text, NULL, 0);
 }
 
+static void report_exit(pid_t child, int status) {
+  if (child == starting) early_status = status;
+  else report("exited", child, status);
+}
+
+static void report_unseen(const char *sentence) {
+  char text[1024];
+  snprintf(text, sizeof text, "unseen %s", sentence);
+  send_packet(text, NULL, 0);
+}
+
 static int listen_on(int port) {
   struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   int fd = socket(AF_INET, SOCK_STREAM, 0);
@@ -81,20 +94,28 @@ static void become(char **words, const int *streams) {
 }
 
 static void run(char **words, const int *streams) {
-  int failure[2], error = 0;
-  if (pipe2(failure, O_CLOEXEC)) die("making a pipe");
+  int line[2], error = 0;  // carries leave to begin, and then the cause of a failure
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line)) die("making a socket pair");
   pid_t child = fork();
   if (child == 0) {
-    become(words, streams);
+    if (read(line[1], &error, sizeof error) > 0) become(words, streams);
     error = errno;
-    _exit(write(failure[1], &error, sizeof error) < 0 ? 126 : 127);
+    _exit(write(line[1], &error, sizeof error) < 0 ? 126 : 127);
   }
   if (child < 0) error = errno;
-  close(failure[1]);
-  while (read(failure[0], &error, sizeof error) < 0 && errno == EINTR) {}
-  close(failure[0]);
+  close(line[1]);
+  starting = child, early_status = -1;
+  if (child > 0) {
+    follow_child(child);
+    send(line[0], &error, sizeof error, MSG_NOSIGNAL);
+    serve_until_readable(line[0]);
+    recv(line[0], &error, sizeof error, 0);
+  }
+  close(line[0]);
   for (int i = 0; i < 3; i++) close(streams[i]);
   report(error ? "failed" : "started", error ? error : child, 0);
+  starting = 0;
+  if (early_status >= 0) report_exit(child, early_status);
 }
 
 static void serve_request(void) {
@@ -123,32 +144,21 @@ static void serve_request(void) {
   }
 }
 
-static void reap(int exits) {
-  struct signalfd_siginfo ignored;
-  while (read(exits, &ignored, sizeof ignored) > 0) {}
-  int status;
-  for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) report("exited", child, status);
-}
-
 int main(int argc, char **argv) {
   if (argc < 2 || argc > MAX_FDS) return 2;
   control = atoi(argv[1]);
   for (int fd = 3; fd < 1024; fd++) fcntl(fd, F_SETFD, FD_CLOEXEC);
   fcntl(control, F_SETFD, FD_CLOEXEC);
 
+  start_tracer(report_exit, report_unseen);
+
   int passed[MAX_FDS] = {open("/", O_PATH | O_DIRECTORY)};
   for (int i = 2; i < argc; i++) passed[i - 1] = listen_on(atoi(argv[i]));
   send_packet("ready", passed, argc - 1);
   for (int i = 0; i < argc - 1; i++) close(passed[i]);
 
-  sigset_t child_signal;
-  sigemptyset(&child_signal);
-  sigaddset(&child_signal, SIGCHLD);
-  sigprocmask(SIG_BLOCK, &child_signal, NULL);
-  struct pollfd sources[] = {{control, POLLIN, 0}, {signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0}};
   for (;;) {
-    if (poll(sources, 2, -1) < 0) continue;
-    if (sources[1].revents) reap(sources[1].fd);
-    if (sources[0].revents) serve_request();
+    serve_until_readable(control);
+    serve_request();
   }
 }

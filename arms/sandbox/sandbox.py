@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import anyio
 
@@ -18,12 +18,10 @@ from arms.sandbox import layout
 from arms.sandbox.files import Files
 from arms.sandbox.layout import Mount
 from arms.skills import ROUTE, Program
+from clock.process import ProcessClock, build_with_tracer
 from clock.stopwatch import waits_within
 from simengine._base.cache import compiled
 from simengine._base.errors import RunError, SetupError
-
-if TYPE_CHECKING:
-    from clock.process import ProcessClock
 
 MAX_COMMAND_BYTES = 131072  # the launcher's MAX_PACKET
 MAX_RUN_OUTPUT = 2**20
@@ -62,16 +60,20 @@ class Sandbox:
 
     def __init__(
         self,
-        clock: "ProcessClock",
+        clock: ProcessClock,
         *,
         zone: str = "UTC",
         mounts: Sequence[Mount] = (),
         hidden: Sequence[Path] = (),
         ports: Sequence[int] = (),
         commands: Sequence[Path] = (),
+        on_unseen: Callable[[RunError], None] | None = None,
     ) -> None:
+        """`on_unseen` is told when a program gets at real time. Without it, that is raised as the sandbox closes."""
         self._clock, self._zone, self._mounts, self._hidden, self._ports = clock, zone, mounts, hidden, ports
         self._commands = commands
+        self._unseen: list[RunError] = []
+        self._on_unseen = on_unseen or self._unseen.append
         self._connecting: deque[asyncio.Future[socket.socket]] = deque()
         self._starting: deque[asyncio.Future[Process]] = deque()
         self._running: dict[int, Process] = {}
@@ -98,6 +100,8 @@ class Sandbox:
 
     async def __aexit__(self, *_: object) -> None:
         self._cleanup.close()
+        if self._unseen:
+            raise self._unseen[0]
 
     async def spawn(
         self,
@@ -172,7 +176,7 @@ class Sandbox:
 
     def _launch(self, control: int) -> "subprocess.Popen[bytes]":
         bwrap = layout.find_bubblewrap()
-        launcher = compiled("launcher", [Path(__file__).with_name("launcher.c")])
+        launcher = build_with_tracer("launcher", Path(__file__).with_name("launcher.c"))
         mounts = [*self._mounts, Mount(launcher, layout.LAUNCHER), Mount(self._clock.shim, layout.SHIM)]
         words = [bwrap, *layout.arguments(self._zone, mounts, self._hidden, self._commands)]
         words += ["--symlink", f"/proc/1/fd/{self._clock.page_fd}", "/etc/virtual-clock"]
@@ -228,7 +232,7 @@ class Sandbox:
 
     def _read_report(self) -> None:
         try:
-            report, attached, _, _ = self._control.recvmsg(64, 1024, socket.MSG_CMSG_CLOEXEC)
+            report, attached, _, _ = self._control.recvmsg(1024, 1024, socket.MSG_CMSG_CLOEXEC)
         except BlockingIOError:
             return
         except OSError:
@@ -251,6 +255,9 @@ class Sandbox:
             case [b"exited", pid, status]:
                 if ended := self._running.pop(int(pid), None):  # the others are orphans
                     ended._exit(os.waitstatus_to_exitcode(int(status)))
+            case [b"unseen", *words]:
+                sentence = b" ".join(words).decode(errors="replace")
+                self._on_unseen(RunError("".join(letter if letter.isprintable() else " " for letter in sentence)))
             case _:
                 self._lost()
 

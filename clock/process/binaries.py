@@ -1,29 +1,29 @@
-"""Which programs the shim can be loaded into."""
+"""Builds the tracer, which serves the programs that the shim cannot, into the first process of a sandbox."""
 
-import struct
+import platform
 from pathlib import Path
 
-_INTERPRETER = 3  # PT_INTERP, the segment that names the dynamic loader
-_LONGEST_CHAIN = 4  # of scripts that interpret scripts, as in the kernel
+from simengine._base.cache import compiled
+
+_SHIM, _TRACER = Path(__file__).with_name("shim"), Path(__file__).with_name("tracer")
+_SHARED = ("clocks.c", "countdown.c", "descriptors.c", "files.c", "procfiles.c")
+
+# A copy of the program is put into each traced process, in one piece and with no thread-local memory.
+TRACER_FLAGS = (
+    *("-fPIE", "-pie", "-fvisibility=hidden", "-fno-stack-protector", "-Wl,-z,max-page-size=4096"),
+    *("-pthread", "-ldl"),
+)
 
 
-def is_static(path: str | Path) -> bool:
-    """Whether this program, or the interpreter on its `#!` line, starts without the dynamic loader."""
-    try:
-        for _ in range(_LONGEST_CHAIN + 1):
-            if not Path(path).is_file():
-                break
-            with Path(path).open("rb") as file:
-                head = file.read(65536)
-            if not head.startswith(b"#!"):
-                return head.startswith(b"\x7fELF") and _INTERPRETER not in _segment_types(head)
-            path = head[2:].split(b"\n")[0].split()[0].decode()
-    except (OSError, ValueError, IndexError, OverflowError, struct.error):
-        pass  # it will not start at all, and that has its own message
-    return False
+def can_trace() -> bool:
+    return platform.machine() == "x86_64"
 
 
-def _segment_types(elf: bytes) -> list[int]:
-    order = "<" if elf[5] == 1 else ">"
-    start, size, count = struct.unpack_from(order + ("32xQ14xHH" if elf[4] == 2 else "28xI10xHH"), elf)
-    return [struct.unpack_from(f"{order}I", elf, start + index * size)[0] for index in range(count)]
+def tracer_sources() -> list[Path]:
+    for_machine = _TRACER.glob("x86_64/*.[ch]") if can_trace() else [_TRACER / "elsewhere.c"]
+    general = [path for path in _TRACER.glob("*.[ch]") if path.name != "elsewhere.c"]
+    return sorted([*general, *for_machine, *_SHIM.glob("*.h"), *(_SHIM / name for name in _SHARED)])
+
+
+def build_with_tracer(name: str, main: Path) -> Path:
+    return compiled(name, [main, *tracer_sources()], TRACER_FLAGS)

@@ -104,6 +104,7 @@ class SandboxedHost(Host):
                 hidden=self.hidden,
                 ports=[*wiring.apps, CRONTAB_PORT],
                 commands=[build_crontab(), *(build_program(command, API_PORT) for command in desk.commands)],
+                on_unseen=wiring.supervisor.fail,
             )
             arm.sandbox = await stack.enter_async_context(sandbox)
             stack.callback(arm.keep_files, desk)

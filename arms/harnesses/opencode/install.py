@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from arms.sandbox.installs import install_node, installed, run_npm
-from clock.process import is_static
 from simengine._base.errors import SetupError, UsageError
 
 VERSION = "1.19.5"
@@ -37,9 +36,9 @@ def built_binary(checkout: Path) -> Path:
 
 
 def find_ripgrep() -> Path | None:
-    """Find the system's ripgrep. A static build is of no use, since the process clock cannot follow it."""
+    """Find the system's ripgrep."""
     found = shutil.which("rg")
-    return Path(found).resolve() if found and not is_static(found) else None
+    return Path(found).resolve() if found else None
 
 
 def _package() -> str:

@@ -1,5 +1,5 @@
 // Finds the shared page and the C library's own functions when a process starts.
-#include "shim.h"
+#include "ledger.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -9,6 +9,8 @@ struct attachment attachment;
 // Raw calls, because an allocator or sanitiser that replaces `mmap` may itself be asking the time.
 static struct page *map_page(void) {
   long fd = attachment.syscall(SYS_openat, AT_FDCWD, PAGE_PATH, O_RDWR | O_CLOEXEC);
+  // A program may shut its children out of /proc/1, where the path leads.
+  if (fd < 0) while ((fd = attachment.syscall(SYS_prctl, ASK_FOR_PAGE)) < 0 && errno == EINTR) {}
   if (fd < 0) return NULL;
   long address = -1;
   if (attachment.syscall(SYS_lseek, fd, 0L, SEEK_END) >= (long)sizeof(struct page))
@@ -40,12 +42,15 @@ void attach(void) {
 
 static void after_fork(void) {
   PAGE->births++;
+  note_birth(getpid(), true);
   forget_timers();
 }
 
 __attribute__((constructor)) static void start(void) {
   PAGE->births++;
+  note_birth(getpid(), false);
   prepare_for_waits();
+  cover_stdio();
   resume_alarm();
   pthread_atfork(NULL, NULL, after_fork);
 }

@@ -42,8 +42,8 @@ _Static_assert(sizeof(long) == 8, "the process clock needs a 64-bit system");
   X(pthread_rwlock_clockrdlock) X(pthread_rwlock_clockwrlock) X(sem_clockwait)                   \
   X(semtimedop) X(mq_timedsend) X(mq_timedreceive)                                               \
   X(timer_create) X(timer_delete) X(timer_settime) X(timer_gettime) X(timer_getoverrun)          \
-  X(setsockopt) X(accept4) X(connect) X(read) X(readv) X(recvfrom) X(recvmsg)                    \
-  X(write) X(writev) X(sendto) X(sendmsg)
+  X(accept4) X(connect) X(read) X(readv) X(recvfrom) X(recvmsg)                    \
+  X(write) X(writev) X(sendto) X(sendmsg) X(recvmmsg) X(sendmmsg) X(fdopen) X(execvpe) X(fexecve)
 
 struct attachment {
   struct page *_Atomic page;
@@ -131,6 +131,9 @@ void reset_trap(bool was_set);
 
 // locks.c
 long futex_wait(struct wait *wait, void *address, int flags, unsigned expected, unsigned bits);
+
+// sockets.c
+void cover_stdio(void);
 
 // timers.c
 void resume_alarm(void);

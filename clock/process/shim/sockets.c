@@ -1,12 +1,18 @@
 // SO_RCVTIMEO and SO_SNDTIMEO. The kernel keeps the option, and never restarts a call that has one,
 // so the wake signal ends the call and we report the timeout.
-#include "shim.h"
+#include "ledger.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 
 // Until a timeout is set, reads and writes are spared the system call that looks for one.
 EXPORT int setsockopt(int fd, int level, int option, const void *value, socklen_t size) {
-  if (level == SOL_SOCKET && (option == SO_RCVTIMEO || option == SO_SNDTIMEO))
+  if (level == SOL_SOCKET && (option == SO_RCVTIMEO || option == SO_SNDTIMEO)) {
     PAGE->socket_timeouts = true;
-  return REAL(setsockopt)(fd, level, option, value, size);
+    cover_stdio();
+  }
+  return KERNEL(setsockopt, fd, level, option, value, size, MARK);
 }
 
 static int64_t timeout_of(int fd, int option, int flags) {
@@ -84,6 +90,61 @@ EXPORT ssize_t sendmsg(int fd, const struct msghdr *message, int flags) {
 EXPORT int connect(int fd, __CONST_SOCKADDR_ARG to, socklen_t to_size) {
   WITH_TIMEOUT(fd, SO_SNDTIMEO, 0, to.__sockaddr__->sa_family == AF_UNIX ? EAGAIN : EINPROGRESS,
                REAL(connect)(fd, to, to_size));
+}
+
+EXPORT int recvmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags, struct timespec *t) {
+  WITH_TIMEOUT(fd, SO_RCVTIMEO, flags, EAGAIN, REAL(recvmmsg)(fd, messages, count, flags, t));
+}
+
+EXPORT int sendmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags) {
+  WITH_TIMEOUT(fd, SO_SNDTIMEO, flags, EAGAIN, REAL(sendmmsg)(fd, messages, count, flags));
+}
+
+EXPORT ssize_t sendfile(int fd, int from, off_t *offset, size_t size) {
+  WITH_TIMEOUT(fd, SO_SNDTIMEO, 0, EAGAIN, KERNEL(sendfile, fd, from, offset, size));
+}
+EXPORT ssize_t sendfile64(int, int, off_t *, size_t) __attribute__((alias("sendfile")));
+
+// `stdio` reads and writes through tables of the C library's own functions, so ours are put in those.
+
+static ssize_t (*own_read)(FILE *, void *, ssize_t), (*own_write)(FILE *, const void *, ssize_t);
+
+static ssize_t read_for_stdio(FILE *file, void *data, ssize_t size) {
+  WITH_TIMEOUT(file->_fileno, SO_RCVTIMEO, 0, EAGAIN, own_read(file, data, size));
+}
+
+static ssize_t write_for_stdio(FILE *file, const char *data, ssize_t size) {
+  if (!timeout_of(file->_fileno, SO_SNDTIMEO, 0)) return own_write(file, data, size);
+  ssize_t done = 0, count = 0;
+  while (done < size && (count = write(file->_fileno, data + done, size - done)) >= 0) done += count;
+  if (count < 0) file->_flags |= _IO_ERR_SEEN;
+  return done;
+}
+
+// The tables stay writable, since the loader may have left other data on their page.
+static void replace_in(const char *table_name, void *own, void *ours) {
+  void **table = dlsym(RTLD_NEXT, table_name);
+  for (int i = 0; table && own && i < 21; i++) {  // a table's length is part of the library's interface
+    void *start = (void *)((uintptr_t)&table[i] & -(uintptr_t)getpagesize());
+    if (table[i] == own && !mprotect(start, getpagesize(), PROT_READ | PROT_WRITE)) table[i] = ours;
+  }
+}
+
+void cover_stdio(void) {
+  static _Atomic bool covered;
+  if (!PAGE->socket_timeouts || covered) return;
+  covered = true;
+  own_read = dlsym(RTLD_NEXT, "_IO_file_read"), own_write = dlsym(RTLD_NEXT, "_IO_file_write");
+  for (int wide = 0; wide < 2; wide++) {
+    replace_in(wide ? "_IO_wfile_jumps" : "_IO_file_jumps", own_read, read_for_stdio);
+    replace_in(wide ? "_IO_wfile_jumps" : "_IO_file_jumps", own_write, write_for_stdio);
+  }
+}
+
+// The socket may have come from another process, which set its timeout.
+EXPORT FILE *fdopen(int fd, const char *mode) {
+  cover_stdio();
+  return REAL(fdopen)(fd, mode);
 }
 
 // What _FORTIFY_SOURCE turns the reads into.

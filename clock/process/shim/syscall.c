@@ -54,6 +54,17 @@ EXPORT long syscall(long number, ...) {
     case SYS_epoll_pwait2:
       return epoll_pwait2(a[0], P(1), a[2], P(3), P(4));
 #endif
+    case SYS_setitimer:
+      return setitimer(a[0], P(1), P(2));
+    case SYS_getitimer:
+      if (!a[1]) break;
+      return getitimer(a[0], P(1));
+    case SYS_setsockopt:
+      return setsockopt(a[0], a[1], a[2], P(3), a[4]);
+    case SYS_execve:
+    case SYS_execveat:  // see exec.c
+      while (REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], 0L) == -1 && errno == EINTR) {}
+      return -1;
     case SYS_timerfd_create:
       return timerfd_create(a[0], a[1]);
     case SYS_timerfd_settime:

@@ -2,35 +2,28 @@
 //
 // The kernel's timers run on real time, so we leave them unarmed. A keeper thread, started with a
 // process's first timer, waits for the earliest deadline like any other thread and then sets it off.
-#include "shim.h"
+#include "ledger.h"
 
 #include <linux/futex.h>
-#include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#define SET_TICKS _IOW('T', 0, uint64_t)  // TFD_IOC_SET_TICKS, whose header clashes with <fcntl.h>
 #define MOST_TIMERS 65536
 
-// An alarm outlives an exec, and our memory does not. So its deadline is also stored in the kernel's
-// own alarm, this much too late ever to ring.
-#define PARKED (100 * YEAR)
-
-enum kind { UNUSED, ALARM, POSIX, DESCRIPTOR };
+enum kind { UNUSED, ALARM, POSIX };
 
 struct timer {
   enum kind kind;
   intptr_t id;
   clockid_t clock;
-  int64_t deadline, interval, length;  // disarmed when the deadline is 0
-  uint64_t expirations;                // that the last firing stood for
+  struct countdown countdown;
+  uint64_t expirations;  // that the last firing stood for
 };
 
 static struct timer *timers;
 static int timer_count;
 static pthread_mutex_t table = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic unsigned changes;
-static bool keeper_started;
+static bool keeper_started, has_descriptors;
 
 // Signal handlers set alarms too, so none may run while the table is locked.
 static sigset_t lock(void) {
@@ -73,62 +66,55 @@ static void discard(struct timer *timer) {
 }
 
 static void park_alarm(const struct timer *alarm) {
-  struct itimerval parked = {{0, 0}, {0, 0}};
-  if (alarm->deadline) {
-    int64_t deadline = alarm->deadline < PARKED ? alarm->deadline : PARKED;
-    parked.it_value = to_timeval(PARKED + deadline - real_now(CLOCK_MONOTONIC));
-    parked.it_interval = to_timeval(alarm->interval);
-  }
-  KERNEL(setitimer, ITIMER_REAL, &parked, NULL);
+  struct itimerval parked = parked_alarm(&alarm->countdown);
+  KERNEL(setitimer, ITIMER_REAL, &parked, NULL, 0L, 0L, MARK);
 }
 
-static const struct itimerspec AT_ONCE = {.it_value = {0, 1}};
-static bool is_armed(const struct itimerspec *t) { return t->it_value.tv_sec || t->it_value.tv_nsec; }
-
-// These two return only once the kernel has fired, lest the engine find everyone asleep before.
-static void fire_posix(struct timer *timer, uint64_t expirations) {
+// Returns only once the kernel has fired, lest the engine find everyone asleep before.
+static void fire_posix(struct timer *timer) {
   struct itimerspec left;
-  timer->expirations = expirations;
-  REAL(timer_settime)((timer_t)timer->id, 0, &AT_ONCE, NULL);
+  REAL(timer_settime)((timer_t)timer->id, MARK_FLAG, &(struct itimerspec){.it_value = {0, 1}}, NULL);
   while (REAL(timer_gettime)((timer_t)timer->id, &left) == 0 && is_armed(&left)) sched_yield();
 }
 
-static void fire_descriptor(struct timer *timer, uint64_t expirations) {
-  struct itimerspec left;
-  if (KERNEL(timerfd_gettime, timer->id, &left)) {  // it was closed
-    discard(timer);
-    return;
-  }
-  bool unread = REAL(poll)(&(struct pollfd){.fd = timer->id, .events = POLLIN}, 1, 0) > 0;
-  timer->expirations = expirations + (unread ? timer->expirations : 0);
-  if (ioctl(timer->id, SET_TICKS, &timer->expirations) == 0) return;
-  KERNEL(timerfd_settime, timer->id, 0, &AT_ONCE, NULL);
-  while (KERNEL(timerfd_gettime, timer->id, &left) == 0 && is_armed(&left)) sched_yield();
-}
-
 static void fire_if_due(struct timer *timer) {
-  if (!timer->deadline || timer->deadline > now()) return;
-  int64_t expirations = timer->interval ? 1 + (now() - timer->deadline) / timer->interval : 1;
-  timer->deadline = timer->interval ? add(timer->deadline, expirations * timer->interval) : 0;
-  timer->length = timer->interval;
+  int64_t expirations = take_expirations(&timer->countdown);
+  if (!expirations) return;
+  timer->expirations = expirations;
   if (timer->kind == POSIX) {
-    fire_posix(timer, expirations);
-  } else if (timer->kind == DESCRIPTOR) {
-    fire_descriptor(timer, expirations);
+    fire_posix(timer);
   } else {
     park_alarm(timer);
     kill(getpid(), SIGALRM);
   }
 }
 
+// The descriptor was closed, but a copy may live on, here or in another process. Process 1 looks for one.
+static void hand_over(struct timer_descriptor *timer) {
+  timer->keeper = HANDED_OVER;
+  if (KERNEL(prctl, ASK_TO_MIND_TIMERS, HANDED_OVER)) timer->keeper = 0;
+}
+
+static struct countdown earlier(struct countdown a, struct countdown b) {
+  return b.deadline && b.deadline < a.deadline ? b : a;
+}
+
 static void *keep_timers(void *unused) {
   pthread_setname_np(pthread_self(), "virtual-timers");
-  for (;;) {
-    struct timer next = {.deadline = NEVER, .length = NEVER};
+  for (pid_t self = getpid();;) {
+    struct countdown next = {.deadline = NEVER, .length = NEVER};
     pthread_mutex_lock(&table);
     for (int i = 0; i < timer_count; i++) {
       fire_if_due(&timers[i]);
-      if (timers[i].deadline && timers[i].deadline < next.deadline) next = timers[i];
+      next = earlier(next, timers[i].countdown);
+    }
+    for (int i = 0; i < descriptor_count(); i++) {
+      struct timer_descriptor *timer = &LEDGER->descriptors[i];
+      if (timer->keeper == self && timer->countdown.deadline <= now()) {
+        if (descriptor_behind(timer->fd) == timer) fire_descriptor(timer, timer->fd);
+        else hand_over(timer);
+      }
+      if (timer->keeper == self) next = earlier(next, timer->countdown);
     }
     unsigned seen = changes;
     pthread_mutex_unlock(&table);
@@ -139,30 +125,27 @@ static void *keep_timers(void *unused) {
   return unused;
 }
 
-static struct itimerspec setting_of(const struct timer *timer) {
-  if (!timer || !timer->deadline) return (struct itimerspec){{0, 0}, {0, 0}};
-  int64_t left = timer->deadline - now();
-  return (struct itimerspec){to_timespec(timer->interval), to_timespec(left > 1000 ? left : 1000)};
+static int start_keeper(void) {
+  if (keeper_started) return 0;
+  pthread_t keeper;  // inherits our mask, so it takes none of the program's signals
+  int error = pthread_create(&keeper, NULL, keep_timers, NULL);
+  keeper_started = !error;
+  return error ? fail(error) : 0;
+}
+
+static void tell_keeper(void) {
+  changes++;
+  KERNEL(futex, &changes, FUTEX_WAKE_PRIVATE, 1);
 }
 
 static int set(struct timer *timer, bool absolute, struct itimerspec value, struct itimerspec *old) {
   if (!timer) return fail(ENOMEM);
-  if (!valid_span(&value.it_value) || !valid_span(&value.it_interval)) return fail(EINVAL);
-  if (is_armed(&value) && !keeper_started) {
-    pthread_t keeper;  // inherits our mask, so it takes none of the program's signals
-    int error = pthread_create(&keeper, NULL, keep_timers, NULL);
-    if (error) return fail(error);
-    keeper_started = true;
-  }
-  if (old) *old = setting_of(timer);
-  timer->deadline = !is_armed(&value) ? 0
-                    : absolute        ? deadline_at(timer->clock, &value.it_value)
-                                      : deadline_after(from_timespec(&value.it_value));
-  timer->interval = from_timespec(&value.it_interval);
-  timer->length = add(timer->deadline, -now());
+  if (!valid_setting(&value)) return fail(EINVAL);
+  if (is_armed(&value) && start_keeper()) return -1;
+  if (old) *old = setting_of(&timer->countdown);
+  timer->countdown = count_down(timer->clock, absolute, &value);
   timer->expirations = 0;
-  changes++;
-  KERNEL(futex, &changes, FUTEX_WAKE_PRIVATE, 1);
+  tell_keeper();
   return 0;
 }
 
@@ -170,23 +153,15 @@ static int set(struct timer *timer, bool absolute, struct itimerspec value, stru
 void forget_timers(void) {
   table = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   timer_count = 0;
-  keeper_started = false;
+  keeper_started = has_descriptors = false;
 }
 
 // Alarms
 
-static struct itimerval in_microseconds(struct itimerspec t) {
-  return (struct itimerval){to_timeval(from_timespec(&t.it_interval)),
-                            to_timeval(from_timespec(&t.it_value))};
-}
-
 EXPORT int setitimer(__itimer_which_t which, const struct itimerval *value, struct itimerval *old) {
   if (which != ITIMER_REAL) return KERNEL(setitimer, which, value, old);
   struct itimerspec wanted = {{0, 0}, {0, 0}}, before;
-  if (value) {
-    TIMEVAL_TO_TIMESPEC(&value->it_value, &wanted.it_value);
-    TIMEVAL_TO_TIMESPEC(&value->it_interval, &wanted.it_interval);
-  }
+  if (value) wanted = in_nanoseconds(*value);
   LOCK_UNTIL_RETURN;
   struct timer *alarm = find_or_add(ALARM, 0);
   if (set(alarm, false, wanted, &before)) return -1;
@@ -198,15 +173,15 @@ EXPORT int setitimer(__itimer_which_t which, const struct itimerval *value, stru
 EXPORT int getitimer(__itimer_which_t which, struct itimerval *value) {
   if (which != ITIMER_REAL) return KERNEL(getitimer, which, value);
   LOCK_UNTIL_RETURN;
-  *value = in_microseconds(setting_of(find(ALARM, 0)));
+  struct timer *alarm = find(ALARM, 0);
+  *value = in_microseconds(setting_of(alarm ? &alarm->countdown : NULL));
   return 0;
 }
 
 EXPORT unsigned alarm(unsigned seconds) {
   struct itimerval old;
   if (setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {seconds, 0}}, &old)) return 0;
-  struct timeval left = old.it_value;
-  return left.tv_sec + (left.tv_usec >= 500000 || (!left.tv_sec && left.tv_usec));
+  return whole_seconds(old.it_value);
 }
 
 EXPORT useconds_t ualarm(useconds_t first, useconds_t interval) {
@@ -217,9 +192,7 @@ EXPORT useconds_t ualarm(useconds_t first, useconds_t interval) {
 void resume_alarm(void) {
   struct itimerval parked;
   if (KERNEL(getitimer, ITIMER_REAL, &parked) || !timerisset(&parked.it_value)) return;
-  int64_t left = from_timeval(&parked.it_value);
-  if (left > PARKED / 2) left += real_now(CLOCK_MONOTONIC) - PARKED - now();
-  parked.it_value = to_timeval(left > 1000 ? left : 1000);
+  parked = unparked_alarm(parked);
   setitimer(ITIMER_REAL, &parked, NULL);
 }
 
@@ -248,7 +221,7 @@ EXPORT int timer_settime(timer_t id, int flags, const struct itimerspec *value,
                          struct itimerspec *old) {
   LOCK_UNTIL_RETURN;
   struct timer *timer = find(POSIX, (intptr_t)id);
-  if (!timer || !value) return REAL(timer_settime)(id, flags, value, old);
+  if (!timer || !value) return REAL(timer_settime)(id, flags | MARK_FLAG, value, old);
   return set(timer, flags & TIMER_ABSTIME, *value, old);
 }
 
@@ -256,7 +229,7 @@ EXPORT int timer_gettime(timer_t id, struct itimerspec *value) {
   LOCK_UNTIL_RETURN;
   struct timer *timer = find(POSIX, (intptr_t)id);
   if (!timer) return REAL(timer_gettime)(id, value);
-  *value = setting_of(timer);
+  *value = setting_of(&timer->countdown);
   return 0;
 }
 
@@ -269,40 +242,31 @@ EXPORT int timer_getoverrun(timer_t id) {
 
 // Timer descriptors
 
-// Asked of the kernel, since the descriptor may have been duplicated or inherited.
-static clockid_t clock_of(int fd) {
-  char path[48], info[256] = "";
-  snprintf(path, sizeof path, "/proc/self/fdinfo/%d", fd);
-  long file = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-  if (file >= 0) {
-    KERNEL(read, file, info, sizeof info - 1);
-    KERNEL(close, file);
-  }
-  clockid_t clock = CLOCK_MONOTONIC;
-  const char *line = strstr(info, "clockid:");
-  if (line) sscanf(line, "clockid: %d", &clock);
-  return clock;
-}
-
 EXPORT int timerfd_create(int clock, int flags) {
   LOCK_UNTIL_RETURN;
   int fd = KERNEL(timerfd_create, clock, flags);
-  discard(find(DESCRIPTOR, fd));  // a closed timer had this number
+  pid_t self = getpid();
+  for (int i = 0; fd >= 0 && i < descriptor_count(); i++) {
+    struct timer_descriptor *timer = &LEDGER->descriptors[i];
+    if (timer->keeper == self && timer->fd == fd) hand_over(timer);  // a closed timer had this number
+  }
   return fd;
 }
 
 EXPORT int timerfd_settime(int fd, int flags, const struct itimerspec *value, struct itimerspec *old) {
   LOCK_UNTIL_RETURN;
-  // The kernel checks the descriptor and the flags, and drops unread expirations.
-  if (KERNEL(timerfd_settime, fd, flags, &(struct itimerspec){{0, 0}, {0, 0}}, NULL)) return -1;
-  struct timer *timer = find_or_add(DESCRIPTOR, fd);
-  if (timer && flags & TFD_TIMER_ABSTIME) timer->clock = clock_of(fd);
-  return set(timer, flags & TFD_TIMER_ABSTIME, *value, old);
+  if (is_armed(value) && start_keeper()) return -1;
+  int errno_before = errno;
+  if (!has_descriptors) KERNEL(prctl, ASK_TO_MIND_TIMERS, getpid());  // once this process has ended
+  has_descriptors = true;
+  errno = errno_before;
+  struct timer_descriptor *armed;
+  if (set_descriptor(fd, flags, value, old, &armed)) return -1;
+  tell_keeper();
+  return 0;
 }
 
 EXPORT int timerfd_gettime(int fd, struct itimerspec *value) {
   LOCK_UNTIL_RETURN;
-  if (KERNEL(timerfd_gettime, fd, value)) return -1;
-  *value = setting_of(find(DESCRIPTOR, fd));
-  return 0;
+  return get_descriptor(fd, value);
 }

@@ -1,9 +1,8 @@
-// The time since boot, which programs ask of `sysinfo` or read from /proc/uptime.
-#include "shim.h"
+// The time since boot, which programs ask of `sysinfo` and `times`, or read from /proc.
+#include "ledger.h"
 
 #include <stdarg.h>
-#include <string.h>
-#include <sys/mman.h>
+#include <sys/times.h>
 
 EXPORT int sysinfo(struct sysinfo *info) {
   int result = REAL(sysinfo)(info);
@@ -11,21 +10,23 @@ EXPORT int sysinfo(struct sysinfo *info) {
   return result;
 }
 
-static bool is_uptime(const char *volatile path) { return path && !strcmp(path, "/proc/uptime"); }
+EXPORT clock_t times(struct tms *used) { return KERNEL(times, used) == -1 ? -1 : now() / (SECOND / 100); }
 
-static int open_uptime(bool close_on_exec) {
-  int fd = memfd_create("uptime", close_on_exec ? MFD_CLOEXEC : 0);
-  if (fd < 0) return -1;
-  long hundredths = now() / (SECOND / 100);
-  dprintf(fd, "%ld.%02ld %ld.00\n", hundredths / 100, hundredths % 100, hundredths / 100);
-  lseek(fd, 0, SEEK_SET);
+// Puts a copy on virtual time behind the descriptor, if it is one of those files.
+static int on_virtual_time(int fd, const char *path) {
+  if (fd < 0 || !may_tell_time(path)) return fd;
+  int errno_before = errno, copy = virtual_copy(fd);
+  if (copy >= 0) {
+    dup3(copy, fd, fcntl(fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
+    close(copy);
+  }
+  errno = errno_before;
   return fd;
 }
 
 static int open_file(int directory, const char *path, int flags, va_list rest) {
-  if (is_uptime(path)) return open_uptime(flags & O_CLOEXEC);
   bool creates = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
-  return REAL(openat)(directory, path, flags, creates ? va_arg(rest, mode_t) : 0);
+  return on_virtual_time(REAL(openat)(directory, path, flags, creates ? va_arg(rest, mode_t) : 0), path);
 }
 
 EXPORT int open(const char *path, int flags, ...) {
@@ -37,9 +38,24 @@ EXPORT int open(const char *path, int flags, ...) {
 }
 EXPORT int open64(const char *, int, ...) __attribute__((alias("open")));
 
+EXPORT int openat(int directory, const char *path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  int fd = open_file(directory, path, flags, rest);
+  va_end(rest);
+  return fd;
+}
+EXPORT int openat64(int, const char *, int, ...) __attribute__((alias("openat")));
+
+// What _FORTIFY_SOURCE turns those into.
+EXPORT int __open_2(const char *path, int flags) { return open(path, flags, 0); }
+EXPORT int __open64_2(const char *path, int flags) { return open(path, flags, 0); }
+EXPORT int __openat_2(int directory, const char *path, int flags) { return openat(directory, path, flags, 0); }
+EXPORT int __openat64_2(int directory, const char *path, int flags) { return openat(directory, path, flags, 0); }
+
 EXPORT FILE *fopen(const char *path, const char *mode) {
-  if (!is_uptime(path)) return REAL(fopen)(path, mode);
-  int fd = open_uptime(strchr(mode, 'e'));
-  return fd < 0 ? NULL : fdopen(fd, "r");
+  FILE *file = REAL(fopen)(path, mode);
+  if (file) on_virtual_time(fileno(file), path);
+  return file;
 }
 EXPORT FILE *fopen64(const char *, const char *) __attribute__((alias("fopen")));

@@ -53,12 +53,6 @@ def test_the_time_of_boot_stays_put(lab, needs, script):
     assert after == pytest.approx(before, abs=5)
 
 
-def test_ps_adds_all_skipped_time_to_the_age_of_a_new_process(lab):
-    """A documented limit: the kernel's start times are real."""
-    lab.need("ps")
-    assert lab.bash(f"sleep {DAY}; (ps -o etimes= -p $BASHPID); true").numbers == pytest.approx([DAY], abs=10)
-
-
 def test_the_zone_is_a_link(lab):
     outcome = lab.bash("readlink /etc/localtime; env -i date +%H", zone="America/New_York")
     assert outcome.words[0].endswith("/America/New_York")

@@ -10,8 +10,8 @@ import pytest
 
 from clock.loop import running_loop
 from clock.pace import Pace
-from clock.process import ProcessClock, is_static, preflight, stalls
-from simengine._base.errors import RunError, SetupError
+from clock.process import ProcessClock, preflight, stalls
+from simengine._base.errors import RunError
 
 pytestmark = pytest.mark.sandbox
 
@@ -26,14 +26,6 @@ words = memoryview(page).cast("q")
 @pytest.fixture
 def prompt_stalls(monkeypatch):
     monkeypatch.setattr(stalls, "GRACE", 0.5)
-
-
-@pytest.fixture
-def static_program(lab):
-    try:
-        return lab.program("-static")
-    except SetupError:
-        pytest.skip("the static C library is not installed")
 
 
 def test_a_daemon_keeps_its_timers(lab):
@@ -143,18 +135,6 @@ def test_an_unseen_wait_runs_in_real_time_and_is_named(lab):
     )
 
 
-@pytest.mark.usefixtures("prompt_stalls", "static_program")
-def test_a_static_binary_is_named_and_stops_the_skipping(lab):
-    async def main():
-        async with lab.sandbox() as (clock, box):
-            await box.spawn(["/opt/cases", "interval_timer"])
-            return await lab.first_stall(), clock
-
-    stall, clock = lab.play(main())
-    assert "`/opt/cases interval_timer` runs without the clock's shim" in stall.reason
-    assert (clock.unshimmed, clock.jumps) == (["`/opt/cases interval_timer`"], 0)
-
-
 @pytest.mark.usefixtures("prompt_stalls")
 def test_the_end_of_the_sandbox_is_explained(lab):
     async def main():
@@ -163,27 +143,6 @@ def test_the_end_of_the_sandbox_is_explained(lab):
             return await lab.first_stall()
 
     assert lab.play(main()).reason == "the sandbox has ended"
-
-
-def test_is_static(static_program, tmp_path):
-    def file(content):
-        (path := tmp_path / "program").write_bytes(content)
-        return path
-
-    assert is_static(static_program)
-    assert is_static(file(b"#! %s -x\n" % bytes(static_program)))
-    assert not is_static("/bin/sh")
-    assert not is_static(tmp_path)
-    assert not is_static(tmp_path / "missing")
-    for content in (
-        b"#!/bin/sh\n",
-        b"",
-        b"#!",
-        b"\x7fELF",
-        b"\x7fELF" + b"\xff" * 99,
-        b"#!%s/program" % bytes(tmp_path),
-    ):
-        assert not is_static(file(content))
 
 
 @pytest.mark.parametrize("fill", ["os.urandom(len(page))", "b'\\xff' * len(page)", "b'\\x7f' * len(page)"])

@@ -1,0 +1,67 @@
+// What the shim has in common with the tracer, which serves the programs that cannot load it.
+#pragma once
+#include "shim.h"
+
+#include <sys/prctl.h>
+
+// The sandbox's filter hands process 1 each call that would set a timer on real time, unless it bears a mark.
+#define MARK 0x51e4c10cL       // as the sixth argument, which none of these calls uses
+#define MARK_FLAG 0x40000000   // among the flags of `timer_settime`, where the kernel ignores it
+#define ASK_FOR_PAGE 0x51e40001  // options of `prctl` that only process 1 knows
+#define ASK_TO_MIND_TIMERS 0x51e40002  // of the keeper that the next argument names
+
+// countdown.c: the arithmetic of a timer.
+
+// A kernel timer that only holds something for us is set this much too late ever to ring.
+#define PARKED (100 * YEAR)
+
+struct countdown {
+  int64_t deadline, interval, length;  // disarmed when the deadline is 0
+};
+
+bool is_armed(const struct itimerspec *t);
+bool valid_setting(const struct itimerspec *t);
+struct countdown count_down(clockid_t clock, bool absolute, const struct itimerspec *value);
+struct itimerspec setting_of(const struct countdown *countdown);
+int64_t take_expirations(struct countdown *countdown);
+struct itimerval in_microseconds(struct itimerspec t);
+struct itimerspec in_nanoseconds(struct itimerval t);
+unsigned whole_seconds(struct timeval left);  // as `alarm` rounds them
+struct itimerval parked_alarm(const struct countdown *alarm);
+struct itimerval unparked_alarm(struct itimerval parked);
+
+// descriptors.c: a timerfd may outlive the process that armed it, so its countdown is in the ledger.
+
+#define MOST_DESCRIPTORS 8192
+#define HANDED_OVER (-1)
+
+struct timer_descriptor {
+  _Atomic pid_t keeper;  // the process that sets it off; vacant when 0
+  pid_t holder;          // where it was last seen
+  int fd;
+  unsigned serial;
+  struct countdown countdown;
+  uint64_t expirations;  // that the last firing stood for
+};
+
+int descriptor_count(void);
+struct timer_descriptor *descriptor_behind(int fd);
+int set_descriptor(int fd, int flags, const struct itimerspec *value, struct itimerspec *old,
+                   struct timer_descriptor **armed);
+int get_descriptor(int fd, struct itimerspec *value);
+void fire_descriptor(struct timer_descriptor *timer, int fd);
+
+// procfiles.c: the files of /proc that tell the time.
+
+void note_birth(pid_t pid, bool is_new);
+bool may_tell_time(const char *path);
+int virtual_copy(int fd);
+long number_in(const char *path, const char *label, long otherwise);
+
+struct ledger {
+  word descriptors_used;
+  struct timer_descriptor descriptors[MOST_DESCRIPTORS];
+  word starts[1 << 22];  // by process id
+};
+_Static_assert(sizeof(struct ledger) <= LEDGER_WORDS * sizeof(word), "the ledger must fit the page");
+#define LEDGER ((struct ledger *)PAGE->ledger)

@@ -1,0 +1,71 @@
+// What the parts of the tracer ask of each other. The shim's clocks, file times and timers are linked in too.
+#pragma once
+#include "../shim/ledger.h"
+
+#include <limits.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tracer.h"
+
+#ifndef SYS_alarm  // newer architectures lack these two
+#define SYS_alarm -2
+#define SYS_time -3
+#endif
+
+#define PROCEED LONG_MIN  // in place of a result: the kernel is to make the call
+
+struct call {
+  long number;
+  uint64_t argument[6], from;
+};
+
+// serve.c
+extern int page_fd;
+void complain(pid_t thread, const char *program, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+// filter.c. Without a listener the filter reports through ptrace, so every process has to be followed.
+extern int listener;
+void install_filter(void);
+void answer_listener(void);
+long answer_filtered(pid_t thread, const struct call *call);
+long answer_clock(pid_t thread, const struct call *call);
+bool sets_socket_timeout(const struct call *call);
+
+// inspect.c
+const char *in_proc(pid_t thread, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool peek(pid_t thread, uint64_t address, void *data, size_t size);
+bool poke(pid_t thread, uint64_t address, const void *data, size_t size);
+bool peek_path(pid_t thread, uint64_t address, char path[PATH_MAX]);
+pid_t process_of(pid_t thread);
+pid_t thread_known_as(pid_t process, pid_t id);
+int borrow(pid_t process, int fd);
+bool is_same_file(int ours, pid_t thread, int theirs);
+uint64_t vdso_of(pid_t thread);
+
+// programs.c
+enum program { SHIMMED, UNSHIMMED, FOREIGN, UNREADABLE };
+enum program program_of(pid_t process);
+void check_untraced_exec(pid_t thread, const struct call *call, const char *cause);
+
+// slots.c
+struct slot *publish_wait(pid_t thread, int64_t deadline, int64_t length);
+void withdraw_wait(struct slot *slot, pid_t thread);
+
+// timers.c
+extern int keepers;  // can be read when a process that kept timer descriptors has ended
+void take_over_from(pid_t keeper);
+void mind_descriptors(pid_t keeper);
+void note_ended_keepers(void);
+void note_exec(pid_t process);
+void forget_timers_of(pid_t process);
+int64_t fire_due_timers(void);
+struct itimerval swap_alarm(pid_t process, struct itimerval value);
+void note_posix_timer(pid_t thread, const struct call *call);
+long answer_timer(pid_t thread, const struct call *call);
+
+// x86_64/tracees.c, or elsewhere.c
+const char *seize(pid_t thread);  // gives the cause if it cannot
+void on_stop(pid_t thread, int status);
+void on_gone(pid_t thread);
