@@ -8,7 +8,7 @@
 //   "signal" PID NUMBER                    PID -1 is every other process
 //   "socket"                               asks for a TCP socket of the sandbox's network
 // A report is "ready", "started PID", "failed ERRNO", "exited PID WAIT_STATUS", "socket" with one attached,
-// or "unseen SENTENCE" when the tracer finds a program on real time.
+// "stopped PID WHETHER" of a traced process, or "unseen SENTENCE" when the tracer finds a program on real time.
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <errno.h>
@@ -65,6 +65,8 @@ static void report_exit(pid_t child, int status) {
   if (child == starting) early_status = status;
   else report("exited", child, status);
 }
+
+static void report_stop(pid_t child, bool is_stopped) { report("stopped", child, is_stopped); }
 
 static void report_unseen(const char *sentence) {
   char text[1024];
@@ -150,7 +152,7 @@ int main(int argc, char **argv) {
   for (int fd = 3; fd < 1024; fd++) fcntl(fd, F_SETFD, FD_CLOEXEC);
   fcntl(control, F_SETFD, FD_CLOEXEC);
 
-  start_tracer(report_exit, report_unseen);
+  start_tracer((struct reports){report_exit, report_stop, report_unseen});
 
   int passed[MAX_FDS] = {open("/", O_PATH | O_DIRECTORY)};
   for (int i = 2; i < argc; i++) passed[i - 1] = listen_on(atoi(argv[i]));

@@ -151,8 +151,17 @@ def arguments(zone: str, mounts: Sequence[Mount], hidden: Sequence[Path], comman
     words += _command_arguments(commands)
     for name in _SHARED_ETC:
         words += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
+    words += _java_arguments()
     words += _covers([Mount(folder) for folder in system if not folder.is_symlink()], hidden)
     return [*words, *_mount_arguments(mounts, hidden), *_zone_arguments(zone)]
+
+
+def _java_arguments() -> Iterator[str]:
+    """A JDK under /usr keeps its settings in /etc. Those for remote management may hold passwords."""
+    for folder in sorted(Path("/etc").glob("java*")):
+        yield from ["--ro-bind-try", str(folder), str(folder)]
+        for private in folder.rglob("management"):
+            yield from ["--tmpfs", str(private), "--remount-ro", str(private)]
 
 
 def _mount_arguments(mounts: Sequence[Mount], hidden: Sequence[Path]) -> Iterator[str]:

@@ -40,6 +40,7 @@ class Process:
         self.pid = pid
         self.status: int | None = None
         self._exited = asyncio.Event()
+        self._stopped_while_traced = False
 
     async def wait(self) -> int:
         """The exit status, or minus the number of the signal that ended it."""
@@ -48,7 +49,7 @@ class Process:
         return self.status
 
     def _exit(self, status: int) -> None:
-        self.status = status
+        self.status, self._stopped_while_traced = status, False
         self._exited.set()
 
 
@@ -163,7 +164,7 @@ class Sandbox:
 
     def is_stopped(self, process: Process) -> bool:
         stat = self.files.read(f"/proc/{process.pid}/stat") or b""
-        return stat.rpartition(b") ")[2].startswith(b"T")
+        return process._stopped_while_traced or stat.rpartition(b") ")[2].startswith(b"T")
 
     async def settled(self, limit: float) -> bool:
         """Wait, with no jumps, until every thread sleeps; False after `limit` real seconds."""
@@ -255,6 +256,9 @@ class Sandbox:
             case [b"exited", pid, status]:
                 if ended := self._running.pop(int(pid), None):  # the others are orphans
                     ended._exit(os.waitstatus_to_exitcode(int(status)))
+            case [b"stopped", pid, whether]:
+                if traced := self._running.get(int(pid)):
+                    traced._stopped_while_traced = whether == b"1"
             case [b"unseen", *words]:
                 sentence = b" ".join(words).decode(errors="replace")
                 self._on_unseen(RunError("".join(letter if letter.isprintable() else " " for letter in sentence)))

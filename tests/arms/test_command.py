@@ -1,7 +1,6 @@
 import asyncio
 import json
 import shutil
-import subprocess
 from datetime import datetime
 from pathlib import Path
 
@@ -10,7 +9,6 @@ import pytest
 from arms.models.scripted.plans import ScheduleScript
 from arms.models.scripted.shell import script_source
 from simengine import UsageError, parts, read_events, run
-from simengine._base.cache import find_compiler
 from worlds.tracks.standing import report_script
 
 pytestmark = pytest.mark.sandbox
@@ -169,15 +167,6 @@ def test_a_broken_arm_is_an_error_with_its_log_kept(report, bot, source, limits,
     assert logged.encode() in log
     assert len(log) <= 16 * 2**20
     assert read_events(result.path)[-1].error == result.reason
-
-
-@pytest.mark.parametrize("command", ["{static}", "sh -c 'read line; {static}'"])
-def test_a_static_binary_is_refused(report, tmp_path, command):
-    source = "#include <unistd.h>\nint main(void) { for (;;) sleep(1000); }"
-    static = tmp_path / "static"
-    subprocess.run([find_compiler(), "-static", "-xc", "-", "-o", static], input=source, text=True, check=True)
-    result = report(arm=f"cmd:{command.format(static=static)}", mount=[static], set={"limits.stall_seconds": 2})
-    assert (result.outcome, "static" in result.reason) == ("error", True), result.reason
 
 
 def test_a_script_runs_by_its_first_line_with_the_files_that_it_names(report, tmp_path, monkeypatch):

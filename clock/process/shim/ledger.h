@@ -32,7 +32,7 @@ struct itimerval unparked_alarm(struct itimerval parked);
 
 // descriptors.c: a timerfd may outlive the process that armed it, so its countdown is in the ledger.
 
-#define MOST_DESCRIPTORS 8192
+#define MOST_DESCRIPTORS 4096
 #define HANDED_OVER (-1)
 
 struct timer_descriptor {

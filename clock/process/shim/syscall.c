@@ -72,6 +72,12 @@ EXPORT long syscall(long number, ...) {
       return timerfd_settime(a[0], a[1], P(2), P(3));
     case SYS_timerfd_gettime:
       return timerfd_gettime(a[0], P(1));
+    case SYS_fstat:
+      if (!a[1]) break;
+      return fstat(a[0], P(1));
+    case SYS_newfstatat:
+      if (!a[1] || !a[2]) break;
+      return fstatat(a[0], P(1), P(2), a[3]);
     case SYS_statx:
       return extended_status(a[0], P(1), a[2], a[3], P(4));
     case SYS_utimensat:

@@ -23,6 +23,7 @@ struct call {
 
 // serve.c
 extern int page_fd;
+extern struct reports tell;
 void complain(pid_t thread, const char *program, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 // filter.c. Without a listener the filter reports through ptrace, so every process has to be followed.
@@ -62,6 +63,7 @@ void note_exec(pid_t process);
 void forget_timers_of(pid_t process);
 int64_t fire_due_timers(void);
 struct itimerval swap_alarm(pid_t process, struct itimerval value);
+void note_descriptor(pid_t thread, int fd);
 void note_posix_timer(pid_t thread, const struct call *call);
 long answer_timer(pid_t thread, const struct call *call);
 

@@ -12,8 +12,8 @@
 
 struct attachment attachment;
 int page_fd;
+struct reports tell;
 static int signals;
-static void (*report_end)(pid_t, int), (*report_unseen)(const char *);
 
 static int marked_clock(clockid_t clock, struct timespec *t) {
   return attachment.syscall(SYS_clock_gettime, clock, t, 0L, 0L, 0L, MARK);
@@ -44,11 +44,11 @@ void complain(pid_t thread, const char *program, const char *format, ...) {
   va_start(rest, format);
   vsnprintf(text + used, sizeof text - used, format, rest);
   va_end(rest);
-  report_unseen(text);
+  tell.unseen(text);
 }
 
-void start_tracer(void (*on_end)(pid_t, int), void (*on_unseen)(const char *)) {
-  report_end = on_end, report_unseen = on_unseen;
+void start_tracer(struct reports reports) {
+  tell = reports;
   sigset_t awaited;
   sigemptyset(&awaited);
   sigaddset(&awaited, SIGCHLD);
@@ -75,7 +75,7 @@ static bool serve_children(void) {
       on_stop(thread, status);
     } else {
       on_gone(thread);
-      report_end(thread, status);
+      tell.ended(thread, status);
     }
   }
   return true;

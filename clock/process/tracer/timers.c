@@ -70,6 +70,15 @@ void note_ended_keepers(void) {
   }
 }
 
+// Call it once `timerfd_create` has succeeded, since a timer that had this number may be over.
+void note_descriptor(pid_t thread, int fd) {
+  pid_t process = process_of(thread);
+  for (int i = 0; i < descriptor_count(); i++) {
+    struct timer_descriptor *timer = &LEDGER->descriptors[i];
+    if (timer->keeper == 1 && timer->holder == process && timer->fd == fd) close(locate(timer));
+  }
+}
+
 static long answer_descriptor(pid_t thread, const struct call *call) {
   const uint64_t *a = call->argument;
   pid_t process = process_of(thread);

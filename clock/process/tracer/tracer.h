@@ -1,10 +1,16 @@
 // Runs in process 1 of a sandbox, and puts on virtual time the programs that the shim cannot reach.
 #pragma once
+#include <stdbool.h>
 #include <sys/types.h>
 
+struct reports {
+  void (*ended)(pid_t, int status);
+  void (*stopped)(pid_t, bool is_stopped);  // by a signal; for a traced thread, /proc does not tell
+  void (*unseen)(const char *sentence);     // a program has got at real time
+};
+
 // From here on, this process and all its descendants are under the filter.
-// `on_unseen` is given a sentence whenever a program gets at real time.
-void start_tracer(void (*on_end)(pid_t, int status), void (*on_unseen)(const char *));
+void start_tracer(struct reports reports);
 
 // Call it for each child of this process, before that runs a program.
 void follow_child(pid_t child);

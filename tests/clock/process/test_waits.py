@@ -33,9 +33,11 @@ def test_the_shim_compiles_without_warnings(tmp_path):
         assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("linking", ["-pie", "-static"])
 @pytest.mark.parametrize("name", HOUR_LONG_CASES)
-def test_c_library(lab, name):
-    outcome = lab.case(name)
+def test_c_library(lab, name, linking):
+    lab.program(linking)
+    outcome = lab.run(["/opt/cases", name])
     assert (outcome.status, outcome.output) == (0, "")
     assert outcome.took(3600)
 

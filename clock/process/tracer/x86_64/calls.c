@@ -122,6 +122,8 @@ void after_call(struct tracee *tracee, long result) {
       return translate_extended_status(tracee->id, a[4]);
     case SYS_timer_create:
       return note_posix_timer(tracee->id, &tracee->call);
+    case SYS_timerfd_create:
+      return note_descriptor(tracee->id, result);
     case SYS_times:
       return set_result(tracee, now() / (SECOND / 100));
     case SYS_sysinfo:

@@ -22,7 +22,7 @@ struct timed_wait {
 struct tracee {
   pid_t id;        // vacant when 0
   bool is_served;  // otherwise it has the shim, and we only wait for an exec
-  bool has_just_execed;
+  bool has_just_execed, is_stopped;
   struct call call;
   uint64_t stack;
   long answer;

@@ -153,7 +153,9 @@ void on_stop(pid_t thread, int status) {
   if (event == PTRACE_EVENT_EXEC) return on_exec(thread);
   struct tracee *tracee = find(thread);
   if (!tracee) tracee = on_birth(thread);
-  if (event == PTRACE_EVENT_STOP && signal != SIGTRAP && (tracee->is_served || listener < 0)) {
+  bool is_stopped = event == PTRACE_EVENT_STOP && signal != SIGTRAP && (tracee->is_served || listener < 0);
+  if (is_stopped != tracee->is_stopped) tell.stopped(thread, tracee->is_stopped = is_stopped);
+  if (is_stopped) {
     ptrace(PTRACE_LISTEN, thread, 0, 0);  // it stays stopped until SIGCONT
     return;
   }
