@@ -24,7 +24,7 @@ _IDLE_PAUSE = 0.05
 _ASLEEP = (Cause.AT_REST, Cause.INSPECT, Cause.STOPPED, Cause.UNSEEN_WAIT)
 _OBSTACLES = {
     Cause.RELIST: "processes or threads keep starting and ending",
-    Cause.INSPECT: "runs without the clock's shim, as a static binary does, and sees real time",
+    Cause.INSPECT: "has neither the clock's shim nor its tracer, and sees real time",
     Cause.STOPPED: "is stopped, by a signal or a debugger",
     Cause.UNSEEN_WAIT: "is in a timed wait ({call}) that the shim cannot see",
     Cause.BUSY: "is busy computing",

@@ -120,7 +120,7 @@ class SandboxedHost(Host):
         with super().playing():
             yield
         if unshimmed := self.clock.unshimmed:
-            raise RunError(f"{unshimmed[0]} ran on real time: a static binary cannot be put on virtual time")
+            raise RunError(f"{unshimmed[0]} ran on real time: it has neither the clock's shim nor its tracer")
 
     @contextmanager
     def booting(self) -> Iterator[None]:

@@ -55,6 +55,8 @@ static enum cause look_at(struct conductor *c, struct thread *t, bool has_run, b
   if (!read_stat(t, line)) return RELIST;
   if (count_siblings && atol(stat_field(line, THREADS_FIELD)) != t->process->threads) return RELIST;
   t->state = *stat_field(line, 0);
+  enum tracing tracing = t->state == 't' && t->inner_tid < THREAD_IDS ? c->page->tracing[t->inner_tid] : NOT_TRACED;
+  if (tracing) t->state = tracing == TRACED_AND_STOPPED ? 'T' : 'R';
   if (t->state != 'S' && t->state != 'Z' && t->state != 'T') {
     c->last_awake = t;
     return blame(c, t->state == 'D' ? DISK : t->state == 't' ? STOPPED : BUSY, t->process);

@@ -1,52 +1,7 @@
-// File times. The kernel stamps files with real time, so a stamp from this run is translated through
-// the history of jumps. Older stamps stay as they are, and so do times that a program sets itself.
+// Reading and setting file times.
 #include "shim.h"
 
 #include <utime.h>
-
-// A time that a program sets could be mistaken for a stamp, if it falls in the year of real time that
-// starts with the run. Such times are stored in this year instead, which every file system can hold.
-#define SHELF (-60 * YEAR)
-
-static struct era *history(int64_t *count) {
-  int64_t state = PAGE->history;
-  *count = state / 2 < ERAS ? state / 2 : ERAS;
-  return PAGE->eras[state & 1];
-}
-
-static bool within_year(int64_t t, int64_t start) { return t >= start && t < add(start, YEAR); }
-
-static struct timespec signed_timespec(int64_t ns) {
-  int64_t fraction = (ns % SECOND + SECOND) % SECOND;
-  return (struct timespec){(ns - fraction) / SECOND, fraction};
-}
-
-struct timespec as_seen(struct timespec stored) {
-  int64_t count, stamp = from_timespec(&stored);
-  struct era *eras = history(&count);
-  if (count <= 0) return stored;
-  if (within_year(stamp, SHELF)) return signed_timespec(stamp - SHELF + eras[0].since);
-  if (stamp < eras[0].since || stamp > real_now(CLOCK_REALTIME)) return stored;
-  int64_t low = 0, high = count;
-  while (high - low > 1) {
-    int64_t middle = (low + high) / 2;
-    if (eras[middle].since <= stamp) low = middle;
-    else high = middle;
-  }
-  if (eras[low].worth != SEEN) eras[low].worth = SEEN;
-  // Stamps run on while the clock stands still, but never past the end of their era.
-  int64_t end = low + 1 < count ? add(eras[low + 1].since, eras[low + 1].offset) : add(now(), PAGE->wall_shift);
-  int64_t seen = add(stamp, eras[low].offset);
-  return signed_timespec(seen < end ? seen : end);
-}
-
-struct timespec as_stored(struct timespec wanted) {
-  int64_t count, t = from_timespec(&wanted);
-  struct era *eras = history(&count);
-  bool is_time = valid_moment(&wanted);  // rather than UTIME_NOW or UTIME_OMIT
-  if (count <= 0 || !is_time || !within_year(t, eras[0].since)) return wanted;
-  return signed_timespec(t - eras[0].since + SHELF);
-}
 
 // Reading
 

@@ -61,7 +61,7 @@ long number_in(const char *path, const char *label, long otherwise);
 struct ledger {
   word descriptors_used;
   struct timer_descriptor descriptors[MOST_DESCRIPTORS];
-  word starts[1 << 22];  // by process id
+  word starts[THREAD_IDS];  // by process id
 };
 _Static_assert(sizeof(struct ledger) <= LEDGER_WORDS * sizeof(word), "the ledger must fit the page");
 #define LEDGER ((struct ledger *)PAGE->ledger)

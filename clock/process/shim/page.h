@@ -31,6 +31,9 @@ struct era {
 };
 enum worth { IDLE, WRITTEN, SEEN };
 
+// To /proc, a thread that the tracer holds looks the same at a system call as when a signal has stopped it.
+enum tracing { NOT_TRACED, TRACED, TRACED_AND_STOPPED };
+
 struct page {
   word skipped;     // by all jumps so far; odd while a lease is out
   word lost;        // real time for which the clock stood still
@@ -46,6 +49,7 @@ struct page {
   struct era eras[2][ERAS];
   word ledger[LEDGER_WORDS];  // what processes record for each other; the engine never reads it
   _Atomic char traps[THREAD_IDS];  // by thread: whether its next system call ends its lease
+  _Atomic char tracing[THREAD_IDS];
 };
 
 int64_t real_now(clockid_t clock);  // each user of the page has its own way to read this

@@ -42,8 +42,8 @@ _Static_assert(sizeof(long) == 8, "the process clock needs a 64-bit system");
   X(pthread_rwlock_clockrdlock) X(pthread_rwlock_clockwrlock) X(sem_clockwait)                   \
   X(semtimedop) X(mq_timedsend) X(mq_timedreceive)                                               \
   X(timer_create) X(timer_delete) X(timer_settime) X(timer_gettime) X(timer_getoverrun)          \
-  X(accept4) X(connect) X(read) X(readv) X(recvfrom) X(recvmsg)                    \
-  X(write) X(writev) X(sendto) X(sendmsg) X(recvmmsg) X(sendmmsg) X(fdopen) X(execvpe) X(fexecve)
+  X(accept4) X(connect) X(read) X(readv) X(recvfrom) X(recvmsg) X(recvmmsg)                      \
+  X(write) X(writev) X(sendto) X(sendmsg) X(sendmmsg) X(fdopen) X(execvpe) X(fexecve)
 
 struct attachment {
   struct page *_Atomic page;
@@ -81,6 +81,19 @@ bool is_virtual(clockid_t clock);
 int64_t now(void);
 int64_t deadline_after(int64_t span);
 int64_t deadline_at(clockid_t clock, const struct timespec *t);
+
+// slots.c
+
+// What a thread remembers from one wait to the next.
+struct waiter {
+  int slot;
+  int64_t last_expiry, period;
+};
+
+void publish(struct waiter *waiter, int64_t thread, int64_t deadline, int64_t length);
+void ring_bell(void);
+int64_t present_deadline(const struct waiter *waiter, int64_t thread, int64_t published);
+void vacate(int index, int64_t thread);
 
 // waits.c: a wait is a loop around a real call, which the wake signal cuts short after a jump.
 //
@@ -139,8 +152,10 @@ void cover_stdio(void);
 void resume_alarm(void);
 void forget_timers(void);
 
-// files.c
+// stamps.c
 struct timespec as_seen(struct timespec stored);
 struct timespec as_stored(struct timespec wanted);
+
+// files.c
 int extended_status(int directory, const char *path, int flags, unsigned mask, struct statx *status);
 int set_file_times(int fd, const char *path, const struct timespec times[2], int flags);

@@ -4,15 +4,13 @@
 // not fatal across an exec.
 #include "shim.h"
 
-#include <linux/futex.h>
 #include <ucontext.h>
 
 // What the real call is handed. A wake zeroes it, so the call ends at once even if it had not yet
 // begun, or if the C library retries it. Not on the stack, which a `longjmp` may abandon.
 PER_THREAD struct timespec timeout;
 PER_THREAD volatile sig_atomic_t woken, woken_directly;
-PER_THREAD int last_slot;
-PER_THREAD int64_t last_expiry, period;
+PER_THREAD struct waiter waiter;
 
 static void on_wake(int number, siginfo_t *info, void *context) {
   (void)info;
@@ -28,50 +26,6 @@ static void claim_wake_signal(void) {
   sigaction(WAKE_SIGNAL, &action, NULL);
 }
 
-static bool take(int index, int64_t thread) {
-  word *owner = &PAGE->slots[index].owner;
-  int64_t found = *owner;
-  return found == thread || (found == 0 && __sync_bool_compare_and_swap((int64_t *)owner, 0, thread));
-}
-
-static bool could_be_period(int64_t cycle, int64_t length) {
-  return cycle >= length && cycle - length <= length / 4 + SECOND / 100;
-}
-
-// A poller's work makes each round a little longer than its wait, and in a week that adds up.
-// The shortest round is taken, since the others had more to do or queued for a core.
-static int64_t period_of(const struct wait *wait) {
-  int64_t cycle = add(wait->deadline, -last_expiry);
-  bool is_known = could_be_period(period, wait->length);
-  if (could_be_period(cycle, wait->length) && (!is_known || cycle < period)) return period = cycle;
-  return is_known ? period : 0;
-}
-
-// With the table full the wait goes unpublished; the engine notices, and lets real time pass.
-static void publish(const struct wait *wait) {
-  struct page *page = PAGE;
-  int64_t thread = gettid();
-  if (!take(last_slot, thread)) {
-    int index = 0;
-    while (index < SLOTS && !take(index, thread)) index++;
-    if (index == SLOTS) return;
-    last_slot = index;
-  }
-  for (int64_t used; (used = page->slots_used) <= last_slot;)
-    __sync_bool_compare_and_swap((int64_t *)&page->slots_used, used, last_slot + 1);
-  page->slots[last_slot].length = wait->length;
-  page->slots[last_slot].period = wait->length > 0 ? period_of(wait) : 0;
-  page->slots[last_slot].deadline = wait->deadline;
-  if (page->bell && __atomic_exchange_n((uint32_t *)&page->bell, 0, __ATOMIC_SEQ_CST))
-    KERNEL(futex, &page->bell, FUTEX_WAKE, 1);
-}
-
-static void vacate(struct slot *slot, int64_t thread) {
-  if (slot->owner != thread) return;
-  slot->deadline = 0;
-  slot->owner = 0;
-}
-
 static void mask_wake_signal(int how, sigset_t *before) {
   sigset_t wake;
   sigemptyset(&wake);
@@ -85,8 +39,7 @@ void prepare_for_waits(void) {
   // An exec by another thread ends the main thread's wait, and hands us its id and its slot.
   struct page *page = PAGE;
   int64_t thread = gettid();
-  for (int index = 0; index < page->slots_used && index < SLOTS; index++)
-    vacate(&page->slots[index], thread);
+  for (int index = 0; index < page->slots_used && index < SLOTS; index++) vacate(index, thread);
 }
 
 struct wait begin_wait(int64_t deadline, enum style style) {
@@ -113,7 +66,8 @@ void use_mask(struct wait *wait, const sigset_t *mask) {
 }
 
 static const struct timespec *prepare(struct wait *wait, bool absolute, clockid_t clock) {
-  publish(wait);
+  publish(&waiter, gettid(), wait->deadline, wait->length);
+  ring_bell();
   do {
     woken = woken_directly = false;
     int64_t left = add(wait->deadline, -now());
@@ -136,13 +90,13 @@ enum ending ending_of(long result, int timeout_errno) {
 
 static void end_wait(struct wait *wait, int64_t thread) {
   int error = errno;
-  vacate(&PAGE->slots[last_slot], thread);
+  vacate(waiter.slot, thread);
   timeout = (struct timespec){0, 0};  // if we are in a signal handler, the wait below starts afresh
   woken = woken_directly = false;
   sigaddset(&wait->mask_before, WAKE_SIGNAL);
   pthread_sigmask(SIG_SETMASK, &wait->mask_before, NULL);
   if (wait->expired) {
-    last_expiry = wait->deadline;
+    waiter.last_expiry = wait->deadline;
     take_lease(thread, &wait->mask_before);
   }
   errno = error;
@@ -150,9 +104,8 @@ static void end_wait(struct wait *wait, int64_t thread) {
 
 bool keep_waiting(struct wait *wait, enum ending ending) {
   bool by_engine = ending == INTERRUPTED && (wait->style == MASKED ? woken_directly : woken);
-  struct slot *slot = &PAGE->slots[last_slot];
-  int64_t thread = gettid(), put_off_to = slot->deadline;
-  if (slot->owner == thread && put_off_to > wait->deadline) wait->deadline = put_off_to;
+  int64_t thread = gettid();
+  wait->deadline = present_deadline(&waiter, thread, wait->deadline);
   if (ending == TIMED_OUT || by_engine) {
     errno = wait->errno_before;
     if (now() < wait->deadline) return true;

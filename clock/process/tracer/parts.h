@@ -23,6 +23,7 @@ struct call {
 
 // serve.c
 extern int page_fd;
+extern bool has_published;  // a wait, since the engine was last told
 extern struct reports tell;
 void complain(pid_t thread, const char *program, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
@@ -49,10 +50,6 @@ uint64_t vdso_of(pid_t thread);
 enum program { SHIMMED, UNSHIMMED, FOREIGN, UNREADABLE };
 enum program program_of(pid_t process);
 void check_untraced_exec(pid_t thread, const struct call *call, const char *cause);
-
-// slots.c
-struct slot *publish_wait(pid_t thread, int64_t deadline, int64_t length);
-void withdraw_wait(struct slot *slot, pid_t thread);
 
 // timers.c
 extern int keepers;  // can be read when a process that kept timer descriptors has ended

@@ -12,6 +12,7 @@
 
 struct attachment attachment;
 int page_fd;
+bool has_published;
 struct reports tell;
 static int signals;
 
@@ -83,14 +84,17 @@ static bool serve_children(void) {
 
 void serve_until_readable(int fd) {
   static bool has_more;
+  static struct waiter waiter;
   struct pollfd sources[] = {{fd, POLLIN, 0}, {signals, POLLIN, 0}, {listener, POLLIN, 0}, {keepers, POLLIN, 0}};
   do {
     int64_t due = fire_due_timers();
     // To the engine it is a long sleep, which no jump passes: it cannot tell whose timer this is.
-    struct slot *slot = due < NEVER ? publish_wait(1, due, YEAR) : NULL;
+    if (due < NEVER) publish(&waiter, 1, due, YEAR);
+    if (due < NEVER || has_published) ring_bell();
+    has_published = false;
     struct timespec left = to_timespec(has_more || due == NEVER ? 0 : due - now());
     int ready = REAL(ppoll)(sources, 4, has_more || due < NEVER ? &left : NULL, NULL);
-    withdraw_wait(slot, 1);
+    vacate(waiter.slot, 1);
     if (ready < 0) continue;
     if (sources[2].revents) answer_listener();
     if (sources[3].revents) note_ended_keepers();

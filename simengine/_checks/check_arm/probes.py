@@ -38,7 +38,7 @@ _MEND = {
     "messages": "Post each reply to the channel that its message came from: with desk.chat.say, or a `say` line.",
     "clock": (
         "Read the time from desk.now(), datetime.now() or time.time(). In process, wait with asyncio.sleep, never "
-        "with time.sleep or a thread. In the sandbox, use the C library's clock, and no static binary."
+        "with time.sleep or a thread."
     ),
     "schedule": (
         "Fire each job once, from a timer on the run's clock, and post its reply to the chat that asked for it. "

@@ -12,7 +12,6 @@ struct timed_wait {
   const struct timed_call *kind;  // null between waits
   int64_t deadline, length;       // it has no timeout when the deadline is 0
   int64_t real_end;               // of the timeout that the kernel was given
-  struct slot *slot;
   char *sets;  // those that `select` was given
   size_t set_bytes;
   bool interrupted;  // the kernel will make the call again, unless a signal handler runs
@@ -22,13 +21,14 @@ struct timed_wait {
 struct tracee {
   pid_t id;        // vacant when 0
   bool is_served;  // otherwise it has the shim, and we only wait for an exec
-  bool has_just_execed, is_stopped;
+  bool has_just_execed;
   struct call call;
   uint64_t stack;
   long answer;
   unsigned changed_arguments;
   bool opens_time_file;
   struct timed_wait wait;
+  struct waiter waiter;
 };
 
 // Memory in the tracee, for arguments that we put in place of its own. Its stack may have no room.

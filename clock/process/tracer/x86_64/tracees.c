@@ -32,12 +32,14 @@ static struct tracee *find_or_add(pid_t thread) {
   if (!(tracee = find(0)) && tracee_count == MOST_TRACEES) fputs("too many threads to trace\n", stderr), exit(1);
   if (!tracee) tracee = &tracees[tracee_count++];
   *tracee = (struct tracee){.id = thread, .answer = PROCEED};
+  PAGE->tracing[thread] = TRACED;
   return tracee;
 }
 
 static void forget(struct tracee *tracee) {
   if (!tracee) return;
   forget_wait(tracee);
+  PAGE->tracing[tracee->id] = NOT_TRACED;
   tracee->id = 0;
 }
 
@@ -56,8 +58,9 @@ const char *seize(pid_t thread) {
 
 static void resume(struct tracee *tracee, long signal) {
   bool stops_at_calls = tracee->is_served || tracee->has_just_execed;
-  ptrace(stops_at_calls ? PTRACE_SYSCALL : listener < 0 ? PTRACE_CONT : PTRACE_DETACH, tracee->id, 0, signal);
-  if (!stops_at_calls && listener >= 0) forget(tracee);
+  pid_t thread = tracee->id;
+  if (!stops_at_calls && listener >= 0) forget(tracee);  // first, since once it runs its slot is the shim's
+  ptrace(stops_at_calls ? PTRACE_SYSCALL : listener < 0 ? PTRACE_CONT : PTRACE_DETACH, thread, 0, signal);
 }
 
 static void on_exec(pid_t process) {
@@ -154,7 +157,10 @@ void on_stop(pid_t thread, int status) {
   struct tracee *tracee = find(thread);
   if (!tracee) tracee = on_birth(thread);
   bool is_stopped = event == PTRACE_EVENT_STOP && signal != SIGTRAP && (tracee->is_served || listener < 0);
-  if (is_stopped != tracee->is_stopped) tell.stopped(thread, tracee->is_stopped = is_stopped);
+  if (is_stopped != (PAGE->tracing[thread] == TRACED_AND_STOPPED)) {
+    PAGE->tracing[thread] = is_stopped ? TRACED_AND_STOPPED : TRACED;
+    tell.stopped(thread, is_stopped);
+  }
   if (is_stopped) {
     ptrace(PTRACE_LISTEN, thread, 0, 0);  // it stays stopped until SIGCONT
     return;

@@ -173,7 +173,7 @@ static void write_remainder(const struct tracee *tracee) {
 }
 
 void forget_wait(struct tracee *tracee) {
-  withdraw_wait(tracee->wait.slot, tracee->id);
+  vacate(tracee->waiter.slot, tracee->id);
   free(tracee->wait.sets);
   tracee->wait = (struct timed_wait){0};
 }
@@ -197,7 +197,8 @@ void before_wait(struct tracee *tracee) {
   wait->real_end = add(real_now(CLOCK_MONOTONIC), left);
   give_real_timeout(tracee, left, is_again);
   let_wake_through(tracee);
-  wait->slot = publish_wait(tracee->id, wait->deadline, wait->length);
+  publish(&tracee->waiter, tracee->id, wait->deadline, wait->length);
+  has_published = true;
 }
 
 static bool has_timed_out(const struct timed_wait *wait, long result) {
@@ -211,10 +212,8 @@ static bool has_timed_out(const struct timed_wait *wait, long result) {
 void after_wait(struct tracee *tracee, long result) {
   struct timed_wait *wait = &tracee->wait;
   const struct timed_call *kind = wait->kind;
-  if (wait->slot && wait->slot->owner == tracee->id && wait->slot->deadline > wait->deadline)
-    wait->deadline = wait->slot->deadline;  // a jump has passed it
-  withdraw_wait(wait->slot, tracee->id);
-  wait->slot = NULL;
+  if (wait->deadline) wait->deadline = present_deadline(&tracee->waiter, tracee->id, wait->deadline);
+  vacate(tracee->waiter.slot, tracee->id);
   bool will_restart = result >= AGAIN_FROM_ITS_NOTES && result <= AGAIN_IF_RESTARTING;
   bool interrupted = will_restart || result == -EINTR || (kind->number == SYS_rt_sigtimedwait && result == WAKE_SIGNAL);
   bool timed_out = has_timed_out(wait, result);
@@ -225,6 +224,7 @@ void after_wait(struct tracee *tracee, long result) {
     if (!will_restart) KERNEL(tkill, tracee->id, WAKE_SIGNAL);  // the kernel restarts only on the way to a signal
     return;
   }
+  if (interrupted || timed_out) tracee->waiter.last_expiry = wait->deadline;
   if (interrupted) set_result(tracee, kind->timed_out), write_sets(tracee, true);
   if (kind->remainder == kind->timeout) write_remainder(tracee);
   forget_wait(tracee);
