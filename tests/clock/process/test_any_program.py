@@ -72,8 +72,8 @@ def test_a_java_program_keeps_a_daily_schedule(lab, tmp_path):
     lab.need("java", "javac")
     (classes := tmp_path / "classes").mkdir()
     build(classes, "/usr/bin/javac", "-d", ".", PROGRAMS / "Daily.java")
-    no_polls = "-XX:-UsePerfData -XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions -XX:GuaranteedSafepointInterval=0"
-    result = a_week_with(f"/usr/bin/java {no_polls} -cp {classes} Daily", tmp_path, mount=[classes])
+    quiet = "-Xint -XX:-UsePerfData -XX:+UseSerialGC"  # by default it wakes 30 times a second
+    result = a_week_with(f"/usr/bin/java {quiet} -cp {classes} Daily", tmp_path, mount=[classes])
     assert result.outcome == "pass", result.reason
 
 
