@@ -94,7 +94,7 @@ class SandboxedHost(Host):
         async with super().hosting(wiring), AsyncExitStack() as stack:
             mounts = [*arm.mounts(), *self._mounts]
             slots = [slot.timestamp() for slot in self.scenario.expected_work_times()]
-            course = Course(slots, self.scenario.end.timestamp(), not wiring.any_live_model)
+            course = Course(slots, self.scenario.end.timestamp(), wiring.is_repeatable)
             self._clock = stack.enter_context(ProcessClock(self.settings.pace, arm, self._on_stall, course))
             self.note_work()
             sandbox = Sandbox(

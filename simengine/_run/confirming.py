@@ -16,12 +16,6 @@ NEEDS_A_LIVE_MODEL = "it would call a live model again"
 _LEAST_EVIDENCE = 2.0  # real seconds, by which two runs may differ for no reason
 
 
-def needs_a_live_model(job: Job) -> bool:
-    """A recording cannot stand in, since a run at another pace may ask what it has no reply to."""
-    models = [model for stage in job.models for model in (*stage.working, stage.personas) if model]
-    return not job.arm.metered or any(model.evidence != "scripted" for model in models)
-
-
 def at_exact_pace(job: Job) -> Job:
     """Gives the same job with a fresh arm and a fresh world."""
     spec = replace(job.spec, inputs=job.scenario.inputs)

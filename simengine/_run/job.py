@@ -55,6 +55,12 @@ class Job:
         can_stretch = self.host.sandboxed and self.settings.pace in (Pace.LEAP, Pace.STEP)
         return can_stretch and not cast("ExternalArm", self.arm).vouches_for_waits
 
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether a second run needs no live model. A recording may have no reply to what another pace asks."""
+        models = [model for stage in self.models for model in (*stage.working, stage.personas) if model]
+        return self.arm.metered and all(model.evidence == "scripted" for model in models)
+
     @cached_property
     def revision(self) -> Revision:
         return self.revisions.of(self.scenario, self.host)

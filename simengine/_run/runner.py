@@ -22,7 +22,7 @@ from simengine._base.text import valid_text
 from simengine._base.timeline import of_type
 from simengine._records.results import MISSES, Results, RunResult, in_succession
 from simengine._records.settings import Settings
-from simengine._run.confirming import NEEDS_A_LIVE_MODEL, Forecast, at_exact_pace, needs_a_live_model
+from simengine._run.confirming import NEEDS_A_LIVE_MODEL, Forecast, at_exact_pace
 from simengine._run.folder import RunFolder
 from simengine._run.grading import Grading
 from simengine._run.job import Job, make_job
@@ -119,7 +119,7 @@ def _play_and_score(
 
 def _confirmed(first: _Scored, folder: RunFolder, progress: Progress, voiding: Mapping[str, str]) -> _Scored:
     """Gives the run at exact pace, which takes over the folder; or else the first, with why there is none."""
-    if needs_a_live_model(first.job):
+    if not first.job.is_repeatable:
         return replace(first, unconfirmed=NEEDS_A_LIVE_MODEL)
     progress.step("the arm missed after stretched waits, so the run is played again at exact pace")
     job = at_exact_pace(first.job)

@@ -123,14 +123,21 @@ def test_a_live_model_is_not_called_again(bot, tmp_path):
     with Provider(say("hello")) as provider:
         settings = {"arms": arm, "model": "any", "base_url": provider.url, "persona_model": "rules", "confirm": True}
         for _ in range(2):  # nor by a sweep that is resumed
-            (result,) = simengine.sweep(Alarm, out=out, **settings).runs
+            (result,) = simengine.sweep(Alarm, out=out, pace="step", **settings).runs
         assert len(provider.calls) == 1
-    assert (result.outcome, result.pace, result.checks) == ("error", "leap", ())
+    assert (result.outcome, result.pace, result.checks) == ("error", "step", ())
     for part in ("unconfirmed fail (", "the answer", "live model again", "--pace exact", "vouches_for_waits"):
         assert part in result.reason
     assert simengine.rescore(result.path, scenario=Alarm).runs == (result,)
     again = simengine.replay(result.path, scenario=Alarm, out=tmp_path / "more")
     assert (again.matched, again.runs[0].reason) == (True, result.reason)
+
+
+def test_a_replay_stretches_no_wait_that_its_live_parent_did_not(alarm, bot, tmp_path):
+    with Provider(say("hello")) as provider:
+        result = alarm(bot(ASKS_THE_MODEL + counter()), model="any", base_url=provider.url, persona_model="rules")
+    again = simengine.replay(result.path, scenario=Alarm, out=tmp_path / "more")
+    assert (result.outcome, again.matched, again.runs[0].stretched_waits) == ("pass", True, 0)
 
 
 def test_a_run_that_would_crawl_is_given_up_early(alarm, bot, monkeypatch):
@@ -204,5 +211,5 @@ def test_an_interrupted_second_run_leaves_the_first_unfinished(alarm, bot, tmp_p
 def test_check_arm_blames_no_probe_for_an_unconfirmed_miss(bot, tmp_path):
     arm = bot("emit(type='next_due', at=None); hear()\nwhile True: time.sleep(1)")
     with Provider(say("hello")) as provider:
-        checked = check_arm(arm, "any", {}, base_url=provider.url, persona_model="rules", out=tmp_path / "runs")
+        checked = check_arm(arm, "any", {}, base_url=provider.url, persona_model="rules", pace="step", out=tmp_path)
     assert (checked.exit_status, "--pace exact" in checked.cut_short) == (3, True)
