@@ -6,7 +6,7 @@ from pathlib import Path
 from simengine._base.cache import compiled
 
 _SHIM, _TRACER = Path(__file__).with_name("shim"), Path(__file__).with_name("tracer")
-_SHARED = ("clocks.c", "countdown.c", "descriptors.c", "procfiles.c", "slots.c", "stamps.c")
+_SHARED = ("clocks.c", "countdown.c", "descriptors.c", "procfiles.c", "slots.c", "stamps.c", "vdso.c")
 
 # A copy of the program is put into each traced process, in one piece and with no thread-local memory.
 TRACER_FLAGS = (

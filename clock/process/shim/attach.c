@@ -2,6 +2,7 @@
 #include "ledger.h"
 
 #include <dlfcn.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 struct attachment attachment;
@@ -40,6 +41,17 @@ void attach(void) {
   errno = errno_before;
 }
 
+static int clock_as_in_vdso(clockid_t clock, struct timespec *t) { return clock_gettime(clock, t) ? -errno : 0; }
+
+// The C library has already looked up the real clock. Process 1 needs the vDSO as the kernel made it.
+static void cover_vdso(void) {
+  char *image = (char *)getauxval(AT_SYSINFO_EHDR);
+  int errno_before = errno;
+  if (image && getpid() != 1 && !mprotect(image, size_of_vdso(image), PROT_READ | PROT_WRITE | PROT_EXEC))
+    redirect_vdso(image, (uint64_t[]){(uint64_t)clock_as_in_vdso, (uint64_t)gettimeofday, (uint64_t)time});
+  errno = errno_before;
+}
+
 static void after_fork(void) {
   PAGE->births++;
   note_birth(getpid(), true);
@@ -51,6 +63,7 @@ __attribute__((constructor)) static void start(void) {
   note_birth(getpid(), false);
   prepare_for_waits();
   cover_stdio();
+  cover_vdso();
   resume_alarm();
   pthread_atfork(NULL, NULL, after_fork);
 }

@@ -58,6 +58,12 @@ bool may_tell_time(const char *path);
 int virtual_copy(int fd);
 long number_in(const char *path, const char *label, long otherwise);
 
+// vdso.c
+
+size_t size_of_vdso(const char *image);
+// Points `clock_gettime`, `gettimeofday` and `time` at the targets. Returns where the first was, or 0 if it cannot.
+size_t redirect_vdso(char *image, const uint64_t targets[3]);
+
 struct ledger {
   word descriptors_used;
   struct timer_descriptor descriptors[MOST_DESCRIPTORS];

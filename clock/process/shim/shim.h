@@ -94,6 +94,7 @@ void publish(struct waiter *waiter, int64_t thread, int64_t deadline, int64_t le
 void ring_bell(void);
 int64_t present_deadline(const struct waiter *waiter, int64_t thread, int64_t published);
 void vacate(int index, int64_t thread);
+void vacate_after_exec(int64_t thread);
 
 // waits.c: a wait is a loop around a real call, which the wake signal cuts short after a jump.
 //

@@ -52,6 +52,11 @@ int64_t present_deadline(const struct waiter *waiter, int64_t thread, int64_t pu
   return slot->owner == thread && put_off_to > published ? put_off_to : published;
 }
 
+// An exec by another thread ends the main thread's wait, and hands the new program its id and its slot.
+void vacate_after_exec(int64_t thread) {
+  for (int index = 0; index < PAGE->slots_used && index < SLOTS; index++) vacate(index, thread);
+}
+
 void vacate(int index, int64_t thread) {
   struct slot *slot = &PAGE->slots[index];
   if (slot->owner != thread) return;

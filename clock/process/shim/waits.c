@@ -36,10 +36,7 @@ static void mask_wake_signal(int how, sigset_t *before) {
 void prepare_for_waits(void) {
   claim_wake_signal();
   mask_wake_signal(SIG_BLOCK, NULL);
-  // An exec by another thread ends the main thread's wait, and hands us its id and its slot.
-  struct page *page = PAGE;
-  int64_t thread = gettid();
-  for (int index = 0; index < page->slots_used && index < SLOTS; index++) vacate(index, thread);
+  vacate_after_exec(gettid());
 }
 
 struct wait begin_wait(int64_t deadline, enum style style) {

@@ -6,6 +6,7 @@
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
 
 #if defined(__x86_64__)
@@ -20,7 +21,6 @@
 
 #define WAIT_KILLABLE (1 << 5)  // SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, since Linux 5.19
 #define WAKE_ON_SAME_CORE _IOW('!', 4, uint64_t)  // SECCOMP_IOCTL_NOTIF_SET_FLAGS, since Linux 6.6
-#define VDSO_SIZE 16384
 #define OTHER_RCVTIMEO 66  // the same options, as some runtimes name them
 #define OTHER_SNDTIMEO 67
 
@@ -34,6 +34,7 @@ static unsigned short length;
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define GIVE(action) BPF_STMT(BPF_RET | BPF_K, action)
 #define ALLOW GIVE(SECCOMP_RET_ALLOW)
+#define REFUSE GIVE(SECCOMP_RET_ERRNO | ENOSYS)
 #define IF(test, value, action) BPF_JUMP(BPF_JMP | test | BPF_K, value, 0, 1), action
 #define UNLESS(value, action) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 1, 0), action
 #define ALLOW_MARKED LOAD(args[5]), IF(BPF_JEQ, MARK, ALLOW)
@@ -68,7 +69,7 @@ static long install(unsigned long flags) {
 static void *read_clock_without_kernel(void *succeeded) {
   int (*read_clock)(clockid_t, struct timespec *) = dlsym(dlopen(LIBC_SO, RTLD_NOW), "clock_gettime");
   begin();
-  RULE(clock_gettime, GIVE(SECCOMP_RET_ERRNO | ENOSYS));
+  RULE(clock_gettime, REFUSE);
   *(bool *)succeeded = install(0) == 0 && read_clock(CLOCK_MONOTONIC, &(struct timespec){0, 0}) == 0;
   return NULL;
 }
@@ -78,7 +79,10 @@ static void write_rules(unsigned action, bool clock_calls_are_rare) {
   begin();
   RULE(execve, ALLOW_MARKED, TELL);
   RULE(execveat, ALLOW_MARKED, TELL);
-  RULE(io_uring_setup, GIVE(SECCOMP_RET_ERRNO | ENOSYS));
+  // Runtimes do without these, which have timers of their own or tell the real date.
+  RULE(io_uring_setup, REFUSE);
+  RULE(adjtimex, REFUSE);
+  RULE(clock_adjtime, REFUSE);
   RULE(alarm, ALLOW_MARKED, TELL);
   RULE(setitimer, LOAD(args[0]), UNLESS(ITIMER_REAL, ALLOW), ALLOW_MARKED, TELL);
   RULE(timerfd_settime, ALLOW_MARKED, TELL);
@@ -124,7 +128,8 @@ long answer_clock(pid_t thread, const struct call *call) {
   const uint64_t *a = call->argument;
   if (call->number == SYS_clock_gettime) {
     // The vDSO falls back on the kernel at times, and whoever called it adds the offset.
-    if (!is_virtual(a[0]) || call->from - vdso_of(thread) < VDSO_SIZE) return PROCEED;
+    size_t vdso_size = size_of_vdso((const char *)getauxval(AT_SYSINFO_EHDR));
+    if (!is_virtual(a[0]) || call->from - vdso_of(thread) < vdso_size) return PROCEED;
     struct timespec t;
     clock_gettime(a[0], &t);
     return poke(thread, a[1], &t, sizeof t) ? 0 : -EFAULT;

@@ -33,6 +33,7 @@ bool peek_path(pid_t thread, uint64_t address, char path[PATH_MAX]) {
   return peek(thread, address + first, path + first, PATH_MAX - first) && memchr(path, 0, PATH_MAX);
 }
 
+bool has_ended(pid_t thread) { return number_in(in_proc(thread, "status"), "\nVmSize:", -1) < 0; }
 pid_t process_of(pid_t thread) { return number_in(in_proc(thread, "status"), "\nTgid:", thread); }
 
 // A process in a sandbox of its own has other ids for its threads than we have.

@@ -40,6 +40,7 @@ const char *in_proc(pid_t thread, const char *format, ...) __attribute__((format
 bool peek(pid_t thread, uint64_t address, void *data, size_t size);
 bool poke(pid_t thread, uint64_t address, const void *data, size_t size);
 bool peek_path(pid_t thread, uint64_t address, char path[PATH_MAX]);
+bool has_ended(pid_t thread);
 pid_t process_of(pid_t thread);
 pid_t thread_known_as(pid_t process, pid_t id);
 int borrow(pid_t process, int fd);

@@ -45,10 +45,11 @@ static enum program program_in(int fd) {
   return strcmp(binary.loader, own.loader) || is_go(fd, &binary.header) ? UNSHIMMED : SHIMMED;
 }
 
-static bool is_like_ours(pid_t process, const char *name, const char *our_path) {
-  struct stat ours, theirs;
-  return !stat(our_path, &ours) && !stat(in_proc(process, "%s", name), &theirs) && ours.st_dev == theirs.st_dev &&
-         ours.st_ino == theirs.st_ino;
+// By name, which spares the kernel from making a file of the namespace.
+static bool shares_namespace(pid_t process, const char *name, char ours[static 32]) {
+  char theirs[32] = "";
+  if (!ours[0] && readlink(in_proc(1, "ns/%s", name), ours, 31) < 0) return false;
+  return readlink(in_proc(process, "ns/%s", name), theirs, 31) > 0 && !strcmp(ours, theirs);
 }
 
 // In a sandbox within the sandbox, the loader may not be told of the shim, and threads have other ids.
@@ -57,8 +58,8 @@ enum program program_of(pid_t process) {
   enum program program = program_in(fd);
   close(fd);
   if (program != SHIMMED) return program;
-  bool at_home = is_like_ours(process, "ns/pid", "/proc/1/ns/pid") && is_like_ours(process, "ns/mnt", "/proc/1/ns/mnt");
-  return at_home ? SHIMMED : UNSHIMMED;
+  static char ids[32], mounts[32];
+  return shares_namespace(process, "pid", ids) && shares_namespace(process, "mnt", mounts) ? SHIMMED : UNSHIMMED;
 }
 
 static int open_as(pid_t thread, int directory, const char *path) {

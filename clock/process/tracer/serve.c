@@ -33,6 +33,7 @@ void attach(void) {
 
 // A null `program` is the one that the thread runs.
 void complain(pid_t thread, const char *program, const char *format, ...) {
+  if (has_ended(thread)) return;  // it was killed while we looked, which is why we failed
   char path[PATH_MAX] = "", text[768];
   if (!program) program = readlink(in_proc(thread, "exe"), path, sizeof path - 1) > 0 ? path : NULL;
   if (!program) {  // only its name is open to us

@@ -25,7 +25,7 @@ BOTH = pytest.mark.parametrize("program", ["/opt/dynamic", "/opt/static"])
 
 
 def calls(linking):
-    return compiled("calls", [PROGRAMS / "calls.c"], ["-pthread", "-lrt", linking])
+    return compiled("calls", [PROGRAMS / "calls.c"], ["-pthread", "-lrt", "-ldl", linking])
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_waits_of_a_traced_program(lab, name):
     "name",
     """pselect_all_masked sigtimedwait_for_all stdio_read stdio_write stdin_is_a_socket ticks_since_boot
     timerfd_across_exec timerfd_of_a_dead_process timerfd_under_another_number timerfd_set_again_by_a_child
-    closed_timerfd_leaves_its_poller more_timerfds_than_fit_at_once""".split(),  # noqa: SIM905
+    closed_timerfd_leaves_its_poller more_timerfds_than_fit_at_once wait_after_a_failed_exec killed_children""".split(),  # noqa: SIM905
 )
 def test_waits_and_timers_of_any_program(lab, program, name):
     takes_an_hour(lab, program, name)
@@ -147,7 +147,7 @@ def test_an_alarm_outlives_an_exec(lab, program, child):
 
 
 @BOTH
-@pytest.mark.parametrize("name", ["no_io_uring", "harmless_inline_timers", "exec_among_signals"])
+@pytest.mark.parametrize("name", ["refused", "harmless_inline_timers", "exec_among_signals"])
 def test_calls_that_take_no_time(lab, program, name):
     assert lab.run([program, name]).status == 0
 
@@ -155,6 +155,12 @@ def test_calls_that_take_no_time(lab, program, name):
 @BOTH
 def test_clocks_read_by_inline_calls(lab, program):
     outcome = lab.bash(f"sleep {DAY}; {program} print_inline_clocks")
+    assert outcome.numbers == pytest.approx([lab.start.timestamp() + DAY] * 3, abs=10)
+
+
+def test_clocks_looked_up_in_the_vdso(lab):
+    outcome = lab.bash(f"sleep {DAY}; /opt/dynamic print_vdso_clocks")
+    assert outcome.status == 0
     assert outcome.numbers == pytest.approx([lab.start.timestamp() + DAY] * 3, abs=10)
 
 
@@ -232,14 +238,14 @@ def test_a_32_bit_program_ends_the_run_as_an_error(tmp_path):
 def test_a_static_program_under_a_debugger_is_an_error(lab):
     assert lab.run(["/opt/dynamic", "debug", "/bin/true"]).status == 0
     with pytest.raises(RunError, match=r"`/opt/static` cannot use the clock's shim, and cannot be traced: a debugger"):
-        lab.run(["/opt/dynamic", "debug", "/opt/static", "no_io_uring"])
+        lab.run(["/opt/dynamic", "debug", "/opt/static", "refused"])
 
 
 def test_a_static_program_on_another_machine_is_an_error(lab, monkeypatch):
     monkeypatch.setattr(binaries, "can_trace", lambda: False)
     takes_an_hour(lab, "/opt/dynamic", "timerfd_of_a_dead_process")
     with pytest.raises(RunError, match=r"`/opt/static` cannot use the clock's shim.* only x86-64"):
-        lab.bash("echo '#!/opt/static no_io_uring' > script; chmod +x script; ./script")
+        lab.bash("echo '#!/opt/static refused' > script; chmod +x script; ./script")
 
 
 def test_a_host_that_has_taken_the_listener(lab, monkeypatch, tmp_path):

@@ -2,7 +2,6 @@
 // page; and the names in its vDSO, where every runtime looks for the clocks, are pointed at the copy.
 #include "tracee.h"
 
-#include <elf.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -31,57 +30,21 @@ static long their_gettimeofday(struct timeval *t, void *zone) {
 
 static long their_time(time_t *out) { return attachment.page ? time(out) : ask_tracer(SYS_time, (long)out, 0); }
 
-// The vDSO, which is the same in every process.
-
-struct __attribute__((packed)) jump {
-  uint16_t load_rax;
-  uint64_t target;
-  uint16_t jump_to_rax;
-};
-
-static const char *vdso;
-static char *patched;
-static size_t vdso_size, real_clock;
-
-static bool patch_vdso(void) {
-  const char *names[] = {"clock_gettime", "gettimeofday", "time"};
-  const void *functions[] = {their_clock_gettime, their_gettimeofday, their_time};
-  vdso = (const char *)getauxval(AT_SYSINFO_EHDR);
-  const Elf64_Ehdr *header = (const Elf64_Ehdr *)vdso;
-  vdso_size = (header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr) + 7) / 8 * 8;
-  if (!(patched = malloc(vdso_size))) return false;
-  memcpy(patched, vdso, vdso_size);
-
-  // Some runtimes check that a name leads into the vDSO, so jumps are put in the place of its notes.
-  size_t jumps = 0;
-  Elf64_Phdr *segments = (Elf64_Phdr *)(patched + header->e_phoff);
-  for (int i = 0; i < header->e_phnum; i++)
-    if (segments[i].p_type == PT_NOTE && segments[i].p_filesz >= 3 * sizeof(struct jump))
-      jumps = segments[i].p_offset, segments[i].p_type = PT_NULL;
-  for (int i = 0; jumps && i < 3; i++)
-    ((struct jump *)(patched + jumps))[i] = (struct jump){0xb848, THERE(functions[i]), 0xe0ff};
-
-  const Elf64_Shdr *sections = (const Elf64_Shdr *)(vdso + header->e_shoff), *table = sections;
-  while (table < sections + header->e_shnum && table->sh_type != SHT_DYNSYM) table++;
-  if (!jumps || table == sections + header->e_shnum) return false;
-  Elf64_Sym *symbols = (Elf64_Sym *)(patched + table->sh_offset);
-  for (Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbol; symbol++) {
-    const char *name = vdso + sections[table->sh_link].sh_offset + symbol->st_name;
-    for (int i = 0; i < 3; i++) {
-      if (strcmp(name + (strncmp(name, "__vdso_", 7) ? 0 : 7), names[i])) continue;
-      if (i == 0) real_clock = symbol->st_value;
-      symbol->st_value = jumps + i * sizeof(struct jump);
-    }
+// The vDSO is the same in every process. Returns the address of the real clock in theirs, or 0.
+static uint64_t cover_vdso(pid_t process, uint64_t theirs) {
+  static char *patched;
+  static size_t real_clock;
+  const char *ours = (const char *)getauxval(AT_SYSINFO_EHDR);
+  size_t size = size_of_vdso(ours);
+  if (!patched && (patched = malloc(size))) {
+    uint64_t targets[] = {THERE(their_clock_gettime), THERE(their_gettimeofday), THERE(their_time)};
+    real_clock = redirect_vdso(memcpy(patched, ours, size), targets);
   }
-  return real_clock;
-}
-
-static long redirect_vdso(pid_t process, uint64_t theirs) {
-  if (!real_clock && !patch_vdso()) return -ENOEXEC;
-  for (size_t at = 0; at < vdso_size; at += 8)
-    if (memcmp(vdso + at, patched + at, 8) && ptrace(PTRACE_POKETEXT, process, theirs + at, *(long *)(patched + at)))
-      return -errno;
-  return 0;
+  if (!real_clock) return errno = ENOEXEC, 0;
+  for (size_t at = 0; at < size; at += 8)
+    if (memcmp(ours + at, patched + at, 8) && ptrace(PTRACE_POKETEXT, process, theirs + at, *(long *)(patched + at)))
+      return 0;
+  return theirs + real_clock;
 }
 
 // Null if the page is out of its reach. It then asks us for the time.
@@ -102,9 +65,9 @@ long install_image(pid_t process, uint64_t instruction) {
   if (!poke(process, HOME, __ehdr_start, _edata - __ehdr_start)) return -errno;
   uint64_t their_vdso = vdso_of(process);
   if (!their_vdso) return 0;
-  long error = redirect_vdso(process, their_vdso);
-  struct attachment theirs = {.page = map_page(process, instruction), .clock_gettime = (void *)(their_vdso + real_clock)};
-  return error ? error : poke(process, THERE(&attachment), &theirs, sizeof theirs) ? 0 : -errno;
+  struct attachment theirs = {.page = map_page(process, instruction)};
+  theirs.clock_gettime = (void *)cover_vdso(process, their_vdso);
+  return theirs.clock_gettime && poke(process, THERE(&attachment), &theirs, sizeof theirs) ? 0 : -errno;
 }
 
 bool has_image(pid_t thread) { return peek(thread, HOME, &(char){0}, 1); }

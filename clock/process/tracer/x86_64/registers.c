@@ -29,12 +29,24 @@ void block_wake_signal(pid_t thread, bool blocked) {
   ptrace(PTRACE_SETSIGMASK, thread, sizeof mask, &mask);
 }
 
+// A dead thread may not be reported until we have reaped its siblings, so this cannot simply block.
+static bool await_stop(pid_t thread, siginfo_t *info) {
+  sigset_t child;
+  sigemptyset(&child);
+  sigaddset(&child, SIGCHLD);
+  for (;;) {
+    info->si_pid = 0;
+    if (waitid(P_PID, thread, info, WEXITED | WSTOPPED | WNOWAIT | WNOHANG | __WALL)) return false;
+    if (info->si_pid) return info->si_code == CLD_TRAPPED;
+    if (REAL(sigtimedwait)(&child, NULL, &(struct timespec){0, SECOND / 100}) < 0 && has_ended(thread)) return false;
+  }
+}
+
 // Runs the thread to the end of its next call. If it dies, that is left for the main loop to find.
 static bool finish_call(pid_t thread, bool *was_stopped) {
   for (int stops = 0; stops < 2;) {
     siginfo_t info;
-    if (ptrace(PTRACE_SYSCALL, thread, 0, 0)) return false;
-    if (waitid(P_PID, thread, &info, WEXITED | WSTOPPED | WNOWAIT | __WALL) || info.si_code != CLD_TRAPPED) return false;
+    if (ptrace(PTRACE_SYSCALL, thread, 0, 0) || !await_stop(thread, &info)) return false;
     int signal = info.si_status & 0xff;
     if (signal == (SIGTRAP | 0x80)) stops++;
     else if (signal != SIGTRAP && signal != SIGSTOP && info.si_status == signal) return false;  // it has crashed

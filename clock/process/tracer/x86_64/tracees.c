@@ -59,7 +59,7 @@ const char *seize(pid_t thread) {
 static void resume(struct tracee *tracee, long signal) {
   bool stops_at_calls = tracee->is_served || tracee->has_just_execed;
   pid_t thread = tracee->id;
-  if (!stops_at_calls && listener >= 0) forget(tracee);  // first, since once it runs its slot is the shim's
+  if (!stops_at_calls && listener >= 0) forget(tracee);
   ptrace(stops_at_calls ? PTRACE_SYSCALL : listener < 0 ? PTRACE_CONT : PTRACE_DETACH, thread, 0, signal);
 }
 
@@ -109,6 +109,7 @@ static void after_exec(struct tracee *tracee, const struct call_info *info) {
   if (tracee->is_served) {
     PAGE->births++;
     note_birth(process, false);
+    vacate_after_exec(process);
   } else {
     block_wake_signal(process, true);  // one may still come, before the shim is ready for it
   }

@@ -5,7 +5,7 @@
 #include <linux/futex.h>
 
 #define MILLISECOND (SECOND / 1000)
-#define COARSEST_TICK (20 * MILLISECOND)
+#define COARSEST_TICK (10 * MILLISECOND)
 
 // The kernel's own results for a call that a signal interrupted.
 #define AGAIN_IF_RESTARTING (-512)
@@ -173,7 +173,7 @@ static void write_remainder(const struct tracee *tracee) {
 }
 
 void forget_wait(struct tracee *tracee) {
-  vacate(tracee->waiter.slot, tracee->id);
+  if (tracee->wait.kind) vacate(tracee->waiter.slot, tracee->id);  // any other slot of its own is the shim's
   free(tracee->wait.sets);
   tracee->wait = (struct timed_wait){0};
 }
@@ -206,7 +206,8 @@ static bool has_timed_out(const struct timed_wait *wait, long result) {
   if (wait->kind->timed_out >= 0 || wait->kind->timed_out == -ETIMEDOUT) return result == wait->kind->timed_out;
   // These are also the results of a call that would not wait.
   bool may_have = result == -EAGAIN || result == -EINPROGRESS || result == -EALREADY;
-  return may_have && real_now(CLOCK_MONOTONIC) >= wait->real_end && wait->length > COARSEST_TICK;
+  bool has_lasted = real_now(CLOCK_MONOTONIC) >= wait->real_end - COARSEST_TICK && wait->length > 2 * COARSEST_TICK;
+  return may_have && has_lasted;
 }
 
 void after_wait(struct tracee *tracee, long result) {

@@ -1,6 +1,7 @@
 // Calls that are made without the C library, or that it seldom makes. Each case returns whether the result
 // was right. Unless the test says otherwise, a case takes an hour.
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -122,6 +123,35 @@ CASE(stopped_child) {
   return waitpid(child, &status, WNOHANG) == 0 && !kill(child, SIGCONT) && succeeded(child);
 }
 
+// It is still traced after the failure, until a signal comes. The C library then goes on waiting by itself.
+CASE(wait_after_a_failed_exec) {
+  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  if (!fork()) _exit(sleep(600));
+  execl("/none", "none", NULL);
+  pthread_mutex_lock(&mutex);
+  return pthread_mutex_timedlock(&mutex, &(struct timespec){time(NULL) + 3601, 0}) == ETIMEDOUT;
+}
+
+// Each is killed at another point of its start, or while the tracer is at work in it.
+static void *read_uptime(void *unused) {
+  for (;;) close(open("/proc/uptime", O_RDONLY));
+  return unused;
+}
+
+CASE(read_uptime_for_ever) {
+  pthread_t thread;
+  return pthread_create(&thread, NULL, read_uptime, NULL), read_uptime(NULL);
+}
+
+CASE(killed_children) {
+  for (int i = 0; i < 150; i++) {
+    pid_t child = fork();
+    if (!child) _exit(execl("/opt/static", "static", "read_uptime_for_ever", NULL));
+    usleep(40 * i), kill(child, SIGKILL), wait(NULL);
+  }
+  return !sleep(3600);
+}
+
 CASE(stdio_read) {
   FILE *file = fdopen(silent_socket(SO_RCVTIMEO), "r");
   return fgetc(file) == EOF && errno == EAGAIN && ferror(file);
@@ -196,13 +226,26 @@ CASE(ticks_since_boot) {
 
 // These take no time.
 
-CASE(no_io_uring) { return INLINE(io_uring_setup, 1, (long)(char[120]){0}) == -ENOSYS; }
+CASE(refused) {
+  long zeros[32] = {0};
+  return INLINE(io_uring_setup, 1, (long)zeros) == -ENOSYS && INLINE(adjtimex, (long)zeros) == -ENOSYS;
+}
 
 CASE(print_inline_clocks) {
   struct timespec t;
   struct timeval v;
   INLINE(clock_gettime, CLOCK_REALTIME, (long)&t), INLINE(gettimeofday, (long)&v);
   return printf("%ld %ld %ld\n", t.tv_sec, v.tv_sec, INLINE(time, 0)) > 0;
+}
+
+CASE(print_vdso_clocks) {
+  void *vdso = dlopen("linux-vdso.so.1", RTLD_NOW);
+  struct timespec t;
+  struct timeval v;
+  long (*clock)(long, void *) = dlsym(vdso, "__vdso_clock_gettime"), (*date)(void *, void *) = dlsym(vdso, "gettimeofday");
+  long (*seconds)(void *) = dlsym(vdso, "__vdso_time");
+  clock(CLOCK_REALTIME, &t), date(&v, NULL);
+  return printf("%ld %ld %ld\n", t.tv_sec, v.tv_sec, seconds(NULL)) > 0 && (int)clock(99, &t) == -EINVAL;
 }
 
 CASE(print_file_times) {
@@ -270,11 +313,11 @@ CASE(exec_inline) { return !INLINE(execve, (long)rest[0], (long)rest, (long)envi
 CASE(exec_with_alarm) { return alarm(3600), sleep(600), case_exec(); }
 CASE(exec_closed_to_inspection) { return prctl(PR_SET_DUMPABLE, 0), case_exec(); }
 
-static void *exec_here(void *unused) { return case_exec(), unused; }
+static void *exec_here(void *unused) { return sleep(1), case_exec(), unused; }
 
 CASE(exec_from_thread) {
   pthread_t thread;
-  return pthread_create(&thread, NULL, exec_here, NULL), sleep(60), false;
+  return pthread_create(&thread, NULL, exec_here, NULL), sleep(7200), false;
 }
 
 CASE(spawn) {
