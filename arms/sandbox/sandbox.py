@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import anyio
 
@@ -18,10 +18,12 @@ from arms.sandbox import layout
 from arms.sandbox.files import Files
 from arms.sandbox.layout import Mount
 from arms.skills import ROUTE, Program
-from clock.process import ProcessClock, build_with_tracer
 from clock.stopwatch import waits_within
 from simengine._base.cache import compiled
 from simengine._base.errors import RunError, SetupError
+
+if TYPE_CHECKING:
+    from clock.process import ProcessClock
 
 MAX_COMMAND_BYTES = 131072  # the launcher's MAX_PACKET
 MAX_RUN_OUTPUT = 2**20
@@ -61,7 +63,7 @@ class Sandbox:
 
     def __init__(
         self,
-        clock: ProcessClock,
+        clock: "ProcessClock",
         *,
         zone: str = "UTC",
         mounts: Sequence[Mount] = (),
@@ -176,6 +178,8 @@ class Sandbox:
             self._request(["signal", "-1", str(int(signal.SIGKILL))])
 
     def _launch(self, control: int) -> "subprocess.Popen[bytes]":
+        from clock.process import build_with_tracer  # not on Windows, where the arms are still listed
+
         bwrap = layout.find_bubblewrap()
         launcher = build_with_tracer("launcher", Path(__file__).with_name("launcher.c"))
         mounts = [*self._mounts, Mount(launcher, layout.LAUNCHER), Mount(self._clock.shim, layout.SHIM)]

@@ -6,11 +6,8 @@
 // Reading
 
 static int translated(long result, struct stat *status) {
-  if (result) return result;
-  status->st_atim = as_seen(status->st_atim);
-  status->st_mtim = as_seen(status->st_mtim);
-  status->st_ctim = as_seen(status->st_ctim);
-  return 0;
+  if (!result) translate_status(status);
+  return result;
 }
 
 static int status_at(int directory, const char *path, void *status, int flags) {
@@ -48,18 +45,9 @@ static int status_of(int fd, void *status) { return translated(KERNEL(fstat, fd,
 STAT_FAMILY()
 STAT_FAMILY(64)
 
-static void translate_extended(struct statx_timestamp *stamp) {
-  struct timespec seen = as_seen((struct timespec){stamp->tv_sec, stamp->tv_nsec});
-  stamp->tv_sec = seen.tv_sec;
-  stamp->tv_nsec = seen.tv_nsec;
-}
-
 int extended_status(int directory, const char *path, int flags, unsigned mask, struct statx *status) {
   if (HARMLESS(KERNEL(statx, directory, path, flags, mask, status))) return -1;
-  translate_extended(&status->stx_atime);
-  translate_extended(&status->stx_btime);
-  translate_extended(&status->stx_ctime);
-  translate_extended(&status->stx_mtime);
+  translate_extended_status(status);
   return 0;
 }
 

@@ -155,6 +155,8 @@ void forget_timers(void);
 
 // stamps.c
 struct timespec as_seen(struct timespec stored);
+void translate_status(struct stat *status);
+void translate_extended_status(struct statx *status);
 struct timespec as_stored(struct timespec wanted);
 
 // files.c

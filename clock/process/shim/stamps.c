@@ -38,6 +38,20 @@ struct timespec as_seen(struct timespec stored) {
   return signed_timespec(seen < end ? seen : end);
 }
 
+void translate_status(struct stat *status) {
+  status->st_atim = as_seen(status->st_atim);
+  status->st_mtim = as_seen(status->st_mtim);
+  status->st_ctim = as_seen(status->st_ctim);
+}
+
+void translate_extended_status(struct statx *status) {
+  struct statx_timestamp *stamps[] = {&status->stx_atime, &status->stx_btime, &status->stx_ctime, &status->stx_mtime};
+  for (int i = 0; i < 4; i++) {
+    struct timespec seen = as_seen((struct timespec){stamps[i]->tv_sec, stamps[i]->tv_nsec});
+    stamps[i]->tv_sec = seen.tv_sec, stamps[i]->tv_nsec = seen.tv_nsec;
+  }
+}
+
 struct timespec as_stored(struct timespec wanted) {
   int64_t count, t = from_timespec(&wanted);
   struct era *eras = history(&count);

@@ -32,6 +32,7 @@ static struct sock_filter code[256];
 static unsigned short length;
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define LOAD_UPPER_HALF(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field) + 4)
 #define GIVE(action) BPF_STMT(BPF_RET | BPF_K, action)
 #define ALLOW GIVE(SECCOMP_RET_ALLOW)
 #define REFUSE GIVE(SECCOMP_RET_ERRNO | ENOSYS)
@@ -93,6 +94,14 @@ static void write_rules(unsigned action, bool clock_calls_are_rare) {
   // A process that closed itself to inspection could not be served, so that request does nothing.
   RULE(prctl, LOAD(args[0]), IF(BPF_JEQ, ASK_FOR_PAGE, TELL), IF(BPF_JEQ, ASK_TO_MIND_TIMERS, TELL),
        UNLESS(PR_SET_DUMPABLE, ALLOW), LOAD(args[1]), UNLESS(0, ALLOW), GIVE(SECCOMP_RET_ERRNO | 0));
+#ifdef __x86_64__
+  // The C library asks for a file's status for its own ends too, so only calls from an executable are stopped.
+  // Linux puts one in the lowest 4 GiB, or two thirds of the way up, and libraries elsewhere.
+  const int status_calls[] = {SYS_stat, SYS_lstat, SYS_fstat, SYS_newfstatat, SYS_statx};
+  for (int i = 0; i < 5; i++)
+    rule(status_calls[i], CODE(ALLOW_MARKED, LOAD_UPPER_HALF(instruction_pointer), IF(BPF_JEQ, 0, TELL),
+                               IF(BPF_JGE, 0x6600, ALLOW), IF(BPF_JGE, 0x5555, TELL), ALLOW));
+#endif
   if (!clock_calls_are_rare) return;
   RULE(clock_gettime, LOAD(args[0]), IF(BPF_JGT, CLOCK_TAI, ALLOW), IF(BPF_JEQ, CLOCK_PROCESS_CPUTIME_ID, ALLOW),
        IF(BPF_JEQ, CLOCK_THREAD_CPUTIME_ID, ALLOW), ALLOW_MARKED, TELL);
@@ -161,6 +170,7 @@ static const char *timer_set_by(pid_t thread, const struct call *call) {
 // For a thread that is not traced call by call.
 long answer_filtered(pid_t thread, const struct call *call) {
   const char *text;
+  if (asks_status(call)) return answer_status(thread, call);
   switch (call->number) {
     case SYS_execve:
     case SYS_execveat:

@@ -16,6 +16,12 @@ const char *in_proc(pid_t thread, const char *format, ...) {
   return path;
 }
 
+const char *path_as_seen_by(pid_t thread, int directory, const char *path) {
+  if (path[0] == '/') return in_proc(thread, "root%s", path);
+  if (directory == AT_FDCWD) return in_proc(thread, "cwd/%s", path);
+  return in_proc(thread, "fd/%d%s%s", directory, path[0] ? "/" : "", path);
+}
+
 bool peek(pid_t thread, uint64_t address, void *data, size_t size) {
   struct iovec here = {data, size}, there = {(void *)address, size};
   return process_vm_readv(thread, &here, 1, &there, 1, 0) == (ssize_t)size;

@@ -9,9 +9,11 @@
 
 #include "tracer.h"
 
-#ifndef SYS_alarm  // newer architectures lack these two
+#ifndef SYS_alarm  // newer architectures lack these
 #define SYS_alarm -2
 #define SYS_time -3
+#define SYS_stat -4
+#define SYS_lstat -5
 #endif
 
 #define PROCEED LONG_MIN  // in place of a result: the kernel is to make the call
@@ -37,6 +39,7 @@ bool sets_socket_timeout(const struct call *call);
 
 // inspect.c
 const char *in_proc(pid_t thread, const char *format, ...) __attribute__((format(printf, 2, 3)));
+const char *path_as_seen_by(pid_t thread, int directory, const char *path);
 bool peek(pid_t thread, uint64_t address, void *data, size_t size);
 bool poke(pid_t thread, uint64_t address, const void *data, size_t size);
 bool peek_path(pid_t thread, uint64_t address, char path[PATH_MAX]);
@@ -51,6 +54,11 @@ uint64_t vdso_of(pid_t thread);
 enum program { SHIMMED, UNSHIMMED, FOREIGN, UNREADABLE };
 enum program program_of(pid_t process);
 void check_untraced_exec(pid_t thread, const struct call *call, const char *cause);
+
+// status.c
+bool asks_status(const struct call *call);
+void translate_answer(pid_t thread, const struct call *call);
+long answer_status(pid_t thread, const struct call *call);
 
 // timers.c
 extern int keepers;  // can be read when a process that kept timer descriptors has ended

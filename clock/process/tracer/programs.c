@@ -58,15 +58,10 @@ enum program program_of(pid_t process) {
   enum program program = program_in(fd);
   close(fd);
   if (program != SHIMMED) return program;
-  static char ids[32], mounts[32];
-  return shares_namespace(process, "pid", ids) && shares_namespace(process, "mnt", mounts) ? SHIMMED : UNSHIMMED;
-}
-
-static int open_as(pid_t thread, int directory, const char *path) {
-  const char *full = path[0] == '/'          ? in_proc(thread, "root%s", path)
-                     : directory == AT_FDCWD ? in_proc(thread, "cwd/%s", path)
-                                             : in_proc(thread, "fd/%d%s%s", directory, path[0] ? "/" : "", path);
-  return open(full, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  static char ids[32], mounts[32], users[32];
+  bool is_at_home = shares_namespace(process, "pid", ids) && shares_namespace(process, "mnt", mounts) &&
+                    shares_namespace(process, "user", users);
+  return is_at_home ? SHIMMED : UNSHIMMED;
 }
 
 // We will not see what the kernel loads, so the file is judged beforehand.
@@ -78,7 +73,8 @@ void check_untraced_exec(pid_t thread, const struct call *call, const char *caus
     return;
   }
   for (int link = 0; link <= LONGEST_CHAIN; link++) {
-    int fd = open_as(thread, at && !link ? (int)call->argument[0] : AT_FDCWD, path);
+    int directory = at && !link ? (int)call->argument[0] : AT_FDCWD;
+    int fd = open(path_as_seen_by(thread, directory, path), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     char line[256] = "";
     enum program program = pread(fd, line, sizeof line - 1, 0) > 0 ? program_in(fd) : UNREADABLE;
     close(fd);

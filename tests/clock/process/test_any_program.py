@@ -176,6 +176,14 @@ def test_file_times(lab, program):
     assert outcome.numbers == pytest.approx([lab.start.timestamp() + DAY] * 3, abs=10)
 
 
+@pytest.mark.parametrize("linking", ["-pie", "-no-pie", "-static"])
+def test_file_times_read_by_inline_calls(lab, linking):
+    lab.mounts.append(Mount(calls(linking), "/opt/calls"))
+    outcome = lab.bash(f"ln -s f link; sleep {DAY}; touch f; sleep {DAY}; /opt/calls print_inline_file_times")
+    assert outcome.status == 0
+    assert outcome.numbers == pytest.approx([lab.start.timestamp() + DAY] * 6, abs=10)
+
+
 def test_a_time_that_a_static_program_sets_reads_back_equal(lab):
     like_a_stamp = realtime.time_ns() // 10**9 + DAY
     outcome = lab.bash(f"touch a b c d; /opt/static set_file_times {like_a_stamp}; stat -c %Y a b c d")

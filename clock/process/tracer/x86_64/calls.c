@@ -53,25 +53,6 @@ static void before_setting_times(struct tracee *tracee) {
   set_argument(tracee, 3, 0);
 }
 
-static void translate_status(pid_t thread, uint64_t address) {
-  struct timespec times[3];
-  address += offsetof(struct stat, st_atim);
-  if (!peek(thread, address, times, sizeof times)) return;
-  for (int i = 0; i < 3; i++) times[i] = as_seen(times[i]);
-  poke(thread, address, times, sizeof times);
-}
-
-static void translate_extended_status(pid_t thread, uint64_t address) {
-  struct statx_timestamp times[4];
-  address += offsetof(struct statx, stx_atime);
-  if (!peek(thread, address, times, sizeof times)) return;
-  for (int i = 0; i < 4; i++) {
-    struct timespec seen = as_seen((struct timespec){times[i].tv_sec, times[i].tv_nsec});
-    times[i].tv_sec = seen.tv_sec, times[i].tv_nsec = seen.tv_nsec;
-  }
-  poke(thread, address, times, sizeof times);
-}
-
 static long answer_to(struct tracee *tracee) {
   const struct call *call = &tracee->call;
   switch (call->number) {
@@ -101,7 +82,7 @@ void before_call(struct tracee *tracee) {
   tracee->answer = answer_to(tracee);
   if (tracee->answer != PROCEED) set_number(tracee, -1);
   else if (number == SYS_execve || number == SYS_execveat || number == SYS_clock_gettime ||
-           number == SYS_timer_settime || number == SYS_setsockopt)
+           number == SYS_timer_settime || number == SYS_setsockopt || asks_status(&tracee->call))
     set_argument(tracee, 5, MARK);  // the filter comes after us, and need not tell us again
 }
 
@@ -110,16 +91,9 @@ void after_call(struct tracee *tracee, long result) {
   if (tracee->answer != PROCEED) return set_result(tracee, tracee->answer);
   if (tracee->wait.kind) return after_wait(tracee, result);
   if (result < 0) return;
+  if (asks_status(&tracee->call)) return translate_answer(tracee->id, &tracee->call);
   if (tracee->opens_time_file) return put_virtual_copy(tracee, result);
   switch (tracee->call.number) {
-    case SYS_stat:
-    case SYS_lstat:
-    case SYS_fstat:
-      return translate_status(tracee->id, a[1]);
-    case SYS_newfstatat:
-      return translate_status(tracee->id, a[2]);
-    case SYS_statx:
-      return translate_extended_status(tracee->id, a[4]);
     case SYS_timer_create:
       return note_posix_timer(tracee->id, &tracee->call);
     case SYS_timerfd_create:

@@ -257,6 +257,21 @@ CASE(print_file_times) {
   return !statx(fd, "", AT_EMPTY_PATH, STATX_MTIME, &x) && printf("%lld\n", x.stx_mtime.tv_sec);
 }
 
+CASE(print_inline_file_times) {
+  struct stat s[4], link;
+  struct statx x[2];
+  int fd = open("f", O_RDONLY);
+  if (INLINE(stat, (long)"link", (long)&s[0]) || INLINE(lstat, (long)"link", (long)&link) || !S_ISLNK(link.st_mode) ||
+      INLINE(fstat, fd, (long)&s[1]) || INLINE(newfstatat, open(".", O_PATH), (long)"f", (long)&s[2]) ||
+      INLINE(newfstatat, fd, (long)"", (long)&s[3], AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) ||
+      INLINE(statx, AT_FDCWD, (long)realpath("f", NULL), 0, STATX_MTIME, (long)&x[0]) ||
+      INLINE(statx, fd, (long)"", AT_EMPTY_PATH, STATX_MTIME, (long)&x[1]))
+    return false;
+  for (int i = 0; i < 4; i++) printf("%ld\n", s[i].st_mtime);
+  printf("%lld %lld\n", x[0].stx_mtime.tv_sec, x[1].stx_mtime.tv_sec);
+  return INLINE(stat, (long)"", (long)s) == -ENOENT && INLINE(fstat, 999, (long)s) == -EBADF;
+}
+
 CASE(set_file_times) {
   long t = atol(rest[0]);
   struct timespec both[2] = {{t, 0}, {t, 0}};
