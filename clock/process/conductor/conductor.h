@@ -112,6 +112,7 @@ struct conductor {
 ssize_t read_task(int fd, int64_t pid, int64_t tid, const char *name, char *text, size_t size);
 const char *stat_field(const char *line, int index);
 const char *timed_call(const char *line);
+const char *timed_socket_call(const struct process *process, const char *line);
 int count_numbered(int folder);
 int64_t cpu_time(const struct process *process);
 

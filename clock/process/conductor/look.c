@@ -66,6 +66,7 @@ static enum cause look_at(struct conductor *c, struct thread *t, bool has_run, b
   if (t->is_opaque && errno != EPERM && errno != EACCES) return RELIST;
   if (line[0] == 'r') return blame(c, BUSY, t->process);  // "running"
   t->timed_call = timed_call(line);
+  if (!t->timed_call && c->page->socket_timeouts) t->timed_call = timed_socket_call(t->process, line);
   return AT_REST;
 }
 

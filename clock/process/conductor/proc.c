@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -107,6 +108,38 @@ const char *timed_call(const char *line) {
     uint64_t timeout = arguments[CALLS[i].argument];
     if (number == SYS_futex && !is_futex_wait(arguments[1])) return NULL;
     return (CALLS[i].kind == POINTER ? timeout != 0 : (int32_t)timeout >= 0) ? CALLS[i].name : NULL;
+  }
+  return NULL;
+}
+
+static const struct {
+  long number;
+  const char *name;
+  int socket, option;  // the first is an argument's place
+} SOCKET_CALLS[] = {
+    {SYS_read, "read", 0, SO_RCVTIMEO},         {SYS_readv, "readv", 0, SO_RCVTIMEO},
+    {SYS_recvfrom, "recv", 0, SO_RCVTIMEO},     {SYS_recvmsg, "recvmsg", 0, SO_RCVTIMEO},
+    {SYS_recvmmsg, "recvmmsg", 0, SO_RCVTIMEO}, {SYS_accept, "accept", 0, SO_RCVTIMEO},
+    {SYS_accept4, "accept", 0, SO_RCVTIMEO},    {SYS_splice, "splice", 0, SO_RCVTIMEO},
+    {SYS_write, "write", 0, SO_SNDTIMEO},       {SYS_writev, "writev", 0, SO_SNDTIMEO},
+    {SYS_sendto, "send", 0, SO_SNDTIMEO},       {SYS_sendmsg, "sendmsg", 0, SO_SNDTIMEO},
+    {SYS_sendmmsg, "sendmmsg", 0, SO_SNDTIMEO}, {SYS_sendfile, "sendfile", 0, SO_SNDTIMEO},
+    {SYS_connect, "connect", 0, SO_SNDTIMEO},   {SYS_splice, "splice", 2, SO_SNDTIMEO},
+};
+
+// The same, for a call whose timeout is an option of its socket.
+const char *timed_socket_call(const struct process *process, const char *line) {
+  long number;
+  unsigned long arguments[3];
+  if (sscanf(line, "%ld %lx %lx %lx", &number, &arguments[0], &arguments[1], &arguments[2]) != 4) return NULL;
+  for (size_t i = 0; i < sizeof SOCKET_CALLS / sizeof *SOCKET_CALLS; i++) {
+    if (SOCKET_CALLS[i].number != number) continue;
+    struct timeval timeout = {0, 0};
+    int handle = syscall(SYS_pidfd_open, process->pid, 0);
+    int copy = syscall(SYS_pidfd_getfd, handle, (int)arguments[SOCKET_CALLS[i].socket], 0);
+    getsockopt(copy, SOL_SOCKET, SOCKET_CALLS[i].option, &timeout, &(socklen_t){sizeof timeout});
+    close(copy), close(handle);
+    if (timeout.tv_sec || timeout.tv_usec) return SOCKET_CALLS[i].name;
   }
   return NULL;
 }

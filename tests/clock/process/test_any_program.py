@@ -13,7 +13,7 @@ import simengine
 from arms.sandbox import Mount, layout
 from arms.sandbox import sandbox as sandbox_module
 from clock import realtime
-from clock.process import binaries
+from clock.process import binaries, stalls
 from simengine._base.cache import compiled, find_compiler
 from simengine._base.errors import RunError
 
@@ -230,6 +230,17 @@ def test_a_sandbox_within_the_sandbox(lab):
 def test_a_timer_set_round_the_shim_is_an_error(lab, name):
     with pytest.raises(RunError, match=f"`/opt/dynamic` sets a timer on real time: it calls {name} without"):
         lab.run(["/opt/dynamic", f"inline_{name}"])
+
+
+def test_a_socket_timeout_that_is_awaited_round_the_shim_stops_the_skipping(lab, monkeypatch):
+    monkeypatch.setattr(stalls, "GRACE", 0.2)
+
+    async def main():
+        async with lab.sandbox() as (clock, box):
+            await box.spawn(["/opt/dynamic", "inline_read"])
+            return (await lab.first_stall()).reason, clock.jumps
+
+    assert lab.play(main()) == ("`/opt/dynamic inline_read` is in a timed wait (read) that the shim cannot see", 0)
 
 
 def test_a_32_bit_program_ends_the_run_as_an_error(tmp_path):

@@ -285,6 +285,7 @@ CASE(cat) {
   return fcntl(fileno(file), F_GETFD) == FD_CLOEXEC;
 }
 
+CASE(inline_read) { return INLINE(read, silent_socket(SO_RCVTIMEO), (long)(char[1]){0}, 1) == -EAGAIN; }
 CASE(inline_alarm) { return INLINE(alarm, 3600) == 0; }
 CASE(inline_setitimer) { return INLINE(setitimer, ITIMER_REAL, (long)IN_AN_HOUR) == 0; }
 CASE(inline_timerfd_settime) { return INLINE(timerfd_settime, timerfd_create(1, 0), 0, (long)IN_AN_HOUR) == 0; }
