@@ -81,7 +81,7 @@ class OpenCodeArm(Harness):
     def _write_first_state(self) -> None:
         """Do this at the first start only, so that a restart keeps what the assistant changed."""
         if self._ripgrep is None and not (self.desk.model or "").startswith(PREFIX):
-            raise RunError("OpenCode's search tools need a dynamically linked rg; install the package ripgrep")
+            raise RunError("OpenCode's search tools need rg; install the package ripgrep")
         files = self.sandbox.files
         settings = self.configured(config.configuration(self.desk))
         files.write(f"{config.SETTINGS}/opencode.json", json.dumps(settings, indent=2))

@@ -1,7 +1,8 @@
-// The time since boot, which programs ask of `sysinfo` and `times`, or read from /proc.
+// The rarer ways to the time: `sysinfo`, `times`, `ftime` and the files of /proc.
 #include "ledger.h"
 
 #include <stdarg.h>
+#include <sys/timeb.h>
 #include <sys/times.h>
 
 EXPORT int sysinfo(struct sysinfo *info) {
@@ -11,6 +12,13 @@ EXPORT int sysinfo(struct sysinfo *info) {
 }
 
 EXPORT clock_t times(struct tms *used) { return KERNEL(times, used) == -1 ? -1 : now() / (SECOND / 100); }
+
+// The C library's own reads the real clock.
+EXPORT int ftime(struct timeb *t) {
+  struct timeval date = to_timeval(add(now(), PAGE->wall_shift));
+  *t = (struct timeb){.time = date.tv_sec, .millitm = date.tv_usec / 1000};
+  return 0;
+}
 
 // Puts a copy on virtual time behind the descriptor, if it is one of those files.
 static int on_virtual_time(int fd, const char *path) {

@@ -164,6 +164,11 @@ def test_clocks_looked_up_in_the_vdso(lab):
     assert outcome.numbers == pytest.approx([lab.start.timestamp() + DAY] * 3, abs=10)
 
 
+def test_ftime(lab):
+    outcome = lab.python("import ctypes; t = (ctypes.c_long * 2)(); ctypes.CDLL(None).ftime(t); print(t[0])")
+    assert outcome.numbers == pytest.approx([lab.start.timestamp()], abs=10)
+
+
 def test_clocks_of_a_static_program(lab):
     lab.program("-static")
     *dates, uptime, wanted = lab.bash(f"sleep {DAY}; /opt/cases print_clocks; cut -d' ' -f1 /proc/uptime").numbers
