@@ -39,7 +39,7 @@ class ThreadRecord(ctypes.Structure):
 
 
 class Plan(ctypes.Structure):
-    _fields_ = _words("until passable in_steps once")
+    _fields_ = _words("until passable in_steps due once")
 
 
 class Shared(ctypes.Structure):

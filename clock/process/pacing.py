@@ -12,6 +12,7 @@ LONGEST_STEP = 30 * SECOND  # also the longest wait that a step may pass
 QUIET_SPELL = 70 * SECOND  # before a leap; a back-off of one minute ends within it
 CALM_SPELL = 10 * SECOND  # between a burst of computing and a leap; chores compute too, so it is the shorter
 RUN_UP = 55 * SECOND  # a leap lands this early, for the harness to catch up on its chores and reconnect
+LONGEST_DELAY = 3600 * SECOND  # time is exact while a job is overdue, since that hides the next; but not for ever
 USUAL_LONGEST_POLL = 60.0
 BEFORE_A_SLOT, AFTER_A_SLOT = 120 * SECOND, 300 * SECOND
 
@@ -24,6 +25,7 @@ YOUTH_WAKES = 1000
 CRAWL_SECONDS = 300
 _SAMPLE_SECONDS, _SAMPLE_SPAN = 2, 3600 * SECOND
 
+_BETWEEN_ASKS = 5 * SECOND
 _NO_DUE_TIME = "the arm does not say when it is next due"
 
 
@@ -57,7 +59,7 @@ class Pacing:
             return Plan(min(limit, closes))
         limit = min(limit, opens)
         if pace is Pace.STEP:
-            return _steps(limit, now, processes, once=False)
+            return _steps(limit, now, processes)
         may_step = self._is_vouched_for or self.is_crawling
         if not may_step and not self._is_repeatable:
             return Plan(limit)
@@ -69,9 +71,14 @@ class Pacing:
         if not may_step:  # the guide is asked again in a while
             return Plan(limit if due is None else min(limit, now + LONGEST_STEP))
         if due is None and not self._is_vouched_for:
-            return _steps(limit, now, processes, once=False)
-        # Any wake-up may bring the next due time nearer, so the guide is asked after each.
-        return _steps(min(limit, due) if due is not None and due > now else limit, now, processes, once=True)
+            return _steps(limit, now, processes)
+        if due is not None and due <= now < due + LONGEST_DELAY:
+            return Plan(min(limit, now + _BETWEEN_ASKS))
+        plan = _steps(limit, now, processes)
+        plan.once = True  # any wake-up may bring the next due time nearer, so the guide is asked after each
+        if due is not None and due > now:
+            plan.until, plan.due = min(limit, due), due
+        return plan
 
     def _exact_spell(self, now: int) -> tuple[int, int]:
         """The time around a graded slot that has not yet ended."""
@@ -103,7 +110,7 @@ class Pacing:
         if landing - RUN_UP <= now + LONGEST_STEP:
             return None
         _mark_tools(now, processes)
-        return Plan(landing - RUN_UP, passable=self._shared.longest_poll, once=True)
+        return Plan(landing - RUN_UP, passable=self._shared.longest_poll, due=due, once=True)
 
     def _objection(self, now: int, due: int | None, processes: Collection[ProcessInfo]) -> str | None:
         if self._guide is None:
@@ -120,9 +127,9 @@ class Pacing:
         return _NO_DUE_TIME if due is None else "a job of the arm is overdue" if due <= now else None
 
 
-def _steps(until: int, now: int, processes: Collection[ProcessInfo], *, once: bool) -> Plan:
+def _steps(until: int, now: int, processes: Collection[ProcessInfo]) -> Plan:
     _mark_tools(now, processes)
-    return Plan(until, passable=LONGEST_STEP, in_steps=True, once=once)
+    return Plan(until, passable=LONGEST_STEP, in_steps=True)
 
 
 def _mark_tools(now: int, processes: Collection[ProcessInfo]) -> None:

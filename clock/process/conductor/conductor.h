@@ -51,6 +51,7 @@ struct plan {
   int64_t until;
   int64_t passable;  // the longest wait that a jump may pass
   int64_t in_steps;  // or else at a stroke
+  int64_t due;       // of the arm's next job, or 0
   int64_t once;      // one jump, and only from the rest that was last reported
 };
 

@@ -52,16 +52,22 @@ static int64_t end_of_step(const struct conductor *c, int64_t now) {
   return MAX(c->shared.earliest, now + MIN(calm / 2, to_round_time));
 }
 
-// In each step every poller has one turn, at its own moment.
-static bool may_pass(const struct conductor *c, const struct plan *plan, const struct thread *t) {
-  if (t->length <= 0 || t->length > plan->passable || t->process->is_young) return false;
-  return !plan->in_steps || t->woken_for >= c->step_began;
+static int64_t period_of(const struct thread *t) {
+  int64_t period = t->slot->period;
+  return period < t->length || period - t->length > t->length + SECOND ? t->length : period;
+}
+
+// A poller has one turn in each step. It also has its last turn before a job is due, since it may then
+// choose to sleep for just the time that is left.
+static int64_t next_turn(const struct conductor *c, const struct plan *plan, const struct thread *t) {
+  if (t->length <= 0 || t->length > plan->passable || t->process->is_young) return t->deadline;
+  if (plan->in_steps && t->woken_for < c->step_began) return t->deadline;
+  return plan->due >= t->deadline ? plan->due - (plan->due - t->deadline) % period_of(t) : NEVER;
 }
 
 // The poller sleeps on until a moment at which it would have woken anyway, and so keeps its phase.
 static void put_off(struct conductor *c, struct thread *t, int64_t target) {
-  int64_t period = t->slot->period;
-  if (period < t->length || period - t->length > t->length + SECOND) period = t->length;
+  int64_t period = period_of(t);
   int64_t deadline = target + (period - (target - t->deadline) % period) % period;
   __sync_bool_compare_and_swap((int64_t *)&t->slot->deadline, t->deadline, deadline);
   t->deadline = deadline;
@@ -107,7 +113,10 @@ static int64_t find_target(struct conductor *c, const struct plan *plan, int64_t
   int64_t target = farthest;
   for (size_t i = 0; i < c->thread_count; i++) {
     struct thread *t = c->threads[i];
-    if (t->deadline && t->deadline < target && !may_pass(c, plan, t)) target = t->deadline;
+    if (t->deadline && t->deadline < target) {
+      int64_t turn = next_turn(c, plan, t);
+      target = MIN(target, turn);
+    }
   }
   *ends_step = target == farthest;
   return target;
