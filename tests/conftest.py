@@ -58,6 +58,12 @@ def played_once(monkeypatch):
 
 
 @pytest.fixture
+def slow_run(monkeypatch):
+    """Has the clock use a bot's due times at once, as it does in a run that has proved slow."""
+    monkeypatch.setattr("clock.process.pacing.SLOW_SECONDS", -1)
+
+
+@pytest.fixture
 def reader(monkeypatch):
     """Has later runs in this process read by a stand-in; see `tests/reader.py`."""
     from tests.reader import install

@@ -176,13 +176,10 @@ class ProcessClock:
         return cause
 
     def _jump(self, census: Census, limit: int) -> None:
-        shared = self._shared
         plan = self._pacing.plan(self.pace, self._conductor.now(), limit, census.processes.values())
-        signs, cpu_time = (shared.last_work, shared.last_burst), shared.sandbox_cpu + realtime.thread_time_ns()
+        began = realtime.thread_time_ns()
         self._conductor.run(plan)
-        if not plan.passable and signs == (shared.last_work, shared.last_burst):
-            cost = shared.sandbox_cpu + realtime.thread_time_ns() - cpu_time
-            self._pacing.note_idle_cost(cost / SECOND, self._conductor.now())
+        self._pacing.note_cost(realtime.thread_time_ns() - began)
 
     def _obstacle(self, census: Census, cause: Cause) -> Obstacle:
         if not census.processes:

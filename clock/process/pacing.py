@@ -21,9 +21,10 @@ BEFORE_A_SLOT, AFTER_A_SLOT = 120 * SECOND, 300 * SECOND
 YOUTH = 60 * SECOND
 YOUTH_WAKES = 1000
 
-# A run crawls if its idle wake-ups would take this many CPU seconds. Its first minutes are no fair sample.
-CRAWL_SECONDS = 300
-_SAMPLE_SECONDS, _SAMPLE_SPAN = 2, 3600 * SECOND
+# For an arm that nobody vouches for, by the CPU seconds that honouring its idle wake-ups would take in the whole run:
+SLOW_SECONDS = 20  # beyond this its due times are used
+CRAWL_SECONDS = 300  # and beyond this, steps too
+_SAMPLE_SECONDS, _SAMPLE_SPAN = 2, 3600 * SECOND  # a run's first minutes are no fair sample
 
 _BETWEEN_ASKS = 5 * SECOND
 _NO_DUE_TIME = "the arm does not say when it is next due"
@@ -32,26 +33,23 @@ _NO_DUE_TIME = "the arm does not say when it is next due"
 class Pacing:
     def __init__(self, guide: Guide | None, course: Course, shared: Shared, wall_shift: int) -> None:
         self.leap_blocker: str | None = None
-        self.is_crawling = False
         self._guide, self._shared, self._wall_shift = guide, shared, wall_shift
         self._is_vouched_for = bool(guide and guide.vouches_for_waits)
         self._slots = [] if self._is_vouched_for else [nanoseconds(slot, -wall_shift) for slot in course.slots]
         self._is_repeatable = course.is_repeatable
         self._end = nanoseconds(course.end, -wall_shift)
         self._last_due = NEVER
-        self._idle_cost = 0.0
+        self._idle_cost = self._forecast = 0.0
+        self._engine_cpu, self._last_rest = 0, ((0, 0), 0)
         shared.longest_poll = nanoseconds(guide.longest_poll if guide else USUAL_LONGEST_POLL, 0)
 
-    def note_idle_cost(self, cpu_seconds: float, now: int) -> None:
-        """Count what it took to honour waits with no work in between. CPU time, so that load decides nothing."""
-        self._idle_cost += cpu_seconds
-        span = now - self._shared.origin
-        is_sampled = self._idle_cost >= _SAMPLE_SECONDS * (1 if span >= _SAMPLE_SPAN else 5)
-        if is_sampled and self._end != NEVER and not self._is_vouched_for:
-            self.is_crawling |= self._idle_cost * (self._end - self._shared.origin) > CRAWL_SECONDS * span
+    def note_cost(self, cpu_time: int) -> None:
+        """Report what the engine has spent on the last plan."""
+        self._engine_cpu += cpu_time
 
     def plan(self, pace: Pace, now: int, limit: int, processes: Collection[ProcessInfo]) -> Plan:
         """Call it when the sandbox is at rest. No jump passes `limit`."""
+        self._update_forecast(now)
         if pace is Pace.EXACT:
             return Plan(limit)
         opens, closes = self._exact_spell(now)
@@ -60,8 +58,8 @@ class Pacing:
         limit = min(limit, opens)
         if pace is Pace.STEP:
             return _steps(limit, now, processes)
-        may_step = self._is_vouched_for or self.is_crawling
-        if not may_step and not self._is_repeatable:
+        may_step = self._is_vouched_for or self._forecast > CRAWL_SECONDS
+        if not may_step and not (self._is_repeatable and self._forecast > SLOW_SECONDS):
             return Plan(limit)
         if not may_step and now < self._settled_at():
             return Plan(min(limit, self._settled_at()))
@@ -79,6 +77,18 @@ class Pacing:
         if due is not None and due > now:
             plan.until, plan.due = min(limit, due), due
         return plan
+
+    def _update_forecast(self, now: int) -> None:
+        """Count what wake-ups took with no work in between. CPU time, so that load decides nothing."""
+        shared = self._shared
+        signs, cpu_time = self._last_rest
+        self._last_rest = (shared.last_work, shared.last_burst), shared.sandbox_cpu + self._engine_cpu
+        if signs == self._last_rest[0]:
+            self._idle_cost += (self._last_rest[1] - cpu_time) / SECOND
+        span = now - shared.origin
+        is_sampled = self._idle_cost >= _SAMPLE_SECONDS * (1 if span >= _SAMPLE_SPAN else 5)
+        if is_sampled and self._end != NEVER:  # it never falls, or the leaps that it allowed would undo it
+            self._forecast = max(self._forecast, self._idle_cost * (self._end - shared.origin) / span)
 
     def _exact_spell(self, now: int) -> tuple[int, int]:
         """The time around a graded slot that has not yet ended."""

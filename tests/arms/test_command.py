@@ -82,8 +82,8 @@ def test_short_sleeps_after_a_message_are_not_stretched(report, bot):
     assert (said(result), result.stretched_waits) == (["50 minutes"], 0)
 
 
-@pytest.mark.usefixtures("played_once")
-def test_a_bot_that_names_its_due_times_is_not_slowed_by_a_message(report, bot):
+@pytest.mark.usefixtures("played_once", "slow_run")
+def test_a_bot_that_names_its_due_times_is_leapt_over_in_a_slow_run(report, bot):
     source = "emit(type='next_due', at=None); hear(); [time.sleep(1) for _ in range(300)]; sys.stdin.read()"
     assert report(arm=bot(source), weeks=1).stretched_waits > 0
 
@@ -96,7 +96,7 @@ def test_a_failure_points_to_output_that_was_not_understood(cli, bot, source, po
     assert (done.returncode, "arm.log" in done.stdout) == (1, pointed)
 
 
-@pytest.mark.usefixtures("played_once")
+@pytest.mark.usefixtures("played_once", "slow_run")
 def test_typing_that_never_ends_does_not_hold_the_clock_back(report, bot):
     source = """
         import urllib.request

@@ -18,7 +18,7 @@ from simengine._run.job import make_job
 from tests.provider import Provider, say
 from worlds.scenario.spec import ScenarioSpec
 
-pytestmark = pytest.mark.sandbox
+pytestmark = [pytest.mark.sandbox, pytest.mark.usefixtures("slow_run")]
 
 # It says that nothing is due, and so its sleeps are stretched.
 COUNTS = """

@@ -99,7 +99,7 @@ struct conductor {
   int64_t newest_id_at_rest, births, written_at, cpu_at_jump, worked_at_jump, long_sleep_end;
   bool has_written;
   struct thread *last_awake, *lease_holder;
-  int64_t lease_span, step_began;
+  int64_t leased_at, lease_span, step_began;
   struct network network;
   struct history history;
 

@@ -83,7 +83,7 @@ static void offer_lease(struct conductor *c, int64_t target, int64_t until) {
     else if (t->deadline) until = MIN(until, t->deadline);
   }
   if (!holder || (until - target) / 2 <= holder->length || holder->inner_tid >= THREAD_IDS) return;
-  c->lease_holder = holder, c->lease_span = until - target;
+  c->lease_holder = holder, c->lease_span = until - target, c->leased_at = real_now(CLOCK_MONOTONIC);
   c->page->lease_holder = holder->inner_tid;
   c->page->lease_end = until;
   c->page->skipped = c->skipped | 1;
@@ -101,7 +101,7 @@ static void end_lease(struct conductor *c) {
   c->lease_holder = NULL;
   if (skipped > c->skipped + 1 && skipped - c->skipped <= c->lease_span + MICROSECOND) {
     c->skipped = skipped + (skipped & 1);
-    c->cpu_at_jump = NEVER;  // many wake-ups are no burst
+    c->cpu_at_jump += real_now(CLOCK_MONOTONIC) - c->leased_at;  // many wake-ups are no burst
     c->shared.jumps++;
   }
   c->page->skipped = c->skipped;

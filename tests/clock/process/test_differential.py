@@ -7,7 +7,7 @@ import json
 import math
 import os
 import random
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -73,7 +73,7 @@ class Case:
 
 def draw_case(seed):
     draw = random.Random(seed)
-    hints, span = ("none", "due times", "vouched")[seed % 3], draw.choice(SPANS)
+    hints, span = ("none", "vouched", "due times", "vouched")[seed % 4], draw.choice(SPANS)
     kinds = [kind for kind in SUITABLE_POLLS if kind != "counting" or hints == "none"]  # the others go by the clock
     choices = {
         kind: [
@@ -85,7 +85,11 @@ def draw_case(seed):
         for kind in kinds
     }
     drawn = draw.choices([kind for kind in kinds if choices[kind]], k=draw.choice([1, 1, 2, 3, 4]))
-    return Case(hints, [draw_job(draw, kind, *draw.choice(choices[kind]), span) for kind in drawn], draw.random() < 0.3)
+    jobs = [draw_job(draw, kind, *draw.choice(choices[kind]), span) for kind in drawn]
+    if hints == "vouched":  # a loop shows only its nearest timer, so no adapter may vouch for jobs that share one
+        hidden = [job for job in jobs if job.waits_by == "asyncio"][1:]
+        jobs = [replace(job, waits_by="event") if job in hidden else job for job in jobs]
+    return Case(hints, jobs, draw.random() < 0.3)
 
 
 def draw_job(draw, kind, way, poll, span):
@@ -138,12 +142,11 @@ def test_the_default_pace_changes_no_firing(lab, seed):
     assert (exact, stretched_at_exact) == (near(defined), 0), case
     assert default == near(defined), case
     assert default == near(exact), case
-    assert case.hints != "none" or not stretched, case
+    assert case.hints == "vouched" or not stretched, case
 
 
-@pytest.mark.parametrize("hints", ["due times", "vouched"])
-def test_a_scheduler_that_does_not_go_by_the_clock_is_told_apart(lab, hints):
-    """So the hints do make the clock pass waits, and the comparison can fail."""
-    firings, stretched = play(lab, Case(hints, [Job("counting", "sleep", 10, [3605])]), DEFAULT_PACE)
+def test_a_scheduler_that_does_not_go_by_the_clock_is_told_apart(lab):
+    """So vouching does make the clock pass waits, and the comparison can fail."""
+    firings, stretched = play(lab, Case("vouched", [Job("counting", "sleep", 10, [3605])]), DEFAULT_PACE)
     assert stretched > 0
     assert firings != near([[3610]])

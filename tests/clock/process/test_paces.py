@@ -225,11 +225,28 @@ def test_an_arm_that_gives_no_due_time_has_every_wait_honoured(lab, guide):
     assert outcome.clock.stretched_waits == 0
 
 
-@pytest.mark.parametrize("is_repeatable", [True, False])
-def test_due_times_alone_allow_a_leap_only_if_a_miss_could_be_confirmed(lab, is_repeatable):
-    guide, course = lab.Advice(vouches_for_waits=False), Course(is_repeatable=is_repeatable)
-    outcome = lab.python(polling(f"time.sleep({DAY})"), pace=Pace.LEAP, guide=guide, course=course)
-    assert (outcome.clock.stretched_waits > 0) == is_repeatable
+@pytest.fixture
+def short_sample(monkeypatch):
+    monkeypatch.setattr(pacing, "_SAMPLE_SECONDS", 0.02)
+
+
+@pytest.mark.usefixtures("short_sample")
+@pytest.mark.parametrize(("slow", "is_repeatable", "leaps"), [(0, True, True), (0, False, False), (1e6, True, False)])
+def test_due_times_alone_allow_leaps_in_a_slow_run_whose_misses_can_be_confirmed(
+    lab, monkeypatch, slow, is_repeatable, leaps
+):
+    monkeypatch.setattr(pacing, "SLOW_SECONDS", slow)
+    guide, course = lab.Advice(vouches_for_waits=False), Course((), lab.start.timestamp() + DAY, is_repeatable)
+    outcome = lab.python(polling(f"time.sleep({2 * WEEK})"), pace=Pace.LEAP, guide=guide, course=course)
+    assert (outcome.clock.stretched_waits > 0) == leaps
+
+
+def test_a_poller_that_sleeps_for_the_time_that_is_left_is_on_time(lab):
+    due = lab.start.timestamp() + WEEK + 1234
+    source = f"while (left := {due} - time.time()) > 0: time.sleep(min(left, {HOUR}))\nprint(-left)"
+    outcome = lab.python(source, pace=Pace.LEAP, guide=lab.Advice(due=due, longest_poll=HOUR))
+    assert outcome.clock.stretched_waits > 0
+    assert outcome.numbers[0] < 1
 
 
 @pytest.mark.parametrize("pace", [Pace.STEP, Pace.LEAP])
@@ -265,6 +282,7 @@ def test_a_leap_adds_up_the_work_of_the_polls_that_it_leaves_out(lab):
     assert 8.6 <= outcome.numbers[0] < 10  # 8,640 rounds of 10.001 s
 
 
+@pytest.mark.usefixtures("slow_run")
 @pytest.mark.parametrize("pace", [Pace.STEP, Pace.LEAP])
 def test_time_is_exact_around_a_slot_unless_the_adapter_vouches(lab, pace):
     slot = lab.start.timestamp() + DAY + 15
@@ -286,8 +304,8 @@ def test_time_is_exact_around_a_slot_unless_the_adapter_vouches(lab, pace):
     assert seconds_seen(vouches=True) < 20
 
 
-def test_polls_are_passed_once_honouring_them_would_make_the_run_crawl(lab, monkeypatch):
-    monkeypatch.setattr(pacing, "_SAMPLE_SECONDS", 0.02)
+@pytest.mark.usefixtures("short_sample")
+def test_polls_are_passed_once_honouring_them_would_make_the_run_crawl(lab):
     source = f"""
         while time.time() < {lab.start.timestamp() + HOUR}:
             time.sleep(0.2); os.getppid()
