@@ -34,7 +34,7 @@ class ProcessRecord(ctypes.Structure):
 class ThreadRecord(ctypes.Structure):
     _fields_ = _words("""
         process tid inner_tid start_time stat_fd call_fd state is_opaque timed_call
-        slot deadline length woken_for nudged_for rang ran queued
+        slot deadline length woken_for nudged_for spell ran queued
     """)
 
 

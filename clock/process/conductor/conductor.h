@@ -43,7 +43,7 @@ struct thread {
   int64_t deadline, length;  // of its wait at the last rest; the deadline is 0 if it had none
   int64_t woken_for;         // the deadline at which we last woke it
   int64_t nudged_for;        // the same, for a wait that fell due between jumps
-  int64_t rang;              // whether a timed wait began soon after we last woke it
+  int64_t spell;             // real time from its last wake-up to its next timed wait; 0 if it made none
   int64_t ran, queued;       // as the scheduler last gave them
 };
 
@@ -98,7 +98,8 @@ struct conductor {
   size_t process_count, thread_count;
   int64_t newest_id_at_rest, births, written_at, cpu_at_jump, worked_at_jump, long_sleep_end;
   bool has_written;
-  struct thread *last_awake, *lease_holder;
+  struct thread *last_awake, *lease_holder, *awaited;
+  int64_t woke_at, spin_until, spins_to_skip;
   int64_t leased_at, lease_span, step_began;
   struct network network;
   struct history history;

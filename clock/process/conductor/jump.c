@@ -10,7 +10,7 @@
 #define SLICE (20 * MILLISECOND)    // after which Python gets a turn, for Ctrl-C and the limits
 #define PATIENCE (8 * MILLISECOND)  // after which the loop waits for a busy sandbox itself
 #define SHORTEST_PAUSE (5 * MICROSECOND)
-#define FIRST_LISTEN (200 * MICROSECOND)
+#define LONGEST_SPIN (100 * MICROSECOND)
 #define LONGEST_LISTEN (5 * MILLISECOND)  // the servers go unattended for this long
 
 static bool has_input(const struct conductor *c, int64_t patience) {
@@ -27,6 +27,15 @@ static void note_signs_of_work(struct conductor *c) {
   c->long_sleep_end = c->shared.earliest_long;
 }
 
+static bool has_new_wait(const struct thread *t) {
+  return t->slot->owner == t->inner_tid && t->slot->deadline > t->woken_for;
+}
+
+static void note_spell(struct conductor *c) {
+  if (c->awaited) c->awaited->spell = has_new_wait(c->awaited) ? real_now(CLOCK_MONOTONIC) - c->woke_at : 0;
+  c->awaited = NULL;
+}
+
 // Looks again soon, but less often the longer the sandbox has been at work.
 enum cause find_rest(struct conductor *c, int64_t until) {
   for (;;) {
@@ -34,6 +43,7 @@ enum cause find_rest(struct conductor *c, int64_t until) {
     enum cause cause = look(c);
     if (cause == AT_REST) {
       c->shared.blocked_since = 0;
+      note_spell(c);
       note_signs_of_work(c);
       return has_input(c, 0) ? INPUT : AT_REST;
     }
@@ -41,7 +51,7 @@ enum cause find_rest(struct conductor *c, int64_t until) {
     if (!c->shared.blocked_since) c->shared.blocked_since = real;
     int64_t blocked = real - c->shared.blocked_since;
     if ((cause < BUSY && cause != STOPPED) || blocked >= PATIENCE || conductor_now(c) >= until) return cause;
-    if (has_input(c, MAX(blocked / 4, SHORTEST_PAUSE))) return cause;
+    if (real >= c->spin_until && has_input(c, MAX(blocked / 4, SHORTEST_PAUSE))) return cause;
   }
 }
 
@@ -156,20 +166,41 @@ static struct thread *wake_at(struct conductor *c, int64_t target) {
   return woken;
 }
 
-// A thread rings as it begins its next timed wait. One that did not last time is not waited for long.
-// One that has the lease is left to it while it uses it.
-static void listen(struct conductor *c, struct thread *woken, int64_t end_of_slice) {
-  int64_t began = real_now(CLOCK_MONOTONIC), span = woken->rang ? LONGEST_LISTEN : FIRST_LISTEN;
-  for (;; span = LONGEST_LISTEN) {
-    int64_t skipped = c->page->skipped;
-    futex_sleep(&c->page->bell, true, span);
-    int64_t real = real_now(CLOCK_MONOTONIC);
-    bool has_rung = !c->page->bell, is_moving = c->lease_holder && c->page->skipped != skipped;
-    if (is_moving) began = real;
-    woken->rang = has_rung;
-    c->shared.blocked_since = has_rung ? 0 : began;
-    if (has_rung || !is_moving || real >= end_of_slice || has_input(c, 0)) return;
+// Waking a sleeping core takes longer than a short spell does. But a spin is in vain if it keeps the
+// thread from the core, so after a failure there is none for a while.
+static bool spin_for(struct conductor *c, const struct thread *woken, int64_t began) {
+  if (!woken->spell || woken->spell > LONGEST_SPIN || c->spins_to_skip-- > 0) return false;
+  for (int64_t real = began; real - began < LONGEST_SPIN; real = real_now(CLOCK_MONOTONIC)) {
+    if (!has_new_wait(woken)) continue;
+    c->spin_until = real + LONGEST_SPIN / 4;
+    c->spins_to_skip = 0;
+    return true;
   }
+  c->spins_to_skip = 16;
+  return false;
+}
+
+// A thread rings as it begins a timed wait, and is waited for about as long as it took last time.
+// One that has the lease is left to it while it uses it.
+static bool listen_for(struct conductor *c, const struct thread *woken, int64_t began, int64_t end_of_slice) {
+  int64_t patience = woken->spell ? MIN(2 * woken->spell + LONGEST_LISTEN, SLICE) : LONGEST_LISTEN / 8;
+  for (int64_t real = began, end = began + patience; real < end;) {
+    int64_t skipped = c->page->skipped;
+    c->page->bell = true;
+    if (!has_new_wait(woken)) futex_sleep(&c->page->bell, true, MIN(end - real, LONGEST_LISTEN));
+    if (has_new_wait(woken)) return true;
+    if (has_input(c, 0)) return false;
+    real = real_now(CLOCK_MONOTONIC);
+    if (c->lease_holder && c->page->skipped != skipped) end = MIN(real + LONGEST_LISTEN, end_of_slice);
+  }
+  return false;
+}
+
+static void await(struct conductor *c, struct thread *woken, int64_t end_of_slice) {
+  int64_t began = real_now(CLOCK_MONOTONIC);
+  c->last_awake = woken, c->awaited = woken, c->woke_at = began;
+  if (spin_for(c, woken, began) || listen_for(c, woken, began, end_of_slice)) note_spell(c);
+  c->page->bell = false;
 }
 
 // False if nothing at all is ahead. A jump that wakes nobody leaves all at rest, so the next needs no look.
@@ -181,9 +212,7 @@ static bool jump(struct conductor *c, const struct plan *plan, int64_t end_of_sl
     if (ends_step) c->step_began = target;
     if (c->shared.earliest == target) {
       if (!plan->passable) offer_lease(c, target, MIN(plan->until, c->shared.last_moment));
-      c->page->bell = true;
-      listen(c, c->last_awake = wake_at(c, target), end_of_slice);
-      c->page->bell = false;
+      await(c, wake_at(c, target), end_of_slice);
       end_lease(c);
       return true;
     }

@@ -56,6 +56,6 @@ EXPORT void conductor_list(struct conductor *c, struct process **processes, int6
   pthread_mutex_lock(&c->lock);
   c->processes = processes, c->process_count = process_count;
   c->threads = threads, c->thread_count = thread_count;
-  c->last_awake = NULL, c->newest_id_at_rest = 0;
+  c->last_awake = c->awaited = NULL, c->newest_id_at_rest = 0;
   pthread_mutex_unlock(&c->lock);
 }
