@@ -109,5 +109,5 @@ class Conductor:
         return Cause(self._library.conductor_run(self._state, None, until))
 
     def run(self, plan: Plan) -> Cause:
-        """Jump for a few real milliseconds, or until something needs Python."""
+        """Jump from the rest just found, for a few real milliseconds or until something needs Python."""
         return Cause(self._library.conductor_run(self._state, ctypes.byref(plan), 0))

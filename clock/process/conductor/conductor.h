@@ -14,6 +14,7 @@
 #define EXPORT __attribute__((visibility("default")))
 #define MICROSECOND 1000L
 #define MILLISECOND 1000000L
+#define SLICE (20 * MILLISECOND)  // after which Python gets a turn, for Ctrl-C and the limits
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
@@ -52,7 +53,7 @@ struct plan {
   int64_t passable;  // the longest wait that a jump may pass
   int64_t in_steps;  // or else at a stroke
   int64_t due;       // of the arm's next job, or 0
-  int64_t once;      // one jump, and only from the rest that was last reported
+  int64_t once;      // whether to come back after one wake-up
 };
 
 // What Python reads and writes.
@@ -122,6 +123,7 @@ int64_t cpu_time(const struct process *process);
 struct thread *find_thread(struct conductor *c, int64_t inner_tid);
 int64_t slots_used(const struct conductor *c);
 bool wake(const struct thread *thread);
+enum cause check_nothing_ran(struct conductor *c);
 enum cause look(struct conductor *c);
 
 // network.c
@@ -132,7 +134,8 @@ void open_history(struct history *history);
 int64_t boundary(struct history *history, bool patient);
 void begin_era(struct conductor *c, int64_t since);
 
-// jump.c
+// rest.c
+void await_thread(struct conductor *c, struct thread *woken, int64_t end_of_slice);
 enum cause find_rest(struct conductor *c, int64_t until);
 
 // heart.c

@@ -1,59 +1,10 @@
-// Waits for the sandbox to come to rest, and jumps as far as the plan allows.
+// Jumps as far as the plan allows.
 #include "conductor.h"
 
-#include <poll.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #define LONGEST_STEP (30 * SECOND)
-#define BURST (SECOND / 10)         // of CPU time between two jumps
-#define SLICE (20 * MILLISECOND)    // after which Python gets a turn, for Ctrl-C and the limits
-#define PATIENCE (8 * MILLISECOND)  // after which the loop waits for a busy sandbox itself
-#define SHORTEST_PAUSE (5 * MICROSECOND)
-#define LONGEST_SPIN (100 * MICROSECOND)
-#define LONGEST_LISTEN (5 * MILLISECOND)  // the servers go unattended for this long
 
-static bool has_input(const struct conductor *c, int64_t patience) {
-  return ppoll(&(struct pollfd){.fd = c->input, .events = POLLIN}, 1, &(struct timespec){0, patience}, NULL) != 0;
-}
-
-// Work usually follows a new process, and the end of a long sleep. Threads that were computing may
-// now be polling for each other's locks, under timeouts of a few seconds.
-static void note_signs_of_work(struct conductor *c) {
-  int64_t now = conductor_now(c), births = c->page->births;
-  if (births != c->births || c->long_sleep_end <= now) c->shared.last_work = now;
-  if (c->shared.sandbox_cpu - c->cpu_at_jump >= BURST) c->shared.last_burst = now, c->cpu_at_jump = c->shared.sandbox_cpu;
-  c->births = births;
-  c->long_sleep_end = c->shared.earliest_long;
-}
-
-static bool has_new_wait(const struct thread *t) {
-  return t->slot->owner == t->inner_tid && t->slot->deadline > t->woken_for;
-}
-
-static void note_spell(struct conductor *c) {
-  if (c->awaited) c->awaited->spell = has_new_wait(c->awaited) ? real_now(CLOCK_MONOTONIC) - c->woke_at : 0;
-  c->awaited = NULL;
-}
-
-// Looks again soon, but less often the longer the sandbox has been at work.
-enum cause find_rest(struct conductor *c, int64_t until) {
-  for (;;) {
-    tend(c);
-    enum cause cause = look(c);
-    if (cause == AT_REST) {
-      c->shared.blocked_since = 0;
-      note_spell(c);
-      note_signs_of_work(c);
-      return has_input(c, 0) ? INPUT : AT_REST;
-    }
-    int64_t real = real_now(CLOCK_MONOTONIC);
-    if (!c->shared.blocked_since) c->shared.blocked_since = real;
-    int64_t blocked = real - c->shared.blocked_since;
-    if ((cause < BUSY && cause != STOPPED) || blocked >= PATIENCE || conductor_now(c) >= until) return cause;
-    if (real >= c->spin_until && has_input(c, MAX(blocked / 4, SHORTEST_PAUSE))) return cause;
-  }
-}
 
 // Steps land on :00 and :30, and are at most half the time since the last sign of work.
 static int64_t end_of_step(const struct conductor *c, int64_t now) {
@@ -166,43 +117,6 @@ static struct thread *wake_at(struct conductor *c, int64_t target) {
   return woken;
 }
 
-// Waking a sleeping core takes longer than a short spell does. But a spin is in vain if it keeps the
-// thread from the core, so after a failure there is none for a while.
-static bool spin_for(struct conductor *c, const struct thread *woken, int64_t began) {
-  if (!woken->spell || woken->spell > LONGEST_SPIN || c->spins_to_skip-- > 0) return false;
-  for (int64_t real = began; real - began < LONGEST_SPIN; real = real_now(CLOCK_MONOTONIC)) {
-    if (!has_new_wait(woken)) continue;
-    c->spin_until = real + LONGEST_SPIN / 4;
-    c->spins_to_skip = 0;
-    return true;
-  }
-  c->spins_to_skip = 16;
-  return false;
-}
-
-// A thread rings as it begins a timed wait, and is waited for about as long as it took last time.
-// One that has the lease is left to it while it uses it.
-static bool listen_for(struct conductor *c, const struct thread *woken, int64_t began, int64_t end_of_slice) {
-  int64_t patience = woken->spell ? MIN(2 * woken->spell + LONGEST_LISTEN, SLICE) : LONGEST_LISTEN / 8;
-  for (int64_t real = began, end = began + patience; real < end;) {
-    int64_t skipped = c->page->skipped;
-    c->page->bell = true;
-    if (!has_new_wait(woken)) futex_sleep(&c->page->bell, true, MIN(end - real, LONGEST_LISTEN));
-    if (has_new_wait(woken)) return true;
-    if (has_input(c, 0)) return false;
-    real = real_now(CLOCK_MONOTONIC);
-    if (c->lease_holder && c->page->skipped != skipped) end = MIN(real + LONGEST_LISTEN, end_of_slice);
-  }
-  return false;
-}
-
-static void await(struct conductor *c, struct thread *woken, int64_t end_of_slice) {
-  int64_t began = real_now(CLOCK_MONOTONIC);
-  c->last_awake = woken, c->awaited = woken, c->woke_at = began;
-  if (spin_for(c, woken, began) || listen_for(c, woken, began, end_of_slice)) note_spell(c);
-  c->page->bell = false;
-}
-
 // False if nothing at all is ahead. A jump that wakes nobody leaves all at rest, so the next needs no look.
 static bool jump(struct conductor *c, const struct plan *plan, int64_t end_of_slice) {
   for (bool ends_step;;) {
@@ -212,7 +126,7 @@ static bool jump(struct conductor *c, const struct plan *plan, int64_t end_of_sl
     if (ends_step) c->step_began = target;
     if (c->shared.earliest == target) {
       if (!plan->passable) offer_lease(c, target, MIN(plan->until, c->shared.last_moment));
-      await(c, wake_at(c, target), end_of_slice);
+      await_thread(c, wake_at(c, target), end_of_slice);
       end_lease(c);
       return true;
     }
@@ -220,14 +134,15 @@ static bool jump(struct conductor *c, const struct plan *plan, int64_t end_of_sl
   }
 }
 
+// It starts from the rest that was last reported, on which the plan is based.
 static enum cause conduct(struct conductor *c, const struct plan *plan) {
-  int64_t end_of_slice = real_now(CLOCK_MONOTONIC) + SLICE, cpu_when_reported = c->shared.sandbox_cpu;
-  for (;;) {
-    enum cause cause = find_rest(c, plan->until);
-    if (cause || (plan->once && c->shared.sandbox_cpu != cpu_when_reported)) return cause;
-    if (!jump(c, plan, end_of_slice)) return AT_REST;
-    if (plan->once || conductor_now(c) >= plan->until || real_now(CLOCK_MONOTONIC) >= end_of_slice) return AT_REST;
+  int64_t end_of_slice = real_now(CLOCK_MONOTONIC) + SLICE;
+  enum cause cause = check_nothing_ran(c);
+  while (!cause && jump(c, plan, end_of_slice)) {
+    if (plan->once || conductor_now(c) >= plan->until || real_now(CLOCK_MONOTONIC) >= end_of_slice) break;
+    cause = find_rest(c, plan->until);
   }
+  return cause;
 }
 
 // With no plan it only waits for a rest. The kernel's usual slack would be longer than a whole wake-up.

@@ -161,6 +161,11 @@ static enum cause check_waits(struct conductor *c) {
   return AT_REST;
 }
 
+enum cause check_nothing_ran(struct conductor *c) {
+  EACH_PROCESS(p) if (cpu_time(p) != p->cpu_at_rest) return blame(c, BUSY, p);
+  return AT_REST;
+}
+
 enum cause look(struct conductor *c) {
   c->shared.culprit = 0;
   if (!c->process_count) return RELIST;
@@ -172,6 +177,6 @@ enum cause look(struct conductor *c) {
   collect_waits(c);
   if ((cause = check_waits(c)) && cause != UNSEEN_WAIT) return cause;
   // A wait may have ended by itself since the proof, and taken its slot with it.
-  EACH_PROCESS(p) if (cpu_time(p) != p->cpu_at_rest) return blame(c, BUSY, p);
-  return cause;
+  enum cause since = check_nothing_ran(c);
+  return since ? since : cause;
 }
