@@ -32,7 +32,7 @@ class Census:
         self._init, self._conductor = init, conductor
         self._depth = len(namespace_ids(f"/proc/{init}")) - 1
         self._trusted = {1}
-        # Each thread held open takes two descriptors. The rest are read more slowly, by name.
+        # Each thread held open takes two descriptors, and its process one. The rest are read more slowly, by name.
         self._room = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 8, 2048)
         with ExitStack() as stack:
             descriptors = []
@@ -91,6 +91,9 @@ class Census:
                 process = None
         if process is None:
             process = self.processes[pid] = ProcessInfo(pid, self._depth, self._conductor.now())
+            if self._room > 0:
+                with suppress(OSError):
+                    process.record.io_fd = os.open(f"/proc/{pid}/io", os.O_RDONLY)
             process.trusted = process.inner_pid in self._trusted
             self._conductor.shared.last_work = process.first_seen
         children: list[int] = []
@@ -112,4 +115,6 @@ class Census:
     def _forget(self, process: ProcessInfo) -> None:
         for thread in list(process.threads.values()):
             self._drop(thread)
+        if process.record.io_fd >= 0:
+            os.close(process.record.io_fd)
         del self.processes[process.pid]

@@ -26,6 +26,7 @@ enum cause {
 
 struct process {
   int64_t pid, threads;
+  int64_t io_fd;       // negative if it is to be opened by name
   int64_t is_harness;  // so a stop comes from outside
   int64_t is_young;    // so no jump passes its waits
   int64_t program;     // the file that it ran when it was last found to be on virtual time
@@ -122,6 +123,7 @@ int64_t cpu_time(const struct process *process);
 // look.c
 struct thread *find_thread(struct conductor *c, int64_t inner_tid);
 int64_t slots_used(const struct conductor *c);
+void wake_sleeper(const struct thread *thread);
 bool wake(const struct thread *thread);
 enum cause check_nothing_ran(struct conductor *c);
 enum cause look(struct conductor *c);

@@ -5,7 +5,6 @@
 
 #define LONGEST_STEP (30 * SECOND)
 
-
 // Steps land on :00 and :30, and are at most half the time since the last sign of work.
 static int64_t end_of_step(const struct conductor *c, int64_t now) {
   int64_t to_round_time = LONGEST_STEP - (now + c->wall_shift) % LONGEST_STEP;
@@ -112,7 +111,7 @@ static struct thread *wake_at(struct conductor *c, int64_t target) {
     woken = c->threads[i];
     woken->woken_for = target;
     woken->process->wakes++;
-    wake(woken);
+    wake_sleeper(woken);
   }
   return woken;
 }

@@ -43,9 +43,14 @@ static bool read_stat(const struct thread *t, char line[512]) {
   return t->stat_fd >= 0 || atol(stat_field(line, START_TIME_FIELD)) == t->start_time;
 }
 
+// For a thread that has just been seen asleep, whose id can therefore be nobody else's.
+void wake_sleeper(const struct thread *t) { tgkill(t->process->pid, t->tid, WAKE_SIGNAL); }
+
 bool wake(const struct thread *t) {
   char line[512];
-  return read_stat(t, line) && tgkill(t->process->pid, t->tid, WAKE_SIGNAL) == 0;
+  if (!read_stat(t, line)) return false;
+  wake_sleeper(t);
+  return true;
 }
 
 // Each file alone can mislead: the state is S just before a sleep, and the call shows just after one.
@@ -81,7 +86,7 @@ static int64_t newest_id(struct conductor *c) {
 
 static void note_changes(struct conductor *c, struct process *p) {
   char text[256];
-  read_task(-1, p->pid, 0, "io", text, sizeof text);
+  read_task(p->io_fd, p->pid, 0, "io", text, sizeof text);
   const char *line = strstr(text, "syscw:");
   int64_t write_calls = line ? atol(line + strlen("syscw:")) : 0;
   if (write_calls != p->write_calls) {
