@@ -62,7 +62,7 @@ __attribute__((constructor)) static void start(void) {
   PAGE->births++;
   note_birth(getpid(), false);
   prepare_for_waits();
-  cover_stdio();
+  cover_stdio(STDIN_FILENO);
   cover_vdso();
   resume_alarm();
   pthread_atfork(NULL, NULL, after_fork);

@@ -56,6 +56,8 @@ void fire_descriptor(struct timer_descriptor *timer, int fd);
 void note_birth(pid_t pid, bool is_new);
 bool may_tell_time(const char *path);
 int virtual_copy(int fd);
+bool may_be_copy(int fd);
+void renew_copy(const char *owner, int fd, bool only_at_start);
 long number_in(const char *path, const char *label, long otherwise);
 
 // vdso.c

@@ -72,24 +72,56 @@ static void write_with(int copy, const char *text, const char *field, long numbe
   dprintf(copy, "%.*s%ld%s", (int)(field - text), text, number, field + strspn(field, "0123456789"));
 }
 
-// A new descriptor that reads as `fd` would on virtual time, or -1 if `fd` is no such file.
-int virtual_copy(int fd) {
-  char link[32], path[64] = "";
-  snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-  if (readlink(link, path, sizeof path - 1) < 0 || strncmp(path, "/proc/", 6) || !may_tell_time(path)) return -1;
+// Writes what `original`, which is the file at `path`, would say on virtual time.
+static bool fill(int copy, int original, const char *path) {
   const size_t room = 1 << 22;  // /proc/stat has a line for each core, and a word for each interrupt
   char *text = mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *field;
-  if (text == MAP_FAILED) return -1;
-  int copy = pread(fd, text, room - 1, 0) > 0 ? memfd_create(path, MFD_CLOEXEC) : -1;
-  if (copy >= 0) {
+  if (text == MAP_FAILED) return false;
+  bool was_read = KERNEL(pread64, original, text, room - 1, 0L) > 0;
+  if (was_read) {
     long ticks = now() / TICK;
     if (!strcmp(path, "/proc/uptime")) dprintf(copy, "%ld.%02ld %ld.00\n", ticks / 100, ticks % 100, ticks / 100);
     else if (!strcmp(path, "/proc/stat") && (field = strstr(text, "\nbtime ")))
       write_with(copy, text, field + strlen("\nbtime "), PAGE->wall_shift / SECOND);
     else if ((field = start_field(text))) write_with(copy, text, field, virtual_start(atoi(text), atol(field)));
     else dprintf(copy, "%s", text);
-    lseek(copy, 0, SEEK_SET);
   }
   munmap(text, room);
+  return was_read;
+}
+
+// A new descriptor that reads as `fd` would on virtual time, or -1 if `fd` is no such file.
+int virtual_copy(int fd) {
+  char link[32], path[64] = "";
+  snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+  if (readlink(link, path, sizeof path - 1) < 0 || strncmp(path, "/proc/", 6) || !may_tell_time(path)) return -1;
+  int copy = memfd_create(path, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (copy < 0) return -1;
+  if (!fill(copy, fd, path)) return close(copy), -1;
+  KERNEL(lseek, copy, 0L, SEEK_SET);
   return copy;
+}
+
+// The cheapest test that rules out nearly every other file: hardly any can be sealed.
+bool may_be_copy(int fd) {
+  int errno_before = errno, seals = fcntl(fd, F_GET_SEALS);
+  errno = errno_before;
+  return !(seals & F_SEAL_SEAL);
+}
+
+// The kernel makes these files anew for each read from their start, and so do we. A copy is named after its
+// original. `owner` is the folder in /proc of the thread that has `fd`.
+void renew_copy(const char *owner, int fd, bool only_at_start) {
+  char link[64], name[96] = "", other[128], *path = name + strlen("/memfd:");
+  snprintf(link, sizeof link, "%s/fd/%d", owner, fd);
+  if (readlink(link, name, sizeof name - 1) < 0 || strncmp(name, "/memfd:/proc/", 13)) return;
+  *strchrnul(path, ' ') = 0;  // "(deleted)" follows
+  snprintf(other, sizeof other, "%s/fdinfo/%d", owner, fd);
+  if (!may_tell_time(path) || (only_at_start && number_in(other, "pos:", 0))) return;
+  snprintf(other, sizeof other, "%s/root%s", owner, path);
+  int original = KERNEL(openat, AT_FDCWD, other, O_RDONLY | O_CLOEXEC);
+  bool has_ended = original < 0 && errno == ENOENT;  // the process that it told of, so it is left empty
+  int copy = KERNEL(openat, AT_FDCWD, link, O_WRONLY | O_CLOEXEC);  // with a position of its own
+  if (copy >= 0 && (has_ended || fill(copy, original, path))) KERNEL(ftruncate, copy, KERNEL(lseek, copy, 0L, SEEK_CUR));
+  KERNEL(close, original), KERNEL(close, copy);
 }

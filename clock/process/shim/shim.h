@@ -36,7 +36,7 @@ _Static_assert(sizeof(long) == 8, "the process clock needs a 64-bit system");
 // attach.c: the page, and the C library's own versions of the functions that we replace.
 
 #define ORIGINALS(X)                                                                             \
-  X(syscall) X(clock_gettime) X(clock_nanosleep) X(sysinfo) X(openat) X(fopen)                   \
+  X(syscall) X(clock_gettime) X(clock_nanosleep) X(sysinfo) X(openat) X(fopen) X(pread)          \
   X(poll) X(ppoll) X(select) X(pselect) X(epoll_pwait) X(sigtimedwait)                           \
   X(pthread_cond_clockwait) X(pthread_mutex_clocklock) X(pthread_clockjoin_np)                   \
   X(pthread_rwlock_clockrdlock) X(pthread_rwlock_clockwrlock) X(sem_clockwait)                   \
@@ -147,7 +147,10 @@ void reset_trap(bool was_set);
 long futex_wait(struct wait *wait, void *address, int flags, unsigned expected, unsigned bits);
 
 // sockets.c
-void cover_stdio(void);
+void cover_stdio(int fd);  // if there is a need, for that descriptor or any other
+
+// uptime.c
+void before_read(int fd);
 
 // timers.c
 void resume_alarm(void);

@@ -10,7 +10,7 @@
 EXPORT int setsockopt(int fd, int level, int option, const void *value, socklen_t size) {
   if (level == SOL_SOCKET && (option == SO_RCVTIMEO || option == SO_SNDTIMEO)) {
     PAGE->socket_timeouts = true;
-    cover_stdio();
+    cover_stdio(fd);
   }
   return KERNEL(setsockopt, fd, level, option, value, size, MARK);
 }
@@ -38,10 +38,12 @@ static int64_t timeout_of(int fd, int option, int flags) {
   return wait.expired ? fail(timeout_errno) : result
 
 EXPORT ssize_t read(int fd, void *data, size_t size) {
+  before_read(fd);
   WITH_TIMEOUT(fd, SO_RCVTIMEO, 0, EAGAIN, REAL(read)(fd, data, size));
 }
 
 EXPORT ssize_t readv(int fd, const struct iovec *parts, int count) {
+  before_read(fd);
   WITH_TIMEOUT(fd, SO_RCVTIMEO, 0, EAGAIN, REAL(readv)(fd, parts, count));
 }
 
@@ -110,6 +112,7 @@ EXPORT ssize_t sendfile64(int, int, off_t *, size_t) __attribute__((alias("sendf
 static ssize_t (*own_read)(FILE *, void *, ssize_t), (*own_write)(FILE *, const void *, ssize_t);
 
 static ssize_t read_for_stdio(FILE *file, void *data, ssize_t size) {
+  before_read(file->_fileno);
   WITH_TIMEOUT(file->_fileno, SO_RCVTIMEO, 0, EAGAIN, own_read(file, data, size));
 }
 
@@ -130,9 +133,9 @@ static void replace_in(const char *table_name, void *own, void *ours) {
   }
 }
 
-void cover_stdio(void) {
+void cover_stdio(int fd) {
   static _Atomic bool covered;
-  if (!PAGE->socket_timeouts || covered) return;
+  if (covered || !(PAGE->socket_timeouts || may_be_copy(fd))) return;
   covered = true;
   own_read = dlsym(RTLD_NEXT, "_IO_file_read"), own_write = dlsym(RTLD_NEXT, "_IO_file_write");
   for (int wide = 0; wide < 2; wide++) {
@@ -143,7 +146,7 @@ void cover_stdio(void) {
 
 // The socket may have come from another process, which set its timeout.
 EXPORT FILE *fdopen(int fd, const char *mode) {
-  cover_stdio();
+  cover_stdio(fd);
   return REAL(fdopen)(fd, mode);
 }
 
@@ -154,6 +157,12 @@ EXPORT ssize_t __read_chk(int fd, void *data, size_t size, size_t room) {
   if (size > room) __chk_fail();
   return read(fd, data, size);
 }
+
+EXPORT ssize_t __pread_chk(int fd, void *data, size_t size, off_t offset, size_t room) {
+  if (size > room) __chk_fail();
+  return pread(fd, data, size, offset);
+}
+EXPORT ssize_t __pread64_chk(int, void *, size_t, off_t, size_t) __attribute__((alias("__pread_chk")));
 
 EXPORT ssize_t __recv_chk(int fd, void *data, size_t size, size_t room, int flags) {
   if (size > room) __chk_fail();

@@ -210,6 +210,18 @@ def test_when_a_process_began(lab, program):
     assert outcome.numbers == pytest.approx([100 * (lab.start.timestamp() + DAY)] * 4, abs=1000)
 
 
+@BOTH
+@pytest.mark.parametrize("name", ["uptime_read_again", "state_of_a_process_read_again"])
+def test_a_file_of_proc_tells_the_time_at_which_it_is_read(lab, program, name):
+    takes_an_hour(lab, program, name)
+
+
+@pytest.mark.parametrize("reader", ["cat", "sed q"])
+def test_a_file_of_proc_that_another_program_opened(lab, reader):
+    outcome = lab.bash(f"cat /proc/uptime; {{ sleep {DAY}; {reader}; }} < /proc/uptime")
+    assert outcome.numbers[2] - outcome.numbers[0] == pytest.approx(DAY, abs=10)
+
+
 def test_ps_gives_the_virtual_age_and_start(lab):
     lab.need("ps")
     outcome = lab.bash(f"sleep {DAY}; sleep {DAY} & sleep 600; ps -o etimes=,lstart= -p $!")

@@ -26,6 +26,12 @@ static void put_virtual_copy(struct tracee *tracee, int fd) {
   close(copy);
 }
 
+static void before_reading(pid_t thread, int fd, bool from_its_position) {
+  char owner[24];
+  snprintf(owner, sizeof owner, "/proc/%d", thread);
+  renew_copy(owner, fd, from_its_position);
+}
+
 // The older calls become `utimensat`, since what is stored needs nanoseconds.
 static void before_setting_times(struct tracee *tracee) {
   const uint64_t *a = tracee->call.argument;
@@ -65,6 +71,13 @@ static long answer_to(struct tracee *tracee) {
     case SYS_openat:
     case SYS_openat2:
       return before_open(tracee, call->argument[1]);
+    case SYS_read:
+    case SYS_readv:
+    case SYS_copy_file_range:
+      return before_reading(tracee->id, call->argument[0], true), PROCEED;
+    case SYS_pread64:
+      if (call->argument[3] == 0) before_reading(tracee->id, call->argument[0], false);
+      return PROCEED;
     case SYS_utime:
     case SYS_utimes:
     case SYS_futimesat:

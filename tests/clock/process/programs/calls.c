@@ -285,6 +285,37 @@ CASE(cat) {
   return fcntl(fileno(file), F_GETFD) == FD_CLOEXEC;
 }
 
+// Reads the uptime through one descriptor, in another way after each ten minutes.
+CASE(uptime_read_again) {
+  char text[64] = "";
+  FILE *file = fopen("/proc/uptime", "r");
+  int fd = open("/proc/uptime", O_RDONLY), other = open("/dev/zero", O_RDONLY);
+  long seen[7];
+  if (!fgets(text, sizeof text, file) || read(other, text + 63, 1) != 1) return false;
+  seen[0] = atol(text);
+  sleep(600), seen[1] = read(fd, text, 63) > 0 ? atol(text) : 0;
+  lseek(fd, 0, SEEK_SET), sleep(600), seen[2] = read(fd, text, 63) > 0 ? atol(text) : 0;
+  sleep(600), seen[3] = pread(fd, text, 63, 0) > 0 ? atol(text) : 0;
+  sleep(600), rewind(file), fflush(file), seen[4] = fgets(text, sizeof text, file) ? atol(text) : 0;
+  dup2(fd, other), sleep(600), lseek(other, 0, SEEK_SET), seen[5] = read(other, text, 63) > 0 ? atol(text) : 0;
+  // A line that was begun is finished as it was.
+  if (lseek(fd, 0, SEEK_SET) || read(fd, text, 1) != 1) return false;
+  sleep(600), seen[6] = read(fd, text + 1, 62) > 0 ? atol(text) + 600 : 0;
+  for (int i = 0; i < 7; i++)
+    if (!about(seen[i], seen[0] + 600 * i)) return printf("reading %d is %ld s on\n", i, seen[i] - seen[0]), false;
+  return true;
+}
+
+CASE(state_of_a_process_read_again) {
+  char text[1024] = "";
+  pid_t child = fork();
+  if (!child) _exit(sleep(1800));
+  sprintf(text, "/proc/%d/stat", child);
+  int fd = open(text, O_RDONLY);
+  sleep(3600);
+  return pread(fd, text, 1023, 0) > 0 && strstr(text, ") Z ") && succeeded(child) && pread(fd, text, 1023, 0) <= 0;
+}
+
 CASE(inline_read) { return INLINE(read, silent_socket(SO_RCVTIMEO), (long)(char[1]){0}, 1) == -EAGAIN; }
 CASE(inline_alarm) { return INLINE(alarm, 3600) == 0; }
 CASE(inline_setitimer) { return INLINE(setitimer, ITIMER_REAL, (long)IN_AN_HOUR) == 0; }
