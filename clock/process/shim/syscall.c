@@ -72,6 +72,12 @@ EXPORT long syscall(long number, ...) {
       return timerfd_settime(a[0], a[1], P(2), P(3));
     case SYS_timerfd_gettime:
       return timerfd_gettime(a[0], P(1));
+#ifdef SYS_stat
+    case SYS_stat:
+    case SYS_lstat:
+      if (!a[0] || !a[1]) break;
+      return fstatat(AT_FDCWD, P(0), P(1), number == SYS_lstat ? AT_SYMLINK_NOFOLLOW : 0);
+#endif
     case SYS_fstat:
       if (!a[1]) break;
       return fstat(a[0], P(1));

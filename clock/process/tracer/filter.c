@@ -1,6 +1,7 @@
 // A seccomp filter over the whole sandbox. It tells us of each exec, and of calls that went round the shim.
 #include "parts.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <linux/audit.h>
@@ -28,7 +29,7 @@ int listener = -1;
 
 // Building
 
-static struct sock_filter code[256];
+static struct sock_filter code[512];
 static unsigned short length;
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
@@ -75,8 +76,50 @@ static void *read_clock_without_kernel(void *succeeded) {
   return NULL;
 }
 
-static void write_rules(unsigned action, bool clock_calls_are_rare) {
 #define TELL GIVE(action)
+
+#ifdef __x86_64__
+// The loader and the C library ask for a file's status too often to be stopped, for their own ends and for the shim.
+static struct places status_calls[] = {{.number = SYS_stat}, {.number = SYS_lstat}, {.number = SYS_fstat},
+                                       {.number = SYS_newfstatat}, {.number = SYS_statx}, {.number = -1}};
+
+// Linux puts an executable in the lowest 4 GiB, or two thirds of the way up, and libraries elsewhere.
+static void write_status_rules(unsigned action, bool places_are_known) {
+  for (const struct places *call = status_calls; call->number >= 0; call++) {
+    int first = length;
+    emit(CODE(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call->number, 0, 0), ALLOW_MARKED,
+              LOAD_UPPER_HALF(instruction_pointer), IF(BPF_JEQ, 0, TELL),
+              BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, 0x6600, 2, 0), IF(BPF_JGE, 0x5555, TELL),
+              LOAD(instruction_pointer), BPF_STMT(BPF_ALU | BPF_AND | BPF_K, IN_PAGE)));
+    for (int i = 0; i < call->count; i++) emit(CODE(IF(BPF_JEQ, call->in_page[i], ALLOW)));
+    emit(CODE(GIVE(places_are_known ? action : SECCOMP_RET_ALLOW)));
+    code[first].jf = length - first - 1;
+  }
+}
+
+// Also runs in a thread. If the filter stopped a call of our own, it would wait for us for ever.
+static void *ask_status_unstopped(void *succeeded) {
+  find_places(status_calls);
+  begin();
+  write_status_rules(SECCOMP_RET_ERRNO | ENOSYS, true);
+  DIR *folder = install(0) == 0 ? opendir("/") : NULL;
+  *(bool *)succeeded = folder && KERNEL(fstat, dirfd(folder), &(struct stat){0}) == 0;
+  if (folder) closedir(folder);
+  return NULL;
+}
+#else
+static void write_status_rules(unsigned action, bool places_are_known) { (void)action, (void)places_are_known; }
+static void *ask_status_unstopped(void *succeeded) { return succeeded; }
+#endif
+
+static bool passes(void *(*trial)(void *)) {
+  bool succeeded = false;
+  pthread_t thread;
+  if (!pthread_create(&thread, NULL, trial, &succeeded)) pthread_join(thread, NULL);
+  return succeeded;
+}
+
+static void write_rules(unsigned action, bool clock_calls_are_rare, bool places_are_known) {
   begin();
   RULE(execve, ALLOW_MARKED, TELL);
   RULE(execveat, ALLOW_MARKED, TELL);
@@ -94,14 +137,7 @@ static void write_rules(unsigned action, bool clock_calls_are_rare) {
   // A process that closed itself to inspection could not be served, so that request does nothing.
   RULE(prctl, LOAD(args[0]), IF(BPF_JEQ, ASK_FOR_PAGE, TELL), IF(BPF_JEQ, ASK_TO_MIND_TIMERS, TELL),
        UNLESS(PR_SET_DUMPABLE, ALLOW), LOAD(args[1]), UNLESS(0, ALLOW), GIVE(SECCOMP_RET_ERRNO | 0));
-#ifdef __x86_64__
-  // The C library asks for a file's status for its own ends too, so only calls from an executable are stopped.
-  // Linux puts one in the lowest 4 GiB, or two thirds of the way up, and libraries elsewhere.
-  const int status_calls[] = {SYS_stat, SYS_lstat, SYS_fstat, SYS_newfstatat, SYS_statx};
-  for (int i = 0; i < 5; i++)
-    rule(status_calls[i], CODE(ALLOW_MARKED, LOAD_UPPER_HALF(instruction_pointer), IF(BPF_JEQ, 0, TELL),
-                               IF(BPF_JGE, 0x6600, ALLOW), IF(BPF_JGE, 0x5555, TELL), ALLOW));
-#endif
+  write_status_rules(action, places_are_known);
   if (!clock_calls_are_rare) return;
   RULE(clock_gettime, LOAD(args[0]), IF(BPF_JGT, CLOCK_TAI, ALLOW), IF(BPF_JEQ, CLOCK_PROCESS_CPUTIME_ID, ALLOW),
        IF(BPF_JEQ, CLOCK_THREAD_CPUTIME_ID, ALLOW), ALLOW_MARKED, TELL);
@@ -110,10 +146,8 @@ static void write_rules(unsigned action, bool clock_calls_are_rare) {
 }
 
 void install_filter(void) {
-  bool clock_calls_are_rare = false;
-  pthread_t probe;
-  if (!pthread_create(&probe, NULL, read_clock_without_kernel, &clock_calls_are_rare)) pthread_join(probe, NULL);
-  write_rules(SECCOMP_RET_USER_NOTIF, clock_calls_are_rare);
+  bool clock_calls_are_rare = passes(read_clock_without_kernel), places_are_known = passes(ask_status_unstopped);
+  write_rules(SECCOMP_RET_USER_NOTIF, clock_calls_are_rare, places_are_known);
   listener = install(SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLE);
   if (listener < 0) listener = install(SECCOMP_FILTER_FLAG_NEW_LISTENER);
   if (listener >= 0) {
@@ -121,7 +155,7 @@ void install_filter(void) {
     return;
   }
   // A process can have only one listener, and some containers have taken it, as has WSL.
-  write_rules(SECCOMP_RET_TRACE, clock_calls_are_rare);
+  write_rules(SECCOMP_RET_TRACE, clock_calls_are_rare, places_are_known);
   if (install(0)) perror("filtering system calls"), exit(1);
 }
 

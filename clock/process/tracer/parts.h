@@ -73,6 +73,15 @@ void note_descriptor(pid_t thread, int fd);
 void note_posix_timer(pid_t thread, const struct call *call);
 long answer_timer(pid_t thread, const struct call *call);
 
+// places.c
+#define IN_PAGE 0xfff
+#define MOST_PLACES 12
+struct places {
+  int number, count;
+  unsigned in_page[MOST_PLACES];
+};
+void find_places(struct places *calls);  // the list ends with a negative number
+
 // x86_64/tracees.c, or elsewhere.c
 const char *seize(pid_t thread);  // gives the cause if it cannot
 void on_stop(pid_t thread, int status);

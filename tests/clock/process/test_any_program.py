@@ -178,7 +178,7 @@ def test_clocks_of_a_static_program(lab):
 @BOTH
 def test_file_times(lab, program):
     outcome = lab.bash(f"sleep {DAY}; touch f; sleep {DAY}; {program} print_file_times f")
-    assert outcome.numbers == pytest.approx([lab.start.timestamp() + DAY] * 3, abs=10)
+    assert outcome.numbers == pytest.approx([lab.start.timestamp() + DAY] * 4, abs=10)
 
 
 @pytest.mark.parametrize("linking", ["-pie", "-no-pie", "-static"])
@@ -187,6 +187,28 @@ def test_file_times_read_by_inline_calls(lab, linking):
     outcome = lab.bash(f"ln -s f link; sleep {DAY}; touch f; sleep {DAY}; /opt/calls print_inline_file_times")
     assert outcome.status == 0
     assert outcome.numbers == pytest.approx([lab.start.timestamp() + DAY] * 6, abs=10)
+
+
+def test_file_times_read_inline_by_a_shared_library(lab, tmp_path):
+    library = compiled("calls.so", [PROGRAMS / "calls.c"], ["-shared", "-fPIC", "-pthread", "-lrt", "-ldl"])
+    lab.mounts.append(Mount(library))
+    (tmp_path / "empty.c").write_text("")  # even `main` is in the library
+    lab.mounts.append(Mount(build(tmp_path, find_compiler(), "empty.c", library, "-o", "bot"), "/opt/calls"))
+    outcome = lab.bash(f"ln -s f link; sleep {DAY}; touch f; sleep {DAY}; /opt/calls print_inline_file_times")
+    assert outcome.numbers == pytest.approx([lab.start.timestamp() + DAY] * 6, abs=10)
+
+
+def test_the_c_library_and_the_loader_ask_for_a_status_without_a_stop(lab):
+    outcome = lab.python("""
+        import ctypes, resource, shutil
+        shutil.copy(next(line for line in open("/proc/self/maps") if "/libm" in line).split()[-1], "library.so")
+        unload = ctypes.CDLL(None).dlclose
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+        for _ in range(200):
+            os.stat("/"), os.listdir("/etc"), unload(ctypes.c_void_p(ctypes.CDLL("./library.so")._handle))
+        print(resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw - before)
+    """)
+    assert outcome.numbers[0] < 100
 
 
 def test_a_time_that_a_static_program_sets_reads_back_equal(lab):

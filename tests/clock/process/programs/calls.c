@@ -253,6 +253,7 @@ CASE(print_file_times) {
   struct statx x;
   int fd = open(rest[0], O_RDONLY);
   if (!stat(rest[0], &s)) printf("%ld\n", s.st_mtime);
+  if (!syscall(SYS_stat, rest[0], &s)) printf("%ld\n", s.st_mtime);
   if (!syscall(SYS_fstat, fd, &s)) printf("%ld\n", s.st_ctime);
   return !statx(fd, "", AT_EMPTY_PATH, STATX_MTIME, &x) && printf("%lld\n", x.stx_mtime.tv_sec);
 }
