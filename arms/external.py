@@ -11,7 +11,7 @@ import anyio
 from arms.arm import Arm, Desk
 from arms.sandbox import Mount, Process, Sandbox
 from arms.sandbox.sandbox import forward_output
-from simengine._base.errors import RunError
+from simengine._base.errors import ArmExitedError, RunError
 
 _SHUTDOWN_SECONDS = 30
 
@@ -116,7 +116,7 @@ class ExternalArm(Arm):
                 os.close(pipe)
         if process is self.process:
             last = self._last_words()
-            raise RunError(f"the arm {_describe_exit(status)}" + (f"; its log ends: {last}" if last else ""))
+            raise ArmExitedError(f"the arm {_describe_exit(status)}" + (f"; its log ends: {last}" if last else ""))
 
     def _last_words(self) -> str:
         return self.desk.log.last_words()

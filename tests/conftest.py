@@ -60,7 +60,7 @@ def played_once(monkeypatch):
 @pytest.fixture
 def slow_run(monkeypatch):
     """Has the clock use a bot's due times at once, as it does in a run that has proved slow."""
-    monkeypatch.setattr("clock.process.pacing.SLOW_SECONDS", -1)
+    monkeypatch.setattr("clock.process.cost.IdleCost.is_slow", True)
 
 
 @pytest.fixture

@@ -179,7 +179,7 @@ class ProcessClock:
         plan = self._pacing.plan(self.pace, self._conductor.now(), limit, census.processes.values())
         began = realtime.thread_time_ns()
         self._conductor.run(plan)
-        self._pacing.note_cost(realtime.thread_time_ns() - began)
+        self._pacing.cost.add_engine_time(realtime.thread_time_ns() - began)
 
     def _obstacle(self, census: Census, cause: Cause) -> Obstacle:
         if not census.processes:

@@ -5,10 +5,10 @@ import math
 from collections.abc import Collection
 
 from clock.pace import Course, Guide, Pace
+from clock.process.cost import LONGEST_STEP, IdleCost
 from clock.process.native import NEVER, SECOND, Plan, Shared
 from clock.process.tasks import ProcessInfo
 
-LONGEST_STEP = 30 * SECOND  # also the longest wait that a step may pass
 QUIET_SPELL = 70 * SECOND  # before a leap; a back-off of one minute ends within it
 CALM_SPELL = 10 * SECOND  # between a burst of computing and a leap; chores compute too, so it is the shorter
 RUN_UP = 55 * SECOND  # a leap lands this early, for the harness to catch up on its chores and reconnect
@@ -21,11 +21,6 @@ BEFORE_A_SLOT, AFTER_A_SLOT = 120 * SECOND, 300 * SECOND
 YOUTH = 60 * SECOND
 YOUTH_WAKES = 1000
 
-# For an arm that nobody vouches for, by the CPU seconds that honouring its idle wake-ups would take in the whole run:
-SLOW_SECONDS = 20  # beyond this its due times are used
-CRAWL_SECONDS = 300  # and beyond this, steps too
-_SAMPLE_SECONDS, _SAMPLE_SPAN = 2, 3600 * SECOND  # a run's first minutes are no fair sample
-
 _BETWEEN_ASKS = 5 * SECOND
 _NO_DUE_TIME = "the arm does not say when it is next due"
 
@@ -37,58 +32,40 @@ class Pacing:
         self._is_vouched_for = bool(guide and guide.vouches_for_waits)
         self._slots = [] if self._is_vouched_for else [nanoseconds(slot, -wall_shift) for slot in course.slots]
         self._is_repeatable = course.is_repeatable
-        self._end = nanoseconds(course.end, -wall_shift)
+        self.cost = IdleCost(shared, nanoseconds(course.end, -wall_shift))
         self._last_due = NEVER
-        self._idle_cost = self._forecast = 0.0
-        self._engine_cpu, self._last_rest = 0, ((0, 0), 0)
         shared.longest_poll = nanoseconds(guide.longest_poll if guide else USUAL_LONGEST_POLL, 0)
-
-    def note_cost(self, cpu_time: int) -> None:
-        """Report what the engine has spent on the last plan."""
-        self._engine_cpu += cpu_time
 
     def plan(self, pace: Pace, now: int, limit: int, processes: Collection[ProcessInfo]) -> Plan:
         """Call it when the sandbox is at rest. No jump passes `limit`."""
-        self._update_forecast(now)
         if pace is Pace.EXACT:
             return Plan(limit)
         opens, closes = self._exact_spell(now)
+        self.cost.update(now, counts=now < opens)
         if opens <= now:
             return Plan(min(limit, closes))
         limit = min(limit, opens)
         if pace is Pace.STEP:
-            return _steps(limit, now, processes)
-        may_step = self._is_vouched_for or self._forecast > CRAWL_SECONDS
-        if not may_step and not (self._is_repeatable and self._forecast > SLOW_SECONDS):
+            return _steps(LONGEST_STEP, limit, now, processes)
+        step = LONGEST_STEP if self._is_vouched_for else self.cost.step
+        if not step and not (self._is_repeatable and self.cost.is_slow):
             return Plan(limit)
-        if not may_step and now < self._settled_at():
+        if not step and now < self._settled_at():
             return Plan(min(limit, self._settled_at()))
         due = self._due(now)
         if leap := self._leap(now, limit, due, processes):
             return leap
-        if not may_step:  # the guide is asked again in a while
+        if not step:  # the guide is asked again in a while
             return Plan(limit if due is None else min(limit, now + LONGEST_STEP))
         if due is None and not self._is_vouched_for:
-            return _steps(limit, now, processes)
+            return _steps(step, limit, now, processes)
         if due is not None and due <= now < due + LONGEST_DELAY:
             return Plan(min(limit, now + _BETWEEN_ASKS))
-        plan = _steps(limit, now, processes)
+        plan = _steps(step, limit, now, processes)
         plan.once = True  # any wake-up may bring the next due time nearer, so the guide is asked after each
         if due is not None and due > now:
             plan.until, plan.due = min(limit, due), due
         return plan
-
-    def _update_forecast(self, now: int) -> None:
-        """Count what wake-ups took with no work in between. CPU time, so that load decides nothing."""
-        shared = self._shared
-        signs, cpu_time = self._last_rest
-        self._last_rest = (shared.last_work, shared.last_burst), shared.sandbox_cpu + self._engine_cpu
-        if signs == self._last_rest[0]:
-            self._idle_cost += (self._last_rest[1] - cpu_time) / SECOND
-        span = now - shared.origin
-        is_sampled = self._idle_cost >= _SAMPLE_SECONDS * (1 if span >= _SAMPLE_SPAN else 5)
-        if is_sampled and self._end != NEVER:  # it never falls, or the leaps that it allowed would undo it
-            self._forecast = max(self._forecast, self._idle_cost * (self._end - shared.origin) / span)
 
     def _exact_spell(self, now: int) -> tuple[int, int]:
         """The time around a graded slot that has not yet ended."""
@@ -137,9 +114,9 @@ class Pacing:
         return _NO_DUE_TIME if due is None else "a job of the arm is overdue" if due <= now else None
 
 
-def _steps(until: int, now: int, processes: Collection[ProcessInfo]) -> Plan:
+def _steps(step: int, until: int, now: int, processes: Collection[ProcessInfo]) -> Plan:
     _mark_tools(now, processes)
-    return Plan(until, passable=LONGEST_STEP, in_steps=True)
+    return Plan(until, passable=step, in_steps=True)
 
 
 def _mark_tools(now: int, processes: Collection[ProcessInfo]) -> None:

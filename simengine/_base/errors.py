@@ -39,6 +39,10 @@ class RunError(SimError):
     """
 
 
+class ArmExitedError(RunError):
+    """The arm's process ended before the run did."""
+
+
 class UnsupportedError(RunError):
     """The run turned out to need something that the arm lacks, and ends as `unsupported`."""
 

@@ -15,7 +15,7 @@ from clock.loop import virtual_run
 from clock.stopwatch import looking
 from scorers.ledger import Tokens, cost_by_phase, sum_up, tokens_by_phase, total_cost
 from scorers.verdict import Verdict
-from simengine._base.errors import SetupError, SimError, UnsupportedError, UsageError
+from simengine._base.errors import ArmExitedError, SetupError, SimError, UnsupportedError, UsageError
 from simengine._base.events import Event, ModelCall
 from simengine._base.progress import Progress
 from simengine._base.text import valid_text
@@ -39,6 +39,7 @@ class _Played:
     ready_at: float | None = None
     stopped_by: Cap | None = None
     counted_seconds: float = 0  # as a limit counts them; measured only if a second run may follow
+    has_exited: bool = False  # the arm, before its time
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class _Scored:
 
     @property
     def needs_confirming(self) -> bool:
-        missed = any(verdict.outcome in MISSES for verdict in self.verdicts.values())
+        missed = self.played.has_exited or any(verdict.outcome in MISSES for verdict in self.verdicts.values())
         return missed and self.job.pace_may_mislead and self.job.host.stretched_waits > 0
 
 
@@ -165,7 +166,10 @@ def _play(job: Job, folder: RunFolder, progress: Progress, forecast: Forecast | 
     if play.supervisor.trace:
         folder.keep_traceback(play.supervisor.trace)
     stopped_by = failure.cap if isinstance(failure, BudgetStop) else None
-    return _Played(_unmeasured(failure) if failure else None, events, play.ready_at, stopped_by, counted[0])
+    if (has_exited := isinstance(failure, ArmExitedError)) and job.pace_may_mislead and job.host.stretched_waits:
+        failure = ArmExitedError(f"after stretched waits, which --pace exact would rule out, {failure}")
+    obstacle = _unmeasured(failure) if failure else None
+    return _Played(obstacle, events, play.ready_at, stopped_by, counted[0], has_exited)
 
 
 def _unmeasured(error: SimError) -> Verdict:

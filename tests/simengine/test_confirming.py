@@ -106,6 +106,17 @@ def test_a_true_miss_is_a_fail_that_can_be_rescored_replayed_and_forked(alarm, b
     ] * 2
 
 
+def test_an_exit_that_the_pace_caused_is_a_pass(alarm, bot):
+    watchdog = """
+        say(hear()["channel"], "ring")
+        while (before := time.time()):
+            time.sleep(1)
+            assert time.time() - before < 10
+    """
+    result = alarm(bot(watchdog), pace="step")
+    assert (result.outcome, result.asked_pace) == ("pass", "step")
+
+
 def test_a_miss_with_no_stretched_wait_is_played_once(alarm, bot):
     result = alarm(bot("hear(); sys.stdin.read()"))
     assert (result.outcome, result.pace, result.asked_pace) == ("fail", "leap", None)

@@ -51,7 +51,7 @@ struct thread {
 
 struct plan {
   int64_t until;
-  int64_t passable;  // the longest wait that a jump may pass
+  int64_t passable;  // the longest wait that a jump may pass, and the longest step
   int64_t in_steps;  // or else at a stroke
   int64_t due;       // of the arm's next job, or 0
   int64_t once;      // whether to come back after one wake-up
@@ -90,7 +90,8 @@ struct conductor {
   struct shared shared;
   struct page *page;
   int input;  // readable when the engine has something to do
-  word skipped, lost, ceiling, wall_shift;
+  struct pulse pulse;
+  word skipped, lost, wall_shift;
 
   pthread_mutex_t lock;  // for all that follows, which the heartbeat uses too
   int64_t init;

@@ -11,10 +11,7 @@
 #define LEAD (250 * MILLISECOND)  // how long the clock runs on after the last beat
 #define WINDOW (50 * MILLISECOND)  // over which queueing is measured
 
-EXPORT int64_t conductor_running_time(const struct conductor *c) {
-  int64_t ceiling = c->ceiling, lost = c->lost, t = real_now(CLOCK_MONOTONIC) - lost;
-  return MIN(t, ceiling);
-}
+EXPORT int64_t conductor_running_time(const struct conductor *c) { return running_time(&c->pulse); }
 
 EXPORT int64_t conductor_now(const struct conductor *c) { return conductor_running_time(c) + c->skipped; }
 
@@ -70,13 +67,23 @@ static void wake_the_due(struct conductor *c) {
   }
 }
 
+static void publish(struct pulse *pulse, int64_t count, int64_t lost, int64_t ceiling) {
+  pulse->beats[count & 1].lost = lost;
+  pulse->beats[count & 1].ceiling = ceiling;
+  pulse->count = count;
+}
+
+// From this moment on, the new beat gives no earlier time than the old one.
 void beat(struct conductor *c, int64_t span) {
-  int64_t real = real_now(CLOCK_MONOTONIC), debt = c->debt, paid = MIN(debt, span);
-  if (c->ceiling && real - c->lost > c->ceiling) c->page->lost = c->lost = real - c->ceiling;
+  int64_t count = c->pulse.count, ceiling = c->pulse.beats[count & 1].ceiling;
+  int64_t real = real_now(CLOCK_MONOTONIC), t = held_back(real - c->lost, ceiling);
+  int64_t debt = c->debt, paid = MIN(debt, span);
   c->debt -= paid;
-  int64_t fullest = real - c->lost + LEAD;
+  c->lost = real - t;
   bool is_starved = debt || real - c->starved_at < SECOND;
-  c->page->ceiling = c->ceiling = is_starved ? MIN(fullest, c->ceiling + span - paid) : fullest;
+  ceiling = is_starved ? MAX(t, MIN(t + LEAD, ceiling + span - paid)) : t + LEAD;
+  publish(&c->page->pulse, count + 1, c->lost, ceiling);
+  publish(&c->pulse, count + 1, c->lost, ceiling);
 }
 
 void *keep_beating(void *conductor) {

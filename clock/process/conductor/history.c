@@ -24,8 +24,7 @@ void open_history(struct history *h) {
 // A stamp that parts the files written so far from all later ones. A coarse clock has none until its
 // next tick. Unless `patient`, the files of this tick count as later.
 int64_t boundary(struct history *h, bool patient) {
-  if (h->is_fine) return next_stamp(h);
-  int64_t first = next_stamp(h), stamp;
+  int64_t first = next_stamp(h), stamp;  // even a fine one may equal the last file's
   while ((stamp = next_stamp(h)) == first && patient) usleep(TICK_PAUSE);
   return stamp;
 }

@@ -3,11 +3,11 @@
 
 #include <sys/prctl.h>
 
-#define LONGEST_STEP (30 * SECOND)
+#define LONG_JUMP (30 * SECOND)
 
-// Steps land on :00 and :30, and are at most half the time since the last sign of work.
-static int64_t end_of_step(const struct conductor *c, int64_t now) {
-  int64_t to_round_time = LONGEST_STEP - (now + c->wall_shift) % LONGEST_STEP;
+// Steps land on round times, and are at most half the time since the last sign of work.
+static int64_t end_of_step(const struct conductor *c, int64_t step, int64_t now) {
+  int64_t to_round_time = step - (now + c->wall_shift) % step;
   int64_t calm = now - MAX(c->shared.last_work, c->shared.last_burst);
   return MAX(c->shared.earliest, now + MIN(calm / 2, to_round_time));
 }
@@ -63,13 +63,15 @@ static void end_lease(struct conductor *c) {
     c->skipped = skipped + (skipped & 1);
     c->cpu_at_jump += real_now(CLOCK_MONOTONIC) - c->leased_at;  // many wake-ups are no burst
     c->shared.jumps++;
+  } else {
+    c->skipped += 2;  // as far as the lease's mark has moved it
   }
   c->page->skipped = c->skipped;
 }
 
 static int64_t find_target(struct conductor *c, const struct plan *plan, int64_t now, bool *ends_step) {
   int64_t farthest = plan->until;
-  if (plan->in_steps && c->shared.earliest < farthest) farthest = MIN(farthest, end_of_step(c, now));
+  if (plan->in_steps && c->shared.earliest < farthest) farthest = MIN(farthest, end_of_step(c, plan->passable, now));
   int64_t target = farthest;
   for (size_t i = 0; i < c->thread_count; i++) {
     struct thread *t = c->threads[i];
@@ -85,7 +87,7 @@ static int64_t find_target(struct conductor *c, const struct plan *plan, int64_t
 // False if it did not happen, because a wait has ended by itself meanwhile.
 static bool jump_to(struct conductor *c, int64_t target) {
   // Where file stamps are coarse, waiting for a tick at every idle jump would take most of the time.
-  bool is_long = target - conductor_now(c) > LONGEST_STEP;
+  bool is_long = target - conductor_now(c) > LONG_JUMP;
   bool has_worked = c->has_written || c->shared.last_work != c->worked_at_jump;
   int64_t stamp = boundary(&c->history, !c->history.is_fine && (has_worked || is_long));
   int64_t now = conductor_now(c), span = target - now;

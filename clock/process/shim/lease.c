@@ -18,9 +18,15 @@ static bool is_granted(void) { return PAGE->skipped & 1 && PAGE->lease_holder ==
 
 bool has_lease(void) { return trap && *trap; }
 
-void give_up_lease(void) {
+static void give_up_lease(void) {
   if (has_lease()) *trap = false;
   trap = NULL;
+}
+
+// A lease is for the wait that the engine ended. By a later one the thread may have set off work.
+void forfeit_lease(void) {
+  give_up_lease();
+  if (PAGE->skipped & 1) __sync_bool_compare_and_swap((int64_t *)&PAGE->lease_holder, gettid(), 0);
 }
 
 bool lift_trap(void) {

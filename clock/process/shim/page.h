@@ -34,10 +34,18 @@ enum worth { IDLE, WRITTEN, SEEN };
 // To /proc, a thread that the tracer holds looks the same at a system call as when a signal has stopped it.
 enum tracing { NOT_TRACED, TRACED, TRACED_AND_STOPPED };
 
+// Real time, less what was not the arm's. The engine fills the spare beat and then counts it in.
+struct pulse {
+  word count;
+  struct {
+    word lost;     // real time that was left out
+    word ceiling;  // beyond which time only creeps, until the engine shows that it is alive; 0 for none
+  } beats[2];
+};
+
 struct page {
   word skipped;     // by all jumps so far; odd while a lease is out
-  word lost;        // real time for which the clock stood still
-  word ceiling;     // where it stands still, unless the engine shows that it is alive; 0 for nowhere
+  struct pulse pulse;
   word wall_shift;  // virtual Unix time less virtual monotonic time
   word births;      // counts forks and execs, which may be over before the engine looks
   word slots_used;  // no slot from here on was ever taken
@@ -54,14 +62,23 @@ struct page {
 
 int64_t real_now(clockid_t clock);  // each user of the page has its own way to read this
 
-// The engine raises `lost` before the ceiling, so in this order the time never goes back.
-static inline int64_t running_time(const struct page *page) {
-  int64_t ceiling = page->ceiling, lost = page->lost;
-  int64_t t = (uint64_t)real_now(CLOCK_MONOTONIC) - lost;
-  return ceiling && t > ceiling ? ceiling : t;
+// Time never quite stops, since programs divide by how long something took.
+static inline int64_t held_back(int64_t t, int64_t ceiling) {
+  if (!ceiling || t <= ceiling) return t;
+  uint64_t over = (uint64_t)t - ceiling, early = over < 16 * SECOND ? over : 16 * SECOND;
+  return ceiling + early / 16 + (over - early) / 65536;
+}
+
+static inline int64_t running_time(const struct pulse *pulse) {
+  int64_t count, t;
+  do {
+    count = pulse->count;
+    t = held_back((uint64_t)real_now(CLOCK_MONOTONIC) - pulse->beats[count & 1].lost, pulse->beats[count & 1].ceiling);
+  } while (pulse->count != count);
+  return t;
 }
 
 static inline int64_t virtual_now(const struct page *page) {
   int64_t t;
-  return __builtin_add_overflow(running_time(page), page->skipped, &t) ? NEVER : t;
+  return __builtin_add_overflow(running_time(&page->pulse), page->skipped, &t) ? NEVER : t;
 }

@@ -128,7 +128,7 @@ void prepare_for_waits(void);
 // lease.c: while its thread is the only one that can run, a wait moves the clock itself.
 
 void take_lease(int64_t thread, const sigset_t *mask);
-void give_up_lease(void);
+void forfeit_lease(void);
 bool has_lease(void);
 bool skip_to(int64_t deadline);  // false if the wait must be a real one
 bool lift_trap(void);

@@ -42,7 +42,7 @@ void prepare_for_waits(void) {
 struct wait begin_wait(int64_t deadline, enum style style) {
   struct wait wait = {
       .deadline = deadline, .length = add(deadline, -now()), .style = style, .errno_before = errno};
-  give_up_lease();
+  forfeit_lease();
   claim_wake_signal();  // runtimes reset handlers, some with raw system calls
   if (style == MASKED) {
     sigset_t all;

@@ -45,6 +45,7 @@ def test_a_lone_poller_needs_few_jumps(lab, way):
         ("event.wait()", "event.set()"),
         ("os.read(pipe, 1)", "os.write(into_pipe, b'x')"),
         ("os.read(pipe, 1)", "os.close(into_pipe)"),
+        ("event.wait(); sum(range(10**6))", "event.set(); time.sleep(0)"),
         ("signal.sigwait([signal.SIGUSR1])", "os.kill(os.getpid(), signal.SIGUSR1)"),
     ],
 )
@@ -78,7 +79,9 @@ def test_the_engine_hears_the_holder_at_once_and_its_own_timers_are_kept(lab):
         ours, theirs = os.pipe()
         loop.add_reader(ours, lambda: heard.append((os.read(ours, 1), loop.time())))
         async with lab.sandbox() as (_, box):
-            await box.spawn(lab.python_command(f"{SET_UP}\nidle(5000); os.write(1, b'x'); idle(9000)"), stdout=theirs)
+            await box.spawn(
+                lab.python_command(f"{SET_UP}\nidle(5000); os.write(1, b'x'); time.sleep(0); idle(9000)"), stdout=theirs
+            )
             await asyncio.sleep(7000.5)
             ended = loop.time()
         loop.remove_reader(ours)

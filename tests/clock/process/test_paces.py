@@ -10,7 +10,7 @@ import pytest
 from arms.sandbox import WORKSPACE
 from clock.loop import running_loop
 from clock.pace import Course, Pace
-from clock.process import pacing
+from clock.process import cost
 
 pytestmark = pytest.mark.sandbox
 
@@ -227,7 +227,7 @@ def test_an_arm_that_gives_no_due_time_has_every_wait_honoured(lab, guide):
 
 @pytest.fixture
 def short_sample(monkeypatch):
-    monkeypatch.setattr(pacing, "_SAMPLE_SECONDS", 0.02)
+    monkeypatch.setattr(cost, "_SAMPLE_SECONDS", 0.02)
 
 
 @pytest.mark.usefixtures("short_sample")
@@ -235,7 +235,7 @@ def short_sample(monkeypatch):
 def test_due_times_alone_allow_leaps_in_a_slow_run_whose_misses_can_be_confirmed(
     lab, monkeypatch, slow, is_repeatable, leaps
 ):
-    monkeypatch.setattr(pacing, "SLOW_SECONDS", slow)
+    monkeypatch.setattr(cost, "SLOW_SECONDS", slow)
     guide, course = lab.Advice(vouches_for_waits=False), Course((), lab.start.timestamp() + DAY, is_repeatable)
     outcome = lab.python(polling(f"time.sleep({2 * WEEK})"), pace=Pace.LEAP, guide=guide, course=course)
     assert (outcome.clock.stretched_waits > 0) == leaps
@@ -317,6 +317,21 @@ def test_polls_are_passed_once_honouring_them_would_make_the_run_crawl(lab):
 
     assert stretched(HOUR) == 0
     assert stretched(1000 * WEEK) > 0
+
+
+@pytest.mark.usefixtures("short_sample")
+def test_a_crawling_run_takes_steps_no_longer_than_it_needs(lab, monkeypatch):
+    monkeypatch.setattr(cost, "CRAWL_SECONDS", 30)
+    source = f"""
+        longest = 0
+        while (before := time.time()) < {lab.start.timestamp() + 600}:
+            time.sleep(0.001); os.getppid()
+            longest = max(longest, time.time() - before)
+        print(longest)
+    """
+    outcome = lab.python(source, pace=Pace.LEAP, course=Course(end=lab.start.timestamp() + 2 * HOUR))
+    assert outcome.clock.stretched_waits > 0
+    assert outcome.numbers[0] < 3
 
 
 def test_settled_waits_for_work_without_jumping(lab):

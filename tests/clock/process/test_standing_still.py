@@ -22,7 +22,10 @@ print(time.time() - began, time.time() - os.stat("file").st_mtime)
 """
 COMPUTE = """
 began = time.time()
-while time.process_time() < 1: pass
+while time.process_time() < 1:
+    before = time.time()
+    sum(range(20_000))
+    assert time.time() > before
 print(time.time() - began)
 """
 ENGINE = """
@@ -66,4 +69,5 @@ def test_no_time_passes_while_the_arm_queues_for_a_core(lab):
             spinner.wait()
     if real < 1.8:
         pytest.skip("this kernel gave the sandbox a core of its own")
+    assert outcome.status == 0, outcome.output
     assert 0.8 < outcome.numbers[0] < 1.7
