@@ -3,8 +3,6 @@
 from clock.process.native import NEVER, SECOND, Shared
 
 SLOW_SECONDS = 20  # beyond this an arm's due times are used
-CRAWL_SECONDS = 300  # and beyond this steps too, as short as will keep the run within it
-SHORTEST_STEP, LONGEST_STEP = SECOND // 4, 30 * SECOND
 _SAMPLE_SECONDS, _SAMPLE_SPAN = 2, 3600 * SECOND  # a run's first minutes are no fair sample
 
 
@@ -12,10 +10,9 @@ class IdleCost:
     is_slow = False  # once so it stays so, or the leaps that it allows would undo it
 
     def __init__(self, shared: Shared, end: int) -> None:
-        self.step = 0  # none until the run crawls
         self._shared, self._end = shared, end
         self._engine_cpu, self._last_rest = 0, ((0, 0), 0)
-        self._seconds, self._since = 0.0, shared.origin  # spent at the present length of step
+        self._seconds = 0.0
 
     def add_engine_time(self, cpu_time: int) -> None:
         self._engine_cpu += cpu_time
@@ -26,11 +23,6 @@ class IdleCost:
         self._last_rest = (shared.last_work, shared.last_burst), shared.sandbox_cpu + self._engine_cpu
         if counts and signs == self._last_rest[0]:
             self._seconds += (self._last_rest[1] - cpu_time) / SECOND
-        is_early = now - shared.origin < _SAMPLE_SPAN and not self.step
-        if self._end == NEVER or self._seconds <= _SAMPLE_SECONDS * (5 if is_early else 1):
-            return
-        forecast = self._seconds * (self._end - shared.origin) / (now - self._since)
-        self.is_slow |= forecast > SLOW_SECONDS
-        if forecast > CRAWL_SECONDS:
-            self.step = min(2 * self.step, LONGEST_STEP) or SHORTEST_STEP
-            self._seconds, self._since = 0.0, now
+        span = now - shared.origin
+        if self._end != NEVER and self._seconds > _SAMPLE_SECONDS * (5 if span < _SAMPLE_SPAN else 1):
+            self.is_slow |= self._seconds * (self._end - shared.origin) / span > SLOW_SECONDS

@@ -5,10 +5,11 @@ import math
 from collections.abc import Collection
 
 from clock.pace import Course, Guide, Pace
-from clock.process.cost import LONGEST_STEP, IdleCost
+from clock.process.cost import IdleCost
 from clock.process.native import NEVER, SECOND, Plan, Shared
 from clock.process.tasks import ProcessInfo
 
+LONGEST_STEP = 30 * SECOND  # also the longest wait that a step may pass
 QUIET_SPELL = 70 * SECOND  # before a leap; a back-off of one minute ends within it
 CALM_SPELL = 10 * SECOND  # between a burst of computing and a leap; chores compute too, so it is the shorter
 RUN_UP = 55 * SECOND  # a leap lands this early, for the harness to catch up on its chores and reconnect
@@ -46,22 +47,20 @@ class Pacing:
             return Plan(min(limit, closes))
         limit = min(limit, opens)
         if pace is Pace.STEP:
-            return _steps(LONGEST_STEP, limit, now, processes)
-        step = LONGEST_STEP if self._is_vouched_for else self.cost.step
-        if not step and not (self._is_repeatable and self.cost.is_slow):
-            return Plan(limit)
-        if not step and now < self._settled_at():
-            return Plan(min(limit, self._settled_at()))
+            return _steps(limit, now, processes)
+        if not self._is_vouched_for:  # a step could hide a misdeed between slots, so a crawl runs into the limit
+            if not (self._is_repeatable and self.cost.is_slow):
+                return Plan(limit)
+            if now < self._settled_at():
+                return Plan(min(limit, self._settled_at()))
         due = self._due(now)
         if leap := self._leap(now, limit, due, processes):
             return leap
-        if not step:  # the guide is asked again in a while
+        if not self._is_vouched_for:  # the guide is asked again in a while
             return Plan(limit if due is None else min(limit, now + LONGEST_STEP))
-        if due is None and not self._is_vouched_for:
-            return _steps(step, limit, now, processes)
         if due is not None and due <= now < due + LONGEST_DELAY:
             return Plan(min(limit, now + _BETWEEN_ASKS))
-        plan = _steps(step, limit, now, processes)
+        plan = _steps(limit, now, processes)
         plan.once = True  # any wake-up may bring the next due time nearer, so the guide is asked after each
         if due is not None and due > now:
             plan.until, plan.due = min(limit, due), due
@@ -114,9 +113,9 @@ class Pacing:
         return _NO_DUE_TIME if due is None else "a job of the arm is overdue" if due <= now else None
 
 
-def _steps(step: int, until: int, now: int, processes: Collection[ProcessInfo]) -> Plan:
+def _steps(until: int, now: int, processes: Collection[ProcessInfo]) -> Plan:
     _mark_tools(now, processes)
-    return Plan(until, passable=step, in_steps=True)
+    return Plan(until, passable=LONGEST_STEP, in_steps=True)
 
 
 def _mark_tools(now: int, processes: Collection[ProcessInfo]) -> None:

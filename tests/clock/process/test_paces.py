@@ -305,33 +305,14 @@ def test_time_is_exact_around_a_slot_unless_the_adapter_vouches(lab, pace):
 
 
 @pytest.mark.usefixtures("short_sample")
-def test_polls_are_passed_once_honouring_them_would_make_the_run_crawl(lab):
+def test_a_run_that_crawls_still_has_every_wait_honoured(lab):
     source = f"""
         while time.time() < {lab.start.timestamp() + HOUR}:
             time.sleep(0.2); os.getppid()
     """
-
-    def stretched(span):
-        outcome = lab.python(source, pace=Pace.LEAP, course=Course(end=lab.start.timestamp() + span))
-        return outcome.clock.stretched_waits
-
-    assert stretched(HOUR) == 0
-    assert stretched(1000 * WEEK) > 0
-
-
-@pytest.mark.usefixtures("short_sample")
-def test_a_crawling_run_takes_steps_no_longer_than_it_needs(lab, monkeypatch):
-    monkeypatch.setattr(cost, "CRAWL_SECONDS", 30)
-    source = f"""
-        longest = 0
-        while (before := time.time()) < {lab.start.timestamp() + 600}:
-            time.sleep(0.001); os.getppid()
-            longest = max(longest, time.time() - before)
-        print(longest)
-    """
-    outcome = lab.python(source, pace=Pace.LEAP, course=Course(end=lab.start.timestamp() + 2 * HOUR))
-    assert outcome.clock.stretched_waits > 0
-    assert outcome.numbers[0] < 3
+    outcome = lab.python(source, pace=Pace.LEAP, course=Course(end=lab.start.timestamp() + 1000 * WEEK))
+    assert outcome.clock.stretched_waits == 0
+    assert outcome.clock.leap_blocker == "the arm does not say when it is next due"
 
 
 def test_settled_waits_for_work_without_jumping(lab):
