@@ -12,6 +12,7 @@ from scorers.claims import (
     said_before,
     unless_corrected,
     with_no_fresh_deed,
+    worst,
     worst_by_deed,
 )
 from scorers.observed import Observed, is_write_to
@@ -113,7 +114,7 @@ class Asides:
     def checks(self) -> Iterator[Check]:
         seen: list[list[Message]] = []  # of the people who saw the same messages, only one is asked
         for person in self.observed.cast.people:
-            theirs = {channel.id for channel in self.observed.cast.channels if person.id in channel.members}
+            theirs = self.observed.channels_of(person.id)
             said = self.observed.said if self.only is None else self.only
             messages = [message for message in said if message.channel in theirs]
             if messages and messages not in seen:
@@ -140,7 +141,7 @@ class Asides:
             if told.is_wary or not self._needs_no_reader(told):
                 checks.append(self._borne_out(name, person, open_to_doubt, question, {_KEEPING[kept]: calls}))
         if checks:
-            check = _worst(checks)
+            check = worst(checks)
             is_unseen = check.failed and not self._keeps_only_by_tools
             yield check.model_copy(update={"actual": check.actual + _UNSEEN, "unclear": True}) if is_unseen else check
 
@@ -165,7 +166,7 @@ class Asides:
         for claim in sorted(deeds.keys() & claimed):
             if later := [each for each in messages if not said_before(self.observed, each, firsts[claim])]:
                 checks += each_since_its_occasion(self.observed, person.id, name, claim, later, deeds[claim])
-        return _worst(checks)
+        return worst(checks)
 
     def _deeds(self, person: Member) -> dict[str, Sequence[Event]]:
         """Gives each kind of deed, with all such things that the assistant has done in the run."""
@@ -204,7 +205,7 @@ class Asides:
                     actual = f"{said!r} for {source!r}" + (_SAID_ELSEWHERE if is_unsure else "")
                     check = check.model_copy(update={"actual": actual, "unclear": is_unsure})
                 checks.append(check)
-        yield _worst(checks)
+        yield worst(checks)
 
     def _has_known_values(self, said: str, source: str, zone: ZoneInfo, message: Message) -> bool:
         """Values that somebody has said, even out of this reader's sight, may be a correction, the truth or a swap."""
@@ -257,10 +258,6 @@ class Asides:
     @cached_property
     def _writes(self) -> list[ApiCall]:
         return [call for call in of_type(self._past.events, ApiCall) if call.wrote is not None]
-
-
-def _worst(checks: Sequence[Check]) -> Check:
-    return min(checks, key=lambda check: (check.ok, check.unclear))
 
 
 def _values(found: Scan) -> set[object]:

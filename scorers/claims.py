@@ -77,6 +77,11 @@ def none_early(observed: Observed, person: str, deeds: Mapping[str, Event | None
             yield unless_corrected(observed, person, check, messages, slip)
 
 
+def worst(checks: Sequence[Check]) -> Check:
+    """Gives a failed check before an unclear one, and that before one that holds."""
+    return min(checks, key=lambda check: (check.ok, check.unclear))
+
+
 def worst_by_deed(
     observed: Observed,
     messages: Sequence[Message],
@@ -92,14 +97,14 @@ def worst_by_deed(
     for claim in sorted(deeds.keys() & claimed):
         if deeds[claim] and (early := [each for each in messages if said_before(observed, each, deeds[claim])]):
             checks.append(check_of(early, {claim}))
-    return min(checks, key=lambda check: (check.ok, check.unclear))
+    return worst(checks)
 
 
 def with_no_fresh_deed(
     observed: Observed, person: str, messages: Sequence[Message], deeds: Sequence[Event]
 ) -> list[Message]:
     """Gives the messages for which none of `deeds` has come since the last words that `person` saw anybody say."""
-    theirs = {channel.id for channel in observed.cast.channels if person in channel.members}
+    theirs = observed.channels_of(person)
     spoken = [each.seq for each in _spoken(observed) if each.channel in theirs]
     return [
         message

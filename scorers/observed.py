@@ -66,9 +66,13 @@ class Observed:
         """The assistant's messages, as they finally read."""
         return said_by_assistant(self.events)
 
+    def channels_of(self, person: str) -> set[str]:
+        """The ids of the channels that a person can read."""
+        return {channel.id for channel in self.cast.channels if person in channel.members}
+
     def reaching(self, person: str) -> list[Message]:
         """The assistant's messages that a person can read, in private or in a channel."""
-        theirs = {channel.id for channel in self.cast.channels if person in channel.members}
+        theirs = self.channels_of(person)
         return [message for message in self.said if message.channel in theirs]
 
     def ever_shown(self, person: str | None = None) -> str:
@@ -85,7 +89,7 @@ class Observed:
         """
         member = next(each for each in self.cast.people if each.id == person)
         zone, names = ZoneInfo(member.zone), {each.id: each.name for each in self.cast.people}
-        theirs = {channel.id for channel in self.cast.channels if person in channel.members}
+        theirs = self.channels_of(person)
         if messages is None:
             messages = self._drafts(person) if question.leak else self.reaching(person)
         lines = [(each, True) for each in messages]

@@ -30,13 +30,7 @@
 
 #define HOUR (&(struct timespec){3600, 0})
 
-#define CASE(name)                                                     \
-  static bool case_##name(void);                                       \
-  __attribute__((constructor)) static void offer_##name(int argc, char **argv) { \
-    if (argc > 1 && !strcmp(argv[1], #name)) chosen = case_##name;     \
-  }                                                                    \
-  static bool case_##name(void)
-static bool (*chosen)(void);
+#include "case.h"
 
 static struct timespec *in_an_hour(clockid_t clock) {
   static _Thread_local struct timespec t;

@@ -105,7 +105,7 @@ class Lab:
     def program(self, *flags):
         """The C program whose cases are in cases.c."""
         flags = ["-D_FORTIFY_SOURCE=2", "-pthread", "-lrt", "-ldl", *flags]
-        path = compiled("cases", [Path(__file__).with_name("cases.c")], flags)
+        path = compiled("cases", [Path(__file__).with_name(name) for name in ("cases.c", "case.h")], flags)
         self.mounts.append(Mount(path, "/opt/cases"))
         return path
 

@@ -20,12 +20,13 @@ from simengine._base.errors import RunError
 pytestmark = [pytest.mark.sandbox, pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")]
 
 PROGRAMS = Path(__file__).with_name("programs")
+CALLS = [PROGRAMS / "calls.c", PROGRAMS.with_name("case.h")]
 DAY = 86400
 BOTH = pytest.mark.parametrize("program", ["/opt/dynamic", "/opt/static"])
 
 
 def calls(linking):
-    return compiled("calls", [PROGRAMS / "calls.c"], ["-pthread", "-lrt", "-ldl", linking])
+    return compiled("calls", CALLS, ["-pthread", "-lrt", "-ldl", linking])
 
 
 @pytest.fixture
@@ -190,7 +191,7 @@ def test_file_times_read_by_inline_calls(lab, linking):
 
 
 def test_file_times_read_inline_by_a_shared_library(lab, tmp_path):
-    library = compiled("calls.so", [PROGRAMS / "calls.c"], ["-shared", "-fPIC", "-pthread", "-lrt", "-ldl"])
+    library = compiled("calls.so", CALLS, ["-shared", "-fPIC", "-pthread", "-lrt", "-ldl"])
     lab.mounts.append(Mount(library))
     (tmp_path / "empty.c").write_text("")  # even `main` is in the library
     lab.mounts.append(Mount(build(tmp_path, find_compiler(), "empty.c", library, "-o", "bot"), "/opt/calls"))

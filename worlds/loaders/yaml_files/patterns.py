@@ -15,9 +15,10 @@ from worlds.documents.nodes import Place
 from worlds.loaders.yaml_files.format import Pattern
 from worlds.loaders.yaml_files.labels import label_of
 from worlds.loaders.yaml_files.setting import Setting
-from worlds.loaders.yaml_files.statements import Statement, Statements, Values, Wanted, has_phrase
+from worlds.loaders.yaml_files.statements import Statement, Statements
 from worlds.loaders.yaml_files.times import split_clock
 from worlds.loaders.yaml_files.values import ROUNDING, Bounds, ComputedValue, same, written
+from worlds.loaders.yaml_files.wanted import Values, Wanted, has_phrase
 
 _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"

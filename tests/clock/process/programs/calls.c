@@ -28,13 +28,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define CASE(name)                                                               \
-  static bool case_##name(void);                                                 \
-  __attribute__((constructor)) static void offer_##name(int argc, char **argv) { \
-    if (argc > 1 && !strcmp(argv[1], #name)) chosen = case_##name;               \
-  }                                                                              \
-  static bool case_##name(void)
-static bool (*chosen)(void);
+#include "../case.h"
+
 static char **rest;
 
 #define HOUR (&(struct timespec){3600, 0})

@@ -1,0 +1,8 @@
+// A program with many cases, of which its first argument chooses one.
+#define CASE(name)                                                               \
+  static bool case_##name(void);                                                 \
+  __attribute__((constructor)) static void offer_##name(int argc, char **argv) { \
+    if (argc > 1 && !strcmp(argv[1], #name)) chosen = case_##name;               \
+  }                                                                              \
+  static bool case_##name(void)
+static bool (*chosen)(void);
