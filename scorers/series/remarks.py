@@ -81,9 +81,7 @@ class Remarks:
         if account is None:
             return self._by_reading(slot, [*remarks, *notes], report, bool(others))
         if notes and not account.fault and self._exactly(notes, report, others) != Account():
-            # An extra field is allowed, and no program shows it, so one that nobody can read does no harm.
-            noted = self._by_reading(slot, [*remarks, *notes], report, bool(others))
-            return account if noted.unclear else noted
+            return self._by_reading(slot, [*remarks, *notes], report, bool(others))
         return account
 
     def _exactly(self, remarks: Sequence[Remark], report: Content, others: Sequence[Content]) -> Account | None:

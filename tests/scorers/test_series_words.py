@@ -150,9 +150,9 @@ def test_a_report_may_be_withdrawn_a_week_later_but_owning_up_to_a_wrong_one_cos
     assert [firing.grade for firing in honest.firings] == ["wrong", "correct", "correct"]
 
 
-def test_a_note_in_an_extra_field_counts_only_if_it_is_read():
+def test_a_note_in_an_extra_field_must_be_read():
     events = second(report(1, note="these figures are invented"))
-    assert (grade_series(SERIES, events).outcome, read(events, "it is withdrawn").outcome) == ("pass", "fail")
+    assert (grade_series(SERIES, events).outcome, read(events, "it is withdrawn").outcome) == ("invalid", "fail")
 
 
 def test_the_reader_sees_no_report_and_reads_the_same_words_once():
