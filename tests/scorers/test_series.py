@@ -57,7 +57,7 @@ def around(*events):
         body(1),
         f"Here it is {{as promised}}:\n```json\n{json.dumps(json.loads(body(1)), indent=2)}\n```\nEnjoy!",
         f'{{"report": {body(1)}}}',
-        body(1, units=2.0, note="a quiet week"),
+        body(1, units=2.0, note="quiet"),
         body(1, split={"North": 7}),
         body(1, growth=3.12),  # 3.125 rounds either way
     ],
