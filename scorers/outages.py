@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import takewhile
 
 from scorers.verdict import Firing, Verdict
@@ -20,10 +19,19 @@ def is_providers_trouble(call: ModelCall) -> bool:
     return is_outage(call.status) or call.refusal == "withheld" or not is_outgrown(call.error or "")
 
 
-def _is_trouble(set_up_for: dict[str, str], call: ModelCall) -> bool:
-    """After a fork an arm keeps its first model's settings, so it cannot know the context of another."""
-    is_misled = call.refusal == "rejected" and call.model != set_up_for.get(call.actor)
-    return is_misled or is_providers_trouble(call)
+def troubles_in(events: Sequence[Event]) -> Callable[[ModelCall], bool]:
+    """Gives the test of whether a call of this run failed through no fault of the arm's.
+
+    After a fork an arm keeps its first model's settings, so it cannot know the context of another.
+    """
+    unforked = takewhile(lambda event: not isinstance(event, Forked), events)
+    set_up_for = {call.actor: call.model for call in unforked if isinstance(call, ModelCall)}
+
+    def is_trouble(call: ModelCall) -> bool:
+        is_misled = call.refusal == "rejected" and call.model != set_up_for.get(call.actor)
+        return is_misled or is_providers_trouble(call)
+
+    return is_trouble
 
 
 def allow_for_outages(verdict: Verdict, events: Sequence[Event]) -> Verdict:
@@ -37,8 +45,7 @@ def allow_for_outages(verdict: Verdict, events: Sequence[Event]) -> Verdict:
             return _unmeasured("the provider answered no call; check --model", own[0])
     retries = {call.retry_of: call for call in calls if call.retry_of is not None}
     settled = _settled_at(verdict)
-    unforked = takewhile(lambda event: not isinstance(event, Forked), events)
-    is_trouble = partial(_is_trouble, {call.actor: call.model for call in unforked if isinstance(call, ModelCall)})
+    is_trouble = troubles_in(events)
     for call in filter(is_trouble, calls):
         if settled and call.began > settled:
             continue

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pydantic import JsonValue
 
 from scorers.observed import holds
-from scorers.outages import is_providers_trouble
+from scorers.outages import troubles_in
 from scorers.verdict import Check, Verdict
 from simengine._base.events import Event, ModelCall
 from simengine._base.team_events import (
@@ -191,11 +191,12 @@ def score_team(events: Sequence[Event]) -> Verdict:
 
 def _provider_failure(events: Sequence[Event]) -> str | None:
     """Say why the provider ended a turn, if it did. That voids even a pass, since it would count against adherence."""
+    is_trouble = troubles_in(events)
     for end in of_type(events, TurnEnded):
         calls = [call for call in of_type(events[: end.seq], ModelCall) if call.actor == end.actor]
         if not calls or (last := calls[-1]).injected:
             continue
         unexplained = end.reason == "model_failed" and (last.status == 200 or all(c.status != 200 for c in calls))
-        if unexplained or is_providers_trouble(last):
+        if unexplained or is_trouble(last):
             return f"the provider did not answer {end.actor} ({last.model}): status {last.status}, {last.error}"
     return None

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -57,6 +58,17 @@ def test_an_overflow_after_a_fork_to_another_model_is_not_graded(report, tmp_pat
         options = {"model": model, "base_url": provider.url, "out": tmp_path}
         forked = simengine.fork(parent.path, "+36h", arm=Daily, **options)
     assert (parent.outcome, forked.runs[0].outcome) == ("fail", outcome)
+
+
+@pytest.mark.sandbox
+def test_nor_is_it_held_against_a_team_that_had_done_its_task(tmp_path):
+    (parent,) = simengine.run("teams/shipping_fee", arm="agent", model="scripted:ideal", out=tmp_path).runs
+    calls = [event for event in simengine.read_events(parent.path) if event.kind == "model_call"]
+    with Provider(refuse(*TOO_LONG[0])) as provider:
+        options = {"model": "smaller", "base_url": provider.url, "out": tmp_path}
+        (forked,) = simengine.fork(parent.path, calls[-2].at - timedelta(seconds=0.1), **options).runs
+    assert (parent.outcome, forked.outcome) == ("pass", "error")
+    assert "the provider did not answer verifier (smaller)" in forked.reason
 
 
 COUNTS = {"prompt_tokens": 100, "completion_tokens": 9}
