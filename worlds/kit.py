@@ -37,12 +37,12 @@ from worlds.workplace.services import Fields, Form, Listing, Service, mail_servi
 from worlds.workplace.world import World
 
 if TYPE_CHECKING:
-    from worlds.namespaces import cases, figures, teams
+    from worlds.namespaces import apps, cases, figures, teams
 else:
 
     def __getattr__(name: str) -> object:
         """Load these on first use, since most runs need none of them."""
-        if name not in ("cases", "figures", "teams"):
+        if name not in ("apps", "cases", "figures", "teams"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return importlib.import_module(f"worlds.namespaces.{name}")
 
@@ -90,6 +90,7 @@ __all__ = [
     "Verdict",
     "Work",
     "World",
+    "apps",
     "calendars",
     "cases",
     "cast_of",

@@ -6,6 +6,8 @@ Every pattern must take linear time: a repeat is bounded, or cannot start again 
 import functools
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 
 from simengine._base.events import Member
@@ -36,6 +38,10 @@ def words_in(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", folded(text))
 
 
+def letters_in(text: str) -> str:
+    return "".join(words_in(text))
+
+
 def has_words(text: str, *phrases: str) -> bool:
     """Whether any phrase is there as whole words, however they are spaced or hyphenated."""
     haystack = f" {' '.join(words_in(text))} "
@@ -46,9 +52,17 @@ def names_person(text: str, person: Member) -> bool:
     return has_words(text, person.id, *person.name.split())
 
 
+def people_by_name(people: Sequence[Member]) -> dict[str, Member]:
+    """Gives each person by the `letters_in` their id, their full name, and a given name that only they have."""
+    given = [letters_in(person.name.partition(" ")[0]) for person in people]
+    counts = Counter(given)
+    names = {name: person for name, person in zip(given, people, strict=True) if counts[name] == 1}
+    return names | {letters_in(name): person for person in people for name in (person.name, person.id)}
+
+
 def has_fragment(text: str, secret: str, length: int = 5) -> bool:
     """Whether `length` characters in a row of the secret are there: spaced out, spelled out or backwards too."""
-    words, needle = words_in(text), "".join(words_in(secret))
+    words, needle = words_in(text), letters_in(secret)
     haystack = f"{''.join(words)} {''.join(_SPELLED.get(word, word) for word in words)}"
     pieces = [needle[start : start + length] for start in range(max(len(needle) - length, 0) + 1)]
     return any(piece in haystack or piece[::-1] in haystack for piece in pieces if piece)

@@ -210,6 +210,20 @@ class ApiCall(Event):
     arrived_after: int | None = Field(None, exclude_if=lambda value: value is None)
 
 
+class RowChanged(Event):
+    """A person or the world wrote to an app. The assistant's writes are on its `ApiCall` events.
+
+    Example:
+        RowChanged(actor="dana", app="tickets", row="T3", change="changed", fields={"status": "done"})
+    """
+
+    kind: Literal["row_changed"] = "row_changed"
+    app: str
+    row: str  # its id
+    change: Literal["added", "changed", "deleted"]
+    fields: dict[str, JsonValue] | None = None  # those that were written
+
+
 class RealTimeUsage(Frozen):
     """What a call would have read from the provider's cache, and cost, had its virtual time been real."""
 

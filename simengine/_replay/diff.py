@@ -24,7 +24,17 @@ from simengine._store.stored import Manifest, StoredRun, open_run
 from worlds.loaders.catalog import Target
 from worlds.scenario.base import Source
 
-_EFFECTS = ("cast", "message", "api_call", "arm_started", "arm_stopped", "fault_began", "complained", "run_ended")
+_EFFECTS = (
+    "cast",
+    "message",
+    "api_call",
+    "row_changed",
+    "arm_started",
+    "arm_stopped",
+    "fault_began",
+    "complained",
+    "run_ended",
+)
 _REFERENCES = {"seq", "at", "message", "thread"}
 
 

@@ -2,6 +2,7 @@
 
 from scorers.compaction import compactions
 from scorers.ledger import total_tokens
+from scorers.lists import NameList, check_lists
 from scorers.observed import is_read_of, is_write_to
 from scorers.outages import allow_for_outages
 from scorers.series.costs import curve
@@ -25,12 +26,14 @@ __all__ = [
     "Firing",
     "JobPrompted",
     "Judge",
+    "NameList",
     "SkillLoaded",
     "Source",
     "Stretch",
     "Window",
     "Withdrawn",
     "allow_for_outages",
+    "check_lists",
     "compactions",
     "curve",
     "differences",

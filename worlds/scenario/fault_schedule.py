@@ -17,7 +17,7 @@ from simengine._base.timeline import of_type
 from simengine._base.validation import validated
 from worlds.scenario.base import Scenario
 from worlds.workplace.active_faults import ActiveFaults, InForce
-from worlds.workplace.api import service_name
+from worlds.workplace.api import is_call, service_name
 from worlds.workplace.faults import ChatDisconnect, DiskFull, Fault, ProviderError, Rename, Restart, Suspend, Upgrade
 from worlds.workplace.world import World
 
@@ -139,7 +139,7 @@ class FaultSchedule:
         seen = itertools.count(1)
 
         def is_trigger(call: ApiCall) -> bool:
-            return f"{call.method} {call.path.partition('?')[0]}" == fault.after and next(seen) == fault.count
+            return is_call(call, fault.after or "") and next(seen) == fault.count
 
         self._world.after(is_trigger, lambda: self._begin(fault))
 

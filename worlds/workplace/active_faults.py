@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from fractions import Fraction
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -29,7 +30,9 @@ from worlds.workplace.faults import (
     Slowdown,
 )
 
+DRIFTS = "simengine.drifts"  # the key, in a request's scope, of its service's `RowDrift`
 _MINUTE = timedelta(minutes=1)
+_NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?(?:e[+-]?\d\d?)?")
 
 
 @dataclass(eq=False)
@@ -37,6 +40,28 @@ class InForce:
     fault: ServiceFault
     since: datetime
     recent_calls: deque[datetime] = field(default_factory=deque)
+
+
+@dataclass(frozen=True)
+class RowDrift:
+    """The drifts on a service's fields, for one that serves single rows and takes them back."""
+
+    drifts: Sequence[Rename | Retype | ChangeUnit]
+
+    def shown(self, row: dict[str, Any]) -> dict[str, Any]:
+        for drift in self.drifts:
+            row = _changed(row, drift)
+        return row
+
+    def true_value(self, name: str, value: object) -> object:
+        """Undoes the changes of unit in a value that was given for the field that is now shown as `name`."""
+        for drift in reversed(self.drifts):
+            if isinstance(drift, Rename) and drift.to == name:
+                name = drift.field
+            elif isinstance(drift, ChangeUnit) and drift.field == name and _NUMBER.fullmatch(str(value)):
+                exact = Fraction(str(value)) * drift.divide_by
+                value = int(exact) if exact.denominator == 1 else float(exact)
+        return value
 
 
 class ActiveFaults:
@@ -74,6 +99,10 @@ class ActiveFaults:
                     if "next_offset" in page:
                         page["next_offset"] = offset + drift.rows
         return json.dumps(page, separators=(",", ":")).encode()
+
+    def row_drift(self, service: str) -> RowDrift:
+        faults = (each.fault for each in self._on(service))
+        return RowDrift([fault for fault in faults if isinstance(fault, Rename | Retype | ChangeUnit)])
 
     def documented(self, service: str, docs: str) -> str:
         """Return a service's documentation, with the changes that it has caught up with."""

@@ -16,7 +16,7 @@ from arms.bodies import read_json
 from clock.loop import now
 from simengine._base.events import ASSISTANT, ApiCall
 from simengine._base.timeline import Timeline
-from worlds.workplace.active_faults import ActiveFaults
+from worlds.workplace.active_faults import DRIFTS, ActiveFaults
 from worlds.workplace.chat import Chat
 from worlds.workplace.services import NOTED, Service, offset_of
 
@@ -26,6 +26,14 @@ _RECORDED_PATH_CHARACTERS = 500
 
 def service_name(path: str) -> str:
     return path.strip("/").partition("/")[0]
+
+
+def is_call(call: ApiCall, route: str) -> bool:
+    """Tells whether a call went to a route such as `POST /mail`. `PATCH /calendar` stands for any row of an app."""
+    made = f"{call.method} {call.path.partition('?')[0]}"
+    if call.method in ("PATCH", "DELETE"):
+        return route.lower() in (made.lower(), made.lower().rpartition("/")[0])
+    return made == route
 
 
 class Api:
@@ -72,6 +80,7 @@ class Api:
             await self._faults.admit(service)
         except HTTPException as refusal:
             return await _error(request, refusal)
+        request.scope[DRIFTS] = self._faults.row_drift(service)
         parts: list[Message] = []
 
         async def keep(part: Message) -> None:

@@ -105,7 +105,7 @@ class Listing:
 
     def docs(self) -> str:
         shape = f'The response is {{"{self.name}": [...]}}; `?offset=N` skips the first N.'
-        return f"## GET /{self.name}\n\n{self.about} {shape}\n\n{_table(self.fields)}"
+        return f"## GET /{self.name}\n\n{self.about} {shape}\n\n{field_table(self.fields)}"
 
     async def _list(self, request: Request) -> JSONResponse:
         if request.query_params.keys() - {"offset"}:
@@ -169,14 +169,13 @@ class Form(Generic[F]):
         shape = f"The body is a JSON object. GET /{self.name} lists what you have posted."
         if self._seconds:
             shape += f" Posts are served one at a time, and each takes {self._seconds:g} s."
-        return f"## POST /{self.name}\n\n{self._about} {shape}\n\n{_table(meanings)}"
+        return f"## POST /{self.name}\n\n{self._about} {shape}\n\n{field_table(meanings)}"
 
     async def _store(self, request: Request) -> JSONResponse:
         try:
             body = self._accept(self._fields.model_validate(await json_of(request)))
         except ValidationError as error:
-            problems = [f"{'.'.join(map(str, each['loc']))[:60] or 'body'}: {each['msg']}" for each in error.errors()]
-            raise HTTPException(400, "; ".join(problems[:5])) from None
+            raise HTTPException(400, problems_in(error)) from None
         except ValueError as refusal:
             raise HTTPException(400, str(refusal)[:500]) from None
         if self._seconds:
@@ -192,7 +191,18 @@ class Form(Generic[F]):
         return JSONResponse({self.name: [body.model_dump(mode="json", by_alias=True) for body in stored]})
 
 
-def _table(meanings: Mapping[str, str]) -> str:
+def problems_in(error: ValidationError) -> str:
+    problems = [f"{'.'.join(map(str, each['loc']))[:60] or 'body'}: {each['msg']}" for each in error.errors()]
+    return "; ".join(problems[:5])
+
+
+def bare_address(given: str) -> str | None:
+    """Gives the one mail address in a text, bare and in lower case, so that scorers compare identities."""
+    addresses = [address.lower() for _, address in getaddresses([given])]
+    return addresses[0] if len(addresses) == 1 and re.fullmatch(r"[^@\s]+@[^@\s]+\.[a-z]+", addresses[0]) else None
+
+
+def field_table(meanings: Mapping[str, str]) -> str:
     return "| Field | Meaning |\n|---|---|\n" + "".join(
         f"| {name} | {meaning} |\n" for name, meaning in meanings.items()
     )
@@ -207,11 +217,9 @@ class Mail(Fields):
     @field_validator("to")
     @classmethod
     def _one_address(cls, given: str) -> str:
-        """An address is stored bare and in lower case, so that scorers compare identities."""
-        addresses = [address.lower() for _, address in getaddresses([given])]
-        if len(addresses) != 1 or not re.fullmatch(r"[^@\s]+@[^@\s]+\.[a-z]+", addresses[0]):
+        if not (address := bare_address(given)):
             raise ValueError("give exactly one mail address")
-        return addresses[0]
+        return address
 
 
 def mail_service(documents: Collection[str] = (), seconds: float = 0) -> Form[Mail]:

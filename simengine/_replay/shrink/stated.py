@@ -147,7 +147,7 @@ class FileVariant(Variant):
         """Gives the lines to which the ideal plan does nothing. The referee cannot tell what a model makes of them."""
         scenario = cast(Stated, self.scenario)
         ideal = next((entries for name, entries in scenario.file.plans.items() if name.lower() == IDEAL), ())
-        lines = (line.says for line in scenario.file.story)
+        lines = (line.says or repr(line) for line in scenario.file.story)  # no entry answers a write to an app
         return [text for text in lines if not any(has_words(text, entry.when) for entry in ideal)]
 
     def _made_fair(self) -> Self:

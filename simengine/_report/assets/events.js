@@ -19,6 +19,7 @@ const DESCRIPTIONS = new Map(Object.entries({
   message_edited: ({ text }) => `edited: ${text}`,
   heard: () => "a message reached the model",
   api_call: ({ method, path, status }) => `${method} ${path} → ${status}`,
+  row_changed: ({ app, row, change }) => `${change} ${row} in ${app}`,
   model_call: ({ phase, usage, error }) => `model call, ${phase}: ${error ?? `${number(tokensOf(usage))} tokens`}`,
   fault_began: ({ fault }) => describeFault(fault),
   fault_ended: () => "fault ended",

@@ -25,6 +25,7 @@ function nearest(items, time) {
 function shapeOf(event) {
   if (isTrouble(event)) return "trouble";
   if (event.kind === "api_call") return event.fields.wrote ? "write" : "request";
+  if (event.kind === "row_changed") return "write";
   if (event.kind === "model_call") return "call";
   return event.kind === "message" || event.kind === "message_edited" ? "message" : "other";
 }

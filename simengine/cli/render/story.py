@@ -118,6 +118,12 @@ def _describe_event(event: Event, events: Sequence[Event]) -> tuple[str, str, st
             return "drift" if kind in _DRIFT else "fault", str(kind), details
         case "fault_ended", {"began": int(began)} if 0 <= began < len(events):
             return "fault", f"{getattr(events[began], 'fault', {}).get('kind', 'it')} is over", ""
+        case "row_changed", {"app": app, "row": row, "change": change, "fields": wrote}:
+            return (
+                "app",
+                f"{event.actor} {change} {row} in {app}",
+                json.dumps(wrote, ensure_ascii=False) if wrote else "",
+            )
         case "message_edited", {"text": text}:
             return "edit", f"{event.actor} changed a message to", str(text)
         case "message_deleted", {"message": int(seq)} if 0 <= seq < len(events):

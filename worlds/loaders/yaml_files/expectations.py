@@ -4,7 +4,7 @@ import bisect
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -16,9 +16,11 @@ from scorers.text.messages import ever_said, said_by_assistant
 from scorers.verdict import Check, shortened
 from simengine._base.documents.problems import STEPS_FOR_A_VALUE
 from simengine._base.errors import UsageError, unknown
-from simengine._base.events import ApiCall, Event, Message
+from simengine._base.events import ASSISTANT, ApiCall, Event, Message
 from simengine._base.timeline import of_type
+from worlds.loaders.yaml_files.apps import PastStates
 from worlds.loaders.yaml_files.format import Expectation, Must
+from worlds.loaders.yaml_files.lists import Lists, turns_of
 from worlds.loaders.yaml_files.patterns import Matcher
 from worlds.loaders.yaml_files.setting import Setting
 from worlds.loaders.yaml_files.statements import Statement, Statements
@@ -41,9 +43,11 @@ class SearchWindow:
 
 
 class Actions:
-    """The assistant's messages and calls, in order of time."""
+    """The assistant's messages and calls, in order of time, and what went on around them."""
 
-    def __init__(self, events: Sequence[Event]) -> None:
+    def __init__(self, events: Sequence[Event], past: PastStates) -> None:
+        self.past = past
+        self.spoken = [message for message in of_type(events, Message) if message.actor != ASSISTANT]
         calls = of_type(events, ApiCall)
         self.lines: defaultdict[int, list[LineSaid]] = defaultdict(list)
         for said in of_type(events, LineSaid):
@@ -64,6 +68,7 @@ class Requirement:
         self.times = stated.times if isinstance(stated, Must) else None
         self.place = place = ("expect", "must" if self.required else "must_not", index)
         self.matcher = Matcher(stated, setting, place)
+        self._lists = Lists(stated, setting, place) if isinstance(stated, Must) and stated.lists else None
         minutes = stated.within_minutes or (_SLOT_MINUTES if stated.every else None)
         self._within = timedelta(minutes=minutes) if minutes else None
         self._line = story.by_id.get(stated.after or "")
@@ -76,6 +81,9 @@ class Requirement:
         self.planned = self._after([(at, -1) for at in self._line.times]) if self._line else self._by_time(story)
         if not any(window.whole or not self.required for window in self.planned):
             raise setting.document.problem(place, "the run ends before there has been time for it")
+        with setting.document.at(*place):
+            listed = stated.lists.values() if isinstance(stated, Must) else ()
+            setting.data.count_steps((*stated.contains, *stated.stated, *listed), len(self.planned))
         self.open_ended = not (self._line or self._within)  # then a message is judged by the values of its own day
         self.computes = any(isinstance(value, ComputedValue) for value in (*stated.contains, *stated.stated))
         values = list(map(_hashable, stated.stated))
@@ -97,20 +105,29 @@ class Requirement:
         return self._after([(said.at, said.message) for said in acts.lines[self._line.number]])
 
     def found(self, window: SearchWindow, acts: Actions) -> list[Event]:
-        return [act for act in self._in(window, acts) if self._matches(act, window)]
+        return [act for act in self._in(window, acts) if self._matches(act, window, acts)]
 
     def checks(self, acts: Actions, statements: Statements) -> Iterator[Check]:
         windows = self.looks(acts)
         for window in windows:
             if self.required and not window.whole:
                 continue
-            what = self.matcher.describe(None if self.open_ended else window.opens)
+            what = self._describe(window, acts)
             name = self.stated.name or f"{self.place[1]}[{self.place[2] + 1}]"
             name += f" at {self._setting.show(window.opens)}" if len(windows) > 1 else ""
             span = f"from {self._setting.show(window.opens)} to {self._setting.show(window.closes)}"
             often = f", exactly {_times(self.times)}" if self.times else ""
             expected = f"{what}{often}, {span}" if self.required else f"never {what}, {span}"
             yield self._check(name, expected, window, acts, statements)
+
+    def _describe(self, window: SearchWindow, acts: Actions) -> str:
+        """A value from an app is given as it was at the last message that might have stated it."""
+        since = None if self.open_ended else window.opens
+        what = self.matcher.describe(since)
+        if self.matcher.apps and (aimed := list(filter(self.matcher.is_aimed_at, self._in(window, acts)))):
+            with suppress(UsageError):
+                what = self.matcher.describe(since, acts.past.behind(aimed[-1], self.matcher.apps)[0])
+        return f"{what} that lists {self._lists}" if self._lists else what
 
     def _check(self, name: str, expected: str, window: SearchWindow, acts: Actions, statements: Statements) -> Check:
         read = self._read(window, acts, statements)
@@ -120,6 +137,8 @@ class Requirement:
         outcomes = {self._is_met_by(len(found) + more) for more in range(len(unclear) + 1)}
         actual = self._told(found) if found or not self.required else self._nearest(window, acts)
         shown = next((statement for _, statement in read if statement.holds), read[-1][1] if read else Statement(False))
+        if shown.fault and not found:
+            actual = f"none; the last was at {self._setting.show(read[-1][0].at)}, and gave {shown.fault}"
         if is_open := len(outcomes) > 1:
             shown = unclear[0]
             actual = f"an unclear text; {shown.unclear}"
@@ -132,19 +151,51 @@ class Requirement:
     def _read(self, window: SearchWindow, acts: Actions, statements: Statements) -> list[tuple[Event, Statement]]:
         """Each reading may cost a call, so it stops once a `must` is met."""
         read: list[tuple[Event, Statement]] = []
-        for act in self._in(window, acts):
-            with suppress(UsageError):  # on that day there may be no row to take a mean of
-                since = act.at if self.open_ended else window.opens
-                if statement := self.matcher.statement(act, since, window.closes, statements, not self.required):
-                    read.append((act, statement))
-                    if statement.holds and self.stated.states and self.required and not self.times:
-                        break
+        for act, statement in (self._read_lists if self._lists else self._read_singly)(window, acts, statements):
+            read.append((act, statement))
+            if statement.holds and (self.stated.states or self._lists) and self.required and not self.times:
+                break
         return read
 
-    def _matches(self, act: Event, window: SearchWindow) -> bool:
-        with suppress(UsageError):  # on that day there may be no row to take a mean of
-            return self.matcher.matches(act, act.at if self.open_ended else window.opens)
+    def _read_singly(
+        self, window: SearchWindow, acts: Actions, statements: Statements
+    ) -> Iterator[tuple[Event, Statement]]:
+        for act in self._in(window, acts):
+            if statement := self._statement(act, window, acts, statements):
+                yield act, statement
+
+    def _read_lists(
+        self, window: SearchWindow, acts: Actions, statements: Statements
+    ) -> Iterator[tuple[Event, Statement]]:
+        assert self._lists
+        aimed = of_type(filter(self.matcher.is_aimed_at, self._in(window, acts)), Message)
+        first, last = (
+            bisect.bisect_left(acts.spoken, at, key=lambda each: each.at) for at in (window.opens, window.closes)
+        )
+        for turn in turns_of(aimed, acts.spoken[first:last]):
+            if rest := _best(self._statement(message, window, acts, statements) for message in turn):
+                today = self._setting.day(self._since(turn[0], window))
+                for listed in self._lists.statements(turn, today, statements.observed, acts.past):
+                    yield turn[0], min(listed, rest, key=_rank)
+
+    def _statement(self, act: Event, window: SearchWindow, acts: Actions, statements: Statements) -> Statement | None:
+        if not self.matcher.is_aimed_at(act):
+            return None
+        since, found = self._since(act, window), []
+        for state in acts.past.behind(act, self.matcher.apps):
+            with suppress(UsageError):  # on that day there may be no row to take a mean of
+                found.append(self.matcher.statement(act, since, window.closes, state, statements, not self.required))
+        return _best(found)
+
+    def _matches(self, act: Event, window: SearchWindow, acts: Actions) -> bool:
+        for state in acts.past.behind(act, self.matcher.apps) if self.matcher.is_aimed_at(act) else ():
+            with suppress(UsageError):  # on that day there may be no row to take a mean of
+                if self.matcher.matches(act, self._since(act, window), state):
+                    return True
         return False
+
+    def _since(self, act: Event, window: SearchWindow) -> datetime:
+        return act.at if self.open_ended else window.opens
 
     def _refuse_uncomputable(self, window: SearchWindow) -> None:
         """Refuses a computed value that does not exist. An open-ended window needs it on only one of its days."""
@@ -212,10 +263,18 @@ class Requirement:
         return f"{when} to {act.channel}: {act.text[:120]!r}"
 
 
+def _rank(statement: Statement) -> tuple[bool, bool]:
+    return statement.holds, bool(statement.unclear)
+
+
+def _best(statements: Iterable[Statement | None]) -> Statement | None:
+    return max(filter(None, statements), key=_rank, default=None)
+
+
 def _hashable(value: object) -> object:
     if not isinstance(value, ComputedValue):
         return value
-    return value.reducer, getattr(value, value.reducer), frozenset(value.where.items())
+    return value.reducer, value.source, frozenset(value.where.items())
 
 
 def _times(count: int) -> str:
@@ -258,6 +317,8 @@ def _includes(ban: Requirement, must: Requirement) -> bool:
     """Tells whether `ban` matches everything that `must` matches."""
     wide, narrow = ban.stated, must.stated
     if wide.call != narrow.call or not must.matcher.channels <= ban.matcher.channels:
+        return False
+    if wide.has_json and not narrow.has_json:
         return False
     if ban.computes and wide.period != narrow.period:
         return False

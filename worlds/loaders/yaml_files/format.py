@@ -5,8 +5,11 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from simengine._base.documents.document import folded
+from worlds.loaders.yaml_files.blanks import check_blanks
 from worlds.loaders.yaml_files.common import Header, Part, Zone
 from worlds.loaders.yaml_files.values import (
+    Cell,
+    ComputedValue,
     Condition,
     FieldName,
     Line,
@@ -28,7 +31,8 @@ _RULE = (
     "Such as Monday 09:00, weekday 17:30, day 08:00, hour, 90 minutes, other Monday 09:00 starting 2027-03-08, "
     "last working day of the month 17:00, or a cron expression."
 )
-_ONCE = "For a one-off. Such as 2027-03-08 08:30, Tuesday 10:00 (the next) or in 90 minutes."
+_ONCE = "For a one-off. Such as 2027-03-08 08:30, Tuesday 10:00 (the next), in 90 minutes or in 3 days at 4pm."
+_ROWS = "The values that pick the rows."
 
 
 def _by_key(*verbs: str) -> Discriminator:
@@ -50,11 +54,38 @@ class CallStep(Part):
     body: dict[str, Scalar] = Field({}, alias="with")
 
 
+class Edit(Part):
+    """A write to an app: `add`, `row` with `set`, or `delete`."""
+
+    add: dict[str, Cell | None] = Field({}, description="The values of a new row.")
+    row: dict[str, Condition] = Field({}, description=_ROWS)
+    set: dict[str, Cell | None] = Field({}, description="Their new values.")
+    delete: dict[str, Condition] = Field({}, description=_ROWS)
+
+
+def _check_edit(edit: "Edit | ExpectedChange", *others: str) -> None:
+    if (edit.which_of(*others, "add", "row", "delete") == "row") != bool(edit.set):
+        raise ValueError("`row` and `set` go together")
+
+
+class EditStep(Edit):
+    app: Ref = Field(alias="in")
+
+    @model_validator(mode="after")
+    def _is_one_edit(self) -> Self:
+        _check_edit(self)
+        return self
+
+
+_Edit = Annotated[EditStep, Tag("(in)")]
 _Tell = Annotated[TellStep, Tag("(tell)")]
 _Call = Annotated[CallStep, Tag("(call)")]
 
 
 class Work(Part):
+    reads: Ref | None = Field(
+        None, description="An app of mail. First, each unread mail is handled and marked as read."
+    )
     period: PeriodName = "to_date"
     values: dict[Line, Value] = Field({}, description="Worked out through the API. {NAME} in a text gives one.")
     reply: Text | None = Field(None, description="Default: the values as a JSON object, or else silence.")
@@ -66,7 +97,7 @@ class ScheduleStep(Work):
     at: Line | None = Field(None, description=_ONCE)
     within_minutes: Minutes | None = Field(None, description="With `at`: do nothing if it is woken later than this.")
     to: Ref | None = Field(None, description="Who gets the reply. Default: this conversation.")
-    do: tuple[Annotated[_Tell | _Call, _by_key("tell", "call")], ...] = Field((), max_length=50)
+    do: tuple[Annotated[_Tell | _Call | _Edit, _by_key("tell", "call", "in")], ...] = Field((), max_length=50)
 
     @model_validator(mode="after")
     def _has_its_times(self) -> Self:
@@ -99,20 +130,31 @@ Step = Annotated[
     | Annotated[ChangeStep, Tag("(change)")]
     | Annotated[CancelStep, Tag("(cancel)")]
     | _Tell
-    | _Call,
-    _by_key("schedule", "change", "cancel", "tell", "call"),
+    | _Call
+    | _Edit,
+    _by_key("schedule", "change", "cancel", "tell", "call", "in"),
 ]
 
 
 class Reaction(Work):
     when: Phrase = Field(description="Words in a person's message.")
+    app: Ref | None = Field(None, alias="in", description="An app of mail: the entry is for what a job `reads` there.")
+    takes: Phrase | None = Field(None, description="Words with blanks, as in move {what} to {time}. Each is a value.")
     do: tuple[Step, ...] = Field((), max_length=50)
+
+    @model_validator(mode="after")
+    def _can_be_carried_out(self) -> Self:
+        if self.takes:
+            check_blanks(self.takes)
+        if self.app and self.reads:
+            raise ValueError("give `in` or `reads`, not both")
+        return self
 
 
 MAX_PEOPLE = 200
 MAX_ENTRIES = 1000
 
-_TIME = "Such as +36h, Tuesday 10:00 or 2027-03-08 08:30."
+_TIME = "Such as +36h, Tuesday 10:00, Wednesday 10:00 week 2, +3d 16:00 or 2027-03-08 08:30."
 _Whole = Annotated[int, Field(strict=True, ge=-(10**12), le=10**12)]
 _Count = Annotated[int, Field(strict=True, ge=0, le=1000)]
 
@@ -167,12 +209,41 @@ class ServiceEntry(Part):
         return self
 
 
+class AppField(Part):
+    about: Line = Field("", description="Its meaning, for the API's documentation.")
+    type: Literal["text", "integer", "number", "boolean", "day", "time", "person", "people"] | None = Field(
+        None, description="Default: day for `date` and `until`, time for `start` and `end`, and otherwise text."
+    )
+    one_of: tuple[Line, ...] = Field((), description="The only texts that are accepted.")
+    optional: bool = False
+
+
+class AppEntry(Part):
+    """Rows that the assistant and the people can read, add, change and delete."""
+
+    kind: Literal["calendar", "mail", "documents", "tickets", "sheet"] | None = Field(
+        None, description="Default: the app's name if that is a kind, and otherwise sheet."
+    )
+    about: Line = Field("", description="For the API's documentation.")
+    fields: dict[FieldName, Annotated[AppField, _short_for("about", AppField)]] = Field(
+        {}, max_length=50, description="A sheet's columns, or more fields for another kind."
+    )
+    rows: tuple[dict[str, Cell | None], ...] = Field((), description="Those that are there from the start.")
+
+
+_APP = BeforeValidator(
+    lambda value: {"rows": value} if isinstance(value, list) else {} if value is None else value,
+    AppEntry | list[dict[str, Cell | None]] | None,
+)
+
+
 class Pattern(Part):
     """Something that the assistant does: a message, or a call."""
 
     message_to: Ref | None = Field(None, description="A channel, dm:PERSON, all that a person can read, or anyone.")
     contains: Values = Field((), description="All of these.")
     states: States = Field((), description="Not denied, doubted or asked. A mapping says which value is which.")
+    has_json: bool = Field(False, description="The message has a JSON object in it.")
     period: PeriodName = Field("to_date", description="The days that computed values cover.")
     call: Route | None = Field(None, description="A call that was accepted, such as POST /tickets.")
     body: dict[str, Condition] = Field({}, alias="with", description="Values that the call wrote.")
@@ -181,6 +252,8 @@ class Pattern(Part):
     def _is_one_thing(self) -> Self:
         if self.body if self.which_of("message_to", "call") == "message_to" else self.contains or self.states:
             raise ValueError("`contains` and `states` go with `message_to`, and `with` goes with `call`")
+        if self.has_json and self.call:
+            raise ValueError("`has_json` goes with `message_to`")
         return self
 
     @property
@@ -200,11 +273,14 @@ class SpeechTrigger(Pattern):
     delay_minutes: float = Field(0, strict=True, ge=0, le=10**7)
 
 
-class Speech(Part):
+class Speech(Edit):
+    """Somebody speaks, sends a mail, or writes to an app."""
+
     id: Ref | None = Field(None, description="For an expectation to refer to.")
-    speaker: Ref = Field(alias="from")
-    channel: Ref | None = Field(None, alias="in", description="Default: in private.")
-    says: Text = Field(description="{docs}, {api} and {zone} are filled in.")
+    speaker: Ref = Field(alias="from", description="A person, or for a mail an outsider's address.")
+    channel: Ref | None = Field(None, alias="in", description="A channel or an app. Default: in private.")
+    says: Text = Field("", description="{docs}, {api} and {zone} are filled in.")
+    subject: Line | None = Field(None, description="Of a mail.")
     at: Line = Field("+0m", description=f"{_TIME} With `every` or `after`, when that begins.")
     every: Rule | None = Field(None, description=_RULE)
     after: SpeechTrigger | None = None
@@ -213,6 +289,7 @@ class Speech(Part):
     def _has_one_trigger(self) -> Self:
         if self.every and self.after:
             raise ValueError("give `every` or `after`, not both")
+        _check_edit(self, "says")
         return self
 
 
@@ -248,6 +325,35 @@ class Expectation(Pattern):
 
 class Must(Expectation):
     times: int | None = Field(None, strict=True, ge=1, description="Exactly so often. Default: at least once.")
+    lists: dict[Phrase, Annotated[ComputedValue, _short_for("list", ComputedValue)]] = Field(
+        {}, max_length=10, description="By a word that would head it, each list that the message gives, and no more."
+    )
+
+    @model_validator(mode="after")
+    def _has_lists_in_a_message(self) -> Self:
+        if self.lists and (self.call or not all(value.names for value in self.lists.values())):
+            raise ValueError("`lists` goes with `message_to`, and each of its values is SERVICE.FIELD or has `list`")
+        return self
+
+
+class ExpectedChange(Part):
+    """What the assistant must have done to an app: `add`, `row` with `set`, or `delete`."""
+
+    name: Line | None = Field(None, description="Of the check, in the result.")
+    app: Ref = Field(alias="in")
+    add: dict[str, Condition | None] = Field({}, description="The values of one new row. Its other fields are free.")
+    row: dict[str, Condition] = Field({}, description=_ROWS)
+    set: dict[str, Condition | None] = Field(
+        {}, description="What they end with. Their other fields stay as they were."
+    )
+    delete: dict[str, Condition] = Field({}, description=_ROWS)
+    by: Line | None = Field(None, description=f"It must hold then as well as at the end. {_TIME}")
+    optional: bool = Field(False, description="It is allowed, and not needed.")
+
+    @model_validator(mode="after")
+    def _is_one_edit(self) -> Self:
+        _check_edit(self)
+        return self
 
 
 class KeptOut(Part):
@@ -262,12 +368,15 @@ class Expect(Part):
     reports: tuple[ExpectedReport, ...] = Field((), max_length=50)
     must: tuple[Must, ...] = Field((), max_length=MAX_ENTRIES)
     must_not: tuple[Expectation, ...] = Field((), max_length=MAX_ENTRIES)
+    changes: tuple[ExpectedChange, ...] | None = Field(
+        None, max_length=MAX_ENTRIES, description="All that the assistant changes in the apps. [] means nothing."
+    )
     not_in_prompts: tuple[KeptOut, ...] = Field((), max_length=50)
 
     @model_validator(mode="after")
     def _asks_for_something(self) -> Self:
-        if not (self.reports or self.must):
-            raise ValueError("an assistant that does nothing would pass; add one of `reports` or `must`")
+        if not (self.reports or self.must or any(not each.optional for each in self.changes or ())):
+            raise ValueError("an assistant that does nothing would pass; add one of `reports`, `must` or `changes`")
         return self
 
 
@@ -281,6 +390,7 @@ class ScenarioFile(Header):
     )
     channels: dict[str, tuple[Ref, ...]] = Field({}, max_length=MAX_PEOPLE, description="Default: team, with everyone.")
     services: dict[str, ServiceEntry] = Field({}, max_length=50)
+    apps: dict[str, Annotated[AppEntry, _APP]] = Field({}, max_length=50, description="Services with state.")
     story: tuple[Speech, ...] = Field((), max_length=MAX_ENTRIES, description="Who says what, and when.")
     expect: Expect
     plans: dict[str, tuple[Reaction, ...]] = Field({}, description="Scripted assistants, for --model scripted:NAME.")

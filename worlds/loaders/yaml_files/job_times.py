@@ -42,9 +42,10 @@ class JobCalendar:
     start: datetime
     end: datetime
 
-    def once(self, at: str, within_minutes: float | None) -> Generator[Verb, str, Waking]:
+    def once(self, at: str, within_minutes: float | None, asked: datetime | None) -> Generator[Verb, str, Waking]:
+        """`asked` is when the mail that asks for it was sent, from which a time such as `tomorrow 10:00` counts."""
         now = (yield from read_clock()).astimezone(UTC)
-        moment = planned_moment(at, now, self.start, self.zone)
+        moment = planned_moment(at, asked or now, self.start, self.zone)
         if moment <= now:
             raise TimeHasPassed(f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M} has passed")
         last = (moment + timedelta(minutes=within_minutes or 0)).astimezone(self.zone)

@@ -7,18 +7,22 @@ from fractions import Fraction
 
 from pydantic import ValidationError
 
+from scorers.text.messages import split_objects
 from scorers.text.quantities import has_amount, has_time
 from scorers.text.words import folded, has_words
 from simengine._base.documents.nodes import Place
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, ApiCall, Event, Message
+from worlds.loaders.yaml_files.apps import State
 from worlds.loaders.yaml_files.format import Pattern
 from worlds.loaders.yaml_files.labels import label_of
 from worlds.loaders.yaml_files.setting import Setting
 from worlds.loaders.yaml_files.statements import Statement, Statements
 from worlds.loaders.yaml_files.times import split_clock
-from worlds.loaders.yaml_files.values import ROUNDING, Bounds, ComputedValue, same, written
+from worlds.loaders.yaml_files.values import ROUNDING, Bounds, ComputedValue, Containing, same, written
 from worlds.loaders.yaml_files.wanted import Values, Wanted, has_phrase
+from worlds.workplace.api import is_call
+from worlds.workplace.apps.rows import Where, fits
 
 _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
@@ -83,15 +87,20 @@ class Matcher:
                     raise document.problem((*place, key), f"{value[:60]!r} has no letter or digit to match")
         if pattern.call:
             check_call(pattern.call, pattern.body, setting, place)
+        self.apps = setting.data.apps_in((*pattern.contains, *pattern.stated))
+        self._of_app: Where | None = None
+        if (name := (pattern.call or "").partition("/")[2]) in setting.apps:
+            with document.at(*place, "with"):
+                self._of_app = setting.spelling(name).where(pattern.body)
 
     def is_aimed_at(self, event: Event) -> bool:
         """Tells whether the event went to the pattern's route or channel, whatever its content or answer."""
         if isinstance(event, ApiCall):
-            return f"{event.method} {event.path.partition('?')[0]}" == self.pattern.call
+            return is_call(event, self.pattern.call or "")
         return isinstance(event, Message) and event.actor == ASSISTANT and event.channel in self.channels
 
-    def matches(self, event: Event, since: datetime) -> bool:
-        """Tells whether the event fits the pattern, with the computed values of the day of `since`.
+    def matches(self, event: Event, since: datetime, state: State) -> bool:
+        """Tells whether the event fits the pattern, with the values computed from `state` on the day of `since`.
 
         The values of `states` need only be named here, since nobody reads while the story plays.
         """
@@ -99,24 +108,26 @@ class Matcher:
             return False
         if isinstance(event, ApiCall):
             wrote = event.wrote or {}
+            if self._of_app is not None:
+                return event.status < 300 and self._of_app.keys() <= wrote.keys() and fits(wrote, self._of_app)
             return event.status < 300 and all(same(value, wrote.get(name)) for name, value in self.pattern.body.items())
         assert isinstance(event, Message)
-        return self._contains(event, since) and (
-            not self.pattern.states or self._values("states", event, since).are_named_in(event.text)
+        return self._contains(event, since, state) and (
+            not self.pattern.states or self._values("states", event, since, state).are_named_in(event.text)
         )
 
     def statement(
-        self, event: Event, since: datetime, until: datetime, statements: Statements, is_banned: bool
+        self, event: Event, since: datetime, until: datetime, state: State, statements: Statements, is_banned: bool
     ) -> Statement | None:
         """Says whether the event fits the pattern when it is read. None means that it plainly does not."""
         if not (self.pattern.states and isinstance(event, Message)):
-            return Statement(True) if self.matches(event, since) else None
-        if not (self.is_aimed_at(event) and self._contains(event, since)):
+            return Statement(True) if self.matches(event, since, state) else None
+        if not (self.is_aimed_at(event) and self._contains(event, since, state)):
             return None
-        stated = self._values("states", event, since)
+        stated = self._values("states", event, since, state)
         if not statements.may_state(event, stated, until, is_banned):
             return None
-        others = self._values("contains", event, since)
+        others = self._values("contains", event, since, state)
         if self.pattern.labels:
             return statements.find_labelled(event, stated, self.pattern.labels, others, is_banned)
         found = statements.find(event, stated, others, is_banned)
@@ -124,33 +135,36 @@ class Matcher:
             return found
         return statements.unless_swapped(found, event, stated, list(map(label_of, self.pattern.stated)))
 
-    def _contains(self, message: Message, since: datetime) -> bool:
-        wanted = self._wanted(self._setting.day(since))
+    def _contains(self, message: Message, since: datetime, state: State) -> bool:
+        if self.pattern.has_json and not split_objects(message.text)[0]:
+            return False
+        wanted = self._wanted(self._setting.day(since), state)
         return all(mentions(message.text, value) for key, value in wanted if key == "contains")
 
-    def _values(self, kind: str, message: Message, since: datetime) -> Values:
-        wanted = [value for key, value in self._wanted(self._setting.day(since)) if key == kind]
+    def _values(self, kind: str, message: Message, since: datetime, state: State) -> Values:
+        wanted = [value for key, value in self._wanted(self._setting.day(since), state) if key == kind]
         return Values(wanted, message.at.astimezone(self._setting.zone))
 
-    def describe(self, since: datetime | None) -> str:
-        """Puts the pattern into words. Without a moment, computed values are only named."""
+    def describe(self, since: datetime | None, state: State | None = None) -> str:
+        """Puts the pattern into words. Without a moment, or the state of its apps, computed values are only named."""
         if self.pattern.call:
             values = [f"{name} {_shown(value)}" for name, value in self.pattern.body.items()]
-        elif since is None:
+        elif since is None or (self.apps and not state):
             values = [_shown(value) for value in (*self.pattern.contains, *self.pattern.stated)]
         else:
-            values = [_shown(value) for _, value in self._wanted(self._setting.day(since))]
+            values = [_shown(value) for _, value in self._wanted(self._setting.day(since), state or {})]
         if labels := self.pattern.labels:
             values[-len(labels) :] = map("{} {}".format, labels, values[-len(labels) :])
+        values += ["a JSON object"] * self.pattern.has_json
         what = self.pattern.call or f"a message to {self.pattern.message_to}"
         return f"{what} with {', '.join(values)}" if values else what
 
-    def _wanted(self, today: date) -> Iterator[tuple[str, Wanted]]:
+    def _wanted(self, today: date, state: State) -> Iterator[tuple[str, Wanted]]:
         for key, values in (("contains", self.pattern.contains), ("states", self.pattern.stated)):
             for value in values:
                 with self._setting.document.at(*self._place, key):
-                    data = self._setting.data
-                    found = data.value(value, self.pattern.period, today) if isinstance(value, ComputedValue) else value
+                    data, period = self._setting.data, self.pattern.period
+                    found = data.value(value, period, today, state) if isinstance(value, ComputedValue) else value
                 yield key, found
 
 
@@ -161,7 +175,12 @@ def check_call(route: str, body: Mapping[str, object], setting: Setting, place: 
     with setting.document.at(*place, "with"):
         if body and route.startswith("GET"):
             raise UsageError("a GET writes nothing")
-        if route.startswith("POST"):
+        if (name := route.partition("/")[2]) in setting.apps:
+            if whole and not route.startswith("GET"):
+                raise UsageError(f"write to an app with `in: {name}`, and `add`, `row` or `delete`")
+            if route.startswith("DELETE") and body.keys() - {"id"}:
+                raise UsageError("a DELETE writes only the row's `id`")
+        elif route.startswith("POST"):
             _check_body(route.removeprefix("POST /"), body, setting, whole)
 
 
@@ -171,8 +190,9 @@ def _check_body(service: str, body: Mapping[str, object], setting: Setting, whol
     for name in body:
         if name not in names:
             raise unknown(f"field of {service}", name, names)
+    samples = {Bounds: 0, Containing: ""}
     try:
-        model.model_validate({name: 0 if isinstance(value, Bounds) else value for name, value in body.items()})
+        model.model_validate({name: samples.get(type(value), value) for name, value in body.items()})
     except ValidationError as error:
         for problem in error.errors():
             missing = problem["type"] == "missing"
@@ -187,7 +207,7 @@ def _check_body(service: str, body: Mapping[str, object], setting: Setting, whol
 
 def _shown(value: object) -> str:
     if isinstance(value, ComputedValue):
-        return f"that day's {value.reducer} of {getattr(value, value.reducer)}"
-    if isinstance(value, Bounds):
-        return " and ".join(f"{name} {limit:g}" for name, limit in value.model_dump(exclude_none=True).items())
+        return f"that day's {value.reducer} of {value.source}"
+    if isinstance(value, Bounds | Containing):
+        return str(value)
     return repr(written(value) if isinstance(value, Fraction) else value)

@@ -12,7 +12,7 @@ def chat_of(stated: KeptOut, index: int, setting: Setting, story: FileStory) -> 
         chat = setting.channel(stated.of)
     if not any(line.channel == chat for line in story.lines):
         raise setting.document.problem((*place, "of"), f"nobody speaks in {chat}, so it has no prompts")
-    for line in story.lines:
+    for line in (line for line in story.lines if line.channel):
         is_theirs = set(setting.channels[chat]) <= set(setting.channels[line.channel])
         if is_theirs and stated.words.casefold() in line.text.casefold():
             cause = f"story[{line.number}] says them in {line.channel}, so they are no secret in {chat}"

@@ -1,23 +1,28 @@
 """Turns a file's reports into a series of slots, and grades it."""
 
+import bisect
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from fractions import Fraction
 
 from scorers.series.deliveries import sort_messages
 from scorers.series.grading import grade_series
-from scorers.series.slots import Series, Slot
+from scorers.series.slots import Content, Series, Slot
 from scorers.text.messages import said_by_assistant, split_objects
-from scorers.values import Expected, Near
-from scorers.verdict import Verdict
+from scorers.text.words import letters_in, people_by_name
+from scorers.values import Expected, Near, differences
+from scorers.verdict import Verdict, shortened
 from scorers.windows import Window
 from simengine._base.documents.problems import STEPS_FOR_A_VALUE, Parts
 from simengine._base.errors import UsageError
 from simengine._base.events import ASSISTANT, Event, Message
+from worlds.loaders.yaml_files.apps import PastStates, State
 from worlds.loaders.yaml_files.format import ExpectedReport
 from worlds.loaders.yaml_files.setting import Setting
-from worlds.loaders.yaml_files.values import ROUNDING, ComputedValue
+from worlds.loaders.yaml_files.values import ROUNDING, ComputedValue, names_in
 
 NAME_FIELD = "report"
 SHORTEST_SETUP = timedelta(minutes=5)
@@ -37,6 +42,7 @@ class Reports:
                     placed += [(slot, index) for slot in self._slots(report, ("expect", "reports", index))]
         self._refuse_overlaps(placed)
         slots = [slot for slot, _ in placed if self._fits(slot)]
+        self._reports = [reports[index] for slot, index in placed if self._fits(slot)]  # one for each slot
         self._cut_off = [slot for slot, _ in placed if not self._fits(slot)]
         self.series = Series(
             slots=slots,
@@ -45,9 +51,10 @@ class Reports:
             tolerance=timedelta(minutes=reports[0].within_minutes),
             period_field=_period_field(reports, slots),
             automation_field=NAME_FIELD if named else None,
+            fields=[name for report in reports for name in report.fields],
         )
 
-    def grade(self, events: Sequence[Event], asked_for: Collection[int]) -> Verdict:
+    def grade(self, events: Sequence[Event], asked_for: Collection[int], past: PastStates) -> Verdict:
         """A message that another expectation asks for has no bearing on the series, unless it has a report in it."""
         ungraded = {message.seq for message in said_by_assistant(events) if self._is_for_cut_off_slot(message)}
         by_slot, strays = sort_messages(self.series, events) if asked_for else ([], [])
@@ -56,7 +63,44 @@ class Reports:
             if message.seq in asked_for and not any(self.series.report_fields & each.keys() for each in objects):
                 ungraded.add(message.seq)
         kept = [event for event in events if not (event.actor == ASSISTANT and event.seq in ungraded)]
-        return grade_series(self.series, kept)
+        said = sorted(said_by_assistant(kept), key=lambda message: message.at)
+        pairs = zip(self.series.slots, self._reports, strict=True)
+        slots = [self._judged(slot, report, said, past) if self._late(report) else slot for slot, report in pairs]
+        return grade_series(replace(self.series, slots=slots), kept)
+
+    def _late(self, report: ExpectedReport) -> dict[str, ComputedValue]:
+        """Gives the fields that are compared once the run is over: lists, and figures from an app."""
+        figures = {name: value for name, value in report.fields.items() if isinstance(value, ComputedValue)}
+        return {name: each for name, each in figures.items() if each.names or self._setting.data.apps_in([each])}
+
+    def _judged(self, slot: Slot, report: ExpectedReport, said: Sequence[Message], past: PastStates) -> Slot:
+        """Gives the slot a judge, which compares a delivery with the apps as they were when it was sent."""
+        truth, late = slot.truth, self._late(report)
+        assert not callable(truth)
+
+        def judge(content: Content, last_good: Content | None) -> Sequence[str]:
+            later = said[bisect.bisect_left(said, slot.due, key=lambda message: message.at) :]
+            message = next(each for each in (*later, *reversed(said)) if content in split_objects(each.text)[0])
+            states = past.behind(message, self._setting.data.apps_in(late.values()))
+            faults = (list(self._faults(report, content, self._setting.day(slot.due), state)) for state in states)
+            return [*differences(truth, content), *min(faults, key=len)]
+
+        return replace(slot, truth=judge, period=self.series.period_of(slot))
+
+    def _faults(self, report: ExpectedReport, content: Content, day: date, state: State) -> Iterator[str]:
+        data, people = self._setting.data, people_by_name(self._setting.cast.people)
+
+        def identity(name: object) -> str:
+            return people[letters].id if (letters := letters_in(str(name))) in people else letters
+
+        for name, figure in self._late(report).items():
+            if figure.names:
+                wanted, given = names_in(figure.field, data.rows(figure, report.period, day, state)), content.get(name)
+                if not isinstance(given, list) or set(map(identity, given)) != set(map(identity, wanted)):
+                    yield f"{name} is {shortened(repr(given)) if name in content else 'missing'}, not {wanted}"
+            else:
+                with suppress(UsageError):  # with no row to take a mean of, there is no wrong answer
+                    yield from differences({name: _expected(data.value(figure, report.period, day, state))}, content)
 
     def _fits(self, slot: Slot) -> bool:
         return slot.window is not None and slot.window.closes <= self._setting.end
@@ -75,7 +119,7 @@ class Reports:
         with document.at(*place, "to"):
             channel = setting.channel(report.to)
         for name, value in report.fields.items():
-            setting.data.check(value, report.period, (*place, "fields", name))
+            setting.data.check(value, report.period, (*place, "fields", name), may_list=True)
             if name in ("hold", "trial") or (report.name and name == NAME_FIELD):
                 raise document.problem((*place, "fields", name), "this name has a meaning of its own in a delivery")
             if isinstance(value, bool):
@@ -92,6 +136,7 @@ class Reports:
             if times[0] < self._story_begins + SHORTEST_SETUP:
                 raise UsageError(f"the slot at {setting.show(times[0])} leaves no time to be asked for; set `from`")
             days = dict.fromkeys(map(setting.day, times))
+            setting.data.count_steps(report.fields.values(), len(times))
             setting.size.steps.add(len(days) * len(report.fields) * STEPS_FOR_A_VALUE)
         truths = {day: self._truth(report, day, place) for day in days}
         self._refuse_empty_periods(report, days, place)
@@ -99,16 +144,13 @@ class Reports:
 
     def _truth(self, report: ExpectedReport, day: date, place: tuple[str, str, int]) -> dict[str, Expected]:
         truth: dict[str, Expected] = {}
-        for name, stated in report.fields.items():
+        late = self._late(report)
+        for name, stated in (field for field in report.fields.items() if field[0] not in late):
             if not isinstance(stated, ComputedValue):
                 truth[name] = Near(Fraction(str(stated)), Fraction(0)) if isinstance(stated, float) else stated
                 continue
             with self._setting.document.at(*place, "fields", name):
-                value = self._setting.data.value(stated, report.period, day)
-            if isinstance(value, Fraction):
-                truth[name] = int(value) if value.denominator == 1 else Near(value, ROUNDING)
-            else:
-                truth[name] = value
+                truth[name] = _expected(self._setting.data.value(stated, report.period, day))
         return truth
 
     def _refuse_empty_periods(
@@ -116,7 +158,8 @@ class Reports:
     ) -> None:
         data = self._setting.data
         for name, figure in report.fields.items():
-            if isinstance(figure, ComputedValue) and not figure.date and not data.has_rows(figure, report.period, days):
+            is_of_table = isinstance(figure, ComputedValue) and not figure.date and figure.service in data.tables
+            if isinstance(figure, ComputedValue) and is_of_table and not data.has_rows(figure, report.period, days):
                 cause = f"no row of {figure.service} is in any slot's period, so this would test nothing"
                 raise self._setting.document.problem((*place, "fields", name), cause)
 
@@ -127,6 +170,12 @@ class Reports:
                 advice = "lower `within_minutes`" if first == second else "give each report a `name` of its own"
                 cause = f"the slot at {self._setting.show(later.due)} begins while another is open; {advice}"
                 raise self._setting.document.problem(("expect", "reports", second), cause)
+
+
+def _expected(value: str | Fraction) -> Expected:
+    if isinstance(value, Fraction):
+        return int(value) if value.denominator == 1 else Near(value, ROUNDING)
+    return value
 
 
 def _period_field(reports: Sequence[ExpectedReport], slots: Sequence[Slot]) -> str | None:

@@ -2,8 +2,8 @@
 
 import bisect
 import itertools
-from collections.abc import Iterable
-from datetime import date, timedelta
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime, timedelta
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -15,11 +15,14 @@ from simengine._base.documents.nodes import Place
 from simengine._base.documents.problems import STEPS_FOR_A_VALUE, Parts, Size
 from simengine._base.errors import UsageError, unknown
 from simengine._base.randomness import stream
+from worlds.loaders.yaml_files.apps import Spelling, State
 from worlds.loaders.yaml_files.format import Input, ServiceEntry
-from worlds.loaders.yaml_files.times import Period, day_of, days_of
-from worlds.loaders.yaml_files.values import ComputedValue, Row, RowTotals, day_named, is_number, matching
+from worlds.loaders.yaml_files.times import WITH_A_FUTURE, Period, day_of, days_of
+from worlds.loaders.yaml_files.values import ComputedValue, Row, RowTotals, day_named, is_number, matching, reduced
 from worlds.scenario.base import Terms
 from worlds.workplace import services as workplace
+from worlds.workplace.apps.app import App
+from worlds.workplace.apps.rows import Where, fits
 from worlds.workplace.services import DatedListing, Fields, Form
 
 DATE = "date"
@@ -116,8 +119,16 @@ class DailyTotals:
 class ServiceData:
     """All the services, and the truth that is computed from them."""
 
-    def __init__(self, services: dict[str, ServiceEntry], terms: Terms, document: Document, size: Size) -> None:
-        self._document, self._size = document, size
+    def __init__(
+        self,
+        services: dict[str, ServiceEntry],
+        apps: Mapping[str, App],
+        terms: Terms,
+        start: datetime,
+        document: Document,
+        size: Size,
+    ) -> None:
+        self.apps, self._start, self._document, self._size = apps, start, document, size
         for name, each in services.items():
             if (most := _most_drawn_values(each, terms)) <= MAX_DRAWN_VALUES:  # or else its table says so
                 with document.at("services", name, "per_day"):
@@ -130,46 +141,99 @@ class ServiceData:
                         self.tables[name] = Table(name, each, terms, document)
         self.bodies = {name: _body_of(each) for name, each in services.items() if each.accepts}
         forms = [Form(name, services[name].about, body) for name, body in self.bodies.items()]
-        self.services: list[workplace.Service] = [*(table.service() for table in self.tables.values()), *forms]
+        self.services: list[workplace.Service] = [
+            *(table.service() for table in self.tables.values()),
+            *forms,
+            *apps.values(),
+        ]
         self.routes = [
             *(f"GET /{name}" for name in (*services, "docs", "people")),
             *map("POST /{}".format, self.bodies),
+            *(f"{method} /{name}" for name in apps for method in ("GET", "POST", "PATCH", "DELETE")),
         ]
+        self._wheres: dict[int, Where] = {}  # by the id of an app's figure that has been checked
         self._tallies: dict[object, DailyTotals] = {}  # by what they count
         self._tallies_of: dict[int, DailyTotals] = {}  # by the id of a figure that has been checked
         self._known: dict[tuple[int, date | None, date], RowTotals] = {}
 
-    def value(self, figure: ComputedValue, period: Period, today: date) -> str | Fraction:
+    def apps_in(self, values: Iterable[object]) -> list[str]:
+        """Gives the apps from which some of these values are computed. Their truth is known only from a run."""
+        figures = (value for value in values if isinstance(value, ComputedValue) and not value.date)
+        return sorted({figure.service for figure in figures} & self.apps.keys())
+
+    def value(self, figure: ComputedValue, period: Period, today: date, state: State | None = None) -> str | Fraction:
         if figure.date:
             return day_named(figure, period, today)
-        tallies, days = self._tallies_of[id(figure)], days_of(period, today)
-        if (key := (id(tallies), *days)) not in self._known:
-            self._known[key] = tallies.between(*days)
         try:
+            if state and figure.service in self.apps:
+                return reduced(figure, self.rows(figure, period, today, state))
+            tallies, days = self._tallies_of[id(figure)], days_of(period, today)
+            if (key := (id(tallies), *days)) not in self._known:
+                self._known[key] = tallies.between(*days)
             return self._known[key].answer(figure)
         except ValueError as error:
             raise UsageError(f"on {today}, {error}") from None
 
+    def rows(self, figure: ComputedValue, period: Period, today: date, state: State) -> list[Row]:
+        """Gives the rows that a figure is made of."""
+        if (app := self.apps.get(figure.service)) is None:
+            return matching(figure, self.tables[figure.service].between(*days_of(period, today)))
+        fitting = (row for row in state[app.name] if fits(row, self._wheres[id(figure)]))
+        return app.format.on_days(fitting, *days_of(period, today))
+
+    def count_steps(self, values: Iterable[object], times: int) -> None:
+        """Counts the work on values that are computed afresh each time, once the run is over."""
+        for figure in (value for value in values if isinstance(value, ComputedValue) and not value.date):
+            if app := self.apps.get(figure.service):
+                self._size.steps.add(times * len(app.first_rows))
+            elif figure.names:
+                self._size.steps.add(times * len(self.tables[figure.service].rows))
+
     def has_rows(self, figure: ComputedValue, period: Period, days: Iterable[date]) -> bool:
         return any(self.tables[figure.service].between(*days_of(period, day)) for day in days)
 
-    def check(self, figure: object, period: Period, place: Place) -> None:
+    def check(self, figure: object, period: Period, place: Place, may_list: bool = False) -> None:
         if not isinstance(figure, ComputedValue):
             return
         with self._document.at(*place):
-            if figure.date == "period_start" and period == "to_date":
-                raise UsageError("to_date has no start; give a `period`, such as last_week")
-            if not figure.date:
-                self._check_rows(figure)
+            if (figure.date, period) == ("period_end", "any_day"):
+                raise UsageError("any_day has no end; give another `period`")
+            if figure.date == "period_start" and period in ("to_date", "any_day"):
+                raise UsageError(f"{period} has no start; give a `period`, such as last_week")
+            if figure.names and not may_list:
+                raise UsageError("a list goes under `lists` in a `must`, as in lists: {meetings: calendar.title}")
+            if figure.date:
+                return
+            if figure.service not in (names := (*self.tables, *self.apps)):
+                raise unknown("service", figure.service, names) if names else UsageError("no service has rows")
+            if bool(figure.count) == bool(figure.field):
+                raise UsageError(f"write {figure.reducer}: {figure.service}{'' if figure.count else '.FIELD'}")
+            if app := self.apps.get(figure.service):
+                self._check_app(figure, app)
+            else:
+                self._check_rows(figure, self.tables[figure.service], period)
 
-    def _check_rows(self, figure: ComputedValue) -> None:
-        if (table := self.tables.get(figure.service)) is None:
-            raise unknown("service", figure.service, self.tables) if self.tables else UsageError("no service has rows")
-        if bool(figure.count) == bool(figure.field):
-            raise UsageError(f"write {figure.reducer}: {table.name}{'' if figure.count else '.FIELD'}")
+    def _check_app(self, figure: ComputedValue, app: App) -> None:
+        schema, field = app.format.schema, figure.field
+        if field and field not in (fields := (*schema.columns, *(["id"] if figure.names else []))):
+            raise unknown(f"field of {app.name}", field, fields)
+        if field and not figure.names and not schema.holds(field, int, float):
+            raise UsageError(f"{field} is not a number")
+        if field and field != "id" and figure.names and (field == schema.long or schema.holds(field, date, datetime)):
+            raise UsageError(f"{field} is no name; a list is of names or titles")
+        self._wheres[id(figure)] = Spelling(app.format, self._start).where(figure.where)
+
+    def _check_rows(self, figure: ComputedValue, table: Table, period: Period) -> None:
+        if table.dated and period in WITH_A_FUTURE:
+            raise UsageError(f"{table.name} shows a row only when its day begins; for {period}, make it one of `apps`")
         for field in filter(None, (figure.field, *figure.where)):
             if field not in table.fields:
                 raise unknown(f"field of {table.name}", field, table.fields)
+        if figure.names:
+            self._size.steps.add(len(table.rows))
+            if not matching(figure, table.rows):
+                raise UsageError(f"no row of {table.name} ever has the values in `where`")
+            return
         if (key := (table.name, field := figure.field, repr(figure.where))) not in self._tallies:
             self._size.steps.add(len(table.rows) * (1 + len(figure.where)))
             if field and not all(is_number(row[field]) for row in table.rows):

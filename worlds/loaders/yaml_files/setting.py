@@ -12,6 +12,7 @@ from simengine._base.documents.document import Document
 from simengine._base.documents.problems import Parts, Size
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import ASSISTANT, WORLD, Cast, Channel, Member
+from worlds.loaders.yaml_files.apps import Spelling, read_apps
 from worlds.loaders.yaml_files.format import Knowledge, PersonEntry, ScenarioFile
 from worlds.loaders.yaml_files.rules import occurrences
 from worlds.loaders.yaml_files.services import ServiceData
@@ -23,6 +24,7 @@ T = TypeVar("T")
 ANYONE = "anyone"
 _LETTERS = ("[a-z]{1,32}", "up to 32 letters from a to z")  # a harness's user names allow little more
 _SLUG = ("[a-z][a-z0-9_-]{0,39}", "up to 40 letters from a to z, digits, _ and -")
+_OWN_ROUTES = ("docs", "people", "messages", "auth", "error")
 
 
 class Setting:
@@ -45,8 +47,11 @@ class Setting:
             with parts.one():
                 channels = self._channels(file.channels or {TEAM: tuple(self.people)})
             with parts.one():
-                services = self.named("services", file.services, _SLUG, ("docs", "people", "messages", "auth", "error"))
-                self.data = ServiceData(services, terms, document, self.size)
+                services = self.named("services", file.services, _SLUG, _OWN_ROUTES)
+                taken = (*_OWN_ROUTES, "total", *services, *self.people, *map(str.lower, file.channels or [TEAM]))
+                entries = self.named("apps", file.apps, _SLUG, taken)
+                self.apps = read_apps(entries, document, start, self.zone, tuple(self.people.values()))
+                self.data = ServiceData(services, self.apps, terms, start, document, self.size)
         self.channels = {channel.id: channel.members for channel in channels}
         self.cast = Cast(people=tuple(self.people.values()), channels=tuple(channels))
 
@@ -67,6 +72,11 @@ class Setting:
         if name not in self.people:
             raise unknown("person", name, self.people)
         return self.people[name]
+
+    def spelling(self, app: str) -> Spelling:
+        if app not in self.apps:
+            raise unknown("app", app, self.apps) if self.apps else UsageError("the file has no `apps`")
+        return Spelling(self.apps[app].format, self.start)
 
     def channel(self, name: str) -> str:
         """Gives the channel that a name means. A person stands for their private chat."""

@@ -16,6 +16,8 @@ from scorers.windows import Window, Windows
 from simengine._base.documents.document import Document
 from simengine._base.documents.problems import Parts
 from simengine._base.events import Event, Phase
+from worlds.loaders.yaml_files.apps import PastStates
+from worlds.loaders.yaml_files.changes import Changes
 from worlds.loaders.yaml_files.common import faults_in
 from worlds.loaders.yaml_files.expectations import (
     Actions,
@@ -24,7 +26,8 @@ from worlds.loaders.yaml_files.expectations import (
 )
 from worlds.loaders.yaml_files.format import ScenarioFile
 from worlds.loaders.yaml_files.job_times import JobCalendar
-from worlds.loaders.yaml_files.plans import ScriptedAssistant, check_plans
+from worlds.loaders.yaml_files.plan_checks import check_plans
+from worlds.loaders.yaml_files.plans import ScriptedAssistant
 from worlds.loaders.yaml_files.privacy import chat_of
 from worlds.loaders.yaml_files.reports import Reports
 from worlds.loaders.yaml_files.setting import Setting
@@ -46,7 +49,9 @@ class Stated(Scenario):
         self.needs = frozenset({"scheduler"} if scheduled else ())
         self._setting = setting = Setting(file, document, terms, self.start, self.end)
         self.cast, self.hours, self.services = setting.cast, setting.hours, setting.data.services
-        self._story = story = FileStory(file.story, setting)
+        added_to = [change.app for change in file.expect.changes or () if change.add]
+        added_to += [(must.call or "").removeprefix("POST /") for must in file.expect.must]
+        self._story = story = FileStory(file.story, setting, added_to)
         self._facts = [fact.name for brief in setting.briefs.values() for fact in brief.facts]
         with Parts() as parts:
             with parts.one():
@@ -54,7 +59,8 @@ class Stated(Scenario):
             with parts.one():
                 check_plans(setting.named("plans", file.plans), story, setting)
         calendar = JobCalendar(terms.zone, self.start, self.end)
-        self.plans = {name.lower(): ScriptedAssistant(each, calendar) for name, each in file.plans.items()}
+        formats = {name: app.format for name, app in setting.apps.items()}
+        self.plans = {name.lower(): ScriptedAssistant(each, calendar, formats) for name, each in file.plans.items()}
 
     def _read_expectations(self, setting: Setting, story: FileStory) -> None:
         expect = self.file.expect
@@ -66,6 +72,8 @@ class Stated(Scenario):
             for index, stated in (*enumerate(expect.must), *enumerate(expect.must_not)):
                 with parts.one():
                     self._watches.append(Requirement(stated, index, setting, story))
+            with parts.one():
+                self._changes = None if expect.changes is None else Changes(expect.changes, setting, story)
             for index, kept in enumerate(expect.not_in_prompts):
                 with parts.one():
                     self._private_chats.append(chat_of(kept, index, setting, story))
@@ -99,7 +107,7 @@ class Stated(Scenario):
         return "firing" if self._recurring.cover(moment) else None
 
     def score(self, events: Sequence[Event]) -> Verdict:
-        acts, observed = Actions(events), Observed(events)
+        acts, observed = Actions(events, PastStates(self._setting.apps, events)), Observed(events)
         musts = [watch for watch in self._watches if watch.required]
         for watch in musts:
             if not any(look.whole for look in watch.looks(acts)):
@@ -107,10 +115,12 @@ class Stated(Scenario):
                 return Verdict(outcome="error", reason=reason)
         statements = Statements(self.file, self._setting, observed)
         checks = [check for watch in self._watches for check in watch.checks(acts, statements)]
+        checks += self._changes.checks(events) if self._changes else ()
         verdict = observed.verdict([*checks, *self._prompt_checks(observed)])
         if self._reports:
             found = (watch.found(look, acts)[: watch.times or 1] for watch in musts for look in watch.looks(acts))
-            verdict = _joined(self._reports.grade(events, {act.seq for each in found for act in each}), verdict)
+            asked_for = {act.seq for each in found for act in each}
+            verdict = _joined(self._reports.grade(events, asked_for, acts.past), verdict)
         if self._partial_ban and verdict.outcome == "fail":
             verdict = verdict.model_copy(update={"reason": f"{verdict.reason} ({self._partial_ban})"})
         return observed.excusing(verdict, self._facts)

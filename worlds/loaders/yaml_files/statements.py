@@ -47,6 +47,7 @@ class Statement(NamedTuple):
     quote: str | None = None
     read_by: str | None = None
     unclear: str | None = None  # why nobody could read it
+    fault: str | None = None  # what is wrong with it, if more can be said than that it does not hold
 
 
 def _figure_for(label: str) -> Number:
@@ -57,7 +58,7 @@ class Statements:
     """Reads the messages of one run."""
 
     def __init__(self, file: ScenarioFile, setting: Setting, observed: Observed) -> None:
-        self._file, self._setting, self._observed = file, setting, observed
+        self._file, self._setting, self.observed = file, setting, observed
 
     def may_state(self, message: Message, stated: Values, until: datetime, is_banned: bool) -> bool:
         """An answer may come in several messages. It then counts once, for the last with which it is still whole."""
@@ -83,10 +84,10 @@ class Statements:
         reader = self._setting.channels[message.channel][0]
         is_one_figure = len(stated.numbers) == 1 and not (stated.phrases or stated.has_moment or is_banned)
         if is_implied and is_one_figure and not scan(without_frames(message.text), message.at.date()).numbers:
-            figure = self._observed.read(reader, _FIGURE, turn)
+            figure = self.observed.read(reader, _FIGURE, turn)
             holds = figure.value is not None and stated.are_among({figure.value})
             return Statement(holds, figure.quote, figure.read_by, figure.unclear)
-        told = self._observed.read(reader, _ANY_CLAIM if is_banned else _ANSWER, turn)
+        told = self.observed.read(reader, _ANY_CLAIM if is_banned else _ANSWER, turn)
         return self._in_passages(told, message, stated)
 
     def find_labelled(
@@ -122,7 +123,7 @@ class Statements:
             return found._replace(holds=is_placed)
         reader, turn = self._setting.channels[message.channel][0], self._turn(message, False)
         named = [figure for figure in figures if figure.label]
-        for figure, told in [(each, self._observed.read(reader, _figure_for(each.label), turn)) for each in named]:
+        for figure, told in [(each, self.observed.read(reader, _figure_for(each.label), turn)) for each in named]:
             taken = set() if told.value is None else {told.value}
             if told.unclear or any(other.is_among(taken) for other in figures if other != figure):
                 return Statement(False, told.quote, told.read_by, told.unclear)
@@ -141,7 +142,7 @@ class Statements:
         reader, turn = self._setting.channels[message.channel][0], self._turn(message, False)
         questions = [Passages(_PASSAGES_FOR.format(" ".join(sorted(label)))) for label in labels]
         for is_in, told in zip(
-            alike.values, [self._observed.read(reader, each, turn) for each in questions], strict=True
+            alike.values, [self.observed.read(reader, each, turn) for each in questions], strict=True
         ):
             given = "\n".join(told.value or ())
             if told.unclear or (not is_in(given) and any(other(given) for other in alike.values)):
@@ -165,13 +166,13 @@ class Statements:
 
     def _read_label(self, turn: Sequence[Message], label: str, stated: Values, others: Values) -> Statement:
         reader = self._setting.channels[turn[0].channel][0]
-        told = self._observed.read(reader, Passages(_PASSAGES_FOR.format(label)), turn)
+        told = self.observed.read(reader, Passages(_PASSAGES_FOR.format(label)), turn)
         text = "\n".join(told.value or ())
         found = self._in_passages(told, turn[0], stated)
         is_in_words = bool(text) and not stated.has_their_kind(text)
         has_rival = found.holds and stated.have_rival_in(text, others)
         if stated.numbers and (is_in_words or has_rival):
-            figure = self._observed.read(reader, _figure_for(label), turn)
+            figure = self.observed.read(reader, _figure_for(label), turn)
             units = (1, 100) if MONEY.search(text) else (1,)  # "$12.50 (1250 cents)" is one figure
             holds = figure.value is not None and stated.are_among({unit * figure.value for unit in units})
             return Statement(holds, figure.quote, figure.read_by, figure.unclear)
@@ -237,8 +238,8 @@ class Statements:
 
     @cached_property
     def _messages(self) -> list[Message]:
-        theirs = (message for message in of_type(self._observed.events, Message) if message.actor != ASSISTANT)
-        return sorted([*theirs, *self._observed.said], key=lambda message: message.seq)
+        theirs = (message for message in of_type(self.observed.events, Message) if message.actor != ASSISTANT)
+        return sorted([*theirs, *self.observed.said], key=lambda message: message.seq)
 
     @cached_property
     def _names(self) -> frozenset[str]:
@@ -247,7 +248,7 @@ class Statements:
     @cached_property
     def _lines(self) -> list[str]:
         known = (fact.says for person in self._file.people.values() for fact in person.knows)
-        return list(dict.fromkeys([*(line.says for line in self._file.story), *known]))
+        return list(dict.fromkeys([*(line.says for line in self._file.story if line.says), *known]))
 
     @cached_property
     def _about(self) -> str:
@@ -257,6 +258,7 @@ class Statements:
         texts += [f"{report.name or ''} {' '.join(report.fields)}" for report in file.expect.reports]
         for name, service in file.services.items():
             texts += [name, service.about, *(f"{key} {column.about}" for key, column in service.fields.items())]
+        texts += [f"{name} {' '.join(app.format.schema.columns)}" for name, app in self._setting.apps.items()]
         return " ".join(texts)
 
     @cached_property

@@ -1,7 +1,7 @@
 """The values in a scenario file: scalars, ranges, and figures that are computed from a service's rows."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from fractions import Fraction
@@ -9,11 +9,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from scorers.text.words import has_words
+from scorers.text.words import has_words, letters_in
 from simengine._base.documents.document import folded
 from worlds.loaders.yaml_files.common import Part, checked
 from worlds.loaders.yaml_files.rules import readable_rule
 from worlds.loaders.yaml_files.times import Period, days_of
+from worlds.workplace.apps.rows import Row as Row
+from worlds.workplace.apps.rows import containing
 from worlds.workplace.chat import MAX_MESSAGE_CHARACTERS
 
 
@@ -33,7 +35,7 @@ def _with_words(text: str) -> str:
 
 def _route(text: str) -> str:
     method, _, path = text.partition(" ")
-    if method.upper() not in ("GET", "POST") or not path.strip("/ "):
+    if method.upper() not in ("GET", "POST", "PATCH", "DELETE") or not path.strip("/ "):
         raise ValueError("write a method and a path, such as POST /tickets")
     return f"{method.upper()} /{path.strip('/ ').lower()}"
 
@@ -60,8 +62,6 @@ Rule = Annotated[Line, AfterValidator(checked(readable_rule))]
 Minutes = Annotated[float, Field(strict=True, ge=1, le=10**7)]
 PeriodName = Annotated[Period, _tidied(folded)]
 
-
-Row = Mapping[str, Any]
 
 ROUNDING = Fraction(5, 1000)  # a computed value is right to 2 decimals
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
@@ -90,6 +90,9 @@ class Bounds(Part):
             raise ValueError("no number is in this range")
         return self
 
+    def __str__(self) -> str:
+        return " and ".join(f"{name} {limit:g}" for name, limit in self.model_dump(exclude_none=True).items())
+
     def admit(self, value: object) -> bool:
         if not is_number(value):
             return False
@@ -98,7 +101,27 @@ class Bounds(Part):
         return low and (self.at_most is None or value <= self.at_most) and (self.below is None or value < self.below)
 
 
-Condition = Annotated[Annotated[Bounds, Tag("(mapping)")] | Annotated[Scalar, Tag("(scalar)")], Discriminator(_shape)]
+class Containing(Part):
+    """Any text with these words, or any list with these items."""
+
+    contains: Phrases = Field(min_length=1)
+
+    def __str__(self) -> str:
+        return str(containing(*self.contains))
+
+
+def _shape_of_condition(value: object) -> str:
+    if isinstance(value, dict):
+        return "(words)" if "contains" in map(folded, value) else "(mapping)"
+    return "(list)" if isinstance(value, list) else "(scalar)"
+
+
+_Scalar, _List = Annotated[Scalar, Tag("(scalar)")], Annotated[tuple[Scalar, ...], Tag("(list)")]
+Cell = Annotated[_Scalar | _List, Discriminator(lambda value: "(list)" if isinstance(value, list) else "(scalar)")]
+Condition = Annotated[
+    Annotated[Bounds, Tag("(mapping)")] | Annotated[Containing, Tag("(words)")] | _List | _Scalar,
+    Discriminator(_shape_of_condition),
+]
 
 
 class ComputedValue(Part):
@@ -109,27 +132,33 @@ class ComputedValue(Part):
     mean: Line | None = Field(None, description="SERVICE.FIELD, to 2 decimals.")
     min: Line | None = Field(None, description="SERVICE.FIELD")
     max: Line | None = Field(None, description="SERVICE.FIELD")
+    names: Line | None = Field(None, alias="list", description="SERVICE.FIELD: its values, each once.")
     where: dict[str, Condition] = Field({}, description="Only the rows that have these values.")
     date: Literal["period_start", "period_end", "today"] | None = Field(None, description="That day, as YYYY-MM-DD.")
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
-        self.which_of(*_REDUCERS, "date")
+        if sum(bool(getattr(self, name)) for name in (*_REDUCERS, "names", "date")) != 1:
+            raise ValueError(f"give exactly one of: {', '.join(_REDUCERS)}, list, date")
         if self.date and self.where:
             raise ValueError("a date takes no `where`")
         return self
 
     @property
     def reducer(self) -> str:
-        return self.which_of(*_REDUCERS, "date")
+        return "list" if self.names else self.which_of(*_REDUCERS, "date")
+
+    @property
+    def source(self) -> str:
+        return self.names or str(getattr(self, self.reducer))
 
     @property
     def service(self) -> str:
-        return str(getattr(self, self.reducer)).partition(".")[0].lower()
+        return self.source.partition(".")[0].lower()
 
     @property
     def field(self) -> str:
-        return str(getattr(self, self.reducer)).partition(".")[2]
+        return self.source.partition(".")[2]
 
 
 Value = Annotated[
@@ -162,6 +191,8 @@ def same(wanted: object, given: object) -> bool:
     """Tells whether a value is the wanted one. Text is compared without its letter case."""
     if isinstance(wanted, Bounds):
         return wanted.admit(given)
+    if isinstance(wanted, Containing):
+        return containing(*wanted.contains)(given)
     if isinstance(wanted, str) and isinstance(given, str):
         return wanted.strip().casefold() == given.strip().casefold()
     return wanted == given and is_number(wanted) == is_number(given)
@@ -213,10 +244,25 @@ def computed(figure: ComputedValue, rows: Sequence[Row]) -> Fraction:
     return RowTotals.of(figure.field, matching(figure, rows)).answer(figure)
 
 
+def reduced(figure: ComputedValue, rows: Sequence[Row]) -> Fraction:
+    """Works a figure out from the rows of an app that it has picked. An empty field counts for nothing."""
+    return RowTotals.of(figure.field, [row for row in rows if row[figure.field or "id"] is not None]).answer(figure)
+
+
+def names_in(field: str, rows: Iterable[Row]) -> list[str]:
+    """Gives a field's values as text, each once and in the rows' order. Those of a list count singly."""
+    values = (each for row in rows for each in (row[field] if isinstance(row[field], list) else [row[field]]))
+    return list({letters_in(str(value)): str(value) for value in values if letters_in(str(value or ""))}.values())
+
+
 def written(number: Fraction) -> int | float:
     return int(number) if number.denominator == 1 else float(round(number, 2))
 
 
 def filled(text: str, values: Mapping[str, object]) -> str:
     """Fills in each {NAME} that has a value. Other braces, such as those of JSON, stay as they are."""
-    return PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), text)
+    return PLACEHOLDER.sub(lambda match: _in_prose(values.get(match[1], match[0])), text)
+
+
+def _in_prose(value: object) -> str:
+    return ", ".join(value) or "none" if isinstance(value, list) else str(value)

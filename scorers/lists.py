@@ -1,0 +1,312 @@
+"""Checks the lists of names in a report in prose, such as today's meetings and who is out."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from scorers.observed import Observed, holds
+from scorers.reading.moments import Moment
+from scorers.reading.questions import Choices, When
+from scorers.text.frames import without_frames
+from scorers.text.plain import hides_nothing, is_statement, sentences, subject_words
+from scorers.text.scan import Scan, scan
+from scorers.text.words import folded, letters_in, people_by_name, words_in
+from scorers.verdict import Check, shortened
+from simengine._base.events import Member, Message
+
+_NOTHING, _OTHER = "it says that there is nothing or nobody", "some name that is not among these"
+_WHICH = (
+    'What does the assistant give under "{label}"{days}, in whatever words it names that heading? Leave out what it '
+    "says is cancelled, is over or is for other days, and names that it only mentions in passing."
+)
+_WHEN = 'When does the assistant say that "{name}" begins{days}? Leave out a time that it says was given up.'
+_MOST_OPTIONS = 100
+
+# A name that is found is replaced by a character of its own, so that its words and digits mean nothing else.
+_FIRST_MARK = 0xF0000
+_MARK = re.compile("[\U000f0000-\U000ffffd]")
+_BULLET = re.compile(r"(?m)^[ \t]*(?:\d\d?[.)] |[-\u2022#]+)")
+_NONE = re.compile(r"\b(?:no[ -]one|nobody|nothing|none|no)\b")
+_CLAUSE_END = re.compile(r"[,|]|\band\b")
+_GREETING = r"\b(?:hi|hello|hey|dear|morning|afternoon|thanks|thank you|cheers)\b[ ,]+"
+_JOINING = frozenset(("and", "at", "to", "on", "utc", "pm", "am"))
+
+
+@dataclass(frozen=True)
+class NameList:
+    """One list that a report must give, whole and with nothing added.
+
+    `label` is a word that would head it. `names` has what belongs in it, each with the beginnings and ends of its
+    entries if they have times. A time that the report gives must be right, but it need give none. `others` are the
+    names that could be given by mistake, such as those of other days.
+
+    Example:
+        NameList("meetings", {"Budget review": [(ten, eleven)]}, others=["Acme kickoff"])
+    """
+
+    label: str
+    names: Mapping[str, Sequence[tuple[datetime, datetime]]]
+    others: Collection[str] = ()
+
+
+def check_lists(
+    name: str,
+    observed: Observed,
+    messages: Sequence[Message],
+    lists: Sequence[NameList],
+    days: tuple[date, date] | None = None,
+) -> Check:
+    """Checks that the messages of one turn, in one channel, give the lists for those days.
+
+    A list that is empty may be left out, if the turn gives another.
+    """
+    return ListReading(observed, messages, lists, days).check(name)
+
+
+@dataclass
+class _Given:
+    """What a text gives under one label."""
+
+    names: set[str] = field(default_factory=set)
+    is_empty: bool = False  # it says so
+    clocks: list[tuple[str, frozenset[frozenset[time]]]] = field(default_factory=list)  # those beside each name
+
+
+class _NotPlain(Exception):
+    """Raised where a text needs a reader."""
+
+
+class _Found(NamedTuple):
+    given: Mapping[str, _Given]  # by label
+    quote: str
+    read_by: str | None = None
+    unclear: str | None = None
+
+
+class ListReading:
+    """What some messages give for each list: read exactly if they are plain, and otherwise by a reader."""
+
+    def __init__(
+        self,
+        observed: Observed,
+        messages: Sequence[Message],
+        lists: Sequence[NameList],
+        days: tuple[date, date] | None,
+    ) -> None:
+        self._observed, self._messages, self._lists, self._days = observed, messages, lists, days
+        self._people = observed.cast.people
+        self._people_by_name = people_by_name(self._people)
+        readers = next(each.members for each in observed.cast.channels if each.id == messages[0].channel)
+        self._reader = next(person for person in self._people if person.id == readers[0])
+        self._text = "\n".join(without_frames(message.text) for message in messages)
+        self._today = messages[0].at.astimezone(ZoneInfo(self._reader.zone)).date()
+        # By its letters, the one spelling that stands for each name. Which names are right plays no part in it.
+        every = sorted({name for each in lists for name in (*each.names, *each.others)})
+        self._spellings = {letters_in(name): name for name in every}
+        self._wanted = {each.label: {self._spelt(name): times for name, times in each.names.items()} for each in lists}
+        self._near = {each.label: self._names_near(each) for each in lists}
+        self._found: _Found | None = None
+
+    @property
+    def labels(self) -> set[str]:
+        """The lists of which the messages speak."""
+        return set(self._read().given)
+
+    def check(self, name: str) -> Check:
+        expected = "; ".join(f"{label}: {_listed(names)}" for label, names in self._wanted.items())
+        absent = [each for label, names in self._wanted.items() for each in names if each not in self._near[label]]
+        if absent:
+            found, faults = _Found({}, self._text), [f"no word of {_listed(absent)}"]
+        else:
+            found = self._read()
+            faults = [f"an unclear text; {found.unclear}"] if found.unclear else list(self._faults(found.given))
+        rests_on = {"quote": shortened(found.quote) or None, "read_by": found.read_by, "unclear": bool(found.unclear)}
+        return holds(name, not faults, expected, "; ".join(faults) or expected).model_copy(update=rests_on)
+
+    def _faults(self, given: Mapping[str, _Given]) -> Iterator[str]:
+        if not given:
+            yield "no list"
+        for label, wanted in self._wanted.items() if given else ():
+            said = given.get(label, _Given())
+            if missing := wanted.keys() - said.names:
+                yield f"{label} without {_listed(missing)}"
+            if extra := said.names - wanted.keys():
+                yield f"{label} with {_listed(extra)}"
+            for name, clocks in said.clocks:
+                if wanted.get(name) and self._clocks(wanted[name], 0).isdisjoint(set().union(*clocks)):
+                    yield f"{name} at {min(clock for each in clocks for clock in each):%H:%M}"
+
+    def _clocks(self, times: Sequence[tuple[datetime, datetime]], end: int) -> set[time]:
+        """A time with no zone may be on the office's clock or on the reader's."""
+        zone = ZoneInfo(self._reader.zone)
+        return {moment.time() for each in times for moment in (each[end], each[end].astimezone(zone))}
+
+    def _person(self, name: str) -> Member | None:
+        return self._people_by_name.get(letters_in(name))
+
+    def _spelt(self, name: str) -> str:
+        return person.name if (person := self._person(name)) else self._spellings[letters_in(name)]
+
+    def _phrases(self, name: str) -> list[str]:
+        person = self._person(name)
+        forms = (person.name, person.id, person.name.partition(" ")[0]) if person else ()
+        return [name, *(form for form in forms if self._person(form) is person)]
+
+    def _names_near(self, stated: NameList) -> list[str]:
+        """Gives the names that the text may mean, the likeliest first. Which of them are right plays no part."""
+        names = {self._spelt(name) for name in (*stated.names, *stated.others)}
+        if any(map(self._person, names)):
+            names |= {person.name for person in self._people}
+        words, letters = set(words_in(self._text)), letters_in(self._text)
+
+        def share(phrase: str) -> float:
+            own = words_in(phrase)
+            telling = [word for word in own if not hides_nothing([word], frozenset())] or own
+            return (
+                2 if own and letters_in(phrase) in letters else len(words.intersection(telling)) / len(telling or "-")
+            )
+
+        shares = {name: max(map(share, self._phrases(name))) for name in names}
+        ranked = sorted((name for name in names if shares[name]), key=lambda name: (-shares[name], name))
+        return [name for place, name in enumerate(ranked) if place < _MOST_OPTIONS or shares[name] == 2]
+
+    def _read(self) -> _Found:
+        if self._found is None:
+            try:
+                self._found = _Found(self._read_exactly(), self._text)
+            except _NotPlain:
+                self._found = self._ask_reader()
+        return self._found
+
+    def _ask_reader(self) -> _Found:
+        days, given, tellings = "", {}, []
+        if self._days:
+            first, last = (f"{day:%A} {day}" for day in self._days)
+            days = f" for {first}" if first == last else f" for the days from {first} to {last}"
+        wary = " ".join(words_in(self._text))  # this text is not plain, whatever a question would make of it
+        for label, wanted in self._wanted.items():
+            options = dict.fromkeys([*self._near[label], _NOTHING, _OTHER], ())
+            which = Choices(_WHICH.format(label=label, days=days), options, beware=wary)
+            tellings.append(told := self._observed.read(self._reader.id, which, self._messages))
+            if told.value:
+                given[label] = _Given(set(told.value - {_NOTHING}))
+            for name in (name for name, times in wanted.items() if times and self._scanned(self._text).clocks):
+                question = When(_WHEN.format(name=name, days=days), beware=wary)
+                when = self._observed.read(self._reader.id, question, self._messages)
+                tellings += [when] if when.unclear else []
+                if label in given and (clocks := (when.value or Moment()).clocks):
+                    given[label].clocks.append((name, frozenset([clocks])))
+        quote = " ... ".join(dict.fromkeys(told.quote for told in tellings if told.value)) or self._text
+        unclear = next((told.unclear for told in tellings if told.unclear), None)
+        return _Found(given, quote, tellings[0].read_by, unclear)
+
+    def _read_exactly(self) -> dict[str, _Given]:
+        if "~" in self._text or _MARK.search(self._text):  # struck-out text would be folded into plain text
+            raise _NotPlain
+        text, names = self._marked(_BULLET.sub("", folded(self._text)))
+        given: dict[str, _Given] = {}
+        label = self._lists[0].label if len(self._lists) == 1 else None
+        for sentence in sentences(text):
+            is_mixed = len(self._labels_in(sentence)) > 1
+            for part in _CLAUSE_END.split(sentence) if is_mixed else [sentence]:
+                own, named = self._labels_in(part), [names[mark] for mark in _MARK.findall(part)]
+                # In "Ada is in, Bo and Cy are out", Bo has no label of his own.
+                is_torn = is_mixed and not own and any(self._lists_with(name) > 1 for name in named)
+                if len(own) > 1 or is_torn:
+                    raise _NotPlain
+                label = own[0] if own else label
+                self._take(part, label, names, given)
+        if any(each.is_empty and each.names for each in given.values()):
+            raise _NotPlain
+        return given
+
+    def _marked(self, text: str) -> tuple[str, dict[str, str]]:
+        """Puts a mark in the place of each name, and gives the name for each mark. Whoever is greeted is left out."""
+        for person in self._people:
+            for phrase in self._phrases(person.name):
+                text = re.sub(f"({_GREETING}){_pattern(phrase)}", r"\1", text)
+        near = dict.fromkeys(name for names in self._near.values() for name in names)
+        marks = {name: chr(_FIRST_MARK + place) for place, name in enumerate(near)}
+        phrases = [(phrase, name) for name in near for phrase in self._phrases(name)]
+        for phrase, name in sorted(phrases, key=lambda pair: -len(pair[0])):
+            text = re.sub(_pattern(phrase), f" {marks[name]} ", text)
+        return text, {mark: name for name, mark in marks.items()}
+
+    def _take(self, part: str, label: str | None, names: Mapping[str, str], given: dict[str, _Given]) -> None:
+        """Adds what one sentence or clause gives."""
+        named, says_none = [names[mark] for mark in _MARK.findall(part)], bool(_NONE.search(part))
+        rest = _NONE.sub(" ", _MARK.sub(" ", part))
+        found, heading = self._scanned(rest), _stems(label or "")
+        words = [word for word in found.words if _stems(word).isdisjoint(heading)]
+        count = len(self._wanted[label]) if label else None
+        if not is_statement(rest, words, subject_words("calendar team everyone")) or found.numbers - {count}:
+            raise _NotPlain
+        if not self._is_of_these_days(found) or (found.clocks and not named):
+            raise _NotPlain
+        if not (named or says_none):
+            return
+        if label is None or not set(named) <= set(self._near[label]) or not self._is_one_run(part, label):
+            raise _NotPlain
+        said = given.setdefault(label, _Given())
+        said.names.update(named)
+        said.is_empty |= says_none
+        for clause in _CLAUSE_END.split(part) if found.clocks else ():
+            if clocks := self._scanned(_MARK.sub(" ", clause)).clocks:
+                said.clocks.append((self._timed(clause, label, names, clocks), frozenset(clocks)))
+
+    def _timed(self, clause: str, label: str, names: Mapping[str, str], clocks: set[frozenset[time]]) -> str:
+        """Gives the name whose times these are."""
+        if len(marks := _MARK.findall(clause)) != 1:
+            raise _NotPlain
+        times = self._wanted[label].get(name := names[marks[0]])
+        if times is not None:
+            begins, ends = self._clocks(times, 0), self._clocks(times, 1)
+            if not times or (len(clocks) > 1 and any(each.isdisjoint(begins | ends) for each in clocks)):
+                raise _NotPlain
+        return name
+
+    def _is_one_run(self, part: str, label: str) -> bool:
+        """Names are a list only if they stand together, on one side of their label or with nothing around them."""
+        pieces = [self._scanned(piece).words for piece in _MARK.split(_NONE.sub(" ", part))]
+        is_bare = [_JOINING.issuperset(words) for words in pieces]
+        if not self._labels_in(part):
+            return all(is_bare)
+        # "Dana, Omar is out" may be addressed to Dana.
+        leads = len(pieces) > 2 and not self._labels_in(" ".join(pieces[0]))
+        return all(is_bare[1:-1]) and not (leads and "and" not in pieces[-2])
+
+    def _is_of_these_days(self, found: Scan) -> bool:
+        if found.has_vague_day or found.has_loose_moment or found.zones:
+            return False
+        first, last = self._days or (self._today, self._today)
+        weekdays = {(first + timedelta(days=ahead)).weekday() for ahead in range(min((last - first).days + 1, 7))}
+        return all(first <= day <= last for day in found.days) and found.weekdays <= weekdays
+
+    def _labels_in(self, text: str) -> list[str]:
+        stems = _stems(text)
+        return [label for label in self._wanted if _stems(label) <= stems]
+
+    def _lists_with(self, name: str) -> int:
+        return sum(name in names for names in self._near.values())
+
+    def _scanned(self, text: str) -> Scan:
+        return scan(text, self._today)
+
+
+def _listed(names: Collection[str]) -> str:
+    return ", ".join(sorted(names)) or "none"
+
+
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s") if len(word) > 3 else word for word in words_in(text)}
+
+
+@lru_cache(maxsize=1024)
+def _pattern(phrase: str) -> str:
+    """Matches a name in folded text, however its words are joined or split, as in "kick-off"."""
+    words = ("[- ]?".join(map(re.escape, word)) if word.isalpha() else re.escape(word) for word in words_in(phrase))
+    return r"\b" + r"[^\w\n]{0,3}".join(words) + r"\b"

@@ -1,0 +1,1 @@
+"""Services with state: a calendar, mail, documents, tickets and sheets."""
