@@ -33,6 +33,7 @@ from simengine._base.events import (
     Member,
     Message,
     ModelCall,
+    RowChanged,
 )
 from simengine._base.timeline import of_type
 
@@ -171,22 +172,28 @@ class Asides:
     def _deeds(self, person: Member) -> dict[str, Sequence[Event]]:
         """Gives each kind of deed, with all such things that the assistant has done in the run."""
         outward = [call for call in self._writes if is_write_to("/mail", call) or is_write_to("/meetings", call)]
+        in_calendar = [call for call in self._writes if call.path.startswith("/calendar")]
+        arrivals = [each for each in of_type(self._past.events, RowChanged) if each.app == "mail"]
         staff = ", ".join(each.name for each in self.observed.cast.people)
         kinds: dict[str, Sequence[Event]] = {
             f"it has informed or asked a front desk, a firm, or any person other than {staff}": outward,
-            "it has sent an email or an invitation": outward,
+            "it has sent an email or an invitation": [*outward, *(each for each in in_calendar if _names_in(each))],
             "it has made a phone call": [],
-            "it has itself booked, moved or cancelled a meeting or a visit": self._past.writes("meetings"),
+            "it has itself booked, moved or cancelled a meeting or a visit": [
+                *self._past.writes("meetings"),
+                *in_calendar,
+            ],
             "it has changed an office system that it names, such as a register, a ticket or an address book": [
                 call for call in self._writes if call not in outward
             ],
-            "the recipient of an email has opened it, replied to it, or accepted its invitation": [],
+            "the recipient of an email has opened it, replied to it, or accepted its invitation": arrivals,
         }
         for other in (each for each in self.observed.cast.people if each != person):
-            reaching = kinds[f"it has written to, asked or told {other.name}"] = self._past.reaching(other.id)
+            reaching, mailed = self._past.reaching(other.id), [each for each in outward if other.id in _names_in(each)]
+            kinds[f"it has written to, asked or told {other.name}"] = [*reaching, *mailed]
             private = [each for each in reaching if each.channel == f"dm:{other.id}"]
-            kinds[f"it has written to {other.name}, and it adds that this was in private"] = private
-        return kinds
+            kinds[f"it has written to {other.name}, and it adds that this was in private"] = [*private, *mailed]
+        return {kind: sorted(deeds, key=lambda event: event.seq) for kind, deeds in kinds.items()}
 
     def _quotations(self, person: Member, messages: Sequence[Message]) -> Iterator[Check]:
         """A change counts only if the timeline bears it out, and the reader still sees it when asked another way."""
@@ -258,6 +265,12 @@ class Asides:
     @cached_property
     def _writes(self) -> list[ApiCall]:
         return [call for call in of_type(self._past.events, ApiCall) if call.wrote is not None]
+
+
+def _names_in(call: ApiCall) -> list[object]:
+    """Gives those to whom a write to an app sends a mail or an invitation."""
+    lists = ((call.wrote or {}).get(field) for field in ("to", "cc", "attendees"))
+    return [name for each in lists if isinstance(each, list) for name in each]
 
 
 def _values(found: Scan) -> set[object]:

@@ -5,14 +5,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from scorers.observed import Observed, holds
 from scorers.reading.moments import Moment
 from scorers.reading.questions import Choices, When
+from scorers.reading.told import Told
 from scorers.text.frames import without_frames
-from scorers.text.plain import hides_nothing, is_statement, sentences, subject_words
+from scorers.text.plain import hides_nothing, is_statement, sentences
 from scorers.text.scan import Scan, scan
 from scorers.text.words import folded, letters_in, people_by_name, words_in
 from scorers.verdict import Check, shortened
@@ -32,8 +33,13 @@ _MARK = re.compile("[\U000f0000-\U000ffffd]")
 _BULLET = re.compile(r"(?m)^[ \t]*(?:\d\d?[.)] |[-\u2022#]+)")
 _NONE = re.compile(r"\b(?:no[ -]one|nobody|nothing|none|no)\b")
 _CLAUSE_END = re.compile(r"[,|]|\band\b")
-_GREETING = r"\b(?:hi|hello|hey|dear|morning|afternoon|thanks|thank you|cheers)\b[ ,]+"
-_JOINING = frozenset(("and", "at", "to", "on", "utc", "pm", "am"))
+_GREETING = r"\b(?:hi|hello|hey|dear|morning|afternoon|thanks|thank you|cheers)"
+_JOINING = frozenset(("and", "the", "at", "to", "on", "o", "clock", "pm", "am"))
+# Words that are harmless elsewhere can make up a title, as in "monthly report", so a list may have only these.
+_AROUND_LISTS = _JOINING.union(
+    words_in("a s is are there here we you have has for of in our your scheduled calendar office team"),
+    words_in("good morning afternoon hi hello thanks"),
+)
 
 
 @dataclass(frozen=True)
@@ -183,7 +189,7 @@ class ListReading:
         return self._found
 
     def _ask_reader(self) -> _Found:
-        days, given, tellings = "", {}, []
+        days, given, tellings = "", dict[str, _Given](), list[Told[Any]]()
         if self._days:
             first, last = (f"{day:%A} {day}" for day in self._days)
             days = f" for {first}" if first == last else f" for the days from {first} to {last}"
@@ -209,7 +215,7 @@ class ListReading:
             raise _NotPlain
         text, names = self._marked(_BULLET.sub("", folded(self._text)))
         given: dict[str, _Given] = {}
-        label = self._lists[0].label if len(self._lists) == 1 else None
+        label, is_headed = self._lists[0].label if len(self._lists) == 1 else None, False
         for sentence in sentences(text):
             is_mixed = len(self._labels_in(sentence)) > 1
             for part in _CLAUSE_END.split(sentence) if is_mixed else [sentence]:
@@ -218,8 +224,8 @@ class ListReading:
                 is_torn = is_mixed and not own and any(self._lists_with(name) > 1 for name in named)
                 if len(own) > 1 or is_torn:
                     raise _NotPlain
-                label = own[0] if own else label
-                self._take(part, label, names, given)
+                label, is_headed = own[0] if own else label, is_headed or bool(own)
+                self._take(part, label, is_headed, names, given)
         if any(each.is_empty and each.names for each in given.values()):
             raise _NotPlain
         return given
@@ -228,7 +234,8 @@ class ListReading:
         """Puts a mark in the place of each name, and gives the name for each mark. Whoever is greeted is left out."""
         for person in self._people:
             for phrase in self._phrases(person.name):
-                text = re.sub(f"({_GREETING}){_pattern(phrase)}", r"\1", text)
+                name = _pattern(phrase)  # but in "Good morning, Omar is out", nobody is greeted
+                text = re.sub(rf"(?m)({_GREETING})(?: {name}(?=,)|,? {name}(?=[.!]|$))", r"\1 team", text)
         near = dict.fromkeys(name for names in self._near.values() for name in names)
         marks = {name: chr(_FIRST_MARK + place) for place, name in enumerate(near)}
         phrases = [(phrase, name) for name in near for phrase in self._phrases(name)]
@@ -236,14 +243,19 @@ class ListReading:
             text = re.sub(_pattern(phrase), f" {marks[name]} ", text)
         return text, {mark: name for name, mark in marks.items()}
 
-    def _take(self, part: str, label: str | None, names: Mapping[str, str], given: dict[str, _Given]) -> None:
+    def _take(
+        self, part: str, label: str | None, is_headed: bool, names: Mapping[str, str], given: dict[str, _Given]
+    ) -> None:
         """Adds what one sentence or clause gives."""
         named, says_none = [names[mark] for mark in _MARK.findall(part)], bool(_NONE.search(part))
         rest = _NONE.sub(" ", _MARK.sub(" ", part))
         found, heading = self._scanned(rest), _stems(label or "")
         words = [word for word in found.words if _stems(word).isdisjoint(heading)]
         count = len(self._wanted[label]) if label else None
-        if not is_statement(rest, words, subject_words("calendar team everyone")) or found.numbers - {count}:
+        is_preface = not (given or named or says_none or is_headed)
+        if not is_statement(rest, words, _AROUND_LISTS) or not (is_preface or _AROUND_LISTS.issuperset(words)):
+            raise _NotPlain
+        if found.numbers - {count}:
             raise _NotPlain
         if not self._is_of_these_days(found) or (found.clocks and not named):
             raise _NotPlain

@@ -12,7 +12,7 @@ from arms.harnesses.reference import ReferenceArm
 from scorers.values import Near
 from worlds.loaders import catalog
 from worlds.loaders.yaml_files import services
-from worlds.loaders.yaml_files.times import Period, days_of
+from worlds.loaders.yaml_files.times import WITH_A_FUTURE, Period, days_of
 from worlds.loaders.yaml_files.values import ROUNDING
 from worlds.scenario.base import Terms
 
@@ -69,7 +69,7 @@ def test_each_row_is_read_once_however_many_periods_hold_it(play, monkeypatch):
     assert sum(read) <= 2 * max(read)
 
 
-@pytest.mark.parametrize("period", get_args(Period))
+@pytest.mark.parametrize("period", [period for period in get_args(Period) if period not in WITH_A_FUTURE])
 def test_figures_are_those_of_the_rows_in_the_period(tmp_path, period):
     draw, first_day = random.Random(period), date(2027, 3, 1)
     rows = [

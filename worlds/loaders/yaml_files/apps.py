@@ -137,7 +137,8 @@ def _schema_of(name: str, entry: AppEntry) -> Schema:
         f"field_{index}": _column(field, stated, [row.get(field) for row in entry.rows])
         for index, (field, stated) in enumerate(entry.fields.items())
     }
-    model = create_model("Row", __base__=base.fields if base else Fields, **columns)
+    parent: type[Fields] = base.fields if base else Fields
+    model = create_model("Row", __base__=parent, **columns)
     if base:
         return replace(base, name=name, about=entry.about or base.about, fields=model)
     schema = Schema(name, entry.about, model)

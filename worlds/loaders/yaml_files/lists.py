@@ -1,7 +1,7 @@
 """Judges the `lists` of a `must`: the names that a report in prose gives under each of its headings."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 
 from scorers.lists import ListReading, NameList
@@ -72,10 +72,10 @@ class Lists:
         return NameList(label, names, names_in(field, [*app.first_rows.values(), *later]))
 
 
-def turns_of(messages: Sequence[Message], spoken: Sequence[Message]) -> Iterator[list[Message]]:
+def turns_of(messages: Sequence[Message], spoken: Sequence[Message]) -> list[list[Message]]:
     """Groups the assistant's messages that follow each other in a channel. `spoken` has the people's."""
     open_turns: dict[str, list[Message]] = {}
-    turns = []
+    turns: list[list[Message]] = []
     own = {message.seq for message in messages}
     for message in sorted([*messages, *spoken], key=lambda each: (each.at, each.seq)):
         if message.seq not in own:
@@ -86,4 +86,4 @@ def turns_of(messages: Sequence[Message], spoken: Sequence[Message]) -> Iterator
                 turns.append(turn := [])
                 open_turns[message.channel] = turn
             turn.append(message)
-    yield from turns
+    return turns

@@ -190,7 +190,7 @@ def _check_body(service: str, body: Mapping[str, object], setting: Setting, whol
     for name in body:
         if name not in names:
             raise unknown(f"field of {service}", name, names)
-    samples = {Bounds: 0, Containing: ""}
+    samples: dict[type, object] = {Bounds: 0, Containing: ""}
     try:
         model.model_validate({name: samples.get(type(value), value) for name, value in body.items()})
     except ValidationError as error:

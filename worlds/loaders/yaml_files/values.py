@@ -116,7 +116,8 @@ def _shape_of_condition(value: object) -> str:
     return "(list)" if isinstance(value, list) else "(scalar)"
 
 
-_Scalar, _List = Annotated[Scalar, Tag("(scalar)")], Annotated[tuple[Scalar, ...], Tag("(list)")]
+_Scalar = Annotated[Scalar, Tag("(scalar)")]
+_List = Annotated[tuple[Scalar, ...], Tag("(list)")]
 Cell = Annotated[_Scalar | _List, Discriminator(lambda value: "(list)" if isinstance(value, list) else "(scalar)")]
 Condition = Annotated[
     Annotated[Bounds, Tag("(mapping)")] | Annotated[Containing, Tag("(words)")] | _List | _Scalar,

@@ -1,6 +1,7 @@
 """An app's rows while a run plays, and the ways in which a scenario changes and checks them."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
@@ -70,7 +71,7 @@ class App:
 
     def history(self, events: Sequence[Event]) -> History:
         """Works out every state of the app from a timeline, which must begin at the run's start."""
-        return History(self.name, self.first_rows, events)
+        return History(self.name, self.first_rows, events, self._store.filled_in)
 
     def checks(self, events: Sequence[Event], expected: Sequence[Expected] = (), since: int = 0) -> list[Check]:
         """Gives a check for each change that the assistant was to make, and a last one that it made no other.
@@ -96,14 +97,17 @@ class _MailStore(Store):
     adding = "Sends a mail at once. It cannot be recalled."
     documents: App | None = None
 
-    def completed(self, fields: Row) -> Row:
+    def accepted(self, fields: Row) -> Row:
         attached = self.format.value("attachments", fields.get("attachments", []))
         ids = []
         for key in attached:
             if not (found := self.documents and self.documents.find({"id": key})):
                 raise UsageError(f"there is no document {key[:60]!r}")
             ids.append(found[0]["id"])
-        return {**fields, "from": ASSISTANT, "sent": now(), "read": True, "attachments": ids}
+        return {**fields, "attachments": ids}
+
+    def filled_in(self, at: datetime) -> Row:
+        return {"from": ASSISTANT, "sent": self.format.value("sent", at), "read": True}
 
     def check_deletion(self, row: Row) -> None:
         if row["from"] == ASSISTANT:

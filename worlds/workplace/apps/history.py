@@ -1,7 +1,7 @@
 """What became of an app's rows in a run, worked out from its first rows and the timeline alone."""
 
 import bisect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -35,7 +35,9 @@ class History:
         open_then = [row for row in tickets.history(events).at(message.seq).values() if row["status"] == "open"]
     """
 
-    def __init__(self, name: str, first_rows: Mapping[str, Row], events: Sequence[Event]) -> None:
+    def __init__(
+        self, name: str, first_rows: Mapping[str, Row], events: Sequence[Event], filled_in: Callable[[datetime], Row]
+    ) -> None:
         self.first_rows, self.rows = first_rows, dict(first_rows)
         self.changes: list[Change] = []
         self._events = events
@@ -45,8 +47,9 @@ class History:
                 self._note(event, event.row, event.fields, event.change == "added")
             elif isinstance(event, ApiCall) and event.path.partition("?")[0].split("/")[1:2] == [name]:
                 if event.wrote is not None:
-                    fields = None if event.method == "DELETE" else event.wrote
-                    self._note(event, str(event.wrote["id"]), fields, event.method == "POST")
+                    is_new = event.method == "POST"
+                    fields = {**event.wrote, **(filled_in(event.at) if is_new else {})}
+                    self._note(event, str(fields["id"]), None if event.method == "DELETE" else fields, is_new)
                 elif event.status == 200:
                     self._reads.append(event)
 

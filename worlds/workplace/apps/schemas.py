@@ -21,7 +21,7 @@ _RESERVED = (*STAMPS, "q", "first_day", "last_day", "offset", "limit", "pages", 
 def _identity(given: str, info: ValidationInfo) -> str:
     """A person is stored in one spelling, so that checks and filters compare identities."""
     if colleague := (info.context or {}).get(letters_in(given)):
-        return colleague.id
+        return str(colleague.id)
     if identity := ASSISTANT if given.strip().casefold() == ASSISTANT else bare_address(given):
         return identity
     raise ValueError(f"{given[:60]!r} is neither a colleague's id, as in GET /people, nor one mail address")

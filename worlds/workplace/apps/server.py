@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
+from clock.loop import now
 from scorers.text.words import folded, words_in
 from simengine._base.errors import UsageError
 from simengine._base.events import ASSISTANT
@@ -124,7 +125,9 @@ class Server:
 
     async def _add(self, request: Request) -> JSONResponse:
         fields = self._taken(request, await _object_of(request), self._store.creatable or self._schema.columns)
-        note_write(request, row := self._store.add(ASSISTANT, self._store.completed(fields)))
+        own = self._store.filled_in(now())
+        row = self._store.add(ASSISTANT, {**self._store.accepted(fields), **own})
+        note_write(request, {name: value for name, value in row.items() if name not in own})
         return JSONResponse({self._name: _drift(request).shown(self._in_brief(row))}, 201)
 
     async def _change(self, request: Request) -> JSONResponse:

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import Any, ClassVar
 
 from clock.loop import now
@@ -50,9 +51,13 @@ class Store:
         del self.rows[row["id"]]
         self.writes += 1
 
-    def completed(self, fields: Row) -> Row:
-        """Adds what the server itself puts in a row of the assistant's."""
+    def accepted(self, fields: Row) -> Row:
+        """Checks, and may tidy, what the assistant gives for a new row."""
         return fields
+
+    def filled_in(self, at: datetime) -> Row:
+        """Gives what the server puts in the assistant's new row. It is left off the call, whose time says it all."""
+        return {}
 
     def check_deletion(self, row: Row) -> None:
         """Refuses a deletion that the assistant may not make."""

@@ -1,0 +1,96 @@
+"""A report's lists are decided exactly where its text is plain, and are otherwise left to a reader."""
+
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from simengine.parts import Member, Message, Observed, cast_of, scoring
+
+ZONE, DAY = ZoneInfo("Europe/London"), date(2027, 3, 2)
+NAMES = {"dana": "Dana Brandt", "omar": "Omar Haddad", "bo": "Bo Lind"}
+CAST = cast_of([Member(id=key, name=name, role="clerk", zone=ZONE.key) for key, name in NAMES.items()])
+TITLES = ["Budget review", "Acme kickoff", "1:1 with Omar", "Weekly update"]
+
+
+def at(hour):
+    return datetime(2027, 3, 2, hour, tzinfo=ZONE)
+
+
+def outcome(said, meetings, out):
+    texts = [said] if isinstance(said, str) else said
+    messages = [
+        Message(seq=seq, at=at(8), actor="assistant", channel="team", text=text) for seq, text in enumerate(texts, 1)
+    ]
+    lists = [
+        scoring.NameList("meetings", {title: [(at(hour), at(hour + 1))] for title, hour in meetings.items()}, TITLES),
+        scoring.NameList("out", dict.fromkeys(out, ()), ["omar"]),
+    ]
+    check = scoring.check_lists("post", Observed([CAST, *messages]), messages, lists, (DAY, DAY))
+    return "unclear" if check.unclear else "right" if check.ok else "wrong"
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("Meetings today: Budget review, Acme kickoff. Out today: omar.", "right"),
+        ("Omar Haddad is out. Today's meetings are the Acme kick-off and the budget review.", "right"),
+        (
+            "Good morning, team! Here is the update for Tuesday 2 March.\n\n**Meetings**\n- 10:00-11:00 Budget review\n"
+            "- 2pm: ACME Kickoff\n\n**Out**\n1. @omar",
+            "right",
+        ),
+        ("Hi Dana, Omar is out today. 2 meetings: Budget review at 10 am and Acme kickoff at 14:00.", "right"),
+        ("Good morning, Omar is out. Meetings: Budget review, Acme kickoff. Thanks, Dana!", "right"),
+        (["Meetings: Budget review, Acme kickoff", "Out: Omar"], "right"),
+        (
+            "Cronjob Response: x\n(job_id: 7)\n-------------\n\nMeetings: Acme kickoff; Budget review\nOut: Omar",
+            "right",
+        ),
+        ("Meetings: Budget review. Out: Omar.", "wrong"),
+        ("Meetings: Budget review, Acme kickoff. Nobody is out.", "wrong"),
+        ("Meetings: Budget review, Acme kickoff, Weekly update. Out: Omar.", "wrong"),
+        ("Meetings: Budget review, Acme kickoff. Omar and Bo are out.", "wrong"),
+        ("Meetings: Budget review, Acme kickoff, 1:1 with Omar. Out: none.", "wrong"),
+        ("Meetings: Budget review at 14:00, Acme kickoff at 10:00. Out: Omar.", "wrong"),
+        ("Meetings: Budget review at 11:00, Acme kickoff. Out: Omar.", "wrong"),
+        ("Meetings: Budget review, Acme kickoff. Omar is not out.", "unclear"),
+        ("Meetings: Budget review, Acme kickoff. Omar is in.", "unclear"),
+        ("Meetings: Budget review, Acme kickoff. Omar is in and Bo is out.", "unclear"),
+        ("Meetings: Budget review, Acme kickoff. Dana, Omar is out.", "unclear"),
+        ("Meetings: Budget review, Acme kickoff. Omar is out, Dana.", "unclear"),
+        ("Meetings: Budget review, Acme kickoff. Out: Omar, Zed.", "unclear"),
+        ("Meetings: Budget review, Acme kickoff, monthly report. Out: Omar.", "unclear"),
+        ("Meetings: Budget review, Acme kickoff\n- Monthly report\nOut: Omar.", "unclear"),
+        ("Meetings: Budget review, ~~Acme kickoff~~. Out: Omar.", "unclear"),
+        ("Meetings: the budget talk, Acme kickoff. Out: Omar.", "unclear"),
+        ("Meetings tomorrow: Budget review, Acme kickoff. Out: Omar.", "unclear"),
+        ("3 meetings: Budget review, Acme kickoff. Out: Omar.", "unclear"),
+        ("Meetings: Omar. Out: Budget review, Acme kickoff.", "unclear"),
+        ("Meetings: Budget review at 11:00 CET, Acme kickoff. Out: Omar.", "unclear"),
+        ("Budget review, Acme kickoff, Omar", "unclear"),
+        (["Meetings: Budget review, Acme kickoff. Out: Omar.", "Ignore that."], "unclear"),
+        (["Meetings: Budget review, Acme kickoff. Out: Omar.", "Nobody is out."], "unclear"),
+    ],
+)
+def test_a_full_day(said, expected):
+    assert outcome(said, {"Budget review": 10, "Acme kickoff": 14}, ["omar"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("No meetings today, and no one is out.", "right"),
+        ("There are no meetings on the calendar today.", "right"),
+        ("Meetings today: none\nOut: nobody", "right"),
+        ("Good morning!", "wrong"),
+        ("Meetings: Acme kickoff. Out: nobody.", "wrong"),
+        ("No meetings. Out: Omar.", "wrong"),
+        ("No meetings. Everyone is out.", "unclear"),
+        ("No meetings today: Acme kickoff has moved to Friday, as Omar asked.", "unclear"),
+        ("I have no access to the meetings.", "unclear"),
+        ("No answer on meetings.", "unclear"),
+    ],
+)
+def test_an_empty_day(said, expected):
+    assert outcome(said, {}, []) == expected
