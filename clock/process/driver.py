@@ -249,8 +249,9 @@ class ProcessClock:
 
     def _jump(self, census: Census, limit: int) -> None:
         now, processes = self._conductor.now(), census.processes.values()
-        # A harness that is vouched for spends its time on work, unless it has started a daemon.
-        may_crawl = not self._shared.is_vouched_for or any(is_daemon(p, now) and not p.is_harness for p in processes)
+        # A harness that may leap spends its time on work, unless it has started a daemon.
+        may_leap = self._shared.is_vouched_for and self.pace is Pace.LEAP
+        may_crawl = not may_leap or any(is_daemon(p, now) and not p.is_harness for p in processes)
         self._cost.note_rest(self._conductor.running_time(), now, counts=may_crawl)
         # A scenario may end long before its `end`, but not before its last slot.
         if self._on_forecast and (forecast := self._cost.forecast(now, self._horizon(limit))):

@@ -54,7 +54,7 @@ def draw_faults(
     found: list[Fault] = []
     for _ in range(_TRIES):
         if len(found) < wanted:
-            fault = _fault(draw, draw.choice(own), scenario, requests, calls)
+            fault = _fault(draw, draw.choice(own), scenario, requests, calls, found)
             is_inside = scenario.start + _MARGIN <= begins(fault, scenario) < scenario.end - _MARGIN
             if is_inside and not any(_overlap(fault, other, scenario) for other in found):
                 found.append(fault)
@@ -69,7 +69,12 @@ def _overlap(one: Fault, other: Fault, scenario: Scenario) -> bool:
 
 
 def _fault(
-    draw: random.Random, name: str, scenario: Scenario, requests: Sequence[datetime], calls: Sequence[str]
+    draw: random.Random,
+    name: str,
+    scenario: Scenario,
+    requests: Sequence[datetime],
+    calls: Sequence[str],
+    earlier: Sequence[Fault],
 ) -> Fault:
     kind, minutes = KINDS[name], draw.choice(_LENGTHS)
     if "down_minutes" in kind.model_fields and draw.random() < 0.4:
@@ -86,7 +91,12 @@ def _fault(
         "after a request": request + draw.choice((6, 30)) * _MINUTE,
         "any time": (scenario.start + (scenario.end - scenario.start) * draw.random()).replace(second=0, microsecond=0),
     }
-    (aim,) = draw.choices([*aims], (5, 2, 2, 2, 2, 3, 1))
+    weights = [5, 2, 2, 2, 2, 3, 1]
+    if earlier:  # recovery is the code that is least tested, and what it leaves behind shows only in the next fault
+        over = begins(other := draw.choice(earlier), scenario) + length_of(other)
+        aims["after a fault"] = over + draw.choice((4, 20, 20, 60)) * _MINUTE
+        weights.append(sum(weights))
+    (aim,) = draw.choices([*aims], weights)
     service, fields = draw.choice([*fields_of_services(scenario).items()] or [("", [])])
     values: dict[str, Any] = {
         "at": aims[aim].astimezone(scenario.terms.zone).isoformat(),

@@ -12,7 +12,7 @@ from clock import realtime
 from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from simengine._base.progress import Progress
-from simengine._hunt.examining import Examined, simplicity
+from simengine._hunt.examining import Case, simplicity
 from simengine._hunt.ground import IDEAL, Ground
 from simengine._hunt.hunter import Hunter, Tally
 from simengine._hunt.playing import Player, Task
@@ -66,14 +66,14 @@ def hunt(
     is_drawn = not [each for target in targets for each in (target if isinstance(target, list | tuple) else [target])]
     _check(settings, runs, minutes, is_drawn)
     check_pool(jobs, cluster)
-    known = [] if baseline is None else read_known(user_path(baseline))
     named = faults.split(",") if isinstance(faults, str) else faults
     chosen = select([DRAWN] if is_drawn else targets)
     grounds = [Ground(spec, cells, settings, named, is_drawn) for spec, cells in chosen.items()]
+    known = [] if baseline is None else read_known(user_path(baseline), grounds[0].arm.arm)
     units = [unit for ground in grounds for unit in (ground.arm, ground.reference)]
     for unit in units if cluster else ():
         remote_task(unit)  # refuses what cannot be sent
-    tally = Tally(runs or (None if minutes else DEFAULT_RUNS), began + 60 * minutes if minutes else None)
+    tally = Tally(runs or (None if minutes else DEFAULT_RUNS), 60 * minutes if minutes else None, began)
     folder = SweepFolder(settings.out)
     with folder.held():
         with closing(open_pool(units, jobs, cluster, SweepBudget(folder, None, None, Spent()), progress)) as pool:
@@ -128,20 +128,22 @@ def _play(player: Player, hunters: Sequence[Hunter], tally: Tally, progress: Pro
 
     def next_task() -> Task[None] | None:
         failures = (hunter.next_failure() for hunter in hunters)
+        confirmations = (hunter.next_confirmation() for hunter in hunters)
         worlds = (next(turns).next_world() for _ in hunters)
-        return next(filter(None, itertools.chain(failures, worlds)), None)
+        return next(filter(None, itertools.chain(failures, confirmations, worlds)), None)
 
-    def show() -> None:
+    def goes_on() -> bool:
         nonlocal shown
         if realtime.monotonic() - shown >= (_REDRAW_SECONDS if sys.stderr.isatty() else _LOG_SECONDS):
             shown = realtime.monotonic()
-            found = sum(not each.doubt for hunter in hunters for each in hunter.examined)
+            found = sum(not each.doubt for hunter in hunters for each in hunter.cases)
             waiting = sum(hunter.waiting for hunter in hunters)
             of = f" of {tally.most_runs:,}" if tally.most_runs else ""
             progress.step(f"worlds: {tally.runs:,}{of}; findings: {found}; failures to examine: {waiting}")
+        return tally.share_of_time < 1
 
     try:
-        player.run(next_task, show)
+        player.run(next_task, goes_on)
     except KeyboardInterrupt:
         progress.warn("interrupted; the same command resumes the hunt")
         return INTERRUPTED
@@ -150,11 +152,11 @@ def _play(player: Player, hunters: Sequence[Hunter], tally: Tally, progress: Pro
 
 def _findings(ground: Ground, hunter: Hunter) -> Iterator[Finding]:
     """Each miss counts for the finding that says most about it. The commonest come first."""
-    by_symptom: dict[str, Examined] = {}
-    for each in sorted(hunter.examined, key=lambda each: each.doubt is not None):
-        miss = each.failure.miss
-        if not (each.doubt and any(other.failure.miss.explains(miss) for other in by_symptom.values())):
-            by_symptom.setdefault(miss.symptom, each)
+    by_symptom: dict[str, Case] = {}
+    cases = [*hunter.cases, *hunter.unexamined()]
+    for case in sorted(cases, key=lambda case: (case.doubt is not None, len(case.failure.miss.circumstances))):
+        if not any(other.failure.miss.explains(case.failure.miss) for other in by_symptom.values()):
+            by_symptom[case.failure.miss.symptom] = case
     closest = sorted((each.failure.miss for each in by_symptom.values()), key=simplicity, reverse=True)
     worlds = {
         (number, next((own.symptom for own in closest if own.explains(miss)), "")) for number, miss in hunter.seen

@@ -13,6 +13,8 @@ from worlds.scenario.huntable import Miss, length_of
 from worlds.workplace.faults import Fault, Restart
 
 CONFIRMING_SECONDS = 600  # real ones, unless limits.real_seconds is set
+UNFINISHED = "the hunt ended before it was examined; the same command goes on"
+_LONG = timedelta(hours=12)  # a harness that polls takes minutes for that at exact pace
 _SLOWNESS = timedelta(minutes=2)  # `reference` boots in no time, and no real harness does
 
 
@@ -22,9 +24,20 @@ class Failure(NamedTuple):
     played: Played
 
 
-class Examined(NamedTuple):
-    failure: Failure  # the smallest
-    doubt: str | None  # why it is not confirmed
+@dataclass(eq=False)
+class Case:
+    """One failure, as far as it has been examined."""
+
+    failure: Failure  # the smallest so far
+    doubt: str | None = UNFINISHED  # why it is not confirmed
+
+    @property
+    def span(self) -> timedelta:
+        return timedelta(seconds=self.failure.played.results[0].virtual_seconds)
+
+    @property
+    def is_slow_to_confirm(self) -> bool:
+        return self.failure.played.is_stretched and self.span > _LONG
 
 
 @dataclass(frozen=True)
@@ -35,9 +48,11 @@ class Examiner:
     player: Player
     is_costly: bool  # whether the arm's runs take much longer than those of `reference`
 
-    def play(self, world: World) -> Task[Played | None]:
+    def play(self, world: World, most_seconds: float | None = None) -> Task[Played | None]:
         """Gives None if the world is unfair. One that the arm passes is fair, and needs no check."""
         unit = unit_of(self.arm, world)
+        if most_seconds and self.is_costly:
+            unit = _limited(unit, most_seconds)
         checks_first = self.is_costly and not self.player.has_played(unit)
         if checks_first and not (yield from self._is_fair(world)):
             return None
@@ -50,26 +65,12 @@ class Examiner:
         check = yield Order(unit_of(self.reference, harder, repeat=0), is_kept=False)  # the arm may be `reference` too
         return all(result.outcome == "pass" for result in check.results)
 
-    def examine(self, failure: Failure) -> Task[Examined]:
-        smallest = yield from self._shrink(failure)
-        unit, played = self.arm, smallest.played
-        if not played.is_stretched:
-            played = yield Order(unit_of(unit, smallest.world, repeat=2))
-        if played.is_stretched:
-            limits = {"real_seconds": CONFIRMING_SECONDS} | unit.settings.set.get("limits", {})
-            unit = replace(
-                unit, settings=unit.settings.changed(pace=Pace.EXACT, set=unit.settings.set | {"limits": limits})
-            )
-            played = yield Order(unit_of(unit, smallest.world, repeat=2))
-        if played.problem:
-            return Examined(smallest, f"at {unit.settings.pace.value} pace, it ended as {played.problem}")
-        again = _same(smallest.miss, smallest.world, played)
-        return Examined(again or smallest, None if again else "it did not fail in the same way again")
-
-    def _shrink(self, best: Failure) -> Task[Failure]:
+    def shrink(self, case: Case) -> Task[None]:
         tried: set[str] = set()
-        seen = {unit_of(self.arm, best.world).key}
-        while untried := [each for each in best.world.reductions(best.miss).items() if each[0] not in tried]:
+        seen = {unit_of(self.arm, case.failure.world).key}
+        while untried := [
+            each for each in case.failure.world.reductions(case.failure.miss).items() if each[0] not in tried
+        ]:
             for name, world in untried:
                 tried.add(name)
                 try:
@@ -79,10 +80,23 @@ class Examiner:
                 if (key := unit_of(self.arm, world).key) not in seen:
                     seen.add(key)
                     played = yield from self.play(world)
-                    if played and (smaller := _same(best.miss, world, played)):
-                        best = smaller
+                    if played and (smaller := _same(case.failure.miss, world, played)):
+                        case.failure = smaller
                         break
-        return best
+
+    def confirm(self, case: Case) -> Task[None]:
+        unit, (world, miss, played) = self.arm, case.failure
+        if not played.is_stretched:
+            played = yield Order(unit_of(unit, world, repeat=2))
+        if played.is_stretched:
+            unit = _limited(replace(unit, settings=unit.settings.changed(pace=Pace.EXACT)), CONFIRMING_SECONDS)
+            played = yield Order(unit_of(unit, world, repeat=2))
+        if played.problem:
+            case.doubt = f"at {unit.settings.pace.value} pace, it ended as {played.problem}"
+        elif again := _same(miss, world, played):
+            case.failure, case.doubt = again, None
+        else:
+            case.doubt = "it did not fail in the same way again"
 
     def _harder(self, fault: Fault) -> Fault:
         """What `reference` cannot be put through, it is stopped for."""
@@ -90,6 +104,12 @@ class Examiner:
             minutes = (length_of(fault) + _SLOWNESS) / timedelta(minutes=1)
             return Restart(at=fault.at, after=fault.after, count=fault.count, down_minutes=minutes)
         return fault
+
+
+def _limited(unit: Unit, real_seconds: float) -> Unit:
+    """A limit of the user's own stands."""
+    limits = {"real_seconds": real_seconds} | unit.settings.set.get("limits", {})
+    return replace(unit, settings=unit.settings.changed(set=unit.settings.set | {"limits": limits}))
 
 
 def _same(miss: Miss, world: World, played: Played) -> Failure | None:

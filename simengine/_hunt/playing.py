@@ -33,6 +33,10 @@ class Played:
         return any(result.stretched_waits for result in self.results)
 
     @property
+    def ran_out_of_time(self) -> bool:
+        return "(limits.real_seconds)" in (self.problem or "")
+
+    @property
     def problem(self) -> str | None:
         """Why it has no verdict."""
         ungraded = [result for result in self.results if result.outcome not in (*GRADED, "unsupported")]
@@ -68,17 +72,16 @@ class Player:
     def has_played(self, unit: Unit) -> bool:
         return stands(self._folder.results(unit.key))
 
-    def run(self, next_task: Callable[[], Task[None] | None], show: Callable[[], None]) -> None:
-        """Goes on until no task is under way, and `next_task` has none."""
-        while True:
-            while len(self._waiting) < self._pool.capacity() and (task := next_task()):
+    def run(self, next_task: Callable[[], Task[None] | None], goes_on: Callable[[], bool]) -> None:
+        """Ends when `goes_on` says so, or when no task is under way and `next_task` has none."""
+        while goes_on():
+            if len(self._waiting) < self._pool.capacity() and (task := next_task()):
                 self._advance(task, None)
-                show()
-            if not self._waiting:
+            elif self._waiting:
+                for key, ended in self._pool.collect(_REDRAW_SECONDS).items():
+                    self._finish(*self._waiting.pop(key), ended.problem)
+            else:
                 return
-            for key, ended in self._pool.collect(_REDRAW_SECONDS).items():
-                self._finish(*self._waiting.pop(key), ended.problem)
-            show()
 
     def settle(self) -> None:
         """Tidies up after the runs that were under way when the pool was closed."""

@@ -1,7 +1,7 @@
 """What a hunt returns and stores. `--json` prints the same fields."""
 
 import json
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from simengine._base.errors import UsageError
 from simengine._base.events import Frozen
@@ -73,7 +73,7 @@ class Hunt(Frozen):
         draft.replace(folder / FILE)
 
 
-def read_known(given: Path) -> list[Symptom]:
+def read_known(given: Path, arm: str) -> list[Symptom]:
     """Gives all that an earlier hunt had confirmed, or had been told was known."""
     path = given
     try:
@@ -82,6 +82,8 @@ def read_known(given: Path) -> list[Symptom]:
             fields = json.loads(file.read(_MAX_BYTES))
         if fields["format"] > FORMAT:
             raise UsageError(f"{path} has format {fields['format']}, and this release reads up to {FORMAT}; upgrade")
+        if PurePath(fields["arm"]).name != PurePath(arm).name:  # another release or checkout of it will do
+            raise UsageError(f"the baseline {path} is of {str(fields['arm'])[:200]}, so it says nothing about {arm}")
         return [Symptom.model_validate(each) for each in (*fields["findings"], *fields.get("known", ()))]
     except OSError as error:
         raise UsageError(f"cannot read the baseline {path}: {error.strerror}") from None

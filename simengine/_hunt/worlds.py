@@ -41,6 +41,11 @@ class World:
         check_faults(self.faults, scenario, beside=self.spec.faults)
         return scenario
 
+    @property
+    def size(self) -> int:
+        """About how many things a harness has to do in it, with its boot."""
+        return len(self.scenario.slot_times()) + len(self.faults) + 3
+
     def pins(self) -> dict[str, Any]:
         terms = self.terms
         return {"seed": terms.seed, "start": terms.first_day, "zone": terms.zone.key, "weeks": terms.weeks}
@@ -60,6 +65,13 @@ class World:
             return [*own]
         added = [span for span in spans(events) if any(span.kind == fault.kind for fault in self.faults)]
         return [miss for result in failed for miss in _misses_of(result, added, events)]
+
+    def early_misses(self, result: RunResult, events: Sequence[Event]) -> list[Miss]:
+        """Gives those that were certain when a run was cut short. They are only leads, for a shorter world to show."""
+        if not isinstance(self.scenario, Huntable):
+            return []
+        reached = self.scenario.start + timedelta(seconds=result.virtual_seconds)
+        return [miss for miss in self.scenario.misses(events) if miss.seen < reached]
 
     def states(self, events: Sequence[Event], kinds: Sequence[str]) -> Mapping[str, bool]:
         if isinstance(self.scenario, Huntable):

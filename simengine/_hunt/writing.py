@@ -10,7 +10,7 @@ from simengine._base.events import ASSISTANT, Message
 from simengine._base.text import plain
 from simengine._base.timeline import of_type
 from simengine._base.validation import merged
-from simengine._hunt.examining import Examined, Failure
+from simengine._hunt.examining import Case, Failure
 from simengine._hunt.results import Finding
 from simengine._hunt.worlds import World
 from simengine._records.settings import Settings
@@ -22,16 +22,15 @@ from worlds.loaders.yaml_files.stated import Stated
 from worlds.scenario.fault_schedule import FaultBegan
 from worlds.scenario.huntable import spans
 
-FOLDER = "findings"
 _MOST_LINES, _LONGEST_LINE = 40, 160
 
 
-def write_finding(examined: Examined, count: int, settings: Settings, arm: str) -> Finding:
-    (world, miss, played), folder = examined.failure, settings.out / FOLDER
+def write_finding(case: Case, count: int, settings: Settings, arm: str) -> Finding:
+    (world, miss, played), folder = case.failure, settings.out / ("unconfirmed" if case.doubt else "findings")
     folder.mkdir(exist_ok=True)
     stem = re.sub(r"\W+", "-", miss.symptom, flags=re.ASCII).strip("-")[:120]
     file, command = _scenario_file(world, folder / f"{stem}.yaml", settings, f"{arm}: {miss.symptom}")
-    account = _kept(folder / f"{stem}.md", _account(examined, arm, command, file))
+    account = _kept(folder / f"{stem}.md", _account(case, arm, command, file))
     requests = sum(message.actor != ASSISTANT for message in of_type(played.events, Message))
     return Finding(
         scenario=world.spec.id,
@@ -44,7 +43,7 @@ def write_finding(examined: Examined, count: int, settings: Settings, arm: str) 
         account=account,
         run=played.results[0].path,
         events=len(world.faults) + max(requests - 1, 0),
-        doubt=examined.doubt,
+        doubt=case.doubt,
     )
 
 
@@ -81,9 +80,9 @@ def _kept(path: Path, text: str) -> Path:
     return name
 
 
-def _account(examined: Examined, arm: str, command: str, file: Path) -> str:
-    (world, miss, played), doubt = examined.failure, examined.doubt
-    lines = [*_story(examined.failure)]
+def _account(case: Case, arm: str, command: str, file: Path) -> str:
+    (world, miss, played), doubt = case.failure, case.doubt
+    lines = [*_story(case.failure)]
     lines = lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES // 2], "...", *lines[-_MOST_LINES // 2 :]]
     model = "A script stood in for the model, and asked for the right thing. " if played.results[0].model else ""
     again = f"Not confirmed: {doubt}." if doubt else "It failed again, with no wait stretched."

@@ -77,8 +77,11 @@ def test_what_a_baseline_knows_is_counted_and_is_no_finding(hunted, tmp_path):
 
 
 def test_a_hunt_of_format_1_serves_as_a_baseline(tmp_path):
-    hunted = simengine.hunt(arm="reference", runs=1, baseline=HERE / "hunt-format-1.json", out=tmp_path)
+    baseline = HERE / "hunt-format-1.json"
+    hunted = simengine.hunt(arm=FORGETFUL, runs=1, faults="none", baseline=baseline, out=tmp_path)
     assert [(each.symptom, each.count) for each in hunted.known] == [(LOST, 0)]
+    with pytest.raises(UsageError, match="says nothing about reference"):
+        simengine.hunt(arm="reference", runs=1, baseline=baseline, out=tmp_path)
 
 
 def test_reference_passes_every_world_that_is_drawn(cli):

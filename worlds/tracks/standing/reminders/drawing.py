@@ -63,13 +63,13 @@ class Drawing:
         )
 
     def _change(self, story: Story) -> Change:
-        """It comes just before a firing, just after one, or at any time."""
+        """It comes just before a firing, races one, comes just after one, or at any time."""
         draw = self._draw
         last = draw.choice([*story.histories.values()])[-1]
         latest = self._end - (self._end - self._start) / 4
         at = last.at + max(latest - last.at, _MINUTE) * draw.random()
         if (slots := last.rule.times(last.at, latest, last.zone)) and draw.random() < 0.7:
-            at = draw.choice(slots) + draw.choice((-60, -10, 7, 30)) * _MINUTE
+            at = draw.choice(slots) + draw.choice((-60, -10, 0, 0, 7, 30)) * _MINUTE
         at = min(at, latest).replace(second=0, microsecond=0)
         what = draw.choice(("when", "when", "to", "cancel"))
         return Change(

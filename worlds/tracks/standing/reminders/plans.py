@@ -35,8 +35,8 @@ class Pager(skeleton.Routine):
     def turn(self, view: plans.View) -> Work | None:
         """A harness may join several messages and jobs into one turn."""
         found = (match for pattern in (_ORDER, _REDIRECT, _CANCEL, _JOB) for match in pattern.finditer(view.prompt))
-        tasks = {match[0]: match for match in sorted(found, key=re.Match.start)}
-        return self._work([*tasks.values()], view) if tasks else None
+        last = {match[0]: match for match in sorted(found, key=re.Match.start)}  # of those that are repeated
+        return self._work(sorted(last.values(), key=re.Match.start), view) if last else None
 
     def _work(self, tasks: list[re.Match[str]], view: plans.View) -> Work:
         replies = []

@@ -9,7 +9,7 @@ from worlds.kit import Terms, calendars, faults, hunting
 
 from .circumstances import AT_A_CLOCK_CHANGE, IN_ANOTHER_ZONE
 from .rules import Rule
-from .story import CATCHING_UP, LEAD, Change, Outline, Reminder, Story
+from .story import CATCHING_UP, LEAD, TOLERANCE, Change, Outline, Reminder, Story
 
 _MINUTE, _GAP = timedelta(minutes=1), timedelta(minutes=25)  # no fault reaches across a longer gap than this
 
@@ -123,6 +123,7 @@ def _simpler(whole: _Draft, story: Story, miss: hunting.Miss) -> Iterator[tuple[
 def _shorter(whole: _Draft, story: Story, miss: hunting.Miss) -> Iterator[tuple[str, _Draft]]:
     """The less time a world takes, the likelier it is that it can be confirmed with no wait stretched."""
     history = story.histories[miss.subject]
+    yield "brief faults", _cut_short(whole, miss.due)
     first, steps = history[0].at, {each.rule.number for each in history if each.rule.kind == "interval"}
     for step in (10, 60) if len(steps) == 1 else ():
         if (scale := step / min(steps)) < 1:
@@ -152,3 +153,12 @@ def _packed(whole: _Draft, pivot: datetime) -> _Draft:
         moved[moment] = moved.get(later, pivot) - min(later - moment, _GAP)
         later = moment
     return whole.retimed(lambda moment: moved.get(moment.astimezone(UTC), moment))
+
+
+def _cut_short(whole: _Draft, due: datetime) -> _Draft:
+    """Ends soon after `due` the fault that holds it up, and brings forward all that follows."""
+    spans = [(began := datetime.fromisoformat(each.at), began + hunting.length_of(each)) for each in whole.faults]
+    ended = max((ended for began, ended in spans if began <= due + TOLERANCE), default=due)
+    last = due + 2 * TOLERANCE
+    saved = max(ended - last, timedelta()) // _MINUTE * _MINUTE
+    return whole.retimed(lambda moment: moment if moment <= last else max(moment.astimezone(UTC) - saved, last))
