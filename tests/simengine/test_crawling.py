@@ -74,6 +74,13 @@ def test_a_daemon_of_an_arm_that_is_vouched_for_can_crawl_too(daily, bot):
 
 
 @pytest.mark.sandbox
+def test_an_arm_that_is_vouched_for_can_crawl_at_exact_pace(daily, bot):
+    limited = {"arm": {"vouches_for_waits": True}, "limits": {"real_seconds": 600}}
+    result = daily(bot(CRAWLS), pace="exact", set=limited)
+    assert (result.outcome, "the arm's polls would take" in result.reason) == ("error", True)
+
+
+@pytest.mark.sandbox
 def test_a_slow_run_that_can_finish_is_warned_of_once(daily, bot):
     class Warnings(Progress):
         def warn(self, text):

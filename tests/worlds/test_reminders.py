@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import simengine
-from arms.models.scripted.plans import Incoming, Step, View
+from arms.models.scripted.plans import Incoming, Say, Step, View
 from clock.calendars import cron
 from simengine import Message, UsageError
 from simengine._base.events import RunEnded
@@ -15,6 +15,7 @@ from worlds.scenario.base import Terms
 from worlds.scenario.fault_schedule import FaultBegan, FaultEnded
 from worlds.tracks.standing.reminders.rules import Rule
 from worlds.tracks.standing.reminders.scenario import Parameters, Reminders
+from worlds.workplace.faults import Restart
 
 DAILY = "every day at 09:00"
 ZONES = st.sampled_from(["UTC", "America/New_York", "America/Santiago", "Australia/Lord_Howe", "Pacific/Kiritimati"])
@@ -263,3 +264,19 @@ def test_a_notice_that_quotes_the_order_is_no_page():
     quote = made.story.requests[0].words(ZoneInfo("UTC"), made.end)
     notice = Message(at=at("1 14:01"), actor="assistant", channel="dm:ana", text=f"Working on: {quote}")
     assert made.score([notice, *timeline(made, ["2 09:00", "3 09:00", "4 09:00"])]).outcome == "pass"
+
+
+def test_redirections_that_are_joined_into_one_turn_end_at_the_last():
+    text = " ".join(f"From now on, please send the reminder about fern only to {who}." for who in ("Ben", "Eva", "Ben"))
+    steps, plan, sent_to = [Incoming(text)], scenario(story()).plans["ideal"], []
+    while not isinstance(verb := plan(View(tuple(steps))), Say):
+        sent_to += [verb.to] if hasattr(verb, "to") else []
+        steps.append(Step(type(verb).__name__, '[{"id": "1", "name": "fern"}]'))
+    assert sent_to[-1] == "ben"
+
+
+def test_a_long_outage_is_cut_to_minutes_with_the_time_that_it_covers():
+    made = scenario(story())
+    (miss,) = made.misses(timeline(made, ["2 09:00", "4 09:00"], [("restart", "3 08:00", "4 07:00")]))
+    smaller = made.reductions([Restart(at=at("3 08:00").isoformat(), down_minutes=23 * 60)], miss)["brief faults"]
+    assert (smaller.faults[0].down_minutes, smaller.parameters["story"]["until"]) == (70, "2027-03-03T09:27:00Z")

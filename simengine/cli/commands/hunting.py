@@ -25,7 +25,7 @@ def hunt(
         list[str] | None, Argument(metavar="[TARGET]...", help="Vary only the faults of these. Default: draw worlds.")
     ] = None,
     runs: Annotated[int | None, Option(metavar="N", help="Play this many worlds. Default: 100.")] = None,
-    minutes: Annotated[float | None, Option(metavar="N", help="Draw worlds for this long.")] = None,
+    minutes: Annotated[float | None, Option(metavar="N", help="Hunt for this long.")] = None,
     faults: Annotated[str | None, Option(metavar="KIND,...", help="Only these, or none. Default: all.")] = None,
     seed: Annotated[int, Option(metavar="N", help="Another seed draws other worlds.")] = 0,
     model: Annotated[str | None, Option(metavar="scripted:PLAN", help="Default: ideal, if the arm needs one.")] = None,

@@ -39,3 +39,10 @@ class Broken(ReferenceArm):
 
     async def start(self, desk):
         raise ValueError("no database")
+
+
+class Mute(Flaky):
+    name = "mute"
+
+    async def start(self, desk):
+        pass

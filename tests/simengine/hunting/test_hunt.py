@@ -6,10 +6,13 @@ import pytest
 
 import simengine
 from simengine import UsageError
+from simengine._hunt.hunter import Tally
 from simengine._sweep.pools import LocalPool
 
 HERE = Path(__file__).parent
-FORGETFUL, FLAKY, BROKEN = (f"{HERE}/arms_for_hunts.py:{name}" for name in ("Forgetful", "Flaky", "Broken"))
+FORGETFUL, FLAKY, BROKEN, MUTE = (
+    f"{HERE}/arms_for_hunts.py:{name}" for name in ("Forgetful", "Flaky", "Broken", "Mute")
+)
 LOST = "a calendar reminder never comes, after restart"
 OWN = """
 Version: 1
@@ -95,6 +98,15 @@ def test_a_failure_that_does_not_come_again_is_no_finding(tmp_path, monkeypatch)
     hunted = simengine.hunt(arm=FLAKY, runs=1, faults="none", jobs=1, out=tmp_path / "hunt")
     assert (hunted.findings, hunted.exit_status) == ((), 3)
     assert {each.doubt for each in hunted.unconfirmed} == {"it did not fail in the same way again"}
+
+
+def test_a_failure_that_is_in_hand_when_time_is_up_is_listed_and_taken_up_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(Tally, "share_of_time", property(lambda tally: tally.runs))
+    hunted = simengine.hunt(arm=MUTE, minutes=1, faults="none", jobs=1, out=tmp_path)
+    assert (hunted.findings, hunted.exit_status) == ((), 3)
+    assert {(each.file.parent.name, "goes on" in each.doubt) for each in hunted.unconfirmed} == {("unconfirmed", True)}
+    monkeypatch.undo()
+    assert simengine.hunt(arm=MUTE, runs=1, faults="none", out=tmp_path).findings
 
 
 def test_an_arm_that_never_starts_ends_the_hunt_early_with_no_finding(tmp_path):
