@@ -1,10 +1,9 @@
 """Decides what a hunt does next, and keeps count of what it has seen."""
 
-import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from clock import realtime
@@ -18,6 +17,7 @@ from worlds.scenario.huntable import Miss
 
 _MOST_UNFAIR_IN_A_ROW, _MOST_UNMEASURED_AT_FIRST = 200, 6
 _MOST_DOUBTS = 2  # a failure that comes only sometimes gets so many chances
+_ROUND = 100  # worlds
 _LEAST_PATIENCE = 30  # real seconds
 
 
@@ -54,12 +54,11 @@ class Hunter:
         self.cases: list[Case] = []
         self.seen: list[tuple[int, Miss]] = []  # each with its world's number
         self.gave_up: str | None = None
-        self._numbers: Iterator[int] = itertools.count()
         self._backlog: list[tuple[int, Failure]] = []
         self._exploring: set[int] = set()
         self._examining: set[str] = set()
         self._put_off: list[Case] = []
-        self._confirming = self._unfair_in_a_row = self._runs = self._graded = self._sizes = 0
+        self._drawn = self._confirming = self._unfair_in_a_row = self._runs = self._graded = self._sizes = 0
         self._seconds = 0.0
 
     @property
@@ -71,16 +70,19 @@ class Hunter:
         return [Case(each) for _, each in self._backlog if not self._is_explained(each.miss)]
 
     def next_failure(self) -> Task[None] | None:
-        """They go by their worlds' order, so that a hunt finds the same whichever of its runs ends first.
+        """A round's failures wait for its last world, so that a hunt finds the same whichever run ends first.
 
-        Of one world's, the simplest comes first, since it may explain the others. Those that it may explain wait.
+        A new kind comes first, and then the simplest, which costs least to shrink and may explain the others.
         """
         self._backlog = [(number, each) for number, each in self._backlog if not self._is_explained(each.miss)]
-        first_open = min(self._exploring, default=math.inf)
-        ready = [pair for pair in self._backlog if pair[0] < first_open and not self._must_wait(pair[1].miss)]
+        ready = [pair for pair in self._backlog if self._is_closed(pair[0]) and not self._must_wait(pair[1].miss)]
         if not ready:
             return None
-        _, failure = min(ready, key=lambda pair: (pair[0], simplicity(pair[1].miss)))
+        seen = Counter(case.failure.miss.what for case in self.cases)
+        _, failure = min(
+            ready,
+            key=lambda pair: (pair[0] // _ROUND, seen[pair[1].miss.what], simplicity(pair[1].miss), pair[0]),
+        )
         self._backlog = [(number, each) for number, each in self._backlog if each is not failure]
         self._examining.add(failure.miss.what)
         self.cases.append(case := Case(failure))
@@ -88,19 +90,28 @@ class Hunter:
 
     def next_confirmation(self) -> Task[None] | None:
         """The slow ones would leave no time to look further, so they get one worker in the second half."""
-        is_drawn = self.gave_up or not self._tally.wants_more
-        if not self._put_off or not (is_drawn or (self._tally.share_of_time > 0.5 and not self._confirming)):
+        if not self._put_off or not (self._is_drawn or (self._tally.share_of_time > 0.5 and not self._confirming)):
             return None
         self._put_off.remove(case := min(self._put_off, key=lambda case: case.span))
         self._confirming += 1
         return self._confirm_slowly(case)
 
     def next_world(self) -> Task[None] | None:
-        if self.gave_up or not self._tally.wants_more:
+        if self._is_drawn:
             return None
         self._tally.under_way += 1
-        self._exploring.add(number := next(self._numbers))
+        self._exploring.add(number := self._drawn)
+        self._drawn += 1
         return self._explore(number)
+
+    @property
+    def _is_drawn(self) -> bool:
+        return bool(self.gave_up) or not self._tally.wants_more
+
+    def _is_closed(self, number: int) -> bool:
+        """Whether the round of that world is over, or time is too short to wait for it."""
+        first_open = min(self._exploring, default=math.inf if self._is_drawn else self._drawn)
+        return first_open >= (number // _ROUND + 1) * _ROUND or self._tally.share_of_time > 1 / 3
 
     def _explore(self, number: int) -> Task[None]:
         tally, played = self._tally, None

@@ -137,7 +137,7 @@ def test_a_fail_that_the_scenario_names_no_miss_for_is_still_a_finding(tmp_path)
     assert {each.file.name for each in hunted.findings} == {"mine.py"}
 
 
-def test_failures_are_examined_in_their_worlds_order_whichever_run_ends_first(hunted, tmp_path, monkeypatch):
+def test_a_hunt_finds_the_same_whichever_run_ends_first(hunted, tmp_path, monkeypatch):
     collect, ended = LocalPool.collect, {}
 
     def last_first(pool, seconds):

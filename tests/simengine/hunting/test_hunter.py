@@ -77,6 +77,14 @@ def test_a_slow_confirmation_waits_for_the_second_half_and_holds_back_what_it_ma
     assert ([case.doubt for case in hunter.cases], hunter.unexamined()) == ([None], [])
 
 
+def test_failures_wait_for_a_third_of_the_time_or_for_the_last_run(monkeypatch):
+    hunter, tally = hunter_of(Silent())
+    monkeypatch.setattr(Tally, "share_of_time", 0.3)
+    assert hunter.next_failure() is None
+    tally.most_runs = 1
+    assert hunter.next_failure()
+
+
 def test_a_world_gets_three_times_what_those_before_it_took():
     hunter_of(examiner := Silent(), worlds=2)
     assert examiner.limits == [None, 30 + 3 * 10]

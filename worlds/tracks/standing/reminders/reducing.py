@@ -82,8 +82,10 @@ def _fewer_parts(whole: _Draft, miss: hunting.Miss) -> Iterator[tuple[str, _Draf
     near = [fault for fault, ended in ends if ended + CATCHING_UP >= miss.due]
     if not any(each.name == miss.subject and each.when for each in whole.changes):
         yield "the order alone", replace(alone, changes=[], faults=[])
+        yield "the order and the last faults, brief", _cut_short(replace(alone, changes=[], faults=near), miss.due)
         yield "the order and the last faults", replace(alone, changes=[], faults=near)
     yield "no faults", replace(alone, faults=[])
+    yield "the last faults, brief", _cut_short(replace(alone, faults=near), miss.due)
     yield "the last faults", replace(alone, faults=near)
     yield "one reminder", alone
     yield "an early end", whole
