@@ -297,6 +297,8 @@ class SandboxedHost(Host):
             self._wiring.progress.warn(f"{cost}. {self._advice()}")
 
     def _advice(self) -> str:
+        if self.settings.pace is not Pace.LEAP:
+            return "Run a shorter time, or raise the limit"
         if self.arm.vouches_for_waits:
             return f"It cannot leap, because {self.clock.leap_blocker or 'it has started a process that polls'}"
         is_command = isinstance(self.arm, CommandArm)

@@ -11,7 +11,7 @@ from simengine._run.job import Job
 from worlds.scenario.base import Scenario
 from worlds.scenario.fault_schedule import KINDS, begins, fields_of_services
 from worlds.scenario.huntable import length_of
-from worlds.workplace.faults import Fault, ProviderError
+from worlds.workplace.faults import DiskFull, Fault, ProviderError
 
 _SECOND, _MINUTE = timedelta(seconds=1), timedelta(minutes=1)
 _LENGTHS = (1, 3, 3, 20, 90, 26 * 60)  # minutes
@@ -56,9 +56,16 @@ def draw_faults(
         if len(found) < wanted:
             fault = _fault(draw, draw.choice(own), scenario, requests, calls, found)
             is_inside = scenario.start + _MARGIN <= begins(fault, scenario) < scenario.end - _MARGIN
-            if is_inside and not any(_overlap(fault, other, scenario) for other in found):
+            is_clear = not any(_overlap(fault, other, scenario) for other in found)
+            if is_inside and is_clear and not _stops_a_plan(fault, scenario, requests):
                 found.append(fault)
     return tuple(sorted(found, key=lambda fault: begins(fault, scenario)))
+
+
+def _stops_a_plan(fault: Fault, scenario: Scenario, requests: Sequence[datetime]) -> bool:
+    """A tool cannot store a job on a full disk, and no plan tries again, so the run would have no verdict."""
+    began = begins(fault, scenario)
+    return isinstance(fault, DiskFull) and any(began - _MARGIN <= at <= began + length_of(fault) for at in requests)
 
 
 def _overlap(one: Fault, other: Fault, scenario: Scenario) -> bool:

@@ -1,5 +1,6 @@
 """Makes sure of one failure: that its world is fair, how small that can be, and that it fails again."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import NamedTuple
@@ -66,8 +67,13 @@ class Examiner:
         return all(result.outcome == "pass" for result in check.results)
 
     def shrink(self, case: Case) -> Task[None]:
-        tried: set[str] = set()
+        """What could not be left out at first gets a second try, since the rest has been made simpler."""
         seen = {unit_of(self.arm, case.failure.world).key}
+        yield from self._reduce(case, seen, lambda world: True)
+        yield from self._reduce(case, seen, lambda world: world.events < case.failure.world.events)
+
+    def _reduce(self, case: Case, seen: set[str], is_worth_a_run: Callable[[World], bool]) -> Task[None]:
+        tried: set[str] = set()
         while untried := [
             each for each in case.failure.world.reductions(case.failure.miss).items() if each[0] not in tried
         ]:
@@ -77,7 +83,7 @@ class Examiner:
                     _ = world.scenario
                 except UsageError:  # there can be no such world
                     continue
-                if (key := unit_of(self.arm, world).key) not in seen:
+                if (key := unit_of(self.arm, world).key) not in seen and is_worth_a_run(world):
                     seen.add(key)
                     played = yield from self.play(world)
                     if played and (smaller := _same(case.failure.miss, world, played)):

@@ -42,9 +42,14 @@ class World:
         return scenario
 
     @property
+    def events(self) -> int:
+        requests = self.scenario.request_times() if isinstance(self.scenario, Huntable) else ()
+        return len(self.faults) + len(requests)
+
+    @property
     def size(self) -> int:
         """About how many things a harness has to do in it, with its boot."""
-        return len(self.scenario.slot_times()) + len(self.faults) + 3
+        return len(self.scenario.slot_times()) + self.events + 2
 
     def pins(self) -> dict[str, Any]:
         terms = self.terms

@@ -63,14 +63,16 @@ class _Draft:
 def reductions(
     terms: Terms, story: Story, added: Sequence[faults.Fault], miss: hunting.Miss
 ) -> dict[str, hunting.Reduction]:
-    """Each ends just after the miss."""
+    """Each ends just after the miss; or an interval later, since a drift may not pass the limit at the same time."""
     outline = story.outline
+    *_, rule = (each.rule for each in story.histories[miss.subject] if each.at <= miss.seen)
+    spare = 2 * _MINUTE + (rule.step if rule.kind == "interval" else timedelta())
     whole = _Draft(
         story.home,
         [each.model_copy(update={"asked": story.instant(each.asked)}) for each in outline.reminders],
         [each.model_copy(update={"asked": story.instant(each.asked)}) for each in outline.changes],
         added,
-        min(story.end, miss.seen.replace(second=0, microsecond=0) + 2 * _MINUTE),
+        min(story.end, miss.seen.replace(second=0, microsecond=0) + spare),
     )
     drafts = [*_fewer_parts(whole, miss), *_simpler(whole, story, miss), *_shorter(whole, story, miss)]
     return {name: draft.world(terms) for name, draft in drafts}
