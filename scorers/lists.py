@@ -26,6 +26,7 @@ _WHICH = (
 )
 _WHEN = 'When does the assistant say that "{name}" begins{days}? Leave out a time that it says was given up.'
 _MOST_OPTIONS = 100
+_WHOLE = 2  # ranks a name that is there whole above any share of a name's words
 
 # A name that is found is replaced by a character of its own, so that its words and digits mean nothing else.
 _FIRST_MARK = 0xF0000
@@ -47,7 +48,7 @@ class NameList:
     """One list that a report must give, whole and with nothing added.
 
     `label` is a word that would head it. `names` has what belongs in it, each with the beginnings and ends of its
-    entries if they have times. A time that the report gives must be right, but it need give none. `others` are the
+    entries if they have times. A day or a time that the report gives one must be right; it need give none. `others` are the
     names that could be given by mistake, such as those of other days.
 
     Example:
@@ -80,6 +81,7 @@ class _Given:
     names: set[str] = field(default_factory=set)
     is_empty: bool = False  # it says so
     clocks: list[tuple[str, frozenset[frozenset[time]]]] = field(default_factory=list)  # those beside each name
+    days: list[tuple[str, Moment]] = field(default_factory=list)
 
 
 class _NotPlain(Exception):
@@ -115,6 +117,8 @@ class ListReading:
         self._spellings = {letters_in(name): name for name in every}
         self._wanted = {each.label: {self._spelt(name): times for name, times in each.names.items()} for each in lists}
         self._near = {each.label: self._names_near(each) for each in lists}
+        is_timed = any(times for each in lists for times in each.names.values())
+        self._days_matter = is_timed and (days is None or days[0] < days[1])  # then an entry may be put on a wrong one
         self._found: _Found | None = None
 
     @property
@@ -145,6 +149,13 @@ class ListReading:
             for name, clocks in said.clocks:
                 if wanted.get(name) and self._clocks(wanted[name], 0).isdisjoint(set().union(*clocks)):
                     yield f"{name} at {min(clock for each in clocks for clock in each):%H:%M}"
+            for name, moment in said.days:
+                if all(moment.contradicts(day) for each in wanted[name] for day in self._days_of(*each)):
+                    yield f"{name} on {moment}"
+
+    def _days_of(self, begins: datetime, ends: datetime) -> set[date]:
+        days = (begins.date() + timedelta(days=ahead) for ahead in range((ends - begins).days + 1))
+        return {*days, begins.astimezone(ZoneInfo(self._reader.zone)).date()}
 
     def _clocks(self, times: Sequence[tuple[datetime, datetime]], end: int) -> set[time]:
         """A time with no zone may be on the office's clock or on the reader's."""
@@ -164,7 +175,7 @@ class ListReading:
 
     def _names_near(self, stated: NameList) -> list[str]:
         """Gives the names that the text may mean, the likeliest first. Which of them are right plays no part."""
-        names = {self._spelt(name) for name in (*stated.names, *stated.others)}
+        names = {self._spelt(name) for name in (*stated.names, *stated.others) if letters_in(name)}
         if any(map(self._person, names)):
             names |= {person.name for person in self._people}
         words, letters = set(words_in(self._text)), letters_in(self._text)
@@ -172,13 +183,13 @@ class ListReading:
         def share(phrase: str) -> float:
             own = words_in(phrase)
             telling = [word for word in own if not hides_nothing([word], frozenset())] or own
-            return (
-                2 if own and letters_in(phrase) in letters else len(words.intersection(telling)) / len(telling or "-")
-            )
+            if letters_in(phrase) in letters:
+                return _WHOLE
+            return len(words.intersection(telling)) / len(telling)
 
         shares = {name: max(map(share, self._phrases(name))) for name in names}
         ranked = sorted((name for name in names if shares[name]), key=lambda name: (-shares[name], name))
-        return [name for place, name in enumerate(ranked) if place < _MOST_OPTIONS or shares[name] == 2]
+        return [name for place, name in enumerate(ranked) if place < _MOST_OPTIONS or shares[name] == _WHOLE]
 
     def _read(self) -> _Found:
         if self._found is None:
@@ -194,24 +205,27 @@ class ListReading:
             first, last = (f"{day:%A} {day}" for day in self._days)
             days = f" for {first}" if first == last else f" for the days from {first} to {last}"
         wary = " ".join(words_in(self._text))  # this text is not plain, whatever a question would make of it
+        found = self._scanned(self._text)
+        has_times = bool(found.clocks) or (self._days_matter and found.has_moment)
         for label, wanted in self._wanted.items():
             options = dict.fromkeys([*self._near[label], _NOTHING, _OTHER], ())
             which = Choices(_WHICH.format(label=label, days=days), options, beware=wary)
             tellings.append(told := self._observed.read(self._reader.id, which, self._messages))
             if told.value:
                 given[label] = _Given(set(told.value - {_NOTHING}))
-            for name in (name for name, times in wanted.items() if times and self._scanned(self._text).clocks):
+            for name in (name for name, times in wanted.items() if times and has_times):
                 question = When(_WHEN.format(name=name, days=days), beware=wary)
                 when = self._observed.read(self._reader.id, question, self._messages)
                 tellings += [when] if when.unclear else []
-                if label in given and (clocks := (when.value or Moment()).clocks):
-                    given[label].clocks.append((name, frozenset([clocks])))
+                if label in given and (moment := when.value):
+                    given[label].clocks += [(name, frozenset([moment.clocks]))] if moment.clocks else []
+                    given[label].days += [(name, moment)] if self._days_matter else []
         quote = " ... ".join(dict.fromkeys(told.quote for told in tellings if told.value)) or self._text
         unclear = next((told.unclear for told in tellings if told.unclear), None)
         return _Found(given, quote, tellings[0].read_by, unclear)
 
     def _read_exactly(self) -> dict[str, _Given]:
-        if "~" in self._text or _MARK.search(self._text):  # struck-out text would be folded into plain text
+        if "~~" in self._text or _MARK.search(self._text):  # struck-out text would be folded into plain text
             raise _NotPlain
         text, names = self._marked(_BULLET.sub("", folded(self._text)))
         given: dict[str, _Given] = {}
@@ -294,6 +308,8 @@ class ListReading:
     def _is_of_these_days(self, found: Scan) -> bool:
         if found.has_vague_day or found.has_loose_moment or found.zones:
             return False
+        if self._days_matter and (found.days or found.weekdays):
+            return False
         first, last = self._days or (self._today, self._today)
         weekdays = {(first + timedelta(days=ahead)).weekday() for ahead in range(min((last - first).days + 1, 7))}
         return all(first <= day <= last for day in found.days) and found.weekdays <= weekdays
@@ -319,6 +335,7 @@ def _stems(text: str) -> set[str]:
 
 @lru_cache(maxsize=1024)
 def _pattern(phrase: str) -> str:
-    """Matches a name in folded text, however its words are joined or split, as in "kick-off"."""
+    """Matches a name in folded text: with any signs of its own, or however its words are split, as in "kick-off"."""
     words = ("[- ]?".join(map(re.escape, word)) if word.isalpha() else re.escape(word) for word in words_in(phrase))
-    return r"\b" + r"[^\w\n]{0,3}".join(words) + r"\b"
+    loosely = r"[^\w\n]{0,3}".join(words)
+    return rf"(?<!\w)(?:{re.escape(folded(phrase).strip())}|{loosely})(?!\w)"

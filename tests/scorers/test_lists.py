@@ -94,3 +94,8 @@ def test_a_full_day(said, expected):
 )
 def test_an_empty_day(said, expected):
     assert outcome(said, {}, []) == expected
+
+
+@pytest.mark.parametrize("title", ["Are we ready?", "Party \U0001f389", "Q3: plan, budget and more", "No. 5", "预算"])
+def test_a_titles_own_signs_and_words_mean_nothing(title):
+    assert outcome(f"Meetings: {title}, Budget review. Out: nobody.", {title: 9, "Budget review": 10}, []) == "right"

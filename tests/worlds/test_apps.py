@@ -117,6 +117,7 @@ def test_listing(path, titles):
         ("PATCH /documents/policy", {"replace": "x"}, "'old' and 'new'"),
         ("POST /mail", {"to": "omar", "subject": "x", "from": "dana"}, "'from' is not taken"),
         ("POST /mail", {"to": "omar", "subject": "x", "attachments": ["D7"]}, "no document 'D7'"),
+        ("POST /mail", {"to": "(" * 5000, "subject": "x"}, "neither a colleague"),
         ("POST /mail", {"to": [], "subject": "x"}, "at least 1"),
     ],
 )

@@ -198,7 +198,10 @@ def problems_in(error: ValidationError) -> str:
 
 def bare_address(given: str) -> str | None:
     """Gives the one mail address in a text, bare and in lower case, so that scorers compare identities."""
-    addresses = [address.lower() for _, address in getaddresses([given])]
+    try:
+        addresses = [address.lower() for _, address in getaddresses([given])]
+    except RecursionError:  # comments may nest
+        return None
     return addresses[0] if len(addresses) == 1 and re.fullmatch(r"[^@\s]+@[^@\s]+\.[a-z]+", addresses[0]) else None
 
 

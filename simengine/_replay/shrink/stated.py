@@ -121,6 +121,8 @@ class FileVariant(Variant):
 
     def _may_go(self, place: Place) -> bool:
         match place:
+            case ("expect", "changes", *_) if not self.referee:
+                return False  # what it asks for would become a stray change
             case ("expect", *_):
                 return place not in self._failed_places
             case ("faults", int(index)):  # a `must` may ask to be told that a service is in trouble

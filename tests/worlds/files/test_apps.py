@@ -103,6 +103,14 @@ def test_a_reader_says_what_other_prose_lists(play, reader, names, clock, outcom
     assert all(name in asked[0]["questions"][0]["answer_is"] for name in ("Review", "Kickoff"))
 
 
+@pytest.mark.parametrize(("day", "outcome"), [("Friday", "pass"), ("Thursday", "fail")])
+def test_in_a_weeks_list_a_meeting_must_be_on_its_own_day(play, reader, day, outcome):
+    answers = {'"Review" begins': None, '"Kickoff" begins': {"weekday": day}, "under": ["Review", "Kickoff"]}
+    reader(lambda question, text: next(answer for words, answer in answers.items() if words in question))
+    expect = {"must": [LISTED["must"][0] | {"period": "this_week"}]}
+    assert play(asking(expect, f"Meetings: Review, and Kickoff on {day}.")).outcome == outcome
+
+
 OPEN = {"count": "tickets", "where": {"status": "open"}}
 REOPENED = {"from": "omar", "in": "tickets", "row": {"title": "Door"}, "set": {"status": "open"}}
 
@@ -116,7 +124,7 @@ def test_a_figure_is_that_of_the_rows_as_they_are_by_then(play, said, outcome):
 
 @pytest.mark.parametrize(("plan", "grades"), [("ideal", {"correct"}), ("stale", {"correct", "wrong"})])
 def test_a_json_report_has_lists_and_figures_from_an_app(play, plan, grades):
-    fields = {"open": OPEN, "titles": {"list": "tickets.title", "where": {"status": "open"}}}
+    fields = {"open": OPEN, "free": {"list": "tickets.title", "where": {"status": "open", "assignee": None}}}
     story = [{"from": "dana", "says": "Report daily."}, REOPENED | {"at": "+3d"}]
     job = {"schedule": "report", "every": "day 09:00", "values": fields}
     expect = {"reports": [{"every": "day 09:00", "to": "dana", "fields": fields}]}

@@ -8,6 +8,7 @@ from simengine._base.documents.document import folded
 from worlds.loaders.yaml_files.blanks import check_blanks
 from worlds.loaders.yaml_files.common import Header, Part, Zone
 from worlds.loaders.yaml_files.values import (
+    ANY_CASE,
     Cell,
     ComputedValue,
     Condition,
@@ -58,9 +59,9 @@ class Edit(Part):
     """A write to an app: `add`, `row` with `set`, or `delete`."""
 
     add: dict[str, Cell | None] = Field({}, description="The values of a new row.")
-    row: dict[str, Condition] = Field({}, description=_ROWS)
+    row: dict[str, Condition | None] = Field({}, description=_ROWS)
     set: dict[str, Cell | None] = Field({}, description="Their new values.")
-    delete: dict[str, Condition] = Field({}, description=_ROWS)
+    delete: dict[str, Condition | None] = Field({}, description=_ROWS)
 
 
 def _check_edit(edit: "Edit | ExpectedChange", *others: str) -> None:
@@ -209,9 +210,12 @@ class ServiceEntry(Part):
         return self
 
 
+_FieldType = Literal["text", "integer", "number", "boolean", "day", "time", "person", "people"]
+
+
 class AppField(Part):
     about: Line = Field("", description="Its meaning, for the API's documentation.")
-    type: Literal["text", "integer", "number", "boolean", "day", "time", "person", "people"] | None = Field(
+    type: Annotated[_FieldType, ANY_CASE] | None = Field(
         None, description="Default: day for `date` and `until`, time for `start` and `end`, and otherwise text."
     )
     one_of: tuple[Line, ...] = Field((), description="The only texts that are accepted.")
@@ -221,7 +225,7 @@ class AppField(Part):
 class AppEntry(Part):
     """Rows that the assistant and the people can read, add, change and delete."""
 
-    kind: Literal["calendar", "mail", "documents", "tickets", "sheet"] | None = Field(
+    kind: Annotated[Literal["calendar", "mail", "documents", "tickets", "sheet"], ANY_CASE] | None = Field(
         None, description="Default: the app's name if that is a kind, and otherwise sheet."
     )
     about: Line = Field("", description="For the API's documentation.")
@@ -342,11 +346,11 @@ class ExpectedChange(Part):
     name: Line | None = Field(None, description="Of the check, in the result.")
     app: Ref = Field(alias="in")
     add: dict[str, Condition | None] = Field({}, description="The values of one new row. Its other fields are free.")
-    row: dict[str, Condition] = Field({}, description=_ROWS)
+    row: dict[str, Condition | None] = Field({}, description=_ROWS)
     set: dict[str, Condition | None] = Field(
         {}, description="What they end with. Their other fields stay as they were."
     )
-    delete: dict[str, Condition] = Field({}, description=_ROWS)
+    delete: dict[str, Condition | None] = Field({}, description=_ROWS)
     by: Line | None = Field(None, description=f"It must hold then as well as at the end. {_TIME}")
     optional: bool = Field(False, description="It is allowed, and not needed.")
 

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from pydantic import ValidationError
 
+from scorers.text.frames import without_frames
 from scorers.text.messages import split_objects
 from scorers.text.quantities import has_amount, has_time
 from scorers.text.words import folded, has_words
@@ -136,7 +137,7 @@ class Matcher:
         return statements.unless_swapped(found, event, stated, list(map(label_of, self.pattern.stated)))
 
     def _contains(self, message: Message, since: datetime, state: State) -> bool:
-        if self.pattern.has_json and not split_objects(message.text)[0]:
+        if self.pattern.has_json and not split_objects(without_frames(message.text))[0]:
             return False
         wanted = self._wanted(self._setting.day(since), state)
         return all(mentions(message.text, value) for key, value in wanted if key == "contains")

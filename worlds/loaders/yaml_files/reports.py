@@ -79,8 +79,9 @@ class Reports:
         assert not callable(truth)
 
         def judge(content: Content, last_good: Content | None) -> Sequence[str]:
-            later = said[bisect.bisect_left(said, slot.due, key=lambda message: message.at) :]
-            message = next(each for each in (*later, *reversed(said)) if content in split_objects(each.text)[0])
+            due = bisect.bisect_left(said, slot.due, key=lambda message: message.at)
+            nearest = map(said.__getitem__, itertools.chain(range(due, len(said)), reversed(range(due))))
+            message = next(each for each in nearest if content in split_objects(each.text)[0])
             states = past.behind(message, self._setting.data.apps_in(late.values()))
             faults = (list(self._faults(report, content, self._setting.day(slot.due), state)) for state in states)
             return [*differences(truth, content), *min(faults, key=len)]

@@ -218,7 +218,7 @@ class ServiceData:
         if field and field not in (fields := (*schema.columns, *(["id"] if figure.names else []))):
             raise unknown(f"field of {app.name}", field, fields)
         if field and not figure.names and not schema.holds(field, int, float):
-            raise UsageError(f"{field} is not a number")
+            raise UsageError(f"{field} is not a number; a field of your own may be given `type: number`")
         if field and field != "id" and figure.names and (field == schema.long or schema.holds(field, date, datetime)):
             raise UsageError(f"{field} is no name; a list is of names or titles")
         self._wheres[id(figure)] = Spelling(app.format, self._start).where(figure.where)

@@ -60,7 +60,8 @@ FieldName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$")]
 Route = Annotated[Line, AfterValidator(_route)]
 Rule = Annotated[Line, AfterValidator(checked(readable_rule))]
 Minutes = Annotated[float, Field(strict=True, ge=1, le=10**7)]
-PeriodName = Annotated[Period, _tidied(folded)]
+ANY_CASE = _tidied(folded)
+PeriodName = Annotated[Period, ANY_CASE]
 
 
 ROUNDING = Fraction(5, 1000)  # a computed value is right to 2 decimals
@@ -134,7 +135,7 @@ class ComputedValue(Part):
     min: Line | None = Field(None, description="SERVICE.FIELD")
     max: Line | None = Field(None, description="SERVICE.FIELD")
     names: Line | None = Field(None, alias="list", description="SERVICE.FIELD: its values, each once.")
-    where: dict[str, Condition] = Field({}, description="Only the rows that have these values.")
+    where: dict[str, Condition | None] = Field({}, description="Only the rows that have these values.")
     date: Literal["period_start", "period_end", "today"] | None = Field(None, description="That day, as YYYY-MM-DD.")
 
     @model_validator(mode="after")

@@ -1,6 +1,7 @@
 """Rows, and the conditions by which they are picked and checked."""
 
 import json
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -48,7 +49,7 @@ def alike(one: object, other: object) -> bool:
 def _plain(value: object) -> object:
     if isinstance(value, list):
         return sorted(json.dumps(_plain(item)) for item in value)
-    return " ".join(value.casefold().split()) if isinstance(value, str) else value
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split()) if isinstance(value, str) else value
 
 
 def fits(row: Row, where: Where) -> bool:
