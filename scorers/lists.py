@@ -48,8 +48,8 @@ class NameList:
     """One list that a report must give, whole and with nothing added.
 
     `label` is a word that would head it. `names` has what belongs in it, each with the beginnings and ends of its
-    entries if they have times. A day or a time that the report gives one must be right; it need give none. `others` are the
-    names that could be given by mistake, such as those of other days.
+    entries if they have times. A day or a time that the report gives one must be right; it need give none.
+    `others` are the names that could be given by mistake, such as those of other days.
 
     Example:
         NameList("meetings", {"Budget review": [(ten, eleven)]}, others=["Acme kickoff"])

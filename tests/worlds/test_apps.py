@@ -231,6 +231,17 @@ def test_what_people_change_is_not_held_against_the_assistant_unless_it_undoes_i
     in_office(story)
 
 
+def test_a_person_may_go_on_to_change_a_row_that_was_made_again():
+    async def story(office):
+        await office(*REMOVE)
+        await office(*REMAKE)
+        office.calendar.change(office.world, DANA, {"title": "Kickoff"}, {"location": "Attic"})
+        checks = office.calendar.checks(office.stored, [apps.Changed({"id": "C1"}, {"start": FRIDAY})])
+        assert [check.ok for check in checks] == [True, True]
+
+    in_office(story)
+
+
 def test_one_new_row_meets_one_expectation():
     async def story(office):
         door = apps.Added({"title": apps.containing("door")})

@@ -1,7 +1,7 @@
 """Compares what the assistant left changed in an app with what it was asked to change."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from scorers.observed import holds
 from scorers.verdict import Check
@@ -78,9 +78,12 @@ class EndState:
     def __init__(self, format: Format, history: History, since: int) -> None:
         self._format, self._name = format, format.schema.name
         theirs = history.at(since)
-        for change in history.changes:
-            if change.seq >= since and change.actor != ASSISTANT and (change.before is None or change.id in theirs):
-                put(theirs, change.id, change.after and {**theirs.get(change.id, change.after), **change.fields})
+        self._by_others: dict[str, Row] = {}  # by id: what people wrote in rows that the assistant had added
+        for change in (each for each in history.changes if each.seq >= since and each.actor != ASSISTANT):
+            if change.before is None or change.id in theirs:
+                put(theirs, change.id, change.after and {**theirs.get(change.id, {}), **change.fields})
+            else:
+                self._by_others[change.id] = {**self._by_others.get(change.id, {}), **change.fields}
         self._rows = {key: _Difference(theirs.get(key), history.rows.get(key)) for key in {**theirs, **history.rows}}
         self._added = [each for each in self._rows.values() if each.theirs is None]
         self._join_remade_rows()
@@ -150,9 +153,11 @@ class EndState:
 
     def _join(self, gone: _Difference, is_remake: Callable[[_Difference], bool]) -> None:
         for new in self._added:
-            if new.actual and not new.is_expected and is_remake(replace(gone, actual=new.actual)):
-                gone.actual, new.actual = new.actual, None
-                return
+            if gone.theirs and new.actual and not new.is_expected:
+                theirs = {**gone.theirs, **self._by_others.get(new.actual["id"], {})}
+                if is_remake(_Difference(theirs, new.actual)):
+                    gone.theirs, gone.actual, new.actual = theirs, new.actual, None
+                    return
 
     def _stray(self, each: _Difference) -> str | None:
         if each.is_expected or each.theirs is each.actual:
