@@ -67,6 +67,9 @@ class CodexDialect(TableDialect):
         """The output as it is. It is read in `_finished`, together with those of the waits that follow it."""
         return output
 
+    def is_gone(self, verb: str, output: str) -> bool:
+        return False  # that too is left to `_finished`
+
     def incoming(self, text: str, request: Json) -> list[Incoming]:
         heading = HEADING.match(text)
         return [Incoming(text[heading.end() :], heading["sender"])] if heading else []
@@ -97,7 +100,7 @@ class CodexDialect(TableDialect):
 
     def _read(self, verb: str, output: str) -> tuple[str, int | None]:
         """What a command printed during one call, and its session if it is still running."""
-        if self.table.lost and re.search(self.table.lost, output):
+        if super().is_gone(verb, output):
             return "", None
         head = _OUTPUT.match(output)
         if not head or head["cut"] or head["status"] not in ("0", None):

@@ -50,7 +50,7 @@ class OpenClawDialect(TableDialect):
     def result_of(self, verb: str, output: str) -> str:
         if verb == "CancelSchedule" and "was removed, but session cleanup failed" in output:  # on a slow machine
             return ""
-        if verb not in _ANSWERED_IN_JSON or self._is_gone(output):
+        if verb not in _ANSWERED_IN_JSON:
             return super().result_of(verb, output)
         self.check_earlier(verb, output)
         try:

@@ -43,6 +43,10 @@ class Dialect(ABC):
         """Raises RunError if the harness refused a call that is not its verb's last."""
         self.result_of(verb, output)
 
+    def is_gone(self, verb: str, output: str) -> bool:
+        """Whether the harness lost or cleared a call's result. Then the output is not read, and the result is ""."""
+        return False
+
     def asks_for_summary(self, request: Json) -> bool:
         """Whether the harness is compacting a conversation. If so, `reply` gives the summary."""
         return False
@@ -124,12 +128,15 @@ class Dialect(ABC):
         for call_id in call_ids:
             output, added = self.interjections(outputs[call_id], request)
             if named["verb"] == "Together" or call_id == call_ids[-1]:
-                steps.append(Step(verb, self.result_of(verb, output)))
-            else:
+                steps.append(Step(verb, self._read_result(verb, output)))
+            elif not self.is_gone(verb, output):
                 self.check_earlier(verb, output)
             heard += added
         answer = [Incoming(steps[-1].result)] if verb == "Ask" and steps[-1].result else []
         return [*steps, *answer, *heard]
+
+    def _read_result(self, verb: str, output: str) -> str:
+        return "" if self.is_gone(verb, output) else self.result_of(verb, output)
 
 
 def _next_number(messages: list[Json]) -> int:

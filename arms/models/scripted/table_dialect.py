@@ -121,10 +121,8 @@ class TableDialect(Dialect):
         return values
 
     def result_of(self, verb: str, output: str) -> str:
-        if verb == Wait.__name__ or _found(self.table.running, output):
-            return output  # it is read once the command has ended
-        if self._is_gone(output):
-            return ""
+        if self._is_part(verb, output):
+            return output
         self.check_earlier(verb, output)
         if verb == Hush.__name__:
             return ""
@@ -150,8 +148,12 @@ class TableDialect(Dialect):
         return self.table.uses("SchedulePrompt", "every_minutes") and can_change
 
     def check_earlier(self, verb: str, output: str) -> None:
-        if _found(self.table.refused, output) and not self._is_gone(output):
+        if _found(self.table.refused, output):
             raise refused(verb, output)
+
+    def is_gone(self, verb: str, output: str) -> bool:
+        is_marked = _found(self.table.lost, output) or _found(self.table.cleared, output)
+        return bool(is_marked) and not self._is_part(verb, output)
 
     def incoming(self, text: str, request: Json) -> list[Incoming]:
         text = self._without_additions(text)
@@ -212,7 +214,8 @@ class TableDialect(Dialect):
         if self.table.sender:
             whole = partial(with_senders, whole)
         if self.table.running:
-            whole = partial(with_waits, whole, running=re.compile(self.table.running, re.DOTALL), read=self.result_of)
+            running = re.compile(self.table.running, re.DOTALL)
+            whole = partial(with_waits, whole, running=running, read=self._read_result)
         return super().reply(whole, request)
 
     def _step(self, call_ids: list[str], outputs: dict[Any, str], request: Json) -> list[Entry]:
@@ -226,8 +229,9 @@ class TableDialect(Dialect):
         named = [each for each in people if words & {each, self.ids.get(each), self.ids[f"dm:{each}"]}]
         return named[0] if len(named) == 1 else ""
 
-    def _is_gone(self, output: str) -> bool:
-        return bool(_found(self.table.lost, output) or _found(self.table.cleared, output))
+    def _is_part(self, verb: str, output: str) -> bool:
+        """Whether this is a piece of a long command's output, which is read once the command has ended."""
+        return verb == Wait.__name__ or bool(_found(self.table.running, output))
 
     def _is_left_to_mcp(self, verb: str) -> bool:
         return verb in ("CallApi", "Tell") and not self.table.shell and not self.table.has(verb)
