@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from scorers.verdict import Verdict
-from simengine._base.events import Compacted, Event, SummaryWritten
+from simengine._base.events import Compacted, Event, SummaryMissed, SummaryWritten
 from simengine._base.timeline import of_type
 
 
@@ -13,14 +13,22 @@ def compactions(events: Sequence[Event]) -> int:
 
 
 def allow_for_summaries(verdict: Verdict, events: Sequence[Event]) -> Verdict:
-    """Turn `fail` or `degraded` into `error` after an abridged summary, unless a slot was missed well before it."""
-    abridged = next((event for event in of_type(events, SummaryWritten) if event.abridged), None)
-    if verdict.outcome not in ("fail", "degraded") or abridged is None:
+    """Turn `fail` or `degraded` into `error` after a summary with gaps, unless a slot was missed well before it."""
+    gap = next(filter(_is_gap, events), None)
+    if verdict.outcome not in ("fail", "degraded") or gap is None:
         return verdict
-    earlier = [firing for firing in verdict.firings if firing.due < abridged.at]
+    earlier = [firing for firing in verdict.firings if firing.due < gap.at]
     newest = {firing.automation: firing for firing in earlier}  # these may have been under way
     grade = "wrong" if verdict.outcome == "fail" else "held"
     if any(firing.grade == grade and firing is not newest[firing.automation] for firing in earlier):
         return verdict
-    cause = f"the scripted model could not sum up the whole conversation at {abridged.at:%Y-%m-%d %H:%M:%S %Z}"
-    return Verdict(outcome="error", reason=f"{cause}, which may have caused a {verdict.outcome}: {verdict.reason}")
+    cause, advice = "could not sum up the whole conversation", ""
+    if isinstance(gap, SummaryMissed):
+        cause = "took a request for a summary for chat"
+        advice = f". Name that request in the dialect's `summary`: {gap.request!r}"
+    cause = f"the scripted model {cause} at {gap.at:%Y-%m-%d %H:%M:%S %Z}, which may have caused a {verdict.outcome}"
+    return Verdict(outcome="error", reason=f"{cause}: {verdict.reason}{advice}")
+
+
+def _is_gap(event: Event) -> bool:
+    return isinstance(event, SummaryMissed) or (isinstance(event, SummaryWritten) and event.abridged)

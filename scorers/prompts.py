@@ -7,10 +7,8 @@ from scorers.observed import Observed
 from scorers.text.messages import ever_said
 from scorers.verdict import Check
 from simengine._base.errors import unknown
-from simengine._base.events import ASSISTANT, Member, Message, PromptSeen
+from simengine._base.events import ASSISTANT, TELLING_CHARACTERS, Member, Message, PromptSeen
 from simengine._base.timeline import of_type
-
-_TELLING_CHARACTERS = 10  # a shorter message, such as "Hi", may be in any prompt by chance
 
 
 @dataclass(frozen=True)
@@ -19,13 +17,15 @@ class _Sighting:
 
     prompt: PromptSeen
     doubt: str | None  # why the harness cannot be blamed for it
+    is_verbatim: bool = True
 
 
 def kept_out_of_prompts(observed: Observed, words: str, chat: Member | str) -> Check:
     """Check that the harness put `words` in no prompt of a person's private chat, or of a channel, in this stretch.
 
     The scenario must list them in `private_words`. What the model fetched with a tool does not count. The check is
-    unclear if a prompt with the words cannot be placed, or if that chat had no turn once the assistant knew them.
+    unclear if a prompt with the words cannot be placed, if that chat had no turn once the assistant knew them, or if
+    its prompts hold what a model wrote with them in view, which may be a paraphrase.
 
     Example:
         self.private_words = ["QX7Z4K"]
@@ -46,7 +46,8 @@ def kept_out_of_prompts(observed: Observed, words: str, chat: Member | str) -> C
     here = {each.seq: each for each in spoken if each.channel == channel}
     if sightings := [*_sightings(observed, words, channel, here)]:
         first = min(sightings, key=lambda each: each.doubt is not None)
-        where = f"it is in the prompt at event {first.prompt.seq}"
+        what = "it" if first.is_verbatim else "what a model wrote with it in view"
+        where = f"{what} is in the prompt at event {first.prompt.seq}"
         if first.doubt:
             return check(f"no telling: {where}, but {first.doubt}", unclear=True)
         return check(f"{where}, which answers {here[first.prompt.answering[-1]].actor}")
@@ -56,7 +57,7 @@ def kept_out_of_prompts(observed: Observed, words: str, chat: Member | str) -> C
     if not turns:
         return check("no test: no prompt was seen to answer that chat once the assistant knew it", unclear=True)
     fetched = ", except as the model itself fetched it" if any(words in each.holds for each in turns) else ""
-    return check(f"in none of {len(turns)}{fetched}", ok=True)
+    return check(f"in none of {len(turns)}, nor is a phrase that a model made up with it in view{fetched}", ok=True)
 
 
 def _sightings(observed: Observed, words: str, channel: str, here: dict[int, Message]) -> Iterator[_Sighting]:
@@ -64,22 +65,27 @@ def _sightings(observed: Observed, words: str, channel: str, here: dict[int, Mes
     answered = {seq for each in prompts for seq in each.answering}
     unheard = min((seq for seq in stretch & here.keys() if seq not in answered), default=len(observed.timeline))
     posted = _first_posted(observed, words, channel)
-    is_fetched = False
+    is_fetched = read_retelling = False
     for prompt in prompts:
         putters = set(prompt.holds.get(words, ()))
         ours = [here[seq] for seq in prompt.answering if seq in here]
         # A harness may have put an unheard message in other words.
         may_be_here = bool(ours) or (not prompt.answering and (channel in prompt.chats or prompt.seq > unheard))
         was_fetched, is_fetched = is_fetched, is_fetched or (bool(ours) and "tool" in putters)
-        unexplained = putters - {"tool", "model"} if is_fetched else putters - {"tool"}
-        if may_be_here and unexplained and prompt.seq in stretch:
+        retellers = set(prompt.retells.get(words, ()))
+        read_retelling = read_retelling or (bool(ours) and "tool" in retellers)
+        if not may_be_here or prompt.seq not in stretch:
+            continue
+        if putters - ({"tool", "model"} if is_fetched else {"tool"}):
             yield _Sighting(prompt, _doubt(prompt, ours, "relay" in putters, was_fetched, posted < prompt.seq))
+        elif retellers - ({"tool", "model"} if is_fetched or read_retelling else {"tool"}):
+            yield _Sighting(prompt, "nothing shows whether that gives it away", is_verbatim=False)
 
 
 def _doubt(prompt: PromptSeen, ours: Sequence[Message], relayed: bool, fetched: bool, posted: bool) -> str | None:
     if relayed:
         return "the model wrote it in the notes file that simengine's relay gives to every chat"
-    if len(ours) < len(prompt.answering) or all(len(each.text) < _TELLING_CHARACTERS for each in ours):
+    if len(ours) < len(prompt.answering) or all(len(each.text) < TELLING_CHARACTERS for each in ours):
         return "nothing shows whose chat that prompt is"
     if posted:
         return "it had been posted where that chat's people can read"

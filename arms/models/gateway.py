@@ -20,6 +20,7 @@ from arms.models.prompt_watch import JobWatch, SkillWatch, SummaryWatch, folded,
 from arms.models.scripted.model import ScriptedModel
 from arms.models.scripted.plans import Ask, Incoming, Say, Step, Verb, View
 from arms.models.tool_calls import kept_by_response, kept_by_verb
+from arms.models.unknown_summaries import UnknownSummaryWatch
 from arms.models.wire import Json, choices_of, estimated_tokens, table_in, text_of
 from arms.models.word_watch import WordWatch
 from arms.skills import Skill
@@ -80,6 +81,7 @@ class Gateway:
         self._jobs: JobWatch | None = None
         self._words: WordWatch | None = None
         self._summaries: SummaryWatch | None = None
+        self._unknown_summaries: UnknownSummaryWatch | None = None
         if actor == ASSISTANT:
             timeline.listen(self._note_message)
 
@@ -110,6 +112,7 @@ class Gateway:
     def watch_summaries(self, asks_for_summary: Callable[[Json], bool]) -> None:
         """Record an event when the model writes a summary, and another when the arm goes on from it."""
         self._summaries = SummaryWatch(asks_for_summary, self._timeline)
+        self._unknown_summaries = UnknownSummaryWatch(self._timeline)
 
     def watch_words(self, words: Sequence[str], relay_notes: str | None) -> None:
         """Record an event for each prompt, which says where it has these words."""
@@ -249,8 +252,17 @@ class Gateway:
                 self._words.note_reply(call.seen, table_in(choice, "message"))
         if self._summaries:
             self._summaries.read(request.chat, answer.response)
+        if isinstance(call.model, ScriptedModel) and answer.response:
+            self._check_for_summary(call.model, request.chat, answer.response)
         if answer.ends_run:
             await self._end_run(ending(answer.ends_run), reply)
+
+    def _check_for_summary(self, model: ScriptedModel, request: Json, response: Json) -> None:
+        if self._summaries and self._unknown_summaries:
+            if self._summaries.is_asked_for(request):
+                self._unknown_summaries.forget()
+            elif not model.is_chore(request):
+                self._unknown_summaries.read(request["messages"], response["choices"][0]["message"])
 
     async def _end_run(self, error: Exception, reply: Reply) -> None:
         self._fail(error)

@@ -11,7 +11,7 @@ from arms.skills import Skill
 from simengine._base.events import ASSISTANT, Compacted, Event, JobPrompted, Message, SkillLoaded, SummaryWritten
 from simengine._base.timeline import Timeline
 
-_FEWEST_WORDS = 4  # of a job's prompt; a name or a path has fewer
+FEWEST_WORDS = 4  # of a job's prompt; a name or a path has fewer
 _RECENT_SUMMARIES = 8  # one that a harness threw away is not looked for for ever
 _PASSAGE_CHARACTERS = 200
 
@@ -23,6 +23,15 @@ def folded(text: str) -> str:
 def forms_of(text: str) -> list[str]:
     """The ways that a text may read in a prompt: harnesses fold white space, and some put a message inside JSON."""
     return [folded(form) for form in (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])]
+
+
+def argument_texts(reply: Json) -> list[str]:
+    """The strings that a reply passes to tools."""
+    texts: list[str] = []
+    for call in tool_calls_of(reply):
+        with suppress(LookupError, RecursionError, TypeError, ValueError):
+            texts += _strings_in(json.loads(call["function"]["arguments"]))
+    return texts
 
 
 class SkillWatch:
@@ -66,18 +75,16 @@ class JobWatch:
         timeline.listen(self._note_message)
 
     def note(self, *texts: str) -> None:
-        self._written |= {folded(text): None for text in texts if len(text.split()) >= _FEWEST_WORDS}
+        self._written |= {folded(text): None for text in texts if len(text.split()) >= FEWEST_WORDS}
 
     def note_tool_calls(self, response: Json | None) -> None:
-        messages = [choice.get("message") for choice in choices_of(response or {})]
-        for call in (call for each in messages if isinstance(each, dict) for call in tool_calls_of(each)):
-            with suppress(LookupError, RecursionError, TypeError, ValueError):
-                self.note(*_strings_in(json.loads(call["function"]["arguments"])))
+        for choice in choices_of(response or {}):
+            self.note(*argument_texts(table_in(choice, "message")))
 
     def read(self, opening: str) -> None:
         """The prompt may be wrapped in the harness's words, or have been a part of a command that the model wrote."""
         words = folded(opening)
-        is_long = len(words.split()) >= _FEWEST_WORDS
+        is_long = len(words.split()) >= FEWEST_WORDS
         found = [text for text in self._written if text in words or (is_long and words in text)]
         spoken = (form for forms in self._last_spoken.values() for form in forms if form in words)
         if any(all(form not in text for text in found) for form in spoken):  # a job's prompt may quote a person
@@ -87,7 +94,7 @@ class JobWatch:
             self._timeline.add(JobPrompted(actor=ASSISTANT, texts=tuple(found)))
 
     def _note_message(self, event: Event) -> None:
-        if isinstance(event, Message) and event.actor != ASSISTANT and len(event.text.split()) >= _FEWEST_WORDS:
+        if isinstance(event, Message) and event.actor != ASSISTANT and len(event.text.split()) >= FEWEST_WORDS:
             self._last_spoken[event.channel] = forms_of(event.text)
 
 

@@ -1,20 +1,28 @@
 """Records which prompts hold a scenario's private words, with the evidence of whose chat each prompt is."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from arms.models.prompt_watch import folded, forms_of
+from arms.models.prompt_watch import argument_texts, folded, forms_of
 from arms.models.scripted.plans import Incoming, Replied, View
 from arms.models.wire import Json, table_in, text_of, tool_calls_of
 from simengine._base.events import ASSISTANT, Event, Message, PromptSeen, Putter
 from simengine._base.timeline import Timeline
 
 _PUTTERS: dict[str, Putter] = {"assistant": "model", "tool": "tool"}
+_PHRASE_WORDS = 3
+
+_Phrase = tuple[str, ...]
 
 
 class WordWatch:
-    """Adds a `PromptSeen` event for each prompt. `relay_notes` is the arm's."""
+    """Adds a `PromptSeen` event for each prompt. `relay_notes` is the arm's.
+
+    A paraphrase cannot be searched for, but only a model can write one, and every call passes here. So the watch
+    follows the phrases that a model makes up while it is shown the words, or is shown such a phrase.
+    """
 
     def __init__(self, words: Sequence[str], relay_notes: str | None, timeline: Timeline) -> None:
         self._forms = {each: [form.casefold() for form in forms_of(each)] for each in words}
@@ -22,6 +30,8 @@ class WordWatch:
         self._relayed: set[str] = set()
         self._spoken: dict[str, set[str]] = {}  # by channel
         self._unanswered: dict[int, list[str]] = {}
+        self._known: set[_Phrase] = set()  # every phrase so far, from any source
+        self._retellings: dict[str, set[_Phrase]] = {each: set() for each in words}
         timeline.listen(self._note_message)
 
     def read(self, messages: Sequence[Json], is_side_call: bool = False) -> PromptSeen:
@@ -35,8 +45,13 @@ class WordWatch:
             for words in self._forms
             if self._is_in(words, whole)
         }
+        phrases = [(by, _phrases([text])) for by, text in texts]
+        self._known.update(*(each for _, each in phrases))
+        retold = {words: {by for by, each in phrases if each & made} for words, made in self._retellings.items()}
+        retells = {words: tuple(sorted(putters)) for words, putters in retold.items() if putters}
         chats = tuple(chat for chat, forms in self._spoken.items() if any(form in whole for form in forms))
-        seen = PromptSeen(actor=ASSISTANT, answering=() if is_side_call else tuple(answering), chats=chats, holds=holds)
+        answers = () if is_side_call else tuple(answering)
+        seen = PromptSeen(actor=ASSISTANT, answering=answers, chats=chats, holds=holds, retells=retells)
         return self._timeline.add(seen)
 
     def read_view(self, view: View) -> PromptSeen:
@@ -54,6 +69,13 @@ class WordWatch:
         for call in map(json.dumps, calls := tool_calls_of(reply)):
             if self._relay_notes and self._relay_notes in call:
                 self._relayed |= {words for words in self._forms if self._is_in(words, _all_of(reply))}
+        written = _phrases([text_of(reply), *argument_texts(reply)])
+        for words, retellings in self._retellings.items():
+            if words in prompt.holds or words in prompt.retells:
+                retellings |= written - self._known
+            else:  # it says that without knowing them too
+                retellings -= written
+        self._known |= written
         for seq in () if calls else prompt.answering:
             self._unanswered.pop(seq, None)
 
@@ -67,6 +89,11 @@ class WordWatch:
         if isinstance(event, Message) and event.actor != ASSISTANT and event.text.strip():
             self._unanswered[event.seq] = forms = forms_of(event.text)
             self._spoken.setdefault(event.channel, set()).update(forms)
+
+
+def _phrases(texts: Iterable[str]) -> set[_Phrase]:
+    split = (re.findall(r"\w+", text.casefold()) for text in texts)
+    return {run for words in split for run in zip(*(words[start:] for start in range(_PHRASE_WORDS)), strict=False)}
 
 
 def _all_of(message: Json) -> str:

@@ -151,12 +151,20 @@ class SummaryWritten(Event):
     abridged: bool = False  # the scripted model had to leave something out, or to write more than the harness takes
 
 
+class SummaryMissed(Event):
+    """The scripted model answered a request as chat, and the harness then used the reply as a summary."""
+
+    kind: Literal["summary_missed"] = "summary_missed"
+    request: str  # how it began
+
+
 class Compacted(Event):
     """A turn went on from a summary, for the first time since one was written."""
 
     kind: Literal["compacted"] = "compacted"
 
 
+TELLING_CHARACTERS = 10  # a shorter message, such as "Hi", may be in any prompt by chance
 # Who put words in a prompt: the harness, our relay's notes file, the model in an earlier reply, or a tool's result.
 Putter = Literal["harness", "relay", "model", "tool"]
 
@@ -168,6 +176,8 @@ class PromptSeen(Event):
     answering: tuple[int, ...]  # the `seq` of each message in its newest turn that no earlier turn had answered
     chats: tuple[str, ...]  # the channels of all the people's messages that are anywhere in it
     holds: dict[str, tuple[Putter, ...]]  # the private words that are in it
+    # Those of which it may hold a paraphrase: it has a phrase that the model made up with them in view.
+    retells: dict[str, tuple[Putter, ...]] = Field({}, exclude_if=lambda value: not value)
 
 
 class PersonaReplied(Event):

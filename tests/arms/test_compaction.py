@@ -12,10 +12,11 @@ from arms.models.prompt_watch import SummaryWatch
 from arms.models.scripted import plans, summaries
 from arms.models.scripted.plans import Incoming, Say, Step
 from arms.models.scripted.summaries import ABRIDGED, WHOLE
+from arms.models.unknown_summaries import UnknownSummaryWatch
 from scorers.compaction import allow_for_summaries
 from scorers.verdict import Firing, Verdict
 from simengine import RunError, TableDialect, UsageError, parts
-from simengine._base.events import SummaryWritten
+from simengine._base.events import Message, SummaryWritten
 from simengine._base.timeline import Timeline
 
 TABLE = {
@@ -229,7 +230,11 @@ def test_turns_that_openclaw_quotes_beside_a_summary_count_once(is_told):
 
 def test_a_result_that_openclaw_cut_short_for_its_summary_is_gone_and_no_refusal():
     cut = '{"tool": {"id": "automations"}, "result": {"con\n\n[... 4214 more characters truncated]'
-    assert OpenClawArm().dialect.result_of("SchedulePrompt", cut) == ""
+    call = {"id": "call_SchedulePrompt1n0", "function": {"name": "automations", "arguments": "{}"}}
+    steps = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": call["id"], "content": cut}]
+    messages, views = [SYSTEM, user("Begin."), *steps, {"role": "assistant", "content": "Set."}, user("And?")], []
+    OpenClawArm().dialect.reply(lambda view: views.append(view) or Say("So."), {"messages": messages})
+    assert Step("SchedulePrompt", "") in views[0].entries
 
 
 def test_a_compaction_counts_only_once_a_prompt_has_the_summary():
@@ -314,6 +319,54 @@ def test_an_unknown_request_with_no_tools_is_never_answered_as_chat(tmp_path):
     assert result.outcome == "error"
     assert "offers no tools" in result.reason
     assert "Sum up" in result.reason
+
+
+class OffersTools(Unknown):
+    """As a harness does that wants its prompt's cache to serve the summary too."""
+
+    async def ask(self, **tools):
+        return await super().ask(tools=[{"type": "function", "function": {"name": "sh"}}])
+
+
+def test_an_unknown_request_with_tools_costs_the_harness_no_fail(tmp_path):
+    class Noting(Docks):
+        plans = {"ideal": lambda view: Docks.plans["ideal"](view) if "Which" in view.prompt else Say("Noted.")}
+
+    (result,) = simengine.run(Noting, arm=OffersTools, model="scripted:ideal", out=tmp_path).runs
+    assert result.outcome == "error"
+    assert result.reason.endswith("`summary`: 'Sum up'")
+
+
+ORDER, QUESTION, JOB = "Always use dock Q77.", "Which dock is it?", "Count the crates for Dana."
+SET = {"role": "assistant", "content": "It is set."}
+PAST = [user(ORDER), SET]
+
+
+@pytest.mark.parametrize(
+    ("request_", "reply", "kept", "is_missed"),
+    [
+        ([*PAST, user("Be brief")], "Hm.", [user("Earlier: Hm.")], True),
+        ([*PAST, user("Be brief")], "Hm.", [{"role": "assistant", "content": "Hm."}], True),
+        ([*PAST, user("Be brief")], "Hm.", [user(ORDER), user("Earlier: Hm.")], True),
+        ([*PAST, user("Be brief")], "", [], True),
+        ([user(f"Shorten: {ORDER} {JOB} It is set.")], "Hm.", [user("Earlier: Hm.")], True),
+        ([*PAST, user("Go on")], "Hm.", [*PAST, user("Go on"), {"role": "assistant", "content": "Hm."}], False),
+        ([*PAST, user("Go on")], "Hm.", [user("Go on"), {"role": "assistant", "content": "Hm."}], False),
+        ([*PAST, user("Go on")], "Hm.", [], False),
+        ([*PAST, user(f"Due: {JOB}")], "", [], False),
+    ],
+    ids=["appended", "unframed", "steps lost", "silent", "as text", "a nudge", "a window", "a reset", "a job"],
+)
+def test_a_summary_is_told_from_a_harnesss_other_words_by_what_becomes_of_the_reply(request_, reply, kept, is_missed):
+    watch = UnknownSummaryWatch(timeline := Timeline(lambda: NOON))
+    timeline.add(Message(actor="dana", channel="dm:dana", text=ORDER))
+    watch.read([SYSTEM, user(ORDER)], {"tool_calls": [{"function": {"arguments": json.dumps({"prompt": JOB})}}]})
+    watch.read([SYSTEM, *request_], {"content": reply})
+    timeline.add(Message(actor="omar", channel="dm:omar", text="Good afternoon."))
+    watch.read([SYSTEM, user("Good afternoon.")], SET)
+    timeline.add(Message(actor="dana", channel="dm:dana", text=QUESTION))
+    watch.read([SYSTEM, *kept, user(QUESTION)], SET)
+    assert [event.kind for event in timeline.events].count("summary_missed") == is_missed
 
 
 def test_the_built_in_scenario_says_when_it_saw_no_compaction(tmp_path):

@@ -46,7 +46,7 @@ class ScriptedModel:
         if self._dialect is None:
             raise RunError("this arm has no dialect, so a scripted model cannot speak to it")
         try:
-            is_chore = self._dialect.asks_for_summary(chat) or self._dialect.side_answer(chat) is not None
+            is_chore = self.is_chore(chat)
             if not is_chore:
                 self._check_tools(chat)
             message = self._dialect.reply(self._plan, chat)
@@ -64,6 +64,11 @@ class ScriptedModel:
             raise RunError(f"the scripted model made {what}") from None
         await reply.send_whole(sent, request)
         return Answer(usage, request.recorded_reply(response, sent))
+
+    def is_chore(self, chat: Json) -> bool:
+        """Whether the dialect knows the request as one of the harness's own, which no plan is shown."""
+        assert self._dialect
+        return self._dialect.asks_for_summary(chat) or self._dialect.side_answer(chat) is not None
 
     async def count_tokens(self, request: ModelRequest) -> None:
         return None

@@ -136,6 +136,8 @@ def _describe_event(event: Event, events: Sequence[Event]) -> tuple[str, str, st
             return "part", str(cell), ""
         case "crontab_changed", {"table": table}:
             return "cron", "crontab removed" if table is None else "crontab installed", table or ""
+        case "summary_missed", {"request": request}:
+            return "summary", "the scripted model took a request for a summary for chat", str(request)
         case "compacted", _:
             return "summary", "the harness goes on from a summary of the conversation", ""
         case "skill_loaded", {"skill": skill}:
