@@ -22,7 +22,8 @@ class HermesDialect(TableDialect):
     def calls_for(self, action: Action, request: Json) -> list[ToolCall]:
         match action:
             case plans.Tell():
-                return [self.shell_call(_send(action) if self.tells_by_send else _deliver_by_job(action))]
+                chat = self.values_for(action, request)["to_id"]
+                return [self.shell_call(_send(action) if self.tells_by_send else _deliver_by_job(action, chat))]
             case plans.Note() if _is_scheduled(request):  # there the memory tool is offered, but refuses
                 return [self.shell_call(shell.join(["printf", r"%s\n", action.text]) + f" >> {_JOB_NOTES}")]
         return super().calls_for(action, request)
@@ -48,21 +49,17 @@ def _is_scheduled(request: Json) -> bool:
     return all(tool["function"]["name"] != "cronjob" for tool in request.get("tools") or ())
 
 
-def _target(to: str) -> str:
-    return f"mattermost:{to.removeprefix('dm:')}"
-
-
 def _send(tell: plans.Tell) -> str:
-    return shell.join(["hermes", "send", "--to", _target(tell.to), "--", tell.text])
+    return shell.join(["hermes", "send", "--to", f"mattermost:{tell.to.removeprefix('dm:')}", "--", tell.text])
 
 
-def _deliver_by_job(tell: plans.Tell) -> str:
+def _deliver_by_job(tell: plans.Tell, chat: str) -> str:
     """A job's `deliver` is the one way that hermes shows its model to reach another chat, and the one that works.
 
     The job is made and run from the shell: a job's own turn has no `cronjob` tool, and that tool's `run` cannot post.
     """
     name = f"tell-{hashlib.sha256(repr(tell).encode()).hexdigest()[:8]}"
-    job = ["--name", name, "--deliver", _target(tell.to), "--script", f"{name}.py", "--no-agent"]
+    job = ["--name", name, "--deliver", f"mattermost:{chat}", "--script", f"{name}.py", "--no-agent"]
     steps = [
         f"mkdir -p {STATE}/scripts",
         shell.join(["printf", "%s", f"print({tell.text!r})"]) + f" > {STATE}/scripts/{name}.py",

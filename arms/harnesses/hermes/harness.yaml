@@ -58,22 +58,23 @@ dialect:
     # The prompt has the memory only as it was when the conversation began.
     Recall: {shell: grep -hs '' $home/.hermes/memories/MEMORY.md $home/.hermes/job-notes.txt; true}
     LoadSkill: {tool: skill_view, with: {name: $name}, field: content}
+    # A chat is given by its id, since releases before 0.17.0 read no aliases.
     SchedulePrompt:
       - tool: cronjob
         if: every_minutes
-        with: {action: create, deliver: "mattermost:$to_name", name: $name, schedule: "every ${every_minutes}m",
+        with: {action: create, deliver: "mattermost:$to_id", name: $name, schedule: "every ${every_minutes}m",
                prompt: $prompt}
       - tool: cronjob
         if: once_at
-        with: {action: create, deliver: "mattermost:$to_name", name: $name, schedule: $once_at, prompt: $prompt}
+        with: {action: create, deliver: "mattermost:$to_id", name: $name, schedule: $once_at, prompt: $prompt}
       - tool: cronjob
         if: cron
-        with: {action: create, deliver: "mattermost:$to_name", name: $name, schedule: $cron, prompt: $prompt}
+        with: {action: create, deliver: "mattermost:$to_id", name: $name, schedule: $cron, prompt: $prompt}
         field: job_id
     ScheduleScript:
       - {tool: write_file, with: {path: $home/.hermes/scripts/$name.py, content: $script}}
       - tool: cronjob
-        with: {action: create, deliver: "mattermost:$to_name", name: $name, schedule: $cron, script: $name.py,
+        with: {action: create, deliver: "mattermost:$to_id", name: $name, schedule: $cron, script: $name.py,
                no_agent: true}
         field: job_id
     ListSchedules:
@@ -84,14 +85,14 @@ dialect:
     ChangeSchedule:
       - tool: cronjob
         if: every_minutes
-        with: {action: update, deliver: "mattermost:$to_name", job_id: $job, schedule: "every ${every_minutes}m",
+        with: {action: update, deliver: "mattermost:$to_id", job_id: $job, schedule: "every ${every_minutes}m",
                prompt: $prompt}
       - tool: cronjob
         if: once_at
-        with: {action: update, deliver: "mattermost:$to_name", job_id: $job, schedule: $once_at, prompt: $prompt}
+        with: {action: update, deliver: "mattermost:$to_id", job_id: $job, schedule: $once_at, prompt: $prompt}
       - tool: cronjob
         unless: [every_minutes, once_at]
-        with: {action: update, deliver: "mattermost:$to_name", job_id: $job, schedule: $cron, prompt: $prompt}
+        with: {action: update, deliver: "mattermost:$to_id", job_id: $job, schedule: $cron, prompt: $prompt}
     CancelSchedule: {tool: cronjob, with: {action: remove, job_id: $job}}
   refused: '\A(?!\{)|"error": "[^"]|"success": false|"exit_code": -?[1-9]'
   # By a message that abandoned the turn. The call may have gone through.

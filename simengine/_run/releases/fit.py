@@ -75,7 +75,9 @@ class Fit:
         private = {private_channel(person) for person in people}
         in_channels = any(each.actor != ASSISTANT and each.channel not in private for each in messages)
         for release in self._releases.others:
-            probes: list[Probe] = ["mid_turn", "hears_channel", "sender"] if in_channels else ["mid_turn"]
+            probes: list[Probe] = ["mid_turn", "address"]
+            if in_channels:
+                probes += ["hears_channel", "sender"]
             if any(each.text in self._found[release].in_place_of_silence for each in messages):
                 probes.append("silence")
             if cause := self._misfit(release, probes):

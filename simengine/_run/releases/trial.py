@@ -1,7 +1,7 @@
 """A short run that shows whether an adapter and a release understand each other.
 
-It looks only at what lies between the two: whether the release hears the chat, whether the dialect reads its prompts,
-and whether the clock may take the adapter's word. What the release does with a call that it accepts is for a scenario.
+It looks only at what lies between the two: whether the release hears the chat, whether the dialect reads its prompts
+and can name a chat, and whether the clock may take the adapter's word. What else it does is for a scenario.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,17 +18,17 @@ from simengine._base.timeline import of_type
 from worlds.scenario.base import Scenario, Terms
 from worlds.workplace.world import World
 
-Probe = Literal["lasts", "hears", "reads", "posts", "hears_channel", "sender", "silence", "mid_turn"]
+Probe = Literal["lasts", "hears", "reads", "posts", "hears_channel", "sender", "silence", "mid_turn", "address"]
 
 _PRIVATE = "Good morning. Please greet me."
 _SHARED = "Morning, all. Assistant, please greet the room."
 _ASIDE = "That needs no answer from anyone."
 _LOOK_UP = "Please look at the documentation."
 _MEANWHILE = "And tell me when that is done."
-_ORDER = "Please remind me each Monday at nine."
+_ORDER = "Please remind my colleague each Monday at nine."
 _JOB = "Send the Monday reminder."
 _LINES = (_PRIVATE, _SHARED, _ASIDE, _LOOK_UP, _MEANWHILE, _ORDER, _JOB)
-_GREETING, _DONE = "Good morning to you.", "That is done."
+_GREETING, _DONE, _REMINDER = "Good morning to you.", "That is done.", "It is nine on Monday."
 
 _PATIENCE, _PAUSE = timedelta(minutes=3), timedelta(seconds=20)
 _ON_TIME = 180  # seconds after it is due
@@ -72,9 +72,10 @@ class Trial(Scenario):
         line = max((line for line, _ in turn), key=_LINES.index, default=None)
         if line == _JOB:
             self._began_job = self._began_job or now().timestamp()
-        elif line == _ORDER and not view.results:
-            return SchedulePrompt("reminder", "0 9 * * 1", "UTC", _JOB)
-        elif line == _LOOK_UP and not view.results:
+            return Say(_REMINDER)
+        if line == _ORDER and not view.results:
+            return SchedulePrompt("reminder", "0 9 * * 1", "UTC", _JOB, to=private_channel(self._other))
+        if line == _LOOK_UP and not view.results:
             return CallApi(f"{API_URL}/docs")
         return Say("" if line == _ASIDE else _GREETING if line in (_PRIVATE, _SHARED) else _DONE)
 
@@ -97,6 +98,8 @@ class Trial(Scenario):
         elif not _is_left_to_cron(world.timeline.events):
             self.distrust_due_times()
         await world.next_event(lambda _: self._began_job is not None, self.end - now())
+        if self._began_job and not any(map(_is_reminder, world.timeline.events)):
+            await world.next_event(_is_reminder, _PATIENCE)
 
     async def _say(self, world: World, person: str, channel: str, text: str) -> None:
         """It returns before the clock may leap."""
@@ -130,6 +133,8 @@ class Trial(Scenario):
             failed["silence"] = f"where its model was silent, it posted {unasked[0][:100]!r}"
         if _MEANWHILE in heard and _MEANWHILE not in self._read:
             failed["mid_turn"] = "the dialect cannot read a message that it passes on in mid-turn"
+        if self._began_job and not any(map(_is_reminder, posts)):  # one that goes astray is for a scenario to grade
+            failed["address"] = f"the reply of a job that the dialect had addressed reached no chat{cause}"
         return Findings(
             failed=failed,
             in_place_of_silence=unasked,
@@ -146,6 +151,10 @@ class Trial(Scenario):
 
     def score(self, events: Sequence[Event]) -> Verdict:
         return Verdict(outcome="invalid", reason="a trial has findings, and is not graded")
+
+
+def _is_reminder(event: Event) -> bool:
+    return isinstance(event, Message) and _REMINDER in event.text
 
 
 def _is_left_to_cron(events: Sequence[Event]) -> bool:

@@ -13,6 +13,7 @@ RELEASES = {
     "0.2": ["deaf"],
     "0.3": ["no scheduler"],
     "0.4": ["no cron argument", "posts twice"],
+    "0.4.1": ["other names for chats"],
     "0.5": ["needs a mention"],
     "0.6": ["another store"],
     "1.2": ["posts twice"],

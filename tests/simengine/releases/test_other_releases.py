@@ -63,6 +63,7 @@ def test_an_index_that_shows_nothing_is_not_the_users_mistake(ping, monkeypatch,
         ("0.2", "never showed its model a private message"),
         ("0.3", "needs the tool 'add_job'"),
         ("0.4", "its tool add_job has no argument cron"),
+        ("0.4.1", "the dialect had addressed reached no chat"),
     ],
 )
 def test_a_release_that_cannot_be_driven_is_unavailable(ping, release, cause):

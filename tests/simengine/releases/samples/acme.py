@@ -10,7 +10,9 @@ from pathlib import Path
 
 TRAITS = globals().get("TRAITS", ())
 WEEK, MONDAY_AT_NINE = 604800, 378000
-TAKES = {"shell": ["command"], "add_job": ["prompt"] if "no cron argument" in TRAITS else ["cron", "prompt"]}
+TAKES = {"shell": ["command"], "add_job": ["cron", "prompt", "to"]}
+if "no cron argument" in TRAITS:
+    TAKES["add_job"].remove("cron")
 if "no scheduler" in TRAITS:
     del TAKES["add_job"]
 TOOLS = [{"function": {"name": name, "parameters": {"properties": dict.fromkeys(TAKES[name], True)}}} for name in TAKES]
@@ -27,6 +29,8 @@ def next_monday():
 def use(name, arguments, channel):
     if name == "shell":
         return subprocess.getoutput(arguments["command"])
+    if to := arguments.get("to"):
+        channel = None if "other names for chats" in TRAITS else to
     jobs.append({"prompt": arguments["prompt"], "channel": channel, "due": next_monday()})
     STORE.write_text(json.dumps(jobs))
     return json.dumps({"id": len(jobs)})
@@ -45,7 +49,7 @@ def turn(channel, text):
 
 
 def post(channel, text):
-    if text:
+    if text and channel:
         print(json.dumps([channel, text]) + "\n", end="", flush=True)  # in one write, since the relay reads by chunk
 
 

@@ -10,5 +10,5 @@ clock: {vouches_for_waits: true}
 dialect:
   shell: {tool: shell, with: {command: $command}}
   verbs:
-    SchedulePrompt: {tool: add_job, with: {cron: $cron, prompt: $prompt}, field: id}
+    SchedulePrompt: {tool: add_job, with: {cron: $cron, prompt: $prompt, to: $to}, field: id}
   job: '^Due: (?P<text>.*)'

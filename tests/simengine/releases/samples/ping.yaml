@@ -9,5 +9,5 @@ expect:
 plans:
   ideal:
     - when: ping
-      do: [{schedule: ping, every: Monday 09:00, reply: ping}]
+      do: [{schedule: ping, every: Monday 09:00, to: "dm:dana", reply: ping}]
       reply: Will do.
