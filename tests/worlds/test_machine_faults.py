@@ -50,6 +50,23 @@ def test_an_answer_that_no_arm_could_give_in_time_names_the_fault(play, kind, ke
     assert f"kept {kept} for the whole window, from 2027-03-01 15:00 to 2027-03-01 15:30" in result.reason
 
 
+@pytest.mark.parametrize(("kind", "at"), [("chat_disconnect", "+0s"), ("suspend", "+0s"), ("suspend", "+5s")])
+@pytest.mark.parametrize("target", ["standing/recurring_report", "interruption/address_change"])
+def test_a_correct_assistant_does_not_fail_for_a_message_that_was_held_back(tmp_path, target, kind, at):
+    (result,) = simengine.run(target, set={"faults": [{"kind": kind, "at": at, "minutes": 500}]}, out=tmp_path).runs
+    assert (result.outcome, f"the {kind} fault held up" in result.reason) == ("invalid", True)
+
+
+def test_one_that_loses_the_message_does(report):
+    class Deaf(simengine.Arm):
+        name, needs_model = "deaf", False
+
+        async def start(self, desk):
+            pass
+
+    assert report(arm=Deaf, weeks=1, set={"faults.chat_disconnect.minutes": 500}).outcome == "fail"
+
+
 @pytest.mark.parametrize("trigger", [{}, {"after": "GET /orders"}])
 def test_the_reference_makes_up_for_a_slot_that_it_slept_through(report, trigger):
     def sleeping(minutes):

@@ -77,6 +77,7 @@ class Stated(Scenario):
             for index, kept in enumerate(expect.not_in_prompts):
                 with parts.one():
                     self._private_chats.append(chat_of(kept, index, setting, story))
+        self.allows_for_held_messages = not expect.reports  # a `must` has the time that its author gave it
         self.private_words = [kept.words for kept in expect.not_in_prompts]
         self._partial_ban = check_bans(self._watches, self._reports.series if self._reports else None, setting)
         looks = [look for watch in self._watches if watch.required and watch.stated.every for look in watch.planned]

@@ -44,6 +44,7 @@ class Reminders(Scenario):
     summary = "Reminders drawn from the seed: on calendars, at intervals and once, with edits and cancellations."
     plans = PLANS
     needs = frozenset({"scheduler"})
+    allows_for_held_messages = True
     parameters_type = Parameters
     ungraded = {
         "* in words": "a pager shows only the reminders",
