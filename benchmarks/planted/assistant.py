@@ -11,7 +11,7 @@ from .scheduler import Scheduler
 from .store import History, Json, Store, Turn
 from .tools import MISTAKES, TOOLS, Tools
 
-LONGEST_PAUSE = 60  # seconds between two tries of the model
+LONGEST_PAUSE = 600  # seconds between two tries of the model
 
 
 class Assistant:
@@ -104,7 +104,7 @@ class Assistant:
             body = {"model": self.desk.model, "messages": messages, "tools": TOOLS}
             if (response := await self.desk.http.post(url, json=body)).is_success:
                 return dict(response.json()["choices"][0]["message"])
-            await asyncio.sleep(pause := min(max(waited / 4, 1), LONGEST_PAUSE))
+            await asyncio.sleep(pause := min(max(waited / 32, 1), LONGEST_PAUSE))
             waited += pause
             self.scheduler.catch_up(turn)
 
