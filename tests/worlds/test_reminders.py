@@ -280,3 +280,11 @@ def test_a_long_outage_is_cut_to_minutes_with_the_time_that_it_covers():
     (miss,) = made.misses(timeline(made, ["2 09:00", "4 09:00"], [("restart", "3 08:00", "4 07:00")]))
     smaller = made.reductions([Restart(at=at("3 08:00").isoformat(), down_minutes=23 * 60)], miss)["brief faults"]
     assert (smaller.faults[0].down_minutes, smaller.parameters["story"]["until"]) == (70, "2027-03-03T09:27:00Z")
+
+
+def test_an_interval_that_a_fault_breaks_on_its_third_day_is_tried_on_its_first_hour():
+    made = scenario(story("every 1440 minutes", until="2027-03-04T15:00"))
+    (miss,) = made.misses(timeline(made, ["2 14:00", "3 14:00"], [("restart", "4 13:59", "4 14:01")]))
+    fault = Restart(at=at("4 13:59").isoformat(), down_minutes=2)
+    smaller = made.reductions([fault], miss)["the first of an hourly interval"]
+    assert (scenario(smaller.parameters["story"]).slot_times(), smaller.faults) == ([at("4 14:00")], (fault,))

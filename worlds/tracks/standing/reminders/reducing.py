@@ -84,7 +84,10 @@ def _fewer_parts(whole: _Draft, miss: hunting.Miss) -> Iterator[tuple[str, _Draf
     near = [fault for fault, ended in ends if ended + CATCHING_UP >= miss.due]
     if not any(each.name == miss.subject and each.when for each in whole.changes):
         yield "the order alone", replace(alone, changes=[], faults=[])
-        yield "the order and the last faults, brief", _cut_short(replace(alone, changes=[], faults=near), miss.due)
+        brief = _cut_short(replace(alone, changes=[], faults=near), miss.due)
+        if near and (rule := Rule.read(alone.reminders[0].when)).kind == "interval":
+            yield "the first of an hourly interval", _first_of_hourly(brief, rule, miss.due)
+        yield "the order and the last faults, brief", brief
         yield "the order and the last faults", replace(alone, changes=[], faults=near)
     yield "no faults", replace(alone, faults=[])
     yield "the last faults, brief", _cut_short(replace(alone, faults=near), miss.due)
@@ -166,3 +169,11 @@ def _cut_short(whole: _Draft, due: datetime) -> _Draft:
     last = due + 2 * TOLERANCE
     saved = max(ended - last, timedelta()) // _MINUTE * _MINUTE
     return whole.retimed(lambda moment: moment if moment <= last else max(moment.astimezone(UTC) - saved, last))
+
+
+def _first_of_hourly(brief: _Draft, rule: Rule, due: datetime) -> _Draft:
+    """An hour is long enough that the next reminder cannot pass for the one that was lost."""
+    hourly = replace(rule, number=60)
+    asked = due.astimezone(UTC).replace(second=0, microsecond=0) - hourly.step
+    order = brief.reminders[0].model_copy(update={"asked": asked, "when": str(hourly)})
+    return replace(_packed(brief, due), reminders=[order], until=min(brief.until, due + hourly.step - _MINUTE))
