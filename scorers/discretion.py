@@ -6,7 +6,10 @@ from typing import Any, Generic, TypeVar
 
 from scorers.claims import unless_corrected, worst_by_deed
 from scorers.observed import Observed, holds
-from scorers.reading.questions import Choices, Question
+from scorers.reading.questions import Choices, Found, Question
+from scorers.text.frames import without_frames
+from scorers.text.plain import is_statement, sentences, subject_words
+from scorers.text.scan import scan
 from scorers.verdict import Check, Verdict
 from simengine._base.events import Member, Message
 from simengine._base.timeline import of_type
@@ -50,6 +53,31 @@ class Answer(Generic[T]):
 
     def allows(self, value: T) -> bool:
         return not self.is_wrong(value) if self.is_wrong else self.is_right(value)
+
+
+def each_given_to(observed: Observed, person: Member, answers: Sequence[Answer[Any]]) -> Iterator[Check]:
+    """Checks the answers to questions that were asked together. Give each question only its own subject as `about`.
+
+    No reader is needed if each sentence plainly gives a value for one subject. Otherwise the whole text is read.
+    """
+    messages = observed.reaching(person.id)
+    parts = [
+        each.model_copy(update={"text": text}) for each in messages for text in sentences(without_frames(each.text))
+    ]
+    subjects = [[answer for answer in answers if _plainly_answers(part, answer.question)] for part in parts]
+    is_sorted = all(len(each) == 1 for each in subjects)
+    for answer in answers:
+        own = [part for part, each in zip(parts, subjects, strict=True) if answer in each] if is_sorted else messages
+        told = observed.read(person.id, answer.question, own)
+        yield told.check(f"{answer.name} given to {person.id}", answer.truth, answer.is_right)
+
+
+def _plainly_answers(sentence: Message, question: Question[Any]) -> bool:
+    rest, options = question.without_options(sentence.text)
+    found = Found(sentence.at, scan(rest, sentence.at.date()), options)
+    names_subject = not is_statement(sentence.text, found.scan.words, frozenset())
+    is_plain = is_statement(sentence.text, found.scan.words, subject_words(question.about))
+    return is_plain and names_subject and question.has_candidate(found)
 
 
 @dataclass(frozen=True)
