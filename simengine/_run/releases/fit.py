@@ -53,7 +53,8 @@ class Fit:
                 raise SetupError(self._releases.cannot_drive(release, cause))
             if arm.vouches_for_waits and not found.goes_by_the_clock:
                 arm.vouches_for_waits = False
-                self._progress.warn(f"a trial job on {release} did not begin on time, so every wait is honoured")
+                cause = f". The trial ended early: {found.cut_short}" if found.cut_short else ""
+                self._progress.warn(f"a trial job on {release} did not begin on time, so every wait is honoured{cause}")
             elif arm.vouches_for_waits and not found.due_times_hold:
                 self._releases.trusts_due_times = False
                 self._progress.warn(f"the adapter cannot read the job store of {release}, so the clock will not leap")

@@ -37,6 +37,7 @@ _LONGEST_DELAY = timedelta(minutes=45)  # that a scheduler may add to a job's ti
 
 class Findings(Frozen):
     not_started: str | None = None  # why
+    cut_short: str | None = None  # why the trial ended before its time
     failed: dict[Probe, str] = {}  # with what was seen
     in_place_of_silence: tuple[str, ...] = ()  # what it posted
     due_times_hold: bool = False  # the adapter read the job's time from its store
@@ -136,6 +137,7 @@ class Trial(Scenario):
         if self._began_job and not any(map(_is_reminder, posts)):  # one that goes astray is for a scenario to grade
             failed["address"] = f"the reply of a job that the dialect had addressed reached no chat{cause}"
         return Findings(
+            cut_short=failure,
             failed=failed,
             in_place_of_silence=unasked,
             due_times_hold=self._due is not None or _is_left_to_cron(events),

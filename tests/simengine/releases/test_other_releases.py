@@ -72,6 +72,14 @@ def test_a_release_that_cannot_be_driven_is_unavailable(ping, release, cause):
 
 
 @pytest.mark.sandbox
+def test_a_trial_that_never_came_to_its_job_says_why(acme, tmp_path):
+    warnings, progress = [], Progress()
+    progress.warn = warnings.append
+    simengine.run(PING, arm=acme, model="scripted:ideal", set={"arm.version": "0.3"}, progress=progress, out=tmp_path)
+    assert "The trial ended early: the scripted model needs the tool 'add_job'" in warnings[0]
+
+
+@pytest.mark.sandbox
 def test_a_misfit_withholds_only_the_misses_that_it_may_have_caused(ping, tmp_path):
     assert ping("0.5").outcome == "pass"
     (shared := tmp_path / "shared.yaml").write_text(PING.read_text().replace("from: dana,", "from: dana, in: team,"))
