@@ -54,6 +54,6 @@ dialect:
           'Continue the active task from the working-memory checkpoint above\.\s*']
   job: '(?:\nCron job: |\AScheduled cron job triggered: \S+\n\n)(?P<text>.*)'
   skill: '- \*\*(?P<name>[\w-]+)\*\* — (?P<description>[^\n]*)  `(?P<path>[^`\n]+)`'
-  chores: {'\AYou are running Dream': Nothing to save.}
+  chores: {'\AYou are running Dream': Nothing to save., '\APlease provide your response to the user based on': ''}
   summary: {request: '\ACreate a compact replacement checkpoint.*', characters: 16000}  # it keeps 8,192 tokens
   silence: {tool: message, with: {content: ''}}
