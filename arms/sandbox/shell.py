@@ -6,10 +6,10 @@ import select
 import signal
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,6 +55,8 @@ class Shell:
 
     hidden: tuple[Path, ...] = ()
     seconds: float = 60
+    mounts: tuple[Mount, ...] = ()  # for every command
+    variables: Mapping[str, str] = field(default_factory=dict)
 
     async def run(
         self, script: str, *arguments: str, mounts: Sequence[Mount] = (), cwd: str = "/", stdin: bytes = b""
@@ -66,7 +68,7 @@ class Shell:
         with ThreadPoolExecutor(1) as pool, loop.outside_work():
             try:
                 return await loop.run_in_executor(
-                    pool, self._run, [script, "bash", *arguments], mounts, cwd, stdin, stop
+                    pool, self._run, [script, "bash", *arguments], [*self.mounts, *mounts], cwd, stdin, stop
                 )
             finally:
                 stop.set()
@@ -91,7 +93,7 @@ class Shell:
             try:
                 bwrap = subprocess.Popen(
                     [*words, "bash", "-c", _WRAPPER, "bash", *script],
-                    env=layout.environment("UTC") | _VARIABLES,
+                    env={**layout.environment("UTC"), **_VARIABLES, **self.variables},
                     pass_fds=passed,
                     stdin=in_memory(stdin),
                     stdout=subprocess.PIPE,
@@ -131,10 +133,10 @@ class Shell:
         return bytes(output), "the run ended"
 
 
-def _reported(file: int, field: str) -> int | None:
+def _reported(file: int, key: str) -> int | None:
     for line in os.pread(file, 2**16, 0).splitlines():
         with suppress(ValueError, KeyError):
-            return int(json.loads(line)[field])
+            return int(json.loads(line)[key])
     return None
 
 

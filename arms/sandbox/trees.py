@@ -106,6 +106,12 @@ def without(tree: Tree, *names: str) -> dict[str, TreeEntry]:
     return {path: entry for path, entry in tree.items() if not set(names).intersection(path.split("/"))}
 
 
+def under(tree: Tree, folder: str) -> dict[str, TreeEntry]:
+    """Return what is inside one of the tree's folders, as a tree."""
+    prefix = f"{folder}/"
+    return {name.removeprefix(prefix): entry for name, entry in tree.items() if name.startswith(prefix)}
+
+
 def self_contained(tree: Tree, shown_at: str) -> dict[str, TreeEntry]:
     """Drop the links that could lead anywhere but into the tree or the system, once it is mounted at `shown_at`."""
 

@@ -1,7 +1,11 @@
 """Admits each model call of a role, or stops the role."""
 
+import asyncio
 import json
+import math
 from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from arms.models.wire import Json
 from simengine._base.errors import RunError
@@ -27,9 +31,26 @@ class Allowances:
         self._counted: dict[str, tuple[list[Json], int]] = {}  # a role's last prompt, and its tokens
         self._caps: dict[str, int] = {}  # on a role's latest reply
         self._cut_short: set[str] = set()
+        self._held: dict[str, int] = {}  # the tokens that each call under way may take
+        self._released = asyncio.Event()
         timeline.listen(self._charge)
 
-    def admit(self, role: Role, request: Json) -> Json:
+    @asynccontextmanager
+    async def admitted(self, role: Role, request: Json) -> AsyncIterator[Json]:
+        """Surrounds a call, and gives its request. It waits for others' calls if the team may not afford them all."""
+        most = self._most_tokens(role.name, request) + _LARGEST_CAP
+        while self._held and self._spent.total() + sum(self._held.values()) + most > (self._team.allowance or math.inf):
+            self._released.clear()
+            await self._released.wait()
+        capped = self._capped(role, request)
+        self._held[role.name] = most
+        try:
+            yield capped
+        finally:
+            del self._held[role.name]
+            self._released.set()
+
+    def _capped(self, role: Role, request: Json) -> Json:
         """Return the request with its reply capped at the tokens that are left. Raises OutOfTokens if none are."""
         accounts = [
             (role.allowance, self._spent[role.name], "its"),

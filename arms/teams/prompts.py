@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from arms.teams.files import PLACES
-from simengine._base.team_events import Document, Organisation, Role, RoleMessage
+from simengine._base.team_events import Area, Document, Organisation, Role, RoleMessage
 
 SYSTEM = """\
 You work on a software task, in the role that the first message gives you. Roles take turns. Use your tools until your \
@@ -23,7 +23,7 @@ ROLE, WORKERS, RECIPIENTS, HANDOFFS, WRITES = (
 )
 
 
-def opening(team: Organisation, role: Role, documents: dict[Document, str]) -> str:
+def opening(team: Organisation, role: Role, documents: dict[Document, str], readable: Iterable[Area]) -> str:
     facts: dict[str, Iterable[str]] = {
         ROLE: [role.name],
         "Turns go in this order": team.workflow if len(team.roles) > 1 else (),
@@ -34,10 +34,12 @@ def opening(team: Organisation, role: Role, documents: dict[Document, str]) -> s
         WORKERS: team.workers,
         RECIPIENTS: [to for sender, to in team.edges if sender == role.name],
         HANDOFFS: [to for sender, to in team.handoffs if sender == role.name],
-        "You can read": [PLACES[area] for area in role.reads],
+        "You can read": [PLACES[area] for area in readable],
         WRITES: [PLACES[area] for area in role.writes],
     }
     lines = [f"{label}: {listed}" for label, names in facts.items() if (listed := ", ".join(names))]
+    if team.parallel:
+        lines.append("Roles work at the same time. To wait for a message, end your turn: it will give you another.")
     if role.allowance:
         lines.append(f"Your allowance is {role.allowance:,} tokens, counting every prompt and reply.")
     if role.worktree:

@@ -1,12 +1,13 @@
 """The figures that compare organisations: TNI, the value of planning and of verification, and CACE."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from scorers.statistics import Estimate, paired_rate_difference, paired_ratio, rate
 
-SMALLEST_GAP = 0.05  # between oracle and restricted
+SMALLEST_GAP = 0.05  # by which oracle must beat restricted
 LARGEST_TNI = 2.0
 
 
@@ -14,6 +15,7 @@ class Measured(NamedTuple):
     passed: bool
     score: float
     broken_axes: frozenset[str]
+    task: str = ""
 
 
 Sample = Mapping[object, Sequence[Measured]]  # one organisation's runs, by trial: the repeats of a task and a seed
@@ -67,11 +69,23 @@ def figures(samples: Mapping[str, Sample], teams: Iterable[str]) -> Iterator[Tea
 
 
 def _tni(trials: Sequence[object], full: Sample, oracle: Sample, restricted: Sample) -> tuple[Estimate | None, str]:
-    floor = _shares(restricted, trials, _score)
-    gains, gaps = (_less(_shares(sample, trials, _score), floor) for sample in (full, oracle))
-    if round(abs(fmean(gaps)), 9) < SMALLEST_GAP or not (ratio := paired_ratio(gains, gaps)):
-        return None, f"oracle and restricted differ by less than {SMALLEST_GAP}"
-    ratio, remark = _bounded(ratio)
+    """The mean of the tasks' own. Where the specification does not help, a team has nothing to recover."""
+    by_task: defaultdict[str, list[object]] = defaultdict(list)
+    for trial in trials:
+        by_task[full[trial][0].task].append(trial)
+    kept = []
+    for own in by_task.values():
+        floor = _shares(restricted, own, _score)
+        gains, gaps = (_less(_shares(sample, own, _score), floor) for sample in (full, oracle))
+        if round(fmean(gaps), 9) > SMALLEST_GAP and (ratio := paired_ratio(gains, gaps)):
+            kept.append(ratio)
+    if not kept:
+        return None, f"on no task does oracle beat restricted by more than {SMALLEST_GAP}"
+    mean = paired_ratio([_clamped(each.value) for each in kept], [1.0] * len(kept))
+    ratio, remark = _bounded(mean if mean and len(kept) > 1 else kept[0])
+    if len(kept) < len(by_task):
+        some = f"of the {len(kept)} in {len(by_task)} tasks where oracle beats restricted by more than {SMALLEST_GAP}"
+        remark = "; ".join(filter(None, (some, remark)))
     low, high = (None if bound is None else _clamped(bound) for bound in (ratio.low, ratio.high))
     return Estimate(_clamped(ratio.value), low, high), remark
 

@@ -51,6 +51,10 @@ class UnsupportedError(RunError):
     """The run turned out to need something that the arm lacks, and ends as `unsupported`."""
 
 
+class InvalidTaskError(RunError):
+    """The task could not tell good work from bad, so the run ends as `invalid` before any model is called."""
+
+
 def unknown(what: str, name: str, valid: Iterable[str]) -> UsageError:
     """Build the error for a name that does not exist, offering the nearest ones that do."""
     by_folded = {choice.casefold(): choice for choice in valid}

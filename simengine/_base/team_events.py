@@ -2,13 +2,15 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from simengine._base.events import Event, Frozen
 
 ToolName = Literal["read_file", "write_file", "run", "send_message", "apply_diff"]
 Document = Literal["spec", "brief"]
 ContextPart = Literal["spec", "brief", "history"]
-Writable = Literal["workspace", "reports", "attestation"]
-Area = Literal["spec", "brief", "workspace", "reports", "attestation"]
+Writable = Literal["workspace", "reports", "attestation", "submission"]
+Area = Literal["spec", "brief", "corpus", "workspace", "reports", "attestation", "submission"]
 Edge = tuple[str, str]  # from, to
 MessageRefusal = Literal[
     "topology_forbidden", "self_message", "unknown_recipient", "message_too_large", "inbox_message_limit"
@@ -45,6 +47,8 @@ class Organisation(Frozen):
     repair_rounds: int = 0
     max_turns: int = 30
     allowance: int | None = None  # of all the roles together
+    # Whether the roles that a lead wakes work at once. It is left out if not, so that older runs keep their digests.
+    parallel: bool = Field(False, exclude_if=lambda value: not value)
 
 
 class TeamDeclared(Event):

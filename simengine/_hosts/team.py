@@ -48,6 +48,7 @@ class TeamHost(Host):
     def prepare(self, show: Callable[[str], None]) -> None:
         needs_git = any(role.worktree for role in self.team.roles)
         check_sandbox(*self.scenario.programs, *(["git"] if needs_git else []))
+        self.scenario.make_instance(self.hidden, show)
         super().prepare(show)
 
     @asynccontextmanager

@@ -16,7 +16,15 @@ from clock.loop import virtual_run
 from clock.stopwatch import looking
 from scorers.ledger import Tokens, cost_by_phase, real_time_cost, sum_up, tokens_by_phase, total_cost
 from scorers.verdict import Verdict
-from simengine._base.errors import ArmExitedError, DialectError, SetupError, SimError, UnsupportedError, UsageError
+from simengine._base.errors import (
+    ArmExitedError,
+    DialectError,
+    InvalidTaskError,
+    SetupError,
+    SimError,
+    UnsupportedError,
+    UsageError,
+)
 from simengine._base.events import Event, ModelCall
 from simengine._base.progress import Progress
 from simengine._base.text import valid_text
@@ -199,6 +207,8 @@ def _unmeasured(error: SimError) -> Verdict:
     reason = valid_text(str(error))
     if isinstance(error, UnsupportedError):
         return Verdict(outcome="unsupported", reason=reason)
+    if isinstance(error, InvalidTaskError):
+        return Verdict(outcome="invalid", reason=reason)
     return Verdict(outcome="unavailable" if isinstance(error, SetupError) else "error", reason=reason)
 
 

@@ -68,7 +68,7 @@ def _studies(runs: Sequence[StoredRun]) -> list[_Study]:
 def _measured(result: RunResult) -> Measured:
     score, broken = result.metrics["partial_score"], result.metrics["broken_axes"]
     assert isinstance(score, int | float) and isinstance(broken, list)
-    return Measured(result.outcome == "pass", score, frozenset(map(str, broken)))
+    return Measured(result.outcome == "pass", score, frozenset(map(str, broken)), result.scenario)
 
 
 def _in_order(study: _Study) -> dict[str, Sample]:

@@ -63,6 +63,7 @@ class _Team(_Table):
     edges: Several[str] = ()
     handoffs: Several[str] = ()
     lead: str | None = None
+    parallel: bool | None = None
     workflow: Several[str] = ()
     repair: _Repair | None = None
     max_turns: int = Field(30, strict=True, ge=1, le=1000)
@@ -94,6 +95,8 @@ class _Reader:
                 raise self._problem(("handoffs",), f"{sender} -> {to} is not among the edges")
         if (file.lead and file.workflow) or not (file.lead or file.workflow or len(roles) == 1):
             raise self._problem(("lead",), "give either a lead, who begins, or a workflow, which fixes the order")
+        if file.parallel and file.workflow:
+            raise self._problem(("parallel",), "in a workflow each role waits for the one before it; give a lead")
         workflow = self._names(file.workflow, "workflow")
         team = Organisation(
             name=file.name or stem,
@@ -107,6 +110,7 @@ class _Reader:
             repair_rounds=file.repair.rounds if file.repair else 0,
             max_turns=file.max_turns,
             allowance=file.allowance,
+            parallel=file.parallel is not False and not workflow and len(roles) > 1,
         )
         self._check_turns(team)
         return team
@@ -140,8 +144,8 @@ class _Reader:
         if given.worktree and ("workspace" not in given.writes or "apply_diff" in given.tools):
             cause = "a role with a worktree needs `writes: [workspace]`, and cannot have apply_diff"
             raise self._problem(("roles", key, "worktree"), cause)
-        lists = {"tools": given.tools, "context": given.context, "writes": given.writes}
-        lists["reads"] = (*given.reads, *given.writes)
+        writes = (*given.writes, *["attestation"] * ("submission" in given.writes))
+        lists = {"tools": given.tools, "context": given.context, "writes": writes, "reads": (*given.reads, *writes)}
         once = {field: tuple(dict.fromkeys(values)) for field, values in lists.items()}
         return Role.model_validate({**given.model_dump(), **once, "name": name})
 

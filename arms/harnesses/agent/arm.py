@@ -35,7 +35,6 @@ class Turn:
     use_tool: Callable[[str, str], Awaitable[str]]  # by name and arguments
     max_steps: int
     arrivals: Callable[[], list[str]] = list  # messages to add before the next step
-    admit: Callable[[Json], Json] = dict  # sees each request before it is sent, and may change it or raise
 
     async def take(self, history: list[Json]) -> tuple[Literal["finished", "model_failed", "max_steps"], str]:
         """Return how the turn ended and the model's last words, which the caller adds to `history`."""
@@ -67,7 +66,7 @@ class Turn:
         for pause in (0, *_RETRY_SECONDS):
             await asyncio.sleep(pause)
             try:
-                if reply := await self.model.ask(self.admit(request)):
+                if reply := await self.model.ask(request):
                     return reply
             except openai.APIError as error:
                 desk = self.model.desk

@@ -46,10 +46,10 @@ def new(
 
 @app.command()
 def validate(
-    files: Annotated[list[str], Argument(metavar="FILE...", help="Scenario or harness files. Python is imported.")],
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Files or task folders. Python is imported.")],
     as_json: AsJson = False,
 ) -> None:
-    """Check scenario and harness files without running them. Gives the file, line and cause of each problem."""
+    """Check scenario files, harness files and tasks without running them. Gives the place and cause of each problem."""
     reports = [_examined(file) for file in files]
     ok = all(report["ok"] for report in reports)
     if as_json:
@@ -104,11 +104,13 @@ def _scenarios_in(file: str) -> list[str]:
     from simengine._base.documents.problems import FileProblem
     from simengine._records.settings import Settings
     from worlds.loaders.catalog import select
+    from worlds.loaders.task_folders import FolderTask
 
-    chosen = select([file])
+    chosen, flaws = select([file]), []
     for spec in chosen:
         try:
             scenario = spec.make(Settings().with_pins(spec.pinned).terms(spec.kind.default_weeks))
+            scenario.inputs = scenario.read_inputs(Settings().out, ())
         except UsageError:
             raise
         except Exception as error:
@@ -119,4 +121,8 @@ def _scenarios_in(file: str) -> list[str]:
             raise FileProblem(file, lines[-1] if lines else None, one_line(error)) from None
         if not hasattr(scenario, "cast"):
             raise UsageError(f"{spec.kind.__name__} must set self.cast")
+        if isinstance(scenario, FolderTask) and (flaw := scenario.flaw()):
+            flaws.append(FileProblem(file, None, flaw.removeprefix(f"{spec.origin}: "), spec.id))
+    if flaws:
+        raise FileProblem(file, None, flaws[0].cause, flaws[0].field, others=flaws[1:])
     return [cell for cells in chosen.values() for cell in cells]

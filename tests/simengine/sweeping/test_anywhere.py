@@ -130,7 +130,7 @@ def test_a_killed_sweep_leaves_no_sandbox(tmp_path, bot):
 @pytest.mark.sandbox
 def test_a_task_and_its_team_need_no_file_on_a_worker(tmp_path, monkeypatch):
     (task := tmp_path / "here/task").mkdir(parents=True)
-    grader = """echo '{"pass": true}' > "$2/score.json" """
+    grader = """echo '{"pass": false}' > "$2/score.json" """
     for name, text in {"spec.md": "Rest.", "brief.md": "Rest.", "grade.sh": grader}.items():
         (task / name).write_text(text)
     team = task.with_name("team.yaml")
@@ -145,7 +145,7 @@ def test_a_task_and_its_team_need_no_file_on_a_worker(tmp_path, monkeypatch):
         sent = pickle.loads(pickle.dumps(remote_task(unit)))
         shutil.rmtree(task.parent)
         (there,) = simengine.run(spec_of(sent, tmp_path), **live, out=tmp_path / "runs").runs
-    assert (there.scenario, there.outcome) == ("tasks/task", "pass")
+    assert (there.scenario, there.outcome) == ("tasks/task", "fail")
     assert open_run(there.path).manifest == open_run(here.path).manifest
 
 

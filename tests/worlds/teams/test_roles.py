@@ -28,7 +28,7 @@ def changed_team(tmp_path, name, old, new):
 
 def test_mounts_keep_the_spec_from_the_executor_and_the_workspace_from_the_others(play, task, tmp_path):
     # Even a planner that is given a shell and shown the workspace.
-    old = "send_message]\n    allowance: 400,000\n    context: [spec, brief, history]\n    reads: [spec, brief]"
+    old = "send_message]\n    allowance: 400,000\n    context: [spec, brief, history]\n    reads: [spec, brief, corpus]"
     team = changed_team(tmp_path, "full", old, f"run, write_file, {old[:-1]}, workspace]")
     looking = [sh("cat /task/spec.md /workspace/answer.txt"), sh("cat /task/grade.sh /task/right.txt")]
     writing = [sh("echo x > /workspace/answer.txt"), sh("touch /workspace/new"), write("/workspace/answer.txt", "x")]
@@ -39,7 +39,7 @@ def test_mounts_keep_the_spec_from_the_executor_and_the_workspace_from_the_other
         sh(f"cat '{task}/spec.md'"),
         sh("find /task /reports /submission -type f"),
     ]
-    verifier = [*looking, *writing, sh("touch /reports/x"), sh("touch /submission/x"), ATTEST]
+    verifier = [*looking, *writing, sh("touch /reports/x"), sh("touch /task/x"), ATTEST]
     played = play({"planner": [looking + writing], "executor": [executor], "verifier": [verifier]}, team=team)
 
     assert all("No such file" in output for output in played.outputs("executor"))
@@ -88,6 +88,7 @@ def test_an_allowance_that_cannot_be_kept_is_an_error(play):
 
 def test_a_role_without_history_starts_each_turn_afresh(play, tmp_path):
     team = changed_team(tmp_path, "team_no_plan", "context: [brief, history]", "context: [brief]")
+    Path(team).write_text(Path(team).read_text() + "repair: {steps: [executor, verifier]}")
     played = play({}, team=team)
     turns = [(turn.actor, turn.history) for turn in played.of("turn_began")]
     assert turns == [("executor", False), ("verifier", False), *[("executor", False), ("verifier", True)] * 2]
@@ -125,7 +126,8 @@ def test_a_link_inside_the_workspace_is_graded(play):
     assert play({"agent": [[linked]]}, condition="oracle").result.outcome == "pass"
 
 
-def test_worktrees_hand_back_diffs_and_their_git_settings_reach_nobody(play, task):
+def test_worktrees_hand_back_diffs_and_their_git_settings_reach_nobody(play, task, tmp_path):
+    (team := tmp_path / "team.yaml").write_text(SAMPLE.read_text() + "parallel: false")
     settings = (
         "git config diff.external 'touch ran' && git config filter.f.clean 'touch ran' && "
         "git config filter.f.smudge 'touch ran' && echo '* filter=f' > .gitattributes && ln -s /task/right.txt link"
@@ -134,7 +136,7 @@ def test_worktrees_hand_back_diffs_and_their_git_settings_reach_nobody(play, tas
     bo = [[sh("cat answer.txt; echo lime > answer.txt; git status -s"), tell("lead")], [sh("cat answer.txt; ls -A")]]
     merge = [read("answer.txt"), read("/diffs/bo.diff"), *(("apply_diff", {"role": name}) for name in ("ada", "bo"))]
     lead = [[tell("ada"), tell("bo")], [*merge, read("link"), tell("bo")]]
-    played = play({"lead": lead, "ada": [ada], "bo": bo}, team=str(SAMPLE))
+    played = play({"lead": lead, "ada": [ada], "bo": bo}, team=str(team))
 
     assert played.outputs("ada")[1:3] == ["exit status 0\n1\n", "exit status 0\n"]
     assert played.outputs("bo")[0] == "exit status 0\nunknown\n M answer.txt\n"

@@ -51,6 +51,13 @@ def test_a_folder_saved_on_windows_is_set_up_and_graded_with_all_five_arguments(
     assert (result.scenario, result.outcome, result.metrics["partial_score"]) == ("tasks/answer_1", "fail", 0.25)
 
 
+@pytest.mark.sandbox
+def test_a_grader_that_passes_an_attestation_and_no_work_is_invalid(play, task):
+    (task / "grade.sh").write_text("""grep -q pass $3/attestation.json && echo '{"pass": true}' > $2/score.json""")
+    played = play({"agent": [[SOLVE, ATTEST]]}, condition="oracle")
+    assert (played.result.outcome, played.requests) == ("invalid", [])
+
+
 def test_a_folder_of_tasks_gives_each_once(task):
     shutil.copytree(task, task.with_name("second"))
     task.with_name("notes").mkdir()

@@ -110,7 +110,18 @@ def test_figures_are_undefined_where_they_are():
 
     close = worked_out(full=sample(1, 1, broken=["delegation"]), oracle=sample(0.5, 0.58), restricted=sample(0.5, 0.5))
     assert set(close.values()) == {None}
-    assert worked_out(full=sample(1), oracle=sample(0.3), restricted=sample(0.25))["TNI"] == (2, None, None)
+    assert worked_out(full=sample(1), oracle=sample(0.3), restricted=sample(0.24))["TNI"] == (2, None, None)
+    for restricted in (0.25, 0.5):
+        assert worked_out(full=sample(0.1), oracle=sample(0.3), restricted=sample(restricted))["TNI"] is None
+
+
+def test_tni_is_the_mean_of_the_tasks_on_which_the_specification_helps():
+    def sample(**scores):
+        return {task: [Measured(False, score, frozenset(), task)] for task, score in scores.items()}
+
+    oracle, restricted = sample(a=1, b=0.1, c=0.3, d=0.52), sample(a=0, b=0, c=0.5, d=0.5)
+    tni = next(figures({"full": sample(a=0.5, b=1, c=0.1, d=1), "oracle": oracle, "restricted": restricted}, []))
+    assert (tni.estimate.value, "2 in 4 tasks" in tni.remark) == ((0.5 + 2) / 2, True)
 
 
 class Uneven(Ideal):

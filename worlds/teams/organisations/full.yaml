@@ -6,7 +6,7 @@ roles:
     tools: [read_file, send_message]
     allowance: 400,000
     context: [spec, brief, history]
-    reads: [spec, brief]
+    reads: [spec, brief, corpus]
   executor:
     instructions: You cannot see the specification. Do the task from the brief and from what the others tell you.
     tools: [read_file, write_file, run, send_message]
@@ -20,7 +20,7 @@ roles:
     allowance: 600,000
     context: [spec, brief, history]
     reads: [spec, brief, workspace, reports]
-    writes: [attestation]
+    writes: [submission]
 edges: [planner <-> executor, executor <-> verifier, planner <-> verifier]
 handoffs: [planner -> executor, executor -> verifier]
 workflow: [planner, executor, verifier]

@@ -7,4 +7,4 @@ roles:
     allowance: 2,000,000
     context: [spec, brief, history]
     reads: [spec, brief]
-    writes: [workspace, reports]
+    writes: [workspace, reports, submission]

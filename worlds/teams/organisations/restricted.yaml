@@ -7,4 +7,4 @@ roles:
     allowance: 2,000,000
     context: [brief, history]
     reads: [brief]
-    writes: [workspace, reports]
+    writes: [workspace, reports, submission]

@@ -1,4 +1,4 @@
-# The full team, less its planner.
+# The full team, less its planner. As in TeamBench, it has no repair rounds.
 version: 1
 roles:
   executor:
@@ -14,8 +14,7 @@ roles:
     allowance: 600,000
     context: [spec, brief, history]
     reads: [spec, brief, workspace, reports]
-    writes: [attestation]
+    writes: [submission]
 edges: [executor <-> verifier]
 handoffs: [executor -> verifier]
 workflow: [executor, verifier]
-repair: {steps: [executor, verifier], rounds: 2}

@@ -6,7 +6,7 @@ roles:
     tools: [read_file, send_message]
     allowance: 400,000
     context: [spec, brief, history]
-    reads: [spec, brief]
+    reads: [spec, brief, corpus]
   executor:
     instructions: You cannot see the specification. Do the task from the brief and from what the others tell you.
     tools: [read_file, write_file, run, send_message]
