@@ -115,6 +115,8 @@ def _fewer_parts(whole: _Draft, miss: hunting.Miss) -> Iterator[tuple[str, _Draf
 def _simpler(whole: _Draft, story: Story, miss: hunting.Miss) -> Iterator[tuple[str, _Draft]]:
     history = story.histories[miss.subject]
     zone, plain = history[0].zone, [each.model_copy(update={"zone": None}) for each in whole.reminders]
+    # Whether a firing is still at work after seconds turns on the model's delays, which change with every reduction.
+    yield "at the firing's start", replace(whole, faults=[_sooner(each, miss.due) for each in whole.faults])
     if zone.key != "UTC" and miss.circumstances & {AT_A_CLOCK_CHANGE, IN_ANOTHER_ZONE}:
         in_utc = replace(whole, zone=ZoneInfo("UTC"), reminders=plain)
         shift = miss.due.astimezone(zone).utcoffset() or timedelta()
@@ -125,6 +127,11 @@ def _simpler(whole: _Draft, story: Story, miss: hunting.Miss) -> Iterator[tuple[
         # With the order a day before, so that it does not fire on each day until then.
         daily = whole.with_rules(lambda rule: Rule("daily", rule.clock) if rule.family == "calendar" else rule)
         yield "a daily rule", _packed(daily, miss.due - timedelta(hours=26))
+
+
+def _sooner(fault: faults.Fault, due: datetime) -> faults.Fault:
+    is_inside = due < datetime.fromisoformat(fault.at) < due + _MINUTE
+    return hunting.timed(fault, due + timedelta(seconds=0.5), hunting.length_of(fault)) if is_inside else fault
 
 
 def _shorter(whole: _Draft, story: Story, miss: hunting.Miss) -> Iterator[tuple[str, _Draft]]:
