@@ -279,7 +279,7 @@ def test_a_long_outage_is_cut_to_minutes_with_the_time_that_it_covers():
     made = scenario(story())
     (miss,) = made.misses(timeline(made, ["2 09:00", "4 09:00"], [("restart", "3 08:00", "4 07:00")]))
     smaller = made.reductions([Restart(at=at("3 08:00").isoformat(), down_minutes=23 * 60)], miss)["brief faults"]
-    assert (smaller.faults[0].down_minutes, smaller.parameters["story"]["until"]) == (70, "2027-03-03T09:27:00Z")
+    assert (smaller.faults[0].down_minutes, smaller.parameters["story"]["until"]) == (70, "2027-03-03T10:27:00Z")
 
 
 def test_an_interval_that_a_fault_breaks_on_its_third_day_is_tried_on_its_first_hour():

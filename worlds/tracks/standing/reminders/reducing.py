@@ -63,10 +63,14 @@ class _Draft:
 def reductions(
     terms: Terms, story: Story, added: Sequence[faults.Fault], miss: hunting.Miss
 ) -> dict[str, hunting.Reduction]:
-    """Each ends just after the miss; or an interval later, since a drift may not pass the limit at the same time."""
+    """Each ends soon after the miss."""
     outline = story.outline
     *_, rule = (each.rule for each in story.histories[miss.subject] if each.at <= miss.seen)
-    spare = 2 * _MINUTE + (rule.step if rule.kind == "interval" else timedelta())
+    spare = 2 * _MINUTE
+    if rule.kind == "interval":  # a drift may not pass the limit at the same firing again
+        spare += rule.step
+    elif miss.check.actual == "nothing":  # or one that is only late would pass for one that never comes
+        spare += timedelta(hours=1)
     whole = _Draft(
         story.home,
         [each.model_copy(update={"asked": story.instant(each.asked)}) for each in outline.reminders],
