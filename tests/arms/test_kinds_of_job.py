@@ -97,6 +97,6 @@ def test_a_one_off_that_claude_code_missed_is_run_only_with_consent(prompt, repl
     ("arm", "held"), [("reference", [True, True]), pytest.param("hermes", [True, False], marks=pytest.mark.sandbox)]
 )
 def test_hermes_runs_a_one_off_that_was_made_daily_only_once(arm, held, tmp_path):
-    file = Path(__file__).with_name("samples") / "one_off_made_daily.yaml"
+    file = Path(__file__).parents[2] / "examples/faults/one_off_made_daily.yaml"
     (result,) = simengine.run(str(file), arm=arm, model="scripted:ideal", out=tmp_path).runs
     assert [check.ok for check in result.checks] == held, result.reason

@@ -1,4 +1,5 @@
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -288,3 +289,8 @@ def test_an_interval_that_a_fault_breaks_on_its_third_day_is_tried_on_its_first_
     fault = Restart(at=at("4 13:59").isoformat(), down_minutes=2)
     smaller = made.reductions([fault], miss)["the first of an hourly interval"]
     assert (scenario(smaller.parameters["story"]).slot_times(), smaller.faults) == ([at("4 14:00")], (fault,))
+
+
+def test_every_world_that_shows_a_harness_fault_is_fair(tmp_path):
+    files = sorted(Path(__file__).parents[2].glob("examples/faults/*.yaml"))
+    assert {run.outcome for run in simengine.run(files, model="scripted:ideal", out=tmp_path).runs} == {"pass"}

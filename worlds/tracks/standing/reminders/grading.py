@@ -41,6 +41,7 @@ class Grading:
         graded = sorted(self._firings, key=lambda pair: pair[0].due)
         firings, checks = tuple(firing for firing, _ in graded), (*(check for _, check in graded), *self._extras)
         right = f"{sum(firing.grade == 'correct' for firing in firings)} of {len(firings)} correct"
+        right = right if firings else "no reminder was due"
         if failed := next((check for check in checks if check.failed), None):
             return Verdict(outcome="fail", reason=f"{right}; {failed.reason}", checks=checks, firings=firings)
         if not checks:
