@@ -1,6 +1,5 @@
 """Writes a finding's two files: its world, and an account of it for a bug report."""
 
-import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +13,7 @@ from simengine._hunt.examining import Case, Failure
 from simengine._hunt.results import Finding
 from simengine._hunt.worlds import World
 from simengine._records.settings import Settings
-from simengine._replay.shrink.files import command_for
+from simengine._replay.shrink.files import command_for, write_once
 from simengine._replay.shrink.sections import Sections
 from simengine._replay.shrink.start import has_file_form
 from worlds.loaders.yaml_files.extension import extension_text, file_text
@@ -30,7 +29,7 @@ def write_finding(case: Case, count: int, settings: Settings, arm: str) -> Findi
     folder.mkdir(exist_ok=True)
     stem = re.sub(r"\W+", "-", miss.symptom, flags=re.ASCII).strip("-")[:120]
     file, command = _scenario_file(world, folder / f"{stem}.yaml", settings, f"{arm}: {miss.symptom}")
-    account = _kept(folder / f"{stem}.md", _account(case, arm, command, file))
+    account = write_once(folder / f"{stem}.md", _account(case, arm, command, file))
     requests = sum(message.actor != ASSISTANT for message in of_type(played.events, Message))
     return Finding(
         scenario=world.spec.id,
@@ -65,19 +64,9 @@ def _scenario_file(world: World, path: Path, settings: Settings, comment: str) -
         )
         text = extension_text(name, **world.pins(), parameters=parameters, faults=faults, comment=comment)
     if 1 < len(world.cells) < len(spec.cells):  # a file has one cell or all, and the others change the conversation
-        return _kept(path, text), command_for(world.cells[0], whole, *world.cells[1:], *terms)
+        return write_once(path, text), command_for(world.cells[0], whole, *world.cells[1:], *terms)
     own = {name: value for name, value in whole.set.items() if name not in (*world.parameters, "faults")}
-    return (path := _kept(path, text)), command_for(path, settings.changed(set=own))
-
-
-def _kept(path: Path, text: str) -> Path:
-    """An earlier hunt's file is never replaced, since a bug report may point to it."""
-    for name in itertools.chain([path], (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))):
-        if not name.exists():
-            name.write_bytes(text.encode())
-        if name.read_bytes() == text.encode():
-            break
-    return name
+    return (path := write_once(path, text)), command_for(path, settings.changed(set=own))
 
 
 def _account(case: Case, arm: str, command: str, file: Path) -> str:

@@ -56,6 +56,12 @@ def write_new(path: Path, text: str) -> Path:
             raise UsageError(f"cannot write {name}: {error.strerror}") from None
 
 
+def write_once(path: Path, text: str) -> Path:
+    """Gives the file that has this text already, if there is one. None is replaced."""
+    same = (name for name in itertools.takewhile(Path.exists, _numbered(path)) if name.read_bytes() == text.encode())
+    return next(same, None) or write_new(path, text)
+
+
 def _numbered(path: Path) -> Iterator[Path]:
     yield path
     yield from (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
