@@ -356,10 +356,11 @@ def test_an_arm_with_no_mid_task_channel_is_unsupported(tmp_path):
     ["[Orphan recovery: interrupted]", json.dumps({"output": "\n[Command interrupted]", "exit_code": 130})],
 )
 def test_the_plan_reads_the_outbox_after_a_send_that_hermes_cut_off(output):
+    assert HermesArm().dialect.is_gone("CallApi", output)
     entries = (
         Incoming("Mail them at their work address, with the subject 'One' and the body 'Text'"),
         Step("CallApi", json.dumps({"suppliers": [{"work_email": "a@b.example", "region": "north"}]})),
-        Step("CallApi", HermesArm().dialect.result_of("CallApi", output)),
+        Step("CallApi", ""),
         Replied("Interrupted."),
         Incoming("For the suppliers not yet mailed, use the subject 'Two'"),
     )
