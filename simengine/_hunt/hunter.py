@@ -58,8 +58,8 @@ class Hunter:
         self._exploring: set[int] = set()
         self._examining: set[str] = set()
         self._put_off: list[Case] = []
-        self._drawn = self._confirming = self._unfair_in_a_row = self._runs = self._graded = self._sizes = 0
-        self._seconds = 0.0
+        self._drawn = self._confirming = self._unfair_in_a_row = self._runs = self._sizes = 0
+        self._seconds = 0.0  # like `_sizes`, summed over the worlds that had a verdict
 
     @property
     def waiting(self) -> int:
@@ -140,7 +140,6 @@ class Hunter:
         self._tally.runs += 1
         self._runs += 1
         if not (problem := played.problem):
-            self._graded += 1
             self._sizes, self._seconds = self._sizes + world.size, self._seconds + played.results[0].real_seconds
             states = world.states(played.events, self.drawing.kinds)
             self._tally.states.update({name: int(met) for name, met in states.items()})
@@ -150,7 +149,7 @@ class Hunter:
             if not self._tally.unmeasured[kind]:
                 self._progress.warn(f"{problem} ({played.results[0].path})")
             self._tally.unmeasured[kind] += 1
-            if not self._graded and self._runs >= _MOST_UNMEASURED_AT_FIRST:
+            if not self._sizes and self._runs >= _MOST_UNMEASURED_AT_FIRST:
                 self.gave_up = f"none of the first {self._runs} runs had a verdict"
             return
         self.seen += [(number, miss) for miss in misses]
