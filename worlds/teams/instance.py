@@ -18,6 +18,12 @@ from worlds.teams.task import BRIEF, CHECKOUT, EXPECTED, GRADER, SETUP, SPEC, Ta
 
 _PYTHON, _WATCH, _NOTES = "/opt/python", "/opt/watch", "/opt/notes"
 _WHICH_PYTHON = """python3 -IS -c 'import os, sys; print(os.path.realpath(sys.executable)); print(sys.version)'"""
+# Published graders that no work can pass, by the start of their SHA-256, so that a mended one is used again.
+UNPASSABLE = {
+    "b9d4ddbc5f69014d": "its last check compares all of pytest's output with one word",  # GH12
+    "26163671f15a3335": "its check of the port loses its quotes",  # O8
+    "d8e426564fd310a3": "it is a placeholder",  # GH120
+}
 _GENERATE = f"""\
 import sys
 from generators.registry import get_generator
@@ -80,6 +86,8 @@ class InstanceMaker:
     show: Callable[[str], None]
 
     async def make(self, task: Task, seed: int) -> Instance:
+        if cause := UNPASSABLE.get(hashlib.sha256(task.files[GRADER].content).hexdigest()[:16]):
+            raise InvalidTaskError(f"no work can pass this grader: {cause}")
         if task.generator:
             task, materials = await self._generate(task, seed)
         else:

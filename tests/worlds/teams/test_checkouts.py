@@ -1,5 +1,6 @@
 """Tasks in a checkout, with generators, helpers and packages. The checkout here is a small one of our own."""
 
+import hashlib
 import json
 import shutil
 import tarfile
@@ -15,6 +16,7 @@ from simengine._base.errors import UsageError
 from tests.provider import Provider, say
 from tests.worlds.teams.calls import ATTEST, read, sh, write
 from worlds.teams import packages
+from worlds.teams.instance import UNPASSABLE
 from worlds.teams.task import read_task
 
 REGISTRY = """\
@@ -139,6 +141,16 @@ def test_an_unsound_instance_ends_before_any_model_call(play, task, files, outco
     put(task.parents[1], files)
     played = play({}, condition="oracle")
     assert (played.result.outcome, cause in played.result.reason, played.requests) == (outcome, True, [])
+
+
+@pytest.mark.sandbox
+def test_a_grader_that_is_known_to_pass_nothing_fails_nobody_until_it_is_mended(play, task, monkeypatch):
+    grader = task / "grade.sh"
+    monkeypatch.setitem(UNPASSABLE, hashlib.sha256(grader.read_bytes()).hexdigest()[:16], "it is a placeholder")
+    played = play({}, options=SEED, condition="oracle")
+    assert (played.result.outcome, "no work can pass" in played.result.reason, played.requests) == ("invalid", True, [])
+    grader.write_bytes(grader.read_bytes() + b"\n")
+    assert play({}, options=SEED, condition="oracle").result.outcome == "fail"
 
 
 @pytest.mark.sandbox
