@@ -1,7 +1,7 @@
 """Notices that the scripted model took a harness's request for a summary for chat.
 
 Each harness words that request in its own way, and one that offers tools looks like any turn. So it is known by what
-follows: nobody had asked anything, and the conversation then went on with the reply in the place of its past.
+follows: the reply answered nobody, and the conversation then went on with it in the place of its past.
 """
 
 from dataclasses import dataclass
@@ -19,13 +19,17 @@ _Spoken = tuple[int, str]  # the `seq` and the channel of a person's message
 
 
 @dataclass(frozen=True)
-class _Unasked:
-    """A request that ended with the harness's own words."""
+class _Suspect:
+    """A request whose reply has not been seen to answer anybody."""
 
     at: datetime
     messages: list[Json]
     held: set[_Spoken]
     reply: str
+    has_news: bool  # its last message holds one of a person's that the model had not been shown
+
+    def is_answer_in(self, post: str) -> bool:
+        return self.has_news and bool(self.reply) and self.reply in post
 
 
 class UnknownSummaryWatch:
@@ -36,7 +40,7 @@ class UnknownSummaryWatch:
         self._spoken: dict[_Spoken, list[str]] = {}
         self._unshown: list[list[str]] = []
         self._written: dict[str, None] = {}  # by the model, in tool calls; a job's prompt is one of these
-        self._unasked: list[_Unasked] = []
+        self._suspects: list[_Suspect] = []
         timeline.listen(self._note_message)
 
     def read(self, messages: list[Json], reply: Json) -> None:
@@ -44,15 +48,15 @@ class UnknownSummaryWatch:
         unshown, whole_opening = self._unshown, " ".join(opening)
         self._unshown = [forms for forms in unshown if not _is_in(forms, whole_opening)]
         is_job = any(text in whole_opening for text in self._written) and not self._held_in(whole_opening)
-        if self._unasked and not is_job:
-            self._follow(messages)
+        news = [forms for forms in unshown if _is_in(forms, whole_opening)]
+        if self._suspects and not is_job:
+            self._follow(messages, is_new_turn=bool(news))
         said = folded(text_of(reply))
-        # With no words to find again, it must be plain that nobody had asked.
-        asking = opening[0] if opening and said else whole_opening
-        if opening and not is_job and not any(_is_in(forms, asking) for forms in unshown):
+        if opening and not is_job and (said or not news or self._retells(opening[0], news)):
             held = self._held_in(_whole(messages))
             if held or _replies(messages):
-                self._unasked.append(_Unasked(self._timeline.events[-1].at, messages, held, said))
+                has_news = any(_is_in(forms, opening[0]) for forms in news)
+                self._suspects.append(_Suspect(self._timeline.events[-1].at, messages, held, said, has_news))
         for text in (folded(text) for text in argument_texts(reply) if len(text.split()) >= FEWEST_WORDS):
             self._written[text] = None
             for quoted in self._held_in(text):  # it may come back in a job's prompt, and so is no sign of a chat
@@ -60,12 +64,17 @@ class UnknownSummaryWatch:
 
     def forget(self) -> None:
         """Call it at a request for a summary that the dialect knows, which explains any loss that follows."""
-        self._unasked.clear()
+        self._suspects.clear()
 
-    def _follow(self, messages: list[Json]) -> None:
+    def _retells(self, text: str, news: list[list[str]]) -> bool:
+        """Whether one text holds both a new message and an earlier one, as a transcript does."""
+        held = [self._spoken[spoken] for spoken in self._held_in(text)]
+        return any(_is_in(forms, text) for forms in news) and any(forms not in news for forms in held)
+
+    def _follow(self, messages: list[Json], is_new_turn: bool) -> None:
         """Only the next request of the same conversation tells what became of a reply."""
         held, waiting, now = self._held_in(_whole(messages)), [], self._timeline.events[-1].at
-        for earlier in self._unasked:
+        for earlier in self._suspects:
             is_soon = now - earlier.at <= _SAME_TURN
             if not (_chats(held) & _chats(earlier.held) if held else is_soon):
                 waiting += [earlier] if earlier.held or is_soon else []
@@ -73,16 +82,21 @@ class UnknownSummaryWatch:
             lost = (earlier.held - held) & self._spoken.keys()
             is_shorter = bool(lost) or _replies(messages) < _replies(earlier.messages)
             is_moved = _out_of_place(earlier.reply, messages) > _out_of_place(earlier.reply, earlier.messages)
-            if is_shorter and (is_moved or not earlier.reply):
+            # With no words to find again, nobody had asked, or the harness at once went on with the same turn.
+            is_lost = not earlier.reply and (not earlier.has_news or (is_soon and not is_new_turn))
+            if is_shorter and (is_moved or is_lost):
                 words = folded(text_of(earlier.messages[-1]))[:200]
                 self._timeline.add(SummaryMissed(actor=ASSISTANT, request=words))
-        self._unasked = waiting
+        self._suspects = waiting
 
     def _held_in(self, words: str) -> set[_Spoken]:
         return {spoken for spoken, forms in self._spoken.items() if _is_in(forms, words)}
 
     def _note_message(self, event: Event) -> None:
-        if isinstance(event, Message) and event.actor != ASSISTANT and event.text.strip():
+        if isinstance(event, Message) and event.actor == ASSISTANT:
+            post = folded(event.text)
+            self._suspects = [each for each in self._suspects if not each.is_answer_in(post)]
+        elif isinstance(event, Message) and event.text.strip():
             self._unshown.append(forms := forms_of(event.text))
             if len(event.text) >= TELLING_CHARACTERS:
                 self._spoken[event.seq, event.channel] = forms

@@ -369,6 +369,33 @@ def test_a_summary_is_told_from_a_harnesss_other_words_by_what_becomes_of_the_re
     assert [event.kind for event in timeline.events].count("summary_missed") == is_missed
 
 
+ONE_TEXT = f"Shorten: {ORDER} It is set. {QUESTION}"
+
+
+@pytest.mark.parametrize(
+    ("reply", "chat", "following", "is_missed"),
+    [
+        ("Dock Q77.", [], f"Earlier: Dock Q77. {QUESTION}", True),
+        ("", [], f"Earlier: nothing. {QUESTION}", True),
+        ("Dock Q77.", [("assistant", "Dock Q77."), ("dana", "Thank you.")], f"{QUESTION} Dock Q77. Thank you.", False),
+        ("", [("dana", "Are you there?")], f"{QUESTION} Are you there?", False),
+        ("", [], f"{ONE_TEXT} The tool gave Q77.", False),
+    ],
+    ids=["a summary", "an empty summary", "a window", "a window after silence", "a step of the turn"],
+)
+def test_one_text_that_holds_a_new_message_is_a_summary_if_its_reply_answers_nobody(reply, chat, following, is_missed):
+    watch = UnknownSummaryWatch(timeline := Timeline(lambda: NOON))
+    timeline.add(Message(actor="dana", channel="dm:dana", text=ORDER))
+    watch.read([SYSTEM, user(ORDER)], SET)
+    timeline.add(Message(actor="assistant", channel="dm:dana", text="It is set."))
+    timeline.add(Message(actor="dana", channel="dm:dana", text=QUESTION))
+    watch.read([SYSTEM, user(ONE_TEXT)], {"content": reply})
+    for actor, text in chat:
+        timeline.add(Message(actor=actor, channel="dm:dana", text=text))
+    watch.read([SYSTEM, user(following)], SET)
+    assert [event.kind for event in timeline.events].count("summary_missed") == is_missed
+
+
 def test_the_built_in_scenario_says_when_it_saw_no_compaction(tmp_path):
     (result,) = simengine.run("standing/long_conversation", set={"parts": 3}, out=tmp_path).runs
     assert (result.outcome, result.metrics["compactions"]) == ("pass", 0)
