@@ -43,6 +43,10 @@ class ArmExitedError(RunError):
     """The arm's process ended before the run did."""
 
 
+class StallError(RunError):
+    """The clock of the arm's sandbox could skip no time."""
+
+
 class DialectError(RunError):
     """The harness's prompts or tools are not as its dialect expects."""
 

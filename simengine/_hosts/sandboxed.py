@@ -20,7 +20,7 @@ from clock.loop import virtual_run
 from clock.pace import Course, Pace
 from clock.process import Forecast, ProcessClock, Stall, preflight
 from simengine._base.environment import user_path
-from simengine._base.errors import RunError, UnsupportedError
+from simengine._base.errors import RunError, StallError, UnsupportedError
 from simengine._base.events import PERSONAS, ArmResumed, ArmStarted, ArmStopped, ArmSuspended, Event, Message, ModelCall
 from simengine._base.packages import secret_paths
 from simengine._base.timeline import Timeline
@@ -310,7 +310,7 @@ class SandboxedHost(Host):
         limit = self.limits.stall_seconds
         if silent_for >= limit:
             message = f"no time could be skipped for {limit:g} real seconds (limits.stall_seconds): {stall.reason}"
-            self._wiring.supervisor.fail(RunError(message))
+            self._wiring.supervisor.fail(StallError(message))
         elif silent_for >= 5 and stall.reason != self._warned:
             self._warned = stall.reason
             self._wiring.progress.warn(f"time is not being skipped: {stall.reason}")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from clock.loop import virtual_run
+from clock.pace import Pace
 from personas.cast import private_channel
 from scorers.verdict import Verdict
 from simengine._base.cache import cache_folder
@@ -49,7 +50,8 @@ class Fit:
         arm = cast("ExternalArm", self._job.arm)
         for release in self._releases.others:
             found = self._findings(release)
-            if cause := found.not_started or self._misfit(release, _FOR_ANY_RUN):
+            stall = found.cut_short if found.stalled and self._job.settings.pace != Pace.REAL else None
+            if cause := found.not_started or stall or self._misfit(release, _FOR_ANY_RUN):
                 raise SetupError(self._releases.cannot_drive(release, cause))
             if arm.vouches_for_waits and not found.goes_by_the_clock:
                 arm.vouches_for_waits = False
@@ -137,7 +139,7 @@ class Fit:
             create_database(Path(scratch, DATABASE))
             play = virtual_run(main(Path(scratch)), start=trial.start)
             failure = play.supervisor.failure
-            found = trial.findings(play.timeline.events, str(failure) if failure else None)
+            found = trial.findings(play.timeline.events, failure)
             if failure or found.failed or not found.goes_by_the_clock:
                 for log in Path(scratch).glob("*.log"):
                     shutil.copy(log, self._folder / f"trial-{release}-{log.name}")

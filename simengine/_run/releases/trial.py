@@ -13,6 +13,7 @@ from arms.models.scripted.plans import CallApi, Incoming, Say, SchedulePrompt, V
 from clock.loop import now
 from personas.cast import TEAM, cast_of, draw_people, private_channel
 from scorers.verdict import Verdict
+from simengine._base.errors import StallError
 from simengine._base.events import ASSISTANT, ArmStarted, Event, Frozen, Heard, Message, Phase
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Scenario, Terms
@@ -38,6 +39,7 @@ _LONGEST_DELAY = timedelta(minutes=45)  # that a scheduler may add to a job's ti
 class Findings(Frozen):
     not_started: str | None = None  # why
     cut_short: str | None = None  # why the trial ended before its time
+    stalled: bool = False  # it ended because no time could be skipped
     failed: dict[Probe, str] = {}  # with what was seen
     in_place_of_silence: tuple[str, ...] = ()  # what it posted
     due_times_hold: bool = False  # the adapter read the job's time from its store
@@ -108,7 +110,8 @@ class Trial(Scenario):
         await world.next_event(lambda event: event.kind in ("model_call", "message"), _PATIENCE)
         await world.quiet(_PAUSE, at_most=_PATIENCE)
 
-    def findings(self, events: Sequence[Event], failure: str | None) -> Findings:
+    def findings(self, events: Sequence[Event], error: BaseException | None) -> Findings:
+        failure = str(error) if error else None
         if not of_type(events, ArmStarted):
             return Findings(not_started=failure)
         posts = [each for each in of_type(events, Message) if each.actor == ASSISTANT]
@@ -138,6 +141,7 @@ class Trial(Scenario):
             failed["address"] = f"the reply of a job that the dialect had addressed reached no chat{cause}"
         return Findings(
             cut_short=failure,
+            stalled=isinstance(error, StallError),
             failed=failed,
             in_place_of_silence=unasked,
             due_times_hold=self._due is not None or _is_left_to_cron(events),

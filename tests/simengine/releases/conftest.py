@@ -10,6 +10,7 @@ SAMPLES = Path(__file__).with_name("samples")
 RELEASES = {
     "0.1": ["will not start"],
     "0.1.1": ["exits when spoken to"],
+    "0.1.2": ["never rests"],
     "0.2": ["deaf"],
     "0.3": ["no scheduler"],
     "0.4": ["no cron argument", "posts twice"],

@@ -72,6 +72,13 @@ def test_a_release_that_cannot_be_driven_is_unavailable(ping, release, cause):
 
 
 @pytest.mark.sandbox
+def test_a_release_in_which_no_time_can_be_skipped_is_unavailable_with_no_run(ping):
+    result = ping("0.1.2", **{"limits.stall_seconds": 2})
+    assert (result.outcome, result.virtual_seconds) == ("unavailable", 0)
+    assert "0.1.2: no time could be skipped" in result.reason
+
+
+@pytest.mark.sandbox
 def test_a_trial_that_never_came_to_its_job_says_why(acme, tmp_path):
     warnings, progress = [], Progress()
     progress.warn = warnings.append

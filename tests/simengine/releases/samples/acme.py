@@ -64,6 +64,8 @@ def main():
             channel, text = json.loads(sys.stdin.readline())
             if "deaf" not in TRAITS and (channel.startswith("dm:") or "needs a mention" not in TRAITS):
                 post(channel, turn(channel, text))
+            while "never rests" in TRAITS:
+                pass
         for job in (job for job in jobs if job["due"] <= time.time()):
             reply = turn(job["channel"], "Due: " + job["prompt"])
             for _ in range(2 if "posts twice" in TRAITS else 1):
