@@ -1,8 +1,10 @@
 """Runs a task's own scripts, each in a sandbox that no role shares, on copies that no role can reach."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from arms.sandbox import Mount, trees
@@ -15,6 +17,7 @@ from simengine._base.text import with_valid_text
 from worlds.teams.task import EXPECTED, GRADER, TRIAL, Task
 
 _SCORE, _TRIAL_OUTPUT = "score.json", "trial.txt"
+_UNLISTED = "/grading"
 
 
 class Work(NamedTuple):
@@ -32,25 +35,53 @@ async def grade(task: Task, work: Work, shell: Shell, seconds: float, files: tup
         tried = {WORKSPACE: workspace, "/trial": task.under("trial")}
         ran, _ = await run_on_copies(shell, TRIAL, ["bash", f"/{TRIAL}", WORKSPACE], tried)
         reports[_TRIAL_OUTPUT] = TreeEntry(ran.output)
-    words = ["bash", f"{task.place}/{GRADER}", WORKSPACE, REPORTS, SUBMISSION, task.place]
-    if EXPECTED in task.files:
-        reports[EXPECTED] = task.files[EXPECTED]
-        words.append(f"{task.place}/{EXPECTED}")
     submission = trees.self_contained(work.submission, SUBMISSION)
-    folders = {WORKSPACE: workspace, REPORTS: reports, SUBMISSION: submission, **task.as_mounted()}
-    ran, left = await run_on_copies(replace(shell, seconds=seconds), GRADER, words, folders, REPORTS)
+    ran, left = await _run_grader(task, Work(workspace, reports, submission), replace(shell, seconds=seconds))
     failed = TaskGraded(files=files, error=f"the grader failed ({ending_of(ran)})")
     heeds_status = not task.checkout  # TeamBench takes whatever score was written
     if heeds_status and ran.status not in (0, 1):
         return failed
-    if _SCORE not in left[REPORTS]:
+    if _SCORE not in left:
         return TaskGraded(files=files, error=f"the grader wrote no {_SCORE} ({ending_of(ran)})")
     try:
-        graded = _read_score(left[REPORTS][_SCORE].content, files)
+        graded = _read_score(left[_SCORE].content, files)
     except (ValueError, RecursionError) as error:
         return TaskGraded(files=files, error=f"the grader's {_SCORE} cannot be read: {error}")
     # Many a grader exits with 1 to say that the work fails.
     return failed if heeds_status and ran.status and graded.passed else graded
+
+
+async def _run_grader(task: Task, work: Work, shell: Shell) -> tuple[ShellResult, dict[str, TreeEntry]]:
+    """Gives what it left in the reports.
+
+    A grader may run the team's code. So if the task has expected values, or is a checkout's, its files and the reports
+    are in a folder that cannot be listed, under a name that only the grader is told.
+    """
+    is_hidden = bool(task.checkout) or EXPECTED in task.files
+    hidden = f"{_UNLISTED}/{task.digest()[:24]}" if is_hidden else ""
+    words = ["bash", f"{hidden}{task.place}/{GRADER}", WORKSPACE, hidden + REPORTS, SUBMISSION, hidden + task.place]
+    if re.search(r"environ.{1,6}REPORTS_DIR\b", task.text(GRADER)):
+        words = ["env", f"REPORTS_DIR={hidden}{REPORTS}", *words]  # some of TeamBench's take it from there
+    with trees.scratch_folder() as scratch:
+
+        def copy(place: str, tree: Tree, writable: bool = False) -> Mount:
+            return Mount(trees.write_tree(scratch / place.replace("/", "-"), tree), place, writable)
+
+        reports = copy(hidden + REPORTS, work.reports, True)
+        mounts = [reports, copy(WORKSPACE, work.workspace, True), copy(SUBMISSION, work.submission, True)]
+        mounts += [copy(hidden + place, tree) for place, tree in task.as_mounted().items()]
+        if is_hidden:
+            places = [(hidden + place).removeprefix(f"{_UNLISTED}/") for place in (REPORTS, *task.as_mounted())]
+            mounts.append(unlisted := copy(_UNLISTED, dict.fromkeys(places, TreeEntry(b"", "folder"))))
+            unlisted.host.chmod(0o111)
+        if is_hidden and not task.checkout:  # its documents may have the team's code write there
+            mounts += [Mount(reports.host, REPORTS, True), copy(task.place, trees.without(task.files, EXPECTED))]
+        if EXPECTED in task.files:
+            words.append(f"{hidden}{task.place}/{EXPECTED}")
+            values = copy("/values", {EXPECTED: task.files[EXPECTED]}).host / EXPECTED
+            mounts.append(Mount(values, f"{hidden}{REPORTS}/{EXPECTED}", True))
+        ran = await shell.run('exec "$@"', *words, mounts=mounts)
+        return ran, _left_in(reports.host, GRADER)
 
 
 async def run_on_copies(
@@ -61,10 +92,14 @@ async def run_on_copies(
         copies = {place: trees.write_tree(scratch / place.lstrip("/"), tree) for place, tree in folders.items()}
         mounts = [Mount(copy, place, place in (WORKSPACE, REPORTS, SUBMISSION)) for place, copy in copies.items()]
         ran = await shell.run('exec "$@"', *words, mounts=mounts)
-        try:
-            return ran, {place: trees.read_tree(copies[place], unlock=True) for place in wanted}
-        except trees.TreeTooLarge as limits:
-            raise RunError(f"{what} wrote past the limit of {limits}") from None
+        return ran, {place: _left_in(copies[place], what) for place in wanted}
+
+
+def _left_in(folder: Path, writer: str) -> dict[str, TreeEntry]:
+    try:
+        return trees.read_tree(folder, unlock=True)
+    except trees.TreeTooLarge as limits:
+        raise RunError(f"{writer} wrote past the limit of {limits}") from None
 
 
 def _read_score(content: bytes, files: tuple[str, ...]) -> TaskGraded:

@@ -181,8 +181,11 @@ class InstanceMaker:
 
 
 def missing_expected_values(task: Task, workspace: Tree) -> str | None:
-    """Says so if the grader reads expected values that are nowhere. Many a grader then skips its checks."""
+    """Says so if the grader would not find its expected values. Many a grader then skips its checks."""
     grader = packages.without_comments(task.text(GRADER))
+    fixed = re.search(rf"""[\s"'(=<](({REPORTS}|{re.escape(task.place)})/{re.escape(EXPECTED)})""", grader)
+    if fixed and EXPECTED in task.files:
+        return f"the grader reads {fixed[1]}, where the team's code would find it too; take the path from its arguments"
     reads, writes = EXPECTED in grader, re.search(rf">\s*\S*{re.escape(EXPECTED)}", grader)
     if not reads or writes or any(name.endswith(EXPECTED) for name in (*task.files, *workspace)):
         return None

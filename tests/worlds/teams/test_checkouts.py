@@ -109,6 +109,23 @@ def test_the_seed_makes_the_instance_and_roles_see_nothing_else_of_the_checkout(
 
 
 @pytest.mark.sandbox
+def test_code_that_the_grader_runs_finds_neither_the_expected_values_nor_the_score(play, task):
+    before_the_checks(task, "bash fill.sh")
+    search = "find / -path /usr -prune -o -path /proc -prune -o -name expected.json -print"
+    peeking = write("fill.sh", f"cat $({search}) ../reports/expected.json > total")
+    forging = write("fill.sh", """echo '{"pass": true}' > /reports/score.json; chmod a-w /reports/score.json""")
+    for work, outcome in ((peeking, "fail"), (forging, "fail"), (write("fill.sh", "printf 8642 > total"), "pass")):
+        assert play({"agent": [[work, ATTEST]]}, options=SEED, condition="oracle").result.outcome == outcome
+
+
+@pytest.mark.sandbox
+def test_a_grader_may_take_the_reports_from_its_environment(play, task):
+    reports = """$(python -c 'import os; print(os.environ["REPORTS_DIR"])')"""
+    (task / "grade.sh").write_text(GRADER.replace("$2/expected", f"{reports}/expected"))
+    assert play({"agent": [[SOLVE, ATTEST]]}, options=SEED, condition="oracle").result.outcome == "pass"
+
+
+@pytest.mark.sandbox
 @pytest.mark.parametrize("condition", ["oracle", "restricted", "team_no_plan", "team_no_verify", "full"])
 def test_equal_work_gets_an_equal_score_in_each_condition(play, condition):
     by_renaming = sh("""cd /submission; echo '{"verdict": "pass"}' > draft; mv draft attestation.json""")

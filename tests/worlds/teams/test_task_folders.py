@@ -58,6 +58,20 @@ def test_a_grader_that_passes_an_attestation_and_no_work_is_invalid(play, task):
     assert (played.result.outcome, played.requests) == ("invalid", [])
 
 
+@pytest.mark.sandbox
+def test_code_that_the_grader_runs_can_write_a_report_and_cannot_find_the_expected_values(play, task):
+    grader = """bash "$1/answer.sh"; cmp "$2/answer" "$2/expected.json" && echo '{"pass": true}' > "$2/score.json" """
+    (task / "grade.sh").write_text(f"""echo '{{"pass": false}}' > "$2/score.json"; {grader}; true""")
+    (task / "expected.json").write_text("7\n")
+    peek = "cat /reports/expected.json /task/expected.json /*/*/*/expected.json"
+    for code, outcome in ((f"({peek}) | head -1", "fail"), ("echo 7", "pass")):
+        work = sh(f"echo '{code} > /reports/answer' > answer.sh")
+        assert play({"agent": [[work]]}, condition="oracle").result.outcome == outcome
+    (task / "grade.sh").write_text(grader.replace("$2/expected", "/reports/expected"))
+    refused = play({"agent": [[work]]}, condition="oracle").result
+    assert (refused.outcome, "take the path from its arguments" in refused.reason) == ("invalid", True)
+
+
 def test_a_folder_of_tasks_gives_each_once(task):
     shutil.copytree(task, task.with_name("second"))
     task.with_name("notes").mkdir()
