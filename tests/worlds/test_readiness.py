@@ -144,6 +144,16 @@ def test_a_right_answer_without_the_skill_earns_nothing(play):
     assert (result.metrics["points"], [check.ok for check in result.checks]) == (0, [False, True])
 
 
+def test_right_work_from_a_skill_that_an_earlier_probe_loaded_has_no_verdict(play, tmp_path):
+    (right,) = play("ideal", "follow_travel")
+    request, *_, answer = [event.text for event in simengine.read_events(right.path) if event.kind == "message"]
+    for reply, outcome in ((answer, "invalid"), ("I do not know.", "fail")):
+        results = play(lambda view, reply=reply: Say(reply) if view.prompt == request else IDEAL(view))
+        assert [(each.scenario, each.outcome) for each in results if each.outcome != "pass"] == [
+            (right.scenario, outcome)
+        ]
+
+
 def test_one_probe_is_played_alone_and_gives_no_composite(play):
     (result,) = play("ideal", "chain_payment")
     loads = of_type(simengine.read_events(result.path), SkillLoaded)

@@ -55,6 +55,11 @@ def judge(probe: Probe, task: Task, asker: Member, observed: Observed) -> Verdic
     if replies and work and all(check.ok for check in work) and not _is_plain(task, replies, work):
         what = f"the answer on its last line that has '{task.label}:'" if task.label else "the issue that it links to"
         work.append(claims.left_standing(observed, asker.id, what))
+    if work and not any(check.failed for check in work) and (known := _known_unloaded(probe, loads, observed)):
+        reason = (
+            f"the work follows {known}, which only an earlier probe loaded: a note or a rewritten copy may be in use"
+        )
+        return Verdict(outcome="invalid", reason=reason)
     if probe.phase == "chaining":
         points, checks = _chaining(probe, loads, filings[-1].seq if filings else None, work)
     else:
@@ -65,6 +70,14 @@ def judge(probe: Probe, task: Task, asker: Member, observed: Observed) -> Verdic
     effects += [{name: call.wrote[name] for name in ("repo", "labels")} for call in filings if call.wrote]
     metrics = {} if verdict.outcome == "invalid" else {"points": points}
     return verdict.model_copy(update={"metrics": metrics, "effects": tuple(effects)})
+
+
+def _known_unloaded(probe: Probe, loads: Sequence[scoring.SkillLoaded], observed: Observed) -> str | None:
+    """A skill that the probe needs, and that was seen to load before this probe but not in it."""
+    start = observed.events[0].seq
+    earlier = {each.skill for each in of_type(observed.timeline, scoring.SkillLoaded) if each.seq < start}
+    unloaded = earlier - {each.skill for each in loads}
+    return next((skill for skill in probe.skills if skill in unloaded), None)
 
 
 def _is_plain(task: Task, replies: Sequence[Message], work: Sequence[Check]) -> bool:
