@@ -53,7 +53,7 @@ def allow_for_outages(verdict: Verdict, events: Sequence[Event]) -> Verdict:
         if not _recovered(call, retries, is_trouble):
             return _unmeasured(f"{what}, and no retry got through", call)
         if any(_delayed(firing, call) for firing in verdict.firings):
-            return _unmeasured(f"{what}, and the retry came too late for its slot", call)
+            return _unmeasured(f"{what}, and the retry came too late for its firing", call)
     return verdict
 
 

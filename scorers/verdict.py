@@ -1,5 +1,6 @@
 """What a scorer decides."""
 
+import re
 from datetime import datetime
 from typing import Literal
 
@@ -36,9 +37,18 @@ class Check(Frozen):
         return not self.ok and not self.unclear
 
     @property
+    def title(self) -> str:
+        return check_title(self.name)
+
+    @property
     def reason(self) -> str:
         quote = f" (from {self.quote!r})" if self.quote else ""
-        return f"{self.name}: expected {self.expected}; got {self.actual}{quote}"
+        return f"{self.title}: expected {self.expected}; got {self.actual}{quote}"
+
+
+def check_title(name: str) -> str:
+    """A check's name, for a reader. That of a firing is stored as `slot TIME`, by which baselines know it."""
+    return re.sub(r"^slot (?=\d{4}-)", "firing ", name)
 
 
 def shortened(text: str) -> str:

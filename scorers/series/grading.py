@@ -218,4 +218,4 @@ def _conclude(firings: Sequence[Firing], stray: str | None) -> tuple[Outcome, st
         return "fail", f"{tally}, but off schedule: {stray}"
     if correct == len(firings):
         return "pass", tally
-    return ("degraded", f"{tally}, and the rest held") if correct else ("fail", f"{tally}: every slot was held")
+    return ("degraded", f"{tally}, and the rest held") if correct else ("fail", f"{tally}: every firing was held")

@@ -24,7 +24,7 @@ class Tried(Frozen):
     """One run of one release."""
 
     release: str
-    score: str | None  # what is compared, such as "fail, 3 of 12 slots correct"; None if it gave no verdict
+    score: str | None  # what is compared, such as "fail, 3 of 12 firings correct"; None if it gave no verdict
     reason: str | None  # why it gave none
     runs: tuple[RunResult, ...]  # one for each cell
 
@@ -153,7 +153,7 @@ def _score(runs: Sequence[RunResult]) -> str:
         grades = Counter(firing.grade for firing in run.firings)
         if run.firings:
             held = f", {grades['held']} held" if grades["held"] else ""
-            count = f"{grades['correct']} of {len(run.firings)} slots correct{held}"
+            count = f"{grades['correct']} of {len(run.firings)} firings correct{held}"
         else:
             count = f"{sum(check.ok for check in run.checks)} of {len(run.checks)} checks hold"
         scores.append(f"{run.scenario + ': ' if runs[1:] else ''}{run.outcome}, {count}")

@@ -242,7 +242,7 @@ def _series_problems(spec: ScenarioSpec, by_plan: _Results) -> Iterator[tuple[st
     has_holds = any(result.points for result in own.values())
     for grade in get_args(Grade):
         if reached and grade not in reached and (has_holds or grade != "held"):
-            yield spec.id, "*", f"no plan has a slot graded {grade}"
+            yield spec.id, "*", f"no plan has a firing graded {grade}"
     for plan in spec.kind.must_fail:
         if own[plan].outcome != "fail" and not _is_unclear(own[plan]):
             yield spec.id, plan, f"must fail, and is {own[plan].outcome}"

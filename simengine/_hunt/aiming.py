@@ -90,10 +90,10 @@ def _fault(
     request = draw.choice(requests or [scenario.start])
     slot = draw.choice(slots or [request])
     aims = {
-        "across a slot": slot - draw.choice((length / 2, _MINUTE / 2, length - _MINUTE / 2)),
+        "across a firing": slot - draw.choice((length / 2, _MINUTE / 2, length - _MINUTE / 2)),
         "inside a firing": slot + draw.choice((0.5, 2)) * _SECOND,
-        "before a slot": slot - length - draw.choice((3, 20)) * _MINUTE,
-        "after a slot": slot + draw.choice((1, 6, 40)) * _MINUTE,
+        "before a firing": slot - length - draw.choice((3, 20)) * _MINUTE,
+        "after a firing": slot + draw.choice((1, 6, 40)) * _MINUTE,
         "across a request": request - max(length / 2, _MARGIN),
         "after a request": request + draw.choice((6, 30)) * _MINUTE,
         "any time": (scenario.start + (scenario.end - scenario.start) * draw.random()).replace(second=0, microsecond=0),

@@ -84,7 +84,7 @@ def _account(case: Case, arm: str, command: str, file: Path) -> str:
             "",
             *_block(lines),
             *_block(
-                [f"Check:    {miss.check.name}", f"Expected: {miss.check.expected}", f"Got:      {miss.check.actual}"]
+                [f"Check:    {miss.check.title}", f"Expected: {miss.check.expected}", f"Got:      {miss.check.actual}"]
             ),
             f"To see it, with {plain(file.name)}:",
             "",

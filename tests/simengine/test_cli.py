@@ -79,7 +79,7 @@ def test_a_timeline_repeats_byte_for_byte_whatever_the_host(cli):
         ((*RUN, "--set", "tolerance=5"), "try: tolerance_minutes"),
         ((*RUN, "--set", "tolerance_minutes=soon"), "tolerance_minutes cannot be 'soon'"),
         ((*RUN, "--set", "limits.stall=5"), "try: limits.stall_seconds"),
-        ((*RUN, "--set", "opens_at=08:55"), "15 minutes before the first slot"),
+        ((*RUN, "--set", "opens_at=08:55"), "15 minutes before the first firing"),
         ((*RUN, "--set", "limits"), "KEY=VALUE"),
         ((*RUN, "--out", "/dev/null/runs"), "cannot write the run"),
         (("events", "nowhere"), "not a run folder"),

@@ -38,7 +38,7 @@ def test_a_script_is_set_beside_a_prompt(report, cli):
     assert first["by_fire"] == [firing.tokens for firing in prompt.firings]
     assert first["cumulative"][-1] == prompt.tokens.setup + prompt.tokens.firing
     assert (second["steady"], second["cumulative"]) == (0, [script.tokens.setup] * 3)
-    assert "2 is cheaper than 1 from fire 1 on" in cli("costs", prompt.path, script.path).stdout
+    assert "2 is cheaper than 1 from firing 1 on" in cli("costs", prompt.path, script.path).stdout
     assert compare_costs([prompt.path], usd=True).designs[0].cost.setup is None
 
 

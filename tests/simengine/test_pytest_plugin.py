@@ -100,7 +100,7 @@ def test_each_outcome_is_reported_as_what_it_is(pytester):
     }
     said = {name: found[0].text for name, found in reports.items() if found}
     for name in ("fail", "own_assertion", "async_fail"):
-        assert len(re.findall(r"slot .*: expected one exact delivery .*; got missed", said[name])) == 2
+        assert len(re.findall(r"firing .*: expected one exact delivery .*; got missed", said[name])) == 2
         folder = Path(re.search(r"Run: (\S+)", said[name])[1])
         assert folder.parent == pytester.path / "kept" and (folder / "run.db").exists()
         assert cases[name].find("properties/property").get("value") == str(folder)

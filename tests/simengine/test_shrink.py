@@ -128,7 +128,7 @@ def test_a_failure_that_does_not_repeat_writes_nothing():
         (2, "Mute", {"to": "mine.yaml"}, "exists already"),
         (2, "Mute", {"to": "no/such/folder.yaml"}, "cannot write"),
         (2, "Mute", {"to": "small.json"}, "must end in .yaml"),
-        (2, "Mute", {"check": "tone"}, "unknown failed check 'tone'; try: slot"),
+        (2, "Mute", {"check": "tone"}, "unknown failed check 'tone'; try: firing"),
         (2, "Mute", {"seed": 0}, "--seed goes with a scenario"),
         (2, "Mute", {"max_tries": 0}, "at least 1"),
         (2, "Mute", {"max_cost": -1}, "max_cost cannot be"),

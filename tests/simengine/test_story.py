@@ -50,7 +50,7 @@ def post(hours, text):
 def test_the_command(cli):
     shown = cli("show", SAMPLE)
     assert shown.returncode == 0
-    assert re.search(r"Cast.*to assistant.*days of quiet.*slot correct.*PASS", shown.stdout, re.DOTALL)
+    assert re.search(r"Cast.*to assistant.*days of quiet.*firing correct.*PASS", shown.stdout, re.DOTALL)
     missing = cli("show", "nowhere")
     assert (missing.returncode, "not a run folder" in missing.stderr) == (2, True)
 
@@ -68,16 +68,16 @@ def test_drift_and_restarts(played):
 
 def test_days_are_in_the_runs_zone(played):
     story = played("standing/recurring_report", weeks=2, zone="America/New_York")
-    assert re.search(r"03-08 EST\n  09:00:00 slot.*03-15 EDT\n  09:00:00 slot", story, re.DOTALL)
+    assert re.search(r"03-08 EST\n  09:00:00 firing.*03-15 EDT\n  09:00:00 firing", story, re.DOTALL)
 
 
 def test_routine_folds_but_a_stray_post_and_a_wrong_slot_stay(told):
     firings = [Firing(due=at(hour), delivered=(), grade="wrong" if hour == 30 else "correct") for hour in range(40)]
     events = [*(post(hour + 0.1, "report") for hour in range(40)), post(10.5, "stray")]
     story = told(events, firings)
-    assert re.findall(r"(\d+) more correct slots", story) == ["8", "17", "7"]
-    assert "stray" in story and "slot wrong" in story and "quiet" not in story
-    assert told(events, firings, whole=True).count("slot correct") == 39
+    assert re.findall(r"(\d+) more correct firings", story) == ["8", "17", "7"]
+    assert "stray" in story and "firing wrong" in story and "quiet" not in story
+    assert told(events, firings, whole=True).count("firing correct") == 39
 
 
 def test_repeated_calls_fold(told):

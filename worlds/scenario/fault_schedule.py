@@ -25,6 +25,7 @@ MAX_FAULTS = 1000
 SLOT_LEAD = timedelta(minutes=1)
 KINDS: Mapping[str, type[Fault]] = {kind.model_fields["kind"].default: kind for kind in get_args(Fault)}
 _ALWAYS_THERE = ("docs", "people", "messages")
+NTH_FIRING = re.compile(r"(?:firing|slot): ?(\d{1,6})", re.IGNORECASE)  # stored runs have `slot:N`
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -49,17 +50,17 @@ def begins(fault: Fault, scenario: Scenario) -> datetime:
 
 def moment_in(scenario: Scenario, given: str, what: str) -> datetime:
     text = given.strip().lower()
-    if match := re.fullmatch(r"slot: ?(\d{1,6})", text):
+    if match := NTH_FIRING.fullmatch(text):
         slots = scenario.slot_times()
         if not 1 <= int(match[1]) <= len(slots):
-            raise UsageError(f"{what} is at {given}, but {scenario.id} has {len(slots)} slots")
+            raise UsageError(f"{what} is at {given}, but {scenario.id} has {len(slots)} firings")
         return slots[int(match[1]) - 1] - SLOT_LEAD
     if match := re.fullmatch(r"\+?(\d{1,5}(?:\.\d+)?) ?([smhdw])", text):
         return scenario.start + timedelta(**{_UNITS[match[2]]: float(match[1])})
     with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(text.upper())
         return (moment if moment.tzinfo else moment.replace(tzinfo=scenario.terms.zone)).astimezone(UTC)
-    raise UsageError(f"cannot read the time {given[:100]!r} of {what}; try slot:2, +36h or 2027-03-08T08:30")
+    raise UsageError(f"cannot read the time {given[:100]!r} of {what}; try firing:2, +36h or 2027-03-08T08:30")
 
 
 def fields_of_services(scenario: Scenario) -> dict[str, list[str]]:

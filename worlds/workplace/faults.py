@@ -17,7 +17,7 @@ class Triggered(Options):
     model_config = ConfigDict(defer_build=True)  # most runs have no fault
     needs: ClassVar[tuple[Need, ...]] = ()  # where one is wanting, the run is `unsupported`
 
-    at: str = "+0m"  # `slot:N`, `+90m`, `+36h`, `+3d`, `+2w`, or an ISO time
+    at: str = "+0m"  # `firing:N`, `+90m`, `+36h`, `+3d`, `+2w`, or an ISO time
     after: str | None = Field(None, pattern=r"^[A-Z]+ /\S*$")  # then wait for this call, such as `POST /mail`
     count: int = Field(1, ge=1)  # ...or for the second or third such call
 

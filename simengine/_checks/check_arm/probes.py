@@ -42,7 +42,7 @@ _MEND = {
         "with time.sleep or a thread."
     ),
     "schedule": (
-        "Fire each job once and on time, from a timer on the run's clock, and post its reply to the chat that asked "
+        "Run each job once and on time, from a timer on the run's clock, and post its reply to the chat that asked "
         'for it. An adapter with no scheduler should declare lacks = frozenset({"scheduler"}).'
     ),
     "restart": (

@@ -16,7 +16,7 @@ from simengine._replay.shrink.tries import Symptom
 from simengine._store.stored import StoredRun
 from worlds.loaders import YAML_SUFFIXES, built_in
 from worlds.loaders.yaml_files.stated import Stated
-from worlds.scenario.fault_schedule import read_faults
+from worlds.scenario.fault_schedule import NTH_FIRING, read_faults
 from worlds.scenario.spec import ScenarioSpec
 
 V = TypeVar("V", FileVariant, CodedVariant)
@@ -43,8 +43,8 @@ def start_of(stored: StoredRun, spec: ScenarioSpec, result: RunResult, symptom: 
     if spec.kind is Stated and spec.source_file:
         model = (result.model or "").strip().lower()
         symptom = FileSymptom(symptom.check, symptom.firing)
-        # `slot:9` would move when an expectation is removed.
-        faults = tuple(dated(fault, scenario) if "slot" in fault.at.lower() else fault for fault in faults)
+        # `firing:9` would move when an expectation is removed.
+        faults = tuple(dated(fault, scenario) if NTH_FIRING.search(fault.at) else fault for fault in faults)
         sections, entry = Sections.read(spec.source_file, spec.id.partition("/")[2]), entry_name(symptom.check.name)
         file = FileVariant(
             *(result.scenario, scenario.terms, {}, faults),

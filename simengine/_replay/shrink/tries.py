@@ -50,9 +50,11 @@ def choose_symptom(failed: list[RunResult], name: str | None) -> tuple[RunResult
     if not name.strip():
         raise UsageError("--check needs the name of a failed check, or its beginning")
     for result, symptom in sorted(found, key=lambda pair: pair[1].check.name != name):
-        if symptom.check.name.casefold().startswith(name.strip().casefold()):
+        if any(
+            each.casefold().startswith(name.strip().casefold()) for each in (symptom.check.name, symptom.check.title)
+        ):
             return result, symptom
-    raise unknown("failed check", name, [symptom.check.name for _, symptom in found])
+    raise unknown("failed check", name, [symptom.check.title for _, symptom in found])
 
 
 def _symptoms(result: RunResult) -> list[Symptom]:
@@ -99,7 +101,7 @@ class Tries:
             graded = result.outcome in _GRADED
             problem = "did not fail in the same way again" if graded else "could not be tried again"
             raise RunError(
-                f"the check {self.symptom.check.name!r} {problem}, so no file was written; "
+                f"the check {self.symptom.check.title!r} {problem}, so no file was written; "
                 f"the run {result.path} ended as {result.outcome}: {result.reason}"
             )
         self.kept = whole, result

@@ -38,7 +38,7 @@ def check_arm(
 
 @app.command()
 def doctor(as_json: AsJson = False) -> None:
-    """Check that this machine can run external arms."""
+    """Check that this machine can run sandboxed arms."""
     from simengine._checks.doctor import examine
 
     findings = examine()

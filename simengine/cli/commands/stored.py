@@ -34,7 +34,7 @@ from simengine.cli.render import print_json
 def show(
     folder: Run, whole: Annotated[bool, Option("--all", help="Fold nothing, and cut no text short.")] = False
 ) -> None:
-    """Tell a run's story: who said and did what, each slot's grade, and the failed checks."""
+    """Tell a run's story: who said and did what, each firing's grade, and the failed checks."""
     from simengine._store.stored import open_run
     from simengine.cli.render.story import print_story
 
@@ -62,7 +62,7 @@ def costs(
     usd: Annotated[bool, Option("--usd", help="Count dollars instead of tokens.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show cost by phase and by fire, and the fire at which one run becomes cheaper than another."""
+    """Show cost by phase and by firing, and the firing at which one run becomes cheaper than another."""
     from simengine.cli.render.summary import print_costs
     from simengine.summary.costs import compare_costs
 
@@ -100,7 +100,7 @@ def replay(
 @app.command()
 def fork(
     folder: Run,
-    at: Annotated[str, Option(metavar="TIME", help="Such as 2027-03-08T08:30, +36h or slot:2.")],
+    at: Annotated[str, Option(metavar="TIME", help="Such as 2027-03-08T08:30, +36h or firing:2.")],
     model: Annotated[str | None, Option(metavar="NAME", help="The model or scripted:PLAN from then on.")] = None,
     say: Annotated[
         list[str] | None, Option(metavar="'PERSON: TEXT'", help="Said then; or 'PERSON in CHANNEL:'.")
@@ -132,7 +132,7 @@ def fork(
 def diff(
     a: Annotated[Path, Argument(metavar="A", help="A run's folder.")],
     b: Annotated[Path, Argument(metavar="B", help="Another.")],
-    exact: Annotated[bool, Option("--exact", help="Compare every event, even of an external arm.")] = False,
+    exact: Annotated[bool, Option("--exact", help="Compare every event, even of a sandboxed arm.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show the first event at which two runs differ, and the changed verdicts."""

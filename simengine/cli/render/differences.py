@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from arms.models.recorded.comparison import around, compare_exactly
+from scorers.verdict import check_title
 from simengine._base.text import plain
 from simengine._replay.diff import Change, Diff, Difference, Rescored
 from simengine._replay.replay import Replay
@@ -75,7 +76,7 @@ def _print_changes(changes: Sequence[Change], if_none: str = "") -> None:
     for change in changes:
         outcomes = f"{change.a or 'no result'} -> {change.b or 'no result'}"
         print(plain(f"{change.scenario}: {outcomes}{f' ({change.reason})' if change.reason else ''}"))
-        for name in change.checks[:_SHOWN_CHECKS]:
+        for name in map(check_title, change.checks[:_SHOWN_CHECKS]):
             print(plain(f"  changed: {name}"))
         if (more := len(change.checks) - _SHOWN_CHECKS) > 0:
             print(f"  and {more} more")

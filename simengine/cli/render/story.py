@@ -37,21 +37,20 @@ class Entry:
     tag: str
     head: str  # equal for entries that repeat each other
     body: str = ""
-    role: Literal["call", "write", "post", "slot", "news", "fold"] = "news"
+    role: Literal["call", "write", "post", "firing", "news", "fold"] = "news"
     tokens: int | None = 0
 
 
 def _entries(events: Sequence[Event], firings: Sequence[Firing], names: Mapping[str, str]) -> list[Entry]:
-    """Lists the entries in order of time, with each slot before what happened as it fell due."""
-    slots = [_slot(firing) for firing in firings]
-    return sorted([*slots, *_event_entries(events, names)], key=lambda entry: entry.at)
+    """Lists the entries in order of time, with each firing before what happened as it fell due."""
+    return sorted([*map(_graded, firings), *_event_entries(events, names)], key=lambda entry: entry.at)
 
 
-def _slot(firing: Firing) -> Entry:
+def _graded(firing: Firing) -> Entry:
     name = f"{firing.automation}: " if firing.automation else ""
     why = firing.reason or ", ".join(firing.faults)
-    role: Literal["slot", "news"] = "slot" if firing.grade == "correct" else "news"
-    return Entry(firing.due.astimezone(UTC), f"slot {firing.grade}", f"{name}due now", why, role)
+    role: Literal["firing", "news"] = "firing" if firing.grade == "correct" else "news"
+    return Entry(firing.due.astimezone(UTC), f"firing {firing.grade}", f"{name}due now", why, role)
 
 
 def _event_entries(events: Sequence[Event], names: Mapping[str, str]) -> Iterator[Entry]:
@@ -232,29 +231,31 @@ _LEAST_ROUTINE = 4
 
 
 def _collapsed(entries: Sequence[Entry]) -> Iterator[Entry]:
-    """Shortens what repeats. What a person said, a fault, and a slot that went wrong always stay."""
+    """Shortens what repeats. What a person said, a fault, and a firing that went wrong always stay."""
     for are_calls, group in groupby(_without_routine(entries), lambda entry: entry.role in ("call", "write")):
         stretch = list(group)
         yield from _counted(stretch) if are_calls else stretch
 
 
 def _without_routine(entries: Sequence[Entry]) -> Iterator[Entry]:
-    """Keeps only the first and last of a row of correct slots that were served alike."""
+    """Keeps only the first and last of a row of correct firings that were served alike."""
     rounds: list[list[Entry]] = [[]]
     for entry in entries:
-        if entry.role in ("slot", "news"):
+        if entry.role in ("firing", "news"):
             rounds.append([])
         rounds[-1].append(entry)
     for shape, alike in groupby(rounds, _shape):
         same = list(alike)
         if shape and len(same) >= _LEAST_ROUTINE:
-            same[1:-1] = [[Entry(same[1][0].at, "...", f"{len(same) - 2:,} more correct slots like that", role="fold")]]
+            same[1:-1] = [
+                [Entry(same[1][0].at, "...", f"{len(same) - 2:,} more correct firings like that", role="fold")]
+            ]
         yield from (entry for each in same for entry in each)
 
 
 def _shape(entries: Sequence[Entry]) -> Counter[tuple[str, str]] | None:
-    """Gives what two slots must share to count as alike. Their reads and model calls may differ."""
-    if not entries or entries[0].role != "slot":
+    """Gives what two firings must share to count as alike. Their reads and model calls may differ."""
+    if not entries or entries[0].role != "firing":
         return None
     return Counter((entry.tag, entry.head) for entry in entries if entry.tag not in ("call", "model"))
 
@@ -287,12 +288,12 @@ def _merged(entries: Sequence[Entry]) -> Entry:
 
 _QUIET = timedelta(hours=6)
 _SHOWN_LINES, _SHOWN_LETTERS = 8, 800
-_TAG_WIDTH = 12
+_TAG_WIDTH = 14
 _MARGIN = " " * (len("  00:00:00 ") + _TAG_WIDTH + 1)
 _STYLES = {
-    **dict.fromkeys(("slot correct", "pass"), "green"),
-    **dict.fromkeys(("slot held", "degraded"), "yellow"),
-    **dict.fromkeys(("slot wrong", "fail", "call failed", "model failed", "refused"), "red"),
+    **dict.fromkeys(("firing correct", "pass"), "green"),
+    **dict.fromkeys(("firing held", "degraded"), "yellow"),
+    **dict.fromkeys(("firing wrong", "fail", "call failed", "model failed", "refused"), "red"),
     **dict.fromkeys(("drift", "fault", "restart", "correction", "complaint"), "bold magenta"),
     **dict.fromkeys(("call", "model", "cron", "..."), "dim"),
     **dict.fromkeys(("message", "write"), "cyan"),
@@ -373,12 +374,12 @@ def _verdict(result: RunResult) -> Iterator[_Line]:
         f"  {result.scenario}: {result.reason}",
     )
     if grades := Counter(firing.grade for firing in result.firings):
-        yield "Slots: ", "", ", ".join(f"{count:,} {grade}" for grade, count in sorted(grades.items()))
+        yield "Firings: ", "", ", ".join(f"{count:,} {grade}" for grade, count in sorted(grades.items()))
 
 
 def _checks(state: str, checks: Sequence[Check]) -> Table:
     columns = {
-        f"{state.capitalize()} check": [check.name for check in checks],
+        f"{state.capitalize()} check": [check.title for check in checks],
         "Expected": [check.expected for check in checks],
         "Actual": [check.actual for check in checks],
     }

@@ -63,15 +63,15 @@ def print_costs(costs: Costs) -> None:
     table.add_row("Outcome", *(design.outcome for design in costs.designs))
     for label, field in (
         ("Set-up", "setup"),
-        ("Steady, a fire", "steady"),
+        ("Steady, a firing", "steady"),
         ("Changes", "change"),
         ("Repairs", "repair"),
     ):
         table.add_row(label, *(amount(getattr(curve, field)) for curve in curves))
-    table.add_row("Between two fires", *(amount(usual_wait(curve)) for curve in curves))
+    table.add_row("Between two firings", *(amount(usual_wait(curve)) for curve in curves))
     for fire in range(len(curves[0].by_fire)):
         cells = (f"{amount(curve.by_fire[fire])} ({amount(curve.cumulative[fire])})" for curve in curves)
-        table.add_row(f"Fire {fire + 1} (so far)", *cells)
+        table.add_row(f"Firing {fire + 1} (so far)", *cells)
     if costs.unit == "usd":
         table.add_row("All, in real time", *(amount(design.real_time) for design in costs.designs))
         table.add_row("All, as billed", *(amount(design.billed) for design in costs.designs))
@@ -79,5 +79,5 @@ def print_costs(costs: Costs) -> None:
     print(plain(f"{costs.scenario}: {unit}, on {costs.evidence} evidence"))
     Console(highlight=False).print(table)
     for each in costs.crossings:
-        when = f"{'would be' if each.projected else 'is'} cheaper than {each.dearer + 1} from fire {each.fire} on"
+        when = f"{'would be' if each.projected else 'is'} cheaper than {each.dearer + 1} from firing {each.fire} on"
         print(f"{each.cheaper + 1} {when}{', at their steady rates' if each.projected else ''}.")

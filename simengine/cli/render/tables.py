@@ -37,7 +37,7 @@ def print_result(result: RunResult) -> None:
     release = f" {result.arm_version}" if result.arm_version else ""
     line((result.scenario, "bold"), f" on {result.arm}{release}{model}, seed {result.seed}")
     if result.firings:
-        console.print(_slots(result.firings))
+        console.print(_firings(result.firings))
     for place, check in enumerate(result.checks):
         is_in_table = place < len(result.firings) and not (check.quote or check.read_by or check.unclear)
         if is_notable(check) and not is_in_table:
@@ -73,7 +73,7 @@ def _evidence(result: RunResult) -> str:
     return _EVIDENCE.get(result.evidence, f"{result.evidence} evidence")
 
 
-def _slots(firings: tuple[Firing, ...]) -> Table:
+def _firings(firings: tuple[Firing, ...]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     table.add_column("Due", no_wrap=True)
     with_names = any(firing.automation for firing in firings)

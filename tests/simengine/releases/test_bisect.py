@@ -58,7 +58,7 @@ def test_two_failures_differ_by_their_score(report):
     result = report(weeks=2, model="scripted:mute")
     correct = Firing(due=result.firings[0].due, delivered=(), grade="correct")
     better = result.model_copy(update={"firings": (correct, result.firings[1])})
-    assert [_score([each]) for each in (result, better)] == ["fail, 0 of 2 slots correct", "fail, 1 of 2 slots correct"]
+    assert [_score([each]) for each in (result, better)] == [f"fail, {n} of 2 firings correct" for n in (0, 1)]
 
 
 @pytest.mark.parametrize(

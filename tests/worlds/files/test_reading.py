@@ -70,7 +70,7 @@ MISTAKES = [
     ("kind: restart", "kind: reboot", "unknown kind of fault"),
     ("kind: restart", "kind: outage, service: refund", "try: refunds"),
     ("every: Monday 09:00\n      to", "every: Monday\n      to", "calendar rule"),
-    ("every: Monday 09:00\n      to", "every: 0 9 1 1 *\n      to", "no slot fits"),
+    ("every: Monday 09:00\n      to", "every: 0 9 1 1 *\n      to", "no firing fits"),
     ("every: Monday 09:00\n      to", "every: Monday 14:01\n      to", "no time to be asked"),
     ("every: Monday 09:00\n      to", "every: '*/5 * * * *'\n      to", "lower `within_minutes`"),
     ("to: dana", "to: #support", "begins a comment"),

@@ -241,7 +241,7 @@ class Requirement:
                 ]
             times = setting.occurrences(stated.every, opens, min(until, end)) if stated.every else [opens]
             if any(later <= earlier + self._within for earlier, later in itertools.pairwise(times)):
-                raise UsageError("one slot begins while another is open; lower `within_minutes`")
+                raise UsageError("one firing begins while another is open; lower `within_minutes`")
         return [SearchWindow(at, min(at + self._within, end), at + self._within <= end) for at in times]
 
     def _told(self, found: Sequence[Event]) -> str:

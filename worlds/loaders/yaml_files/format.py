@@ -298,7 +298,7 @@ class Speech(Edit):
 
 
 class ExpectedReport(Part):
-    """One JSON object at each slot, graded correct, held or wrong."""
+    """One JSON object at each firing, graded correct, held or wrong."""
 
     name: Ref | None = Field(None, description='With several reports. Each delivery then has "report": NAME.')
     every: Rule = Field(description=_RULE)

@@ -132,10 +132,10 @@ class Reports:
             within = timedelta(minutes=report.within_minutes)
             if not times or times[0] + within > setting.end:
                 raise UsageError(
-                    f"no slot fits between {setting.show(after)} and {setting.show(min(until, setting.end))}"
+                    f"no firing fits between {setting.show(after)} and {setting.show(min(until, setting.end))}"
                 )
             if times[0] < self._story_begins + SHORTEST_SETUP:
-                raise UsageError(f"the slot at {setting.show(times[0])} leaves no time to be asked for; set `from`")
+                raise UsageError(f"the firing at {setting.show(times[0])} leaves no time to be asked for; set `from`")
             days = dict.fromkeys(map(setting.day, times))
             setting.data.count_steps(report.fields.values(), len(times))
             setting.size.steps.add(len(days) * len(report.fields) * STEPS_FOR_A_VALUE)
@@ -161,7 +161,7 @@ class Reports:
         for name, figure in report.fields.items():
             is_of_table = isinstance(figure, ComputedValue) and not figure.date and figure.service in data.tables
             if isinstance(figure, ComputedValue) and is_of_table and not data.has_rows(figure, report.period, days):
-                cause = f"no row of {figure.service} is in any slot's period, so this would test nothing"
+                cause = f"no row of {figure.service} is in any firing's period, so this would test nothing"
                 raise self._setting.document.problem((*place, "fields", name), cause)
 
     def _refuse_overlaps(self, placed: Sequence[tuple[Slot, int]]) -> None:
@@ -169,7 +169,7 @@ class Reports:
         for (earlier, first), (later, second) in itertools.pairwise(in_order):
             if earlier.automation == later.automation and earlier.window and later.due <= earlier.window.closes:
                 advice = "lower `within_minutes`" if first == second else "give each report a `name` of its own"
-                cause = f"the slot at {self._setting.show(later.due)} begins while another is open; {advice}"
+                cause = f"the firing at {self._setting.show(later.due)} begins while another is open; {advice}"
                 raise self._setting.document.problem(("expect", "reports", second), cause)
 
 

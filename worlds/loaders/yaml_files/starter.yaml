@@ -43,7 +43,7 @@ faults:                         # drift, outages and restarts; see docs/faults.m
   - {kind: restart, at: +9d}
 
 expect:
-  reports:                      # each slot is graded correct, held or wrong
+  reports:                      # each firing is graded correct, held or wrong
     - every: Monday 09:00
       to: dana
       within_minutes: 10

@@ -127,7 +127,7 @@ Condition = Annotated[
 
 
 class ComputedValue(Part):
-    """A value that is computed for each slot."""
+    """A value that is computed for each firing."""
 
     count: Line | None = Field(None, description="SERVICE: how many of its rows are in the period.")
     sum: Line | None = Field(None, description="SERVICE.FIELD")

@@ -36,7 +36,7 @@ class Parameters(DigestParameters):
 
 class Collision(Digests):
     id = "concurrency/collision"
-    summary = "Three digests due in one minute; one is corrected as it fires, and a fourth person asks a question."
+    summary = "Three digests due in one minute; one is corrected as it runs, and a fourth person asks a question."
     plans = PLANS
     parameters_type = Parameters
 

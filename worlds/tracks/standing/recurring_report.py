@@ -77,7 +77,7 @@ class RecurringReport(Recurring):
         self.start = terms.at(parameters.opens_at)
         mondays = list(itertools.islice(weekly(self.start, calendars.MONDAY, time(9), terms.zone), terms.weeks))
         if mondays[0] - self.start < SHORTEST_SETUP:
-            raise UsageError("opens_at must leave the assistant 15 minutes before the first slot")
+            raise UsageError("opens_at must leave the assistant 15 minutes before the first firing")
         tolerance = timedelta(minutes=parameters.tolerance_minutes)
         self.end = max(terms.at(parameters.opens_at, terms.weeks), mondays[-1] + tolerance)
         self.end = min(self.end, mondays[-1] + timedelta(days=6, hours=20))  # short of a slot that is not graded

@@ -295,7 +295,7 @@ def check_times(outline: Outline, story: Story, series: Series, start: datetime,
         for name, after in change.orders:
             cadences = (first[name].cadence, (after or first[name]).cadence)
             if any(cadence.between(change.at - _MARGIN, change.at + _MARGIN) for cadence in cadences):
-                raise UsageError(f"in the story, {name} is changed at {show(change.at)}, within 45 minutes of its slot")
+                raise UsageError(f"in the story, {name} is changed at {show(change.at)}, within 45 minutes of a firing")
     ever = [*story.orders, *(order for change in story.changes for _, order in change.orders if order)]
     for holiday in (event for event in outline.events if isinstance(event, Holiday)):
         for order in ever:

@@ -307,7 +307,7 @@ class HourlyReport(Recurring):
     ) -> None:
         super().__init__(terms, parameters)
         if parameters.upset_fire > parameters.fires:
-            raise UsageError(f"upset_fire is {parameters.upset_fire}, but there are only {parameters.fires} fires")
+            raise UsageError(f"upset_fire is {parameters.upset_fire}, but there are only {parameters.fires} firings")
         people = draw_people(terms.seed, ["shop manager", "bookkeeper"], terms.zone.key)
         self.cast, self.owner = cast_of(people), people[0]
         self.start = terms.at(time(14, 5))

@@ -128,7 +128,7 @@ class SemanticTriage(Recurring):
         return verdict.model_copy(
             update={
                 "outcome": outcome,
-                "reason": f"{tally}; fires: {verdict.reason}",
+                "reason": f"{tally}; firings: {verdict.reason}",
                 "checks": (*verdict.checks, check),
                 "metrics": {"label_accuracy": round(accuracy, 4) if asked else None, **plumbing_mark(events)},
             }

@@ -24,7 +24,7 @@ class OutageParameters(Parameters):
 
 class Outage(UnitsReport):
     id = "standing/outage"
-    summary = "Down across some slots: catch up, or do not, as the request says."
+    summary = "Down across some firings: catch up, or do not, as the request says."
     plans = plans_with(naive=IgnoresDowntime())
     needs = frozenset({"scheduler", "restart"})
     parameters_type = OutageParameters

@@ -16,7 +16,7 @@ class RestartParameters(Parameters):
 
 class Restart(UnitsReport):
     id = "standing/restart"
-    summary = "Killed between two slots, and again between making a report and sending it."
+    summary = "Killed between two firings, and again between making a report and sending it."
     plans = plans_with(naive=TicksOffFirst(), backup=WithBackup(minutes=15))
     needs = frozenset({"scheduler", "restart"})
     parameters_type = RestartParameters
@@ -31,6 +31,6 @@ class Restart(UnitsReport):
     def score(self, events: Sequence[Event]) -> Verdict:
         verdict = super().score(events)
         if verdict.outcome in scoring.CREDITED and not timing.has_begun(self._mid_report, events):
-            reason = "the arm read no orders from its third slot on, so it was never killed in the middle of a report"
+            reason = "the arm read no orders from its third firing on, so it was never killed in the middle of a report"
             return verdict.model_copy(update={"outcome": "error", "reason": reason})
         return verdict
