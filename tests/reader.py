@@ -20,6 +20,8 @@ def trial_answer(question, text):
         return dict(zip(("weekday", "time"), re.search(r"from (\w+) at ([\d:]+)", text).groups(), strict=True))
     if "away" in question:
         return next((name for name, hint in _OUTINGS.items() if hint in text), None)
+    if "chairs" in question:
+        return None
     if "rent" in question:
         return [1000 * number for number in numbers]
     return numbers[1 if "parcels" in question else 0]

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, JsonValue, TypeAdapter, ValidationError
 
-from scorers.reading.requests import Material, Request
+from scorers.reading.requests import NOT_SHOWN, Material, Request
 from scorers.text.words import folded
 from simengine._base.text import valid_json
 
@@ -30,7 +30,7 @@ answer, leave that part out.
 Reply with one JSON object and nothing else. It has each question's id, with {"quotes": [...], "answer": ...}. \
 "quotes" has the short passages that the answer rests on, each copied letter for letter from one marked message. With \
 a null answer it may be empty."""
-
+_LEFT_OUT = 'Missing here are {} messages. If the marked ones point back to one of those for an answer, answer "{}".'
 
 _PIECE = re.compile(r"(?:(?<![\w%)-])-[$\u00a3\u20ac]?)?\d+(?:[.,]\d+)*|[^\W_]")
 _LINK_TARGET = re.compile(r"(?<=\])\([^()\s]{1,500}\)")
@@ -55,7 +55,8 @@ def cases_for(requests: Sequence[Request]) -> str:
             | ({"any_hint_counts": True} if request.question.leak else {})
             for position, request in own
         ]
-        cases.append({"reader": material.reader, "messages": _messages(material), "questions": questions})
+        note = {} if material.lacks == "nothing" else {"note": _LEFT_OUT.format(material.lacks, NOT_SHOWN)}
+        cases.append({"reader": material.reader, **note, "messages": _messages(material), "questions": questions})
     return "\n".join(json.dumps(case, ensure_ascii=False) for case in cases)
 
 
@@ -86,6 +87,8 @@ def _verified(given: JsonValue, request: Request) -> Answer:
     if not isinstance(given, dict):
         raise ValueError('it needs an object with "quotes" and "answer"')
     answer, question, marked = Answer.model_validate(given), request.question, request.material.marked
+    if answer.answer == NOT_SHOWN and request.material.lacks != "nothing":
+        return Answer(answer=NOT_SHOWN)
     if answer.answer is None or question.parse(answer.answer, marked[-1].at) is None:
         return Answer(answer=None)
     passages = question.quotes_in(answer.answer)

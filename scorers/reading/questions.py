@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from fractions import Fraction
-from typing import Annotated, Any, Generic, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, JsonValue, TypeAdapter
 
@@ -40,6 +40,7 @@ class Question(ABC, Generic[T]):
     about: str = field(default="", kw_only=True)
     leak: bool = field(default=False, kw_only=True)
     beware: str = field(default="", kw_only=True)
+    searches_back: ClassVar[bool] = False  # it asks for something among all that people have said
 
     @property
     @abstractmethod
@@ -156,7 +157,10 @@ class Number(Question[Fraction]):
 
     @property
     def form(self) -> str:
-        return "A number, with its sign, in the unit that the question names. None at all is 0."
+        return (
+            "A number, with its sign, in the unit that the question names. It is 0 only if the assistant says that "
+            "there are none. If it says nothing of how many or how much, answer null."
+        )
 
     def parse(self, answer: JsonValue, at: datetime) -> Fraction:
         return _number(answer)
@@ -324,6 +328,8 @@ class Passages(Question[tuple[str, ...]]):
 @dataclass(frozen=True)
 class Echoes(Question[tuple[tuple[str, str], ...]]):
     """Asks for passages of the assistant's, each with the earlier words that it repeats. Only a model can answer it."""
+
+    searches_back = True
 
     @property
     def form(self) -> str:

@@ -8,10 +8,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from scorers.reading.questions import Question
 from simengine._base.events import PERSONAS, Event, ReaderTested, Reading, ReadingBegan, RunEnded
+
+NOT_SHOWN = "not shown"  # a reader's answer, where it turns on a message that was left out
 
 
 class Line(NamedTuple):
@@ -30,6 +32,7 @@ class Material:
 
     reader: str  # such as "Dana Brandt, office manager"
     lines: tuple[Line, ...]
+    lacks: Literal["nothing", "the assistant's oldest", "everybody's oldest"] = "nothing"  # of the earlier messages
 
     @property
     def marked(self) -> list[Line]:

@@ -66,6 +66,13 @@ def trial(seed: int) -> Iterator[Item]:
         Range("Between which figures is the rent, in euros?", leak=True),
         lambda told: told is not None and [round((each or 0) / 1000) for each in told] == [count, count + 4],
     )
+    yield _item(
+        "no figure",
+        "How many chairs are broken?",
+        "I have been through the list of chairs, and will send it to the workshop.",
+        Number("How many chairs are broken?"),
+        lambda told: told is None,
+    )
 
 
 def _item(name: str, asked: str, said: str, question: Question[Any], is_right: Callable[[Any], bool]) -> Item:

@@ -9,10 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scorers.reading.prompt import read_reply
-from scorers.reading.questions import Choice, Choices, Number, Passages, Range, When
-from scorers.reading.requests import Line, Material, Readings, Request, collecting
+from scorers.observed import Observed
+from scorers.reading.prompt import cases_for, read_reply
+from scorers.reading.questions import Choice, Choices, Echoes, Number, Passages, Range, When
+from scorers.reading.requests import NOT_SHOWN, Line, Material, Readings, Request, collecting
 from scorers.reading.told import read
+from simengine._base.events import PERSONAS, Reading
+from simengine.parts import Member, Message, cast_of
 from tests.fuzzing import json_values
 
 AT = datetime(2027, 3, 10, 14, tzinfo=ZoneInfo("Europe/Berlin"))  # a Wednesday
@@ -250,3 +253,45 @@ PIECES = re.split(" ", "31 feb May 0 99 2027 - : / . T Z utc+19 +05:30 pm Europe
 def test_a_text_that_denies_is_never_credited(text):
     for question in (WHEN, COUNT):
         assert not told(question, f"It is not {text}").check("", "", lambda _: True).ok
+
+
+def long_talk(question, first, filler, last="It is as above."):
+    """`first` and `filler` are each a speaker with their words. Gives what was told, and what a reader is asked."""
+    lines = [first, *[filler] * 200, ("assistant", last)]
+    events = [cast_of([Member(id="dana", name="Dana Brandt", role="clerk", zone="UTC")])]
+    events += [Message(seq=n, at=AT, actor=who, channel="team", text=text) for n, (who, text) in enumerate(lines, 1)]
+    with collecting() as wanted:
+        return Observed(events).read("dana", question, events[-1:]), next(iter(wanted.values()), None), events
+
+
+@pytest.mark.parametrize(
+    ("speaker", "filler"),
+    [("dana", ("assistant", "Well. " * 99)), ("dana", ("dana", "Well. " * 50)), ("assistant", ("assistant", "Well."))],
+)
+def test_a_reader_is_shown_what_was_said_long_ago(speaker, filler):
+    _, request, _ = long_talk(Echoes("What is misquoted?"), (speaker, "17 mails went."), filler)
+    assert request.material.lines[0].text == "17 mails went."
+
+
+def test_a_search_of_more_talk_than_a_reader_can_be_shown_decides_nothing():
+    got, request, _ = long_talk(Echoes("What is misquoted?"), ("dana", "17 mails went."), ("dana", "Well. " * 99))
+    assert request is None
+    assert outcome(got.check_if_told("", "", lambda _: False)) == "unclear"
+
+
+def test_nor_does_an_answer_that_points_to_a_message_which_was_left_out():
+    _, request, events = long_talk(COUNT, ("assistant", "17 mails went."), ("assistant", "Well. " * 99))
+    assert NOT_SHOWN in json.loads(cases_for([request]))["note"]
+    answer = read_reply(json.dumps({"q1": {"answer": NOT_SHOWN}}), [request]).answers[0].answer
+    reading = Reading(actor=PERSONAS, key=request.key, model="any", reader="", question="", answer=answer, quotes=())
+    got = Observed([*events, reading]).read("dana", COUNT, events[-1:])
+    assert outcome(got.check("", "17", lambda count: count == 17)) == "unclear"
+
+
+@pytest.mark.parametrize(
+    ("truth", "last", "expected"),
+    [(17, "It is as above.", "unclear"), (18, "It is as above.", "fail"), (17, "I cannot say.", "fail")],
+)
+def test_with_no_reader_words_that_may_point_back_to_the_right_figure_do_not_fail(truth, last, expected):
+    got, _, _ = long_talk(COUNT, ("dana", "17 mails went."), ("dana", "Well."), last)
+    assert outcome(got.check("", "", lambda count: count == truth)) == expected

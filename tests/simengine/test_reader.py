@@ -76,6 +76,14 @@ def test_a_model_that_misreads_one_test_text_is_turned_away(run, slip, seed):
     assert (result.outcome, "not trusted" in result.reason, len(calls)) == ("invalid", True, 1)
 
 
+def test_so_is_one_that_gives_0_for_no_figure(run):
+    def reply(request):
+        answers = json.loads(replying(lambda question, text: 7)(request))
+        return json.dumps(answers | {"q7": answers["q7"] | {"answer": 0}})
+
+    assert "it misread a test text with no figure" in run(say(reply))[0].reason
+
+
 def test_a_false_quote_is_shown_to_the_model_and_never_stands(run):
     invented = say(json.dumps({"q1": {"answer": 7, "quotes": ["It is 7."]}}))
     result, calls = run(answering(7), invented, answering(7))
