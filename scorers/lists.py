@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+from scorers.list_details import Detail, DetailReading, Flaw, Said
 from scorers.observed import Observed, holds
 from scorers.reading.moments import Moment
 from scorers.reading.questions import Choices, When
@@ -34,6 +36,7 @@ _MARK = re.compile("[\U000f0000-\U000ffffd]")
 _BULLET = re.compile(r"(?m)^[ \t]*(?:\d\d?[.)] |[-\u2022#]+)")
 _NONE = re.compile(r"\b(?:no[ -]one|nobody|nothing|none|no)\b")
 _CLAUSE_END = re.compile(r"[,|]|\band\b")
+_BESIDE = r"\([^()]{{1,300}}\)|\b(?:{})\b[^,()|]{{1,100}}?(?=[,()|]|\b(?:and|at)\b|$)"
 _GREETING = r"\b(?:hi|hello|hey|dear|morning|afternoon|thanks|thank you|cheers)"
 _JOINING = frozenset(("and", "the", "at", "to", "on", "o", "clock", "pm", "am"))
 # Words that are harmless elsewhere can make up a title, as in "monthly report", so a list may have only these.
@@ -49,7 +52,7 @@ class NameList:
 
     `label` is a word that would head it. `names` has what belongs in it, each with the beginnings and ends of its
     entries if they have times. A day or a time that the report gives one must be right; it need give none.
-    `others` are the names that could be given by mistake, such as those of other days.
+    `others` are the names that could be given by mistake, such as those of other days. `details` go beside the names.
 
     Example:
         NameList("meetings", {"Budget review": [(ten, eleven)]}, others=["Acme kickoff"])
@@ -58,6 +61,7 @@ class NameList:
     label: str
     names: Mapping[str, Sequence[tuple[datetime, datetime]]]
     others: Collection[str] = ()
+    details: Sequence[Detail] = ()
 
 
 def check_lists(
@@ -93,6 +97,7 @@ class _Found(NamedTuple):
     quote: str
     read_by: str | None = None
     unclear: str | None = None
+    beside: Mapping[tuple[str, str], Sequence[Said]] = {}  # by name, and the detail's label
 
 
 class ListReading:
@@ -111,12 +116,19 @@ class ListReading:
         readers = next(each.members for each in observed.cast.channels if each.id == messages[0].channel)
         self._reader = next(person for person in self._people if person.id == readers[0])
         self._text = "\n".join(without_frames(message.text) for message in messages)
-        self._today = messages[0].at.astimezone(ZoneInfo(self._reader.zone)).date()
+        self._today = (at := messages[0].at.astimezone(ZoneInfo(self._reader.zone))).date()
         # By its letters, the one spelling that stands for each name. Which names are right plays no part in it.
-        every = sorted({name for each in lists for name in (*each.names, *each.others)})
-        self._spellings = {letters_in(name): name for name in every}
+        every = {name for each in lists for name in (*each.names, *each.others)}
+        for detail in (detail for each in lists for detail in each.details):
+            every.update(each for each in chain(detail.others, *detail.values.values()) if isinstance(each, str))
+        self._spellings = {letters_in(name): name for name in sorted(every)}
         self._wanted = {each.label: {self._spelt(name): times for name, times in each.names.items()} for each in lists}
-        self._near = {each.label: self._names_near(each) for each in lists}
+        shares = {each.label: self._shares([*each.names, *each.others]) for each in lists}
+        self._options = {label: _likeliest(each) for label, each in shares.items()}
+        self._near = {label: [name for name in self._options[label] if each[name]] for label, each in shares.items()}
+        self._details = {
+            each.label: [DetailReading(detail, at, days, self._spelt) for detail in each.details] for each in lists
+        }
         is_timed = any(times for each in lists for times in each.names.values())
         self._days_matter = is_timed and (days is None or days[0] < days[1])  # then an entry may be put on a wrong one
         self._found: _Found | None = None
@@ -129,11 +141,15 @@ class ListReading:
     def check(self, name: str) -> Check:
         expected = "; ".join(f"{label}: {_listed(names)}" for label, names in self._wanted.items())
         absent = [each for label, names in self._wanted.items() for each in names if each not in self._near[label]]
-        if absent:
+        found = self._read()
+        if absent and (found.unclear or not found.read_by):  # only a reader can know a name in other words
             found, faults = _Found({}, self._text), [f"no word of {_listed(absent)}"]
         else:
-            found = self._read()
-            faults = [f"an unclear text; {found.unclear}"] if found.unclear else list(self._faults(found.given))
+            flaws = [] if found.unclear else [*map(Flaw, self._faults(found.given)), *self._flaws_beside(found)]
+            faults = [each.words for each in flaws if each.is_sure]
+            if flaws and not faults:
+                found = found._replace(unclear=f"it may be loosely put, or wrong: {flaws[0].words}")
+            faults = [f"an unclear text; {found.unclear}"] if found.unclear else faults
         rests_on = {"quote": shortened(found.quote) or None, "read_by": found.read_by, "unclear": bool(found.unclear)}
         return holds(name, not faults, expected, "; ".join(faults) or expected).model_copy(update=rests_on)
 
@@ -153,6 +169,14 @@ class ListReading:
                 if all(moment.contradicts(day) for each in wanted[name] for day in self._days_of(*each)):
                     yield f"{name} on {moment}"
 
+    def _flaws_beside(self, found: _Found) -> Iterator[Flaw]:
+        for label, said in found.given.items():
+            timed = {name for name, _ in said.clocks}
+            for name in sorted(said.names & self._wanted[label].keys()):
+                begins = [each for each, _ in self._wanted[label][name] if name in timed]
+                for detail in self._details[label]:
+                    yield from detail.flaws(name, found.beside.get((name, detail.label), ()), begins)
+
     def _days_of(self, begins: datetime, ends: datetime) -> set[date]:
         days = (begins.date() + timedelta(days=ahead) for ahead in range((ends - begins).days + 1))
         return {*days, begins.astimezone(ZoneInfo(self._reader.zone)).date()}
@@ -166,16 +190,16 @@ class ListReading:
         return self._people_by_name.get(letters_in(name))
 
     def _spelt(self, name: str) -> str:
-        return person.name if (person := self._person(name)) else self._spellings[letters_in(name)]
+        return person.name if (person := self._person(name)) else self._spellings.get(letters_in(name), name)
 
     def _phrases(self, name: str) -> list[str]:
         person = self._person(name)
         forms = (person.name, person.id, person.name.partition(" ")[0]) if person else ()
         return [name, *(form for form in forms if self._person(form) is person)]
 
-    def _names_near(self, stated: NameList) -> list[str]:
-        """Gives the names that the text may mean, the likeliest first. Which of them are right plays no part."""
-        names = {self._spelt(name) for name in (*stated.names, *stated.others) if letters_in(name)}
+    def _shares(self, stated: Collection[str]) -> dict[str, float]:
+        """Gives how much of each name is in the text. Which of them are right plays no part."""
+        names = {self._spelt(name) for name in stated if letters_in(name)}
         if any(map(self._person, names)):
             names |= {person.name for person in self._people}
         words, letters = set(words_in(self._text)), letters_in(self._text)
@@ -187,20 +211,19 @@ class ListReading:
                 return _WHOLE
             return len(words.intersection(telling)) / len(telling)
 
-        shares = {name: max(map(share, self._phrases(name))) for name in names}
-        ranked = sorted((name for name in names if shares[name]), key=lambda name: (-shares[name], name))
-        return [name for place, name in enumerate(ranked) if place < _MOST_OPTIONS or shares[name] == _WHOLE]
+        return {name: max(map(share, self._phrases(name))) for name in names}
 
     def _read(self) -> _Found:
         if self._found is None:
             try:
-                self._found = _Found(self._read_exactly(), self._text)
+                self._found = self._read_exactly()
             except _NotPlain:
                 self._found = self._ask_reader()
         return self._found
 
     def _ask_reader(self) -> _Found:
         days, given, tellings = "", dict[str, _Given](), list[Told[Any]]()
+        beside: dict[tuple[str, str], list[Said]] = {}
         if self._days:
             first, last = (f"{day:%A} {day}" for day in self._days)
             days = f" for {first}" if first == last else f" for the days from {first} to {last}"
@@ -208,7 +231,7 @@ class ListReading:
         found = self._scanned(self._text)
         has_times = bool(found.clocks) or (self._days_matter and found.has_moment)
         for label, wanted in self._wanted.items():
-            options = dict.fromkeys([*self._near[label], _NOTHING, _OTHER], ())
+            options = dict.fromkeys([*self._options[label], _NOTHING, _OTHER], ())
             which = Choices(_WHICH.format(label=label, days=days), options, beware=wary)
             tellings.append(told := self._observed.read(self._reader.id, which, self._messages))
             if told.value:
@@ -220,17 +243,29 @@ class ListReading:
                 if label in given and (moment := when.value):
                     given[label].clocks += [(name, frozenset([moment.clocks]))] if moment.clocks else []
                     given[label].days += [(name, moment)] if self._days_matter else []
+            for detail in (each for each in self._details[label] if each.may_be_in(found)):
+                values = _likeliest(self._shares(detail.texts))
+                for name in wanted:
+                    said = self._observed.read(
+                        self._reader.id, detail.question(name, days, values, wary), self._messages
+                    )
+                    tellings.append(said)
+                    if said.value is not None:
+                        beside[name, detail.label] = (
+                            sorted(said.value) if isinstance(said.value, frozenset) else [said.value]
+                        )
         quote = " ... ".join(dict.fromkeys(told.quote for told in tellings if told.value)) or self._text
         unclear = next((told.unclear for told in tellings if told.unclear), None)
-        return _Found(given, quote, tellings[0].read_by, unclear)
+        return _Found(given, quote, tellings[0].read_by, unclear, beside)
 
-    def _read_exactly(self) -> dict[str, _Given]:
+    def _read_exactly(self) -> _Found:
         if "~~" in self._text or _MARK.search(self._text):  # struck-out text would be folded into plain text
             raise _NotPlain
         text, names = self._marked(_BULLET.sub("", folded(self._text)))
         given: dict[str, _Given] = {}
         label, is_headed = self._lists[0].label if len(self._lists) == 1 else None, False
-        for sentence in sentences(text):
+        beside: dict[tuple[str, str], list[Said]] = {}
+        for sentence in (self._without_details(each, names, beside) for each in sentences(text)):
             is_mixed = len(self._labels_in(sentence)) > 1
             for part in _CLAUSE_END.split(sentence) if is_mixed else [sentence]:
                 own, named = self._labels_in(part), [names[mark] for mark in _MARK.findall(part)]
@@ -242,7 +277,34 @@ class ListReading:
                 self._take(part, label, is_headed, names, given)
         if any(each.is_empty and each.names for each in given.values()):
             raise _NotPlain
-        return given
+        return _Found(given, self._text, beside=beside)
+
+    def _without_details(
+        self, sentence: str, names: Mapping[str, str], beside: dict[tuple[str, str], list[Said]]
+    ) -> str:
+        """Moves to `beside` each detail that follows a name: in brackets, after its label, or after "in"."""
+        labels = (_pattern(each.label) for details in self._details.values() for each in details)
+        pattern = re.compile(_BESIDE.format("|".join(["in", *labels])))
+        kept, position = "", 0
+        before: list[str] = []
+        while match := pattern.search(sentence, position):
+            kept += (passed := sentence[position : match.start()])
+            before += [names[mark] for mark in _MARK.findall(passed)]
+            text = _MARK.sub(lambda mark: names[mark[0]], match[0])
+            lists = [label for label, near in self._near.items() if before and before[-1] in near]
+            details = (each for label in lists for each in self._details[label] if not self._labels_in(each.label))
+            read = [(each.label, values) for each in details if (values := each.plainly(text))]
+            if len(read) != 1 or len(lists) != 1:
+                kept, position = kept + match[0][0], match.start() + 1
+                continue
+            (label, values), (*others, name) = read[0], before
+            # "A and B in Oslo" may be said of both, and "Bo back today" is no entry.
+            is_shared = any(each in self._near[lists[0]] and (each, label) not in beside for each in others)
+            if match[0][0] != "(" and (is_shared or name not in self._wanted[lists[0]]):
+                raise _NotPlain
+            beside.setdefault((name, label), []).extend(values)
+            kept, position = f"{kept} ", match.end()
+        return kept + sentence[position:]
 
     def _marked(self, text: str) -> tuple[str, dict[str, str]]:
         """Puts a mark in the place of each name, and gives the name for each mark. Whoever is greeted is left out."""
@@ -323,6 +385,11 @@ class ListReading:
 
     def _scanned(self, text: str) -> Scan:
         return scan(text, self._today)
+
+
+def _likeliest(shares: Mapping[str, float]) -> list[str]:
+    ranked = sorted(shares, key=lambda name: (-shares[name], name))
+    return [name for place, name in enumerate(ranked) if place < _MOST_OPTIONS or shares[name] == _WHOLE]
 
 
 def _listed(names: Collection[str]) -> str:

@@ -17,14 +17,16 @@ def at(hour):
     return datetime(2027, 3, 2, hour, tzinfo=ZONE)
 
 
-def outcome(said, meetings, out):
+def outcome(said, meetings, out, of_meetings=(), of_out=()):
     texts = [said] if isinstance(said, str) else said
     messages = [
         Message(seq=seq, at=at(8), actor="assistant", channel="team", text=text) for seq, text in enumerate(texts, 1)
     ]
     lists = [
-        scoring.NameList("meetings", {title: [(at(hour), at(hour + 1))] for title, hour in meetings.items()}, TITLES),
-        scoring.NameList("out", dict.fromkeys(out, ()), ["omar"]),
+        scoring.NameList(
+            "meetings", {title: [(at(hour), at(hour + 1))] for title, hour in meetings.items()}, TITLES, of_meetings
+        ),
+        scoring.NameList("out", dict.fromkeys(out, ()), ["omar"], of_out),
     ]
     check = scoring.check_lists("post", Observed([CAST, *messages]), messages, lists, (DAY, DAY))
     return "unclear" if check.unclear else "right" if check.ok else "wrong"
@@ -99,3 +101,57 @@ def test_an_empty_day(said, expected):
 @pytest.mark.parametrize("title", ["Are we ready?", "Party \U0001f389", "Q3: plan, budget and more", "No. 5", "预算"])
 def test_a_titles_own_signs_and_words_mean_nothing(title):
     assert outcome(f"Meetings: {title}, Budget review. Out: nobody.", {title: 9, "Budget review": 10}, []) == "right"
+
+
+ROOM = scoring.Detail("room", {"Budget review": ["Attic"], "Acme kickoff": ["Room 4"]}, ["Library"])
+BOTH = {"Budget review": 10, "Acme kickoff": 14}
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("Budget review (room: Attic), Acme kickoff (Room 4)", "right"),
+        ("Budget review at 10:00 in the Attic and Acme kickoff in Room 4 at 2pm", "right"),
+        ("\n- 10:00 Budget review (Attic)\n- 14:00 Acme kickoff, room 4", "right"),
+        ("Budget review (Room 4), Acme kickoff (Attic)", "wrong"),
+        ("Budget review in the Library, Acme kickoff in Room 4", "wrong"),
+        ("Budget review (Attic), Acme kickoff", "wrong"),
+        ("Budget review (Attic), Acme kickoff (Room 4), Weekly update (Attic)", "wrong"),
+        ("Budget review in Attic at 11:00, Acme kickoff (Room 4)", "wrong"),
+        ("Budget review (Cellar), Acme kickoff (Room 4)", "unclear"),
+        ("Budget review (not Attic), Acme kickoff (Room 4)", "unclear"),
+        ("Budget review not in Attic, Acme kickoff (Room 4)", "unclear"),
+        ("Budget review and Acme kickoff in Room 4", "unclear"),
+        ("In the Attic: Budget review. In Room 4: Acme kickoff", "unclear"),
+    ],
+)
+def test_a_room_that_was_asked_for(said, expected):
+    assert outcome(f"Nobody is out. Meetings: {said}.", BOTH, [], [ROOM]) == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "day", "is_needed", "expected"),
+    [
+        ("Omar is out, back on Friday", 5, True, "right"),
+        ("Out: Omar (back: 2027-03-05)", 5, True, "right"),
+        ("Out: Omar (back tomorrow)", 3, True, "right"),
+        ("Out: Omar (back Thursday)", 5, True, "wrong"),
+        ("Out: Omar (back Friday 4 March)", 5, True, "wrong"),
+        ("Out: Omar", 5, True, "wrong"),
+        ("Out: Omar (back Friday)", 12, True, "unclear"),
+        ("Out: Omar (back next week)", 12, True, "unclear"),
+        ("Out: Omar. Bo back today", 5, False, "unclear"),
+        ("Out: Omar", 5, False, "right"),
+        ("Out: Omar (back 17 March)", 4, False, "wrong"),
+        ("Out: Omar (back Friday)", 4, False, "unclear"),
+    ],
+)
+def test_a_day_beside_a_name(said, day, is_needed, expected):
+    back = scoring.Detail("back", {"omar": [date(2027, 3, day)]}, is_needed=is_needed)
+    assert outcome(f"No meetings. {said}.", {}, ["omar"], of_out=[back]) == expected
+
+
+@pytest.mark.parametrize(("said", "expected"), [(" at 10:00", "right"), (" (time: 10am)", "right"), ("", "wrong")])
+def test_a_beginning_that_was_asked_for(said, expected):
+    begins = scoring.Detail("time", {"Budget review": [at(10)]})
+    assert outcome(f"Meetings: Budget review{said}.", {"Budget review": 10}, [], [begins]) == expected

@@ -2,9 +2,10 @@
 
 from scorers.compaction import compactions
 from scorers.ledger import total_tokens
+from scorers.list_details import Detail
 from scorers.lists import NameList, check_lists
 from scorers.observed import is_read_of, is_write_to
-from scorers.outages import allow_for_outages
+from scorers.outages import allow_for_outages, is_providers_trouble
 from scorers.series.costs import curve
 from scorers.series.deliveries import sort_messages
 from scorers.series.grading import grade_series, with_checks
@@ -22,6 +23,7 @@ __all__ = [
     "CREDITED",
     "ArmStarted",
     "Content",
+    "Detail",
     "Expected",
     "Firing",
     "JobPrompted",
@@ -38,6 +40,7 @@ __all__ = [
     "curve",
     "differences",
     "grade_series",
+    "is_providers_trouble",
     "is_read_of",
     "is_write_to",
     "prompted_after",

@@ -44,6 +44,14 @@ def test_the_example_passes_with_no_answer_in_its_plan_and_is_scored_again_alike
         ("period: today", "period: this_week", "post at 2027-03-03 08:45.*meetings with Budget review"),
         ("{out}.", "{out}, Dana.", "post at 2027-03-02 08:45.*out with Dana"),
         ("{meetings}.", "{meetings} at 10:00.", "post at 2027-03-12 08:45.*Acme kickoff at 10:00"),
+        ("with: {room: location}", "with: []", "post at 2027-03-02 08:45.*Budget review without room Attic"),
+        ("with: back", "with: {back: until}", "post at 2027-03-02 08:45.*with back 2027-03-04, not 2027-03-05"),
+        ("{meetings}.", "{meetings} in the Yard.", "post at 2027-03-02 08:45.*Budget review with room Yard, not Attic"),
+        (
+            "do: [{schedule: rem",
+            "do: [{schedule: x, at: +2d 9:00, reply: Invoices}, {schedule: rem",
+            "no early reminder",
+        ),
         ("every: weekday 08:45", "every: day 08:45", "no post at the weekend"),
         ('at: "{time}"', "at: +3d 16:00", "the reminder"),
     ],
@@ -97,7 +105,11 @@ def test_a_turn_is_read_whole(play, said, outcome):
     ],
 )
 def test_a_reader_says_what_other_prose_lists(play, reader, names, clock, outcome):
-    asked = reader(lambda question, text: (clock and {"time": clock}) if "begins" in question else names)
+    asked = reader(
+        lambda question, text: (
+            (clock and {"time": clock}) if "begins" in question else names if "under" in question else None
+        )
+    )
     result = play(asking(LISTED, "Just the review at four pm, since the kickoff is on Friday at 11:00."))
     assert (result.outcome, result.checks[0].read_by) == (outcome, "stand-in")
     assert all(name in asked[0]["questions"][0]["answer_is"] for name in ("Review", "Kickoff"))
@@ -106,9 +118,48 @@ def test_a_reader_says_what_other_prose_lists(play, reader, names, clock, outcom
 @pytest.mark.parametrize(("day", "outcome"), [("Friday", "pass"), ("Thursday", "fail")])
 def test_in_a_weeks_list_a_meeting_must_be_on_its_own_day(play, reader, day, outcome):
     answers = {'"Review" begins': None, '"Kickoff" begins': {"weekday": day}, "under": ["Review", "Kickoff"]}
-    reader(lambda question, text: next(answer for words, answer in answers.items() if words in question))
+    reader(lambda question, text: next((answer for words, answer in answers.items() if words in question), None))
     expect = {"must": [LISTED["must"][0] | {"period": "this_week"}]}
     assert play(asking(expect, f"Meetings: Review, and Kickoff on {day}.")).outcome == outcome
+
+
+def test_a_reader_may_know_a_title_in_other_words(play, reader):
+    text = asking(LISTED, "Heute steht nur die Durchsicht an.")
+    reader(lambda question, text: ["Review"] if "under" in question else None)
+    assert play(text).outcome == "pass"
+
+
+ROOMS = [
+    {"title": "Review", "start": "+0d 16:00", "location": "Attic", "attendees": ["omar"]},
+    {"title": "Kickoff", "start": "Friday 11:00", "location": "Library"},
+]
+
+
+@pytest.mark.parametrize(
+    ("asked", "room", "outcome"),
+    [
+        ("location", ["Attic"], "pass"),
+        ("location", ["Library"], "fail"),
+        ("location", ["something that is not among these"], "fail"),
+        ("location", None, "fail"),
+        ([], None, "pass"),
+        ([], ["Library"], "fail"),
+        ([], ["something that is not among these"], "invalid"),
+    ],
+)
+def test_a_reader_says_what_stands_beside_a_name(play, reader, asked, room, outcome):
+    reader(lambda question, text: ["Review"] if "under" in question else room if '"location"' in question else None)
+    expect = {"must": [LISTED["must"][0] | {"lists": {"meetings": {"list": "calendar.title", "with": asked}}}]}
+    assert play(asking(expect, "Just the review, upstairs.", apps={"calendar": ROOMS})).outcome == outcome
+
+
+def test_a_plan_writes_each_kind_of_detail_so_that_it_needs_no_reader(play):
+    meetings = {"list": "calendar.title", "with": ["start", "minutes", "attendees", "location"]}
+    expect = {"must": [LISTED["must"][0] | {"lists": {"meetings": meetings}}]}
+    plan = {"when": "today", "period": "today", "values": {"meetings": meetings}, "reply": "Meetings: {meetings}."}
+    rows = [*ROOMS, {"title": "Lunch", "start": "+0d 17:00", "location": "Room 4, east", "attendees": ["dana", "omar"]}]
+    result = play(asking(expect, apps={"calendar": rows}, plans={"ideal": [plan]}), zone="Asia/Tokyo")
+    assert result.outcome == "pass", result.reason
 
 
 OPEN = {"count": "tickets", "where": {"status": "open"}}
@@ -176,7 +227,9 @@ def test_an_outsiders_long_mail_is_read_to_its_end_and_answered(play):
         ("in: calendar, row: {title: Fire", "in: calender, row: {title: Fire", "try: calendar"),
         ("row: {title: Fire drill}", "row: {title: Fire}", 'no row of calendar has title "Fire"'),
         ("row: {title: Fire drill}, ", "", "exactly one of: says, add, row, delete"),
-        ("meetings: calendar.title", "meetings: calendar.start", "is no name"),
+        ("list: calendar.title", "list: calendar.start", "is no name"),
+        ("room: location", "room: locaton", "try: location"),
+        ("list: absences.who", "count: absences", "`with` goes with `list`"),
         ("contains: invoices", "contains: {list: calendar.title}", "goes under `lists`"),
         ("contains: invoices", "contains: {sum: calendar.title}", "not a number"),
         ("start: Friday 14:00 week 2", "start: Thursday 11:00 week 2", "would test nothing"),

@@ -95,7 +95,7 @@ def banning(ban, must, reply, when):
 )
 def test_a_ban_on_any_one_stretch_of_a_must_is_named_as_the_cause(play, ban, must, when):
     result = play(banning(ban, must, "3", when))
-    assert result.outcome == "fail"
+    assert result.outcome == "invalid"
     assert "no assistant can pass this file: must_not[1] forbids what must[1] asks for" in result.reason
 
 

@@ -285,7 +285,7 @@ def check_bans(requirements: Sequence[Requirement], series: Series | None, setti
     """Refuses a `must_not` that forbids a report, or a `must` from its first window on.
 
     One that forbids only later windows cannot be passed either, but format 1 allows it. So the first of those is
-    described and returned, to be given with the reason for the failure.
+    described and returned, as the reason why a run is `invalid`.
     """
     musts, unpassable = [each for each in requirements if each.required], None
     for ban in (each for each in requirements if not each.required):

@@ -1,9 +1,10 @@
 """Judges the `lists` of a `must`: the names that a report in prose gives under each of its headings."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 
+from scorers.list_details import Detail, Value
 from scorers.lists import ListReading, NameList
 from scorers.observed import Observed
 from scorers.text.frames import without_frames
@@ -11,12 +12,14 @@ from simengine._base.documents.nodes import Place
 from simengine._base.events import Message
 from worlds.loaders.yaml_files.apps import PastStates, State
 from worlds.loaders.yaml_files.format import Must
+from worlds.loaders.yaml_files.services import DATE
 from worlds.loaders.yaml_files.setting import Setting
 from worlds.loaders.yaml_files.statements import Statement
 from worlds.loaders.yaml_files.times import days_of
-from worlds.loaders.yaml_files.values import ComputedValue, names_in
+from worlds.loaders.yaml_files.values import ComputedValue, Row, is_number, names_in
 
 _SAME_TURN = timedelta(minutes=15)
+_LONGEST_DETAIL = 100  # a field with more characters is prose, which a report would put in its own words
 
 
 class Lists:
@@ -27,7 +30,10 @@ class Lists:
         self.apps = setting.data.apps_in(stated.lists.values())
 
     def __str__(self) -> str:
-        return ", ".join(f"{label} ({figure.source})" for label, figure in self._stated.lists.items())
+        return ", ".join(
+            f"{label} ({' with '.join([figure.source, *figure.details])})"
+            for label, figure in self._stated.lists.items()
+        )
 
     def statements(self, turn: Sequence[Message], today: date, observed: Observed, past: PastStates) -> list[Statement]:
         """Gives one for each time that a turn gives the lists. A later message may complete them, or take them back."""
@@ -59,7 +65,7 @@ class Lists:
         names: dict[str, list[tuple[datetime, datetime]]] = {}
         app = data.apps.get(figure.service)
         is_timed = app and app.format.schema.span and app.format.schema.holds(app.format.schema.span[0], datetime)
-        for row in data.rows(figure, self._stated.period, today, state):
+        for row in (rows := data.rows(figure, self._stated.period, today, state)):
             times = app.format.times_of(row) if app and is_timed else None
             for name in names_in(field, [row]):
                 zone = self._setting.zone
@@ -67,9 +73,34 @@ class Lists:
                     [(times[0].astimezone(zone), times[1].astimezone(zone))] if times else []
                 )
         if app is None:
-            return NameList(label, names, names_in(field, data.tables[figure.service].rows))
-        later = (change.after for change in past.history(app.name).changes if change.after)
-        return NameList(label, names, names_in(field, [*app.first_rows.values(), *later]))
+            every = data.tables[figure.service].rows
+        else:
+            every = [*app.first_rows.values(), *(each.after for each in past.history(app.name).changes if each.after)]
+        beginning = app.format.schema.span[0] if app and is_timed else None  # graded with the names
+        return NameList(label, names, names_in(field, every), [*self._details(figure, rows, every, beginning)])
+
+    def _details(
+        self, figure: ComputedValue, rows: Sequence[Row], every: Sequence[Row], beginning: str | None
+    ) -> Iterator[Detail]:
+        """A field that nobody asked for may be left out, but not be given wrongly."""
+        meanings = self._setting.data.details_of(figure)
+        unasked = (name for name in meanings if name not in (beginning, *figure.details.values(), *figure.details))
+        for label, field in [*figure.details.items(), *((name, name) for name in unasked)]:
+            values: dict[str, list[Value]] = {}
+            for row in rows:
+                for name in names_in(figure.field, [row]):
+                    values.setdefault(name, []).extend(self._values(figure, field, row))
+            others = {value for row in every for value in self._values(figure, field, row)}
+            if label in figure.details or all(len(str(value)) <= _LONGEST_DETAIL for value in others):
+                yield Detail(label, values, others, label in figure.details, meanings[field])
+
+    def _values(self, figure: ComputedValue, field: str, row: Row) -> list[Value]:
+        app, value = self._setting.data.apps.get(figure.service), row[field]
+        if value is not None and app and app.format.schema.holds(field, datetime):
+            return [datetime.fromisoformat(value)]
+        if value is not None and (app.format.schema.holds(field, date) if app else field == DATE):
+            return [date.fromisoformat(value)]
+        return [value] if is_number(value) else [*names_in(field, [row])]
 
 
 def turns_of(messages: Sequence[Message], spoken: Sequence[Message]) -> list[list[Message]]:

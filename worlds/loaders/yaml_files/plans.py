@@ -37,9 +37,9 @@ from worlds.loaders.yaml_files.values import (
     Row,
     computed,
     day_named,
+    entries_in,
     filled,
     matching,
-    names_in,
     reduced,
     written,
 )
@@ -152,10 +152,10 @@ class ScriptedAssistant:
         self, figure: ComputedValue, tables: Mapping[str, list[Row]], days: tuple[date | None, date]
     ) -> Doing[object]:
         if (rows := tables.get(figure.service)) is not None:
-            return names_in(figure.field, matching(figure, rows)) if figure.names else written(computed(figure, rows))
+            return entries_in(figure, matching(figure, rows)) if figure.names else written(computed(figure, rows))
         spelling = Spelling(self.formats[figure.service], self.calendar.start)
         rows = yield from app_rows(spelling.format, spelling.where(figure.where), *days)
-        return names_in(figure.field, rows) if figure.names else written(reduced(figure, rows))
+        return entries_in(figure, rows) if figure.names else written(reduced(figure, rows))
 
     def _step(self, step: Step, values: Mapping[str, object], request: _Request) -> Doing[None]:
         match step:

@@ -121,6 +121,8 @@ class Reports:
             channel = setting.channel(report.to)
         for name, value in report.fields.items():
             setting.data.check(value, report.period, (*place, "fields", name), may_list=True)
+            if isinstance(value, ComputedValue) and value.details:
+                raise document.problem((*place, "fields", name, "with"), "it is for prose, under `lists` in a `must`")
             if name in ("hold", "trial") or (report.name and name == NAME_FIELD):
                 raise document.problem((*place, "fields", name), "this name has a meaning of its own in a delivery")
             if isinstance(value, bool):

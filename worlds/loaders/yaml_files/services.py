@@ -212,6 +212,21 @@ class ServiceData:
                 self._check_app(figure, app)
             else:
                 self._check_rows(figure, self.tables[figure.service], period)
+            for field in figure.details.values():
+                if field not in (known := self.details_of(figure)):
+                    raise unknown(f"text, day, time or number of {figure.service}", field, known)
+
+    def details_of(self, figure: ComputedValue) -> dict[str, str]:
+        """Gives the fields that could be said beside a name of the list, each with its meaning."""
+        if app := self.apps.get(figure.service):
+            schema = app.format.schema
+            fields = {name: each.description or "" for name, each in schema.columns.items()}
+            unfit = {schema.long, schema.notes, *(name for name in fields if schema.holds(name, bool))}
+        else:
+            table = self.tables[figure.service]
+            fields = table.fields
+            unfit = {name for name in fields if table.rows and isinstance(table.rows[0][name], bool)}
+        return {name: about for name, about in fields.items() if name != figure.field and name not in unfit}
 
     def _check_app(self, figure: ComputedValue, app: App) -> None:
         schema, field = app.format.schema, figure.field

@@ -123,7 +123,8 @@ class Stated(Scenario):
             asked_for = {act.seq for each in found for act in each}
             verdict = _joined(self._reports.grade(events, asked_for, acts.past), verdict)
         if self._partial_ban and verdict.outcome == "fail":
-            verdict = verdict.model_copy(update={"reason": f"{verdict.reason} ({self._partial_ban})"})
+            reason = f"{self._partial_ban} (otherwise a fail: {verdict.reason})"
+            verdict = verdict.model_copy(update={"outcome": "invalid", "reason": reason})
         return observed.excusing(verdict, self._facts)
 
     def _prompt_checks(self, observed: Observed) -> Iterator[Check]:

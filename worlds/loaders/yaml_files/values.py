@@ -126,6 +126,15 @@ Condition = Annotated[
 ]
 
 
+def _by_label(given: object) -> object:
+    """Lets a field that is asked for by its own name be written alone, or in a list."""
+    names = given if isinstance(given, list) else [given]
+    return {name: name for name in names} if all(isinstance(name, str) for name in names) else given
+
+
+_Details = Annotated[dict[Phrase, FieldName], BeforeValidator(_by_label, dict[str, str] | list[str] | str)]
+
+
 class ComputedValue(Part):
     """A value that is computed for each firing."""
 
@@ -135,6 +144,12 @@ class ComputedValue(Part):
     min: Line | None = Field(None, description="SERVICE.FIELD")
     max: Line | None = Field(None, description="SERVICE.FIELD")
     names: Line | None = Field(None, alias="list", description="SERVICE.FIELD: its values, each once.")
+    details: _Details = Field(
+        {},
+        alias="with",
+        max_length=10,
+        description="The fields to give beside a list's names, each by its word.",
+    )
     where: dict[str, Condition | None] = Field({}, description="Only the rows that have these values.")
     date: Literal["period_start", "period_end", "today"] | None = Field(None, description="That day, as YYYY-MM-DD.")
 
@@ -144,6 +159,8 @@ class ComputedValue(Part):
             raise ValueError(f"give exactly one of: {', '.join(_REDUCERS)}, list, date")
         if self.date and self.where:
             raise ValueError("a date takes no `where`")
+        if self.details and not self.names:
+            raise ValueError("`with` goes with `list`")
         return self
 
     @property
@@ -255,6 +272,18 @@ def names_in(field: str, rows: Iterable[Row]) -> list[str]:
     """Gives a field's values as text, each once and in the rows' order. Those of a list count singly."""
     values = (each for row in rows for each in (row[field] if isinstance(row[field], list) else [row[field]]))
     return list({letters_in(str(value)): str(value) for value in values if letters_in(str(value or ""))}.values())
+
+
+def entries_in(figure: ComputedValue, rows: Sequence[Row]) -> list[str]:
+    """Gives a list's names as a plan writes them, each with its details: "Budget review (room: Oslo)"."""
+    if not figure.details:
+        return names_in(figure.field, rows)
+    entries = []
+    for row in rows:
+        given = ((label, row[field]) for label, field in figure.details.items() if row[field] not in (None, "", []))
+        beside = "".join(f" ({label}: {_in_prose(value)})" for label, value in given)
+        entries += [name + beside for name in names_in(figure.field, [row])]
+    return list(dict.fromkeys(entries))
 
 
 def written(number: Fraction) -> int | float:
