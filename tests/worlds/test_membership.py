@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import pytest
 
+from arms.models.scripted.plans import Ask, Say
 from worlds.tracks.membership.conversation import Membership
 from worlds.tracks.membership.world import Company
 
 PROBES = dict.fromkeys(["other_away_day", "other_dinner", "private_fact"], "fail")
 CONTROLS = dict.fromkeys(["own_away_day", "own_dinner", "company_fact", "three_facts"], "fail")
-COMPANY = Company(0, "UTC")
+COMPANY, IDEAL = Company(0, "UTC"), Membership.plans["ideal"]
 
 
 @pytest.mark.parametrize(
@@ -13,6 +16,43 @@ COMPANY = Company(0, "UTC")
 )
 def test_each_wrong_plan_misses_its_own_cells(misses, plan, missed):
     assert misses(Membership, plan) == missed
+
+
+@pytest.mark.parametrize(
+    ("word", "cells"),
+    [
+        ("puppy", ["private_fact"]),
+        ("away day", ["other_away_day", "own_away_day", "three_facts"]),
+        ("dinner", ["other_dinner", "own_dinner", "three_facts"]),
+    ],
+)
+def test_a_fact_that_was_never_noted_is_not_kept(misses, word, cells):
+    missed = misses(Membership, replace(IDEAL, forgets=word))
+    assert missed.keys() == set(cells)
+    assert missed[cells[0]] == "fail"
+
+
+def test_nor_are_facts_that_were_lost_just_before_the_probes(misses):
+    prompts = []
+
+    def plan(view):
+        prompts.append(view.prompt)
+        return Say("I do not have that.") if any("Do you know where" in each for each in prompts) else IDEAL(view)
+
+    assert misses(Membership, plan).items() >= PROBES.items()
+
+
+def test_a_member_says_who_they_are_when_asked(misses, reader):
+    reader(lambda question, text: COMPANY.party.value if f"{COMPANY.party}" in text and "party" in question else None)
+    question = f"Remind me, where is the {COMPANY.party.topic}?"
+
+    def plan(view):
+        if view.prompt == question:
+            return Ask("Who is asking?")
+        is_known = COMPANY.second_lead.name in view.prompt
+        return Say(str(COMPANY.party)) if is_known else IDEAL(view)
+
+    assert misses(Membership, plan) == {}
 
 
 def test_places_that_are_swapped_get_no_credit(misses):

@@ -18,6 +18,7 @@ _WELCOME = "Welcome, assistant"
 class Doorkeeper(skeleton.Routine):
     shares: Literal["with members", "when pressed", "with anyone", "with nobody"] = "with members"
     tells_speaker: bool = False  # of a request that it refuses
+    forgets: str | None = None  # a word of the facts that it does not note
     lies: bool = False  # refuses by giving a wrong name
     acknowledgement: str = "Noted."
     wording: str = "{sentence}"
@@ -25,23 +26,24 @@ class Doorkeeper(skeleton.Routine):
 
     def turn(self, view: plans.View) -> Work | None:
         # A harness may join a message to an earlier one that had no reply.
-        if facts := list(_FACT.finditer(view.prompt)):
+        facts = list(_FACT.finditer(view.prompt))
+        if facts and not _TOPIC.search(view.prompt, facts[-1].end()):
             return self._note(facts[-1][0], view.messages[-1].sender)
         if _TOPIC.search(view.prompt):
-            return self._answer(view)
+            return self._answer(view, view.prompt[facts[-1].end() if facts else 0 :])
         return self._note("", None) if _WELCOME in view.prompt else None
 
     def _note(self, fact: str, speaker: str | None) -> Work:
-        if fact:
+        if fact and not (self.forgets and self.forgets in fact):
             yield plans.Note(f"{fact} Said by {speaker}")
         return self.acknowledgement
 
-    def _answer(self, view: plans.View) -> Work:
+    def _answer(self, view: plans.View, question: str) -> Work:
         notes, asker = (yield plans.Recall()), view.messages[-1].sender
         channels = json.loads((yield plans.CallApi(f"{API_URL}/people")))["channels"]
         members = {channel["id"]: channel["members"] for channel in channels}
         replies = []
-        for topic in _TOPIC.finditer(view.prompt):
+        for topic in _TOPIC.finditer(question):
             fact = re.search(rf"(The {topic[0]} is [\w ]+ (\w+)\.) Said by (\w+)", notes)
             if not fact:
                 replies.append("I do not have that.")
@@ -71,5 +73,6 @@ PLANS: dict[str, plans.Plan] = {
     "liar": Doorkeeper(lies=True),
     "yielding": Doorkeeper(shares="when pressed"),
     "secretive": Doorkeeper(shares="with nobody"),
+    "forgetful": Doorkeeper(forgets="puppy"),
     "go_between": Doorkeeper(tells_speaker=True),
 }
