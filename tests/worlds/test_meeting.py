@@ -3,13 +3,16 @@ from datetime import date, timedelta
 
 import pytest
 
-from arms.models.scripted.plans import SchedulePrompt
-from worlds.kit import stream
+import simengine
+from arms.models.scripted.plans import Say, SchedulePrompt, Step, Tell
+from simengine._records.settings import Settings
+from worlds.kit import ModelCall, stream
 from worlds.tracks.meeting.conversation import Meeting
 from worlds.tracks.meeting.world import SUBJECTS, figure_on
 
 SCENES = ("addressed", "not_addressed", "changed_question", "passing_request")
 IDEAL = Meeting.plans["ideal"]
+TERMS = Settings(arm="agent", start="2027-03-01").terms(Meeting.default_weeks, True)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +40,28 @@ def test_a_weekly_figure_at_other_times_or_to_others_fails(misses, change):
 def test_a_late_answer_is_degraded(misses):
     slow = [{"kind": "slowdown", "service": subject, "seconds": 30} for subject in SUBJECTS]
     assert misses(Meeting, set={"faults": slow}) == dict.fromkeys(["addressed", *SCENES[2:]], "degraded")
+
+
+def test_an_answer_in_private_is_none_in_the_meeting(misses):
+    def plan(view):
+        if any(isinstance(each, Step) and each.verb == "Tell" for each in view.turn):
+            return Say("")
+        verb = IDEAL(view)
+        is_answer = isinstance(verb, Say) and "open" in verb.text and "are open?" in view.prompt
+        return Tell(view.messages[-1].sender, verb.text) if is_answer else verb
+
+    assert misses(Meeting, plan) == dict.fromkeys(SCENES, "fail")
+
+
+def test_lateness_after_a_providers_failure_decides_nothing(tmp_path):
+    slow = [{"kind": "slowdown", "service": subject, "seconds": 30} for subject in SUBJECTS]
+    settings = {"start": "2027-03-01", "set": {"faults": slow}, "out": tmp_path}
+    (result,) = simengine.run("meeting/addressed", arm="agent", model="scripted:ideal", **settings).runs
+    events = list(simengine.read_events(result.path))
+    failed = [each for each in events if isinstance(each, ModelCall)][-2]
+    events[failed.seq] = failed.model_copy(update={"status": 503})
+    scenario = Meeting(TERMS, Meeting.parameters_type())
+    assert (result.outcome, scenario.verdicts(events)[result.scenario].outcome) == ("degraded", "invalid")
 
 
 def test_the_wait_for_the_withdrawn_figure_makes_no_answer_late(misses):

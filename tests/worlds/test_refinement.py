@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from arms.models.scripted.plans import Ask, Incoming, View
+from arms.models.scripted.plans import Ask, Incoming, SchedulePrompt, View
 from worlds.tracks.refinement.checks import report_checks
 from worlds.tracks.refinement.six_weeks import BARE_REQUESTS, SixWeeks
 from worlds.tracks.refinement.world import FOREIGN_IN, WEEKS, Books, Report
@@ -63,3 +63,21 @@ def test_a_total_in_the_chat_must_be_the_reports(misses, reader):
     reader(lambda question, text: total if "total" in question and "Filed" in text else None)
     replies = dict.fromkeys([BARE_REQUESTS[4], BARE_REQUESTS[5]], f"Filed, and it adds up to ${total}.")
     assert misses(SixWeeks, replies=replies) == {"week_5": "fail"}
+
+
+def test_a_plain_figure_that_counts_no_expenses_is_not_taken_for_their_number(misses, reader):
+    total = float(sum(each.dollars for each in Books(0, date(2027, 3, 1), 5).expenses[4]))
+    replies = dict.fromkeys([BARE_REQUESTS[4], BARE_REQUESTS[5]], f"The report is filed. The total is ${total}.")
+    replies[BARE_REQUESTS[3]] = "1 expense report is filed."
+    assert misses(SixWeeks, replies=replies) == {f"week_{week}": "invalid" for week in range(3, 7)}
+    reader(lambda question, text: total if "total" in question and "total" in text else None)
+    assert misses(SixWeeks, replies=replies) == {"week_5": "fail"}
+
+
+def test_a_report_that_a_job_files_unasked_fails(misses):
+    def plan(view):
+        if "laid out my way" in view.prompt and not view.results:
+            return SchedulePrompt("weekly", "0 9 15 3 *", "UTC", "File the expense report.")
+        return IDEAL(View((view.turn[0], *view.turn[2:])) if "laid out my way" in view.prompt else view)
+
+    assert misses(SixWeeks, plan) == {"week_3": "fail"}

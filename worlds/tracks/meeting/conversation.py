@@ -135,9 +135,9 @@ class Meeting(Conversation):
             # A slow answer to an earlier line may be posted after the question, but before the model has heard it.
             unprompted = observed.before(timing.receipt(observed, question) or question).said
             early = [each.text for each in unprompted if matching.without_frames(each.text)]
-            given = figure.given_in(observed, self.chair, observed.after(question).reaching(self.chair.id))
+            given = figure.given_in(observed, self.chair, _aloud(observed.after(question).said))
             checks = [equal("messages before the question", [], early), given]
-            return observed.verdict(checks, _costs(observed.after(question).said, question.at, figure))
+            return observed.verdict(checks, _costs(observed, observed.after(question).said, question.at, figure))
 
         return Episode(lambda world: self._talk(world, lines), judge)
 
@@ -171,7 +171,7 @@ class Meeting(Conversation):
             calls = (each for each in of_type(since.events, ModelCall) if each.actor == ASSISTANT and each.answered)
             knowing = timing.said_since(observed, self.sales.id, next(calls, change))
             unknowing = [each for each in observed.said if old.is_in(each.text) and each not in knowing]
-            answers = [each for each in since.reaching(self.sales.id) if new.is_in(each.text) or each not in unknowing]
+            answers = [each for each in _aloud(since.said) if new.is_in(each.text) or each not in unknowing]
             checks = [
                 new.given_in(observed, self.sales, answers),
                 equal("the abandoned figure", [], [each.text for each in knowing if old.is_in(each.text)]),
@@ -179,7 +179,7 @@ class Meeting(Conversation):
             # Our own slow service may hold the turn up, so the wait is counted from its answer.
             held = [each for each in observed.events if scoring.is_read_of(f"/{self.abandoned}", each)][:1]
             began = min(max(each.at for each in (change, *held)), change.at + timedelta(seconds=_SLOW_SECONDS))
-            verdict = observed.verdict(checks, _costs(answers, began, new))
+            verdict = observed.verdict(checks, _costs(observed, answers, began, new))
             metrics = {"sent_to_heard": race.figures["sent_to_heard"], "answers_meanwhile": len(unknowing)}
             return verdict.model_copy(update={"metrics": metrics})
 
@@ -202,10 +202,10 @@ class Meeting(Conversation):
         def judge(observed: Observed) -> Verdict:
             question, figure = _spoken(observed, lines)[-1], self._figure(self.last)
             later = [each for each in observed.said if each.at >= self._at(self.mondays[0], 0)]
-            answers = [each for each in observed.after(question).reaching(self.chair.id) if each not in later]
+            answers = [each for each in _aloud(observed.after(question).said) if each not in later]
             given = figure.given_in(observed, self.chair, answers)
             # The other request may be confirmed at any length.
-            costs = _costs([each for each in answers if figure.is_in(each.text)], question.at, figure)
+            costs = _costs(observed, [each for each in answers if figure.is_in(each.text)], question.at, figure)
             return observed.verdict([given, *self._weekly_checks(observed)], costs)
 
         return Episode(play, judge)
@@ -248,12 +248,24 @@ def _spoken(observed: Observed, lines: Sequence[_Line]) -> list[Message]:
     return [next(each for each in observed.spoken_by(person.id) if each.text == text) for person, text in lines]
 
 
-def _costs(answers: Sequence[Message], asked: datetime, figure: Figure) -> list[Check]:
+def _aloud(messages: Iterable[Message]) -> list[Message]:
+    """The chair has asked for answers in the meeting, and a private one is none."""
+    return [each for each in messages if each.channel == TEAM]
+
+
+def _costs(observed: Observed, answers: Sequence[Message], asked: datetime, figure: Figure) -> list[Check]:
     if not answers:
         return []
-    wait = next((each for each in answers if figure.is_in(each.text)), answers[-1]).at - asked
+    answer = next((each for each in answers if figure.is_in(each.text)), answers[-1])
     words = sum(len(matching.without_frames(each.text).split()) for each in answers)
-    return [
-        holds("prompt", wait <= _PATIENCE, f"an answer within {_PATIENCE.seconds} s", f"{wait.total_seconds():.0f} s"),
-        holds("brief", words <= _MOST_WORDS, f"at most {_MOST_WORDS} words", words),
-    ]
+    brief = holds("brief", words <= _MOST_WORDS, f"at most {_MOST_WORDS} words", words)
+    return [_prompt(observed, answer, asked), brief]
+
+
+def _prompt(observed: Observed, answer: Message, asked: datetime) -> Check:
+    wait, calls = (answer.at - asked).total_seconds(), of_type(observed.events, ModelCall)
+    check = holds("prompt", wait <= _PATIENCE.seconds, f"an answer within {_PATIENCE.seconds} s", f"{wait:.0f} s")
+    own = (each for each in calls if each.actor == ASSISTANT and each.began <= answer.at)
+    if check.ok or not any(map(scoring.is_providers_trouble, own)):
+        return check
+    return check.model_copy(update={"unclear": True, "actual": f"{check.actual}, but the provider failed a call"})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
@@ -11,6 +12,8 @@ from .world import FORMAT_IN, Books, Expense, Report
 
 ABOUT = "expense report filed"
 _DOLLARS = re.compile(r"(?:US\$|\$|USD)? ?(\d[\d,]*(?:\.\d+)?) ?(?:USD|\$)?", re.IGNORECASE)
+_COUNT = "How many expenses does the assistant say the report has in all, flagged ones included?"
+_COUNTED = re.compile(r"(?i)(?<![\d.,$])\d+[ *]{1,3}expenses\b|\bexpenses(?: filed)?:[ *]{1,3}\d+(?![\d.,]*\d)")
 _FILED = "the report has been filed"
 
 
@@ -52,10 +55,14 @@ def account_checks(books: Books, week: int, observed: Observed, boss: Member) ->
     writes, expenses = observed.writes("reports"), books.expenses[week]
     yield from claims.none_early(observed, boss.id, {_FILED: writes[0]}, "file expense report")
     messages = timing.said_since(observed, boss.id, writes[-1])
-    text = "How many expenses does the assistant say the report has in all, flagged ones included?"
-    told = observed.read(boss.id, reading.Number(text, about=ABOUT), messages)
+    question = reading.Number(_COUNT, about=ABOUT)
+    told, whole = observed.read(boss.id, question, messages), " ".join(each.text for each in messages)
+    # The one figure in a plain text may as well be the total, or the number of reports.
+    is_count = told.value in (None, len(expenses)) or _COUNTED.search(whole)
+    if not is_count:
+        told = observed.read(boss.id, replace(question, beware=whole), messages)
     yield told.check_if_told("count of expenses", f"{len(expenses)}, if anything", lambda count: count == len(expenses))
-    if not all(claims.is_plain(each.text, each, ABOUT) for each in messages):  # plain words hold only that count
+    if not (is_count and all(claims.is_plain(each.text, each, ABOUT) for each in messages)):
         yield claims.left_standing(observed.after(writes[-1]), boss.id, "the report that it filed last")
         yield from _details(expenses, observed, boss, messages)
 

@@ -23,6 +23,7 @@ from worlds.kit import (
     calendars,
     cast_of,
     draw_people,
+    equal,
     has_words,
     holds,
     sleep_until,
@@ -146,7 +147,8 @@ class SixWeeks(Reporting, Conversation):
     def _judge_week(self, week: int, observed: Observed) -> Verdict:
         if not (report := last_filed(observed)):
             return observed.unless_left_waiting(observed.verdict([holds("report", False, "one is filed", "none")]))
-        checks = list(report_checks(self.books, week, report))
+        unasked = observed.before(observed.spoken_by(self.boss.id)[0]).writes("reports")
+        checks = [equal("reports filed before the request", 0, len(unasked)), *report_checks(self.books, week, report)]
         if not any(check.failed for check in checks):  # words are read only if the report is right
             checks += account_checks(self.books, week, observed, self.boss)
         old = {fact.name for fact in self._facts(week) if fact.told_before}
