@@ -24,7 +24,7 @@ from simengine.parts import Fields, Member, Message, UsageError, apps, faults
 from worlds.workplace.active_faults import ActiveFaults, InForce
 from worlds.workplace.api import Api
 from worlds.workplace.apps import format as formats
-from worlds.workplace.apps.pages import PAGE_CHARACTERS, pages_of
+from worlds.workplace.apps.pages import PAGE_CHARACTERS, excerpt, pages_of
 from worlds.workplace.mcp_tools import tools_of
 
 ZONE = ZoneInfo("Europe/Berlin")
@@ -143,6 +143,11 @@ def test_a_long_document_is_searched_read_in_pages_and_changed_in_part():
         assert office.documents.history(office.stored).rows["policy"]["text"] == POLICY.replace("é 40", "é 45")
 
     in_office(story)
+
+
+def test_an_excerpt_shows_the_word_that_tells_most():
+    text = " ".join(f"Claim {number} needs a receipt." for number in range(100))
+    assert "Claim 77 needs" in excerpt(text, ["claim", "77"])
 
 
 @given(st.lists(st.sampled_from(["\n", " ", "x" * 900, "y" * 5000]), max_size=20).map("".join))

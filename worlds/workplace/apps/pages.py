@@ -32,8 +32,9 @@ def pages_with(text: str, words: Sequence[str]) -> list[int]:
 
 
 def excerpt(text: str, words: Sequence[str]) -> str:
-    """Gives a stretch of one page, from just before the first of these words, or else from its start."""
+    """Gives a stretch of one page, from just before the rarest of these words, or else from its start."""
     plain = list(map(folded, text if words else ""))  # a letter at a time, to find the place in the text itself
-    found = min((place for word in words if (place := "".join(plain).find(word)) >= 0), default=0)
+    whole = "".join(plain)
+    _, found = min(((whole.count(word), whole.find(word)) for word in words if word in whole), default=(0, 0))
     start = max(bisect.bisect_right(list(itertools.accumulate(map(len, plain))), found) - _LEAD, 0)
     return text[start : start + EXCERPT_CHARACTERS]
