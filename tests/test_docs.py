@@ -1,42 +1,61 @@
 import os
 import re
-import shutil
-import subprocess
+import shlex
 import sys
 from pathlib import Path
 
 import pytest
+import typer
 
+import simengine.cli.commands  # noqa: F401 (it adds them to the application)
+from arms.models.live.endpoint import KEY_VARIABLES
+from arms.models.scripted.default_dialect import AgentDialect
 from benchmarks.verdicts import HARNESSES, read_table
 from simengine._records.results import MISSES
+from simengine.cli.app import app
+from tests import manual
+from tests.provider import Provider, say
 from worlds.loaders.built_in import cells
+from worlds.tracks.standing.recurring_report import RecurringReport
 
 ROOT = Path(__file__).parents[1]
-README = (ROOT / "README.md").read_text()
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
 
 
-def shell(command, folder):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return subprocess.run(
-        command, shell=True, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
-    )
-
-
-@pytest.mark.sandbox
-def test_the_readmes_commands_work(tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    for command in re.findall(r"(?m)^simengine .*", README.partition("## Speed")[0].partition("```sh")[2]):
-        done = shell(command, tmp_path)
-        assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
-    assert (tmp_path / "sweep.html").exists()
+@pytest.fixture
+def environment():
+    """A reader's shell, in which the live models are a local provider that follows the weekly report's plan."""
+    dialect = AgentDialect()
+    with Provider(say(lambda chat: dialect.reply(RecurringReport.plans["ideal"], chat))) as provider:
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        kept = {name: value for name, value in os.environ.items() if name not in KEY_VARIABLES}
+        yield kept | {"PATH": path, "BASE_URL": provider.url, "MODEL_A": "first", "MODEL_B": "second"}
 
 
 @pytest.mark.sandbox
-def test_the_readmes_run_of_hermes_ends_as_shown(tmp_path):
-    command, verdict = re.search(r"(?ms)^\$ (simengine [^\n]*).*?^(FAIL [^\n]*)", README).groups()
-    pattern = re.sub(r"08:00:\d\d", r"08:0\\d:\\d\\d", re.escape(verdict))  # it computes in real time
-    assert re.search(pattern, shell(command, tmp_path).stdout)
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
+def test_the_commands_run_as_printed_in_an_empty_folder(page, environment, tmp_path):
+    quick = [step for step in manual.steps(page) if isinstance(step, manual.Edit) or not step.mark]
+    assert any(isinstance(step, manual.Command) for step in quick)
+    for step in quick:
+        manual.follow(step, tmp_path, environment)
+
+
+def test_the_slow_commands_are_understood():
+    commands = typer.main.get_command(app).commands
+    slow = [step for page in GUIDES for step in manual.steps(page) if getattr(step, "mark", None) == "slow"]
+    assert slow
+    for step in slow:
+        program, name, *arguments = shlex.split(step.line, comments=True)
+        assert program == "simengine"
+        commands[name].make_context(name, arguments)  # it raises at an unknown option, or for a missing one
+
+
+def test_the_manual_has_one_word_for_a_firing():
+    prose = {page.name: re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text()) for page in PAGES}
+    other_words = re.compile(r"\bslots?\b|\b(?:a|each|every|per|by|first|last|two) fires?\b", re.IGNORECASE)
+    assert [name for name, text in prose.items() if other_words.search(text)] == []
 
 
 def anchors(page):

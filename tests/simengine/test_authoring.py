@@ -1,6 +1,5 @@
 import json
 import re
-import shlex
 import signal
 import sys
 from pathlib import Path
@@ -35,25 +34,6 @@ def cli(tmp_path, monkeypatch, capsys):
 
 def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```$", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.M | re.S)
-
-
-@pytest.mark.sandbox
-def test_the_tutorial_does_what_it_says(cli, tmp_path):
-    """A later block of a language is added to its file, or replaces the function that it defines."""
-    shop, bot, shown = tmp_path / "shop.yaml", tmp_path / "bot.py", []
-    for language, code in blocks("tutorial.md"):
-        if language == "yaml":
-            shop.write_text((shop.read_text() if shop.exists() else "") + code)
-        elif language == "python" and bot.exists():
-            bot.write_text(re.sub(rf"{re.escape(code.splitlines()[0])}\n(?:    .*\n)+", code, bot.read_text()))
-        elif language == "python":
-            bot.write_text(code)
-        elif language == "sh":
-            done = [cli(*shlex.split(line)[1:]) for line in code.splitlines()][-1]
-        else:
-            assert code.strip() in done.stdout, done.stdout + done.stderr
-            shown.append(done.returncode)
-    assert shown == [0, 0, 0, 1, 0]
 
 
 def test_the_reference_pages_blocks_make_a_file_that_passes(tmp_path):
