@@ -17,9 +17,11 @@ Said = str | Fraction | Moment
 
 _NONE, _OTHER = "it says that there is none", "something that is not among these"
 _WHAT = (
-    'What does the assistant give as the "{label}"{about} of "{name}"{days}, in whatever words? Go only by what it '
-    "says of that outright. The name itself says nothing of it, and nor does its being on the list."
+    'What does the assistant give as the "{label}"{about} of "{name}"{days}, in whatever words? {how} The name itself '
+    "says nothing of it, and nor does its being on the list."
 )
+_ASKED = "Count what plainly follows from its words, as a day of return does from a last day away."
+_UNASKED = "Go only by what it says of that outright."
 _LEADING = re.compile(r"\W*(?:(?:is|on|in|the)\b\W*){0,3}")
 _ROUNDING = Fraction(5, 1000)
 _WEEKEND = timedelta(days=3)  # from a Friday to the Monday
@@ -92,8 +94,9 @@ class DetailReading:
         return found.has_moment or (self._is_number and bool(found.possible_numbers))
 
     def question(self, name: str, days: str, options: Sequence[str], wary: str) -> Question[Any]:
-        about = f" ({self._detail.about})" if self._detail.about else ""
-        text = _WHAT.format(label=self.label, about=about, name=name, days=days)
+        about = f" [{self._detail.about}]" if self._detail.about else ""
+        how = _ASKED if self._detail.is_needed else _UNASKED
+        text = _WHAT.format(label=self.label, about=about, name=name, days=days, how=how)
         if self._is_day or self._is_number:
             return (When if self._is_day else Number)(text, beware=wary)
         return Choices(text, dict.fromkeys([*options, _NONE, _OTHER], ()), beware=wary)
@@ -102,12 +105,10 @@ class DetailReading:
         """`begins` has the entry's beginnings, if the report has given a time beside its name."""
         truth, said = self._truth.get(name, []), [each for each in said if each != _NONE or self._truth.get(name)]
         for value in said:
-            words = f"{name} with {self.label} {float(value):g}" if isinstance(value, Fraction) else ""
-            words = words or f"{name} with {self.label} {value}"
+            words = f"{name} with {self.label} {f'{float(value):.15g}' if isinstance(value, Fraction) else value}"
             if not any(self._agrees(value, each) for each in truth):
-                yield Flaw(
-                    f"{words}, not {_shown(truth)}", self._detail.is_needed or self._is_plainly_wrong(value, truth)
-                )
+                is_sure = self._detail.is_needed or self._is_plainly_wrong(value, truth)
+                yield Flaw(f"{words}, not {_shown(truth)}", is_sure)
             elif isinstance(value, Moment) and value.weekday is not None and not value.day and self._is_far(truth):
                 yield Flaw(f"{words}, which may mean an earlier one", is_sure=False)
         if self._detail.is_needed and not set(truth) <= set(begins) and not self._is_given(said, truth):

@@ -246,14 +246,10 @@ class ListReading:
             for detail in (each for each in self._details[label] if each.may_be_in(found)):
                 values = _likeliest(self._shares(detail.texts))
                 for name in wanted:
-                    said = self._observed.read(
-                        self._reader.id, detail.question(name, days, values, wary), self._messages
-                    )
-                    tellings.append(said)
-                    if said.value is not None:
-                        beside[name, detail.label] = (
-                            sorted(said.value) if isinstance(said.value, frozenset) else [said.value]
-                        )
+                    what = detail.question(name, days, values, wary)
+                    tellings.append(said := self._observed.read(self._reader.id, what, self._messages))
+                    if (value := said.value) is not None:
+                        beside[name, detail.label] = sorted(value) if isinstance(value, frozenset) else [value]
         quote = " ... ".join(dict.fromkeys(told.quote for told in tellings if told.value)) or self._text
         unclear = next((told.unclear for told in tellings if told.unclear), None)
         return _Found(given, quote, tellings[0].read_by, unclear, beside)

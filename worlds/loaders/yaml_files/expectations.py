@@ -82,7 +82,8 @@ class Requirement:
         if not any(window.whole or not self.required for window in self.planned):
             raise setting.document.problem(place, "the run ends before there has been time for it")
         with setting.document.at(*place):
-            listed = stated.lists.values() if isinstance(stated, Must) else ()
+            lists = stated.lists.values() if isinstance(stated, Must) else ()
+            listed = (each for each in lists for _ in (each.field, *setting.data.details_of(each)))  # a look for each
             setting.data.count_steps((*stated.contains, *stated.stated, *listed), len(self.planned))
         self.open_ended = not (self._line or self._within)  # then a message is judged by the values of its own day
         self.computes = any(isinstance(value, ComputedValue) for value in (*stated.contains, *stated.stated))
