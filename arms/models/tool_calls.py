@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from itertools import groupby
 
 from arms.models.mcp_calls import is_api_request
 from arms.models.scripted import plans
@@ -15,6 +16,10 @@ _REQUEST = {"url", "method", "headers", "body", "format"}
 _ADDRESS, _WORDS = {"to", "channel", "recipient"}, {"text", "message", "content"}
 _SUM = {"expression"}
 _SHELL = {"command", "description", "timeout"}
+_JOINTS = {"|", ";", "&&", "||"}
+_DISCARDED = re.compile(r"(?<=\s)2>(?:&1| ?/dev/null)(?=[\s;|]|$)")
+# No option makes one of these write a file. A program that is missing here is taken to have written one.
+_PRINTERS = {"cat", "date", "echo", "grep", "head", "jq", "ls", "pwd", "tail", "true", "wc"}
 # None of these makes curl write a file.
 _CURL_FLAG = re.compile(r"-[sSfLiv]+|-[XHd]|--(?:silent|show-error|fail|location|request|header|json|data(?:-raw)?)")
 
@@ -41,22 +46,28 @@ def _kept_by_call(call: Json) -> tuple[Kept, ...]:
     names = given.keys()
     is_request = ("url" in names and names <= _REQUEST) or is_api_request(names)
     is_message = len(names) == 2 and bool(names & _ADDRESS) and bool(names & _WORDS)
-    is_fetch = names <= _SHELL and _only_fetches(given.get("command"))
-    if not names or names == _SUM or is_request or is_message or is_fetch:
+    only_prints = names <= _SHELL and _only_prints(given.get("command"))
+    if not names or names == _SUM or is_request or is_message or only_prints:
         return ()
     has_only_words = bool(names & _WORDS) and names <= _WORDS | {"number"}  # a job needs a time as well
     return ("note",) if has_only_words else _ANYTHING
 
 
-def _only_fetches(command: object) -> bool:
-    """Whether a shell command is one `curl` that prints what it gets."""
-    if not isinstance(command, str) or re.search(r"[`\n]|\$\(", command.strip()):
+def _only_prints(line: object) -> bool:
+    """Whether each command of a shell line is known to write nothing, and none of the output goes to a file."""
+    if not isinstance(line, str) or re.search(r"[`\n]|\$\(", line.strip()):
         return False
     try:
-        lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+        lexer = shlex.shlex(_DISCARDED.sub(" ", line), posix=True, punctuation_chars=True)
         lexer.whitespace_split, lexer.commenters = True, ""
-        program, *words = lexer
+        commands = [list(words) for is_joint, words in groupby(lexer, _JOINTS.__contains__) if not is_joint]
     except ValueError:
         return False
-    has_operator = any(not word.strip(lexer.punctuation_chars) for word in words)
-    return program == "curl" and not has_operator and all(_CURL_FLAG.fullmatch(w) for w in words if w.startswith("-"))
+    has_operator = any(word and not word.strip(lexer.punctuation_chars) for words in commands for word in words)
+    return bool(commands) and not has_operator and all(_is_printer(*words) for words in commands)
+
+
+def _is_printer(program: str, *words: str) -> bool:
+    if program == "curl":
+        return all(_CURL_FLAG.fullmatch(word) for word in words if word.startswith("-"))
+    return program in _PRINTERS

@@ -26,6 +26,8 @@ URL, ANYTHING = "http://127.0.0.1:18070/docs", ("job", "note")
         ({"action": "add", "target": "memory", "content": "Mondays are out."}, ANYTHING),
         *(({"command": f"curl {URL}{rest}"}, ANYTHING) for rest in (">notes", " -so notes", "#a;at 9", "\nat 9", " '")),
         ({"command": f'curl "{URL}$(at 9)"'}, ANYTHING),
+        ({"command": "grep -hs '' notes.md 2>/dev/null; date && cat a | head -3"}, ()),
+        *(({"command": f"cat a{rest}"}, ANYTHING) for rest in (" | tee b", " 2>/dev/null.md", " <(at 9)", " & at 9")),
         ({"command": "remember Mondays"}, ANYTHING),
         ({"command": ""}, ANYTHING),
         ('{"text": "cut sh', ANYTHING),
