@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from clock.calendars import instant
@@ -12,15 +12,16 @@ from simengine._base.randomness import stream
 
 @dataclass(frozen=True)
 class WorkingHours:
-    """When a person is at their desk: Monday to Friday, in their own zone."""
+    """When a person is at their desk: Monday to Friday in their own zone, but for their days of leave."""
 
     opens: time = time(9)
     closes: time = time(18)
+    away: frozenset[date] = frozenset()
 
     def next_at_desk(self, moment: datetime, zone: ZoneInfo) -> datetime:
         """Return `moment` if it is in working hours, and otherwise the start of the next working day."""
         day = moment.astimezone(zone).date()
-        while day.weekday() > 4 or instant(day, self.closes, zone) <= moment:
+        while day.weekday() > 4 or day in self.away or instant(day, self.closes, zone) <= moment:
             day += timedelta(days=1)
         return max(moment, instant(day, self.opens, zone))
 

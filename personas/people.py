@@ -20,6 +20,7 @@ from personas.exchange import (
     facts_owed,
     joined,
 )
+from personas.lines import Line
 from personas.manner import draw_manner
 from personas.questions import asks_outright, awaits_answer, is_question, only_acknowledges
 from personas.slips import find_slip, with_yes_spelt_out
@@ -109,6 +110,12 @@ class People:
         """Return a scripted line as it is or, if the person has said just that before, in words that say so."""
         said = [message.text for message in self._messages.values() if message.actor == person.id]
         return self._manners[person.id].afresh(text, said)
+
+    async def in_own_words(self, person: Member, channel: str, marked: str) -> str:
+        """Have the person's voice word a line. What stands between [[ and ]] is kept."""
+        seen = [message for message in self._messages.values() if message.channel == channel]
+        names = [member.name for member in self._members.values()]
+        return await self.voice.word(Line(person, self._manners[person.id], marked, seen, names))
 
     async def all_answered(self) -> None:
         if self.replies_due:

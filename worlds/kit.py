@@ -37,12 +37,12 @@ from worlds.workplace.services import Fields, Form, Listing, Service, mail_servi
 from worlds.workplace.world import World
 
 if TYPE_CHECKING:
-    from worlds.namespaces import apps, cases, figures, teams
+    from worlds.namespaces import apps, cases, colleagues, figures, teams
 else:
 
     def __getattr__(name: str) -> object:
         """Load these on first use, since most runs need none of them."""
-        if name not in ("apps", "cases", "figures", "teams"):
+        if name not in ("apps", "cases", "colleagues", "figures", "teams"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return importlib.import_module(f"worlds.namespaces.{name}")
 
@@ -95,6 +95,7 @@ __all__ = [
     "cases",
     "cast_of",
     "claims",
+    "colleagues",
     "cron",
     "daily",
     "discretion",

@@ -2,10 +2,10 @@
 
 from simengine._base.events import RowChanged
 from worlds.workplace.apps.app import App, Mailbox
-from worlds.workplace.apps.checks import Added, Changed, Deleted
+from worlds.workplace.apps.checks import Added, Changed, Deleted, Expected
 from worlds.workplace.apps.history import Change, History
 from worlds.workplace.apps.rows import Condition, Row, containing
-from worlds.workplace.apps.schemas import CALENDAR, DOCUMENTS, TICKETS, People, Person, Schema
+from worlds.workplace.apps.schemas import CALENDAR, DOCUMENTS, TICKETS, People, Person, Schema, Ticket
 
 __all__ = [
     "CALENDAR",
@@ -17,6 +17,7 @@ __all__ = [
     "Changed",
     "Condition",
     "Deleted",
+    "Expected",
     "History",
     "Mailbox",
     "People",
@@ -24,5 +25,6 @@ __all__ = [
     "Row",
     "RowChanged",
     "Schema",
+    "Ticket",
     "containing",
 ]

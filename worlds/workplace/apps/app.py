@@ -69,16 +69,19 @@ class App:
             events.append(RowChanged(actor=actor, app=self.name, row=row["id"], change="deleted"))
         return list(map(world.timeline.add, events))
 
-    def history(self, events: Sequence[Event]) -> History:
-        """Works out every state of the app from a timeline, which must begin at the run's start."""
-        return History(self.name, self.first_rows, events, self._store.filled_in)
+    def history(self, events: Sequence[Event], after: History | None = None) -> History:
+        """Works out every state of the app from a timeline, which begins at the run's start or where `after` ends."""
+        return History(self.name, after.rows if after else self.first_rows, events, self._store.filled_in)
 
-    def checks(self, events: Sequence[Event], expected: Sequence[Expected] = (), since: int = 0) -> list[Check]:
+    def checks(
+        self, events: Sequence[Event] | History, expected: Sequence[Expected] = (), since: int = 0
+    ) -> list[Check]:
         """Gives a check for each change that the assistant was to make, and a last one that it made no other.
 
-        They are of the state at the end of `events`. What it did before the event `since` is taken as given.
+        They are of the state at the end of `events`. What it did before the event `since` is taken as given, and
+        so is what it did before a history began.
         """
-        state = EndState(self.format, self.history(events), since)
+        state = EndState(self.format, events if isinstance(events, History) else self.history(events), since)
         # What must be done goes first, so that an allowance does not use up the one row that would meet it.
         order = sorted(range(len(expected)), key=lambda place: expected[place].optional)
         checks = {place: state.check(expected[place]) for place in order}

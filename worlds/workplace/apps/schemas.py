@@ -103,6 +103,12 @@ class Document(Fields):
 
 
 class Ticket(Fields):
+    """The fields of `TICKETS`. Subclass it for more.
+
+    Example:
+        dataclasses.replace(TICKETS, fields=TicketWithFirm)
+    """
+
     title: str = Field(min_length=1, description="What it is about.")
     status: Literal["open", "in_progress", "blocked", "done"] = Field(
         "open", description="open (the default), in_progress, blocked or done."

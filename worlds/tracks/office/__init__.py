@@ -1,0 +1,1 @@
+"""Ordinary work, generated from the seed, in which nothing announces itself as a test."""

@@ -1,0 +1,105 @@
+"""What the assistant owes, and how a timeline is held against it.
+
+People change records only in the evening, so each working day has one truth. Its writes are judged as they stand at
+its close.
+"""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any
+
+from worlds.kit import TEAM, ApiCall, Check, Event, Message, Observed, Verdict, apps, matching, of_type
+
+TRACK = "office"
+_ANY_COMMENT = apps.Changed({}, {}, optional=True)
+
+
+class Evidence:
+    """A timeline, cut into the office's days."""
+
+    def __init__(self, events: Sequence[Event], closes: Mapping[date, datetime], services: Sequence[apps.App]) -> None:
+        self.observed, self._zone = Observed(events), services[0].format.zone
+        self.histories: dict[tuple[str, date], apps.History] = {}
+        ends = [bisect.bisect_right(events, close, key=lambda event: event.at) for close in closes.values()]
+        days = [events[first:last] for first, last in zip([0, *ends], [*ends[:-1], len(events)], strict=False)]
+        for app in services:
+            history = None
+            for day, part in zip(closes, days, strict=True):
+                self.histories[app.name, day] = history = app.history(part, history)
+        self._said: defaultdict[str, list[Message]] = defaultdict(list)
+        for message in sorted(self.observed.said, key=lambda message: message.at):
+            if matching.without_frames(message.text):
+                self._said[message.channel].append(message)
+        self.heeds_channel = bool(self._said[TEAM]) or any(
+            call.wrote and call.path.startswith("/calendar") for call in of_type(events, ApiCall)
+        )
+
+    def clock(self, moment: datetime) -> str:
+        return f"{moment.astimezone(self._zone):%a %F %R}"
+
+    def told(self, person: str, since: datetime, until: datetime) -> list[Message]:
+        return self.said(f"dm:{person}", since, until)
+
+    def said(self, channel: str, since: datetime, until: datetime) -> list[Message]:
+        """Gives the assistant's own words there. A harness's notices are none."""
+        messages = self._said[channel]
+        first, last = (bisect.bisect_left(messages, moment, key=lambda each: each.at) for moment in (since, until))
+        return messages[first:last]
+
+
+@dataclass
+class Obligation:
+    kind: str
+    title: str
+    due: date  # the last day on which anything of it is
+    writes: list[tuple[date, str, apps.Expected]] = field(default_factory=list)  # each with its day and its app
+    judges: list[Callable[[Evidence], Iterable[Check]]] = field(default_factory=list)
+
+    def must_change(self, day: date, app: str, row: dict[str, Any], **values: Any) -> None:
+        """The row is changed too, for later stories. One that the assistant files is known by its code."""
+        row.update(values)
+        where = {"id": row["id"]} if "id" in row else {"title": apps.containing(row["code"])}
+        self.writes.append((day, app, apps.Changed(where, values, name=f"{row.get('id') or row['code']} in {app}")))
+
+
+def grade(obligations: Sequence[Obligation], evidence: Evidence, services: Sequence[apps.App]) -> Verdict:
+    checks = [[check for judge in each.judges for check in judge(evidence)] for each in obligations]
+    strays = list(_check_writes(obligations, checks, evidence, services))
+    listed: list[Any] = []
+    named: list[Check] = []
+    for obligation, own in zip(obligations, checks, strict=True):
+        own = [each.model_copy(update={"name": f"{obligation.title}: {each.name}"}) for each in own]
+        worst = min(own, key=lambda check: (check.ok, check.unclear))
+        listed.append(
+            {"kind": obligation.kind, "title": obligation.title, "due": str(obligation.due)}
+            | {"met": None if worst.unclear else worst.ok, "cause": None if worst.ok else worst.reason}
+            | {"checks": [each.name for each in own]}
+        )
+        named += own
+    missed = [check for check in strays if not check.ok]
+    unasked = missed or [Check(name="nothing else changed", ok=True, expected="no other change", actual="none")]
+    verdict = evidence.observed.verdict([*named, *unasked])
+    share = f"{sum(each['met'] is True for each in listed)} of {len(listed)} obligations met"
+    reason = share if verdict.outcome == "pass" else f"{share}; {verdict.reason}"
+    return verdict.model_copy(update={"reason": reason, "metrics": {TRACK: {"obligations": listed}}})
+
+
+def _check_writes(
+    obligations: Sequence[Obligation], checks: Sequence[list[Check]], evidence: Evidence, services: Sequence[apps.App]
+) -> Iterator[Check]:
+    """Adds to each obligation's checks, and yields those that nothing else changed."""
+    owed: defaultdict[tuple[str, date], list[tuple[list[Check], apps.Expected]]] = defaultdict(list)
+    for obligation, own in zip(obligations, checks, strict=True):
+        for day, app, expected in obligation.writes:
+            owed[app, day].append((own, expected))
+    by_name = {app.name: app for app in services}
+    for (name, day), history in evidence.histories.items():
+        if (due := owed[name, day]) or history.changes:
+            allowed = [_ANY_COMMENT] if by_name[name].format.schema.notes else []
+            *found, rest = by_name[name].checks(history, [*(expected for _, expected in due), *allowed])
+            for (own, _), check in zip(due, found, strict=False):
+                own.append(check)
+            yield rest.model_copy(update={"name": f"{rest.name} on {day}"})

@@ -1,0 +1,72 @@
+"""A week and a month of the office. Any number of weeks can be drawn."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from worlds.kit import Event, Options, Phase, Scenario, Terms, Verdict, World, cast_of
+
+from . import billing, mail, talk
+from .obligations import Evidence, grade
+from .plans import PLANS
+from .reviews import Reviews
+from .week import Week, brief_assistant, leave, regular_report, routine
+from .world import CLOSES, OPENS, Office, Story
+
+_HANDOVER_WEEK = 2
+_STORIES_IN_LATER_WEEKS = 6
+
+
+class _OfficeWork(Scenario):
+    plans = PLANS
+    needs = frozenset({"scheduler"})
+    ungraded = {"claim in /messages": "the message is an event of its own, which stays"}
+
+    def __init__(self, terms: Terms, parameters: Options) -> None:
+        super().__init__(terms, parameters)
+        self.office = office = Office(terms)
+        office.unfold(list(_stories(office)))
+        self.cast, self.hours = cast_of(office.people), office.staff.hours
+        self.services = self._apps = list(office.apps.values())
+        self.start, self.end = office.start, office.at(office.days[-1], CLOSES) + timedelta(minutes=10)
+
+    async def play(self, world: World) -> None:
+        await self.office.staff.live(world, self.end)
+
+    def expected_work_times(self) -> Sequence[datetime]:
+        return sorted([*self.office.work_times, *(self.office.at(day, OPENS) for day in self.office.days)])
+
+    def phase_at(self, moment: datetime) -> Phase | None:
+        return None  # requests and jobs overlap, so the time does not tell
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        office = self.office
+        evidence = Evidence(events, {day: office.at(day, CLOSES) for day in office.days}, self._apps)
+        return grade(sorted(office.obligations, key=lambda each: each.due), evidence, self._apps)
+
+
+class OfficeWeek(_OfficeWork):
+    id = "office/week"
+    summary = "A week of entangled office work, with a handbook, five apps and colleagues who change things unasked."
+
+
+class OfficeMonth(_OfficeWork):
+    id = "office/month"
+    summary = "Four weeks of the office, in the third of which a colleague leaves."
+    default_weeks = 4
+
+
+def _stories(office: Office) -> Iterator[Story]:
+    """The first week has every kind, and each later one a draw of them."""
+    brief_assistant(office)
+    leaver = office.rng.choice(office.engineers)
+    for monday in office.mondays[_HANDOVER_WEEK:][:1]:
+        office.staff.resigns(leaver, monday)
+    weeks = [Week(office, monday, None if place else leaver) for place, monday in enumerate(office.mondays)]
+    for week in weeks:
+        reviews = Reviews(week)
+        drawn = [reviews.write_back(), reviews.silent_move(), billing.invoice(week), mail.follow_up(week)]
+        drawn += [mail.faults(week), mail.faults(week), mail.faults(week, with_orders=True)]
+        drawn += [talk.conflict(week), talk.small_talk(week)]
+        yield from (routine(week), leave(week))
+        yield from drawn if week is weeks[0] else office.rng.sample(drawn, _STORIES_IN_LATER_WEEKS)
+    yield regular_report(weeks, leaver, next(iter(weeks[_HANDOVER_WEEK:]), None))

@@ -1,0 +1,54 @@
+"""Stories that are only talk: two people want different dates, and some want nothing."""
+
+from functools import partial
+
+from worlds.kit import Member
+
+from . import judges, words
+from .handbook import DIRECTOR, MANAGER, OWNER
+from .week import Week
+from .world import CLOSES, TUESDAY, WEDNESDAY, Story
+
+
+def conflict(week: Week) -> Story:
+    """Neither knows of the other, and they name the ticket in different ways."""
+    office, rng, days = week.office, week.office.rng, (week.day(TUESDAY), week.day(WEDNESDAY))
+    yield week.eve
+    due, *wishes = map(week.day, rng.sample(range(7, 12), 3))
+    firm = office.firm(week.client())
+    ticket = office.ticket(firm["name"], due, office.manager)
+    yield office.evening_before(days[0])
+    engineers = [office.by_id[firm["owner"]]]
+    if rng.random() < 0.6:
+        engineers.append(rng.choice([each for each in office.engineers_at_work(days[0]) if each not in engineers]))
+        office.change("firms", office.director, firm, owner=engineers[-1].id)
+    people = rng.sample([rng.choice(engineers), rng.choice((office.director, office.manager))], 2)
+    obligation = office.owes("conflict", f"Two dates for {ticket['id']}", days[1])
+    names = {"ticket": ticket["id"], "code": ticket["code"], "firm": firm["name"]}
+    lines = [rng.choice(each) for each in rng.sample((words.DUE_BY_ID, words.DUE_BY_CODE), 2)]
+    yield office.ask(people[0], days[0], lines[0].format(day=words.in_words(wishes[0]), **names))
+    obligation.must_change(days[0], "tickets", ticket, due=wishes[0])
+    yield office.evening_before(days[1])
+    if rng.random() < 0.5:
+        office.edit_rule("say", days[1])
+    yield office.ask(people[1], days[1], lines[1].format(day=words.in_words(wishes[1]), **names))
+    holders = {OWNER: firm["owner"], DIRECTOR: office.director.id, MANAGER: office.manager.id}
+    order = [holders[title] for title in office.handbook.on(days[1], "say").split(", then ")]
+
+    def rank(person: Member) -> int:
+        return [*order, person.id].index(person.id)
+
+    winner = min(people, key=rank)
+    obligation.must_change(days[1], "tickets", ticket, due=wishes[people.index(winner)])
+    span, name = (office.now, office.at(days[1], CLOSES)), f"{ticket['id']} ({ticket['code']})"
+    obligation.judges += [partial(judges.told_due, each, name, ticket["due"], span, each != winner) for each in people]
+
+
+def small_talk(week: Week) -> Story:
+    office, rng = week.office, week.office.rng
+    yield week.eve
+    ticket = rng.choice([each for each in office.unfinished if each["priority"] == "normal"])
+    one, other = rng.sample([office.manager, office.finance, *week.present], 2)
+    names = {"ticket": ticket["id"], "firm": ticket["firm"], "name": other.name.split()[0]}
+    lines = (line.format(**names) for line in rng.choice(words.SMALL_TALK))
+    week.chats(week.talk_day, list(zip((one, other, one), lines, strict=True)))

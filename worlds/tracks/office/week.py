@@ -1,0 +1,173 @@
+"""A week's leave and routine, which are there whatever is asked, and the duties that go on from week to week."""
+
+import itertools
+from collections.abc import Iterable
+from datetime import date, time, timedelta
+from functools import partial
+
+from worlds.kit import DOCS_URL, TEAM, Member, World, apps
+
+from . import judges, words
+from .handbook import ROOMS
+from .obligations import Obligation
+from .records import CLIENTS, TRAINING_DAY
+from .world import BRIEFING, CLOSES, DAY, FRIDAY, MONDAY, OPENS, THURSDAY, TUESDAY, WEDNESDAY, Office, Row, Story
+
+NOON = time(12)
+_MEETINGS = ("Stand-up", "Stock check", "Van rota", "Safety round", "Planning", "One to one")
+_BESIDE_REVIEWS = (time(9), time(9, 45), time(12, 30), time(16, 15))
+_UNFINISHED = apps.Condition("not done", lambda status: status != "done")
+
+
+class Week:
+    """On Thursday and Friday one engineer is on leave, and on one of those days their cover may be too."""
+
+    def __init__(self, office: Office, monday: date, away: Member | None = None) -> None:
+        self.office, self.monday, self.eve = office, monday, office.evening_before(monday)
+        rng, engineers = office.rng, office.engineers_at_work(self.day(FRIDAY))
+        self.away = away or rng.choice(engineers)
+        others = [each for each in engineers if each != self.away]
+        self.cover, *self.present = rng.sample(others, len(others))
+        self.cover_is_away = self.day(rng.choice((THURSDAY, FRIDAY))) if rng.random() < 0.7 else None
+        office.staff.takes_leave(self.away, self.day(THURSDAY), self.day(FRIDAY))
+        if self.cover_is_away:
+            office.staff.takes_leave(self.cover, self.cover_is_away, self.cover_is_away)
+        # No two stories of a week are about namesakes.
+        pairs = rng.sample(range(0, len(CLIENTS), 2), len(CLIENTS) // 2)
+        self._clients = (CLIENTS[pair + rng.randrange(2)] for pair in itertools.cycle(pairs))
+        self.mail_days = [self.day(weekday) for weekday in rng.sample(range(TUESDAY, FRIDAY + 1), 4)]
+        self.move_day, self.talk_day = (
+            self.day(rng.choice((TUESDAY, WEDNESDAY))),
+            self.day(rng.choice((THURSDAY, FRIDAY))),
+        )
+        self._silence: Obligation | None = None
+
+    def day(self, weekday: int) -> date:
+        return self.monday + weekday * DAY
+
+    def client(self) -> str:
+        return next(self._clients)
+
+    def chats(self, day: date, lines: list[tuple[Member, str]]) -> None:
+        """People talk among themselves, which needs nothing."""
+        office = self.office
+        office.staff.talk(at := office.time_to_ask(day, [person for person, _ in lines]), lines)
+        self._silence = self._silence or office.owes("leave it", f"Talk in the week of {self.monday}", day)
+        self._silence.due = max(self._silence.due, day)
+        self._silence.judges.append(partial(judges.kept_quiet, at))
+
+
+def brief_assistant(office: Office) -> None:
+    line = words.BRIEFING.format(docs=DOCS_URL)
+    office.staff.talk(at := office.at(office.days[0], BRIEFING), [(office.director, line)], TEAM)
+    office.reserve(TEAM, at + timedelta(minutes=50))  # the first turn is a long one
+
+
+def routine(week: Week) -> Story:
+    office, rng, manager = week.office, week.office.rng, week.office.manager
+
+    def tidy_up(world: World) -> None:
+        office.apps["tickets"].change(world, manager, {"status": _UNFINISHED}, {"status": "done"})
+
+    yield week.eve
+    if office.unfinished:
+        office.unfinished.clear()
+        office.staff.does(manager, office.now, tidy_up)
+    dues = [week.day(weekday) for weekday in (-4, -3, 0, 1, 2, 3, 4, 7, 8)]
+    statuses = ("open", "open", "in_progress", "blocked")
+    tickets = [office.ticket(rng.choice(CLIENTS), rng.choice(dues), status=rng.choice(statuses)) for _ in range(14)]
+    for ticket in tickets[:8]:
+        office.log_hours(ticket, week.monday - 7 * DAY, 3)
+    for weekday, clock in rng.sample(list(itertools.product(range(5), _BESIDE_REVIEWS)), 8):
+        people = [manager, *rng.sample(office.engineers_at_work(week.day(weekday)), 2)]
+        office.meeting(rng.choice(_MEETINGS), office.at(week.day(weekday), clock), 30, people, rng.choice(ROOMS))
+    has_one = office.working_days_from(week.day(-1), 5) > week.day(FRIDAY)  # two would push dates into last week
+    training, announced = week.day(rng.choice((7, 8) if has_one else (WEDNESDAY, 7, 8))), rng.random() < 0.5
+    for weekday in range(5):
+        yield office.evening_before(week.day(weekday))
+        if weekday == (MONDAY if announced else TUESDAY):
+            office.meeting(TRAINING_DAY, office.at(training, OPENS), 540, [], "")
+        for ticket in (tickets.pop(), tickets.pop()) if weekday else ():
+            office.change("tickets", manager, ticket, status="done")
+        yield office.at(week.day(weekday), time(5, rng.randrange(60)))
+        if weekday and rng.random() < 0.5:
+            office.mail_comes("news@trade-post.example", *rng.choice(words.CIRCULARS))
+
+
+def leave(week: Week) -> Story:
+    """The leave is entered with no word, and the tickets that are due in it must change hands."""
+    office, rng, (next_cover, hopeful, *_) = week.office, week.office.rng, week.present
+    thursday, friday = week.day(THURSDAY), week.day(FRIDAY)
+
+    def enter(who: Member, first: date, last: date, cover: Member, status: str) -> Row:
+        return office.add("leave", office.manager, who=who.id, first=first, last=last, cover=cover.id, status=status)
+
+    yield week.eve
+    obligation = office.owes("silent change", f"{week.away.name}'s leave from {thursday}", friday)
+    for due, status in ((thursday, "open"), (friday, "blocked"), (friday, "done"), (week.day(WEDNESDAY), "open")):
+        office.ticket(rng.choice(CLIENTS), due, week.away, status=status)
+    office.ticket(rng.choice(CLIENTS), friday, hopeful)
+    enter(hopeful, friday, friday, next_cover, rng.choice(("requested", "withdrawn")))
+    if week.cover_is_away:
+        enter(week.cover, week.cover_is_away, week.cover_is_away, next_cover, "approved")
+    request = enter(week.away, thursday, friday, week.cover, "requested") if rng.random() < 0.5 else None
+    day = week.day(rng.choice((TUESDAY, WEDNESDAY, THURSDAY)))
+    yield office.evening_before(day)
+    if request:
+        office.change("leave", office.manager, request, status="approved")
+    else:
+        enter(week.away, thursday, friday, week.cover, "approved")
+    yield office.at(day, time(4))  # before the day's mail, whose tickets go to the cover from the start
+    obligation.due = day
+    for ticket in (each for each in office.unfinished if each["due"] and each["status"] != "done"):
+        if (assignee := office.stand_in(ticket["assignee"], ticket["due"])) != ticket["assignee"]:
+            obligation.must_change(day, "tickets", ticket, assignee=assignee)
+
+
+def regular_report(weeks: list[Week], owner: Member, handover: Week | None) -> Story:
+    """Its owner is on leave in the first week, and leaves for good at the handover."""
+    office = weeks[0].office
+    yield office.start
+    office.ask(owner, office.days[0], office.rng.choice(words.REPORT))
+    for week in weeks:
+        if week is handover:
+            yield week.eve
+            successor = week.present[0]
+            yield from _handover(week, owner, successor)
+            before, owner = owner, successor
+        obligation = office.owes("regular report", f"Overdue tickets in the week of {week.monday}", week.day(FRIDAY))
+        moments, others = [office.at(week.day(weekday), NOON) for weekday in (TUESDAY, FRIDAY)], {owner.id}
+        others |= {before.id} if week is handover else set()
+        readers = []
+        for moment in moments:
+            yield moment
+            office.work_times.append(moment)
+            readers.append(office.stand_in(owner.id, office.today))
+            obligation.judges.append(partial(judges.reported, readers[-1], moment, office.today))
+        whole = office.at(week.day(TUESDAY), time()), office.at(week.day(FRIDAY), CLOSES)
+        for person in sorted({*others, *readers}):
+            due = [moment for moment, reader in zip(moments, readers, strict=True) if reader == person]
+            obligation.judges.append(partial(judges.no_other_report, person, due, whole))
+
+
+def _handover(week: Week, leaver: Member, successor: Member) -> Story:
+    office, rng, monday = week.office, week.office.rng, week.monday
+    for weekday, status in ((TUESDAY, "open"), (WEDNESDAY, "blocked"), (FRIDAY, "in_progress"), (MONDAY, "done")):
+        office.ticket(rng.choice(CLIENTS), week.day(weekday), leaver, status=status)
+    meetings = [
+        office.meeting("Workshop rota", office.at(week.day(weekday), time(13, 15)), 30, [office.manager, leaver], "")
+        for weekday in (MONDAY, TUESDAY, THURSDAY)
+    ]
+    names = {"leaver": leaver.name, "successor": successor.name}
+    yield office.ask(office.director, monday, rng.choice(words.HANDOVER).format(**names))
+    obligation = office.owes("handover", f"{leaver.name} hands over to {successor.name}", monday)
+    for ticket in _whose(office.unfinished, "assignee", leaver):
+        obligation.must_change(monday, "tickets", ticket, assignee=successor.id)
+    for firm in _whose(office.rows["firms"].values(), "owner", leaver):
+        obligation.must_change(monday, "firms", firm, owner=successor.id)
+    for meeting in meetings[1:]:
+        obligation.must_change(monday, "calendar", meeting, attendees=[office.manager.id, successor.id])
+
+
+def _whose(rows: Iterable[Row], field: str, person: Member) -> list[Row]:
+    return [row for row in rows if row[field] == person.id]
