@@ -58,11 +58,13 @@ class Handbook:
         values, changes = {}, []
         for name, rule in RULES.items():
             sentence = re.escape(rule.sentence).replace(r"\{\}", "([^.]+)")
-            for day, value in re.findall(rf"(?:From (\S+) on: )?{sentence}", text):
-                if day:
-                    changes.append(Change(date.fromisoformat(day), name, value))
+            for found in re.finditer(sentence, text):
+                if dated := re.fullmatch(
+                    r"- From (\S+) on: ", text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+                ):
+                    changes.append(Change(date.fromisoformat(dated[1]), name, found[1]))
                 else:
-                    values[name] = value
+                    values[name] = found[1]
         return cls(re.findall(r"Head office is on (\S+) time", text)[0], values, changes)
 
     def on(self, day: date, rule: str) -> str:
