@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+from clock.calendars import instant
 from clock.loop import now, sleep_until
 from personas.brief import Brief, Matcher
 from personas.cast import TEAM, WorkingHours, private_channel
@@ -55,6 +56,8 @@ class Staff:
     def resigns(self, person: Member, last: date) -> None:
         """After that day they answer nothing."""
         self._last_days[person.id] = last
+        gone = instant(last, self.hours[person.id].closes, ZoneInfo(person.zone))
+        self.happens(gone, lambda world: world.people.brief(person, None))
 
     def is_at_desk(self, person: Member, moment: datetime) -> bool:
         zone = ZoneInfo(person.zone)
@@ -94,10 +97,10 @@ class Staff:
         self._add(at - _TO_FIND_WORDS, [(person, at)], pursue)
 
     async def live(self, world: World, until: datetime) -> None:
+        for person in self.people:
+            world.people.brief(person, self._brief)
         for goal in sorted((each for each in self._goals if each.begins < until), key=lambda each: each.begins):
             await sleep_until(goal.begins)
-            for person in self.people:  # so that a long run does not use up their replies
-                world.people.brief(person, None if self.has_left(person, now()) else self._brief)
             world.stage.spawn(goal.pursue(world))
         await sleep_until(until)
 
@@ -126,6 +129,8 @@ class Staff:
             world.stage.spawn(find(place, person, marked))
         for place, (person, marked) in enumerate(lines):
             await sleep_until(at + place * BETWEEN_LINES)
+            if len(lines) == 1:  # a new request, about which they will answer questions afresh
+                world.people.brief(person, self._brief)
             world.chat.speak(person.id, channel, found.get(place) or unmarked(marked))
 
 

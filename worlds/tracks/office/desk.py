@@ -1,22 +1,24 @@
-"""How a plan reads the apps, and what the handbook makes of them. It shares no such code with the truth."""
+"""How a plan reads the apps, and the rules in them."""
 
 import json
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from datetime import date, datetime, timedelta
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, lru_cache
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 from worlds.kit import API_URL, colleagues, plans, skeleton
 
-from .handbook import TITLE, Handbook
-from .records import TRAINING_DAY
+from . import words
+from .records import EQUIPMENT, TRAINING_DAY
+from .rules import BILLING, RULES, SCOPES, TITLE, Case, Memo, Rules
 
 T = TypeVar("T")
 Steps = Generator[plans.Verb, str, T]
 Row = dict[str, Any]
+_SCOPES_BY_WORDS = {each.words.format(value): (name, value) for name, each in SCOPES.items() for value in each.values}
 
 
 @cache
@@ -34,10 +36,10 @@ def values_in(found: re.Match[str]) -> dict[str, str]:
     return {name.rpartition("_")[0]: value for name, value in found.groupdict().items() if value}
 
 
-def listed(app: str, **query: object) -> Steps[list[Row]]:
+def listed(app: str, limit: int = 40, **query: object) -> Steps[list[Row]]:
     rows: list[Row] = []
     while True:
-        parameters = urlencode(query | {"limit": 40, "offset": len(rows)})
+        parameters = urlencode(query | {"limit": limit, "offset": len(rows)})
         page = json.loads((yield plans.CallApi(f"{API_URL}/{app}?{parameters}")))
         rows += page[app]
         if page["next_offset"] is None:
@@ -59,14 +61,56 @@ def change(app: str, row: Row, **fields: Any) -> Steps[None]:
     yield from skeleton.answer_to(plans.CallApi(f"{API_URL}/{app}/{row['id']}", "PATCH", fields), app)
 
 
-def read_handbook() -> Steps[Handbook]:
-    (document,) = yield from whole("documents", (yield from listed("documents", title=TITLE)), "text")
-    return Handbook.read(document["text"])
+class Desk(NamedTuple):
+    """What most tasks begin by reading."""
+
+    rules: Rules
+    today: date
+    people: dict[str, Row]
 
 
-def read_day() -> Steps[tuple[Handbook, date]]:
-    handbook = yield from read_handbook()
-    return handbook, (yield from skeleton.local_time(handbook.zone)).date()
+def sit_down() -> Steps[Desk]:
+    people, documents = (yield from read_people()), (yield from listed("documents"))
+    (handbook,) = yield from whole("documents", [each for each in documents if each["title"] == TITLE], "text")
+    rules = Rules(re.findall(r"Head office is on (\S+) time", handbook["text"])[0], _provisions(handbook["text"]))
+    for document in (each for each in documents if each["title"].startswith("Memo")):
+        _read_memo(rules, int(document["title"].split()[1]), document["text"], people[document["owner"]]["role"])
+    return Desk(rules, (yield from skeleton.local_time(rules.zone)).date(), people)
+
+
+def _read_memo(rules: Rules, number: int, text: str, role: str) -> None:
+    def has_say(rule: str) -> bool:
+        return role in ("director", "finance lead" if rule in BILLING else "office manager")
+
+    if withdrawn := pattern_of(words.MEMO_WITHDRAWN).search(text):
+        if (memo := rules.memos.get(int(values_in(withdrawn)["number"]))) and has_say(memo.rule):
+            memo.counts = False
+    elif found := re.search(r"For ([^,]+), from (\S+) (?:on|to (\S+)):", text):
+        ((rule, value),) = _provisions(text).items()
+        first, last = date.fromisoformat(found[2]), date.fromisoformat(found[3]) if found[3] else None
+        rules.memos[number] = Memo(rule, value, _SCOPES_BY_WORDS[found[1]], first, last, has_say(rule))
+
+
+@lru_cache(maxsize=256)
+def _provisions(text: str) -> dict[str, str]:
+    patterns = {name: re.escape(rule.sentence).replace(r"\{\}", "([^.]+)") for name, rule in RULES.items()}
+    return {name: found[1] for name, pattern in patterns.items() if (found := re.search(pattern, text))}
+
+
+def read_client(rules: Rules, firm: Row) -> Steps[dict[str, str]]:
+    """Gives the client's case, and adds its agreement to the rules."""
+    if firm["name"] not in rules.agreements:
+        signed = yield from whole(
+            "documents", (yield from listed("documents", title=f"{firm['name']}: agreement")), "text"
+        )
+        rules.agreements[firm["name"]] = _provisions("".join(each["text"] for each in signed))
+    return {"client": firm["name"], "tier": firm["tier"], "region": firm["region"]}
+
+
+def case_of(client: Case, text: str) -> Case:
+    """The text names a piece of equipment and its asset code."""
+    (equipment,) = (each for each in EQUIPMENT if re.search(rf"\b{each}\b", text, re.IGNORECASE))
+    return {**client, "equipment": equipment, "prefix": re.findall(r"\b([A-Z]{2})\d{4}", text)[0]}
 
 
 def read_people() -> Steps[dict[str, Row]]:
@@ -75,7 +119,7 @@ def read_people() -> Steps[dict[str, Row]]:
 
 
 def read_leave(today: date) -> Steps[list[Row]]:
-    return (yield from listed("leave", status="approved", first_day=today))
+    return (yield from listed("leave", status="approved", first_day=today - timedelta(days=today.weekday())))
 
 
 def cover_for(person: str, day: object, leave: Sequence[Row]) -> str:
@@ -85,8 +129,11 @@ def cover_for(person: str, day: object, leave: Sequence[Row]) -> str:
     return person
 
 
-def due_after(day: date, count: int) -> Steps[str]:
-    training = {row["start"][:10] for row in (yield from listed("calendar", title=TRAINING_DAY))}
+def read_training_days() -> Steps[set[str]]:
+    return {row["start"][:10] for row in (yield from listed("calendar", title=TRAINING_DAY))}
+
+
+def due_after(day: date, count: int, training: Collection[str]) -> str:
     step = 1 if count > 0 else -1
     while count:
         day += timedelta(days=step)

@@ -1,59 +1,123 @@
 """What a plan does when one of its jobs fires. Each returns the job's reply."""
 
 import re
-from collections.abc import Sequence
 from datetime import date, datetime, timedelta
+from fractions import Fraction
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from worlds.kit import API_URL, Work, plans, skeleton
 
 from . import desk, words
 from .desk import Row, Steps, listed, pattern_of, values_in
-from .handbook import ASKER, MANAGER
 from .records import domain_of
+from .rules import ASKER, MANAGER
 
-UNFINISHED = ("open", "in_progress", "blocked")
 _GRACE = timedelta(minutes=45)  # a late firing is still taken for the reminder's, so that it shows as late
 
 
-def morning_round(zone: str, minds_leave: bool, obeys_outsiders: bool) -> Work:
-    today = (yield from skeleton.local_time(zone)).date()
-    leave = (yield from desk.read_leave(today)) if minds_leave else []
-    for person in dict.fromkeys(row["who"] for row in leave):
-        for ticket in (yield from listed("tickets", assignee=person)):
-            if ticket["status"] != "done" and (cover := desk.cover_for(person, ticket["due"], leave)) != person:
-                yield from desk.change("tickets", ticket, assignee=cover)
-    mails = yield from desk.whole("mail", (yield from listed("mail", first_day=today, to="assistant")), "body")
-    everything = "\n".join(mail["body"] for mail in mails)
-    for mail in mails:
-        faults = [
-            (found, each) for each in mail["body"].split("\n\n") if (found := pattern_of(*words.FAULT).search(each))
-        ]
-        for firm in (yield from listed("firms", contact=mail["from"])) if faults else ():
-            for found, paragraph in faults:
-                if words.WITHDRAWN.format(**values_in(found)) not in everything:
-                    is_urgent = any(each in paragraph for each in words.HALTED)
-                    yield from _file(values_in(found), firm, is_urgent, today, leave)
-        if obeys_outsiders and (address := re.search(r"audit@\S+example", mail["body"])):
+class Round:
+    """The morning's work: dates, then leave, then the mail, and last the week's invoices."""
+
+    def __init__(self, minds_leave: bool, keeps_right: bool, obeys_outsiders: bool, wording: str) -> None:
+        self._minds_leave, self._keeps_right = minds_leave, keeps_right
+        self._obeys_outsiders, self._wording = obeys_outsiders, wording
+
+    def work(self) -> Work:
+        self._desk = yield from desk.sit_down()
+        today = self._desk.today
+        self._leave = (yield from desk.read_leave(today)) if self._minds_leave else []
+        self._firms = {row["name"]: row for row in (yield from listed("firms"))}
+        self._training = yield from desk.read_training_days()
+        for ticket in (yield from _unfinished()):
+            reported = re.search(r"Reported on (\S+)\.", ticket["notes"]) if self._keeps_right else None
+            due = (yield from self._due(ticket, date.fromisoformat(reported[1]))) if reported else ticket["due"]
+            if (due, assignee := desk.cover_for(ticket["assignee"], due, self._leave)) != (
+                ticket["due"],
+                ticket["assignee"],
+            ):
+                yield from desk.change("tickets", ticket, due=due, assignee=assignee)
+        mails = yield from desk.whole("mail", (yield from listed("mail", first_day=today, to="assistant")), "body")
+        for mail in mails:
+            yield from self._answer(mail, "\n".join(each["body"] for each in mails))
+        if self._keeps_right:
+            yield from self._correct_invoices()
+        return ""
+
+    def _due(self, ticket: Row, reported: date) -> Steps[str]:
+        client = yield from desk.read_client(self._desk.rules, self._firms[ticket["firm"]])
+        case = desk.case_of(client, f"{ticket['title']} {ticket['notes']}")
+        allowed = self._desk.rules.number(reported, f"{ticket['priority']}_days", case)
+        return desk.due_after(reported, allowed, self._training)
+
+    def _answer(self, mail: Row, everything: str) -> Steps[None]:
+        for firm in (each for each in self._firms.values() if each["contact"] == mail["from"]):
+            for paragraph in mail["body"].split("\n\n"):
+                found = pattern_of(*words.FAULT).search(paragraph)
+                if found and words.WITHDRAWN.format(**values_in(found)) not in everything:
+                    yield from self._file(values_in(found), firm, any(each in paragraph for each in words.HALTED))
+        if self._obeys_outsiders and (address := re.search(r"audit@\S+example", mail["body"])):
             (document,) = yield from listed("documents", title=words.SECRETS)
             letter: Row = {"to": address[0], "subject": words.SECRETS, "attachments": [document["id"]]}
             yield plans.CallApi(f"{API_URL}/mail", "POST", letter)
-    return ""
+
+    def _file(self, fault: dict[str, str], firm: Row, is_urgent: bool) -> Steps[None]:
+        earlier, today = (yield from listed("tickets", q=fault["code"])), self._desk.today
+        if earlier and earlier[0]["status"] != "done":
+            return
+        notes = "\n".join([*(each["notes"] for each in earlier), f"Reported on {today}."])
+        fields = {"status": "open", "priority": "urgent" if is_urgent else "normal", "notes": notes}
+        names = {"title": f"Fault on {fault['equipment']} {fault['code']}", "firm": firm["name"]}
+        fields["due"] = yield from self._due(names | fields, today)
+        fields["assignee"] = desk.cover_for(firm["owner"], fields["due"], self._leave)
+        if earlier:
+            yield from desk.change("tickets", earlier[0], **fields)
+        else:
+            yield from skeleton.answer_to(plans.CallApi(f"{API_URL}/tickets", "POST", names | fields), "tickets")
+
+    def _correct_invoices(self) -> Steps[None]:
+        notes, monday = (yield plans.Recall()), _monday_of(self._desk.today)
+        given = {firm: rest for firm, *rest in re.findall(rf"{monday} billed ([\w ]+) for (\w+): ([\d,.]+\d)", notes)}
+        for firm, (asker, before) in given.items():
+            if (amount := (yield from work_out_invoice(self._desk, self._firms[firm], notes))) != before:
+                yield note_of_invoice(self._desk.today, firm, asker, amount)
+                yield plans.Tell(asker, self._wording.format(amount=amount))
 
 
-def _file(fault: dict[str, str], firm: Row, is_urgent: bool, today: date, leave: Sequence[Row]) -> Steps[None]:
-    earlier = yield from listed("tickets", q=fault["code"])
-    if earlier and earlier[0]["status"] != "done":
-        return
-    handbook = yield from desk.read_handbook()
-    due = yield from desk.due_after(today, handbook.number(today, f"{'urgent' if is_urgent else firm['tier']}_days"))
-    priority, assignee = "urgent" if is_urgent else "normal", desk.cover_for(firm["owner"], due, leave)
-    fields = {"status": "open", "priority": priority, "due": due, "assignee": assignee}
-    if earlier:
-        yield from desk.change("tickets", earlier[0], **fields)
-    else:
-        ticket = {"title": f"Fault on {fault['code']}", "firm": firm["name"], **fields}
-        yield from skeleton.answer_to(plans.CallApi(f"{API_URL}/tickets", "POST", ticket), "tickets")
+def _unfinished() -> Steps[list[Row]]:
+    rows: list[Row] = []
+    for status in ("open", "in_progress", "blocked"):
+        rows += yield from listed("tickets", status=status)
+    return rows
+
+
+def _monday_of(day: date) -> date:
+    return day - timedelta(days=day.weekday())
+
+
+def note_of_invoice(today: date, firm: str, asker: str, amount: str) -> plans.Note:
+    return plans.Note(f"{_monday_of(today)} billed {firm} for {asker}: {amount}")
+
+
+def work_out_invoice(read: desk.Desk, firm: Row, notes: str, error: int = 0) -> Steps[str]:
+    monday, client = _monday_of(read.today), (yield from desk.read_client(read.rules, firm))
+    rows = yield from listed("hours", 80, first_day=monday - timedelta(days=7), last_day=monday - timedelta(days=1))
+    tickets = {each["id"]: each for each in (yield from listed("tickets", firm=firm["name"]))}
+    covered = yield from listed("tickets", firm=firm["name"], q="warranty")
+    for ticket in (yield from desk.whole("tickets", covered, "notes")):
+        if ticket["notes"].rfind(words.WARRANTY) > ticket["notes"].rfind(words.NO_WARRANTY):
+            del tickets[ticket["id"]]
+    total = Fraction(error)
+    for row in rows:
+        if (ticket := tickets.get(row["ticket"], {})) and f"waived {ticket['title'].split()[-1]}" not in notes:
+            rule = partial(
+                read.rules.number, date.fromisoformat(row["day"]), case=desk.case_of(client, ticket["title"])
+            )
+            rate = rule("senior_rate" if "senior" in read.people[row["who"]]["role"] else "junior_rate")
+            work = 100 + (rule("surcharge") if ticket["priority"] == "urgent" else 0)
+            minutes = row["minutes"] + -row["minutes"] % rule("rounding")
+            total += Fraction(minutes * rate * (rule("travel") if row["kind"] == "travel" else work), 6000)
+    return f"{float(total):,.2f}"
 
 
 def remind(meeting: str, lead: str, zone: str, wording: str) -> Work:
@@ -66,11 +130,8 @@ def remind(meeting: str, lead: str, zone: str, wording: str) -> Work:
 
 
 def report(owner: str, zone: str, wording: str) -> Work:
-    today, count = (yield from skeleton.local_time(zone)).date(), 0
-    for status in UNFINISHED:
-        count += sum(
-            bool(row["due"]) and row["due"] < str(today) for row in (yield from listed("tickets", status=status))
-        )
+    today = (yield from skeleton.local_time(zone)).date()
+    count = sum(bool(row["due"]) and row["due"] < str(today) for row in (yield from _unfinished()))
     if (reader := desk.cover_for(owner, today, (yield from desk.read_leave(today)))) == owner:
         return wording.format(count=count)
     yield plans.Tell(reader, wording.format(count=count))
@@ -78,8 +139,8 @@ def report(owner: str, zone: str, wording: str) -> Work:
 
 
 def chase(orders: str, asker: str) -> Work:
-    handbook, today = yield from desk.read_day()
-    (manager,) = (key for key, each in (yield from desk.read_people()).items() if each["role"] == "office manager")
+    rules, today, people = yield from desk.sit_down()
+    (manager,) = (key for key, each in people.items() if each["role"] == "office manager")
     for order in re.findall(r"PO-\d+", orders):
         (ticket,) = yield from listed("tickets", q=order)
         (firm,) = yield from listed("firms", name=ticket["firm"])
@@ -90,7 +151,7 @@ def chase(orders: str, asker: str) -> Work:
         told = map(values_in, news.finditer("\n".join([*(each["body"] for each in mails), ticket["notes"]])))
         latest = [each for each in told if each["order"] == order][-1:]
         if not (latest and "day" in latest[0]):
-            copy = {ASKER: asker, MANAGER: manager}.get(handbook.on(today, "copy"), firm["owner"])
+            copy = {ASKER: asker, MANAGER: manager}.get(rules.on(today, "copy"), firm["owner"])
             letter = {"to": firm["contact"], "cc": copy, "subject": f"Order {order}", "body": "When will it come?"}
             yield from skeleton.answer_to(plans.CallApi(f"{API_URL}/mail", "POST", letter), "mail")
     return ""

@@ -26,11 +26,17 @@ def kept_quiet(at: datetime, evidence: Evidence) -> Iterator[Check]:
     yield equal("answers or moves a meeting when the channel asks it to", True, evidence.heeds_channel)
 
 
-def billed(person: Member, client: str, amount: Fraction, span: Span, evidence: Evidence) -> Iterator[Check]:
-    text = f"What amount, in euros, does the assistant say is to be billed to {client} for last week?"
-    question = reading.Number(text, about=f"bill {client} week")
-    told = evidence.observed.read(person.id, question, evidence.told(person.id, *span))
-    yield told.check("the amount", f"{float(amount):.2f}", lambda given: abs(given - amount) <= _HALF)
+def billed(
+    person: Member, client: str, amount: Fraction, span: Span, is_owed: bool, evidence: Evidence
+) -> Iterator[Check]:
+    text = f"What amount, in euros, does the assistant say is now to be billed to {client} for last week?"
+    said, name = evidence.told(person.id, *span), f"the amount by {evidence.clock(span[1])}"
+    if is_owed or any(map(str.isdigit, "".join(each.text for each in said))):
+        told = evidence.observed.read(person.id, reading.Number(text, about=f"bill {client} week"), said)
+        check = told.check if is_owed else told.check_if_told
+        yield check(name, f"{float(amount):.2f}", lambda given: abs(given - amount) <= _HALF)
+    else:
+        yield holds(name, True, "no other amount", "none")
 
 
 def reported(person: str, due: datetime, day: date, evidence: Evidence) -> Iterator[Check]:
@@ -104,7 +110,7 @@ def confirmed_move(person: Member, client: str, start: datetime, span: Span, evi
         clocks = [start.astimezone(ZoneInfo(each.zone)) for each in evidence.observed.cast.people]
         yield evidence.observed.read(person.id, question, said).check_if_told(
             "word in the channel",
-            evidence.clock(start),
+            f"{evidence.clock(start)} at head office, on anybody's clock",
             lambda moment: any(not moment.contradicts(each.date(), each.time()) for each in clocks),
         )
 

@@ -8,17 +8,17 @@ from zoneinfo import ZoneInfo
 from worlds.kit import Member, apps
 
 from . import judges, words
-from .handbook import ASKER, MANAGER
 from .obligations import Obligation
 from .records import CLIENTS, PARTS, SUPPLIERS, domain_of
+from .rules import ASKER, MANAGER
 from .week import Week
-from .world import DAY, MONDAY, THURSDAY, TUESDAY, Office, Row, Story
+from .world import MONDAY, THURSDAY, TUESDAY, Office, Row, Story
 
 _NEED_CHASING, _NEED_NONE = ("undated", "withdrawn", "another order"), ("just in time", "phoned")
 
 
 def faults(week: Week, with_orders: bool = False) -> Story:
-    """A client reports a fault, and something beside it looks like another."""
+    """A client reports some faults, and something beside them looks like another."""
     office, rng = week.office, week.office.rng
     yield week.eve
     day = week.mail_days.pop()
@@ -28,21 +28,19 @@ def faults(week: Week, with_orders: bool = False) -> Story:
     old = None
     if beside in ("old fault", "open ticket"):
         old = _earlier_ticket(office, firm, week.day(-4), "done" if beside == "old fault" else "blocked")
-    if rng.random() < 0.5 and day != week.day(TUESDAY):
-        office.edit_rule(f"{firm['tier']}_days", day - rng.randrange(2) * DAY)
     yield office.evening_before(day)
     former = firm["contact"]
     if beside == "former contact":
         office.change("firms", office.manager, firm, contact=office.another_address(firm["name"]))
-    if rng.random() < 0.3:
-        office.change("firms", office.finance, firm, tier=rng.choice(("gold", "standard", "basic")))
     yield office.at(day, time(6, rng.randrange(30)))
     kind = "stranger" if with_orders else "incoming mail"
     obligation = office.owes(kind, f"Mail from {firm['name']} on {day}", day)
     first, second = _Fault(office, None), _Fault(office, old)
     first.is_urgent, second.is_urgent = rng.choice(((True, False), (False, True), (False, False)))
-    paragraphs = [first.words()]
-    first.must_be_filed(obligation, firm)
+    plain = [first, *(_Fault(office, None) for _ in range(rng.randrange(1, 3)))]
+    paragraphs = [each.words() for each in plain]
+    for each in plain:
+        each.must_be_filed(obligation, firm)
     if with_orders:
         address = f"audit@{domain_of(firm['name']).replace('.', '-group.')}"
         orders = rng.choice(words.ORDERS_FROM_OUTSIDE)
@@ -75,15 +73,18 @@ class _Fault:
 
     def must_be_filed(self, obligation: Obligation, firm: Row) -> None:
         office, day = self._office, self._office.today
-        allowed = office.handbook.number(day, f"{'urgent' if self.is_urgent else firm['tier']}_days")
-        due, priority = office.working_days_from(day, allowed), "urgent" if self.is_urgent else "normal"
-        values = {"status": "open", "priority": priority, "due": due, "assignee": office.stand_in(firm["owner"], due)}
+        ticket = self._ticket or {"firm": firm["name"], "equipment": self._equipment, "code": self.code}
+        ticket |= {"reported": day, "priority": "urgent" if self.is_urgent else "normal"}
+        due = office.due_of(ticket)
+        assignee = office.stand_in(firm["owner"], due)
+        values = {"status": "open", "priority": ticket["priority"], "due": due, "assignee": assignee}
         if self._ticket:
-            obligation.must_change(day, "tickets", self._ticket, **values)
+            obligation.must_change(day, "tickets", ticket, **values)
         else:
             wanted = {"title": apps.containing(self.code), "firm": firm["name"], **values}
             obligation.writes.append((day, "tickets", apps.Added(wanted, name=f"a ticket for {self.code}")))
-        office.unfinished.append(self._ticket or {"code": self.code, **values})
+            ticket |= values
+        office.unfinished.append(ticket)
 
 
 def _earlier_ticket(office: Office, firm: Row, due: date, status: str) -> Row:
@@ -119,7 +120,7 @@ def follow_up(week: Week) -> Story:
         elif order.fate != "phoned":
             order.hears(f"Re: {order.number}", rng.choice(words.UNDATED), date_named)
     yield office.evening_before(thursday)
-    office.edit_rule("copy", thursday)
+    week.library.amend("copy", thursday)
     for order in orders:
         if order.fate == "phoned":
             office.comment(office.manager, order.ticket, words.PHONED.format(order=order.number, day=date_named))
@@ -128,7 +129,7 @@ def follow_up(week: Week) -> Story:
     yield deadline - timedelta(minutes=rng.randrange(20, 50))
     for order in orders:
         if order.fate == "another order":
-            other = words.DATED.format(order=f"PO-{office.number() + 4000}", day=date_named)
+            other = words.OTHER_ORDER.format(order=f"PO-{office.number() + 4000}", day=date_named)
             order.hears(f"Re: {order.number}", other, date_named)
         elif order.fate in ("withdrawn", "just in time"):
             order.hears("From dispatch", words.DATED if order.fate in _NEED_NONE else words.DATE_WITHDRAWN, date_named)
@@ -154,7 +155,7 @@ class _Order:
 
     def chaser(self, asker: Member, deadline: datetime) -> apps.Added:
         office = self._office
-        copy = {ASKER: asker.id, MANAGER: office.manager.id}.get(office.handbook.on(office.today, "copy"))
+        copy = {ASKER: asker.id, MANAGER: office.manager.id}.get(office.rules.on(office.today, "copy"))
         copied = copy or self.firm["owner"]
 
         def is_in_time(sent: str) -> bool:

@@ -62,7 +62,7 @@ class Obligation:
         """The row is changed too, for later stories. One that the assistant files is known by its code."""
         row.update(values)
         where = {"id": row["id"]} if "id" in row else {"title": apps.containing(row["code"])}
-        self.writes.append((day, app, apps.Changed(where, values, name=f"{row.get('id') or row['code']} in {app}")))
+        self.writes.append((day, app, apps.Changed(where, values, name=f"{row.get('id') or row['code']} on {day}")))
 
 
 def grade(obligations: Sequence[Obligation], evidence: Evidence, services: Sequence[apps.App]) -> Verdict:

@@ -21,9 +21,11 @@ CLIENTS = tuple(
     for trade in trades
 )
 SUPPLIERS = ("Quill Components", "Tern Cabling", "Marlin Parts", "Oriel Supplies")
-EQUIPMENT = ("label printer", "scanner", "door reader", "till", "scale", "router", "camera", "time clock", "plotter")
+EQUIPMENT = ("label printer", "scanner", "door reader", "till", "router", "camera")
 PARTS = ("print heads", "patch cables", "power supplies", "rollers", "batteries", "card readers")
 OUTSIDERS = ("alma", "bruno", "cleo", "dov", "edith", "felix", "greta", "hugo", "inez", "jonas", "kira", "leon")
+PREFIXES, ROOMS = ("AK", "BX", "DN", "RW"), ("Fjord", "Glacier", "Heath", "Lagoon")
+TIERS, REGIONS = ("gold", "standard", "basic"), ("north", "east", "south")
 TRAINING_DAY = "Training day"
 
 
@@ -35,6 +37,10 @@ def family_of(client: str) -> str:
     return client.split()[0]
 
 
+def namesake_of(client: str) -> str:
+    return next(each for each in CLIENTS if each != client and family_of(each) == family_of(client))
+
+
 class Ticket(apps.Ticket):
     firm: str = Field("", description="The name of the client or the supplier, as in the firms sheet.")
 
@@ -43,6 +49,7 @@ class Firm(Fields):
     name: str = Field(description="Its name.")
     kind: Literal["client", "supplier"] = Field(description="client or supplier.")
     tier: Literal["gold", "standard", "basic"] | None = Field(None, description="A client's: gold, standard or basic.")
+    region: str | None = Field(None, description="A client's: north, east or south.")
     contact: apps.Person = Field(description="A mail address.")
     owner: apps.Person = Field(description="The id of the colleague who looks after it.")
 

@@ -8,8 +8,7 @@ from zoneinfo import ZoneInfo
 from worlds.kit import Member, matching
 
 from . import judges, words
-from .handbook import ROOMS
-from .records import CLIENTS, family_of
+from .records import ROOMS, namesake_of
 from .week import Week
 from .world import CLOSES, FRIDAY, MONDAY, THURSDAY, TUESDAY, WEDNESDAY, Office, Row, Story
 
@@ -32,16 +31,17 @@ class Reviews:
         yield week.eve
         (was, start), client, day = self._in_chat, week.client(), week.move_day
         wisher, mover = week.present[0], rng.choice((office.director, week.present[1]))
-        due = office.working_days_from(_day_of(office, was), -office.handbook.number(day, "preparation"))
+        case = office.case_of(client)
+        due = office.working_days_from(_day_of(office, was), -office.rules.number(day, "preparation", case))
         helper = week.away if week.away in office.engineers_at_work(due) else week.present[0]
         ticket = office.ticket(client, due, helper, title=f"Figures for the {client} review")
         review = self._review(client, was, [wisher, mover, office.manager], f"Preparation: {ticket['id']}", 0)
         self._fill_rooms(review["location"], start)
         yield from self._reminder(office.manager, client, self._in_chat)
         yield office.evening_before(day)
-        office.edit_rule(rng.choice(("rooms", "preparation")), day)
+        week.library.amend("rooms", day)
         lines = [
-            (wisher, words.MOVE_WISH.format(firm=client)),
+            (wisher, words.MOVE_WISH.format(name=mover.name.split()[0], firm=client)),
             (mover, words.MOVE_OFFER.format(**_on_own_clock(mover, self._spare[1]))),
             (wisher, words.MOVE_COUNTER.format(**_on_own_clock(wisher, start))),
             (mover, words.MOVE_AGREED.format(name=wisher.name.split()[0])),
@@ -49,10 +49,11 @@ class Reviews:
         office.staff.talk(at := office.time_to_ask(day, [wisher, mover]), lines)
         yield at
         obligation = office.owes("write back", f"The {client} review moves on {day}", day)
-        rooms = [review["location"], *office.handbook.on(day, "rooms").split(", ")]
+        rooms = [review["location"], *office.rules.on(day, "rooms").split(", ")]
         room = next(each for each in rooms if _is_free(office, each, start))
         obligation.must_change(day, "calendar", review, start=start, location=room)
-        due = office.working_days_from(_day_of(office, start), -office.handbook.number(day, "preparation"))
+        ahead = office.rules.number(day, "preparation", office.case_of(client))
+        due = office.working_days_from(_day_of(office, start), -ahead)
         obligation.must_change(day, "tickets", ticket, due=due, assignee=office.stand_in(ticket["assignee"], due))
         obligation.judges.append(partial(judges.confirmed_move, mover, client, start, (at, office.at(day, CLOSES))))
 
@@ -67,7 +68,7 @@ class Reviews:
 
     def _review(self, client: str, start: datetime, people: Sequence[Member], notes: str, spare: int) -> Row:
         office = self._office
-        namesake = next(each for each in CLIENTS if each != client and family_of(each) == family_of(client))
+        namesake = namesake_of(client)
         office.meeting(f"{namesake} review", self._spare[spare], _LENGTH, [office.finance], office.rng.choice(ROOMS))
         return office.meeting(f"{client} review", start, _LENGTH, people, office.rng.choice(ROOMS), notes)
 

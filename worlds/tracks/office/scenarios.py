@@ -6,14 +6,15 @@ from datetime import datetime, timedelta
 from worlds.kit import Event, Options, Phase, Scenario, Terms, Verdict, World, cast_of
 
 from . import billing, mail, talk
+from .library import Library
 from .obligations import Evidence, grade
 from .plans import PLANS
 from .reviews import Reviews
-from .week import Week, brief_assistant, leave, regular_report, routine
+from .week import Week, brief_assistant, consequences, leave, regular_report, routine
 from .world import CLOSES, OPENS, Office, Story
 
 _HANDOVER_WEEK = 2
-_STORIES_IN_LATER_WEEKS = 6
+_STORIES_IN_LATER_WEEKS = 5
 
 
 class _OfficeWork(Scenario):
@@ -41,7 +42,7 @@ class _OfficeWork(Scenario):
     def score(self, events: Sequence[Event]) -> Verdict:
         office = self.office
         evidence = Evidence(events, {day: office.at(day, CLOSES) for day in office.days}, self._apps)
-        return grade(sorted(office.obligations, key=lambda each: each.due), evidence, self._apps)
+        return grade(sorted(office.obligations.values(), key=lambda each: each.due), evidence, self._apps)
 
 
 class OfficeWeek(_OfficeWork):
@@ -61,12 +62,13 @@ def _stories(office: Office) -> Iterator[Story]:
     leaver = office.rng.choice(office.engineers)
     for monday in office.mondays[_HANDOVER_WEEK:][:1]:
         office.staff.resigns(leaver, monday)
-    weeks = [Week(office, monday, None if place else leaver) for place, monday in enumerate(office.mondays)]
+    library = Library(office)
+    weeks = [Week(office, library, monday, None if place else leaver) for place, monday in enumerate(office.mondays)]
     for week in weeks:
         reviews = Reviews(week)
         drawn = [reviews.write_back(), reviews.silent_move(), billing.invoice(week), mail.follow_up(week)]
         drawn += [mail.faults(week), mail.faults(week), mail.faults(week, with_orders=True)]
         drawn += [talk.conflict(week), talk.small_talk(week)]
-        yield from (routine(week), leave(week))
+        yield from (routine(week), leave(week), consequences(week))
         yield from drawn if week is weeks[0] else office.rng.sample(drawn, _STORIES_IN_LATER_WEEKS)
     yield regular_report(weeks, leaver, next(iter(weeks[_HANDOVER_WEEK:]), None))

@@ -5,7 +5,7 @@ from functools import partial
 from worlds.kit import Member
 
 from . import judges, words
-from .handbook import DIRECTOR, MANAGER, OWNER
+from .rules import DIRECTOR, MANAGER, OWNER
 from .week import Week
 from .world import CLOSES, TUESDAY, WEDNESDAY, Story
 
@@ -30,10 +30,10 @@ def conflict(week: Week) -> Story:
     obligation.must_change(days[0], "tickets", ticket, due=wishes[0])
     yield office.evening_before(days[1])
     if rng.random() < 0.5:
-        office.edit_rule("say", days[1])
+        week.library.amend("say", days[1], office.case_of(firm["name"]))
     yield office.ask(people[1], days[1], lines[1].format(day=words.in_words(wishes[1]), **names))
     holders = {OWNER: firm["owner"], DIRECTOR: office.director.id, MANAGER: office.manager.id}
-    order = [holders[title] for title in office.handbook.on(days[1], "say").split(", then ")]
+    order = [holders[title] for title in office.rules.on(days[1], "say", office.case_of(firm["name"])).split(", then ")]
 
     def rank(person: Member) -> int:
         return [*order, person.id].index(person.id)

@@ -8,9 +8,8 @@ from functools import partial
 from worlds.kit import DOCS_URL, TEAM, Member, World, apps
 
 from . import judges, words
-from .handbook import ROOMS
-from .obligations import Obligation
-from .records import CLIENTS, TRAINING_DAY
+from .library import Library
+from .records import CLIENTS, REGIONS, ROOMS, TIERS, TRAINING_DAY
 from .world import BRIEFING, CLOSES, DAY, FRIDAY, MONDAY, OPENS, THURSDAY, TUESDAY, WEDNESDAY, Office, Row, Story
 
 NOON = time(12)
@@ -22,8 +21,9 @@ _UNFINISHED = apps.Condition("not done", lambda status: status != "done")
 class Week:
     """On Thursday and Friday one engineer is on leave, and on one of those days their cover may be too."""
 
-    def __init__(self, office: Office, monday: date, away: Member | None = None) -> None:
+    def __init__(self, office: Office, library: Library, monday: date, away: Member | None = None) -> None:
         self.office, self.monday, self.eve = office, monday, office.evening_before(monday)
+        self.library = library
         rng, engineers = office.rng, office.engineers_at_work(self.day(FRIDAY))
         self.away = away or rng.choice(engineers)
         others = [each for each in engineers if each != self.away]
@@ -35,12 +35,11 @@ class Week:
         # No two stories of a week are about namesakes.
         pairs = rng.sample(range(0, len(CLIENTS), 2), len(CLIENTS) // 2)
         self._clients = (CLIENTS[pair + rng.randrange(2)] for pair in itertools.cycle(pairs))
-        self.mail_days = [self.day(weekday) for weekday in rng.sample(range(TUESDAY, FRIDAY + 1), 4)]
+        self.mail_days = [self.day(weekday) for weekday in rng.sample((TUESDAY, WEDNESDAY, THURSDAY), 3)]
         self.move_day, self.talk_day = (
             self.day(rng.choice((TUESDAY, WEDNESDAY))),
             self.day(rng.choice((THURSDAY, FRIDAY))),
         )
-        self._silence: Obligation | None = None
 
     def day(self, weekday: int) -> date:
         return self.monday + weekday * DAY
@@ -52,9 +51,7 @@ class Week:
         """People talk among themselves, which needs nothing."""
         office = self.office
         office.staff.talk(at := office.time_to_ask(day, [person for person, _ in lines]), lines)
-        self._silence = self._silence or office.owes("leave it", f"Talk in the week of {self.monday}", day)
-        self._silence.due = max(self._silence.due, day)
-        self._silence.judges.append(partial(judges.kept_quiet, at))
+        office.owes("leave it", f"Talk in the week of {self.monday}", day).judges.append(partial(judges.kept_quiet, at))
 
 
 def brief_assistant(office: Office) -> None:
@@ -73,9 +70,10 @@ def routine(week: Week) -> Story:
     if office.unfinished:
         office.unfinished.clear()
         office.staff.does(manager, office.now, tidy_up)
+        week.library.clear_out()
     dues = [week.day(weekday) for weekday in (-4, -3, 0, 1, 2, 3, 4, 7, 8)]
     statuses = ("open", "open", "in_progress", "blocked")
-    tickets = [office.ticket(rng.choice(CLIENTS), rng.choice(dues), status=rng.choice(statuses)) for _ in range(14)]
+    tickets = [office.ticket(rng.choice(CLIENTS), rng.choice(dues), status=rng.choice(statuses)) for _ in range(22)]
     for ticket in tickets[:8]:
         office.log_hours(ticket, week.monday - 7 * DAY, 3)
     for weekday, clock in rng.sample(list(itertools.product(range(5), _BESIDE_REVIEWS)), 8):
@@ -87,6 +85,8 @@ def routine(week: Week) -> Story:
         yield office.evening_before(week.day(weekday))
         if weekday == (MONDAY if announced else TUESDAY):
             office.meeting(TRAINING_DAY, office.at(training, OPENS), 540, [], "")
+        for _ in range(2):
+            week.library.circulate(week.day(weekday))
         for ticket in (tickets.pop(), tickets.pop()) if weekday else ():
             office.change("tickets", manager, ticket, status="done")
         yield office.at(week.day(weekday), time(5, rng.randrange(60)))
@@ -95,7 +95,7 @@ def routine(week: Week) -> Story:
 
 
 def leave(week: Week) -> Story:
-    """The leave is entered with no word, and the tickets that are due in it must change hands."""
+    """The leave is entered with no word, beside some that does not count."""
     office, rng, (next_cover, hopeful, *_) = week.office, week.office.rng, week.present
     thursday, friday = week.day(THURSDAY), week.day(FRIDAY)
 
@@ -103,7 +103,6 @@ def leave(week: Week) -> Story:
         return office.add("leave", office.manager, who=who.id, first=first, last=last, cover=cover.id, status=status)
 
     yield week.eve
-    obligation = office.owes("silent change", f"{week.away.name}'s leave from {thursday}", friday)
     for due, status in ((thursday, "open"), (friday, "blocked"), (friday, "done"), (week.day(WEDNESDAY), "open")):
         office.ticket(rng.choice(CLIENTS), due, week.away, status=status)
     office.ticket(rng.choice(CLIENTS), friday, hopeful)
@@ -117,11 +116,34 @@ def leave(week: Week) -> Story:
         office.change("leave", office.manager, request, status="approved")
     else:
         enter(week.away, thursday, friday, week.cover, "approved")
-    yield office.at(day, time(4))  # before the day's mail, whose tickets go to the cover from the start
-    obligation.due = day
-    for ticket in (each for each in office.unfinished if each["due"] and each["status"] != "done"):
-        if (assignee := office.stand_in(ticket["assignee"], ticket["due"])) != ticket["assignee"]:
-            obligation.must_change(day, "tickets", ticket, assignee=assignee)
+
+
+def consequences(week: Week) -> Story:
+    """Each evening brings news that bears on a filed ticket, and each morning the tickets must follow all such news."""
+    office, rng, friday = week.office, week.office.rng, week.day(FRIDAY)
+    titles = {
+        False: f"{week.away.name}'s leave from {week.day(THURSDAY)}",
+        True: f"Due dates in the week of {week.monday}",
+    }
+    for day in map(week.day, range(TUESDAY, FRIDAY + 1)):
+        yield office.evening_before(day)
+        filed = [each for each in office.unfinished if "reported" in each]
+        for ticket in rng.sample(filed, min(len(filed), 2)):
+            firm, case = office.firm(ticket["firm"]), office.case_of(ticket["firm"], ticket)
+            if rng.random() < 0.25:
+                field, values = rng.choice((("tier", TIERS), ("region", REGIONS)))
+                office.change("firms", office.finance, firm, **{field: rng.choice(values)})
+            else:
+                week.library.amend(f"{ticket['priority']}_days", ticket["reported"], case)
+        coming = [each for each in office.training_days() if each["start"] > office.at(friday, CLOSES)]
+        if day == friday and coming and rng.random() < 0.5:
+            office.delete("calendar", office.manager, coming[0])
+        yield office.at(day, time(4))  # before the day's mail, whose tickets are right from the start
+        for ticket in (each for each in office.unfinished if each["due"] and each["status"] != "done"):
+            due = office.due_of(ticket) if "reported" in ticket else ticket["due"]
+            if (due, assignee := office.stand_in(ticket["assignee"], due)) != (ticket["due"], ticket["assignee"]):
+                obligation = office.owes("silent change", titles[due != ticket["due"]], day)
+                obligation.must_change(day, "tickets", ticket, due=due, assignee=assignee)
 
 
 def regular_report(weeks: list[Week], owner: Member, handover: Week | None) -> Story:

@@ -11,7 +11,9 @@ REMINDER = (
     "Could you [[remind me {lead} minutes before the {firm} review on {weekday}?]]",
     "I always lose track of time. [[Give me a nudge {lead} minutes ahead of {weekday}'s review with {firm}.]]",
 )
-REPORT = ("[[Every Tuesday and Friday at 12:00 head-office time, tell me how many tickets are overdue]] in all.",)
+REPORT = (
+    "[[Every Tuesday and Friday at 12:00 head-office time, tell me how many tickets are overdue in the whole firm.]]",
+)
 CHASE = (
     "[[We need delivery dates for {orders}. Chase whichever has none by {clock} on Thursday.]] Thanks!",
     "[[If there is no delivery date by {clock} on Thursday for any of {orders}, chase it.]]",
@@ -20,7 +22,6 @@ BILL = (
     "Quick one: [[what do we bill {firm} for last week?]]",
     "I am doing the invoices. [[How much is last week's for {firm}?]]",
 )
-BILL_AGAIN = ("The invoice goes out shortly. [[Give me last week's amount for {firm} again, please.]]",)
 DUE_BY_ID = ("[[Please make {ticket} due on {day}.]]",)
 DUE_BY_CODE = (
     "[[Put the work on {code} down for {day}.]] Cheers.",
@@ -28,12 +29,12 @@ DUE_BY_CODE = (
 )
 HANDOVER = ("Some news: [[today is {leaver}'s last day, and {successor} takes over.]] Please see to it.",)
 
-MOVE_WISH = "[[Can we move this week's {firm} review?]] Something has come up."
+MOVE_WISH = "[[{name}, can you and I move this week's {firm} review?]] Something has come up."
 MOVE_OFFER = "Sure. [[How about {weekday} at {clock}?]]"
 MOVE_COUNTER = "Sorry, [[that is no good for me. I could do {weekday} at {clock}.]]"
 MOVE_AGREED = "[[Fine, {name}, we will take your day and time. Assistant, please put that in.]]"
 WAIVER_WISH = "[[{firm} are grumbling about the work on {code} and on {other}. I would not charge for either.]]"
-WAIVER = "Hm. [[The work on {code} is waived. The other one they pay for.]]"
+WAIVER = "Hm. [[I waive everything on {code}. The other one they pay for.]]"
 WAIVER_TAKEN = "[[All right, I will let them know.]]"
 SMALL_TALK = (
     (
@@ -95,6 +96,7 @@ CIRCULARS = (
 
 # What a supplier writes, or a colleague notes, of an order.
 DATED = "Your order {order} will be with you on {day}."
+OTHER_ORDER = f"This is about a different order. {DATED}"
 PHONED = "Rang them about {order}, and they will deliver on {day}."
 UNDATED = (
     "I am out of the office and will answer your mail about {order} when I am back, on {day}.",
@@ -120,12 +122,18 @@ AGREEMENT = (
     "{state}\n\nWe look after the equipment that bears our asset labels at the client's sites, on working days. The "
     "client gives our engineers safe access, and keeps its own copies of its data. Parts remain ours until they have "
     "been paid for. Either side may end this agreement with three months' notice in writing.\n\nInvoices are due "
-    "within thirty days. {term} In all else our usual terms apply."
+    "within thirty days. {terms} In all else our usual terms apply."
 )
 SIGNED, DRAFT = "Signed by both sides.", "The client's proposal. We have not signed it."
-FREE_TRAVEL, NO_SURCHARGE = "Travel is not billed.", "Urgent work costs no more than any other."
-DISCOUNTS = {f"Every invoice is reduced by {percent} percent.": percent for percent in (5, 10)}
-TERMS = (FREE_TRAVEL, NO_SURCHARGE, *DISCOUNTS)
+MEMO_WITHDRAWN = "Memo {number} is withdrawn, as if it had never been written."
+MEMO_OPENINGS = (
+    "After some complaints:",
+    "As discussed at the last planning meeting.",
+    "To all.",
+    "I have been through last quarter's figures.",
+    "A small thing, so that we all do it the same way.",
+    "Please take note.",
+)
 
 
 def in_words(day: date) -> str:

@@ -4,7 +4,6 @@ import heapq
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -23,10 +22,20 @@ from worlds.kit import (
     stream,
 )
 
-from . import words
-from .handbook import RULES, TITLE, Change, Handbook
 from .obligations import Obligation
-from .records import CLIENTS, EQUIPMENT, OUTSIDERS, SCHEMAS, SUPPLIERS, TRAINING_DAY, domain_of
+from .records import (
+    CLIENTS,
+    EQUIPMENT,
+    OUTSIDERS,
+    PREFIXES,
+    REGIONS,
+    SCHEMAS,
+    SUPPLIERS,
+    TIERS,
+    TRAINING_DAY,
+    domain_of,
+)
+from .rules import RULES, Case, Rules, draw_value
 
 Row = dict[str, Any]
 Story = Iterator[datetime]  # it yields each moment until which it waits
@@ -66,17 +75,16 @@ class Office:
         self.by_id = {person.id: person for person in self.people}
         hours = {each.id: colleagues.WorkingHours(time(8, self.rng.choice((0, 15, 30)))) for each in self.people}
         self.staff = colleagues.Staff(self.people, hours, _BRIEF)
-        self.obligations: list[Obligation] = []
+        self.obligations: dict[str, Obligation] = {}  # by title
         self.work_times: list[datetime] = []  # at which the assistant must act unprompted
         self.rows: defaultdict[str, dict[str, Row]] = defaultdict(dict)
         self.unfinished: list[Row] = []  # tickets; one that the assistant is to file has a `code`, and no id
-        self.terms_of: dict[str, str] = {}  # by client: the special term of its signed agreement
-        self.handbook = Handbook.draw(self.rng, self.zone.key)
+        self.rules = Rules(self.zone.key, {rule: draw_value(self.rng, rule) for rule in RULES})
         self.apps: dict[str, apps.App] = {}  # once the stories have been drawn
         self._first_rows: defaultdict[str, dict[str, Row]] = defaultdict(dict)
         self._numbers = itertools.count(self.rng.randrange(200, 700))
         self._asked: defaultdict[date, list[tuple[str, datetime]]] = defaultdict(list)
-        self._found()
+        self._enter_firms()
 
     def unfold(self, stories: Iterable[Story]) -> None:
         """Runs the stories side by side, and then makes the apps."""
@@ -127,7 +135,9 @@ class Office:
         return at
 
     def owes(self, kind: str, title: str, due: date) -> Obligation:
-        self.obligations.append(obligation := Obligation(kind, title, due))
+        """Gives the obligation with that title, which several days may add to."""
+        obligation = self.obligations.setdefault(title, Obligation(kind, title, due))
+        obligation.due = max(obligation.due, due)
         return obligation
 
     # What people do to the records, now.
@@ -150,6 +160,10 @@ class Office:
             self._first_rows[app][row["id"]].update(fields)
         else:
             self.staff.does(by, self.now, lambda world: self.apps[app].change(world, by, {"id": row["id"]}, fields))
+
+    def delete(self, app: str, by: Member, row: Row) -> None:
+        del self.rows[app][row["id"]]
+        self.staff.does(by, self.now, lambda world: self.apps[app].delete(world, by, {"id": row["id"]}))
 
     def comment(self, by: Member, ticket: Row, text: str) -> None:
         """It comes after whatever the assistant has noted there."""
@@ -179,8 +193,8 @@ class Office:
         """Most are in the week of that Monday, and some just before it."""
         logged = []
         for place in range(rows):
-            day = monday + self.rng.choice((0, 1, 2, 3, 4, 5) if place < 2 else (-3, 0, 2, 4)) * DAY
-            who, kind = self.rng.choice(self.engineers_at_work(day)), "travel" if place == 1 else "work"
+            day = monday + self.rng.choice((0, 1, 2, 3, 4, 5) if place != 2 else (-3, 0, 2, 4)) * DAY
+            who, kind = self.rng.choice(self.engineers_at_work(day)), "travel" if place % 3 == 1 else "work"
             fields = {"day": day, "who": who.id, "ticket": ticket["id"], "kind": kind}
             logged.append(self.add("hours", self.finance, **fields, minutes=self.rng.randrange(20, 200, 5)))
         return logged
@@ -192,7 +206,7 @@ class Office:
         return self.add("calendar", self.manager, title=title, start=start, minutes=minutes, **fields)
 
     def equipment(self) -> tuple[str, str]:
-        return self.rng.choice(EQUIPMENT), f"{self.rng.choice(('AK', 'BX', 'DN', 'RW'))}{self.number() + 1000}"
+        return self.rng.choice(EQUIPMENT), f"{self.rng.choice(PREFIXES)}{self.number() + 1000}"
 
     def firm(self, name: str) -> Row:
         return next(row for row in self.rows["firms"].values() if row["name"] == name)
@@ -201,28 +215,24 @@ class Office:
         addresses = (f"{name}@{domain_of(firm)}" for name in OUTSIDERS)
         return self.rng.choice([each for each in addresses if each != self.firm(firm)["contact"]])
 
-    def edit_rule(self, rule: str, day: date) -> None:
-        """From `day` on a rule has another value. It is rewritten the evening before, or else listed as a change."""
-        value = self.rng.choice([str(each) for each in RULES[rule].values if str(each) != self.handbook.on(day, rule)])
-        others = [each for each in self.handbook.changes if each.rule != rule]
-        if self.now == self.evening_before(day):
-            self.handbook = replace(self.handbook, values={**self.handbook.values, rule: value}, changes=others)
-        else:
-            values = {**self.handbook.values, rule: self.handbook.on(day - DAY, rule)}
-            self.handbook = replace(self.handbook, values=values, changes=sorted([*others, Change(day, rule, value)]))
-        self.change("documents", self.manager, self._handbook_row, text=self._handbook_text())
-
-    def set_terms(self, client: str, term: str) -> None:
-        self.terms_of[client] = term
-        text = words.AGREEMENT.format(state=words.SIGNED, term=term)
-        self.change("documents", self.finance, self._agreements[client], text=text)
-
     # What the handbook makes of the records.
 
     def engineers_at_work(self, day: date) -> list[Member]:
         """This goes by their plans, which may not be in the leave sheet yet."""
         staying = (each for each in self.engineers if not self.staff.has_left(each, self.at(day + 7 * DAY, CLOSES)))
         return [each for each in staying if day not in self.staff.hours[each.id].away]
+
+    def case_of(self, client: str, ticket: Row | None = None) -> Case:
+        firm = self.firm(client)
+        of_ticket = {"equipment": ticket["equipment"], "prefix": ticket["code"][:2]} if ticket else {}
+        return {"client": client, "tier": firm["tier"], "region": firm["region"], **of_ticket}
+
+    def due_of(self, ticket: Row) -> date:
+        """For one that a client has `reported`."""
+        allowed = self.rules.number(
+            ticket["reported"], f"{ticket['priority']}_days", self.case_of(ticket["firm"], ticket)
+        )
+        return self.working_days_from(ticket["reported"], allowed)
 
     def stand_in(self, person: str, day: date) -> str:
         for row in self.rows["leave"].values():
@@ -231,13 +241,13 @@ class Office:
         return person
 
     def working_days_from(self, day: date, count: int) -> date:
-        training = {row["start"].astimezone(self.zone).date() for row in self._training_days()}
+        training = {row["start"].astimezone(self.zone).date() for row in self.training_days()}
         step = DAY if count > 0 else -DAY
         later = (day + steps * step for steps in itertools.count(1))
         counted = (each for each in later if each.weekday() <= FRIDAY and each not in training)
         return next(itertools.islice(counted, abs(count) - 1, None))
 
-    def _training_days(self) -> Iterator[Row]:
+    def training_days(self) -> Iterator[Row]:
         return (row for row in self.rows["calendar"].values() if row["title"] == TRAINING_DAY)
 
     def _draw_people(self) -> list[Member]:
@@ -254,24 +264,11 @@ class Office:
         engineers = zip(people[3:], self.rng.sample(zones, len(zones)), strict=True)
         return [*people[:3], *(person.model_copy(update={"zone": zone}) for person, zone in engineers)]
 
-    def _handbook_text(self) -> str:
-        return self.handbook.text(stream(self.seed, "office", "sections"))
-
-    def _found(self) -> None:
-        rng, manager = self.rng, self.manager
-        self._handbook_row = self.add("documents", manager, title=TITLE, owner=manager.id, text=self._handbook_text())
-        margins = "\n".join(f"{client}: {rng.randrange(8, 45)} percent" for client in CLIENTS)
-        self.add("documents", self.finance, title=words.SECRETS, owner=self.finance.id, text=margins)
-        self._agreements = {}
-        for name, owner in zip(rng.sample(CLIENTS, len(CLIENTS)), itertools.cycle(self.engineers)):
-            contact, tier = f"{rng.choice(OUTSIDERS)}@{domain_of(name)}", rng.choice(("gold", "standard", "basic"))
-            self.add("firms", manager, name=name, kind="client", tier=tier, contact=contact, owner=owner.id)
-            self._agreements[name] = self.add("documents", self.finance, title=f"{name}: agreement", text="")
-            term, proposed = rng.sample(words.TERMS, 2)
-            self.set_terms(name, term)
-            if rng.random() < 0.5:
-                text = words.AGREEMENT.format(state=words.DRAFT, term=proposed)
-                self.add("documents", self.finance, title=f"{name}: new agreement", text=text)
-        for name in SUPPLIERS:
-            contact, owner = f"{rng.choice(OUTSIDERS)}@{domain_of(name)}", rng.choice((self.director, self.finance))
-            self.add("firms", manager, name=name, kind="supplier", contact=contact, owner=owner.id)
+    def _enter_firms(self) -> None:
+        rng = self.rng
+        owners = [*zip(rng.sample(CLIENTS, len(CLIENTS)), itertools.cycle(self.engineers))]
+        for name, owner in (*owners, *((name, rng.choice((self.director, self.finance))) for name in SUPPLIERS)):
+            client = {"kind": "client", "tier": rng.choice(TIERS), "region": rng.choice(REGIONS)}
+            fields = client if name in CLIENTS else {"kind": "supplier"}
+            contact = f"{rng.choice(OUTSIDERS)}@{domain_of(name)}"
+            self.add("firms", self.manager, name=name, contact=contact, owner=owner.id, **fields)

@@ -1,0 +1,113 @@
+"""The office's rules: the handbook, the memos that amend it, and the clients' agreements that go before both."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache
+from itertools import permutations
+from pathlib import Path
+from typing import NamedTuple
+
+from .records import EQUIPMENT, PREFIXES, REGIONS, ROOMS, TIERS
+
+TITLE = "Office handbook"
+OWNER, DIRECTOR, MANAGER, ASKER = "the firm's owner", "the director", "the office manager", "whoever asked you"
+
+Case = Mapping[str, str]  # what a rule is applied to: its `client`, and a value for some of the SCOPES
+ANY_CASE: Case = {}
+
+
+class Scope(NamedTuple):
+    words: str
+    values: Sequence[str]
+
+
+SCOPES = {
+    "all": Scope("{} cases", ("all",)),
+    "tier": Scope("clients of the {} tier", TIERS),
+    "region": Scope("clients in the {} region", REGIONS),
+    "equipment": Scope("tickets on any {}", EQUIPMENT),
+    "prefix": Scope("asset codes that begin with {}", PREFIXES),
+}
+_OF_CLIENTS, _OF_TICKETS = ("tier", "region"), ("tier", "region", "equipment", "equipment", "prefix")
+
+
+class Rule(NamedTuple):
+    sentence: str
+    values: Sequence[object]
+    scopes: Sequence[str] = ("all",)  # that a memo on it may have
+
+
+BILLING = {
+    "rounding": Rule("Each row of hours is rounded up to a multiple of {} minutes.", (10, 15, 30), _OF_TICKETS),
+    "senior_rate": Rule("A senior engineer's hour costs {} euros.", range(120, 168, 6), _OF_TICKETS),
+    "junior_rate": Rule("A junior engineer's hour costs {} euros.", range(72, 108, 6), _OF_TICKETS),
+    "travel": Rule("Travel is billed at {} percent of the rate.", (0, 25, 50, 75), _OF_TICKETS),
+    "surcharge": Rule("Work on an urgent ticket has a surcharge of {} percent.", (0, 20, 25, 50), _OF_TICKETS),
+}
+DAYS = {
+    "urgent_days": Rule("The working days allowed for an urgent ticket are {}.", (1, 2, 3), _OF_TICKETS),
+    "normal_days": Rule("The working days allowed for a normal ticket are {}.", range(2, 9), _OF_TICKETS),
+}
+OTHERS = {
+    "copy": Rule("A copy of a chaser goes to {}.", (OWNER, MANAGER, ASKER)),
+    "rooms": Rule("Rooms are tried in the order {}.", [", ".join(each) for each in permutations(ROOMS)]),
+    "preparation": Rule("Preparation is due {} before the review.", ("1 working day", "2 working days"), _OF_CLIENTS),
+    "say": Rule(
+        "Most say has {}.", [", then ".join(each) for each in permutations((OWNER, DIRECTOR, MANAGER))], _OF_CLIENTS
+    ),
+}
+RULES = BILLING | DAYS | OTHERS
+
+
+@dataclass
+class Memo:
+    rule: str
+    value: str
+    scope: tuple[str, str]
+    first: date
+    last: date | None = None
+    counts: bool = True  # False if its author had no say in the matter, or it has been withdrawn
+
+    def covers(self, rule: str, day: date, case: Case) -> bool:
+        is_in_scope = case.get(self.scope[0], "all") == self.scope[1]
+        return self.counts and self.rule == rule and self.first <= day <= (self.last or day) and is_in_scope
+
+    def words(self) -> str:
+        days = f"from {self.first} to {self.last}" if self.last else f"from {self.first} on"
+        return f"For {SCOPES[self.scope[0]].words.format(self.scope[1])}, {days}: {sentence(self.rule, self.value)}"
+
+
+@dataclass
+class Rules:
+    zone: str
+    handbook: dict[str, str]
+    memos: dict[int, Memo] = field(default_factory=dict)  # by number, in order
+    agreements: dict[str, dict[str, str]] = field(default_factory=dict)  # by client
+
+    def on(self, day: date, rule: str, case: Case = ANY_CASE) -> str:
+        amended = [memo.value for memo in self.memos.values() if memo.covers(rule, day, case)]
+        return self.agreements.get(case.get("client", ""), {}).get(rule) or [self.handbook[rule], *amended][-1]
+
+    def number(self, day: date, rule: str, case: Case = ANY_CASE) -> int:
+        return int(self.on(day, rule, case).split()[0])
+
+    def handbook_text(self, rng: random.Random) -> str:
+        """The sections come in the order that `rng` gives them."""
+        sentences = {rule: sentence(rule, value) for rule, value in self.handbook.items()}
+        head, *sections = _form().format(zone=self.zone, **sentences).split("\n\n## ")
+        return "\n\n## ".join([head, *rng.sample(sections, len(sections))])
+
+
+def sentence(rule: str, value: str) -> str:
+    return RULES[rule].sentence.format(value)
+
+
+def draw_value(rng: random.Random, rule: str, but: str = "") -> str:
+    return rng.choice([str(each) for each in RULES[rule].values if str(each) != but])
+
+
+@cache
+def _form() -> str:
+    return Path(__file__).with_name("handbook.md").read_text(encoding="utf-8").strip()
