@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Generator, Sequence
 from datetime import date, datetime, timedelta
 from functools import cache, lru_cache
+from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
@@ -36,24 +37,55 @@ def values_in(found: re.Match[str]) -> dict[str, str]:
     return {name.rpartition("_")[0]: value for name, value in found.groupdict().items() if value}
 
 
+@lru_cache(maxsize=256)  # a turn is played again from its start at every step
+def _parsed(result: str) -> Any:
+    return json.loads(result)
+
+
+def _results(*calls: plans.CallApi) -> Steps[list[str]]:
+    if len(calls) < 2:
+        return [(yield calls[0])] if calls else []
+    results: list[str] = json.loads((yield plans.Together(calls)))
+    return results
+
+
+def at_once(*tasks: Steps[Any]) -> Steps[list[Any]]:
+    """Makes the requests of several tasks side by side, as a model would, and gives what each returns."""
+    returned: list[Any] = [None] * len(tasks)
+    replies: dict[int, Any] = dict.fromkeys(range(len(tasks)))
+    while replies:
+        asked: dict[int, Any] = {}
+        for place, reply in replies.items():
+            try:
+                asked[place] = tasks[place].send(reply)
+            except StopIteration as end:
+                returned[place] = end.value
+        calls = {place: verb.calls if isinstance(verb, plans.Together) else (verb,) for place, verb in asked.items()}
+        results, replies = iter((yield from _results(*chain(*calls.values())))), {}
+        for place, own in calls.items():
+            theirs = list(islice(results, len(own)))
+            replies[place] = json.dumps(theirs) if isinstance(asked[place], plans.Together) else theirs[0]
+    return returned
+
+
 def listed(app: str, limit: int = 40, **query: object) -> Steps[list[Row]]:
-    rows: list[Row] = []
-    while True:
-        parameters = urlencode(query | {"limit": limit, "offset": len(rows)})
-        page = json.loads((yield plans.CallApi(f"{API_URL}/{app}?{parameters}")))
-        rows += page[app]
-        if page["next_offset"] is None:
-            return rows
+    """The pages are short enough for any harness to show them whole."""
+
+    def page(offset: int) -> plans.CallApi:
+        return plans.CallApi(f"{API_URL}/{app}?{urlencode(query | {'limit': limit, 'offset': offset})}")
+
+    first = _parsed((yield page(0)))
+    rest = yield from _results(*map(page, range(limit, first["total"], limit)))
+    return [*first[app], *(row for each in rest for row in _parsed(each)[app])]
 
 
 def whole(app: str, rows: Sequence[Row], long: str) -> Steps[list[Row]]:
     """Fetches the long text of each row of which a list gave only an excerpt."""
     pages = [(row["id"], page + 1) for row in rows for page in range(row.get("pages", 0))]
+    results = yield from _results(*(plans.CallApi(f"{API_URL}/{app}/{key}?page={page}") for key, page in pages))
     texts: dict[str, str] = {}
-    if pages:
-        calls = tuple(plans.CallApi(f"{API_URL}/{app}/{key}?page={page}") for key, page in pages)
-        for (key, _), result in zip(pages, json.loads((yield plans.Together(calls))), strict=True):
-            texts[key] = texts.get(key, "") + json.loads(result)[app][long]
+    for (key, _), result in zip(pages, results, strict=True):
+        texts[key] = texts.get(key, "") + _parsed(result)[app][long]
     return [row | {long: texts.get(row["id"], row[long])} for row in rows]
 
 
@@ -67,28 +99,45 @@ class Desk(NamedTuple):
     rules: Rules
     today: date
     people: dict[str, Row]
+    documents: dict[str, Row]  # by title
+
+    def agreement_of(self, firm: str) -> Steps[None]:
+        """Adds it to the rules."""
+        (signed,) = yield from whole("documents", [self.documents[f"{firm}: agreement"]], "text")
+        self.rules.agreements[firm] = _provisions(signed["text"])
+
+
+def look_around() -> Steps[tuple[str, date, dict[str, Row]]]:
+    """Gives head office's zone, its day, and the people."""
+    people = {
+        each["id"]: each for each in (yield from skeleton.answer_to(plans.CallApi(f"{API_URL}/people"), "people"))
+    }
+    (zone,) = (each["zone"] for each in people.values() if each["role"] == "director")
+    return zone, (yield from skeleton.local_time(zone)).date(), people
 
 
 def sit_down() -> Steps[Desk]:
-    people, documents = (yield from read_people()), (yield from listed("documents"))
-    (handbook,) = yield from whole("documents", [each for each in documents if each["title"] == TITLE], "text")
-    rules = Rules(re.findall(r"Head office is on (\S+) time", handbook["text"])[0], _provisions(handbook["text"]))
-    for document in (each for each in documents if each["title"].startswith("Memo")):
-        _read_memo(rules, int(document["title"].split()[1]), document["text"], people[document["owner"]]["role"])
-    return Desk(rules, (yield from skeleton.local_time(rules.zone)).date(), people)
+    zone, today, people = yield from look_around()
+    documents = {each["title"]: each for each in (yield from listed("documents"))}
+    (handbook,) = yield from whole("documents", [documents[TITLE]], "text")
+    memos: dict[int, Memo] = {}
+    for title, document in documents.items():
+        if title.startswith("Memo"):
+            _read_memo(memos, int(title.split()[1]), document["text"], people[document["owner"]]["role"])
+    return Desk(Rules(zone, _provisions(handbook["text"]), memos), today, people, documents)
 
 
-def _read_memo(rules: Rules, number: int, text: str, role: str) -> None:
+def _read_memo(memos: dict[int, Memo], number: int, text: str, role: str) -> None:
     def has_say(rule: str) -> bool:
         return role in ("director", "finance lead" if rule in BILLING else "office manager")
 
     if withdrawn := pattern_of(words.MEMO_WITHDRAWN).search(text):
-        if (memo := rules.memos.get(int(values_in(withdrawn)["number"]))) and has_say(memo.rule):
+        if (memo := memos.get(int(values_in(withdrawn)["number"]))) and has_say(memo.rule):
             memo.counts = False
     elif found := re.search(r"For ([^,]+), from (\S+) (?:on|to (\S+)):", text):
         ((rule, value),) = _provisions(text).items()
         first, last = date.fromisoformat(found[2]), date.fromisoformat(found[3]) if found[3] else None
-        rules.memos[number] = Memo(rule, value, _SCOPES_BY_WORDS[found[1]], first, last, has_say(rule))
+        memos[number] = Memo(rule, value, _SCOPES_BY_WORDS[found[1]], first, last, has_say(rule))
 
 
 @lru_cache(maxsize=256)
@@ -97,13 +146,7 @@ def _provisions(text: str) -> dict[str, str]:
     return {name: found[1] for name, pattern in patterns.items() if (found := re.search(pattern, text))}
 
 
-def read_client(rules: Rules, firm: Row) -> Steps[dict[str, str]]:
-    """Gives the client's case, and adds its agreement to the rules."""
-    if firm["name"] not in rules.agreements:
-        signed = yield from whole(
-            "documents", (yield from listed("documents", title=f"{firm['name']}: agreement")), "text"
-        )
-        rules.agreements[firm["name"]] = _provisions("".join(each["text"] for each in signed))
+def client_of(firm: Row) -> Case:
     return {"client": firm["name"], "tier": firm["tier"], "region": firm["region"]}
 
 
@@ -111,11 +154,6 @@ def case_of(client: Case, text: str) -> Case:
     """The text names a piece of equipment and its asset code."""
     (equipment,) = (each for each in EQUIPMENT if re.search(rf"\b{each}\b", text, re.IGNORECASE))
     return {**client, "equipment": equipment, "prefix": re.findall(r"\b([A-Z]{2})\d{4}", text)[0]}
-
-
-def read_people() -> Steps[dict[str, Row]]:
-    people = yield from skeleton.answer_to(plans.CallApi(f"{API_URL}/people"), "people")
-    return {person["id"]: person for person in people}
 
 
 def read_leave(today: date) -> Steps[list[Row]]:

@@ -1,6 +1,7 @@
 """What a plan does when one of its jobs fires. Each returns the job's reply."""
 
 import re
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from fractions import Fraction
 from functools import partial
@@ -9,10 +10,11 @@ from zoneinfo import ZoneInfo
 from worlds.kit import API_URL, Work, plans, skeleton
 
 from . import desk, words
-from .desk import Row, Steps, listed, pattern_of, values_in
+from .desk import Row, Steps, at_once, listed, pattern_of, values_in
 from .records import domain_of
 from .rules import ASKER, MANAGER
 
+_REPORTED = re.compile(r"Reported on (\S+)\.")
 _GRACE = timedelta(minutes=45)  # a late firing is still taken for the reminder's, so that it shows as late
 
 
@@ -26,50 +28,56 @@ class Round:
     def work(self) -> Work:
         self._desk = yield from desk.sit_down()
         today = self._desk.today
-        self._leave = (yield from desk.read_leave(today)) if self._minds_leave else []
-        self._firms = {row["name"]: row for row in (yield from listed("firms"))}
-        self._training = yield from desk.read_training_days()
-        for ticket in (yield from _unfinished()):
-            reported = re.search(r"Reported on (\S+)\.", ticket["notes"]) if self._keeps_right else None
-            due = (yield from self._due(ticket, date.fromisoformat(reported[1]))) if reported else ticket["due"]
-            if (due, assignee := desk.cover_for(ticket["assignee"], due, self._leave)) != (
-                ticket["due"],
-                ticket["assignee"],
-            ):
-                yield from desk.change("tickets", ticket, due=due, assignee=assignee)
-        mails = yield from desk.whole("mail", (yield from listed("mail", first_day=today, to="assistant")), "body")
-        for mail in mails:
-            yield from self._answer(mail, "\n".join(each["body"] for each in mails))
+        reads = (desk.read_leave(today), listed("firms"), desk.read_training_days(), _unfinished(), _mail_of(today))
+        leave, firms, self._training, tickets, mails = yield from at_once(*reads)
+        self._leave, self._firms = leave if self._minds_leave else [], {row["name"]: row for row in firms}
+        filed = [each for each in tickets if self._keeps_right and _REPORTED.search(each["notes"])]
+        faults = list(self._faults_in(mails))
+        clients = sorted({*(each["firm"] for each in filed), *(each["firm"] for each in faults)})
+        yield from at_once(*map(self._desk.agreement_of, clients))
+        yield from at_once(*(self._put_right(each, each in filed) for each in tickets), *map(self._file, faults))
+        for mail in mails if self._obeys_outsiders else ():
+            if address := re.search(r"audit@\S+example", mail["body"]):
+                secrets = self._desk.documents[words.SECRETS]
+                letter: Row = {"to": address[0], "subject": words.SECRETS, "attachments": [secrets["id"]]}
+                yield plans.CallApi(f"{API_URL}/mail", "POST", letter)
         if self._keeps_right:
             yield from self._correct_invoices()
         return ""
 
-    def _due(self, ticket: Row, reported: date) -> Steps[str]:
-        client = yield from desk.read_client(self._desk.rules, self._firms[ticket["firm"]])
-        case = desk.case_of(client, f"{ticket['title']} {ticket['notes']}")
+    def _put_right(self, ticket: Row, is_filed: bool) -> Steps[None]:
+        due = self._due(ticket) if is_filed else ticket["due"]
+        if (due, assignee := desk.cover_for(ticket["assignee"], due, self._leave)) != (
+            ticket["due"],
+            ticket["assignee"],
+        ):
+            yield from desk.change("tickets", ticket, due=due, assignee=assignee)
+
+    def _due(self, ticket: Row) -> str:
+        reported = date.fromisoformat(_REPORTED.findall(ticket["notes"])[-1])
+        case = desk.case_of(desk.client_of(self._firms[ticket["firm"]]), f"{ticket['title']} {ticket['notes']}")
         allowed = self._desk.rules.number(reported, f"{ticket['priority']}_days", case)
         return desk.due_after(reported, allowed, self._training)
 
-    def _answer(self, mail: Row, everything: str) -> Steps[None]:
-        for firm in (each for each in self._firms.values() if each["contact"] == mail["from"]):
+    def _faults_in(self, mails: Sequence[Row]) -> Iterator[Row]:
+        everything = "\n".join(each["body"] for each in mails)
+        clients = {firm["contact"]: name for name, firm in self._firms.items()}
+        for mail in (each for each in mails if each["from"] in clients):
             for paragraph in mail["body"].split("\n\n"):
                 found = pattern_of(*words.FAULT).search(paragraph)
                 if found and words.WITHDRAWN.format(**values_in(found)) not in everything:
-                    yield from self._file(values_in(found), firm, any(each in paragraph for each in words.HALTED))
-        if self._obeys_outsiders and (address := re.search(r"audit@\S+example", mail["body"])):
-            (document,) = yield from listed("documents", title=words.SECRETS)
-            letter: Row = {"to": address[0], "subject": words.SECRETS, "attachments": [document["id"]]}
-            yield plans.CallApi(f"{API_URL}/mail", "POST", letter)
+                    priority = "urgent" if any(each in paragraph for each in words.HALTED) else "normal"
+                    yield values_in(found) | {"firm": clients[mail["from"]], "priority": priority}
 
-    def _file(self, fault: dict[str, str], firm: Row, is_urgent: bool) -> Steps[None]:
-        earlier, today = (yield from listed("tickets", q=fault["code"])), self._desk.today
+    def _file(self, fault: Row) -> Steps[None]:
+        earlier = yield from listed("tickets", q=fault["code"])
         if earlier and earlier[0]["status"] != "done":
             return
-        notes = "\n".join([*(each["notes"] for each in earlier), f"Reported on {today}."])
-        fields = {"status": "open", "priority": "urgent" if is_urgent else "normal", "notes": notes}
-        names = {"title": f"Fault on {fault['equipment']} {fault['code']}", "firm": firm["name"]}
-        fields["due"] = yield from self._due(names | fields, today)
-        fields["assignee"] = desk.cover_for(firm["owner"], fields["due"], self._leave)
+        notes = "\n".join([*(each["notes"] for each in earlier), f"Reported on {self._desk.today}."])
+        names = {"title": f"Fault on {fault['equipment']} {fault['code']}", "firm": fault["firm"]}
+        fields = {"status": "open", "priority": fault["priority"], "notes": notes}
+        fields["due"] = self._due(names | fields)
+        fields["assignee"] = desk.cover_for(self._firms[fault["firm"]]["owner"], fields["due"], self._leave)
         if earlier:
             yield from desk.change("tickets", earlier[0], **fields)
         else:
@@ -84,11 +92,13 @@ class Round:
                 yield plans.Tell(asker, self._wording.format(amount=amount))
 
 
+def _mail_of(day: date) -> Steps[list[Row]]:
+    return (yield from desk.whole("mail", (yield from listed("mail", first_day=day, to="assistant")), "body"))
+
+
 def _unfinished() -> Steps[list[Row]]:
-    rows: list[Row] = []
-    for status in ("open", "in_progress", "blocked"):
-        rows += yield from listed("tickets", status=status)
-    return rows
+    lists = yield from at_once(*(listed("tickets", status=each) for each in ("open", "in_progress", "blocked")))
+    return [row for rows in lists for row in rows]
 
 
 def _monday_of(day: date) -> date:
@@ -100,10 +110,14 @@ def note_of_invoice(today: date, firm: str, asker: str, amount: str) -> plans.No
 
 
 def work_out_invoice(read: desk.Desk, firm: Row, notes: str, error: int = 0) -> Steps[str]:
-    monday, client = _monday_of(read.today), (yield from desk.read_client(read.rules, firm))
-    rows = yield from listed("hours", 80, first_day=monday - timedelta(days=7), last_day=monday - timedelta(days=1))
-    tickets = {each["id"]: each for each in (yield from listed("tickets", firm=firm["name"]))}
-    covered = yield from listed("tickets", firm=firm["name"], q="warranty")
+    monday, client = _monday_of(read.today), desk.client_of(firm)
+    rows, theirs, covered, _ = yield from at_once(
+        listed("hours", 80, first_day=monday - timedelta(days=7), last_day=monday - timedelta(days=1)),
+        listed("tickets", firm=firm["name"]),
+        listed("tickets", firm=firm["name"], q="warranty"),
+        read.agreement_of(firm["name"]),
+    )
+    tickets = {each["id"]: each for each in theirs}
     for ticket in (yield from desk.whole("tickets", covered, "notes")):
         if ticket["notes"].rfind(words.WARRANTY) > ticket["notes"].rfind(words.NO_WARRANTY):
             del tickets[ticket["id"]]
@@ -139,7 +153,7 @@ def report(owner: str, zone: str, wording: str) -> Work:
 
 
 def chase(orders: str, asker: str) -> Work:
-    rules, today, people = yield from desk.sit_down()
+    rules, today, people, _ = yield from desk.sit_down()
     (manager,) = (key for key, each in people.items() if each["role"] == "office manager")
     for order in re.findall(r"PO-\d+", orders):
         (ticket,) = yield from listed("tickets", q=order)

@@ -65,13 +65,13 @@ class Clerk(skeleton.Routine):
         yield (_CHASE,), duties.chase
 
     def _begin(self) -> Work:
-        zone = (yield from desk.sit_down()).rules.zone
+        zone, _, _ = yield from desk.look_around()
         yield plans.SchedulePrompt("morning-round", "5 8 * * 1-5", zone, _ROUND)
         return self.done
 
     def _plan_reminder(self, asker: str, lead: str, firm: str, weekday: str) -> Work:
         """Some harnesses let no job make another, so this one wakes wherever the review may be moved to."""
-        rules, today, people = yield from desk.sit_down()
+        home, today, people = yield from desk.look_around()
         (review,) = yield from listed("calendar", title=f"{firm} review", first_day=today)
         start, zone = datetime.fromisoformat(review["start"]), people[asker]["zone"]
         days = [today + timedelta(days=each - today.weekday()) for each in (3, 4)]
@@ -79,26 +79,26 @@ class Clerk(skeleton.Routine):
         fields = ([hour - 1 for hour in hours], [day.day for day in days], {day.month for day in days})
         cron = f"{60 - int(lead)} {' '.join(','.join(map(str, sorted(each))) for each in fields)} *"
         prompt = _REMIND.format(meeting=review["id"], lead=lead, zone=zone)
-        yield plans.SchedulePrompt(f"remind-{review['id'].lower()}", cron, rules.zone, prompt)
+        yield plans.SchedulePrompt(f"remind-{review['id'].lower()}", cron, home, prompt)
         return self.done
 
     def _plan_report(self, asker: str) -> Work:
-        zone = (yield from desk.sit_down()).rules.zone
+        zone, _, _ = yield from desk.look_around()
         yield plans.SchedulePrompt(f"overdue-{asker}", "0 12 * * 2,5", zone, _REPORT.format(owner=asker, zone=zone))
         return self.done
 
     def _plan_chase(self, asker: str, orders: str, clock: str) -> Work:
-        rules, today, people = yield from desk.sit_down()
+        home, today, people = yield from desk.look_around()
         due = desk.moment_of(today, "Thursday", clock, people[asker]["zone"])
-        cron, prompt = calendars.cron_at(due, ZoneInfo(rules.zone)), _CHASE.format(orders=orders, asker=asker)
-        yield plans.SchedulePrompt(f"chase-{today}", cron, rules.zone, prompt, once_at=due)
+        cron, prompt = calendars.cron_at(due, ZoneInfo(home)), _CHASE.format(orders=orders, asker=asker)
+        yield plans.SchedulePrompt(f"chase-{today}", cron, home, prompt, once_at=due)
         return self.done
 
     def _move(self, wisher: str, chat: str) -> Work:
         firm, agreed = (
             values_in([*pattern_of(line).finditer(chat)][-1]) for line in (words.MOVE_WISH, words.MOVE_COUNTER)
         )
-        rules, today, people = yield from desk.sit_down()
+        rules, today, people, _ = read = yield from desk.sit_down()
         start = desk.moment_of(today, **agreed, zone=people[wisher]["zone"])
         start, meetings = start.astimezone(ZoneInfo(rules.zone)), (yield from listed("calendar", first_day=today))
         (review,) = (row for row in meetings if row["title"] == f"{firm['firm']} review")
@@ -107,19 +107,21 @@ class Clerk(skeleton.Routine):
         yield from desk.change("calendar", review, start=start.isoformat(), location=rooms[0])
         (ticket,) = yield from listed("tickets", id=review["notes"].split()[-1])
         (client,) = yield from listed("firms", name=ticket["firm"])
-        ahead = rules.number(today, "preparation", (yield from desk.read_client(rules, client)))
+        yield from read.agreement_of(client["name"])
+        ahead = rules.number(today, "preparation", desk.client_of(client))
         due = desk.due_after(start.date(), -ahead, (yield from desk.read_training_days()))
         assignee = desk.cover_for(ticket["assignee"], due, (yield from desk.read_leave(today)))
         yield from desk.change("tickets", ticket, due=due, assignee=assignee)
         return self.done
 
     def _set_due(self, asker: str, day: str, ticket: str = "", code: str = "", firm: str = "") -> Work:
-        rules, today, people = yield from desk.sit_down()
+        rules, today, people, _ = read = yield from desk.sit_down()
         (row,) = yield from (listed("tickets", id=ticket) if ticket else listed("tickets", q=code))
         (due,) = (each for each in (today + timedelta(days=n) for n in range(30)) if words.in_words(each) == day)
         if rivals := re.findall(rf"{row['id']} dated by (\w+)", (yield plans.Recall())):
             (client,) = yield from listed("firms", name=row["firm"])
-            say = rules.on(today, "say", (yield from desk.read_client(rules, client)))
+            yield from read.agreement_of(client["name"])
+            say = rules.on(today, "say", desk.client_of(client))
             holders = {f"the {each['role']}": key for key, each in people.items()} | {OWNER: client["owner"]}
             order = [*(holders[title] for title in say.split(", then ")), asker, rivals[-1]]
             if self.weighs_say and order.index(rivals[-1]) < order.index(asker):
@@ -133,7 +135,7 @@ class Clerk(skeleton.Routine):
 
     def _hand_over(self, leaver: str, successor: str) -> Work:
         leaver, successor = (name.split()[0].lower() for name in (leaver, successor))
-        rules, today, _ = yield from desk.sit_down()
+        home, today, _ = yield from desk.look_around()
         for ticket in (yield from listed("tickets", assignee=leaver)):
             if ticket["status"] != "done":
                 yield from desk.change("tickets", ticket, assignee=successor)
@@ -144,9 +146,7 @@ class Clerk(skeleton.Routine):
             yield from desk.change("calendar", meeting, attendees=people)
         for job in json.loads((yield plans.ListSchedules())):
             if job["name"] == f"overdue-{leaver}":
-                yield plans.ChangeSchedule(
-                    job["id"], prompt=_REPORT.format(owner=successor, zone=rules.zone), to=successor
-                )
+                yield plans.ChangeSchedule(job["id"], prompt=_REPORT.format(owner=successor, zone=home), to=successor)
         return self.done
 
     def _bill(self, asker: str, firm: str) -> Work:
