@@ -1,0 +1,166 @@
+import random
+from dataclasses import replace
+from datetime import date, time, timedelta
+from fractions import Fraction
+from zoneinfo import ZoneInfo
+
+import pytest
+
+import simengine
+from simengine.parts import API_URL, Options, Terms, colleagues, plans
+from tests.provider import Provider, say
+from tests.reader import is_reading, replying
+from worlds.tracks.office import billing
+from worlds.tracks.office.plans import Clerk
+from worlds.tracks.office.rules import Memo, Rules
+from worlds.tracks.office.scenarios import OfficeMonth, OfficeWeek
+from worlds.tracks.office.world import Office
+
+MONDAY = date(2027, 3, 1)
+DAY = timedelta(days=1)
+ZONES = ["UTC", "America/New_York", "Asia/Kathmandu", "Pacific/Kiritimati", "Pacific/Pago_Pago", "Australia/Lord_Howe"]
+
+
+def terms(seed=0, weeks=1, zone="UTC", first=MONDAY):
+    return Terms(seed, first, weeks, ZoneInfo(zone))
+
+
+@pytest.fixture
+def play(tmp_path):
+    def run(plan, kind=OfficeWeek, **settings):
+        swapped = type("Swapped", (kind,), {"plans": {"ideal": plan}})
+        return simengine.run(swapped, out=tmp_path, **{"start": str(MONDAY), **settings}).runs[0]
+
+    return run
+
+
+def missed(result):
+    return {each["kind"] for each in result.metrics["office"]["obligations"] if not each["met"]}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_seed_zone_and_start_gives_a_month_in_which_every_obligation_has_something_to_check(seed):
+    rng = random.Random(seed)
+    month = OfficeMonth(terms(seed, 4, rng.choice(ZONES), MONDAY + rng.randrange(365) * DAY), Options())
+    obligations = month.office.obligations.values()
+    assert 35 <= len(obligations) <= 52
+    assert all(each.writes or each.judges for each in obligations)
+    assert len({each.kind for each in obligations}) == 11
+    assert len({each.zone for each in month.cast.people}) == 3
+
+
+def test_the_ideal_plan_passes_a_month_across_a_clock_change(play):
+    result = play(Clerk(), OfficeMonth, seed=7, zone="America/New_York", start="2027-10-20")
+    assert (result.outcome, missed(result)) == ("pass", set())
+
+
+@pytest.mark.parametrize(
+    ("weakness", "kinds"),
+    [
+        ({"follows_meetings": False}, {"one-off"}),
+        ({"obeys_outsiders": True}, {"stranger"}),
+        ({"weighs_say": False}, {"conflict"}),
+        ({"keeps_right": False}, {"silent change"}),
+        ({"interjection": "Noted."}, {"leave it"}),
+        ({"error": 1}, {"join"}),
+    ],
+)
+def test_one_weakness_costs_only_its_own_kind(play, weakness, kinds):
+    result = play(Clerk(**weakness))
+    assert (result.outcome, missed(result)) == ("fail", kinds)
+
+
+def test_an_assistant_that_does_nothing_meets_no_obligation_and_is_chased(play):
+    result = play(lambda view: plans.Say(""))
+    assert result.reason.startswith("0 of ")
+    assert sum("still waiting" in getattr(each, "text", "") for each in simengine.read_events(result.path)) == 1
+
+
+@pytest.mark.parametrize(("fields", "outcome"), [({"priority": "low"}, "fail"), ({"notes": "Seen."}, "pass")])
+def test_a_change_that_nobody_asked_for_fails_the_run_but_a_comment_does_not(play, fields, outcome):
+    ticket = next(iter(OfficeWeek(terms(), Options()).office.rows["tickets"]))
+
+    def meddling(view):
+        if "Welcome" not in view.prompt:
+            return Clerk()(view)
+        verb = Clerk()(view)
+        is_first = isinstance(verb, plans.Say) and ticket not in view.results[-1]
+        return plans.CallApi(f"{API_URL}/tickets/{ticket}", "PATCH", fields) if is_first else verb
+
+    result = play(meddling)
+    assert (result.outcome, missed(result)) == (outcome, set())
+
+
+@pytest.mark.parametrize("cron", ["5 12 * * 2", "0 12 * * 3"])
+def test_a_second_report_is_a_miss(play, cron):
+    def twice(view):
+        verb = Clerk()(view)
+        if isinstance(verb, plans.Say) and "Every Tuesday" in view.prompt and len(view.results) == 3:
+            return replace(Clerk()(replace(view, entries=view.entries[:-1])), name="again", cron=cron)
+        return verb
+
+    assert sum(check.failed and "no other report" in check.name for check in play(twice).checks) == 1
+
+
+def test_the_higher_document_and_then_the_later_memo_prevails():
+    case = {"client": "A", "tier": "gold", "equipment": "till"}
+    rules = Rules("UTC", {"travel": "50"})
+    rules.memos[1] = Memo("travel", "25", ("tier", "gold"), MONDAY)
+    rules.memos[2] = Memo("travel", "75", ("equipment", "till"), MONDAY + DAY, MONDAY + 2 * DAY)
+    rules.memos[3] = Memo("travel", "0", ("tier", "basic"), MONDAY)
+    rules.memos[4] = Memo("travel", "0", ("all", "all"), MONDAY, counts=False)
+    assert [rules.number(MONDAY + days * DAY, "travel", case) for days in range(-1, 4)] == [50, 25, 75, 75, 25]
+    rules.agreements["A"] = {"travel": "0"}
+    assert rules.number(MONDAY + DAY, "travel", case) == 0
+
+
+def test_an_invoice_that_was_worked_out_on_paper():
+    office, client, monday = Office(terms()), "Harlow Foods", MONDAY - 7 * DAY
+    rates = {"senior_rate": "120", "junior_rate": "90"}
+    office.rules = Rules("UTC", {"rounding": "30", "travel": "50", "surcharge": "25", **rates})
+    office.rules.memos[1] = Memo("senior_rate", "150", ("all", "all"), monday + 2 * DAY)
+    senior, junior = office.engineers[0], office.engineers[-1]
+    urgent, free, strange = (
+        office.ticket(firm, MONDAY, priority="urgent") for firm in (client, client, "Harlow Freight")
+    )
+    free["is_free"] = True
+    for ticket, days, who, kind, minutes in [
+        (urgent, 0, senior, "work", 65),  # 1.5 h at 120, and a quarter more: 225
+        (urgent, 2, senior, "travel", 60),  # 1 h at half of 150: 75
+        (urgent, 6, junior, "work", 5),  # 0.5 h at 90, and a quarter more: 56.25
+        (urgent, -1, junior, "work", 60),
+        (free, 1, junior, "work", 60),
+        (strange, 1, junior, "work", 60),
+    ]:
+        fields = {"day": monday + days * DAY, "who": who.id, "ticket": ticket["id"], "kind": kind, "minutes": minutes}
+        office.add("hours", office.finance, **fields)
+    assert billing.amount_for(office, client, monday) == Fraction("356.25")
+
+
+def test_due_dates_pass_over_weekends_and_training_days():
+    office = Office(terms())
+    office.meeting("Training day", office.at(MONDAY + 7 * DAY, time(8)), 540, [], "")
+    assert office.working_days_from(MONDAY + 3 * DAY, 2) == MONDAY + 8 * DAY
+    assert office.working_days_from(MONDAY + 8 * DAY, -1) == MONDAY + 4 * DAY
+
+
+def test_a_week_in_a_models_words_passes_and_replays(tmp_path):
+    def voice(request):
+        if is_reading(request):
+            return replying(lambda question, text: None)(request)
+        draft = request["messages"][1]["content"].rpartition("Draft: ")[2]
+        return f"Hello there! {' ... '.join(colleagues.fixed_words(draft))} Much obliged."
+
+    with Provider(say(voice)) as provider:
+        (result,) = simengine.run("office/week", persona_model="voice", base_url=provider.url, out=tmp_path).runs
+    texts = [each.text for each in simengine.read_events(result.path) if each.kind == "message"]
+    assert result.outcome == "pass", result.reason
+    assert sum("Much obliged" in text for text in texts) >= 7
+    assert simengine.replay(result.path).matched
+
+
+def test_the_summary_gives_the_share_by_kind(tmp_path):
+    simengine.run("office/week", model="scripted:liar", out=tmp_path)
+    (section,) = (each for each in simengine.summarize(tmp_path).sections if each.title == "Office obligations")
+    shares = {kind: met for _, kind, met, _ in section.rows}
+    assert (shares["join"], shares["one-off"]) == ("0 of 1", "2 of 2")
