@@ -30,7 +30,7 @@ BODIES = {"chat": {"messages": [ASK]}, "messages": {"messages": [ASK], "max_toke
 def clock(call):
     if "noon" in json.dumps(call.body):
         return "It is noon", []
-    return "Let me see.", [("call.1", "terminal", {"command": "date"}), ("call_2", "terminal", {})]
+    return "Let me see.", [("call.1", "terminal", {"command": "clock"}), ("call_2", "terminal", {})]
 
 
 def live(provider, *formats, name=None, **limits):
@@ -54,7 +54,7 @@ def test_a_tool_is_called_and_its_reasoning_comes_back(wire, served, streamed):
     assert clients.ledger[0].could_keep == ("job", "note")
     assert all("Be brief." in json.dumps(call.body) for call in provider.calls)
     (calls,) = [choice["message"]["tool_calls"] for choice in clients.recording[0][1]["choices"]]
-    assert [json.loads(call["function"]["arguments"]) for call in calls] == [{"command": "date"}, {}]
+    assert [json.loads(call["function"]["arguments"]) for call in calls] == [{"command": "clock"}, {}]
 
 
 @native_provider
