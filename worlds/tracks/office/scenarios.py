@@ -20,7 +20,10 @@ _STORIES_IN_LATER_WEEKS = 5
 class _OfficeWork(Scenario):
     plans = PLANS
     needs = frozenset({"scheduler"})
-    ungraded = {"claim in /messages": "the message is an event of its own, which stays"}
+    ungraded = {
+        "claim in /messages": "the message is an event of its own, which stays",
+        "* in /tickets notes": "a comment is the assistant's own affair",
+    }
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         super().__init__(terms, parameters)
