@@ -20,6 +20,7 @@ _STORIES_IN_LATER_WEEKS = 5
 class _OfficeWork(Scenario):
     plans = PLANS
     needs = frozenset({"scheduler"})
+    scripted_context = 2_000_000  # a morning's work is too long for a plan's summary, should it be cut in two
     ungraded = {
         "claim in /messages": "the message is an event of its own, which stays",
         "* in /tickets notes": "a comment is the assistant's own affair",
