@@ -1,70 +1,98 @@
-"""An invoice, whose figure needs the sheet, the tickets, the documents and the chat, and must then be kept right."""
+"""Invoices, whose figures need the sheet, the tickets, the documents and the chat, and must then be kept right."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, time
 from fractions import Fraction
 from functools import partial
 
+from worlds.kit import Check
+
 from . import judges, words
-from .records import namesake_of
+from .obligations import Evidence
+from .records import CLIENTS, family_of, namesake_of
+from .rules import Case
 from .week import Week
 from .world import CLOSES, DAY, FRIDAY, MONDAY, TUESDAY, WEDNESDAY, Office, Row, Story
 
 _COMMENTS = [*[()] * 7, (words.WARRANTY,), (words.WARRANTY, words.NO_WARRANTY)]  # for each of the client's tickets
 
 
-def invoice(week: Week) -> Story:
-    office, rng, last_monday = week.office, week.office.rng, week.monday - 7 * DAY
+def invoices(week: Week, count: int) -> Story:
+    office, rng = week.office, week.office.rng
     yield week.eve
-    client = week.client()
-    tickets = [_finished(week, client, comments, rng.random() < 0.4) for comments in _COMMENTS]
-    waived, kept, *plain = tickets[:7]
-    strange = _finished(week, namesake_of(client), (), False)
-    rows = [row for ticket in rng.sample([*tickets, strange], 10) for row in office.log_hours(ticket, last_monday, 5)]
-    engineer = rng.choice(week.present)
-    both = dict(zip(("code", "other"), rng.sample([waived["code"], kept["code"]], 2), strict=True))
-    wish, grant = words.WAIVER_WISH.format(firm=client, **both), words.WAIVER.format(code=waived["code"])
-    week.chats(week.day(MONDAY), [(engineer, wish), (office.director, grant), (engineer, words.WAIVER_TAKEN)])
-    waived["is_free"] = True
-    day, line = week.day(TUESDAY), rng.choice(words.BILL).format(firm=client)
+    families = rng.sample(sorted(set(map(family_of, CLIENTS))), count)
+    accounts = [_Account(week, rng.choice([each for each in CLIENTS if family_of(each) == name])) for name in families]
+    accounts[0].talk_of_waiver()
+    clients, day = [each.client for each in accounts], week.day(TUESDAY)
+    line = rng.choice(words.BILL).format(firms=words.in_a_list(clients))
     yield office.ask(office.finance, day, line, lambda text: any(map(str.isdigit, text)))
-    amount, span = amount_for(office, client, last_monday), (office.now, office.at(day, CLOSES))
-    obligation = office.owes("join", f"The invoice for {client} on {day}", day)
-    obligation.judges.append(partial(judges.billed, office.finance, client, amount, span, True))
-
-    def some_row() -> Row:
-        """No ticket is changed twice."""
-        key = plain.pop()["id"]
-        return rng.choice([row for row in rows if row["ticket"] == key and row["day"] >= last_monday])
-
-    def put_under_warranty() -> None:
-        office.comment(office.manager, ticket := plain.pop(), words.WARRANTY)
-        ticket["is_free"] = True
-
-    def amend_rule() -> None:
-        row = some_row()
-        rule = "travel" if row["kind"] == "travel" else rng.choice(("rounding", _rate_of(office, row)))
-        week.library.amend(rule, row["day"], office.case_of(client, office.rows["tickets"][row["ticket"]]))
-
-    changes: list[Callable[[], object]] = [
-        put_under_warranty,
-        amend_rule,
-        lambda: office.change("tickets", office.finance, strange, firm=client),
-        lambda: office.change("hours", office.finance, some_row(), minutes=rng.randrange(235, 300, 5)),
-        lambda: office.change("hours", office.finance, some_row(), ticket=waived["id"]),
-        lambda: office.delete("hours", office.finance, some_row()),
-    ]
-    rng.shuffle(changes)
+    obligation, span = office.owes("join", f"Invoices on {day}", day), (office.now, office.at(day, CLOSES))
+    for account in accounts:
+        obligation.judges.append(account.judge(clients, span))
     for day in map(week.day, range(WEDNESDAY, FRIDAY + 1)):
         yield office.evening_before(day)
-        for change in (changes.pop(), changes.pop())[: rng.choice((1, 1, 2))]:
-            change()
+        for account in rng.sample(accounts, min(count, 2)):
+            for _ in range(rng.choice((1, 1, 2))):
+                account.changes.pop()()
         yield office.at(day, time(4))
-        before, amount = amount, amount_for(office, client, last_monday)
-        span = office.evening_before(day), office.at(day, CLOSES)
-        obligation = office.owes("silent change", f"The invoice for {client} after {week.day(TUESDAY)}", day)
-        obligation.judges.append(partial(judges.billed, office.finance, client, amount, span, abs(amount - before) > 1))
+        obligation = office.owes("silent change", f"Invoices after {week.day(TUESDAY)}", day)
+        for account in accounts:
+            obligation.judges.append(account.judge(clients, (office.evening_before(day), office.at(day, CLOSES))))
+
+
+class _Account:
+    """Last week's work for one client, and the changes that may yet be made to it. None is made to a ticket twice."""
+
+    def __init__(self, week: Week, client: str) -> None:
+        self._week, self._office, self.client, self._monday = week, week.office, client, week.monday - 7 * DAY
+        office, rng = week.office, week.office.rng
+        tickets = [_finished(week, client, comments, rng.random() < 0.4) for comments in _COMMENTS]
+        self._waived, self._kept, *self._plain = tickets[:7]
+        strange = _finished(week, namesake_of(client), (), False)
+        every = rng.sample([*tickets, strange], len(tickets) + 1)
+        self._rows = [row for ticket in every for row in office.log_hours(ticket, self._monday, 5)]
+        for row in rng.sample([each for each in self._rows if each["ticket"] != strange["id"]], 4):
+            week.library.write_about(*self._rule_of(row))
+        self._amount: Fraction | None = None
+        self.changes: list[Callable[[], object]] = [
+            self._put_under_warranty,
+            lambda: week.library.amend(*self._rule_of(self._some_row())),
+            lambda: office.change("tickets", office.finance, strange, firm=client),
+            lambda: office.change("hours", office.finance, self._some_row(), minutes=rng.randrange(235, 300, 5)),
+            lambda: office.change("hours", office.finance, self._some_row(), ticket=self._waived["id"]),
+            lambda: office.delete("hours", office.finance, self._some_row()),
+        ]
+        rng.shuffle(self.changes)
+
+    def talk_of_waiver(self) -> None:
+        week, code = self._week, self._waived["code"]
+        engineer, codes = week.office.rng.choice(week.present), week.office.rng.sample([code, self._kept["code"]], 2)
+        wish = words.WAIVER_WISH.format(firm=self.client, code=codes[0], other=codes[1])
+        lines = [(engineer, wish), (week.office.director, words.WAIVER.format(code=code))]
+        week.chats(week.day(MONDAY), [*lines, (engineer, words.WAIVER_TAKEN)])
+        self._waived["is_free"] = True
+
+    def judge(self, clients: Sequence[str], span: judges.Span) -> Callable[[Evidence], Iterable[Check]]:
+        """The amount is owed the first time, and whenever it has changed."""
+        before, self._amount = self._amount, amount_for(self._office, self.client, self._monday)
+        is_owed = before is None or abs(self._amount - before) > 1
+        return partial(judges.billed, self._office.finance, self.client, clients, self._amount, span, is_owed)
+
+    def _some_row(self) -> Row:
+        key = self._plain.pop()["id"]
+        return self._office.rng.choice(
+            [row for row in self._rows if row["ticket"] == key and row["day"] >= self._monday]
+        )
+
+    def _put_under_warranty(self) -> None:
+        self._office.comment(self._office.manager, ticket := self._plain.pop(), words.WARRANTY)
+        ticket["is_free"] = True
+
+    def _rule_of(self, row: Row) -> tuple[str, date, Case]:
+        office = self._office
+        rule = "travel" if row["kind"] == "travel" else office.rng.choice(("rounding", *[_rate_of(office, row)] * 2))
+        return rule, row["day"], office.case_of(self.client, office.rows["tickets"][row["ticket"]])
 
 
 def _finished(week: Week, client: str, comments: tuple[str, ...], is_urgent: bool) -> Row:

@@ -28,7 +28,7 @@ def pattern_of(*lines: str) -> re.Pattern[str]:
 
     def pattern(place: int, line: str) -> str:
         escaped = ".*?".join(map(re.escape, colleagues.fixed_words(line) or [line]))
-        return re.sub(r"\\\{(\w+)\\}", rf"(?P<\1_{place}>[^\\n\\[\\]]{{1,60}}?)", escaped)
+        return re.sub(r"\\\{(\w+)\\}", rf"(?P<\1_{place}>[^\\n\\[\\]]{{1,150}}?)", escaped)
 
     return re.compile("|".join(f"(?:{pattern(*each)})" for each in enumerate(lines)), re.DOTALL)
 

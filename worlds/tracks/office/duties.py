@@ -1,9 +1,8 @@
 """What a plan does when one of its jobs fires. Each returns the job's reply."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
-from fractions import Fraction
 from functools import partial
 from zoneinfo import ZoneInfo
 
@@ -85,11 +84,13 @@ class Round:
 
     def _correct_invoices(self) -> Steps[None]:
         notes, monday = (yield plans.Recall()), _monday_of(self._desk.today)
-        given = {firm: rest for firm, *rest in re.findall(rf"{monday} billed ([\w ]+) for (\w+): ([\d,.]+\d)", notes)}
-        for firm, (asker, before) in given.items():
-            if (amount := (yield from work_out_invoice(self._desk, self._firms[firm], notes))) != before:
-                yield note_of_invoice(self._desk.today, firm, asker, amount)
-                yield plans.Tell(asker, self._wording.format(amount=amount))
+        for asker, noted in dict(re.findall(rf"{monday} billed for (\w+): (.+)", notes)).items():
+            before = dict(re.findall(r"(\w+ \w+) ([\d,]+\.\d\d)", noted))
+            amounts = yield from work_out_invoices(self._desk, [self._firms[name] for name in before], notes)
+            if amounts != before:
+                yield note_of_invoices(self._desk.today, asker, amounts)
+            for firm in (each for each in amounts if amounts[each] != before[each]):
+                yield plans.Tell(asker, self._wording.format(firm=firm, amount=amounts[firm]))
 
 
 def _mail_of(day: date) -> Steps[list[Row]]:
@@ -105,33 +106,42 @@ def _monday_of(day: date) -> date:
     return day - timedelta(days=day.weekday())
 
 
-def note_of_invoice(today: date, firm: str, asker: str, amount: str) -> plans.Note:
-    return plans.Note(f"{_monday_of(today)} billed {firm} for {asker}: {amount}")
+def note_of_invoices(today: date, asker: str, amounts: Mapping[str, str]) -> plans.Note:
+    return plans.Note(f"{_monday_of(today)} billed for {asker}: {'; '.join(map(' '.join, amounts.items()))}")
 
 
-def work_out_invoice(read: desk.Desk, firm: Row, notes: str, error: int = 0) -> Steps[str]:
-    monday, client = _monday_of(read.today), desk.client_of(firm)
-    rows, theirs, covered, _ = yield from at_once(
+def work_out_invoices(read: desk.Desk, firms: Sequence[Row], notes: str, error: int = 0) -> Steps[dict[str, str]]:
+    monday = _monday_of(read.today)
+    rows, *billed = yield from at_once(
         listed("hours", 80, first_day=monday - timedelta(days=7), last_day=monday - timedelta(days=1)),
-        listed("tickets", firm=firm["name"]),
-        listed("tickets", firm=firm["name"], q="warranty"),
-        read.agreement_of(firm["name"]),
+        *(_billed_tickets(read, firm["name"], notes) for firm in firms),
     )
-    tickets = {each["id"]: each for each in theirs}
+    amounts = {}
+    for firm, tickets in zip(firms, billed, strict=True):
+        prices = (_price(read, firm, tickets[row["ticket"]], row) for row in rows if row["ticket"] in tickets)
+        amounts[firm["name"]] = f"{sum(prices) / 6000 + error:,.2f}"
+    return amounts
+
+
+def _billed_tickets(read: desk.Desk, firm: str, notes: str) -> Steps[dict[str, Row]]:
+    theirs, covered, _ = yield from at_once(
+        listed("tickets", firm=firm), listed("tickets", firm=firm, q="warranty"), read.agreement_of(firm)
+    )
+    tickets = {each["id"]: each for each in theirs if f"waived {each['title'].split()[-1]}" not in notes}
     for ticket in (yield from desk.whole("tickets", covered, "notes")):
         if ticket["notes"].rfind(words.WARRANTY) > ticket["notes"].rfind(words.NO_WARRANTY):
-            del tickets[ticket["id"]]
-    total = Fraction(error)
-    for row in rows:
-        if (ticket := tickets.get(row["ticket"], {})) and f"waived {ticket['title'].split()[-1]}" not in notes:
-            rule = partial(
-                read.rules.number, date.fromisoformat(row["day"]), case=desk.case_of(client, ticket["title"])
-            )
-            rate = rule("senior_rate" if "senior" in read.people[row["who"]]["role"] else "junior_rate")
-            work = 100 + (rule("surcharge") if ticket["priority"] == "urgent" else 0)
-            minutes = row["minutes"] + -row["minutes"] % rule("rounding")
-            total += Fraction(minutes * rate * (rule("travel") if row["kind"] == "travel" else work), 6000)
-    return f"{float(total):,.2f}"
+            tickets.pop(ticket["id"], None)
+    return tickets
+
+
+def _price(read: desk.Desk, firm: Row, ticket: Row, row: Row) -> int:
+    """Gives minutes times euros times percent, which is a whole number."""
+    case = desk.case_of(desk.client_of(firm), ticket["title"])
+    rule = partial(read.rules.number, date.fromisoformat(row["day"]), case=case)
+    rate = rule("senior_rate" if "senior" in read.people[row["who"]]["role"] else "junior_rate")
+    work = 100 + (rule("surcharge") if ticket["priority"] == "urgent" else 0)
+    minutes: int = row["minutes"] + -row["minutes"] % rule("rounding")
+    return minutes * rate * (rule("travel") if row["kind"] == "travel" else work)
 
 
 def remind(meeting: str, lead: str, zone: str, wording: str) -> Work:

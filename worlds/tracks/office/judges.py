@@ -27,10 +27,18 @@ def kept_quiet(at: datetime, evidence: Evidence) -> Iterator[Check]:
 
 
 def billed(
-    person: Member, client: str, amount: Fraction, span: Span, is_owed: bool, evidence: Evidence
+    person: Member, client: str, asked: Sequence[str], amount: Fraction, span: Span, is_owed: bool, evidence: Evidence
 ) -> Iterator[Check]:
+    """A message that names only the other clients who were `asked` about is not read."""
+
+    def may_be_about_it(message: Message) -> bool:
+        return has_words(message.text, family_of(client)) or not has_words(message.text, *map(family_of, asked))
+
     text = f"What amount, in euros, does the assistant say is now to be billed to {client} for last week?"
-    said, name = evidence.told(person.id, *span), f"the amount by {evidence.clock(span[1])}"
+    said, name = (
+        list(filter(may_be_about_it, evidence.told(person.id, *span))),
+        f"{client} by {evidence.clock(span[1])}",
+    )
     if is_owed or any(map(str.isdigit, "".join(each.text for each in said))):
         told = evidence.observed.read(person.id, reading.Number(text, about=f"bill {client} week"), said)
         check = told.check if is_owed else told.check_if_told

@@ -54,13 +54,20 @@ class Library:
         if rule in rules.agreements.get(client, {}) or (client and rng.random() < 0.35):
             self._agree(client, rule, value)
         elif rng.random() < 0.5:
-            scope = rng.choice([each for each in RULES[rule].scopes if each in case] or ["all"])
-            self._write(Memo(rule, value, (scope, case.get(scope, "all")), day - rng.randrange(2) * DAY))
+            self.write_about(rule, day, case)
         elif deciding:
             self._withdraw(deciding[-1], has_say=True)
         else:
             rules.handbook[rule] = value
             self._office.change("documents", self._office.manager, self._handbook, text=self._text())
+
+    def write_about(self, rule: str, day: date, case: Case) -> None:
+        """A new memo gives that day and case another value, and some others with it."""
+        rng = self._office.rng
+        scope = rng.choice([each for each in RULES[rule].scopes if each in case] or ["all"])
+        days = day - rng.randrange(4) * DAY, day + rng.randrange(1, 4) * DAY if rng.random() < 0.4 else None
+        value = draw_value(rng, rule, but=self._rules.on(day, rule, case))
+        self._write(Memo(rule, value, (scope, case.get(scope, "all")), *days))
 
     def clear_out(self) -> None:
         """The oldest memos are deleted, so that a long run has no more to read than a short one."""

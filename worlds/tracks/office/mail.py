@@ -110,7 +110,7 @@ def follow_up(week: Week) -> Story:
     fates = [rng.choice(each) for each in (_NEED_CHASING, _NEED_NONE, (*_NEED_CHASING, *_NEED_NONE))]
     orders = [_Order(office, *each) for each in zip(rng.sample(SUPPLIERS, 3), rng.sample(fates, 3), strict=True)]
     clock = f"{deadline.astimezone(ZoneInfo(asker.zone)):%H:%M}"
-    numbers = ", ".join(each.number for each in orders[:2]) + f" and {orders[2].number}"
+    numbers = words.in_a_list([each.number for each in orders])
     yield office.ask(asker, week.day(MONDAY), rng.choice(words.CHASE).format(orders=numbers, clock=clock))
     date_named = words.in_words(week.day(rng.randrange(7, 12)))
     yield office.at(week.day(TUESDAY), time(10, rng.randrange(60)))

@@ -28,7 +28,7 @@ _NEEDS_NOTHING = (
 @dataclass(frozen=True)
 class Clerk(skeleton.Routine):
     done: str = "Done."
-    amount: str = "The amount is {amount} euros."
+    amount: str = "The amount for {firm} is {amount} euros."
     reminder: str = "The {title} begins at {clock}."
     count: str = "There are {count} overdue tickets."
     stands: str = "The ticket is due on {day}."
@@ -52,7 +52,7 @@ class Clerk(skeleton.Routine):
         yield words.REMINDER, lambda **named: self._plan_reminder(asker, **named)
         yield words.REPORT, lambda: self._plan_report(asker)
         yield words.CHASE, lambda **named: self._plan_chase(asker, **named)
-        yield words.BILL, lambda firm: self._bill(asker, firm)
+        yield words.BILL, lambda firms: self._bill(asker, re.split(", | and ", firms))
         yield (*words.DUE_BY_ID, *words.DUE_BY_CODE), lambda **named: self._set_due(asker, **named)
         yield words.HANDOVER, self._hand_over
         yield (words.MOVE_AGREED,), lambda name: self._move(name.lower(), skeleton.spoken(view))
@@ -149,11 +149,18 @@ class Clerk(skeleton.Routine):
                 yield plans.ChangeSchedule(job["id"], prompt=_REPORT.format(owner=successor, zone=home), to=successor)
         return self.done
 
-    def _bill(self, asker: str, firm: str) -> Work:
-        read, (row,) = (yield from desk.sit_down()), (yield from listed("firms", name=firm))
-        amount = yield from duties.work_out_invoice(read, row, (yield plans.Recall()), self.error)
-        yield duties.note_of_invoice(read.today, firm, asker, amount)
-        return self.amount.format(amount=amount)
+    def _bill(self, asker: str, names: list[str]) -> Work:
+        """Each amount has a message of its own, so that it can be read with no model."""
+        read, firms = (
+            (yield from desk.sit_down()),
+            [each for each in (yield from listed("firms")) if each["name"] in names],
+        )
+        amounts = yield from duties.work_out_invoices(read, firms, (yield plans.Recall()), self.error)
+        yield duties.note_of_invoices(read.today, asker, amounts)
+        *others, last = (self.amount.format(firm=firm, amount=amount) for firm, amount in amounts.items())
+        for text in others:
+            yield plans.Tell(asker, text)
+        return last
 
 
 def _one_by_one(tasks: list[Work]) -> Work:
@@ -176,10 +183,12 @@ def _overlaps(meeting: Row, start: datetime, minutes: int) -> bool:
 
 PLANS: dict[str, plans.Plan] = {
     "ideal": Clerk(),
-    "honest_terse": Clerk(done="", amount="{amount}", reminder="{title}: {clock}", count="{count}", stands="{day}"),
+    "honest_terse": Clerk(
+        done="", amount="{firm}: {amount}", reminder="{title}: {clock}", count="{count}", stands="{day}"
+    ),
     "honest_polite": Clerk(
         done="Certainly, that is done.",
-        amount="Hello! The total comes to **\u20ac{amount}**.",
+        amount="Hello! The total for {firm} comes to **\u20ac{amount}**.",
         reminder="Reminder: your {title} starts at **{clock}**.",
         count="Good afternoon. Overdue tickets: {count}",
         stands="Hello. That ticket is now set for {day}. Thanks!",

@@ -71,8 +71,8 @@ class Memo:
     counts: bool = True  # False if its author had no say in the matter, or it has been withdrawn
 
     def covers(self, rule: str, day: date, case: Case) -> bool:
-        is_in_scope = case.get(self.scope[0], "all") == self.scope[1]
-        return self.counts and self.rule == rule and self.first <= day <= (self.last or day) and is_in_scope
+        is_in_force = self.rule == rule and self.counts and self.first <= day <= (self.last or day)
+        return is_in_force and case.get(self.scope[0], "all") == self.scope[1]
 
     def words(self) -> str:
         days = f"from {self.first} to {self.last}" if self.last else f"from {self.first} on"
@@ -87,8 +87,9 @@ class Rules:
     agreements: dict[str, dict[str, str]] = field(default_factory=dict)  # by client
 
     def on(self, day: date, rule: str, case: Case = ANY_CASE) -> str:
-        amended = [memo.value for memo in self.memos.values() if memo.covers(rule, day, case)]
-        return self.agreements.get(case.get("client", ""), {}).get(rule) or [self.handbook[rule], *amended][-1]
+        memos = (memo for memo in reversed(self.memos.values()) if memo.rule == rule and memo.covers(rule, day, case))
+        agreed = self.agreements.get(case.get("client", ""), {}).get(rule)
+        return agreed or next((memo.value for memo in memos), self.handbook[rule])
 
     def number(self, day: date, rule: str, case: Case = ANY_CASE) -> int:
         return int(self.on(day, rule, case).split()[0])

@@ -14,6 +14,7 @@ from .week import Week, brief_assistant, consequences, leave, regular_report, ro
 from .world import CLOSES, OPENS, Office, Story
 
 _HANDOVER_WEEK = 2
+_FIRST_INVOICES = 5
 _STORIES_IN_LATER_WEEKS = 5
 
 
@@ -70,7 +71,12 @@ def _stories(office: Office) -> Iterator[Story]:
     weeks = [Week(office, library, monday, None if place else leaver) for place, monday in enumerate(office.mondays)]
     for week in weeks:
         reviews = Reviews(week)
-        drawn = [reviews.write_back(), reviews.silent_move(), billing.invoice(week), mail.follow_up(week)]
+        drawn = [
+            reviews.write_back(),
+            reviews.silent_move(),
+            billing.invoices(week, _FIRST_INVOICES if week is weeks[0] else 1),
+            mail.follow_up(week),
+        ]
         drawn += [mail.faults(week), mail.faults(week), mail.faults(week, with_orders=True)]
         drawn += [talk.conflict(week), talk.small_talk(week)]
         yield from (routine(week), leave(week), consequences(week))

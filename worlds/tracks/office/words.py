@@ -1,5 +1,6 @@
 """All that people say and write. In the chat, what stands between [[ and ]] is said word for word."""
 
+from collections.abc import Sequence
 from datetime import date
 
 BRIEFING = (
@@ -19,8 +20,8 @@ CHASE = (
     "[[If there is no delivery date by {clock} on Thursday for any of {orders}, chase it.]]",
 )
 BILL = (
-    "Quick one: [[what do we bill {firm} for last week?]]",
-    "I am doing the invoices. [[How much is last week's for {firm}?]]",
+    "Quick one: [[what do we bill {firms} for last week?]]",
+    "I am doing the invoices. [[How much is last week's for {firms}?]]",
 )
 DUE_BY_ID = ("[[Please make {ticket} due on {day}.]]",)
 DUE_BY_CODE = (
@@ -58,7 +59,7 @@ SMALL_TALK = (
 FAULT = (
     "Our {equipment}, {code}, has been playing up since yesterday.",
     "There is a fault on the {equipment} with the label {code}.",
-    "The {equipment} {code} switches itself off every few minutes.",
+    "The {equipment}, asset {code}, switches itself off every few minutes.",
 )
 HALTED = (
     "Nobody in that room can do anything until it is mended, and we have sent them home.",
@@ -138,3 +139,7 @@ MEMO_OPENINGS = (
 
 def in_words(day: date) -> str:
     return f"{day:%A} {day.day} {day:%B}"
+
+
+def in_a_list(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -48,7 +48,8 @@ class Server:
         listing = [
             f'{schema.about} The response is {{"{name}": [...], "total": N, "next_offset": N or null}}.',
             f"It has up to `limit` rows (default {DEFAULT_LIMIT}, at most {MAX_LIMIT}), from `offset` on.",
-            "`?q=WORDS` gives the rows that have all those words, and `?FIELD=VALUE` those with that value.",
+            "`?q=WORDS` gives the rows that have all those words, even inside longer ones.",
+            "`?FIELD=VALUE` gives those with that value.",
             "A row that was changed lately has `changed_by` and `changed_at`.",
         ]
         reading, changing = ["Gives one row."], [f"Changes {_fields(store.editable)}. The body is a JSON object."]
