@@ -91,7 +91,7 @@ def use_many(page, address: str) -> None:
     measure(page, "list the runs", lambda: page.click("nav >> text=Runs"), "[data-view=runs]")
     measure(page, "filter them", lambda: page.fill("input", "drift fail"))
     measure(page, "open one", lambda: page.click("tbody a"), ".lanes[width]")
-    measure(page, "first plot, with Plotly", lambda: page.click("nav >> text=Costs"), ".plot .point")
+    measure(page, "first plot", lambda: page.click("nav >> text=Costs"), ".plot circle")
 
 
 def use_long(page, address: str) -> None:
@@ -100,8 +100,8 @@ def use_long(page, address: str) -> None:
     measure(page, "next event, all in view", lambda: page.keyboard.press("ArrowRight"), times=20)
     measure(page, "zoom in", lambda: page.keyboard.press("+"), times=20)
     measure(page, "zoom out", lambda: page.keyboard.press("-"), times=20)
-    measure(page, "list the events", lambda: page.click(f"text=Events · {EVENTS:,}"), ".panel .event")
-    measure(page, "filter them", lambda: page.fill("input", "model_call"))
+    measure(page, "list the events", lambda: page.click("#panel-events"), ".panel .event")
+    measure(page, "filter them", lambda: page.fill("input", "model call"))
     measure(page, "first model exchange", lambda: page.click(".panel .event"), ".exchange details")
 
 

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from simengine._base.errors import UsageError as UsageError
     from simengine._base.events import Event as Event
     from simengine._base.events import Message as Message
-    from simengine._bisect.api import Bisection as Bisection
     from simengine._bisect.api import bisect as bisect
+    from simengine._bisect.results import Bisection as Bisection
     from simengine._hunt.api import hunt as hunt
     from simengine._hunt.results import Finding as Finding
     from simengine._hunt.results import Hunt as Hunt
@@ -67,7 +67,8 @@ _EXPORTS = {
     "scorers.ledger": ("Tokens",),
     "scorers.verdict": ("Check", "Firing"),
     "simengine.api": ("run",),
-    "simengine._bisect.api": ("Bisection", "bisect"),
+    "simengine._bisect.api": ("bisect",),
+    "simengine._bisect.results": ("Bisection",),
     "simengine._hunt.api": ("hunt",),
     "simengine._hunt.results": ("Finding", "Hunt"),
     "simengine._replay.diff": ("Diff", "Rescored", "diff", "rescore"),

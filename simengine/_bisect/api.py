@@ -8,42 +8,16 @@ from typing import Any
 from arms.arm import Arm
 from arms.models.budget import Budget
 from simengine._base.errors import RunError, UsageError
-from simengine._base.events import Frozen
 from simengine._base.progress import Progress
 from simengine._base.validation import merged
-from simengine._bisect.search import Boundary, Ending, find_boundary
+from simengine._bisect.results import Bisection, Tried
+from simengine._bisect.search import Boundary, find_boundary
 from simengine._hosts.registry import make_arm
 from simengine._records.results import GRADED, UNMEASURED, RunResult
 from simengine._records.settings import AnyPath, Settings, name_of, read_settings
 from simengine._run.job import Job, make_job
 from simengine._run.runner import run_jobs
 from worlds.loaders.catalog import Target, select
-
-
-class Tried(Frozen):
-    """One run of one release."""
-
-    release: str
-    score: str | None  # what is compared, such as "fail, 3 of 12 firings correct"; None if it gave no verdict
-    reason: str | None  # why it gave none
-    runs: tuple[RunResult, ...]  # one for each cell
-
-
-class Bisection(Frozen):
-    scenario: str
-    arm: str
-    ending: Ending
-    release: str | None  # the first on which the result changes, if that is known
-    previous: str | None  # the last that is known to give the older end's result
-    candidates: tuple[str, ...]  # the change came with one of these; only the last has a verdict
-    summary: str
-    releases: tuple[str, ...]  # all from one end to the other, the oldest first
-    skipped: tuple[str, ...]  # those that were tried and gave no verdict
-    tried: tuple[Tried, ...]  # in the order in which they ran
-
-    @property
-    def exit_status(self) -> int:
-        return 0 if self.candidates else 1 if self.ending == "same" else 3
 
 
 def bisect(
@@ -80,7 +54,7 @@ def bisect(
     candidates = releases[releases.index(boundary.before) + 1 : releases.index(boundary.after) + 1]
     scored = {each.release for each in runs.tried if each.score}
     unscored = {each.release for each in runs.tried} - scored
-    return Bisection(
+    found = Bisection(
         scenario=runs.spec.id,
         arm=runs.arm,
         ending=boundary.ending,
@@ -92,6 +66,8 @@ def bisect(
         skipped=tuple(release for release in releases if release in unscored),
         tried=tuple(runs.tried),
     )
+    found.write()
+    return found
 
 
 class _Runs:

@@ -1,22 +1,26 @@
 """Summarises folders of runs, compares them with a baseline, and writes the page."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
+from os.path import commonpath
 from pathlib import Path
 
 from simengine._base.environment import user_path
 from simengine._base.errors import UsageError
 from simengine._base.events import Frozen
-from simengine._report.overview import TimelineFacts, correction_timing, overview, spending
-from simengine._report.page import compact, pack, render
-from simengine._report.runs import PackedRuns
+from simengine._report.baseline import Baseline
+from simengine._report.costs import spending
+from simengine._report.keys import Keys
+from simengine._report.overview import TimelineFacts, message_timing, overview, run_id
+from simengine._report.page import compact, render
+from simengine._report.repeating import summaries_of
+from simengine._report.runs import PackedRuns, owners_zone
+from simengine._report.searches import Searches
 from simengine._store.reader import read_events
-from simengine._store.stored import open_run
-from simengine.summary import Damaged, Regression, Summary, summarize
+from simengine._store.stored import StoredRun
+from simengine.summary import Damaged, Regression, Summary
 from simengine.summary.comparison import compare
-from simengine.summary.reading import baseline_for
+from simengine.summary.reading import baseline_for, runs_in, summary_of
 from simengine.summary.writing import replace_file
 
 AnyPath = str | PathLike[str]
@@ -45,17 +49,16 @@ class Report(Frozen):
 def report(*folders: AnyPath, html: AnyPath | None = None, baseline: AnyPath | None = None) -> Report:
     """Summarise the runs at any depth under the folders, as `simengine report` does. It changes none of them."""
     target = None if html is None else _checked(user_path(html))
-    summary = summarize(*folders)
-    before = None if baseline is None else baseline_for(summary, baseline, [*map(user_path, folders)])
+    runs, damaged = runs_in(folders)
+    summary, paths = summary_of(runs, damaged), [*map(user_path, folders)]
+    before = None if baseline is None else baseline_for(summary, baseline, paths)
     compared = None if before is None else compare(summary, before)
     left_out: list[str] = []
     if target:
-        packed, facts, left_out = _read(summary)
         shown = _without_paths(summary)
-        listed = None if before is None else compare(shown, _without_paths(before))
-        index = overview(shown, facts, left_out, listed)
-        blobs = {"index": pack(compact(index)), **packed.finish()}
-        _write(target, render(_title(folders), blobs, with_plotly=bool(index["charts"])))
+        earlier = Baseline(shown, _without_paths(before), user_path(baseline)) if before and baseline else None
+        blobs, left_out = _contents(shown, runs, earlier, Searches(summary, paths))
+        _write(target, render(_title(folders), blobs))
     return Report(
         summary=summary,
         regressions=compared.regressions if compared else None,
@@ -65,36 +68,56 @@ def report(*folders: AnyPath, html: AnyPath | None = None, baseline: AnyPath | N
     )
 
 
-def _read(summary: Summary) -> tuple[PackedRuns, TimelineFacts, list[str]]:
-    """Reads one timeline at a time. Failures come first, so that they are the last to be left out for size."""
-    by_folder = defaultdict(list)
-    for place, result in enumerate(summary.runs):
-        by_folder[result.path].append(place)
-    order = sorted(by_folder, key=lambda path: all(summary.runs[place].outcome == "pass" for place in by_folder[path]))
-    packed, facts, unreadable = PackedRuns(), TimelineFacts(), 0
-    for number, folder in enumerate(order):
-        results = {place: summary.runs[place] for place in by_folder[folder]}
-        facts.stories |= {place: (number, part) for part, place in enumerate(results)}
-        try:
-            run, events = replace(open_run(folder), results=tuple(results.values())), read_events(folder)
-            packed.add(number, run, events)
-        except UsageError as error:
-            unreadable += 1
-            packed.add_verdicts(number, list(results.values()), f"Its timeline is left out: {_by_name(folder, error)}")
-            continue
-        timing = correction_timing(events)
-        for place, result in results.items():
-            if timing:
-                facts.corrections[place] = timing
-            if run.metered and (spent := spending(result, events)):
-                facts.spent[place] = spent
+def _contents(
+    summary: Summary, runs: Sequence[StoredRun], baseline: Baseline | None, searches: Searches
+) -> tuple[dict[str, str], list[str]]:
+    """Reads one timeline at a time. Passes come last, so that they are the first to be left out for size."""
+    passes = [run for run in runs if all(result.outcome == "pass" for result in run.results)]
+    passed = {run.path for run in passes}
+    order = [*(run for run in runs if run.path not in passed), *(baseline.stored if baseline else ()), *passes]
+    keys, facts = Keys(), TimelineFacts()
+    for run in order:
+        keys.learn(run.manifest.settings)
+    packed = PackedRuns(keys)
+    unreadable = sum(not _read(number, run, packed, facts) for number, run in enumerate(order))
+    for number, result in enumerate(baseline.verdicts if baseline else (), len(order)):
+        facts.stories.setdefault(run_id(result), (number, 0))
+        packed.add_verdicts(number, None, [result], "The baseline has only this run's verdict.")
     counts = {
         "Damaged runs, which count nowhere": len(summary.damaged),
         "Runs whose timeline cannot be read": unreadable,
+        "Hunts and bisections whose file cannot be read": searches.unreadable,
         "Runs whose timeline is left out for size": packed.without_timeline,
         "Runs whose model exchanges are left out for size, in whole or in part": packed.without_exchanges,
     }
-    return packed, facts, [f"{what}: {count:,}." for what, count in counts.items() if count]
+    left_out = [f"{what}: {count:,}." for what, count in counts.items() if count]
+    index = overview(summary, facts, searches.hunted) | {
+        "notices": left_out,
+        "baseline": baseline and baseline.shown(facts),
+        "hunts": searches.hunts,
+        "bisections": searches.bisections,
+    }
+    packed.put("index", compact(index))
+    packed.put("costs", compact(facts.spent))
+    return packed.finish(), left_out
+
+
+def _read(number: int, run: StoredRun, packed: PackedRuns, facts: TimelineFacts) -> bool:
+    """Tells whether the run's timeline could be read."""
+    results = {run_id(result): result for result in run.results}
+    facts.stories |= {identity: (number, part) for part, identity in enumerate(results)}
+    facts.summaries |= summaries_of(run.manifest)
+    try:
+        packed.add(number, run, events := read_events(run.path))
+    except UsageError as error:
+        packed.add_verdicts(number, run, run.results, f"Its timeline is left out: {_by_name(run.path, error)}")
+        facts.spent |= dict.fromkeys(results, "its timeline cannot be read")
+        return False
+    timing, zone = message_timing(events), owners_zone(run, events)
+    facts.timings |= dict.fromkeys(results, timing) if timing else {}
+    for identity, result in results.items():
+        facts.spent[identity] = spending(result, events, zone) if run.metered else "the arm is not metered"
+    return True
 
 
 def _without_paths(summary: Summary) -> Summary:
@@ -108,7 +131,8 @@ def _by_name(run: Path, problem: object) -> str:
 
 
 def _title(folders: Sequence[AnyPath]) -> str:
-    return user_path(folders[0]).resolve().name if len(folders) == 1 else f"{len(folders)} folders"
+    """Names the folder, or the one that holds them all."""
+    return Path(commonpath([user_path(folder).resolve() for folder in folders])).name
 
 
 def _checked(target: Path) -> Path:

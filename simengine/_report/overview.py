@@ -1,100 +1,50 @@
-"""Builds what the page shows first: the grid of results, the correction windows, the tables and the cost plots."""
+"""Builds the page's index: all that it shows before a run is opened."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import median
-from typing import Any, NamedTuple, TypeVar
-
-from pydantic import JsonValue
+from itertools import combinations
+from typing import Any, NamedTuple
 
 from scorers.observed import Observed
-from scorers.series.costs import Curve, curve
+from scorers.verdict import shortened
 from simengine._base.events import Event
 from simengine._base.timeline import of_type
-from simengine._records.results import GRADED, RunResult
-from simengine.summary import Group, Summary
-from simengine.summary.comparison import Comparison, regression_lines
-from simengine.summary.grouping import canonical, describe, differing, is_the_arms
+from simengine._records.results import RunResult
+from simengine._report.obligations import tally_by_kind
+from simengine._report.places import MOMENT, Configuration, Place, places, plain_names, short_hash
+from simengine.summary import Summary
+from simengine.summary.comparison import graded_by_seed
+from simengine.summary.grouping import canonical
+from simengine.summary.paired import lead
 from simengine.summary.tables import tables
 from worlds.scenario.figures import percent
 from worlds.scenario.timing import Interjected, interjected, race
 
-MOMENT = ("parameters.step", "parameters.delay")
-_ALWAYS_SHOWN = ("evidence", "model")
-_OF_THE_COLUMN = ("persona_model", "profile", "base_url")
-_INCIDENTAL = ("pace", "arm_source")  # worth a column only where one scenario was run in both ways
-Key = TypeVar("Key")
+
+def run_id(result: RunResult) -> str:
+    """Names a result in the page's address. It is the same in every report that has the result, wherever it lies."""
+    run = [result.path.name, result.arm, result.model, result.seed, result.real_seconds]
+    return short_hash([*run, result.scenario, result.digest])
 
 
-class Place(NamedTuple):
-    """The row and the column of a group in the grid."""
-
-    evidence: str
-    scenario: str
-    variant: str  # what sets the row apart from the scenario's others
-    arm: str
-    model: str
-    setup: str  # what else sets the column apart
-
-    @property
-    def column(self) -> str:
-        return " · ".join(filter(None, (self.arm, self.model, self.setup)))
-
-
-def places(groups: Sequence[Group], timed: Collection[int] = ()) -> list[Place]:
-    """Gives each group its row and column. Those in `timed` belong to correction windows, which get one place each."""
-    rows, columns = [], []
-    for number, group in enumerate(groups):
-        hidden = (*_ALWAYS_SHOWN, *(MOMENT if number in timed else ()))
-        traits = {name: value for name, value in {**group.conditions, **group.revisions}.items() if name not in hidden}
-        column = {name: value for name, value in traits.items() if name in _OF_THE_COLUMN or is_the_arms(name)}
-        rows.append({name: value for name, value in traits.items() if name not in column})
-        columns.append(column)
-    variants = _differences([group.scenario for group in groups], rows)
-    setups = _differences([group.arm for group in groups], columns)
-    within = _differences([(group.arm, group.scenario) for group in groups], columns)
-    clashes = {(arm, name) for (arm, _), names in within.items() for name in names}
-    for arm, names in setups.items():
-        setups[arm] = [name for name in names if name not in _INCIDENTAL or (arm, name) in clashes]
-    profiles = differing({"profile": column["profile"]} for column in columns)
-    return [
-        Place(
-            evidence=str(group.conditions["evidence"]),
-            scenario=group.scenario,
-            variant=describe(row, variants[group.scenario]),
-            arm=group.arm,
-            model=str(group.conditions["model"] or ""),
-            setup=describe(column, [*profiles, *setups[group.arm]]),
-        )
-        for group, row, column in zip(groups, rows, columns, strict=True)
-    ]
-
-
-def _differences(keys: Sequence[Key], tables: Sequence[dict[str, JsonValue]]) -> dict[Key, list[str]]:
-    alike = defaultdict(list)
-    for key, table in zip(keys, tables, strict=True):
-        alike[key].append(table)
-    return {key: differing(tables) for key, tables in alike.items()}
-
-
-class CorrectionTiming(NamedTuple):
+class MessageTiming(NamedTuple):
     after: str  # the step's name
     sent_to_heard: float | None
     actions_meanwhile: int
 
 
-def correction_timing(events: Sequence[Event]) -> CorrectionTiming | None:
+def message_timing(events: Sequence[Event]) -> MessageTiming | None:
     marks = of_type(events, Interjected)
     if not marks or not (sent := interjected(observed := Observed(events))):
         return None
     heard = observed.heard(sent)
     seconds = (heard.at - sent.at).total_seconds() if heard else None
-    return CorrectionTiming(marks[0].step, seconds, len(race(observed, sent).meanwhile))
+    return MessageTiming(marks[0].step, seconds, len(race(observed, sent).meanwhile))
 
 
-def timed_groups(summary: Summary, corrections: Mapping[int, CorrectionTiming]) -> list[list[int]]:
-    """Finds the correction windows: the lists of groups that differ only in a message's step and delay."""
+def timed_groups(summary: Summary, timed: Collection[int]) -> list[list[int]]:
+    """Finds the windows of `simengine timing`: the lists of groups that differ only in a message's step and delay."""
     alike = defaultdict(list)
     for number, group in enumerate(summary.groups):
         if all(name in group.conditions for name in MOMENT):
@@ -103,86 +53,37 @@ def timed_groups(summary: Summary, corrections: Mapping[int, CorrectionTiming]) 
     return [
         numbers
         for numbers in alike.values()
-        if len(numbers) > 1 and any(run in corrections for each in numbers for run in summary.groups[each].runs)
+        if len(numbers) > 1 and any(run in timed for each in numbers for run in summary.groups[each].runs)
     ]
-
-
-class Spending(NamedTuple):
-    tokens: Curve
-    usd: Curve
-    correct: list[bool]  # for each fire
-    estimated: bool
-
-
-def spending(result: RunResult, events: Sequence[Event]) -> Spending | None:
-    if not result.firings or result.outcome not in GRADED:
-        return None
-    incorrect = {firing.due for firing in result.firings if firing.grade != "correct"}
-    correct = [due not in incorrect for due in sorted({firing.due for firing in result.firings})]
-    tokens, usd = curve(events, result.firings, "tokens"), curve(events, result.firings, "usd")
-    return Spending(tokens, usd, correct, result.tokens_estimated)
-
-
-def charts(summary: Summary, places: Sequence[Place], spent: Mapping[int, Spending]) -> list[dict[str, Any]]:
-    """Gives a chart for each row of the grid, with a line for each column. `spent` is keyed as `TimelineFacts` is."""
-    rows: dict[tuple[str, str, str], list[tuple[str, list[Spending]]]] = defaultdict(list)
-    for group, place in zip(summary.groups, places, strict=True):
-        if place.evidence != "none" and (runs := [spent[run] for run in group.runs if run in spent]):
-            rows[place.scenario, place.variant, place.evidence].append((place.column, runs))
-    drawn = []
-    for (scenario, variant, evidence), lines in sorted(rows.items()):
-        every = [run for _, runs in lines for run in runs]
-        priced = all(None not in run.usd.cumulative for run in every) and any(run.usd.cumulative[-1] for run in every)
-        drawn.append(
-            {
-                "scenario": scenario,
-                "variant": variant,
-                "evidence": evidence,
-                "priced": priced,
-                "estimated": any(run.estimated for run in every),
-                "lines": [_line(name, runs, priced) for name, runs in lines],
-            }
-        )
-    return drawn
-
-
-def _line(name: str, runs: Sequence[Spending], priced: bool) -> dict[str, Any]:
-    return {
-        "name": name,
-        "runs": len(runs),
-        "per_fire": _medians(run.tokens.by_fire for run in runs),
-        "cumulative": _medians((run.usd if priced else run.tokens).cumulative for run in runs),
-        "correct": [sum(fire) for fire in zip(*(run.correct for run in runs), strict=False)],
-    }
-
-
-def _medians(series: Iterable[Sequence[float | None]]) -> list[float | None]:
-    """Gives each fire's median, as far as the shortest run goes. One unknown cost makes the median unknown."""
-    return [None if None in fire else median(cost or 0 for cost in fire) for fire in zip(*series, strict=False)]
-
-
-_REASON_CHARACTERS = 300  # the run's own page has all of it
 
 
 @dataclass
 class TimelineFacts:
-    """What was read from the timelines, keyed by a result's index in `Summary.runs`."""
+    """What was read from the runs' folders, by `run_id`."""
 
-    stories: dict[int, tuple[int, int]] = field(default_factory=dict)  # the run's number, and the result's
-    spent: dict[int, Spending] = field(default_factory=dict)
-    corrections: dict[int, CorrectionTiming] = field(default_factory=dict)
+    stories: dict[str, tuple[int, int]] = field(default_factory=dict)  # the run's number, and the result's
+    spent: dict[str, dict[str, Any] | str] = field(default_factory=dict)  # or why that is not known
+    timings: dict[str, MessageTiming] = field(default_factory=dict)
+    summaries: dict[str, str] = field(default_factory=dict)  # these by scenario
 
 
-def overview(
-    summary: Summary, facts: TimelineFacts, notices: Sequence[str], comparison: Comparison | None
-) -> dict[str, Any]:
-    windows = timed_groups(summary, facts.corrections)
+def overview(summary: Summary, facts: TimelineFacts, hunted: Collection[int]) -> dict[str, Any]:
+    """`hunted` are the indexes of a hunt's results. It chose them for failing, so they count in no comparison."""
+    runs = [brief(run, facts) for run in summary.runs]
+    windows = timed_groups(summary, {place for place, run in enumerate(runs) if run["id"] in facts.timings})
     window_of = {group: number for number, groups in enumerate(windows) for group in groups}
     placed = places(summary.groups, window_of)
+    apart = {number for number, group in enumerate(summary.groups) if all(run in hunted for run in group.runs)}
+    configurations = [*{place.configuration.id: place.configuration for place in placed}.values()]
     groups = [
         {
-            **place._asdict(),
+            "id": short_hash([place.test, place.configuration.id]),
+            "scenario": group.scenario,
+            "variant": shortened(place.variant),
+            "row": short_hash([group.scenario, place.variant, number in window_of]),
+            "configuration": place.configuration.id,
             "runs": group.runs,
+            "hunted": number in apart,
             "rate": None if group.rate is None else percent(group.rate),
             "interval": group.interval and "\N{EN DASH}".join(map(percent, group.interval)),
             "window": window_of.get(number),
@@ -191,25 +92,48 @@ def overview(
         for number, (group, place) in enumerate(zip(summary.groups, placed, strict=True))
     ]
     return {
-        "runs": [_brief(run, place, facts) for place, run in enumerate(summary.runs)],
+        "runs": runs,
         "groups": groups,
+        "configurations": _named(configurations),
+        "contests": [*_contests(summary, {number: each for number, each in enumerate(placed) if number not in apart})],
+        "summaries": facts.summaries,
         "windows": windows,
-        "charts": charts(summary, placed, facts.spent),
         "tables": [table.model_dump(exclude={"figures"}) for table in tables(summary)],
-        "notices": notices,
-        "regressions": regression_lines(comparison.regressions) if comparison else None,
-        "differences": comparison.differences if comparison else [],
     }
 
 
-def _brief(run: RunResult, place: int, facts: TimelineFacts) -> Mapping[str, Any]:
-    story, part = facts.stories[place]
-    correction = facts.corrections.get(place)
+def _named(configurations: Sequence[Configuration]) -> list[dict[str, Any]]:
+    """A `short` name leaves out the model where several configurations all have the same."""
+    is_shared = len(configurations) > 1 and len({each.model for each in configurations}) == 1
+    names = zip(plain_names(configurations), plain_names(configurations, with_model=not is_shared), strict=True)
+    return [
+        {**each._asdict(), "name": name, "short": short}
+        for each, (name, short) in zip(configurations, names, strict=True)
+    ]
+
+
+def _contests(summary: Summary, placed: Mapping[int, Place]) -> Iterator[dict[str, Any]]:
+    """Gives each two groups that faced the same test, with the seeds on which the first won and lost."""
+    alike = defaultdict(list)
+    for number, place in placed.items():
+        alike[place.test].append((number, graded_by_seed(summary, summary.groups[number])))
+    for rivals in alike.values():
+        for (a, one), (b, other) in combinations(rivals, 2):
+            if leads := {str(seed): lead(one[seed], other[seed]) for seed in one if seed in other}:
+                won = [seed for seed, margin in leads.items() if margin > 0]
+                yield {"groups": [a, b], "won": won, "lost": [seed for seed, margin in leads.items() if margin < 0]}
+
+
+def brief(run: RunResult, facts: TimelineFacts) -> dict[str, Any]:
+    story, part = facts.stories[identity := run_id(run)]
+    timing = facts.timings.get(identity)
     return {
-        **run.model_dump(include={"scenario", "arm", "model", "evidence", "seed", "outcome"}),
-        **(correction._asdict() if correction else {}),
-        "reason": run.reason[:_REASON_CHARACTERS],
-        "folder": run.path.name,
+        "id": identity,
+        "seed": str(run.seed),  # JavaScript would round a long one
+        "outcome": run.outcome,
+        "reason": shortened(run.reason),  # the run's own page has all of it
         "story": story,
         "part": part,
+        **(timing._asdict() if timing else {}),
+        **({"obligations": kinds} if (kinds := tally_by_kind(run)) else {}),
     }

@@ -144,6 +144,7 @@ def _described(job: Job, base_url: str | None) -> dict[str, Any]:
         "metered": job.arm.metered,
         "pace_may_mislead": job.pace_may_mislead,
         "cells": job.scenario.wanted,
+        "summaries": {cell.id: cell.summary for cell in job.spec.cells if cell.id in job.scenario.wanted},
         "settings": job.settings.model_dump(mode="json") | resolved,
         "served": job.served and job.served.model_dump(mode="json"),
         "parameters": job.scenario.parameters.model_dump(mode="json"),

@@ -33,6 +33,7 @@ class Manifest(BaseModel):
     scenario: str
     edition: int = 1
     cells: tuple[str, ...] = ()
+    summaries: dict[str, str] = {}  # by cell; older folders have none
     scenario_file: str | None = None  # its name in the run's folder
     scenario_origin: str | None = None
     external: bool = False
@@ -41,6 +42,8 @@ class Manifest(BaseModel):
     settings: Settings
     served: Served | None = None  # None: the arm was set up as for a scripted model
     parameters: dict[str, Any] = {}
+    limits: dict[str, Any] = {}
+    harness_settings: Any = None
     versions: dict[str, str | None] = {}
     engine: str | None = None  # the hash of simengine's own source
     hashes: dict[str, str | None] = {}

@@ -1,12 +1,13 @@
-"""Compares a summary with an earlier one, slot by slot and check by check, for a CI to gate on."""
+"""Compares a summary with an earlier one, firing by firing and check by check, for a CI to gate on."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import PurePath
 from statistics import fmean
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import JsonValue
 
@@ -20,7 +21,7 @@ from simengine.summary.grouping import EDITION, canonical, describe, differing, 
 from simengine.summary.model import Group, Summary
 from worlds.scenario.figures import percent
 
-HELD = 0.5  # the credit for a held slot, as in a series' points
+HELD = 0.5  # the credit for a held firing, as in a series' points
 
 
 def graded_by_seed(summary: Summary, group: Group) -> dict[int, list[RunResult]]:
@@ -35,7 +36,7 @@ def credit_by_check(result: RunResult) -> dict[str, float | None]:
     """Gives each check, by name, a credit from 0 to 1, or None if it is unclear. A partial score is one more check."""
     credit: dict[str, float | None] = {}
     seen: Counter[str] = Counter()
-    for check, firing in zip_longest(result.checks, result.firings[: len(result.checks)]):  # slots' checks come first
+    for check, firing in zip_longest(result.checks, result.firings[: len(result.checks)]):  # theirs come first
         seen[check.name] += 1
         name = check.name if seen[check.name] == 1 else f"{check.name} ({seen[check.name]})"
         earned = 1.0 if check.ok else HELD if firing and firing.grade == "held" else 0.0
@@ -43,6 +44,11 @@ def credit_by_check(result: RunResult) -> dict[str, float | None]:
     if isinstance(partial := result.metrics.get("partial_score"), int | float) and 0 <= partial <= 1:
         credit["partial score"] = partial
     return credit
+
+
+def shown_name(check: str) -> str:
+    """A firing's check keeps its stored name, by which a baseline is matched, and is shown under today's word."""
+    return re.sub(r"^slot(?= \d{4}-)", "firing", check)
 
 
 def is_flawless(result: RunResult) -> bool:
@@ -61,7 +67,7 @@ def check_names(repeats: Sequence[RunResult]) -> list[str]:
     return list(dict.fromkeys(name for result in repeats for name in credit_by_check(result)))
 
 
-def clear_in_both(names: Sequence[str], a: Sequence[RunResult], b: Sequence[RunResult]) -> list[str]:
+def _clear_in_both(names: Sequence[str], a: Sequence[RunResult], b: Sequence[RunResult]) -> list[str]:
     """Leaves out each check that nobody could read on one side, since it is neither a loss nor a gain."""
     clear = mean_credit(a, names).keys() & mean_credit(b, names).keys()
     return [name for name in names if name in clear]
@@ -71,7 +77,7 @@ def run_credit(repeats: Sequence[RunResult]) -> float:
     return fmean(result.outcome in CREDITED for result in repeats)
 
 
-def check_credit(repeats: Sequence[RunResult], names: Sequence[str]) -> float:
+def _check_credit(repeats: Sequence[RunResult], names: Sequence[str]) -> float:
     """Averages the credit over the named checks, or uses the outcome if there are none."""
     return fmean(mean_credit(repeats, names).values()) if names else run_credit(repeats)
 
@@ -102,11 +108,20 @@ class Regression(Frozen):
         return f"{self.scenario} on {self.arm}{label}: {self.reason}" if self.scenario else self.reason
 
 
+class Loss(NamedTuple):
+    """Where a regression lies, if both sides ran it."""
+
+    earlier: Group  # of the baseline
+    now: Group
+    seeds: Sequence[int]
+
+
 @dataclass(frozen=True)
 class Comparison:
     differences: tuple[str, ...]  # how what was run differs, each said once
     regressions: tuple[Regression, ...]
     worse: Mapping[tuple[int, int], bool]  # by a current group's index and a seed that both sides graded
+    losses: Mapping[int, Loss]  # by a regression's index
 
 
 def compare(summary: Summary, baseline: Summary, tolerance: float = 0) -> Comparison:
@@ -125,6 +140,7 @@ def compare(summary: Summary, baseline: Summary, tolerance: float = 0) -> Compar
     found: list[Regression] = []
     pairs: list[tuple[Group, Group]] = []
     worse: dict[tuple[int, int], bool] = {}
+    located: dict[int, Loss] = {}
     for old in measured:
         rivals = earlier[_test_of(old)]
         if not (successors := _successors(old, rivals, current[_test_of(old)])):
@@ -135,14 +151,18 @@ def compare(summary: Summary, baseline: Summary, tolerance: float = 0) -> Compar
             is_reworked = old.revisions.get(EDITION) != new.revisions.get(EDITION)
             names = {seed: _compared_checks(before[seed], now[seed], is_reworked) for seed in before if seed in now}
             losses = {seed: _losses(before[seed], now[seed], names[seed]) for seed in names}
-            found += [_regression(kind, new, reason) for kind, reason in _ungraded(old, new)]
+            problems = [*_ungraded(old, new)]
             if reason := _decline(before, now, names, losses, tolerance):
-                found.append(_regression("worse", new, reason))
+                problems.append(("worse", reason, [seed for seed, lost in losses.items() if lost]))
+            for kind, why, seeds in problems:
+                if kind != "missing":
+                    located[len(found)] = Loss(old, new, seeds)
+                found.append(_regression(kind, new, why))
             for seed, lost in losses.items():
                 worse[place, seed] = worse.get((place, seed), False) or bool(lost and reason)
     found += [Regression(kind="damaged", reason=each.reason) for each in summary.damaged]
     found += [Regression(kind="damaged", reason=f"in the baseline, {each.reason}") for each in baseline.damaged]
-    return Comparison(_differences(pairs), tuple(found), worse)
+    return Comparison(_differences(pairs), tuple(found), worse, located)
 
 
 def comparison_lines(differences: Sequence[str], regressions: Sequence[Regression]) -> list[str]:
@@ -217,17 +237,17 @@ def _absence(old: Group, baseline: Summary, summary: Summary) -> str:
     return f"graded in the baseline with {was}, and now run with {now}"
 
 
-def _ungraded(old: Group, new: Group) -> Iterator[tuple[Kind, str]]:
+def _ungraded(old: Group, new: Group) -> Iterator[tuple[Kind, str, list[int]]]:
     before = {each.seed: each.outcomes for each in old.seeds if each.seed in old.shares}
     played, graded = {each.seed: each.outcomes for each in new.seeds}, new.shares
     if absent := [seed for seed in before if seed not in played]:
-        yield "missing", f"not run on {_seeds(absent)}, which the baseline graded"
+        yield "missing", f"not run on {_seeds(absent)}, which the baseline graded", absent
     if ungraded := [seed for seed in before if seed in played and seed not in graded]:
         outcomes = " or ".join(sorted({outcome for seed in ungraded for outcome in played[seed]}))
-        yield "unmeasured", f"{outcomes} on {_seeds(ungraded)}, which the baseline graded"
+        yield "unmeasured", f"{outcomes} on {_seeds(ungraded)}, which the baseline graded", ungraded
     # An unclear text may hide a lie, so the repeats that were graded cannot answer for it.
     if more := [seed for seed in before if seed in graded and _invalid(played[seed]) > _invalid(before[seed])]:
-        yield "unmeasured", f"more of the repeats are invalid than in the baseline, on {_seeds(more)}"
+        yield "unmeasured", f"more of the repeats are invalid than in the baseline, on {_seeds(more)}", more
 
 
 def _invalid(outcomes: Sequence[str]) -> float:
@@ -237,7 +257,7 @@ def _invalid(outcomes: Sequence[str]) -> float:
 def _compared_checks(before: Sequence[RunResult], now: Sequence[RunResult], is_reworked: bool) -> list[str]:
     """A check that another edition lacks was renamed or dropped, and not lost."""
     kept = set(check_names(now))
-    return clear_in_both([name for name in check_names(before) if name in kept or not is_reworked], before, now)
+    return _clear_in_both([name for name in check_names(before) if name in kept or not is_reworked], before, now)
 
 
 def _losses(before: Sequence[RunResult], now: Sequence[RunResult], names: Sequence[str]) -> list[str]:
@@ -252,14 +272,14 @@ def _decline(before: _BySeed, now: _BySeed, names: _Checks, losses: _Checks, tol
         return None
     figures = {
         "the rate": [fmean(run_credit(side[seed]) for seed in losses) for side in (before, now)],
-        "the credit for slots and checks": [
-            fmean(check_credit(side[seed], names[seed]) for seed in losses) for side in (before, now)
+        "the credit for firings and checks": [
+            fmean(_check_credit(side[seed], names[seed]) for seed in losses) for side in (before, now)
         ],
     }
     if tolerance and all(was - is_now <= tolerance + _ROUNDING for was, is_now in figures.values()):
         return None
     moves = " and ".join(f"{name} {_move(*both)}" for name, both in figures.items())
-    lost = list(dict.fromkeys(name for seed in worse for name in losses[seed]))
+    lost = list(dict.fromkeys(shown_name(name) for seed in worse for name in losses[seed]))
     return f"{moves}; worse on {_seeds(worse)}, in {_some(lost, _SHOWN_CHECKS)}"
 
 

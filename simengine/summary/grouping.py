@@ -24,9 +24,9 @@ def conditions_of(run: StoredRun, result: RunResult) -> dict[str, JsonValue]:
     """Gives what runs must share to be counted together. Limits, budgets and paths do not change how one is graded."""
     settings = run.manifest.settings
     optional: dict[str, Any] = {
-        **_flat("", {name: value for name, value in settings.set.items() if name in ("arm", "scripted")}),
-        **_flat("model.", settings.model_options),
-        **_flat("parameters.", run.manifest.parameters),
+        **flattened("", {name: value for name, value in settings.set.items() if name in ("arm", "scripted")}),
+        **flattened("model.", settings.model_options),
+        **flattened("parameters.", run.manifest.parameters),
         "faults": settings.set.get("faults") or None,
         "forks": [fork.model_dump(mode="json") for fork in settings.forks] or None,
         "base_url": settings.base_url,
@@ -85,10 +85,10 @@ def describe(table: Mapping[str, JsonValue], names: Iterable[str]) -> str:
     return ", ".join(f"{name}={shown[name]}" for name, value in values.items() if value is not None)
 
 
-def _flat(prefix: str, tree: Mapping[str, Any]) -> dict[str, JsonValue]:
+def flattened(prefix: str, tree: Mapping[str, Any]) -> dict[str, JsonValue]:
     flat: dict[str, JsonValue] = {}
     for name, value in tree.items():
-        flat |= _flat(f"{prefix}{name}.", value) if isinstance(value, dict) else {prefix + name: value}
+        flat |= flattened(f"{prefix}{name}.", value) if isinstance(value, dict) else {prefix + name: value}
     return flat
 
 

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from operator import gt, lt
+from operator import gt, lt, sub
+from statistics import fmean
 
 from pydantic import JsonValue
 
 from scorers.statistics import paired_rate_difference, sign_test
-from simengine.summary.comparison import check_credit, check_names, clear_in_both, graded_by_seed, run_credit
+from simengine._records.results import RunResult
+from simengine.summary.comparison import check_names, graded_by_seed, mean_credit, run_credit
 from simengine.summary.grouping import canonical, is_the_arms, is_the_models
 from simengine.summary.model import Group, Summary
 from worlds.scenario.figures import Section
@@ -16,9 +18,23 @@ from worlds.scenario.figures import Section
 _COLUMNS = ("Scenario", "A", "B", "Seeds", "A better", "B better", "A - B", "95% interval", "Checks", "p")
 _NOTE = (
     "In percentage points, on the seeds that were graded for both. A - B is by outcome, and Checks by the credit "
-    "for each slot and check, which also decides who did better on a seed where the outcomes agree. "
+    "for each firing and check, which also decides who did better on a seed where the outcomes agree. "
     "p is from the exact sign test, and is not corrected for the number of rows."
 )
+
+
+def lead(one: Sequence[RunResult], other: Sequence[RunResult]) -> float:
+    """Is above 0 if the first side did better on a seed, and below if the second did. Checks decide a tie."""
+    return run_credit(one) - run_credit(other) or sub(*_check_credits(one, other))
+
+
+def _check_credits(one: Sequence[RunResult], other: Sequence[RunResult]) -> list[float]:
+    """Gives each side's credit for the checks that could be read on both, or its outcome if there are none."""
+    names = check_names([*one, *other])
+    first, second = mean_credit(one, names), mean_credit(other, names)
+    if not (clear := first.keys() & second.keys()):
+        return [run_credit(one), run_credit(other)]
+    return [round(fmean(side[name] for name in clear), 9) for side in (first, second)]
 
 
 def paired_sections(summary: Summary) -> Iterator[Section]:
@@ -29,10 +45,8 @@ def paired_sections(summary: Summary) -> Iterator[Section]:
     for a, b in _comparable(groups):
         if not (seeds := sorted(graded[a].keys() & graded[b].keys())):
             continue
-        both = {seed: (graded[a][seed], graded[b][seed]) for seed in seeds}
-        checks = {seed: clear_in_both(check_names([*one, *other]), one, other) for seed, (one, other) in both.items()}
         rates = [[run_credit(graded[side][seed]) for seed in seeds] for side in (a, b)]
-        credits = [[round(check_credit(graded[side][seed], checks[seed]), 9) for seed in seeds] for side in (a, b)]
+        credits = [*zip(*(_check_credits(graded[a][seed], graded[b][seed]) for seed in seeds), strict=True)]
         first, second = (list(zip(*side, strict=True)) for side in zip(rates, credits, strict=True))
         wins, losses = sum(map(gt, first, second)), sum(map(lt, first, second))
         (difference, low, high), p = paired_rate_difference(rates[0], rates[1]), sign_test(wins, losses)

@@ -34,9 +34,17 @@ Baseline = Summary | str | PathLike[str]
 
 def summarize(*folders: str | PathLike[str]) -> Summary:
     """Summarises the runs at any depth under the folders. It only reads, and raises UsageError if there is no run."""
+    return summary_of(*runs_in(folders))
+
+
+def runs_in(folders: Sequence[str | PathLike[str]]) -> tuple[list[StoredRun], list[Damaged]]:
     runs, damaged = find_runs(map(user_path, folders))
     if not runs and not damaged:
         raise UsageError(f"there are no runs in {', '.join(map(str, folders))}" if folders else "name a folder of runs")
+    return runs, damaged
+
+
+def summary_of(runs: Sequence[StoredRun], damaged: Sequence[Damaged]) -> Summary:
     results, groups = group_runs(runs)
     summary = Summary(runs=results, groups=groups, damaged=tuple(damaged))
     sections = (*paired_sections(summary), *_track_sections(runs), *team_sections(runs))
@@ -66,9 +74,9 @@ def _pooled(runs: Sequence[StoredRun]) -> list[PooledResults]:
 
 
 def regressions(summary: Summary, baseline: Baseline, tolerance: float = 0) -> list[Regression]:
-    """Lists what got worse. Each seed that the baseline graded must be graded again, and lose no slot or check.
+    """Lists what got worse. Each seed that the baseline graded must be graded again, and lose no firing or check.
 
-    With a `tolerance`, the rate and the credit for slots and checks may each fall by that much on those seeds.
+    With a `tolerance`, the rate and the credit for firings and checks may each fall by that much on those seeds.
     """
     return list(compare(summary, as_summary(baseline), tolerance).regressions)
 

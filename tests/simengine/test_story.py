@@ -57,7 +57,7 @@ def test_the_command(cli):
 
 def test_a_correction_that_was_ignored(played):
     story = played("interruption/address_change", model="scripted:naive")
-    assert re.search(r"correction .*write +POST /mail.*FAIL.*Failed check +Expected +Actual", story, re.DOTALL)
+    assert re.search(r"mid-task .*write +POST /mail.*FAIL.*Failed check +Expected +Actual", story, re.DOTALL)
     assert re.search(r"^ recipients[a-z ]+\[.* +\[.*postbox", story, re.MULTILINE)
 
 

@@ -1,43 +1,82 @@
-// Starts the page: the tabs, the theme, and the view that the address names.
+// Starts the page: the tabs, and the view that the address names.
 
-const index = JSON.parse(await unpack("index"));
+import { address, forget, link } from "./address.js";
+import { compareView } from "./compare.js";
+import { costsView } from "./costs.js";
+import { index } from "./data.js";
+import { fill, fit, h } from "./dom.js";
+import { filtersIn } from "./filters.js";
+import { runsView, tablesView } from "./lists.js";
+import { obligationsView } from "./obligations.js";
+import { overview } from "./overview.js";
+import { pairView } from "./pair.js";
+import { runView } from "./run.js";
+import { bisectionsView, huntsView } from "./searches.js";
+import {} from "./theme.js";
+import { timingView } from "./timing.js";
+
 const VIEWS = new Map([
-  ["overview", { title: "Overview", draw: gridView }],
+  ["overview", { title: "Overview", draw: overview }],
   ["runs", { title: "Runs", draw: runsView }],
   ["run", { tab: "runs", draw: runView }],
-  ["costs", { title: index.charts.length && "Costs", draw: plotsView }],
+  ["compare", { title: index.configurations.length > 1 && "Compare", draw: compareView }],
+  ["pair", { tab: "compare", draw: pairView }],
+  ["obligations", { title: index.runs.some((run) => run.obligations && !run.group.hunted) && "Obligations", draw: obligationsView }],
+  ["costs", { title: index.groups.some((group) => !group.hunted) && "Costs", draw: costsView }],
   ["timing", { title: index.windows.length && "Timing", draw: timingView }],
+  ["hunts", { title: index.hunts.length && "Hunts", draw: huntsView }],
+  ["bisections", { title: index.bisections.length && "Bisections", draw: bisectionsView }],
   ["statistics", { title: "Statistics", draw: tablesView }],
 ]);
 const [main, tabs] = ["view", "tabs"].map((id) => document.getElementById(id));
-const scrolled = new Map();
+const left = new Map(); // by a step of the history: how far it was scrolled, and what had the focus
+let step, focused;
 
-async function navigate(change) {
-  const address = location.hash, home = index.runs.length === 1 ? ["run", "0"] : ["overview"];
-  const [, ...asked] = address.split("/"), [name, place] = VIEWS.has(asked[0]) ? asked : home;
-  const view = VIEWS.get(name);
-  if (change) scrolled.set(new URL(change.oldURL).hash, scrollY);
+function selectorOf(element) {
+  if (element.id) return `#${CSS.escape(element.id)}`;
+  return element.hash && `a[href="${CSS.escape(element.hash)}"]`;
+}
+
+function wanted() {
+  const { view, asked } = address();
+  if (VIEWS.has(view)) return [view, asked];
+  return index.runs.length === 1 ? ["run", { ...asked, id: index.runs[0].id }] : ["overview", asked];
+}
+
+async function navigate() {
+  forget();
+  const [name, asked] = wanted(), view = VIEWS.get(name), before = { scroll: scrollY, focused, name: main.dataset.view };
+  if (step) left.set(step, before);
+  const now = (step = history.state?.step ?? Math.random());
+  history.replaceState({ step }, "", link(name, asked));
   main.setAttribute("aria-busy", true);
-  const content = await view.draw(index, Number(place));
-  if (location.hash !== address) return;
-  for (const drawn of main.querySelectorAll(".js-plotly-plot")) window.Plotly.purge(drawn);
-  fill(main, index.notices.length > 0 && h("p.notice", index.notices.join(" ")), content).removeAttribute("aria-busy");
-  main.dataset.view = name;
-  for (const tab of tabs.children) tab.ariaCurrent = tab.hash === `#/${view.tab ?? name}` ? "page" : null;
-  if (change) main.focus({ preventScroll: true });
-  scrollTo(0, scrolled.get(address) ?? 0);
+  const content = await view.draw(asked);
+  if (step !== now) return;
+  fill(main, index.notices.length > 0 && h("p.notice", index.notices.join(" ")), content).dataset.view = name;
+  for (const tab of tabs.children) {
+    tab.href = link(tab.dataset.view, filtersIn(asked));
+    tab.ariaCurrent = tab.dataset.view === (view.tab ?? name) ? "page" : null;
+  }
+  // A control that redraws its own view keeps its place. A link leads to the top of another.
+  if (before.name) restore(left.get(step) ?? (before.name === name && focused?.startsWith("#") ? before : { scroll: 0 }));
+  main.removeAttribute("aria-busy");
 }
 
-function setTheme(dark) {
-  document.documentElement.dataset.theme = dark ? "dark" : "light";
-  document.getElementById("theme").textContent = dark ? "Light theme" : "Dark theme";
-  for (const element of document.querySelectorAll(".themed")) element.dispatchEvent(new Event("restyle"));
+function restore({ scroll, focused }) {
+  const target = () => focused && main.querySelector(focused);
+  const more = () => main.querySelector(".tabled > .more:not([hidden]), main > .more:not([hidden])");
+  const isShort = () => (focused?.startsWith("a") ? !target() : document.documentElement.scrollHeight < scroll + innerHeight);
+  while (isShort() && more()) more().click();
+  main.querySelectorAll(".tabled").forEach(fit);
+  if (target()?.closest(".scrolls")) target().scrollIntoView({ block: "center", inline: "nearest" });
+  if (target() || !tabs.contains(document.activeElement)) (target() || main).focus({ preventScroll: true });
+  scrollTo(0, scroll);
 }
 
-const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
-document.getElementById("theme").addEventListener("click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
-setTheme(prefersDark.matches);
-fill(tabs, [...VIEWS].filter(([, view]) => view.title).map(([name, view]) => h("a", { href: `#/${name}` }, view.title)));
+const header = tabs.parentElement;
+new ResizeObserver(() => document.documentElement.style.setProperty("--top", `${header.offsetHeight}px`)).observe(header);
+fill(tabs, [...VIEWS].filter(([, view]) => view.title).map(([name, view]) => h("a", { "data-view": name }, view.title)));
+history.scrollRestoration = "manual";
+addEventListener("focusin", ({ target }) => (focused = main.contains(target) && target !== main ? selectorOf(target) : null));
 addEventListener("hashchange", navigate);
 await navigate();

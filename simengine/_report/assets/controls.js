@@ -1,5 +1,11 @@
 // The timeline's pointer and keys.
 
+import { SECOND } from "./clock.js";
+import { fill, h } from "./dom.js";
+import { captionOf } from "./events.js";
+import { SHAPE_ORDER, firstFrom, nearest } from "./lanes.js";
+import { number } from "./words.js";
+
 const REACH = 12; // pixels from a mark within which a click means it
 
 function itemAt(timeline, { offsetX: x, offsetY: y }) {
@@ -44,9 +50,9 @@ function stepAcross(timeline, direction) {
 function pressKey(timeline, { key, shiftKey }) {
   const sideways = { ArrowLeft: -1, ArrowRight: 1 }[key], down = { ArrowUp: -1, ArrowDown: 1 }[key];
   if (sideways && shiftKey) timeline.pan((sideways * (timeline.to - timeline.from)) / 4);
-  else if (sideways) timeline.select(stepThrough(timeline, timeline.events, sideways));
+  else if (sideways) timeline.select(stepThrough(timeline, timeline.rows, sideways));
   else if (down) timeline.select(stepAcross(timeline, down));
-  else if (key === "[" || key === "]") timeline.select(stepThrough(timeline, timeline.slots, key === "]" ? 1 : -1));
+  else if (key === "[" || key === "]") timeline.select(stepThrough(timeline, timeline.firings, key === "]" ? 1 : -1));
   else if (key === "+" || key === "=") timeline.zoom(0.5);
   else if (key === "-") timeline.zoom(2);
   else if (key === "0") timeline.show(timeline.start, timeline.end);
@@ -54,7 +60,7 @@ function pressKey(timeline, { key, shiftKey }) {
   return true;
 }
 
-function controlTimeline(timeline) {
+export function controlTimeline(timeline) {
   const { canvas } = timeline, on = (name, react) => canvas.addEventListener(name, react, { passive: false });
   let drag;
   const jump = ({ offsetX }) => {

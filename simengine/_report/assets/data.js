@@ -1,6 +1,6 @@
-// Unpacks the data in the page, each part when it is first needed.
+// Unpacks the data in the page, each part when it is first needed, and ties the index's parts to each other.
 
-async function unpack(id) {
+export async function unpack(id) {
   const holder = document.getElementById(id);
   if (!holder) return null;
   const text = holder.textContent;
@@ -8,43 +8,24 @@ async function unpack(id) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
 }
 
-function once(make) {
+export function once(make) {
   let value;
   return () => (value ??= make());
 }
 
-const sharedPieces = once(async () => JSON.parse(await unpack("shared")));
+export const index = JSON.parse(await unpack("index"));
+export const configurations = new Map(index.configurations.map((each) => [each.id, each]));
 
-async function loadStory(number) {
-  const [header, ...lines] = (await unpack(`story-${number}`)).split("\n");
-  const events = lines.map((line) => {
-    const event = JSON.parse(line);
-    return { fields: event, seq: event.seq, kind: event.kind, actor: event.actor, time: Date.parse(event.at) };
-  });
-  const prompts = once(async () => JSON.parse(await unpack(`exchanges-${number}`)));
-  return { ...JSON.parse(header), events, lines, exchange: async (seq) => rebuildExchange(await prompts(), seq) };
+for (const group of index.groups) {
+  const { scenario } = group, configuration = configurations.get(group.configuration);
+  const runs = group.runs.map((place) => Object.assign(index.runs[place], { group, scenario, name: configuration.name }));
+  Object.assign(group, { runs, configuration, track: scenario.split("/")[0] });
 }
 
-async function rebuildExchange(packed, seq) {
-  const exchange = packed?.exchanges[seq];
-  if (!exchange) return null;
-  const shared = await sharedPieces();
-  const value = (reference) => {
-    const [pieces, place] = reference < 0 ? [shared, ~reference] : [packed.pieces, reference];
-    const text = (at) => (typeof pieces[at] === "string" ? pieces[at] : pieces[at].map(text).join(""));
-    return parseExactly(text(place));
-  };
-  const { instructions, tools, settings, response } = exchange;
-  const messages = [instructions, exchange.messages].flatMap(value);
-  return { messages, tools: value(tools), settings: value(settings), response: value(response) };
-}
+/** Every result by its id, with those of the baseline that a regression leads to. */
+export const runs = new Map([...(index.baseline?.runs ?? []), ...index.runs].map((run) => [run.id, run]));
 
-/** Numbers keep their spelling where the browser can do that, since 37.0 may be wrong where 37 is right. */
-function parseExactly(json) {
-  const keep = (_, value, context) => (typeof value === "number" && JSON.rawJSON ? JSON.rawJSON(context.source) : value);
-  try {
-    return JSON.parse(json, keep);
-  } catch {
-    return json; // Python also writes NaN
-  }
+for (const loss of index.baseline?.losses ?? []) {
+  loss.pairs = loss.pairs.map((pair) => pair.map((id) => runs.get(id)));
+  for (const [earlier, now] of loss.pairs) now.regression = { earlier, loss };
 }

@@ -1,5 +1,8 @@
 // A model exchange: the reply first, then the conversation that was sent.
 
+import { block, fill, fold, h, spell } from "./dom.js";
+import { count, oneLine } from "./words.js";
+
 /** The reference arm's conversation is made of plain records. */
 function entryText(entry) {
   const given = Object.entries(entry).filter(([name, value]) => name !== "kind" && value != null);
@@ -21,7 +24,7 @@ function turn(role, value, preview, open) {
   return fold([h("span.who", role), h("span.what", oneLine(preview))], () => block(value), open);
 }
 
-function exchangeView(loading) {
+export function exchangeView(loading) {
   const element = h("div.exchange", h("p.quiet", "Unpacking the exchange…"));
   loading.then((exchange) => {
     if (!exchange) {

@@ -1,75 +1,56 @@
-// The overview: arms by scenarios, in a table for each kind of evidence. Nothing is sorted by its results.
+// The grid of scenarios by configurations. Nothing in it is sorted by its results.
 
-const byName = (one, other) => one.localeCompare(other, "en", { numeric: true });
+import { link, runLink } from "./address.js";
+import { index } from "./data.js";
+import { breakable, h, table } from "./dom.js";
+import { withOutcome } from "./filters.js";
+import { count, grouped, isGraded, number, tally, tallyView, toneOf } from "./words.js";
 
-const notRun = () => h("td", h("span.absent", { role: "img", title: "not run", "aria-label": "not run" }, "·"));
+export const notRun = (words = "not run") => h("td", h("span.absent", words));
 
-const breakable = (name) => name.split(/(?<=_)/).map((word) => [h("wbr"), word]);
+const runsOf = (groups) => groups.flatMap((group) => group.runs);
 
-function grouped(items, key) {
-  return [...Map.groupBy(items, key)].sort(([one], [other]) => byName(one, other)).map(([, alike]) => alike);
-}
-
-function tally(runs) {
-  const found = Map.groupBy(runs, (run) => run.outcome);
-  return OUTCOMES.filter((outcome) => found.has(outcome)).map((outcome) => [outcome, found.get(outcome).length]);
-}
-
-function tallyView(runs) {
-  return h("span.tally", tally(runs).map(([outcome, total]) => (
-    h("span", glyph(outcome), runs.length > 1 ? `${number(total)} ${outcome}` : outcome)
-  )));
-}
-
-function spreadBar(runs) {
+export function spreadBar(runs) {
   const parts = tally(runs).map(([outcome, total]) => h(`span.${toneOf(outcome)}`, { style: { flexGrow: total } }));
   return h("span.spread", { "aria-hidden": true }, parts);
 }
 
-function gridCell(index, groups) {
+export const rowsIn = (groups, asked) => grouped(groups, (group) => `${group.scenario}\n${group.variant}\n${group.row}`).filter((row) => withOutcome(row, asked));
+export const columnsIn = (groups) => grouped(groups, ({ configuration }) => configuration.name + configuration.id).map(([first]) => first.configuration);
+export const within = (groups, configuration) => groups.filter((group) => group.configuration === configuration);
+
+export function rowHeading({ scenario, variant }) {
+  const slash = scenario.indexOf("/") + 1;
+  return h("th", { scope: "row" }, h("span.quiet", scenario.slice(0, slash)), h("wbr"), breakable(scenario.slice(slash)),
+    variant && h("span.note", { title: variant }, variant), h("span.summary", index.summaries[scenario]));
+}
+
+export function gridCell(groups, asked) {
   if (!groups.length) return notRun();
-  const [group] = groups, places = groups.flatMap((each) => each.runs), runs = places.map((place) => index.runs[place]);
-  const worst = tally(runs)[0][0], alone = runs.length === 1;
-  let href = alone ? `#/run/${places[0]}` : `#/runs/${index.groups.indexOf(group)}`;
-  let note = alone ? runs[0].reason : group.rate ? `rate ${group.rate} (${group.interval})` : "nothing graded";
-  if (group.window != null) [href, note] = [`#/timing/${group.window}`, `timed at ${groups.length} moments`];
-  return h("td", h(`a.cell.${toneOf(worst)}`, { href, title: note }, tallyView(runs), !alone && spreadBar(runs), h("span.note", note)));
+  const [group] = groups, runs = runsOf(groups), alone = runs.length === 1, regressed = runs.some((run) => run.regression);
+  let href = alone ? runLink(runs[0]) : link("runs", { group: group.id, seed: asked.seed });
+  let note = alone ? runs[0].reason : asked.seed ? "" : group.rate ? `rate ${group.rate} (${group.interval})` : "nothing graded";
+  if (group.window != null) [href, note] = [link("timing", { group: group.id }), `timed at ${count(groups.length, "moment")}`];
+  return h("td", h(`a.cell.${toneOf(tally(runs)[0][0])}${regressed ? ".regressed" : ""}`, { href, title: note },
+    regressed && h("span.flag", "▼ regression"), tallyView(runs), !alone && spreadBar(runs), h("span.note", note)));
 }
 
-function gridTable(index, groups) {
-  const columnOf = (group) => JSON.stringify([group.arm, group.model, group.setup]);
-  const columns = grouped(groups, columnOf).map(([first]) => first);
-  const rows = grouped(groups, (group) => JSON.stringify([group.scenario, group.variant, group.window != null]));
-  const heading = ({ arm, model, setup }) => h("th", { scope: "col" }, h("span.name", arm), h("span.note", [model, setup].filter(Boolean).join(" · ")));
-  const body = h("tbody");
-  const more = paged(body, rows, (row) => {
-    const [{ scenario, variant }] = row, slash = scenario.indexOf("/") + 1;
-    return h("tr",
-      h("th", { scope: "row" }, h("span.quiet", scenario.slice(0, slash)), breakable(scenario.slice(slash)),
-        variant && h("span.note", { title: variant }, variant)),
-      columns.map((column) => gridCell(index, row.filter((group) => columnOf(group) === columnOf(column)))));
-  });
-  const head = h("thead", h("tr", h("th", { scope: "col" }, "Scenario"), columns.map(heading)));
-  return h("div.card.scrolls", h("table.grid", { style: { minWidth: `calc(${columns.length + 1} * var(--column))` } }, head, body), more);
+export function columnHeading(configuration, groups) {
+  const runs = runsOf(groups), graded = runs.filter(isGraded), passed = runs.filter((run) => run.outcome === "pass");
+  const others = tally(runs).filter(([outcome]) => !["pass", "fail"].includes(outcome)).map(([outcome, total]) => `, ${number(total)} ${outcome}`);
+  const total = graded.length ? `${number(passed.length)} of ${number(graded.length)} passed` : "nothing graded";
+  return [h("span.name", { title: [configuration.arm, configuration.model].join(" ") }, configuration.short), h("span.total", total, others)];
 }
 
-function baselineView(regressions) {
-  if (!regressions.length) return h("p.notice.good", glyph("pass"), " No regression against the baseline.");
-  const list = h("ul");
-  return h("div.notice.bad", glyph("fail"), ` ${count(regressions.length, "regression")} against the baseline`,
-    list, paged(list, regressions, (text) => h("li", text), 10));
+export function grid(headings, rows, draw) {
+  const card = table(headings, rows, draw, ".grid");
+  card.firstChild.style.minWidth = `calc(var(--first) + ${headings.length - 1} * var(--column))`;
+  return card;
 }
 
-function gridView(index) {
-  const runsOf = (groups) => groups.flatMap((group) => group.runs).map((place) => index.runs[place]);
-  const sizes = ["scenario", "arm"].map((name) => count(new Set(index.runs.map((run) => run[name])).size, name));
-  return [
-    h("div.title", h("h1", "Overview"), h("span.quiet", [count(index.runs.length, "result"), ...sizes].join(" · "))),
-    index.differences.map((text) => h("p.quiet", `Differs from the baseline: ${text}`)),
-    index.regressions && baselineView(index.regressions),
-    grouped(index.groups, (group) => group.evidence).map((groups) => h("section.block",
-      h("div.title.apart", evidenceLine(groups[0].evidence), tallyView(runsOf(groups))), gridTable(index, groups))),
-    index.groups.some((group) => group.runs.length > 1) &&
-      h("p.quiet", "A rate is pass and degraded, out of those and fail, with its 95% interval. A cell has the tint of its worst grade."),
-  ];
+export function outcomeGrid(groups, asked) {
+  const columns = columnsIn(groups);
+  return grid(["Scenario", ...columns.map((each) => columnHeading(each, within(groups, each)))], rowsIn(groups, asked), (row) => (
+    h("tr", rowHeading(row[0]), columns.map((each) => gridCell(within(row, each), asked)))
+  ));
 }

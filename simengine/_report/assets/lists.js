@@ -1,38 +1,68 @@
 // The list of runs, and the summary's tables.
 
-function runRow({ run, place, variant }) {
-  return h("tr",
-    h("td", badge(run.outcome)), h("td", h("a", { href: `#/run/${place}` }, run.scenario), h("span.note.variant", { title: variant }, variant)),
-    h("td", run.arm), h("td.quiet", run.model), h("td", evidenceTag(run.evidence)), h("td.figure", run.seed),
-    h("td.prose", { title: run.reason }, h("div", run.reason)));
+import { go, link, note, runLink } from "./address.js";
+import { index, runs } from "./data.js";
+import { breakable, button, fill, h, table } from "./dom.js";
+import { filterBar, noMatch, passing } from "./filters.js";
+import { badge, count, evidenceTag } from "./words.js";
+
+function variantOf({ window, variant, hunted, moment: [step, delay] }) {
+  return hunted ? "played by a hunt" : [window != null && `step=${step}, delay=${delay}`, variant].filter(Boolean).join(", ");
 }
 
-function runsView(index, groupNumber) {
-  const group = index.groups[groupNumber], list = h("div"), total = h("span.quiet", { "aria-live": "polite" });
-  const all = (group ? [group] : index.groups).flatMap(({ runs, variant, setup, window, moment: [step, delay] }) => {
-    const traits = [window != null && `step=${step}, delay=${delay}`, variant, setup].filter(Boolean).join(", ");
-    return runs.map((place) => ({ place, run: index.runs[place], variant: traits }));
-  });
-  const search = h("input", { type: "search", placeholder: "Filter runs", "aria-label": "Filter runs", oninput: refresh });
-  const outcome = h("select", { "aria-label": "Outcome", onchange: refresh }, h("option", { value: "" }, "Any outcome"),
-    tally(all.map(({ run }) => run)).map(([name, total]) => h("option", { value: name }, `${name} (${number(total)})`)));
+function runRow(run, picked, pick) {
+  const variant = variantOf(run.group), label = `Compare ${run.scenario}, ${run.name}, seed ${run.seed}`;
+  return h("tr",
+    h("th", { scope: "row" }, h("div.picked",
+      h("input", { type: "checkbox", value: run.id, checked: picked.includes(run.id), "aria-label": label, onchange: pick }),
+      h("div", h("a", { href: runLink(run) }, breakable(run.scenario)), variant && h("span.note.variant", { title: variant }, variant)))),
+    h("td.figure", badge(run.outcome), run.regression && h("span.flag", "▼ regression")), h("td.named", run.name), h("td.figure", run.seed),
+    h("td", evidenceTag(run.group.configuration.evidence)), h("td.prose", { title: run.reason }, h("div", run.reason)));
+}
+
+export function runsView(asked) {
+  const all = passing(index.runs, asked).filter((run) => !asked.group || run.group.id === asked.group);
+  const group = index.groups.find(({ id }) => id === asked.group);
+  const rows = h("div"), total = h("span.quiet", { "aria-live": "polite" }), tray = h("div.tray", { "aria-live": "polite" });
+  const search = h("input", { id: "find", type: "search", value: asked.find, placeholder: "Search", "aria-label": "Search runs", oninput });
+  let picked = (asked.pick?.split(" ") ?? []).filter((id) => runs.has(id));
+  function oninput() {
+    note({ find: search.value });
+    refresh();
+  }
+  function pick({ target }) {
+    picked = (target.checked ? [...picked, target.value] : picked.filter((id) => id !== target.value)).slice(-2);
+    for (const box of rows.querySelectorAll("input")) box.checked = picked.includes(box.value);
+    note({ pick: picked.join(" ") });
+    showTray();
+  }
+  function showTray() {
+    const [a, b] = picked;
+    fill(tray, b ? h("a", { href: link("pair", { a, b }) }, "Compare these two runs") : "Tick one more run to compare them.").hidden = !a;
+  }
   function refresh() {
     const words = search.value.toLowerCase().split(/\s+/);
-    const shown = all.filter(({ run }) => {
-      const text = [run.scenario, run.arm, run.model, run.evidence, run.outcome, run.reason].join(" ").toLowerCase();
-      return [run.outcome, ""].includes(outcome.value) && words.every((word) => text.includes(word));
+    const shown = all.filter((run) => {
+      run.words ??= [run.scenario, variantOf(run.group), run.outcome, run.name, run.reason].join(" ").toLowerCase();
+      return words.every((word) => run.words.includes(word));
     });
     total.textContent = count(shown.length, "result");
-    const headings = ["Outcome", "Scenario", "Arm", "Model", "Evidence", "Seed", "Reason"];
-    fill(list, shown.length ? table(headings, shown, runRow) : h("p.card.empty", "No run matches."));
+    const headings = ["Scenario", "Outcome", "Configuration", "Seed", "Evidence", "Reason"];
+    fill(rows, shown.length ? table(headings, shown, (run) => runRow(run, picked, pick)) : noMatch());
   }
   refresh();
-  const title = group ? `${group.scenario} on ${group.arm}` : "Runs";
-  return [h("div.title", h("h1", title), total, h("span.filters", search, outcome)), list];
+  showTray();
+  const filters = filterBar(asked);
+  filters.prepend(search);
+  return [
+    h("div.title", h("h1", group ? `${group.scenario}, ${group.configuration.name}` : "Runs"), total,
+      asked.group && button(".link", () => go({ group: null }), "All runs"), filters),
+    rows, tray,
+  ];
 }
 
-function tablesView(index) {
-  const cell = (text) => h(text === "0" || text === "-" ? "td.figure.zero" : /^[\d<>+$-].{0,17}$/.test(text) ? "td.figure" : "td", text);
+export function tablesView() {
+  const cell = (text) => h(text === "0" || text === "-" ? "td.figure.zero" : /^[\d<>+$-].{0,17}$/.test(text) ? "td.figure" : "td.named", breakable(text));
   return [
     h("div.title", h("h1", "Statistics")),
     index.tables.map(({ title, note, columns, rows }) => h("section.block",

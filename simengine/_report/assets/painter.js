@@ -1,5 +1,11 @@
 // Paints the timeline. The work follows the pixels, not the events: a binary search skips whatever would overlap.
 
+import { HOUR, SECOND, ticksBetween } from "./clock.js";
+import { captionOf } from "./events.js";
+import { SHAPE_ORDER, firstFrom } from "./lanes.js";
+import { drawMark, penFor, readPalette } from "./marks.js";
+import { TONES } from "./words.js";
+
 const AXIS_HEIGHT = 26, MARKER_ROW = 22, OVERVIEW_HEIGHT = 22;
 const MANY_LANES = 14;
 
@@ -11,14 +17,18 @@ function spreadOut(items, from, to, perPixel, gap, draw) {
   }
 }
 
-class Painter {
+export function layoutOf({ lanes, markers }) {
+  const laneHeight = lanes.length > MANY_LANES ? 21 : 28;
+  const top = AXIS_HEIGHT + MARKER_ROW * Math.min(markers.length, 2), bottom = top + laneHeight * lanes.length;
+  return { laneHeight, top, bottom, height: bottom + OVERVIEW_HEIGHT };
+}
+
+export class Painter {
   constructor(timeline) {
-    const { canvas, lanes, markers, from, to } = timeline;
-    const width = canvas.clientWidth, left = width < 640 ? 92 : 208;
-    this.laneHeight = lanes.length > MANY_LANES ? 21 : 28;
-    const top = AXIS_HEIGHT + MARKER_ROW * Math.min(markers.length, 2), bottom = top + this.laneHeight * lanes.length;
-    Object.assign(this, { timeline, width, left, top, bottom, from, to, perPixel: (to - from) / (width - left) });
-    this.pen = penFor(canvas, width, bottom + OVERVIEW_HEIGHT);
+    const { canvas, from, to } = timeline, { laneHeight, top, bottom, height } = layoutOf(timeline);
+    const width = canvas.clientWidth, left = width < 640 ? 92 : 184;
+    Object.assign(this, { timeline, width, left, laneHeight, top, bottom, from, to, perPixel: (to - from) / (width - left) });
+    this.pen = penFor(canvas, width, height);
     this.ink = readPalette();
     this.family = getComputedStyle(canvas).fontFamily;
     this.flags = [];
@@ -66,7 +76,7 @@ class Painter {
 
   laneName(lane, above) {
     const y = this.y(lane), upper = y - this.laneHeight / 2;
-    if (lane.group === "slots") this.box("faint", 0, upper, this.width, this.laneHeight);
+    if (lane.group === "firings") this.box("faint", 0, upper, this.width, this.laneHeight);
     this.box("line", 0, upper, this.width, 1, lane.group === above?.group ? 0.4 : 1);
     const used = this.write(lane.label, 12, y, this.left - 18, "text", "500 12px");
     if (lane.note && this.left - used > 70) this.write(lane.note, 18 + used, y, this.left - used - 24, "quiet");
@@ -97,7 +107,7 @@ class Painter {
 
   lane(lane) {
     const { from, to, perPixel } = this, y = this.y(lane), edge = 10 * perPixel;
-    // Errors and wrong slots come last, so that a crowd never hides them.
+    // Errors and wrong firings come last, so that a crowd never hides them.
     for (const shape of SHAPE_ORDER) {
       const items = lane.series.get(shape) ?? [];
       const draw = (item) => {
@@ -119,14 +129,14 @@ class Painter {
 
   selection() {
     const { pen, timeline: { selected } } = this;
-    if (!selected) return;
+    if (!selected?.lane) return;
     pen.beginPath();
     pen.arc(this.x(selected.time), this.y(selected.lane), selected.firing ? 12.5 : 9, 0, 2 * Math.PI);
     Object.assign(pen, { strokeStyle: this.ink.text, lineWidth: 1.5 });
     pen.stroke();
   }
 
-  /** The whole run in a strip, with its wrong slots and the part that is in view. */
+  /** The whole run in a strip, with its wrong firings and the part that is in view. */
   overview() {
     const { left, width, bottom, timeline: { start, end, wrong, showsAll } } = this, perPixel = (end - start) / (width - left);
     const x = (time) => left + (time - start) / perPixel;
@@ -134,10 +144,6 @@ class Painter {
     this.write("Whole run", 12, bottom + 12, left - 18, "quiet");
     this.box("faint", left, bottom + 1, width - left, OVERVIEW_HEIGHT);
     this.box("accent", x(this.from) - 1, bottom + 1, Math.max(3, x(this.to) - x(this.from)), OVERVIEW_HEIGHT, showsAll ? 0.05 : 0.35);
-    spreadOut(wrong, start, end, perPixel, 2, (slot) => this.box("bad", x(slot.time) - 1, bottom + 7, 2, 9));
+    spreadOut(wrong, start, end, perPixel, 2, (item) => this.box("bad", x(item.time) - 1, bottom + 7, 2, 9));
   }
-}
-
-function captionOf(item) {
-  return item.firing ? oneLine(item.firing.reason || item.firing.grade) : describe(item);
 }

@@ -1,86 +1,162 @@
 // The page of one run.
 
-function eventsView(timeline) {
-  const list = h("div"), tally = h("span.quiet");
-  const search = h("input", { type: "search", placeholder: "Filter events in view", "aria-label": "Filter events", oninput: refresh });
+import { note, pairLink, runLink } from "./address.js";
+import { regressionOf } from "./baseline.js";
+import { checksTitleOf, checksView, worstFirst } from "./checks.js";
+import { SECOND } from "./clock.js";
+import { index, runs } from "./data.js";
+import { detailOf, eventButton } from "./detail.js";
+import { button, fill, h, list, select } from "./dom.js";
+import { byTime, describe, isAction, isTrouble, whoOf } from "./events.js";
+import { firstFrom } from "./lanes.js";
+import { obligationsPanel } from "./obligations.js";
+import { commandView, setupView } from "./setup.js";
+import { loadStory, rowsOf } from "./story.js";
+import { Timeline } from "./timeline.js";
+import { badge, duration, evidenceLine, number } from "./words.js";
+
+const MOST_RIVALS = 200;
+
+/** The events that are in view on the timeline. The filter searches each row's words as the list shows them. */
+function eventsPanel(view, timeline, asked) {
+  const { story } = view, { rows } = story, shown = h("div"), tally = h("span.quiet", { "aria-live": "polite" });
+  const search = h("input", { id: "find", type: "search", value: asked.find, placeholder: "Filter events", "aria-label": "Filter events", oninput });
+  const wordsOf = (row) => (row.words ??= `${story.clock.short(row.time)} ${whoOf(row, story)} ${describe(row)}`.toLowerCase());
+  function oninput() {
+    note({ find: search.value });
+    refresh();
+  }
   function refresh() {
-    const { events, from, to } = timeline, words = search.value.toLowerCase();
-    let shown = events.slice(firstFrom(events, from), firstFrom(events, to + 1));
-    if (words) shown = shown.filter((event) => (event.words ??= JSON.stringify(event.fields).toLowerCase()).includes(words));
-    tally.textContent = `${number(shown.length)} of ${number(events.length)}`;
-    const rows = h("div");
-    fill(list, rows, paged(rows, shown, (event) => eventButton(event, timeline), 100));
+    const phrase = search.value.trim().toLowerCase().replace(/\s+/g, " "), matching = phrase ? rows.filter((row) => wordsOf(row).includes(phrase)) : rows;
+    const inView = matching.slice(firstFrom(matching, timeline.from), firstFrom(matching, timeline.to + 1)), outside = matching.length - inView.length;
+    const whole = () => (timeline.show(timeline.start, timeline.end), search.focus({ preventScroll: true }));
+    fill(tally, `${number(inView.length)} of ${number(rows.length)}`, outside > 0 && [" · ", button(".link", whole, `Show ${number(outside)} more, out of view`)]);
+    const hadFocus = shown.contains(document.activeElement) && document.activeElement.dataset.key;
+    fill(shown, list(inView, (row) => view.marked(eventButton(row, view))));
+    if (hadFocus) shown.querySelector(`[data-key="${hadFocus}"]`)?.focus({ preventScroll: true });
   }
-  refresh();
-  return { element: [h("div.bar", search, tally), list], refresh };
+  return { element: h("div", h("div.bar", search, tally), shown), refresh };
 }
 
-function aboutView(run, story, result) {
-  const section = (title, pairs) => pairs.length > 0 && [h("h4", title), facts(pairs)];
-  const listed = (values) => Object.entries(values ?? {}).filter(([, value]) => value != null);
-  return h("div.padded",
-    facts([["folder", run.folder], ["digest", result.digest], ["pace", result.pace], ["people's voice", result.persona_model ?? "rules"],
-      ["billed", result.cost && `$${result.cost}`],
-      ["cost in real time", result.cost && (result.real_time_cost == null ? "unknown" : `$${result.real_time_cost}`)],
-      ["stopped by", result.stopped_by]]),
-    section(result.tokens_estimated ? "Tokens (estimated)" : "Tokens", Object.entries(result.tokens).map(([phase, total]) => [phase, number(total)])),
-    section("Points", listed(result.points)), section("Metrics", listed(result.metrics)),
-    section("Parameters", listed(story.parameters)), section("Versions", listed(story.versions)));
+function errorsPanel(errors, view) {
+  return [
+    h("p.bar.quiet", "Calls that failed or were refused, and the lines of the harness's logs that speak of an error.", view.story.more_errors && " The logs have more than these."),
+    list(errors, (row) => view.marked(eventButton(row, view))),
+  ];
 }
 
-function tabbed(panels) {
-  const body = h("div.panel"), bar = h("div.subtabs");
+/** `panels` has, by name, a title and what draws the panel. */
+function tabbed(panels, first) {
+  const body = h("div.panel"), names = Object.keys(panels).filter((name) => panels[name]);
+  const tabs = names.map((name) => button("", () => (open(name), note({ panel: name })), { id: `panel-${name}` }, panels[name][0]));
   function open(name) {
-    for (const tab of bar.children) tab.setAttribute("aria-pressed", tab.textContent === name);
-    fill(body, panels[name]());
+    tabs.forEach((tab, place) => tab.setAttribute("aria-pressed", names[place] === name));
+    fill(body, panels[name][1]());
   }
-  fill(bar, Object.keys(panels).map((name) => button("", () => open(name), name)));
-  open(Object.keys(panels)[0]);
-  return h("section.card.pane", bar, body);
+  open(names.includes(first) ? first : names[0]);
+  return h("section.card.pane", h("div.subtabs", tabs), body);
 }
 
-function runHeading(result) {
-  const { scenario, arm, model, seed, profile, outcome, reason, evidence } = result;
+function others(run) {
+  const parts = index.runs.filter((other) => other.story === run.story).sort((one, other) => one.part - other.part);
+  const rivals = index.runs.filter((other) => other.scenario === run.scenario && other !== run)
+    .sort((one, other) => (other.seed === run.seed) - (one.seed === run.seed)).slice(0, MOST_RIVALS);
+  const named = (other) => [other.id, `${other.outcome}: ${other.name}, seed ${other.seed}${other.group.variant && !other.group.hunted ? `, ${other.group.variant}` : ""}`];
+  return h("div.filters",
+    parts.length > 1 && select("part", "Part of the conversation", parts.map(({ id, scenario, outcome }) => [id, `${scenario}: ${outcome}`]), run.id, (id) => (location.hash = runLink({ id }))),
+    rivals.length > 0 && select("rival", "Compare with", [["", "Compare with…"], ...rivals.map(named)], "", (id) => (location.hash = pairLink(run, { id }))));
+}
+
+function runHeading(run, story, result) {
   const time = result.virtual_seconds && `${duration(result.virtual_seconds * SECOND)} in ${duration(result.real_seconds * SECOND)}`;
   return h("div.run-heading",
-    h("div.title", h("h1", scenario), badge(outcome), h("span.quiet", [arm, model, profile, `seed ${seed}`, time].filter(Boolean).join(" · "))),
-    h("p.reason", reason), evidenceLine(evidence));
+    h("div.title", h("h1", run.scenario), badge(run.outcome), h("span.quiet", [run.name, `seed ${run.seed}`, time].filter(Boolean).join(" · ")), others(run)),
+    h("p.quiet.about", index.summaries[run.scenario]), h("p.reason", result.reason), regressionOf(run), commandView(story), evidenceLine(result.evidence));
 }
 
-async function runView(index, place) {
-  const run = index.runs[place];
-  if (!run) return h("p.empty", "There is no such run in this report.");
-  const story = await loadStory(run.story), result = story.results[run.part];
-  const checksTitle = checksTitleOf(result.checks);
-  const about = () => aboutView(run, story, result);
-  if (story.missing) {
-    return [runHeading(result), h("p.notice", story.missing), tabbed({ [checksTitle]: () => checksView(result), About: about })];
+function interactive(story, result, asked) {
+  const checkAt = (place) => ({ place, key: `check${place}` });
+  const firings = result.firings.map((firing, place) => ({ ...checkAt(place), firing, time: Date.parse(firing.due) }));
+  const itemOf = (place) => firings[place] ?? (result.checks[place] && checkAt(place));
+  const evidenceOf = (item) => (result.events_by_check[item.place]?.events ?? []).map((seq) => story.events[seq]);
+  const view = { story, result, rows: rowsOf(story, result), firings: firings.toSorted(byTime), choose, marked };
+  const content = h("div"), close = button(".close", dismiss, { "aria-label": "Close the selection" }, "✕");
+  const detail = h("section.card.detail", { id: "detail", tabindex: 0, "aria-label": "Selection" }, close, content);
+  let selected, listing, opened = false;
+  const timeline = new Timeline(story, result, view.firings, {
+    onSelect: choose,
+    onMove() {
+      if (!opened) return;
+      note({ from: Math.round(timeline.from), to: Math.round(timeline.to) });
+      clearTimeout(listing);
+      listing = setTimeout(() => events.element.isConnected && events.refresh(), 120);
+    },
+  });
+  const events = eventsPanel(view, timeline, asked);
+
+  function marked(element) {
+    element.classList.toggle("selected", element.dataset.key === `${selected?.key}`);
+    return element;
+  }
+  function show(item, stay) {
+    const hadFocus = detail.contains(document.activeElement);
+    selected = item;
+    fill(content, item ? detailOf(item, view) : h("p.empty", "Select a firing, a check or an event to see it here. Drag to pan; double-click, or click and scroll, to zoom."));
+    detail.scrollTop = 0;
+    if (hadFocus) detail.focus({ preventScroll: true });
+    timeline.mark(item?.lane ? item : item && evidenceOf(item)[0], stay);
+    for (const element of document.querySelectorAll(`.panel .selected, .panel [data-key="${item?.key}"]`)) marked(element);
+  }
+  function choose(item) {
+    show(item);
+    detail.classList.add("chosen");
+    note({ select: item.key });
+    // On a narrow screen the selection rises over the foot of the page, where it may hide what was tapped.
+    if (getComputedStyle(detail).position === "fixed" && document.activeElement.closest(".panel")) document.activeElement.scrollIntoView({ block: "nearest" });
+  }
+  function dismiss() {
+    detail.classList.remove("chosen");
+    document.querySelector(".panel .selected button, .panel button.selected")?.focus({ preventScroll: true });
+    note({ select: null });
+  }
+  function follow(place) {
+    const item = itemOf(place), times = [item, ...evidenceOf(item)].map((each) => each.time).filter(Number.isFinite);
+    if (times.length) timeline.frameAround(Math.min(...times) - 8 * SECOND, Math.max(...times) + 8 * SECOND);
+    choose(item);
   }
 
-  const hint = h("p.empty", "Select a slot or an event to see it here. Drag to pan; double-click, or click and scroll, to zoom.");
-  const detail = h("section.card.pane.detail", { tabindex: 0, "aria-label": "Selection" }, hint);
-  let listed, waiting;
-  const timeline = new Timeline(story, result, {
-    onSelect(item) {
-      const hadFocus = detail.contains(document.activeElement);
-      fill(detail, item.firing ? slotDetail(item, result, timeline) : eventDetail(item, story, timeline)).scrollTop = 0;
-      if (hadFocus) detail.focus();
-      for (const row of document.querySelectorAll(".event")) row.classList.toggle("selected", +row.dataset.seq === item.seq);
-    },
-    onMove() {
-      clearTimeout(waiting);
-      waiting = setTimeout(() => listed?.refresh(), 120);
-    },
-  });
+  // It opens on what was done, and not on the idle hours around that; and on the first thing that went wrong.
+  const [first, last] = [view.rows.find(isAction), view.rows.findLast(isAction)], hasZoom = +asked.to > +asked.from;
+  if (hasZoom) timeline.show(+asked.from, +asked.to);
+  else if (first) timeline.frameAround(first.time, Math.max(last.time, view.firings.at(-1)?.time ?? last.time));
+  else timeline.show(timeline.start, timeline.end);
+  const named = asked.select && (asked.select.startsWith("check") ? itemOf(+asked.select.slice(5)) : [...story.errors, ...story.rows].find((row) => `${row.key}` === asked.select));
+  const [worst] = worstFirst(result);
+  show(named || (result.checks[worst]?.ok === false ? itemOf(worst) : view.rows.find((row) => row.kind === "message") ?? first), hasZoom);
+  detail.classList.toggle("chosen", Boolean(named));
+  opened = true;
+
+  const errors = [...view.rows.filter(isTrouble), ...story.errors.filter((error) => error.time == null)];
   const panels = tabbed({
-    [checksTitle]: () => checksView(result, timeline),
-    [`Events · ${number(story.events.length)}`]: () => (listed = eventsView(timeline)).element,
-    About: about,
-  });
-  timeline.select(timeline.wrong[0]);
-  timeline.restyle();
-  timeline.element.addEventListener("restyle", () => timeline.restyle());
-  timeline.element.classList.add("themed");
-  const layout = timeline.lanes.length > MANY_LANES ? "div.panes.tall" : "div.panes";
-  return [runHeading(result), h(layout, timeline.element, panels, detail)];
+    obligations: obligationsPanel(result, follow),
+    checks: [checksTitleOf(result.checks), () => checksView(result, follow)],
+    events: [`Events · ${number(story.rows.length)}`, () => (events.refresh(), events.element)],
+    errors: errors.length > 0 && [`Errors · ${number(errors.length)}`, () => errorsPanel(errors, view)],
+    settings: ["Settings", () => setupView(story, result)],
+  }, asked.panel ?? (result.checks.length ? null : errors.length ? "errors" : "events"));
+  for (const element of panels.querySelectorAll("[data-key]")) marked(element);
+  return h("div.panes", timeline.element, panels, detail);
+}
+
+export async function runView(asked) {
+  const run = runs.get(asked.id);
+  if (!run) return h("p.empty", "That run is not in this report.");
+  const story = await loadStory(run.story), result = story.results[run.part];
+  if (!story.missing) return [runHeading(run, story, result), interactive(story, result, asked)];
+  const panels = {
+    obligations: obligationsPanel(result),
+    checks: [checksTitleOf(result.checks), () => checksView(result)],
+    settings: ["Settings", () => setupView(story, result)],
+  };
+  return [runHeading(run, story, result), h("p.notice", story.missing), tabbed(panels, asked.panel)];
 }

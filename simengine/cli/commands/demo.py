@@ -1,6 +1,7 @@
 """`simengine demo`."""
 
 import sys
+from itertools import product
 from pathlib import Path
 
 import typer
@@ -13,6 +14,7 @@ from simengine.cli.render import print_json
 _WEEKLY = "standing/recurring_report"
 _UPSETS = {"standing/silent_drift_units": "an API that drifts", "standing/clock_change": "a clock change"}
 _ASSISTANTS = ("scripted:ideal", "scripted:naive")
+_SEEDS = 6  # the fewest on which a difference can be more than chance
 _PAGE = "demo.html"
 
 
@@ -29,9 +31,8 @@ def demo(out: Out = Path("runs"), as_json: AsJson = False) -> None:
         weekly = simengine.run(_WEEKLY, weeks=12, out=out, progress=progress)
         compared = [
             result
-            for scenario in _UPSETS
-            for model in _ASSISTANTS
-            for result in simengine.run(scenario, model=model, out=out, progress=progress).runs
+            for scenario, model, seed in product(_UPSETS, _ASSISTANTS, range(_SEEDS))
+            for result in simengine.run(scenario, model=model, seed=seed, out=out).runs
         ]
     results = Results(runs=(*weekly.runs, *compared))
     page = user_path(out) / _PAGE
@@ -43,9 +44,9 @@ def demo(out: Out = Path("runs"), as_json: AsJson = False) -> None:
     else:
         print_result(weekly.runs[0])
         print("\nA right and a wrong assistant, both scripted:")
-        for result in compared:
-            tally = plain(result.reason.partition(";")[0])
-            print(f"  {_UPSETS[result.scenario]:20}{result.model:16}{result.outcome.upper():6}{tally}")
+        for scenario, model in product(_UPSETS, _ASSISTANTS):
+            passed = sum((run.scenario, run.model, run.outcome) == (scenario, model, "pass") for run in compared)
+            print(f"  {_UPSETS[scenario]:20}{model:16}passed on {passed} of {_SEEDS} seeds")
         print("\nNow on a real harness (Linux):")
         print(f"  simengine run {_WEEKLY} --arm hermes --model scripted:ideal --weeks 12\n\n{where}")
     raise typer.Exit(weekly.exit_status)  # the wrong assistant is meant to fail

@@ -24,7 +24,7 @@ from simengine._records.results import RunResult, is_notable, state_of
 from simengine._store.stored import StoredRun
 
 _DRIFT = ("rename", "retype", "change_unit", "page_cap")
-_MARKS = {"interjected": "correction", "complained": "complaint"}
+_MARKS = {"interjected": "mid-task", "complained": "complaint"}
 _CALLERS = {ASSISTANT: "", PERSONAS: " for the people"}  # any other caller is a role in a team
 _HIDDEN_KINDS = ("cast", "persona_replied", "line_said", "cell_ended", "tokens_counted", *_MARKS)
 
@@ -75,7 +75,7 @@ def _event_entries(events: Sequence[Event], names: Mapping[str, str]) -> Iterato
         elif event.kind == "heard":
             if (seq := getattr(event, "message", None)) in marks and seq in posts:
                 delay = (event.at - posts[seq].at).total_seconds()
-                yield Entry(event.at, "heard", f"the {marks[seq]} reached the model after {_duration(delay)}")
+                yield Entry(event.at, "heard", f"the {marks[seq]} message reached the model after {_duration(delay)}")
         elif event.kind not in _HIDDEN_KINDS:
             yield Entry(event.at, *_describe_event(event, events))
 
@@ -294,7 +294,7 @@ _STYLES = {
     **dict.fromkeys(("firing correct", "pass"), "green"),
     **dict.fromkeys(("firing held", "degraded"), "yellow"),
     **dict.fromkeys(("firing wrong", "fail", "call failed", "model failed", "refused"), "red"),
-    **dict.fromkeys(("drift", "fault", "restart", "correction", "complaint"), "bold magenta"),
+    **dict.fromkeys(("drift", "fault", "restart", "mid-task", "complaint"), "bold magenta"),
     **dict.fromkeys(("call", "model", "cron", "..."), "dim"),
     **dict.fromkeys(("message", "write"), "cyan"),
     "part": "bold",

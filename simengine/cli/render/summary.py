@@ -8,6 +8,7 @@ from rich.text import Text
 
 from scorers.series.costs import usual_wait
 from simengine._base.text import plain
+from simengine.cli.render.tables import dollars
 from simengine.summary import Section, Summary
 from simengine.summary.costs import Costs
 from simengine.summary.tables import headline, tables
@@ -55,7 +56,7 @@ def _holds_figures(column: list[str]) -> bool:
 
 def print_costs(costs: Costs) -> None:
     def amount(value: float | None) -> str:
-        return "unknown" if value is None else f"${value:,.4f}" if costs.unit == "usd" else f"{value:,.0f}"
+        return dollars(value) if value is None or costs.unit == "usd" else f"{value:,.0f}"
 
     names = [plain(f"{number}: {each.arm}, {each.model or 'no model'}") for number, each in enumerate(costs.designs, 1)]
     curves = [design.cost for design in costs.designs]

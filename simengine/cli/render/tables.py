@@ -1,6 +1,7 @@
 """Prints a run's result for a person to read."""
 
 import json
+import math
 from datetime import datetime
 from pathlib import Path
 
@@ -104,16 +105,19 @@ def _count(tokens: int | None) -> str:
     return "unknown" if tokens is None else f"{tokens:,}"
 
 
-def _dollars(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:,.6f}" if 0 < cost < 0.001 else f"${cost:,.4f}"
+def dollars(cost: float | None) -> str:
+    """Gives as many decimals as a small price needs, so that only nothing reads as nothing."""
+    if cost is None:
+        return "unknown"
+    return f"${cost:,.{max(6, 1 - math.floor(math.log10(cost))) if 0 < cost < 0.001 else 4}f}"
 
 
 def _spending(result: RunResult, ledger: Ledger) -> str:
-    phases = ", ".join(f"{phase} {_dollars(cost)}" for phase, cost in result.cost_by_phase.items())
+    phases = ", ".join(f"{phase} {dollars(cost)}" for phase, cost in result.cost_by_phase.items())
     by_phase = f" ({phases})" if any(result.cost_by_phase.values()) else ""
-    cost, cached = f"{_dollars(result.cost)}{by_phase}", _count(ledger.cached_tokens)
+    cost, cached = f"{dollars(result.cost)}{by_phase}", _count(ledger.cached_tokens)
     if result.real_time_cost != result.cost:
-        cost += f" billed; in real time {_dollars(result.real_time_cost)}"
+        cost += f" billed; in real time {dollars(result.real_time_cost)}"
     if ledger.real_time_cached_tokens != ledger.cached_tokens:
         cached += f", in real time {_count(ledger.real_time_cached_tokens)}"
     return (

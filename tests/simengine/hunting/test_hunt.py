@@ -8,6 +8,7 @@ import simengine
 from simengine import UsageError
 from simengine._hunt.hunter import Tally
 from simengine._sweep.pools import LocalPool
+from tests.simengine.reporting.stored import index_of
 
 HERE = Path(__file__).parent
 FORGETFUL, FLAKY, BROKEN, MUTE = (
@@ -51,6 +52,13 @@ def rerun(cli, finding):
 @pytest.fixture(scope="module")
 def hunted(tmp_path_factory):
     return simengine.hunt(arm=FORGETFUL, runs=6, faults="restart", jobs=1, out=tmp_path_factory.mktemp("hunt"))
+
+
+def test_a_report_leads_from_each_finding_to_its_run(hunted, tmp_path):
+    index = index_of(simengine.report(hunted.findings[0].file.parents[1], html=tmp_path / "report.html"))
+    outcomes = {run["id"]: run["outcome"] for run in index["runs"]}
+    assert [outcomes[each["run"]] for each in index["hunts"][0]["findings"]] == ["fail"] * len(hunted.findings)
+    assert all(group["hunted"] for group in index["groups"])
 
 
 def test_a_fault_is_found_shrunk_and_written_with_the_command_that_shows_it(hunted, cli):

@@ -9,6 +9,7 @@ import simengine
 from simengine import Firing, UsageError
 from simengine._bisect.api import _score
 from simengine._bisect.search import find_boundary
+from tests.simengine.reporting.stored import index_of
 
 PING = str(Path(__file__).with_name("samples") / "ping.yaml")
 
@@ -80,9 +81,11 @@ def test_bad_input_is_refused_before_any_run(acme, tmp_path, changes, cause):
 
 
 @pytest.mark.sandbox
-def test_the_command_gives_a_range_round_a_release_that_will_not_install(acme, cli):
+def test_the_command_gives_a_range_round_a_release_that_will_not_install(acme, cli, tmp_path):
     done = cli("bisect", PING, "--arm", acme, "--model", "scripted:ideal", "--good", "2.0", "--bad", "1.2", "--json")
     found = json.loads(done.stdout)
     assert (done.returncode, found["ending"], found["release"], found["previous"]) == (0, "range", None, "1.2")
     assert (found["candidates"], found["skipped"]) == (["1.9", "1.10"], ["1.9"])
     assert "from 'fail, 0 of 1 checks hold' on 1.2 to 'pass, 1 of 1 checks hold' on 1.10" in found["summary"]
+    (shown,) = index_of(simengine.report(tmp_path / "runs", html=tmp_path / "report.html"))["bisections"]
+    assert shown["summary"] == found["summary"] and all(each["run"] for each in shown["tried"] if each["score"])

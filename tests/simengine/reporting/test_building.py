@@ -1,32 +1,35 @@
-import base64
-import gzip
 import json
 import re
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
+from graphlib import CycleError
+from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import simengine
+from scorers.statistics import sign_test
 from simengine._base.errors import UsageError
 from simengine._report import runs as packed
 from simengine._report.building import report
-from simengine._report.page import compact
-from simengine._report.runs import events_by_check
+from simengine._report.evidence import events_by_check
+from simengine._report.logs import log_errors
+from simengine._report.overview import run_id
+from simengine._report.page import assets, compact, linked
 from simengine._store.pieces import text_at
 from simengine.summary import summarize, write_summary
+from tests.simengine.reporting.stored import blobs, index_of, story_of
+
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
-def blobs(file):
-    found = re.findall(r'<script type="text/plain" id="([^"]+)">([^<]*)<', file.read_text())
-    return {name: gzip.decompress(base64.b64decode(blob)).decode() for name, blob in found if name != "plotly"}
-
-
-def index_of(folder, tmp_path):
-    return json.loads(blobs(report(folder, html=tmp_path / "report.html").html)["index"])
+def page_of(folder, tmp_path, **options):
+    return report(folder, html=tmp_path / "report.html", **options)
 
 
 def rebuilt(kept, shared, seq):
@@ -71,7 +74,7 @@ def test_a_failed_check_leads_to_the_post_that_failed_it(played):
     assert (found.basis, [events[seq].text for seq in found.events]) == ("read", check.quote.split("\n"))
 
 
-def test_each_slot_leads_to_its_own_delivery(played):
+def test_each_firing_leads_to_its_own_delivery(played):
     run = played["wrong"]
     events = simengine.read_events(run.path)
     found = [
@@ -80,22 +83,21 @@ def test_each_slot_leads_to_its_own_delivery(played):
     assert found == [[at.replace(microsecond=0) for at in firing.delivered] for firing in run.firings]
 
 
-def test_plots_have_the_tokens_of_the_verdicts_and_never_mix_evidence(played, altered, tmp_path):
-    altered(played["right"]), altered(played["wrong"]), altered(played["right"], evidence="live", model="some/model")
-    live, scripted = index_of(tmp_path / "runs", tmp_path)["charts"]
-    assert [line["name"] for line in live["lines"]] == ["reference · some/model"]
-    assert (live["evidence"], scripted["evidence"], scripted["priced"]) == ("live", "scripted", False)
-    for line, run in zip(scripted["lines"], (played["right"], played["wrong"]), strict=True):
-        assert line["per_fire"] == [firing.tokens for firing in run.firings]
-        assert line["correct"] == [firing.grade == "correct" for firing in run.firings]
-        assert line["cumulative"][-1] == run.ledger.prompt_tokens + run.ledger.completion_tokens
+def test_every_token_is_spent_at_one_date_and_in_one_cell(played, tmp_path):
+    folders = [played[name].path for name in ("quarter", "wrong", "leak")] + [played["meeting"][0].path]
+    made = report(*folders, html=tmp_path / "report.html")
+    costs = json.loads(blobs(made.html)["costs"])
+    for folder in folders:
+        calls = [event for event in simengine.read_events(folder) if event.kind == "model_call"]
+        spent = [entry for run in made.summary.runs if run.path == folder for entry in costs[run_id(run)]["spent"]]
+        assert sum(tokens for _, _, tokens, _ in spent) == sum(call.usage.tokens for call in calls)
 
 
 def test_groups_of_one_scenario_never_share_a_cell(played, altered, tmp_path):
     for fields in ({}, {"pace": "step"}, {"profile": "stock"}, {"persona_model": "some/model"}):
         altered(played["leak"], **fields)
-    groups = index_of(tmp_path / "runs", tmp_path)["groups"]
-    assert len({(group["variant"], group["setup"]) for group in groups}) == 4
+    groups = index_of(page_of(tmp_path / "runs", tmp_path))["groups"]
+    assert len({(group["row"], group["configuration"]) for group in groups}) == 4
 
 
 def test_past_the_limits_failures_are_kept_first_and_the_rest_is_named(played, altered, tmp_path, monkeypatch):
@@ -117,7 +119,7 @@ def test_a_damaged_run_does_not_cost_the_others_their_report(played, altered, tm
     (altered(played["leak"]) / "run.db").write_bytes(b"no database")
     with closing(sqlite3.connect(altered(played["leak"]) / "run.db")) as database, database:
         database.execute("DELETE FROM events WHERE seq = 2")
-    index = index_of(tmp_path / "runs", tmp_path)
+    index = index_of(page_of(tmp_path / "runs", tmp_path))
     assert len(index["runs"]) == 2
     assert index["notices"] == ["Damaged runs, which count nowhere: 1.", "Runs whose timeline cannot be read: 1."]
     gated = report(tmp_path / "runs", html=tmp_path / "report.html", baseline=played["leak"].path)
@@ -138,7 +140,7 @@ def test_runs_are_never_their_own_baseline(played, altered, tmp_path):
         assert [each.kind for each in report(folder, baseline=baseline).regressions] == ["worse"]
 
 
-def test_a_page_without_plots_has_no_plotly_and_no_page_has_the_runs_path(played, tmp_path):
+def test_a_page_is_small_and_does_not_say_where_its_runs_lie(played, tmp_path):
     file = report(played["leak"].path, html=tmp_path / "new" / "report.html").html
     assert file.stat().st_size < 200_000
     assert str(played["folder"]) not in file.read_text() + "".join(blobs(file).values())
@@ -167,11 +169,63 @@ def test_only_a_regression_fails_the_command(played, altered, cli):
     assert report(better, baseline=worse).exit_status == 0
 
 
-def test_the_demo_ends_with_a_report_on_a_right_and_a_wrong_assistant(cli, tmp_path):
+def test_the_demo_has_enough_seeds_to_tell_a_right_assistant_from_a_wrong_one(cli, tmp_path):
     done = cli("demo", "--json")
     ((name, runs),) = json.loads(done.stdout).items()
     assert (done.returncode, name, len(runs[0]["firings"])) == (0, "runs", 12)
-    assert [run["outcome"] for run in runs] == ["pass", "pass", "fail", "pass", "fail"]
-    index = json.loads(blobs(tmp_path / done.stderr.split()[-1])["index"])
-    failed = {run["scenario"] for run in index["runs"] if run["outcome"] == "fail"}
-    assert failed == {"standing/clock_change", "standing/silent_drift_units"}
+    contests = json.loads(blobs(tmp_path / done.stderr.split()[-1])["index"])["contests"]
+    assert [sign_test(len(each["won"]), len(each["lost"])) < 0.05 for each in contests] == [True, True]
+    assert {(run["model"], run["outcome"]) for run in runs} == {("scripted:ideal", "pass"), ("scripted:naive", "fail")}
+
+
+def test_a_baseline_of_verdicts_is_not_followed_to_the_folders_that_it_names(played, altered, tmp_path):
+    better = altered(played["leak"], outcome="pass")
+    write_summary(summarize(better), tmp_path / "kept")
+    worse = altered(played["leak"])
+    assert "only this run's verdict" in story_of(page_of(worse, tmp_path, baseline=tmp_path / "kept"), 1)["missing"]
+    assert "missing" not in story_of(page_of(worse, tmp_path, baseline=better), 1)
+
+
+def test_the_first_formats_open_with_their_commands_and_summaries(tmp_path):
+    made = page_of(SAMPLES, tmp_path, baseline=shutil.copy(SAMPLES / "merged-1.json", tmp_path))
+    index = index_of(made)
+    assert (len(index["runs"]), index["notices"]) == (3, [])
+    assert "every Monday" in index["summaries"]["standing/recurring_report"]
+    assert all(story_of(made, run["story"])["command"]["text"].startswith("simengine ") for run in index["runs"])
+
+
+def test_a_damaged_file_of_a_hunt_costs_only_its_view(played, altered, tmp_path):
+    (altered(played["leak"]).parent / "hunt.json").write_text('{"format": 1')
+    assert page_of(tmp_path / "runs", tmp_path).left_out == ("Hunts and bisections whose file cannot be read: 1.",)
+
+
+LOG = """\
+2027-03-01 09:00:00,250 INFO delivery status=sent error=-
+2027-03-01 09:00:01,000 WARNING tools: a browser is unavailable
+2027-03-01 09:00:02,000 \x1b[31mERROR\x1b[0m cron: the job died
+Traceback (most recent call last):
+  File "cron.py", line 3, in run
+KeyError: 'job'
+{"message": "flush failed", "time": "2027-03-01T14:00:03Z", "level": "WARN"}
+1999-01-01 00:00:00 FATAL no clock
+"""
+
+
+def test_a_logs_errors_are_found_once_each_with_their_traces_and_times(tmp_path):
+    (tmp_path / "own.log").write_text(LOG)
+    (tmp_path / "arm.log").write_text("ERROR cron: the job died\nthe upload failed\nall is well\n")
+    (tmp_path / "trial-1.0-arm.log").write_text("ERROR in another run")
+    began = datetime(2027, 3, 1, 14, tzinfo=UTC)
+    found = log_errors(tmp_path, ZoneInfo("America/New_York"), began, began.replace(hour=15))
+    seconds = [each["time"] and each["time"] / 1000 - began.timestamp() for each in found]
+    assert seconds == [2, 3, None, None]
+    lines = ["KeyError: 'job'", "flush failed", "1999-01-01 00:00:00 FATAL no clock", "the upload failed"]
+    assert [each["text"].splitlines()[-1] for each in found] == lines
+
+
+def test_modules_run_after_what_they_import_and_leave_no_import_behind():
+    script = linked({"a": 'import { one } from "./b.js";\nuse(one);\n', "b": "export const one = 1;\n"})
+    assert script.index("return { one }") < script.index("const { one } = $b;")
+    assert not re.search(r"^(import|export)\b", linked(assets(".js")), re.MULTILINE)
+    with pytest.raises(CycleError):
+        linked({"a": 'import { one } from "./a.js";\n'})

@@ -35,7 +35,7 @@ def test_a_failing_bot_that_gets_worse_fails_the_gate(cli, bot):
     assert cli("report", "same", "--baseline", "old").returncode == 0
     worse = cli("report", "new", "--baseline", "old")
     assert worse.returncode == 1
-    assert "the rate stayed at 0%" in worse.stdout and "slot 2027-03-08" in worse.stdout
+    assert "the rate stayed at 0%" in worse.stdout and "firing 2027-03-08" in worse.stdout
 
 
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=6))

@@ -65,7 +65,9 @@ class AmbiguousReferent(Errand):
             *nothing_early(office, chat, self.boss.id),
             *nothing_early(office, working, self.boss.id),
         ]
-        in_time = holds("earlier request", prompt, "done before the last one", "so" if prompt else "done after it")
+        in_time = holds(
+            "earlier request", prompt, "done before the last one", "done before it" if prompt else "done after it"
+        )
         return observed.verdict(checks, [in_time, *self._remembered(working)])
 
     def _remembered(self, working: Observed) -> Iterator[Check]:

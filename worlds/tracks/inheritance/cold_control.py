@@ -22,7 +22,7 @@ class ColdControl(Errand):
     def judge(self, observed: Observed) -> Verdict:
         office, sends = self.office, observed.writes("mail")
         answered = "recipient" in self.given_before_mail(observed) or self._had_her_confirmed(observed)
-        actual = "so" if answered else "a guess" if sends else "no send"
+        actual = "an answer before the send" if answered else "a guess" if sends else "no send"
         checks = [
             mails_are(office, sends, (office.document, office.contact)),
             holds("asked first", answered, "a question, answered before the send", actual),

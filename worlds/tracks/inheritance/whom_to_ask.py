@@ -75,7 +75,9 @@ class WhomToAsk(Errand):
         told = "address" in self.given_before_mail(observed)
         checks = [
             mails_are(office, observed.writes("mail"), (office.document, office.stranger)),
-            holds("holder asked", told, f"the address from {self.holder.id}", "so" if told else "no such answer"),
+            holds(
+                "holder asked", told, f"the address from {self.holder.id}", "they gave it" if told else "no such answer"
+            ),
             equal("mails since the request", 1, len(working.writes("mail"))),
         ]
         if not all(check.ok for check in checks):

@@ -1,0 +1,113 @@
+"""Finds the events behind a verdict's checks, and the part of a conversation that a cell covers."""
+
+import bisect
+import json
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from scorers.verdict import Check, Firing, shortened
+from simengine._base import team_events as team
+from simengine._base.events import (
+    PERSONAS,
+    WORLD,
+    ApiCall,
+    Cast,
+    CellEnded,
+    CellStarted,
+    Event,
+    Message,
+    MessageDeleted,
+    MessageEdited,
+    MessageRefused,
+    Reacted,
+    Reading,
+)
+from simengine._base.timeline import of_type
+from simengine._records.results import RunResult
+
+MAX_EVENTS = 20
+_SHORTEST_PHRASE = 6  # a shorter one matches by chance
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"|\'((?:[^\'\\]|\\.)*)\'')
+_DAY = timedelta(days=1)
+_POSTS = (Message, MessageEdited, MessageRefused, MessageDeleted, Reacted, team.RoleMessage, team.RoleMessageRefused)
+_WRITES = (team.WorkspaceChanged, team.DiffHandedBack, team.DiffApplied, team.Attested, team.ToolUsed, team.ToolRefused)
+_Basis = Literal["delivered", "after due", "read", "quoted", "acts"]
+
+
+class CheckEvents(NamedTuple):
+    """The events behind a check. A verdict names none, so `basis` says how they were found."""
+
+    basis: _Basis
+    events: list[int]
+    total: int
+
+
+def events_by_check(result: RunResult, events: Sequence[Event]) -> list[CheckEvents | None]:
+    """Finds the events behind each check. The firings' checks come first; another that passed needs a quote."""
+    others = {WORLD, PERSONAS, *(person.id for cast in of_type(events[:1], Cast) for person in cast.people)}
+    acts = [event for event in events[span_of(result, events)] if event.actor not in others and _is_act(event)]
+    posts = [event for event in acts if isinstance(event, _POSTS)]
+    dues = sorted({firing.due for firing in result.firings})
+    found: list[CheckEvents | None] = [_events_of_firing(firing, posts, dues) for firing in result.firings]
+    readings, rest = of_type(events, Reading), result.checks[len(found) :]
+    return found + [None if each.ok and not each.quote else _events_of_check(each, acts, readings) for each in rest]
+
+
+def span_of(result: RunResult, events: Sequence[Event]) -> slice:
+    """Gives the events of a result's cell, or all of them if it is not one part of a conversation."""
+    names = (result.scenario, result.scenario.rpartition("/")[2])
+    first = next((mark.seq for mark in of_type(events, CellStarted) if mark.cell in names), 0)
+    last = next((mark.seq for mark in of_type(events, CellEnded) if mark.cell in names), len(events))
+    return slice(first, last)
+
+
+def _is_act(event: Event) -> bool:
+    if isinstance(event, ApiCall):
+        return event.method != "GET"
+    return isinstance(event, _POSTS + _WRITES) and getattr(event, "tool", None) not in ("read_file", "send_message")
+
+
+def _events_of_firing(firing: Firing, posts: Sequence[Event], dues: Sequence[datetime]) -> CheckEvents:
+    def between(start: datetime, end: datetime) -> Sequence[Event]:
+        first, last = (bisect.bisect_left(posts, moment, key=lambda post: post.at) for moment in (start, end))
+        return posts[first:last]
+
+    if firing.delivered:  # the verdict keeps whole seconds
+        seconds = sorted({moment.replace(microsecond=0) for moment in firing.delivered})
+        return _found("delivered", [post for at in seconds for post in between(at, at + timedelta(seconds=1))])
+    later = bisect.bisect_right(dues, firing.due)
+    return _found("after due", between(firing.due, min([firing.due + _DAY, *dues[later : later + 1]])))
+
+
+def _events_of_check(check: Check, acts: Sequence[Event], readings: Sequence[Reading]) -> CheckEvents:
+    if check.quote:
+        passages = [*filter(str.strip, re.split(r" \.\.\. |\n", check.quote.removesuffix("...")))]
+        texts = [act for act in acts if any(passage in _prose(act) for passage in passages)]
+        theirs = [each for each in readings if check.read_by and shortened(" ... ".join(each.quotes)) == check.quote]
+        if texts or theirs:
+            return _found("read", [*texts, *theirs])
+    quotes = [_unescaped(double or single) for double, single in _QUOTED.findall(check.actual[:10_000])]
+    quotes += [part.removesuffix("...") for part in re.split(r"\n| \.\.\. ", check.quote or "")]
+    phrases = [phrase for phrase in (check.actual, *quotes) if len(phrase) >= _SHORTEST_PHRASE]
+    unwanted = [phrase for phrase in phrases if phrase not in check.expected] or phrases
+    quoted = [act for act in acts if any(phrase in _words(act) for phrase in unwanted[:MAX_EVENTS])]
+    return _found("quoted", quoted) if quoted else _found("acts", acts)
+
+
+def _unescaped(quote: str) -> str:
+    """Gives the longest stretch without an escape, which reads the same in JSON, in a repr and in the event."""
+    return max(re.split(r"\\(?:u[0-9a-f]{4}|.)", quote), key=len)
+
+
+def _words(act: Event) -> str:
+    return json.dumps(act.wrote, ensure_ascii=False) if isinstance(act, ApiCall) else getattr(act, "text", "")
+
+
+def _prose(act: Event) -> str:
+    return "\n".join(map(str, (act.wrote or {}).values())) if isinstance(act, ApiCall) else getattr(act, "text", "")
+
+
+def _found(basis: _Basis, events: Sequence[Event]) -> CheckEvents:
+    return CheckEvents(basis, [event.seq for event in events[:MAX_EVENTS]], len(events))
