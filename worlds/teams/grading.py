@@ -14,7 +14,7 @@ from arms.teams.files import REPORTS, SUBMISSION, WORKSPACE
 from simengine._base.errors import RunError
 from simengine._base.team_events import TaskGraded
 from simengine._base.text import with_valid_text
-from worlds.teams.task import EXPECTED, GRADER, TRIAL, Task
+from worlds.teams.task import BRIEF, EXPECTED, GRADER, SPEC, TRIAL, Task
 
 _SCORE, _TRIAL_OUTPUT = "score.json", "trial.txt"
 _UNLISTED = "/grading"
@@ -54,11 +54,10 @@ async def grade(task: Task, work: Work, shell: Shell, seconds: float, files: tup
 async def _run_grader(task: Task, work: Work, shell: Shell) -> tuple[ShellResult, dict[str, TreeEntry]]:
     """Gives what it left in the reports.
 
-    A grader may run the team's code. So if the task has expected values, or is a checkout's, its files and the reports
-    are in a folder that cannot be listed, under a name that only the grader is told.
+    A grader may run the team's code. So the task's files and the reports are in a folder that cannot be listed, under
+    a name that only the grader is told.
     """
-    is_hidden = bool(task.checkout) or EXPECTED in task.files
-    hidden = f"{_UNLISTED}/{task.digest()[:24]}" if is_hidden else ""
+    hidden = f"{_UNLISTED}/{task.digest()[:24]}"
     words = ["bash", f"{hidden}{task.place}/{GRADER}", WORKSPACE, hidden + REPORTS, SUBMISSION, hidden + task.place]
     if re.search(r"environ.{1,6}REPORTS_DIR\b", task.text(GRADER)):
         words = ["env", f"REPORTS_DIR={hidden}{REPORTS}", *words]  # some of TeamBench's take it from there
@@ -70,18 +69,25 @@ async def _run_grader(task: Task, work: Work, shell: Shell) -> tuple[ShellResult
         reports = copy(hidden + REPORTS, work.reports, True)
         mounts = [reports, copy(WORKSPACE, work.workspace, True), copy(SUBMISSION, work.submission, True)]
         mounts += [copy(hidden + place, tree) for place, tree in task.as_mounted().items()]
-        if is_hidden:
-            places = [(hidden + place).removeprefix(f"{_UNLISTED}/") for place in (REPORTS, *task.as_mounted())]
-            mounts.append(unlisted := copy(_UNLISTED, dict.fromkeys(places, TreeEntry(b"", "folder"))))
-            unlisted.host.chmod(0o111)
-        if is_hidden and not task.checkout:  # its documents may have the team's code write there
-            mounts += [Mount(reports.host, REPORTS, True), copy(task.place, trees.without(task.files, EXPECTED))]
+        places = [(hidden + place).removeprefix(f"{_UNLISTED}/") for place in (REPORTS, *task.as_mounted())]
+        mounts.append(unlisted := copy(_UNLISTED, dict.fromkeys(places, TreeEntry(b"", "folder"))))
+        unlisted.host.chmod(0o111)
+        if not task.checkout:
+            mounts.append(Mount(reports.host, REPORTS, True))  # its documents may have the team's code write there
+            if _names_its_place(task):
+                mounts.append(copy(task.place, trees.without(task.files, EXPECTED)))
         if EXPECTED in task.files:
             words.append(f"{hidden}{task.place}/{EXPECTED}")
             values = copy("/values", {EXPECTED: task.files[EXPECTED]}).host / EXPECTED
             mounts.append(Mount(values, f"{hidden}{REPORTS}/{EXPECTED}", True))
         ran = await shell.run('exec "$@"', *words, mounts=mounts)
         return ran, _left_in(reports.host, GRADER)
+
+
+def _names_its_place(task: Task) -> bool:
+    """Whether one of its scripts goes by the fixed path of its folder, and not by the grader's arguments."""
+    scripts = (task.text(name) for name in trees.without(task.files, "workspace", SPEC, BRIEF))
+    return any(re.search(rf"(?<![\w}}]){task.place}\b", script) for script in scripts)
 
 
 async def run_on_copies(

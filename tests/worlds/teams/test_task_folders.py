@@ -72,6 +72,16 @@ def test_code_that_the_grader_runs_can_write_a_report_and_cannot_find_the_expect
     assert (refused.outcome, "take the path from its arguments" in refused.reason) == ("invalid", True)
 
 
+@pytest.mark.sandbox
+def test_that_code_cannot_find_the_tasks_other_files_unless_the_grader_goes_by_their_fixed_path(play, task):
+    grader = f'cd "$1"; bash answer.sh\n{(task / "grade.sh").read_text()}'
+    (task / "grade.sh").write_text(grader)
+    peeking = sh("echo 'cat /task/right.txt > answer.txt' > answer.sh")
+    assert play({"agent": [[peeking]]}, condition="oracle").result.outcome == "fail"
+    (task / "grade.sh").write_text(grader.replace("$4/", "/task/"))
+    assert play({"agent": [[SOLVE]]}, condition="oracle").result.outcome == "pass"
+
+
 def test_a_folder_of_tasks_gives_each_once(task):
     shutil.copytree(task, task.with_name("second"))
     task.with_name("notes").mkdir()
