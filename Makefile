@@ -30,7 +30,7 @@ lint: .venv/installed
 # Every script runs, though one misses its target. They need an idle machine.
 bench: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'
-	@missed=0; for script in loop startup selftest quarter sweep summary report polling hermes step floor firing \
+	@missed=0; for script in loop startup selftest quarter office sweep summary report polling hermes step floor firing \
 	    "floor nanobot" "hunt hermes" "hunt planted" "hunt clean" "install hermes" "install openclaw"; do \
 	  set -- $$script; echo "== $$script"; $(BIN)/python benchmarks/$$1.py $$2 || missed=1; \
 	done; exit $$missed

@@ -71,6 +71,7 @@ def routine(week: Week) -> Story:
         office.unfinished.clear()
         office.staff.does(manager, office.now, tidy_up)
         week.library.clear_out()
+        office.archive()
     dues = [week.day(weekday) for weekday in (-4, -3, 0, 1, 2, 3, 4, 7, 8)]
     statuses = ("open", "open", "in_progress", "blocked")
     tickets = [office.ticket(rng.choice(CLIENTS), rng.choice(dues), status=rng.choice(statuses)) for _ in range(22)]

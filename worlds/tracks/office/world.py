@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -48,6 +48,7 @@ _ROLES = ["director", "office manager", "finance lead", *["senior engineer"] * 2
 _TIMES_TO_ASK = [
     time(*divmod(minute, 60)) for minute in (*range(9 * 60 + 20, 11 * 60, 25), *range(12 * 60 + 40, 16 * 60, 25))
 ]
+_ARCHIVED, _KEPT_FOR = ("tickets", "hours", "calendar", "leave"), timedelta(days=25)
 _APART = timedelta(minutes=70)  # two matters in one channel
 _ZONES = (
     "Pacific/Pago_Pago Pacific/Honolulu America/Anchorage America/Los_Angeles America/Denver America/Chicago "
@@ -82,6 +83,7 @@ class Office:
         self.rules = Rules(self.zone.key, {rule: draw_value(self.rng, rule) for rule in RULES})
         self.apps: dict[str, apps.App] = {}  # once the stories have been drawn
         self._first_rows: defaultdict[str, dict[str, Row]] = defaultdict(dict)
+        self._added: deque[tuple[datetime, str, Row]] = deque()
         self._numbers = itertools.count(self.rng.randrange(200, 700))
         self._asked: defaultdict[date, list[tuple[str, datetime]]] = defaultdict(list)
         self._enter_firms()
@@ -148,6 +150,8 @@ class Office:
     def add(self, app: str, by: Member, **fields: Any) -> Row:
         key = f"{app[0].upper()}-{self.number()}"
         row = self.rows[app][key] = {"id": key, **fields}
+        if app in _ARCHIVED:
+            self._added.append((self.now, app, row))
         if self.now < self.start:
             self._first_rows[app][key] = dict(row)
         else:
@@ -164,6 +168,13 @@ class Office:
     def delete(self, app: str, by: Member, row: Row) -> None:
         del self.rows[app][row["id"]]
         self.staff.does(by, self.now, lambda world: self.apps[app].delete(world, by, {"id": row["id"]}))
+
+    def archive(self) -> None:
+        """Old rows are deleted, so that a long run's weeks cost no more than a short one's."""
+        while self._added and self.now - self._added[0][0] > _KEPT_FOR:
+            _, app, row = self._added.popleft()
+            if row["id"] in self.rows[app]:
+                self.delete(app, self.manager, row)
 
     def comment(self, by: Member, ticket: Row, text: str) -> None:
         """It comes after whatever the assistant has noted there."""
