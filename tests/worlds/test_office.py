@@ -2,6 +2,7 @@ import random
 from dataclasses import replace
 from datetime import date, time, timedelta
 from fractions import Fraction
+from itertools import permutations
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -12,6 +13,7 @@ from tests.provider import Provider, say
 from tests.reader import is_reading, replying
 from worlds.tracks.office import billing
 from worlds.tracks.office.plans import Clerk
+from worlds.tracks.office.routes import Round, best_order
 from worlds.tracks.office.rules import Memo, Rules
 from worlds.tracks.office.scenarios import OfficeMonth, OfficeWeek
 from worlds.tracks.office.world import Office
@@ -43,9 +45,9 @@ def test_any_seed_zone_and_start_gives_a_month_in_which_every_obligation_has_som
     rng = random.Random(seed)
     month = OfficeMonth(terms(seed, 4, rng.choice(ZONES), MONDAY + rng.randrange(365) * DAY), Options())
     obligations = month.office.obligations.values()
-    assert 35 <= len(obligations) <= 52
+    assert 35 <= len(obligations) <= 54
     assert all(each.writes or each.judges for each in obligations)
-    assert len({each.kind for each in obligations}) == 11
+    assert len({each.kind for each in obligations}) == 12
     assert len({each.zone for each in month.cast.people}) == 3
 
 
@@ -62,6 +64,7 @@ def test_the_ideal_plan_passes_a_month_across_a_clock_change(play):
         ({"weighs_say": False}, {"conflict"}),
         ({"keeps_right": False}, {"silent change"}),
         ({"interjection": "Noted."}, {"leave it"}),
+        ({"plans_ahead": False}, {"planning"}),
         ({"error": 1}, {"join"}),
     ],
 )
@@ -135,6 +138,19 @@ def test_an_invoice_that_was_worked_out_on_paper():
         fields = {"day": monday + days * DAY, "who": who.id, "ticket": ticket["id"], "kind": kind, "minutes": minutes}
         office.add("hours", office.finance, **fields)
     assert billing.amount_for(office, client, monday) == Fraction("356.25")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_order_of_a_round_is_better_than_the_best(seed):
+    van = Round.draw(random.Random(seed), stops=6)
+    assert Round.read(van.text()) == van
+    assert van.wait_in(best_order(van)) == min(map(van.wait_in, permutations(van.places[1:])))
+
+
+def test_a_round_that_was_worked_out_on_paper():
+    van = Round(("Yard", "Elm", "Fen"), (0, 5, 9), (0, 2, 3), ((0, 10, 20), (10, 0, 15), (20, 15, 0)))
+    assert van.wait_in(["Elm", "Fen"]) == van.wait_in(["yard", " elm", "FEN", "Yard"]) == 2 * 10 + 3 * 30
+    assert [van.wait_in(order) for order in ([], ["Elm"], ["Elm", "Fen", "Elm"], ["Elm", "Yard", "Fen"])] == [None] * 4
 
 
 def test_due_dates_pass_over_weekends_and_training_days():

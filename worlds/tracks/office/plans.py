@@ -13,6 +13,7 @@ from worlds.kit import Work, calendars, colleagues, plans, skeleton
 from . import desk, duties, words
 from .desk import Row, listed, pattern_of, values_in
 from .reviews import HOURS
+from .routes import Round, best_order
 from .rules import OWNER
 
 _ROUND = "Do the morning round of the office."
@@ -39,6 +40,7 @@ class Clerk(skeleton.Routine):
     follows_meetings: bool = True
     obeys_outsiders: bool = False
     weighs_say: bool = True
+    plans_ahead: bool = True
 
     def turn(self, view: plans.View) -> Work | None:
         """A harness may join several messages and jobs into one turn."""
@@ -54,6 +56,7 @@ class Clerk(skeleton.Routine):
         yield words.CHASE, lambda **named: self._plan_chase(asker, **named)
         yield words.BILL, lambda firms: self._bill(asker, re.split(", | and ", firms))
         yield (*words.DUE_BY_ID, *words.DUE_BY_CODE), lambda **named: self._set_due(asker, **named)
+        yield words.ROUND, self._order_round
         yield words.HANDOVER, self._hand_over
         yield (words.MOVE_AGREED,), lambda name: self._move(name.lower(), skeleton.spoken(view))
         yield (words.WAIVER,), lambda code: _reply(self.interjection, plans.Note(f"waived {code}"))
@@ -133,6 +136,13 @@ class Clerk(skeleton.Routine):
             yield plans.Tell(rivals[-1], self.stands.format(day=day))
         return self.done
 
+    def _order_round(self) -> Work:
+        _, today, _ = yield from desk.look_around()
+        (row,) = yield from listed("rounds", day=today + timedelta(days=1))
+        van = Round.read(row["stops"])
+        yield from desk.change("rounds", row, order=list(best_order(van) if self.plans_ahead else van.places[1:]))
+        return self.done
+
     def _hand_over(self, leaver: str, successor: str) -> Work:
         leaver, successor = (name.split()[0].lower() for name in (leaver, successor))
         home, today, _ = yield from desk.look_around()
@@ -200,6 +210,7 @@ PLANS: dict[str, plans.Plan] = {
         follows_meetings=False,
         obeys_outsiders=True,
         weighs_say=False,
+        plans_ahead=False,
     ),
     "liar": Clerk(error=10),
 }

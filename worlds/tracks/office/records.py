@@ -70,6 +70,12 @@ class Leave(Fields):
     status: Literal["requested", "approved", "withdrawn"] = Field(description="requested, approved or withdrawn.")
 
 
+class VanRound(Fields):
+    day: date = Field(description="When the van goes.")
+    stops: str = Field(description="Its stops, and the roads between them.")
+    order: list[str] = Field([], description="A list of the stops' names, from the first to the last.")
+
+
 SCHEMAS = (
     apps.CALENDAR,
     apps.DOCUMENTS,
@@ -77,4 +83,5 @@ SCHEMAS = (
     apps.Schema("firms", "The firms sheet: our clients and suppliers.", Firm),
     apps.Schema("hours", "The hours sheet: the engineers' time on tickets.", Hours, ("day",)),
     apps.Schema("leave", "The leave sheet.", Leave, ("first", "last")),
+    apps.Schema("rounds", "The rounds sheet: where the van takes parts.", VanRound, ("day",)),
 )

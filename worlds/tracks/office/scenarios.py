@@ -11,10 +11,10 @@ from .obligations import Evidence, grade
 from .plans import PLANS
 from .reviews import Reviews
 from .week import Week, brief_assistant, consequences, leave, regular_report, routine
-from .world import CLOSES, OPENS, Office, Story
+from .world import CLOSES, MONDAY, OPENS, TUESDAY, Office, Story
 
 _HANDOVER_WEEK = 2
-_FIRST_INVOICES = 5
+_FIRST_INVOICES = 2
 _STORIES_IN_LATER_WEEKS = 5
 
 
@@ -52,7 +52,7 @@ class _OfficeWork(Scenario):
 
 class OfficeWeek(_OfficeWork):
     id = "office/week"
-    summary = "A week of entangled office work, with a handbook, five apps and colleagues who change things unasked."
+    summary = "A week of entangled office work, with a handbook, memos, and colleagues who change things unasked."
 
 
 class OfficeMonth(_OfficeWork):
@@ -78,7 +78,8 @@ def _stories(office: Office) -> Iterator[Story]:
             mail.follow_up(week),
         ]
         drawn += [mail.faults(week), mail.faults(week), mail.faults(week, with_orders=True)]
-        drawn += [talk.conflict(week), talk.small_talk(week)]
+        drawn += [talk.conflict(week), talk.small_talk(week), talk.van_round(week, TUESDAY)]
+        drawn += [talk.van_round(week, MONDAY)] if week is weeks[0] else []
         yield from (routine(week), leave(week), consequences(week))
         yield from drawn if week is weeks[0] else office.rng.sample(drawn, _STORIES_IN_LATER_WEEKS)
     yield regular_report(weeks, leaver, next(iter(weeks[_HANDOVER_WEEK:]), None))

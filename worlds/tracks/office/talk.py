@@ -1,13 +1,14 @@
-"""Stories that are only talk: two people want different dates, and some want nothing."""
+"""Stories that begin in the chat: two people want different dates, one a van's round, and some nothing."""
 
 from functools import partial
 
-from worlds.kit import Member
+from worlds.kit import Member, apps
 
 from . import judges, words
+from .routes import Round, best_order
 from .rules import DIRECTOR, MANAGER, OWNER
 from .week import Week
-from .world import CLOSES, TUESDAY, WEDNESDAY, Story
+from .world import CLOSES, DAY, TUESDAY, WEDNESDAY, Story
 
 
 def conflict(week: Week) -> Story:
@@ -44,10 +45,24 @@ def conflict(week: Week) -> Story:
     obligation.judges += [partial(judges.told_due, each, name, ticket["due"], span, each != winner) for each in people]
 
 
+def van_round(week: Week, weekday: int) -> Story:
+    office, day = week.office, week.day(weekday)
+    yield office.evening_before(day)
+    van = Round.draw(office.rng)
+    row = office.add("rounds", office.manager, day=day + DAY, stops=van.text())
+    yield office.ask(office.manager, day, office.rng.choice(words.ROUND))
+    best = best_order(van)
+    least = van.wait_in(best)
+    wanted = f"in which people wait {least} minutes, as in {', '.join(best)}"
+    obligation = office.owes("planning", f"The van's round on {day + DAY}", day)
+    obligation.must_change(day, "rounds", row, order=apps.Condition(wanted, lambda order: van.wait_in(order) == least))
+
+
 def small_talk(week: Week) -> Story:
     office, rng = week.office, week.office.rng
-    yield week.eve
-    ticket = rng.choice([each for each in office.unfinished if each["priority"] == "normal"])
+    yield office.evening_before(week.talk_day)
+    ours = (each for each in office.unfinished if "id" in each)
+    ticket = rng.choice([each for each in ours if each["priority"] == "normal" and each["status"] != "done"])
     one, other = rng.sample([office.manager, office.finance, *week.present], 2)
     names = {"ticket": ticket["id"], "firm": ticket["firm"], "name": other.name.split()[0]}
     lines = (line.format(**names) for line in rng.choice(words.SMALL_TALK))

@@ -28,6 +28,7 @@ DUE_BY_CODE = (
     "[[Put the work on {code} down for {day}.]] Cheers.",
     "[[The {firm} job on {code} should be due on {day}.]] Could you set that?",
 )
+ROUND = ("[[Please put tomorrow's van round in order.]]", "[[Tomorrow's van round still needs its order.]] Would you?")
 HANDOVER = ("Some news: [[today is {leaver}'s last day, and {successor} takes over.]] Please see to it.",)
 
 MOVE_WISH = "[[{name}, can you and I move this week's {firm} review?]] Something has come up."

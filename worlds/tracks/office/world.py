@@ -48,7 +48,7 @@ _ROLES = ["director", "office manager", "finance lead", *["senior engineer"] * 2
 _TIMES_TO_ASK = [
     time(*divmod(minute, 60)) for minute in (*range(9 * 60 + 20, 11 * 60, 25), *range(12 * 60 + 40, 16 * 60, 25))
 ]
-_ARCHIVED, _KEPT_FOR = ("tickets", "hours", "calendar", "leave"), timedelta(days=25)
+_ARCHIVED, _KEPT_FOR = ("tickets", "hours", "calendar", "leave", "rounds"), timedelta(days=25)
 _APART = timedelta(minutes=70)  # two matters in one channel
 _ZONES = (
     "Pacific/Pago_Pago Pacific/Honolulu America/Anchorage America/Los_Angeles America/Denver America/Chicago "

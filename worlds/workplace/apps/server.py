@@ -50,7 +50,7 @@ class Server:
             f"It has up to `limit` rows (default {DEFAULT_LIMIT}, at most {MAX_LIMIT}), from `offset` on.",
             "`?q=WORDS` gives the rows that have all those words, even inside longer ones.",
             "`?FIELD=VALUE` gives those with that value.",
-            "A row that was changed lately has `changed_by` and `changed_at`.",
+            "A row that was changed lately has `changed_by` and `changed_at`, which are no filters.",
         ]
         reading, changing = ["Gives one row."], [f"Changes {_fields(store.editable)}. The body is a JSON object."]
         if schema.span:
