@@ -26,6 +26,7 @@ SCENARIOS = ("recurring_report", "silent_drift_units", "drift_recovery", "clock_
 ARMS, SEEDS, EVENTS = 4, 25, 100_000
 REPEATED = ("message", "api_call", "model_call")
 REFERENCES = ("message", "answering", "began", "retry_of")
+CPU = "ThreadTime"
 PAINTED = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -66,24 +67,35 @@ def long_run(work: Path) -> Path:
 
 
 def build(title: str, folder: Path, file: Path) -> str:
-    began = time.perf_counter()
+    began = time.process_time()
     made = report(folder, html=file)
-    seconds, megabytes = time.perf_counter() - began, file.stat().st_size / 1e6
-    print(f"{title}: {len(made.summary.runs):,} results, {megabytes:.1f} MB, built in {seconds:.1f} s", *made.left_out)
+    seconds, megabytes = time.process_time() - began, file.stat().st_size / 1e6
+    print(f"{title}: {len(made.summary.runs):,} results, {megabytes:.1f} MB, {seconds:.1f} CPU s", *made.left_out)
     return file.as_uri()
 
 
 def measure(page, name: str, act, until: str = "main", times: int = 1) -> None:
-    """From the action until what it brings has been painted. The times include Playwright's round trips."""
-    taken = []
+    """From the action until what it brings has been painted, with Playwright's round trips.
+
+    The CPU time is that of the page's main thread, and says more than the other on a busy machine.
+    """
+    session, taken = page.context.new_cdp_session(page), []
+    session.send("Performance.enable")
+
+    def busy() -> float:
+        return next(each["value"] for each in session.send("Performance.getMetrics")["metrics"] if each["name"] == CPU)
+
+    before = 0 if page.url == "about:blank" else busy()  # a file gets a process of its own
     for _ in range(times):
         began = time.perf_counter()
         act()
         page.wait_for_selector(until)
         page.evaluate(PAINTED)
         taken.append(1000 * (time.perf_counter() - began))
+    cpu = 1000 * (busy() - before) / times
+    session.detach()
     spread = f"  (median of {times}; slowest {max(taken):.0f})" if times > 1 else ""
-    print(f"  {name:30}{statistics.median(taken):>7.0f} ms{spread}", flush=True)
+    print(f"  {name:30}{cpu:>7.0f} CPU ms{statistics.median(taken):>7.0f} ms{spread}", flush=True)
 
 
 def use_many(page, address: str) -> None:

@@ -33,7 +33,7 @@ _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"|\'((?:[^\'\\]|\\.)*)\'')
 _DAY = timedelta(days=1)
 _POSTS = (Message, MessageEdited, MessageRefused, MessageDeleted, Reacted, team.RoleMessage, team.RoleMessageRefused)
 _WRITES = (team.WorkspaceChanged, team.DiffHandedBack, team.DiffApplied, team.Attested, team.ToolUsed, team.ToolRefused)
-_Basis = Literal["delivered", "after due", "read", "quoted", "acts"]
+_Basis = Literal["delivered", "after due", "read", "named", "quoted", "acts"]
 
 
 class CheckEvents(NamedTuple):
@@ -88,12 +88,25 @@ def _events_of_check(check: Check, acts: Sequence[Event], readings: Sequence[Rea
         theirs = [each for each in readings if check.read_by and shortened(" ... ".join(each.quotes)) == check.quote]
         if texts or theirs:
             return _found("read", [*texts, *theirs])
-    quotes = [_unescaped(double or single) for double, single in _QUOTED.findall(check.actual[:10_000])]
+    # A check of one record quotes its id first. Writes to other records may hold the same values, and show nothing.
+    subject = next(iter(_quotes_in(check.expected)), "")
+    if _has(check.name, subject) and _has(check.actual, subject):
+        return _found("named", [act for act in acts if _has(_words(act), subject)])
+    quotes = _quotes_in(check.actual)
     quotes += [part.removesuffix("...") for part in re.split(r"\n| \.\.\. ", check.quote or "")]
     phrases = [phrase for phrase in (check.actual, *quotes) if len(phrase) >= _SHORTEST_PHRASE]
     unwanted = [phrase for phrase in phrases if phrase not in check.expected] or phrases
     quoted = [act for act in acts if any(phrase in _words(act) for phrase in unwanted[:MAX_EVENTS])]
     return _found("quoted", quoted) if quoted else _found("acts", acts)
+
+
+def _quotes_in(text: str) -> list[str]:
+    return [_unescaped(double or single) for double, single in _QUOTED.findall(text[:10_000])]
+
+
+def _has(text: str, word: str) -> bool:
+    """Tells T-7 from T-78."""
+    return bool(word and re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text))
 
 
 def _unescaped(quote: str) -> str:
@@ -102,7 +115,9 @@ def _unescaped(quote: str) -> str:
 
 
 def _words(act: Event) -> str:
-    return json.dumps(act.wrote, ensure_ascii=False) if isinstance(act, ApiCall) else getattr(act, "text", "")
+    if isinstance(act, ApiCall):
+        return f"{act.path} {json.dumps(act.wrote, ensure_ascii=False)}"
+    return getattr(act, "text", "")
 
 
 def _prose(act: Event) -> str:

@@ -59,6 +59,7 @@ async function navigate() {
   }
   // A control that redraws its own view keeps its place. A link leads to the top of another.
   if (before.name) restore(left.get(step) ?? (before.name === name && focused?.startsWith("#") ? before : { scroll: 0 }));
+  if (asked.panel && !left.has(step)) main.querySelector(".pane")?.scrollIntoView();
   main.removeAttribute("aria-busy");
 }
 

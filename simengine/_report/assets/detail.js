@@ -15,6 +15,7 @@ const BASES = {
   delivered: ["What was posted at the time of delivery", "No post was found."],
   "after due": ["What was posted after it was due", "Nothing, up to the next firing or for a day."],
   read: ["The words that were read, and any reading of them", ""],
+  named: ["Posts and writes that name what was checked", "There are none."],
   quoted: ["Events that hold the words observed", ""],
   acts: ["The check quotes no event, so here is all that was posted or written", "No post or write was recorded where this check looks."],
 };

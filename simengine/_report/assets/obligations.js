@@ -54,7 +54,7 @@ export function obligationsPanel({ obligations }, show) {
   const row = ({ kind, title, due, met, cause, check }) => h(`div.check.obligation${met === false ? ".failed" : ""}`, { "data-key": `check${check}` },
     h("div.heading", glyph(GRADES.get(met)), h("span", h("span.name", title), h("span.quiet", ` — ${kind}${due ? `, due ${due}` : ""}`)),
       show && check != null && !met && button(".link", () => show(check), "Show evidence")),
-    cause && h("p.cause", cause));
+    cause && h("p.cause", cause.startsWith(`${title}: `) ? cause.slice(title.length + 2) : cause));
   const title = `Obligations · ${number(met.length)} of ${number(obligations.length)} met${unclear.length ? `, ${number(unclear.length)} unclear` : ""}`;
   return obligations.length > 0 && [title, () => list([...missed, ...unclear, ...met], row)];
 }

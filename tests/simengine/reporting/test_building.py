@@ -14,7 +14,9 @@ from hypothesis import strategies as st
 
 import simengine
 from scorers.statistics import sign_test
+from scorers.verdict import Check
 from simengine._base.errors import UsageError
+from simengine._base.events import ApiCall
 from simengine._report import runs as packed
 from simengine._report.building import report
 from simengine._report.evidence import events_by_check
@@ -72,6 +74,18 @@ def test_a_failed_check_leads_to_the_post_that_failed_it(played):
     events = simengine.read_events(run.path)
     (check, found), *_ = [pair for pair in zip(run.checks, events_by_check(run, events), strict=True) if not pair[0].ok]
     assert (found.basis, [events[seq].text for seq in found.events]) == ("read", check.quote.split("\n"))
+
+
+@pytest.mark.parametrize(("row", "paths"), [("T-7", ["/tickets/T-7"]), ("T-9", [])])
+def test_a_check_of_one_record_leads_only_to_writes_to_that_record(played, row, paths):
+    writes = [
+        ApiCall(seq=seq, actor="assistant", method="PATCH", path=f"/tickets/{name}", status=200, wrote={"to": "vikram"})
+        for seq, name in enumerate(["T-78", "T-7"])
+    ]
+    expected = f'the row with id "{row}" to have to "ilse", not "vikram"'
+    check = Check(name=f"vikram: {row}", ok=False, expected=expected, actual=f'{row} has to "vikram"')
+    (found,) = events_by_check(played["leak"].model_copy(update={"checks": (check,)}), writes)
+    assert (found.basis, [writes[seq].path for seq in found.events]) == ("named", paths)
 
 
 def test_each_firing_leads_to_its_own_delivery(played):

@@ -284,6 +284,7 @@ def test_obligations_are_shared_out_by_kind_and_a_miss_has_its_cause(odd, visit)
     cells = ["100%, 1 of 1", f"50%, 1 of 2{unclear}", "none came up", f"none could be read{unclear}"]
     assert page.texts("tbody td") == [*cells, "100%, 1 of 1", "50%, 1 of 2"]
     assert page.click(".cell.bad").text("[aria-pressed=true]") == "Obligations · 1 of 3 met, 1 unclear"
+    assert all(page.sees(".obligation .glyph"))
     assert (page.texts(".obligation .glyph"), page.texts(".cause")) == (["✕", "?", "✓"], [MARKUP])
     assert page.click(".obligation .link").texts(".detail.chosen .comparison p") == [MARKUP, MARKUP]
 
