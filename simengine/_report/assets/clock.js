@@ -6,7 +6,8 @@ export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 export const WEEK = 7 * DAY;
 
-const twoDigits = (value) => (value < 10 ? "0" : "") + Math.floor(value);
+const TWO_DIGITS = Array.from({ length: 60 }, (_, value) => `${value}`.padStart(2, "0"));
+const twoDigits = (value) => TWO_DIGITS[Math.floor(value)];
 
 export class WallClock {
   constructor(offsets) {

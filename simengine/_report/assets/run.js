@@ -21,13 +21,14 @@ const MOST_RIVALS = 200;
 function eventsPanel(view, timeline, asked) {
   const { story } = view, { rows } = story, shown = h("div"), tally = h("span.quiet", { "aria-live": "polite" });
   const search = h("input", { id: "find", type: "search", value: asked.find, placeholder: "Filter events", "aria-label": "Filter events", oninput });
-  const wordsOf = (row) => (row.words ??= `${story.clock.short(row.time)} ${whoOf(row, story)} ${describe(row)}`.toLowerCase());
+  const wordsOf = (row) => (row.words ??= [story.clock.short(row.time), whoOf(row, story), describe(row)].join(" "));
   function oninput() {
     note({ find: search.value });
     refresh();
   }
   function refresh() {
-    const phrase = search.value.trim().toLowerCase().replace(/\s+/g, " "), matching = phrase ? rows.filter((row) => wordsOf(row).includes(phrase)) : rows;
+    const phrase = search.value.trim().replace(/\s+/g, " "), pattern = new RegExp(phrase.replace(/\W/g, "\\$&"), "i");
+    const matching = phrase ? rows.filter((row) => pattern.test(wordsOf(row))) : rows;
     const inView = matching.slice(firstFrom(matching, timeline.from), firstFrom(matching, timeline.to + 1)), outside = matching.length - inView.length;
     const whole = () => (timeline.show(timeline.start, timeline.end), search.focus({ preventScroll: true }));
     fill(tally, `${number(inView.length)} of ${number(rows.length)}`, outside > 0 && [" · ", button(".link", whole, `Show ${number(outside)} more, out of view`)]);
