@@ -7,7 +7,7 @@ import { index } from "./data.js";
 import { h, list } from "./dom.js";
 import { filterBar, groupsIn, noMatch, withOutcome } from "./filters.js";
 import { outcomeGrid } from "./grid.js";
-import { huntAnswer } from "./searches.js";
+import { bisectionAnswer, huntAnswer } from "./searches.js";
 import { count, evidenceLine, grouped } from "./words.js";
 
 const SHOWN_ANSWERS = 5;
@@ -20,9 +20,7 @@ export function overview(asked) {
   if (name !== short) sizes.push(`all with ${model}`);
   const searches = [
     ...index.hunts.map((hunt) => h("p", huntAnswer(hunt), " ", h("a", { href: link("hunts") }, "See the hunt"))),
-    ...index.bisections.map(({ arm, scenario, summary }) => (
-      h("p", h("strong", `A bisection of ${arm}, on ${scenario}.`), ` ${summary} `, h("a", { href: link("bisections") }, "See the releases"))
-    )),
+    ...index.bisections.map((found) => h("p", bisectionAnswer(found), " ", h("a", { href: link("bisections") }, "See the releases"))),
   ];
   return [
     h("div.title", h("h1", "Overview"), comparable && [h("span.quiet", sizes.join(" · ")), filterBar(asked)]),

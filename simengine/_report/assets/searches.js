@@ -22,6 +22,8 @@ export function huntAnswer(hunt) {
   ];
 }
 
+export const bisectionAnswer = (found) => [h("strong", `A bisection of ${armOf(found)}, on ${found.scenario}.`), ` ${found.summary}`];
+
 async function findingView({ symptom, count: worlds, events, doubt, account, run: id }) {
   const run = runs.get(id), story = run && (await loadStory(run.story));
   return h("div.card.finding",

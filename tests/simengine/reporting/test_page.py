@@ -265,6 +265,7 @@ def test_a_regression_stands_out_and_links_to_both_runs_even_in_a_report_of_one(
 def test_a_hunt_and_a_bisection_have_their_views(played, searched, visit):
     page = visit(searched)
     assert page.text(".answer p").startswith("A hunt on bot 2.0 made 1 finding in 40 worlds. The commonest: a leak.")
+    assert page.texts(".answer p")[1] == "A bisection of bot, on s. It changes. See the releases"
     assert page.texts("tbody th", "outsider") == []  # a hunt's runs are chosen for failing
     page.click(".answer a", "See the hunt")
     assert page.texts(".finding .badge") == ["confirmed", "not confirmed"]
