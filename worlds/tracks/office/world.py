@@ -4,6 +4,7 @@ import heapq
 import itertools
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -95,7 +96,7 @@ class Office:
             self.now, place, story = heapq.heappop(waiting)
             if (until := next(story, None)) is not None:
                 heapq.heappush(waiting, (max(until, self.now), place, story))
-        for schema in SCHEMAS:
+        for schema in (replace(each, stamped=False) for each in SCHEMAS):  # so that a change is really silent
             self.apps[schema.name] = apps.App(schema, self.zone, self.people, self._first_rows[schema.name].values())
         self.apps["mail"] = self.mailbox = apps.Mailbox(self.zone, self.people, documents=self.apps["documents"])
 

@@ -42,6 +42,7 @@ class Schema:
 
     `span` names the field that puts a row on a day, and then any that ends it: a day, a time, or a number of minutes.
     `long` names a text that is read in pages. `notes` names one that whoever is asked to change a row may add to.
+    With `stamped=False`, a row does not say who last changed it, or when.
 
         Schema("absences", "Who is away.", Absence, span=("first", "last"))
     """
@@ -52,6 +53,7 @@ class Schema:
     span: tuple[str, ...] = ()
     long: str | None = None
     notes: str | None = None
+    stamped: bool = True
 
     def __post_init__(self) -> None:
         if taken := [name for name in self.columns if name in _RESERVED]:

@@ -50,8 +50,9 @@ class Server:
             f"It has up to `limit` rows (default {DEFAULT_LIMIT}, at most {MAX_LIMIT}), from `offset` on.",
             "`?q=WORDS` gives the rows that have all those words, even inside longer ones.",
             "`?FIELD=VALUE` gives those with that value.",
-            "A row that was changed lately has `changed_by` and `changed_at`, which are no filters.",
         ]
+        if schema.stamped:
+            listing.append("A row that was changed lately has `changed_by` and `changed_at`, which are no filters.")
         reading, changing = ["Gives one row."], [f"Changes {_fields(store.editable)}. The body is a JSON object."]
         if schema.span:
             listing.append("`?first_day=YYYY-MM-DD&last_day=YYYY-MM-DD` gives the rows that touch those days.")
@@ -163,7 +164,7 @@ class Server:
         return {names[name]: drift.true_value(name, value) for name, value in given.items()}
 
     def _stamped(self, row: Row) -> dict[str, Any]:
-        return {**row, **self._store.stamps.get(row["id"], {})}
+        return {**row, **(self._store.stamps.get(row["id"], {}) if self._schema.stamped else {})}
 
     def _in_brief(self, row: Row, words: Sequence[str] = ()) -> dict[str, Any]:
         long = self._schema.long
