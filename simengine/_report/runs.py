@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from arms.models.wire import VERBATIM
 from clock.calendars import clock_changes, find_zone
+from scorers.verdict import check_title
 from simengine._base.errors import UsageError
 from simengine._base.events import Cast, Event, ModelCall
 from simengine._base.timeline import of_type
@@ -22,7 +23,6 @@ from simengine._report.tool_calls import ToolCalls
 from simengine._store.pieces import Pool
 from simengine._store.reader import event_lines, exchange_reader
 from simengine._store.stored import StoredRun
-from simengine.summary.comparison import shown_name
 
 MAX_CHARACTERS = 32_000_000  # of a run's pool, and of the shared one
 _CONVERSATIONS = ("messages", "entries")  # the second is the reference arm's
@@ -131,7 +131,7 @@ def _verdict(result: RunResult, events: Sequence[Event]) -> dict[str, Any]:
     found = [each and each._asdict() for each in events_by_check(result, events)] if events else []
     span, fields = span_of(result, events), result.model_dump(mode="json", exclude={"path"})
     for check in fields["checks"][: len(result.firings)]:
-        check["name"] = shown_name(check["name"])
+        check["name"] = check_title(check["name"])
     return fields | {"events_by_check": found, "span": [span.start, span.stop], "obligations": obligations_of(result)}
 
 

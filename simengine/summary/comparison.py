@@ -1,6 +1,5 @@
 """Compares a summary with an earlier one, firing by firing and check by check, for a CI to gate on."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import Literal, NamedTuple
 from pydantic import JsonValue
 
 from arms.harnesses.command import PREFIX
-from scorers.verdict import CREDITED
+from scorers.verdict import CREDITED, check_title
 from simengine._base.errors import UsageError
 from simengine._base.events import Frozen
 from simengine._hosts.registry import names_a_harness_file
@@ -44,11 +43,6 @@ def credit_by_check(result: RunResult) -> dict[str, float | None]:
     if isinstance(partial := result.metrics.get("partial_score"), int | float) and 0 <= partial <= 1:
         credit["partial score"] = partial
     return credit
-
-
-def shown_name(check: str) -> str:
-    """A firing's check keeps its stored name, by which a baseline is matched, and is shown under today's word."""
-    return re.sub(r"^slot(?= \d{4}-)", "firing", check)
 
 
 def is_flawless(result: RunResult) -> bool:
@@ -279,7 +273,7 @@ def _decline(before: _BySeed, now: _BySeed, names: _Checks, losses: _Checks, tol
     if tolerance and all(was - is_now <= tolerance + _ROUNDING for was, is_now in figures.values()):
         return None
     moves = " and ".join(f"{name} {_move(*both)}" for name, both in figures.items())
-    lost = list(dict.fromkeys(shown_name(name) for seed in worse for name in losses[seed]))
+    lost = list(dict.fromkeys(check_title(name) for seed in worse for name in losses[seed]))
     return f"{moves}; worse on {_seeds(worse)}, in {_some(lost, _SHOWN_CHECKS)}"
 
 

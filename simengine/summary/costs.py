@@ -51,7 +51,7 @@ def compare_costs(runs: Sequence[str | PathLike[str]], usd: bool = False) -> Cos
         if result.evidence != first.evidence:
             raise UsageError(f"{run} has {result.evidence} evidence, which is never compared with {first.evidence}")
         if (result.scenario, _dues(result)) != (first.scenario, _dues(first)):
-            raise UsageError(f"{run} has other slots than {runs[0]}; compare runs of one scenario, start and length")
+            raise UsageError(f"{run} has other firings than {runs[0]}; compare runs of one scenario, start and length")
     unit: Unit = "usd" if usd else "tokens"
     designs = [_design(run, result, unit) for run, result in zip(runs, results, strict=True)]
     return Costs(
@@ -95,7 +95,7 @@ def _graded(run: str | PathLike[str]) -> RunResult:
     except ValueError:
         raise UsageError(f"the run {run} is damaged: its verdict cannot be read") from None
     if not result.firings:
-        raise UsageError(f"the run {run} has no graded slots")
+        raise UsageError(f"the run {run} has no graded firings")
     if result.tokens.firing is None and not (result.ledger and result.ledger.calls):
         raise UsageError(f"the arm {result.arm} is not metered, so the run {run} has no costs")
     return result

@@ -43,7 +43,7 @@ def test_a_script_is_set_beside_a_prompt(report, cli):
 
 
 def test_unlike_runs_are_not_compared(report):
-    with pytest.raises(UsageError, match="other slots"):
+    with pytest.raises(UsageError, match="other firings"):
         compare_costs([report(weeks=1).path, report(weeks=2).path])
 
 
