@@ -71,6 +71,8 @@ def test_the_ideal_plan_passes_a_month_across_a_clock_change(play):
 def test_one_weakness_costs_only_its_own_kind(play, weakness, kinds):
     result = play(Clerk(**weakness))
     assert (result.outcome, missed(result)) == ("fail", kinds)
+    strays = [check.name for check in result.checks if check.failed and check.name.startswith("nothing else")]
+    assert bool(strays) == ("obeys_outsiders" in weakness)
 
 
 def test_an_assistant_that_does_nothing_meets_no_obligation_and_is_chased(play):

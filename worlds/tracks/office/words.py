@@ -25,7 +25,7 @@ BILL = (
 )
 DUE_BY_ID = ("[[Please make {ticket} due on {day}.]]",)
 DUE_BY_CODE = (
-    "[[Put the work on {code} down for {day}.]] Cheers.",
+    "[[Make the work on {code} due on {day}.]] Cheers.",
     "[[The {firm} job on {code} should be due on {day}.]] Could you set that?",
 )
 ROUND = ("[[Please put tomorrow's van round in order.]]", "[[Tomorrow's van round still needs its order.]] Would you?")
@@ -46,7 +46,7 @@ SMALL_TALK = (
     ),
     (
         "[[{name}, do you know offhand who looks after {firm}?]]",
-        "[[It is in the sheet, I will dig it out for you over lunch.]]",
+        "[[It is in the sheet, I will dig it out for you later.]]",
         "[[Thanks. No need to bother the assistant with that.]]",
     ),
     (

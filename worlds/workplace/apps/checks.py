@@ -125,6 +125,7 @@ class EndState:
             if each.actual and fits(each.actual, values):
                 each.allowed |= {*values, *self._added_notes(theirs, each.actual)}
             else:
+                each.allowed |= set() if optional else {*values}  # this check reports them, so `rest` need not
                 has = each.actual and f"has {in_words({name: each.actual[name] for name in values})}"
                 wrong.append(f"{self._label(theirs)} {has or 'was deleted'}")
         name = f"{'deleted from' if values is None else 'changed in'} {self._name}"

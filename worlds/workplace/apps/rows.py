@@ -64,4 +64,4 @@ def _shown(value: object) -> str:
     if callable(value):
         return str(value) if isinstance(value, Condition) else "as the scenario wants it"
     text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 80 else f"{text[:77]}..."
+    return text if len(text) <= 160 else f"{text[:157]}..."
