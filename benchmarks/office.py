@@ -9,7 +9,7 @@ import tempfile
 import time
 
 SEEDS, TARGET_SECONDS = 100, 3
-WEEKS = (4, 16, 64)
+WEEKS = (4, 16, 52)
 NOISE = 1.25  # how much dearer a week may be at a larger size
 
 
