@@ -120,11 +120,19 @@ def sit_down() -> Steps[Desk]:
     zone, today, people = yield from look_around()
     documents = {each["title"]: each for each in (yield from listed("documents"))}
     (handbook,) = yield from whole("documents", [documents[TITLE]], "text")
+    signed = (
+        (title, each["text"], people[each["owner"]]["role"]) for title, each in documents.items() if "Memo" in title
+    )
+    return Desk(Rules(zone, _provisions(handbook["text"]), _memos_in(tuple(signed))), today, people, documents)
+
+
+@lru_cache(maxsize=8)
+def _memos_in(documents: tuple[tuple[str, str, str], ...]) -> dict[int, Memo]:
+    """Takes each memo's title and text, and its owner's role."""
     memos: dict[int, Memo] = {}
-    for title, document in documents.items():
-        if title.startswith("Memo"):
-            _read_memo(memos, int(title.split()[1]), document["text"], people[document["owner"]]["role"])
-    return Desk(Rules(zone, _provisions(handbook["text"]), memos), today, people, documents)
+    for title, text, role in documents:
+        _read_memo(memos, int(title.split()[1]), text, role)
+    return memos
 
 
 def _read_memo(memos: dict[int, Memo], number: int, text: str, role: str) -> None:

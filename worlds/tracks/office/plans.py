@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from itertools import chain
 from zoneinfo import ZoneInfo
 
@@ -44,7 +45,8 @@ class Clerk(skeleton.Routine):
 
     def turn(self, view: plans.View) -> Work | None:
         """A harness may join several messages and jobs into one turn."""
-        found = [(each, work) for lines, work in self._tasks(view) for each in pattern_of(*lines).finditer(view.prompt)]
+        prompt = view.prompt
+        found = [(each, work) for lines, work in self._tasks(view) for each in _found_in(prompt, lines)]
         once = {each[0]: work(**values_in(each)) for each, work in sorted(found, key=lambda pair: pair[0].start())}
         return _one_by_one(list(once.values())) if once else None
 
@@ -171,6 +173,11 @@ class Clerk(skeleton.Routine):
         for text in others:
             yield plans.Tell(asker, text)
         return last
+
+
+@lru_cache(maxsize=256)  # a turn is played again from its start at every step
+def _found_in(prompt: str, lines: tuple[str, ...]) -> tuple[re.Match[str], ...]:
+    return tuple(pattern_of(*lines).finditer(prompt))
 
 
 def _one_by_one(tasks: list[Work]) -> Work:

@@ -1,10 +1,11 @@
 """A van's round, and the order of its stops in which people wait least."""
 
+import heapq
 import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Self
 
@@ -65,23 +66,34 @@ class Round:
 
 @lru_cache(maxsize=8)
 def best_order(van: Round) -> tuple[str, ...]:
-    """Held and Karp's method, from the end of the round: each leg delays all who are still waiting."""
-    everywhere = range(len(van.places))
-    legs = [[van.on_site[here] + minutes for minutes in van.driving[here]] for here in everywhere]
-    # Both go by the set of stops that are left, as bits. The first then goes by where the van is.
-    least, still_waiting = {0: dict.fromkeys(everywhere, 0)}, {0: 0}
+    """An A* search. Each leg delays all who are still waiting, so a state is the stops left, as bits, and the place."""
+    places = range(len(van.places))
+    legs = [[van.on_site[here] + minutes for minutes in van.driving[here]] for here in places]
+    shortest = {stop: min(legs[here][stop] for here in places if here != stop) for stop in places[1:]}
+    # If every leg were the shortest that leads to its stop, Smith's rule would give the best order.
+    by_ratio = sorted(shortest, key=lambda stop: shortest[stop] / van.waiting[stop])
 
-    def choices(left: int) -> list[tuple[int, int]]:
-        return [(stop, least[left ^ 1 << stop][stop]) for stop in everywhere if left >> stop & 1]
+    @cache
+    def least_to_come(left: int) -> int:
+        clock = total = 0
+        for stop in by_ratio:
+            if left >> stop & 1:
+                clock += shortest[stop]
+                total += clock * van.waiting[stop]
+        return total
 
-    for left in range(2, 1 << len(van.places), 2):
-        nexts = choices(left)
-        people = still_waiting[left] = still_waiting[left & left - 1] + van.waiting[nexts[0][0]]
-        elsewhere = (here for here in everywhere if not left >> here & 1)
-        least[left] = {here: min([people * legs[here][stop] + rest for stop, rest in nexts]) for here in elsewhere}
-    order = [0]
-    while left:
-        _, stop = min((still_waiting[left] * legs[order[-1]][stop] + rest, stop) for stop, rest in choices(left))
-        order.append(stop)
-        left ^= 1 << stop
-    return tuple(van.places[stop] for stop in order[1:])
+    queue: list[tuple[int, int, int, tuple[int, ...]]] = [(0, 0, (1 << len(places)) - 2, (0,))]
+    best: dict[tuple[int, int], int] = {}
+    while True:
+        _, cost, left, order = heapq.heappop(queue)
+        if not left:
+            return tuple(van.places[stop] for stop in order[1:])
+        if cost > best.get((left, order[-1]), cost):
+            continue
+        stops = [stop for stop in places if left >> stop & 1]
+        people, onward = sum(van.waiting[stop] for stop in stops), legs[order[-1]]
+        for stop in stops:
+            rest, spent = left ^ 1 << stop, cost + people * onward[stop]
+            if spent < best.get((rest, stop), spent + 1):
+                best[rest, stop] = spent
+                heapq.heappush(queue, (spent + least_to_come(rest), spent, rest, (*order, stop)))

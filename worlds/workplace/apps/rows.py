@@ -4,6 +4,7 @@ import json
 import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from scorers.text.words import has_words
@@ -49,7 +50,12 @@ def alike(one: object, other: object) -> bool:
 def _plain(value: object) -> object:
     if isinstance(value, list):
         return sorted(json.dumps(_plain(item)) for item in value)
-    return " ".join(unicodedata.normalize("NFKC", value).casefold().split()) if isinstance(value, str) else value
+    return _plain_text(value) if isinstance(value, str) else value
+
+
+@lru_cache(maxsize=4096)  # a search or a check compares the same few values with every row
+def _plain_text(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def fits(row: Row, where: Where) -> bool:
