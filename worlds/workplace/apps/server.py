@@ -48,7 +48,8 @@ class Server:
         listing = [
             f'{schema.about} The response is {{"{name}": [...], "total": N, "next_offset": N or null}}.',
             f"It has up to `limit` rows (default {DEFAULT_LIMIT}, at most {MAX_LIMIT}), from `offset` on.",
-            "`?q=WORDS` gives the rows that have all those words, even inside longer ones. Punctuation separates words.",
+            "`?q=WORDS` gives the rows that have all those words, even inside longer ones.",
+            "Punctuation separates words.",
             "`?FIELD=VALUE` gives those with that value.",
         ]
         if schema.stamped:
