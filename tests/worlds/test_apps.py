@@ -109,7 +109,7 @@ def test_listing(path, titles):
         ("GET /documents/policy?page=99", None, "from 1 to"),
         ("POST /calendar", [], "JSON object"),
         ("POST /calendar", {"title": "x"}, "start: Field required"),
-        ("POST /calendar", {"title": "x", "start": "0001-01-01T00:00"}, "must be from 1980"),
+        ("POST /calendar", {"title": "x", "start": "0001-01-01T00:00"}, "must be from 1900"),
         ("PATCH /calendar/C1", {"id": "C2"}, "no field to change"),
         ("PATCH /calendar/C1", {"title": None}, "valid string"),
         ("PATCH /calendar/C1", {"attendees": ["Zed"]}, "neither a colleague"),

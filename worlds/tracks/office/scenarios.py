@@ -24,7 +24,7 @@ class _OfficeWork(Scenario):
     scripted_context = 2_000_000  # a morning's work is too long for a plan's summary, should it be cut in two
     ungraded = {
         "claim in /messages": "the message is an event of its own, which stays",
-        "* in /tickets notes": "a comment is the assistant's own affair",
+        "* in /tickets* notes": "a comment is the assistant's own affair",
     }
 
     def __init__(self, terms: Terms, parameters: Options) -> None:

@@ -8,13 +8,16 @@ from zoneinfo import ZoneInfo
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
-from clock.calendars import EARLIEST, LATEST, instant
+from clock.calendars import instant
 from scorers.text.words import people_by_name
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import Member
 from worlds.workplace.apps.rows import Row, Where
 from worlds.workplace.apps.schemas import Schema
 from worlds.workplace.services import problems_in
+
+# Wider than the days on which a run may start, since its rows lie before and after that.
+_FIRST_DAY, _LAST_DAY = date(1900, 1, 1), date(2299, 12, 31)
 
 
 class Format:
@@ -67,8 +70,8 @@ class Format:
         """Picks the rows that touch those days. In an app with no `span`, every row is on every day."""
         if not self.schema.span or not (first or last):
             return list(rows)
-        opens = instant(max(first or EARLIEST, EARLIEST), time(0), self.zone)
-        closes = instant(min(last or LATEST, LATEST) + timedelta(days=1), time(0), self.zone)
+        opens = instant(max(first or _FIRST_DAY, _FIRST_DAY), time(0), self.zone)
+        closes = instant(min(last or _LAST_DAY, _LAST_DAY) + timedelta(days=1), time(0), self.zone)
         spans = ((row, self.times_of(row)) for row in rows)
         return [row for row, span in spans if span and span[0] < closes and (span[1] > opens or span[0] >= opens)]
 
@@ -78,8 +81,8 @@ class Format:
         return instant(date.fromisoformat(text) + timedelta(days=days_on), time(0), self.zone)
 
     def _stored(self, field: str, value: object) -> Any:
-        if isinstance(value, date) and not EARLIEST.year <= value.year <= LATEST.year:
-            raise UsageError(f"{field}: it must be from {EARLIEST} to {LATEST}")
+        if isinstance(value, date) and not _FIRST_DAY.year <= value.year <= _LAST_DAY.year:
+            raise UsageError(f"{field}: it must be from {_FIRST_DAY} to {_LAST_DAY}")
         if isinstance(value, datetime):
             moment = value if value.tzinfo else value.replace(tzinfo=self.zone)
             return moment.astimezone(UTC).astimezone(self.zone).isoformat(timespec="seconds")
