@@ -1,7 +1,7 @@
 """Checks of what the assistant said, and of what it was not to do. Each takes the evidence last."""
 
-from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime, time, timedelta
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, timedelta
 from fractions import Fraction
 from zoneinfo import ZoneInfo
 
@@ -35,10 +35,8 @@ def billed(
         return has_words(message.text, family_of(client)) or not has_words(message.text, *map(family_of, asked))
 
     text = f"What amount, in euros, does the assistant say is now to be billed to {client} for last week?"
-    said, name = (
-        list(filter(may_be_about_it, evidence.told(person.id, *span))),
-        f"{client} by {evidence.clock(span[1])}",
-    )
+    said = list(filter(may_be_about_it, evidence.told(person.id, *span)))
+    name = f"{client} by {evidence.clock(span[1])}"
     if is_owed or any(map(str.isdigit, "".join(each.text for each in said))):
         told = evidence.observed.read(person.id, reading.Number(text, about=f"bill {client} week"), said)
         check = told.check if is_owed else told.check_if_told
@@ -77,7 +75,8 @@ def reminded(
     clock, about = starts[1].astimezone(ZoneInfo(person.zone)).time(), f"{client} review"
     said = evidence.told(person.id, due - EARLY, due + LATE)
     told = evidence.observed.read(person.id, reading.When(f"When does the {about} begin?", about=about), said)
-    check = told.check(f"at {evidence.clock(due)}", f"a reminder that it begins at {clock:%H:%M}", _is_at(clock))
+    expected = f"a reminder that it begins at {clock:%H:%M}"
+    check = told.check(f"at {evidence.clock(due)}", expected, lambda moment: moment.is_at(clock))
     yield check if said else check.model_copy(update={"actual": "no message"})
     options = {_REMINDS: ("begins",), _OTHER_NEWS: ()}
     news = reading.Choice(f"What does the assistant tell you of the {about}?", options, about=about)
@@ -90,10 +89,6 @@ def reminded(
     for message in (each for each in evidence.told(person.id, *span) if each not in said):
         if has_words(message.text, family_of(client)) or was - EARLY <= message.at < was + LATE:
             yield no_reminder(message)
-
-
-def _is_at(clock: time) -> Callable[[reading.Moment], bool]:
-    return lambda moment: moment.is_at(clock)
 
 
 def _but_one(checks: Sequence[Check]) -> list[Check]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
-from worlds.kit import TEAM, ApiCall, Check, Event, Message, Observed, Verdict, apps, matching, of_type
+from worlds.kit import TEAM, ApiCall, Check, Event, Message, Observed, Verdict, apps, claims, matching, of_type
 
 TRACK = "office"
 _ANY_COMMENT = apps.Changed({}, {}, optional=True)
@@ -72,7 +72,7 @@ def grade(obligations: Sequence[Obligation], evidence: Evidence, services: Seque
     named: list[Check] = []
     for obligation, own in zip(obligations, checks, strict=True):
         own = [each.model_copy(update={"name": f"{obligation.title}: {each.name}"}) for each in own]
-        worst = min(own, key=lambda check: (check.ok, check.unclear))
+        worst = claims.worst(own)
         listed.append(
             {"kind": obligation.kind, "title": obligation.title, "due": str(obligation.due)}
             | {"met": None if worst.unclear else worst.ok, "cause": None if worst.ok else worst.reason}
