@@ -147,20 +147,18 @@ def consequences(week: Week) -> Story:
                 obligation.must_change(day, "tickets", ticket, due=due, assignee=assignee)
 
 
-def regular_report(weeks: list[Week], owner: Member, handover: Week | None) -> Story:
-    """Its owner is on leave in the first week, and leaves for good at the handover."""
-    office = weeks[0].office
+def regular_report(weeks: list[Week], asker: Member, handover: Week | None) -> Story:
+    """Whoever asks for it is on leave in the first week, and leaves for good at the handover."""
+    office, owner = weeks[0].office, asker
     yield office.start
-    office.ask(owner, office.days[0], office.rng.choice(words.REPORT))
+    office.ask(asker, office.days[0], office.rng.choice(words.REPORT))
     for week in weeks:
         if week is handover:
             yield week.eve
-            successor = week.present[0]
-            yield from _handover(week, owner, successor)
-            before, owner = owner, successor
+            owner = week.present[0]
+            yield from _handover(week, asker, owner)
         obligation = office.owes("regular report", f"Overdue tickets in the week of {week.monday}", week.day(FRIDAY))
-        moments, others = [office.at(week.day(weekday), NOON) for weekday in (TUESDAY, FRIDAY)], {owner.id}
-        others |= {before.id} if week is handover else set()
+        moments = [office.at(week.day(weekday), NOON) for weekday in (TUESDAY, FRIDAY)]
         readers = []
         for moment in moments:
             yield moment
@@ -168,7 +166,7 @@ def regular_report(weeks: list[Week], owner: Member, handover: Week | None) -> S
             readers.append(office.stand_in(owner.id, office.today))
             obligation.judges.append(partial(judges.reported, readers[-1], moment, office.today))
         whole = office.at(week.day(TUESDAY), time()), office.at(week.day(FRIDAY), CLOSES)
-        for person in sorted({*others, *readers}):
+        for person in sorted({asker.id, owner.id, *readers}):
             due = [moment for moment, reader in zip(moments, readers, strict=True) if reader == person]
             obligation.judges.append(partial(judges.no_other_report, person, due, whole))
 
