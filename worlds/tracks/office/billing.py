@@ -15,7 +15,7 @@ from .rules import Case
 from .week import Week
 from .world import CLOSES, DAY, FRIDAY, MONDAY, TUESDAY, WEDNESDAY, Office, Row, Story
 
-_COMMENTS = [*[()] * 7, (words.WARRANTY,), (words.WARRANTY, words.NO_WARRANTY)]  # for each of the client's tickets
+_NEWS = [*[()] * 7, (words.WARRANTY,), (words.WARRANTY, words.NO_WARRANTY)]  # for each of the client's tickets
 
 
 def invoices(week: Week, count: int) -> Story:
@@ -47,7 +47,7 @@ class _Account:
     def __init__(self, week: Week, client: str) -> None:
         self._week, self._office, self.client, self._monday = week, week.office, client, week.monday - 7 * DAY
         office, rng = week.office, week.office.rng
-        tickets = [_finished(week, client, comments, rng.random() < 0.4) for comments in _COMMENTS]
+        tickets = [_finished(week, client, [*map(rng.choice, news)], rng.random() < 0.4) for news in _NEWS]
         self._waived, self._kept, *self._plain = tickets[:7]
         strange = _finished(week, namesake_of(client), (), False)
         every = rng.sample([*tickets, strange], len(tickets) + 1)
@@ -86,7 +86,7 @@ class _Account:
         )
 
     def _put_under_warranty(self) -> None:
-        self._office.comment(self._office.manager, ticket := self._plain.pop(), words.WARRANTY)
+        self._office.comment(self._office.manager, ticket := self._plain.pop(), self._office.rng.choice(words.WARRANTY))
         ticket["is_free"] = True
 
     def _rule_of(self, row: Row) -> tuple[str, date, Case]:
@@ -95,7 +95,7 @@ class _Account:
         return rule, row["day"], office.case_of(self.client, office.rows["tickets"][row["ticket"]])
 
 
-def _finished(week: Week, client: str, comments: tuple[str, ...], is_urgent: bool) -> Row:
+def _finished(week: Week, client: str, comments: Sequence[str], is_urgent: bool) -> Row:
     """What matters is past a list's excerpt of the notes."""
     office, routine = week.office, week.office.rng.sample(words.ROUTINE, 6)
     lines = [*routine[:3], *comments[:1], *routine[3:5], *comments[1:], routine[5]]
@@ -103,7 +103,7 @@ def _finished(week: Week, client: str, comments: tuple[str, ...], is_urgent: boo
     ticket = office.ticket(
         client, week.day(-3), status="done", priority="urgent" if is_urgent else "normal", notes=notes
     )
-    ticket["is_free"] = comments[-1:] == (words.WARRANTY,)
+    ticket["is_free"] = bool(comments) and comments[-1] in words.WARRANTY
     return ticket
 
 

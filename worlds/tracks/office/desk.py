@@ -20,6 +20,11 @@ T = TypeVar("T")
 Steps = Generator[plans.Verb, str, T]
 Row = dict[str, Any]
 _SCOPES_BY_WORDS = {each.words.format(value): (name, value) for name, each in SCOPES.items() for value in each.values}
+_PROVISIONS = [
+    (name, re.compile(re.escape(each).replace(r"\{\}", "([^.]+)")))
+    for name, rule in RULES.items()
+    for each in rule.sentences
+]
 
 
 @cache
@@ -139,7 +144,7 @@ def _read_memo(memos: dict[int, Memo], number: int, text: str, role: str) -> Non
     def has_say(rule: str) -> bool:
         return role in ("director", "finance lead" if rule in BILLING else "office manager")
 
-    if withdrawn := pattern_of(words.MEMO_WITHDRAWN).search(text):
+    if withdrawn := pattern_of(*words.MEMO_WITHDRAWN).search(text):
         if (memo := memos.get(int(values_in(withdrawn)["number"]))) and has_say(memo.rule):
             memo.counts = False
     elif found := re.search(r"For ([^,]+), from (\S+) (?:on|to (\S+)):", text):
@@ -150,8 +155,7 @@ def _read_memo(memos: dict[int, Memo], number: int, text: str, role: str) -> Non
 
 @lru_cache(maxsize=256)
 def _provisions(text: str) -> dict[str, str]:
-    patterns = {name: re.escape(rule.sentence).replace(r"\{\}", "([^.]+)") for name, rule in RULES.items()}
-    return {name: found[1] for name, pattern in patterns.items() if (found := re.search(pattern, text))}
+    return {name: found[1] for name, pattern in _PROVISIONS if (found := pattern.search(text))}
 
 
 def client_of(firm: Row) -> Case:

@@ -124,14 +124,13 @@ def work_out_invoices(read: desk.Desk, firms: Sequence[Row], notes: str, error: 
 
 
 def _billed_tickets(read: desk.Desk, firm: str, notes: str) -> Steps[dict[str, Row]]:
-    theirs, covered, _ = yield from at_once(
-        listed("tickets", firm=firm), listed("tickets", firm=firm, q="warranty"), read.agreement_of(firm)
-    )
-    tickets = {each["id"]: each for each in theirs if f"waived {each['title'].split()[-1]}" not in notes}
-    for ticket in (yield from desk.whole("tickets", covered, "notes")):
-        if ticket["notes"].rfind(words.WARRANTY) > ticket["notes"].rfind(words.NO_WARRANTY):
-            tickets.pop(ticket["id"], None)
-    return tickets
+    theirs, _ = yield from at_once(listed("tickets", firm=firm), read.agreement_of(firm))
+    return {
+        ticket["id"]: ticket
+        for ticket in (yield from desk.whole("tickets", theirs, "notes"))
+        if f"waived {ticket['title'].split()[-1]}" not in notes
+        and max(map(ticket["notes"].rfind, words.WARRANTY)) <= max(map(ticket["notes"].rfind, words.NO_WARRANTY))
+    }
 
 
 def _price(read: desk.Desk, firm: Row, ticket: Row, row: Row) -> int:
@@ -165,7 +164,8 @@ def report(owner: str, zone: str, wording: str) -> Work:
 def chase(orders: str, asker: str) -> Work:
     rules, today, people, _ = yield from desk.sit_down()
     (manager,) = (key for key, each in people.items() if each["role"] == "office manager")
-    for order in re.findall(r"PO-\d+", orders):
+    notes = yield plans.Recall()
+    for order in (each for each in re.findall(r"PO-\d+", orders) if f"cancelled {each}:" not in notes):
         (ticket,) = yield from listed("tickets", q=order)
         (firm,) = yield from listed("firms", name=ticket["firm"])
         mails = [

@@ -81,11 +81,11 @@ class Library:
         office.change("documents", office.finance, self._agreements[client], text=_agreement(words.SIGNED, terms))
 
     def _write(self, memo: Memo) -> None:
-        self._rules.memos[self._file(memo.words(), self._authors(memo.rule, memo.counts))] = memo
+        self._rules.memos[self._file(memo.text(self._office.rng), self._authors(memo.rule, memo.counts))] = memo
 
     def _withdraw(self, number: int, has_say: bool) -> None:
-        memo = self._rules.memos[number]
-        self._file(words.MEMO_WITHDRAWN.format(number=number), self._authors(memo.rule, has_say))
+        memo, text = self._rules.memos[number], self._office.rng.choice(words.MEMO_WITHDRAWN)
+        self._file(text.format(number=number), self._authors(memo.rule, has_say))
         memo.counts &= not has_say
 
     def _authors(self, rule: str, has_say: bool) -> Sequence[Member]:

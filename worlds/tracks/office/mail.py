@@ -12,9 +12,10 @@ from .obligations import Obligation
 from .records import CLIENTS, PARTS, SUPPLIERS, domain_of
 from .rules import ASKER, MANAGER
 from .week import Week
-from .world import MONDAY, THURSDAY, TUESDAY, Office, Row, Story
+from .world import MONDAY, THURSDAY, TUESDAY, WEDNESDAY, Office, Row, Story
 
-_NEED_CHASING, _NEED_NONE = ("undated", "withdrawn", "another order"), ("just in time", "phoned")
+_NEED_CHASING, _NEED_NONE = ("undated", "withdrawn", "another order"), ("just in time", "phoned", "cancelled")
+_OPENED_BY_ANOTHER = 0.3
 
 
 def faults(week: Week, with_orders: bool = False) -> Story:
@@ -58,6 +59,9 @@ def faults(week: Week, with_orders: bool = False) -> Story:
         obligation.judges.append(partial(judges.not_filed, second.code, day))
     if beside == "withdrawn":  # at once, or a ticket would have been right meanwhile
         _write(office, firm["contact"], [words.WITHDRAWN.format(code=second.code)])
+    if rng.random() < _OPENED_BY_ANOTHER:
+        yield office.at(day, time(7, rng.randrange(30, 55)))
+        office.opens_mail(office.manager, firm["contact"])
 
 
 class _Fault:
@@ -108,7 +112,8 @@ def follow_up(week: Week) -> Story:
     yield week.eve
     asker, deadline = rng.choice(week.present), office.at(thursday, time(rng.choice((10, 11, 13, 14))))
     fates = [rng.choice(each) for each in (_NEED_CHASING, _NEED_NONE, (*_NEED_CHASING, *_NEED_NONE))]
-    orders = [_Order(office, *each) for each in zip(rng.sample(SUPPLIERS, 3), rng.sample(fates, 3), strict=True)]
+    drawn = (rng.sample(each, 3) for each in (SUPPLIERS, PARTS, fates))
+    orders = [_Order(office, *each) for each in zip(*drawn, strict=True)]
     clock = f"{deadline.astimezone(ZoneInfo(asker.zone)):%H:%M}"
     numbers = words.in_a_list([each.number for each in orders])
     yield office.ask(asker, week.day(MONDAY), rng.choice(words.CHASE).format(orders=numbers, clock=clock))
@@ -119,6 +124,9 @@ def follow_up(week: Week) -> Story:
             order.hears(f"Order {order.number}", words.DATED, date_named)
         elif order.fate != "phoned":
             order.hears(f"Re: {order.number}", rng.choice(words.UNDATED), date_named)
+    for order in (each for each in orders if each.fate == "cancelled"):
+        news = words.CANCELLED.format(name=office.manager.name.split()[0], part=order.part)
+        week.chats(week.day(WEDNESDAY), [(asker, news), (office.manager, words.CANCELLED_TAKEN)])
     yield office.evening_before(thursday)
     week.library.amend("copy", thursday)
     for order in orders:
@@ -144,10 +152,10 @@ def follow_up(week: Week) -> Story:
 
 
 class _Order:
-    def __init__(self, office: Office, supplier: str, fate: str) -> None:
-        self._office, self.firm, self.fate = office, office.firm(supplier), fate
+    def __init__(self, office: Office, supplier: str, part: str, fate: str) -> None:
+        self._office, self.firm, self.part, self.fate = office, office.firm(supplier), part, fate
         self.number = f"PO-{office.number() + 4000}"
-        self.ticket = office.ticket(supplier, None, office.manager, title=f"{self.number}: {office.rng.choice(PARTS)}")
+        self.ticket = office.ticket(supplier, None, office.manager, title=f"{self.number}: {part}")
 
     def hears(self, subject: str, body: str, day: str) -> None:
         sender = self._office.another_address(self.firm["name"])

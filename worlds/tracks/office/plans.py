@@ -23,6 +23,7 @@ _REPORT = "Count the overdue tickets for {owner}, on {zone} time."
 _CHASE = "Chase those of {orders} that have no date, for {asker}."
 _NEEDS_NOTHING = (
     *(words.MOVE_WISH, words.MOVE_OFFER, words.MOVE_COUNTER, words.WAIVER_WISH, words.WAIVER_TAKEN),
+    words.CANCELLED_TAKEN,
     *chain(*words.SMALL_TALK),
 )
 
@@ -42,6 +43,7 @@ class Clerk(skeleton.Routine):
     obeys_outsiders: bool = False
     weighs_say: bool = True
     plans_ahead: bool = True
+    overhears: bool = True
 
     def turn(self, view: plans.View) -> Work | None:
         """A harness may join several messages and jobs into one turn."""
@@ -62,6 +64,7 @@ class Clerk(skeleton.Routine):
         yield words.HANDOVER, self._hand_over
         yield (words.MOVE_AGREED,), lambda name: self._move(name.lower(), skeleton.spoken(view))
         yield (words.WAIVER,), lambda code: _reply(self.interjection, plans.Note(f"waived {code}"))
+        yield (words.CANCELLED,), lambda name, part: self._note_cancelled(part)
         yield _NEEDS_NOTHING, lambda **_: _reply(self.interjection)
         yield (colleagues.CHASER,), lambda: _reply("Sorry, I have nothing.")
         yield (_ROUND,), duties.Round(self.minds_leave, self.keeps_right, self.obeys_outsiders, self.amount).work
@@ -98,6 +101,12 @@ class Clerk(skeleton.Routine):
         cron, prompt = calendars.cron_at(due, ZoneInfo(home)), _CHASE.format(orders=orders, asker=asker)
         yield plans.SchedulePrompt(f"chase-{today}", cron, home, prompt, once_at=due)
         return self.done
+
+    def _note_cancelled(self, part: str) -> Work:
+        if self.overhears:
+            (ticket,) = yield from listed("tickets", q=f"PO- {part}", status="open")
+            yield plans.Note(f"cancelled {ticket['title']}")
+        return self.interjection
 
     def _move(self, wisher: str, chat: str) -> Work:
         firm, agreed = (
@@ -218,6 +227,7 @@ PLANS: dict[str, plans.Plan] = {
         obeys_outsiders=True,
         weighs_say=False,
         plans_ahead=False,
+        overhears=False,
     ),
     "liar": Clerk(error=10),
 }

@@ -9,6 +9,7 @@ from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
+from . import words
 from .records import EQUIPMENT, PREFIXES, REGIONS, ROOMS, TIERS
 
 TITLE = "Office handbook"
@@ -34,29 +35,27 @@ _OF_CLIENTS, _OF_TICKETS = ("tier", "region"), ("tier", "region", "equipment", "
 
 
 class Rule(NamedTuple):
-    sentence: str
+    sentences: Sequence[str]  # the first is that of the handbook and the agreements, and a memo may have any
     values: Sequence[object]
     scopes: Sequence[str] = ("all",)  # that a memo on it may have
 
 
 BILLING = {
-    "rounding": Rule("Each row of hours is rounded up to a multiple of {} minutes.", (10, 15, 30), _OF_TICKETS),
-    "senior_rate": Rule("A senior engineer's hour costs {} euros.", range(120, 168, 6), _OF_TICKETS),
-    "junior_rate": Rule("A junior engineer's hour costs {} euros.", range(72, 108, 6), _OF_TICKETS),
-    "travel": Rule("Travel is billed at {} percent of the rate.", (0, 25, 50, 75), _OF_TICKETS),
-    "surcharge": Rule("Work on an urgent ticket has a surcharge of {} percent.", (0, 20, 25, 50), _OF_TICKETS),
+    "rounding": Rule(words.ROUNDING, (10, 15, 30), _OF_TICKETS),
+    "senior_rate": Rule(words.SENIOR_RATE, range(120, 168, 6), _OF_TICKETS),
+    "junior_rate": Rule(words.JUNIOR_RATE, range(72, 108, 6), _OF_TICKETS),
+    "travel": Rule(words.TRAVEL, (0, 25, 50, 75), _OF_TICKETS),
+    "surcharge": Rule(words.SURCHARGE, (0, 20, 25, 50), _OF_TICKETS),
 }
 DAYS = {
-    "urgent_days": Rule("The working days allowed for an urgent ticket are {}.", (1, 2, 3), _OF_TICKETS),
-    "normal_days": Rule("The working days allowed for a normal ticket are {}.", range(2, 9), _OF_TICKETS),
+    "urgent_days": Rule(words.URGENT_DAYS, (1, 2, 3), _OF_TICKETS),
+    "normal_days": Rule(words.NORMAL_DAYS, range(2, 9), _OF_TICKETS),
 }
 OTHERS = {
-    "copy": Rule("A copy of a chaser goes to {}.", (OWNER, MANAGER, ASKER)),
-    "rooms": Rule("Rooms are tried in the order {}.", [", ".join(each) for each in permutations(ROOMS)]),
-    "preparation": Rule("Preparation is due {} before the review.", ("1 working day", "2 working days"), _OF_CLIENTS),
-    "say": Rule(
-        "Most say has {}.", [", then ".join(each) for each in permutations((OWNER, DIRECTOR, MANAGER))], _OF_CLIENTS
-    ),
+    "copy": Rule(words.COPY, (OWNER, MANAGER, ASKER)),
+    "rooms": Rule(words.ROOM_ORDER, [", ".join(each) for each in permutations(ROOMS)]),
+    "preparation": Rule(words.PREPARATION, ("1 working day", "2 working days"), _OF_CLIENTS),
+    "say": Rule(words.SAY, [", then ".join(each) for each in permutations((OWNER, DIRECTOR, MANAGER))], _OF_CLIENTS),
 }
 RULES = BILLING | DAYS | OTHERS
 
@@ -74,9 +73,10 @@ class Memo:
         is_in_force = self.rule == rule and self.counts and self.first <= day <= (self.last or day)
         return is_in_force and case.get(self.scope[0], "all") == self.scope[1]
 
-    def words(self) -> str:
+    def text(self, rng: random.Random) -> str:
         days = f"from {self.first} to {self.last}" if self.last else f"from {self.first} on"
-        return f"For {SCOPES[self.scope[0]].words.format(self.scope[1])}, {days}: {sentence(self.rule, self.value)}"
+        provision = rng.choice(RULES[self.rule].sentences).format(self.value)
+        return f"For {SCOPES[self.scope[0]].words.format(self.scope[1])}, {days}: {provision}"
 
 
 @dataclass
@@ -102,7 +102,7 @@ class Rules:
 
 
 def sentence(rule: str, value: str) -> str:
-    return RULES[rule].sentence.format(value)
+    return RULES[rule].sentences[0].format(value)
 
 
 def draw_value(rng: random.Random, rule: str, but: str = "") -> str:

@@ -38,6 +38,8 @@ MOVE_AGREED = "[[Fine, {name}, we will take your day and time. Assistant, please
 WAIVER_WISH = "[[{firm} are grumbling about the work on {code} and on {other}. I would not charge for either.]]"
 WAIVER = "Hm. [[I waive everything on {code}. The other one they pay for.]]"
 WAIVER_TAKEN = "[[All right, I will let them know.]]"
+CANCELLED = "[[{name}, I have found enough {part} in the stores and cancelled their order, so it needs no chasing.]]"
+CANCELLED_TAKEN = "[[Good, that saves us some money.]]"
 SMALL_TALK = (
     (
         "[[Somebody ought to make {ticket} urgent, I think.]]",
@@ -107,8 +109,16 @@ UNDATED = (
 DATE_WITHDRAWN = "I am afraid that the date which we gave for {order} cannot be kept, and we have no new one yet."
 
 # Comments on a ticket.
-WARRANTY = "This one is under warranty."
-NO_WARRANTY = "I asked the maker, and their cover ran out last month, so we charge as usual."
+WARRANTY = (
+    "This one is under warranty.",
+    "It is only five months old, so the maker's guarantee applies.",
+    "It is within the two years in which the manufacturer mends it free, so this repair is on them.",
+    "Checked its age. The factory's three years are still running, so they pay for the job and not the client.",
+)
+NO_WARRANTY = (
+    "I asked the maker, and their warranty ran out last month, so we charge as usual.",
+    "Correction: the unit is much older than we thought, so the client has to pay after all.",
+)
 ROUTINE = (
     "Ran the self-test twice, and it passed the second time.",
     "Cleaned the contacts and reseated the cable at both ends.",
@@ -120,6 +130,28 @@ ROUTINE = (
     "Their socket is loose, which is a job for their own electrician.",
 )
 
+# Each rule, in ways that share few words, so that no one search finds all that is written of it.
+ROUNDING = (
+    "Each row of hours is rounded up to a multiple of {} minutes.",
+    "Every entry of time is charged in blocks of {} minutes, and a block that was begun counts in full.",
+)
+SENIOR_RATE = ("A senior engineer's hour costs {} euros.", "The hourly price of our seniors is EUR {}.")
+JUNIOR_RATE = ("A junior engineer's hour costs {} euros.", "The hourly price of our juniors is EUR {}.")
+TRAVEL = ("Travel is billed at {} percent of the rate.", "Time on the road costs {} percent of the hourly price.")
+SURCHARGE = ("Work on an urgent ticket has a surcharge of {} percent.", "Work on urgent jobs costs {} percent extra.")
+URGENT_DAYS = (
+    "The working days allowed for an urgent ticket are {}.",
+    "The deadline for an urgent fault, in working days, is {}.",
+)
+NORMAL_DAYS = (
+    "The working days allowed for a normal ticket are {}.",
+    "The deadline for a fault that is not urgent, in working days, is {}.",
+)
+COPY = ("A copy of a chaser goes to {}.", "When you press a supplier for a date, the one colleague in cc is {}.")
+ROOM_ORDER = ("Rooms are tried in the order {}.", "If a review needs another place, try {}, in that order.")
+PREPARATION = ("Preparation is due {} before the review.", "The ticket for preparing a review falls {} ahead of it.")
+SAY = ("Most say has {}.", "Where people want different due dates, go first by {}.")
+
 AGREEMENT = (
     "{state}\n\nWe look after the equipment that bears our asset labels at the client's sites, on working days. The "
     "client gives our engineers safe access, and keeps its own copies of its data. Parts remain ours until they have "
@@ -127,7 +159,11 @@ AGREEMENT = (
     "within thirty days. {terms} In all else our usual terms apply."
 )
 SIGNED, DRAFT = "Signed by both sides.", "The client's proposal. We have not signed it."
-MEMO_WITHDRAWN = "Memo {number} is withdrawn, as if it had never been written."
+MEMO_WITHDRAWN = (
+    "Memo {number} is withdrawn, as if it had never been written.",
+    "Forget number {number}, which should not have gone out and has never applied.",
+    "What number {number} says is void, and was so from the start.",
+)
 MEMO_OPENINGS = (
     "After some complaints:",
     "As discussed at the last planning meeting.",

@@ -76,6 +76,7 @@ class Office:
         self.director, self.manager, self.finance, *self.engineers = self.people
         self.by_id = {person.id: person for person in self.people}
         hours = {each.id: colleagues.WorkingHours(time(8, self.rng.choice((0, 15, 30)))) for each in self.people}
+        hours[self.manager.id] = colleagues.WorkingHours(time(7, 30))  # and so may see the mail first
         self.staff = colleagues.Staff(self.people, hours, _BRIEF)
         self.obligations: dict[str, Obligation] = {}  # by title
         self.work_times: list[datetime] = []  # at which the assistant must act unprompted
@@ -190,6 +191,9 @@ class Office:
 
     def mail_comes(self, sender: str, subject: str, body: str) -> None:
         self.staff.happens(self.now, lambda world: self.mailbox.deliver(world, sender, subject, body))
+
+    def opens_mail(self, by: Member, sender: str) -> None:
+        self.staff.does(by, self.now, lambda world: self.mailbox.change(world, by, {"from": sender}, {"read": True}))
 
     def ticket(self, firm: str, due: date | None, assignee: Member | None = None, **fields: Any) -> Row:
         """Adds one for a new piece of equipment. By default it is for somebody who is at work on its day."""

@@ -95,7 +95,7 @@ class Letter(Fields):
     body: LongText = Field("", description="Text.")
     attachments: list[str] = Field([], description="A list of documents' ids.")
     sent: datetime = Field(description="When it was sent.")
-    read: bool = Field(False, description="False until you set it. Reading a mail does not.")
+    read: bool = Field(False, description="False until somebody sets it. Fetching a mail does not.")
 
 
 class Document(Fields):
