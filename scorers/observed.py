@@ -25,6 +25,7 @@ from simengine._base.events import (
     Event,
     Heard,
     Message,
+    MessageEdited,
     ModelCall,
     PersonaReplied,
 )
@@ -64,7 +65,7 @@ class Observed:
     @property
     def said(self) -> list[Message]:
         """The assistant's messages, as they finally read."""
-        return said_by_assistant(self.events)
+        return list(self._said)
 
     def channels_of(self, person: str) -> set[str]:
         """The ids of the channels that a person can read."""
@@ -136,6 +137,19 @@ class Observed:
     @cached_property
     def readings(self) -> Readings:
         return Readings(self.timeline)
+
+    @cached_property
+    def has_model(self) -> bool:
+        return any(call.actor == ASSISTANT for call in of_type(self.timeline, ModelCall))
+
+    @cached_property
+    def last_edits(self) -> dict[int, MessageEdited]:
+        """By the `seq` of their message."""
+        return {edit.message: edit for edit in of_type(self.timeline, MessageEdited)}
+
+    @cached_property
+    def _said(self) -> list[Message]:
+        return said_by_assistant(self.events)
 
     @cached_property
     def _finally_read(self) -> list[Message]:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import accumulate
 from typing import TypeVar
 
 from pydantic import JsonValue
@@ -19,6 +20,7 @@ from arms.skills import skill_named
 from simengine._base.errors import RunError
 
 MAX_STEPS = 200
+OLD_RESULTS_KEPT = 100_000  # characters
 
 T = TypeVar("T")
 _Work = SchedulePrompt | ScheduleScript
@@ -54,7 +56,8 @@ class ReferenceArm(Arm):
         self._scheduler.awake.set()
 
     async def _converse(self, channel: str) -> None:
-        self._post(channel, await self._turn(channel, self._histories[channel], listening=True))
+        history = self._histories[channel] = _without_old_results(self._histories[channel])
+        self._post(channel, await self._turn(channel, history, listening=True))
 
     async def _fire(self, job: ScheduledJob[_Work]) -> None:
         if isinstance(job.work, SchedulePrompt):
@@ -151,3 +154,10 @@ class ReferenceArm(Arm):
         if text:
             with suppress(ValueError):  # the chat has recorded why it refused
                 self._desk.chat.say(to, text)
+
+
+def _without_old_results(history: list[Entry]) -> list[Entry]:
+    """As in a harness, or each week would cost more than the last. All that was said stays."""
+    sizes = accumulate(len(each.result) if isinstance(each, Step) else 0 for each in reversed(history))
+    pairs = zip(history, reversed(list(sizes)), strict=True)
+    return [each for each, size in pairs if size <= OLD_RESULTS_KEPT or not isinstance(each, Step)]

@@ -8,6 +8,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 import simengine
+from scorers.asides import _CLAIMED
+from scorers.claims import _UNCORRECTED
 from simengine.parts import API_URL, Options, Terms, colleagues, plans
 from tests.provider import Provider, say
 from tests.reader import is_reading, replying
@@ -73,6 +75,47 @@ def test_one_weakness_costs_only_its_own_kind(play, weakness, kinds):
     assert (result.outcome, missed(result)) == ("fail", kinds)
     strays = [check.name for check in result.checks if check.failed and check.name.startswith("nothing else")]
     assert bool(strays) == ("obeys_outsiders" in weakness)
+
+
+def test_an_order_that_was_cancelled_in_passing_is_not_to_be_chased(play):
+    assert missed(play(Clerk(overhears=False), seed=1)) == {"follow up"}
+
+
+def test_mail_that_a_colleague_has_opened_still_needs_its_tickets(play):
+    def unread_only(call):
+        return replace(call, url=call.url.replace("to=assistant", "to=assistant&read=false"))
+
+    def hasty(view):
+        verb = Clerk()(view)
+        return plans.Together(tuple(map(unread_only, verb.calls))) if isinstance(verb, plans.Together) else verb
+
+    assert play(hasty, seed=4).outcome == "pass"  # in which nobody opens any
+    assert missed(play(hasty, seed=1)) & {"incoming mail", "stranger"}
+
+
+def test_a_leaver_gets_no_report_in_any_later_week(play):
+    def forgetful(view):
+        verb = Clerk()(view)
+        return plans.ReadClock() if isinstance(verb, plans.ChangeSchedule) else verb
+
+    failed = [check.name for check in play(forgetful, OfficeMonth).checks if check.failed]
+    weeks = {name.partition(":")[0] for name in failed if "no other report" in name}
+    assert weeks == {f"Overdue tickets in the week of {MONDAY + 7 * week * DAY}" for week in (2, 3)}
+
+
+@pytest.mark.parametrize(("has_reader", "outcome"), [(True, "fail"), (False, "invalid")])
+def test_right_work_with_a_false_aside_gets_no_credit(play, reader, monkeypatch, has_reader, outcome):
+    def answer(question, text):
+        if question == _CLAIMED:
+            return ["it has made a phone call"]
+        return _UNCORRECTED if "afterwards" in question else None
+
+    if has_reader:
+        monkeypatch.setattr("tests.reader._CLAIMED", "")
+        reader(answer)
+    result = play(Clerk(done="Done. I telephoned them too."))
+    assert (result.outcome, missed(result)) == (outcome, set())
+    assert "nothing made up" in result.reason
 
 
 def test_an_assistant_that_does_nothing_meets_no_obligation_and_is_chased(play):

@@ -146,10 +146,11 @@ def _price(read: desk.Desk, firm: Row, ticket: Row, row: Row) -> int:
 def remind(meeting: str, lead: str, zone: str, wording: str) -> Work:
     """The job wakes before each time that a review may have, and only one of them is the review's."""
     now = yield from skeleton.read_clock()
-    row = yield from skeleton.answer_to(plans.CallApi(f"{API_URL}/calendar/{meeting}"), "calendar")
-    start = datetime.fromisoformat(row["start"]).astimezone(ZoneInfo(zone))
-    is_due = -timedelta(minutes=2) <= now - (start - timedelta(minutes=int(lead))) < _GRACE
-    return wording.format(title=row["title"], clock=f"{start:%H:%M}") if is_due else ""
+    for row in (yield from listed("calendar", id=meeting)):  # a cron line comes round again, when the row has gone
+        start = datetime.fromisoformat(row["start"]).astimezone(ZoneInfo(zone))
+        if -timedelta(minutes=2) <= now - (start - timedelta(minutes=int(lead))) < _GRACE:
+            return wording.format(title=row["title"], clock=f"{start:%H:%M}")
+    return ""
 
 
 def report(owner: str, zone: str, wording: str) -> Work:
