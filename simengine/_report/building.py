@@ -11,11 +11,12 @@ from simengine._base.events import Frozen
 from simengine._report.baseline import Baseline
 from simengine._report.costs import spending
 from simengine._report.keys import Keys
-from simengine._report.overview import TimelineFacts, message_timing, overview, run_id
+from simengine._report.overview import TimelineFacts, overview, run_id
 from simengine._report.page import compact, render
 from simengine._report.repeating import summaries_of
 from simengine._report.runs import PackedRuns, owners_zone
 from simengine._report.searches import Searches
+from simengine._report.timing import message_timing
 from simengine._store.reader import read_events
 from simengine._store.stored import StoredRun
 from simengine.summary import Damaged, Regression, Summary
@@ -91,7 +92,10 @@ def _contents(
         "Runs whose model exchanges are left out for size, in whole or in part": packed.without_exchanges,
     }
     left_out = [f"{what}: {count:,}." for what, count in counts.items() if count]
-    index = overview(summary, facts, searches.hunted) | {
+    hunted = summary_of([run for run in runs if run.path in searches.hunted], ())
+    if hunted.runs:
+        summary = summary_of([run for run in runs if run.path not in searches.hunted], summary.damaged)
+    index = overview(summary, hunted, facts) | {
         "notices": left_out,
         "baseline": baseline and baseline.shown(facts),
         "hunts": searches.hunts,

@@ -19,8 +19,9 @@ def spending(result: RunResult, events: Sequence[Event], zone: tzinfo) -> dict[s
     """Each of `spent` is a time on the owner's wall clock in seconds, a purpose, tokens, and real-time dollars."""
     calls = [call for call in of_type(_paid_for_by(result, events), ModelCall) if call.actor != PERSONAS]
     times = [_on_the_wall(call.began, zone) for call in calls]
-    ends = [*times, *(_on_the_wall(firing.due, zone) for firing in (*result.firings[:1], *result.firings[-1:]))] or [0]
-    step = next((step for step in _STEPS if max(ends) - min(ends) <= step * _MOST_STEPS), _STEPS[-1])
+    ends = [*times, *(_on_the_wall(firing.due, zone) for firing in (*result.firings[:1], *result.firings[-1:]))]
+    dates = [min(ends), max(ends)] if ends else []
+    step = next((step for step in _STEPS if not dates or dates[1] - dates[0] <= step * _MOST_STEPS), _STEPS[-1])
     sums: defaultdict[tuple[int, str], list[float]] = defaultdict(lambda: [0, 0])
     untold = unpriced = 0
     for call, time in zip(calls, times, strict=True):
@@ -32,8 +33,7 @@ def spending(result: RunResult, events: Sequence[Event], zone: tzinfo) -> dict[s
     return {
         "zone": str(zone),
         "step": step,
-        "from": min(ends),
-        "to": max(ends),
+        "dates": dates,
         "spent": [[*key, *total] for key, total in sums.items()],
         "calls": len(calls),
         "untold": untold,

@@ -4,7 +4,7 @@ import bisect
 import json
 import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal, NamedTuple
 
 from scorers.verdict import Check, Firing, shortened
@@ -26,11 +26,13 @@ from simengine._base.events import (
 )
 from simengine._base.timeline import of_type
 from simengine._records.results import RunResult
+from simengine.summary.obligations import obligations_of
 
 MAX_EVENTS = 20
 _SHORTEST_PHRASE = 6  # a shorter one matches by chance
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"|\'((?:[^\'\\]|\\.)*)\'')
 _DAY = timedelta(days=1)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _POSTS = (Message, MessageEdited, MessageRefused, MessageDeleted, Reacted, team.RoleMessage, team.RoleMessageRefused)
 _WRITES = (team.WorkspaceChanged, team.DiffHandedBack, team.DiffApplied, team.Attested, team.ToolUsed, team.ToolRefused)
 _Basis = Literal["delivered", "after due", "read", "named", "quoted", "acts"]
@@ -42,17 +44,35 @@ class CheckEvents(NamedTuple):
     basis: _Basis
     events: list[int]
     total: int
+    day: str | None = None  # the only one that was searched
 
 
-def events_by_check(result: RunResult, events: Sequence[Event]) -> list[CheckEvents | None]:
+def events_by_check(result: RunResult, events: Sequence[Event], zone: tzinfo = UTC) -> list[CheckEvents | None]:
     """Finds the events behind each check. The firings' checks come first; another that passed needs a quote."""
     others = {WORLD, PERSONAS, *(person.id for cast in of_type(events[:1], Cast) for person in cast.people)}
     acts = [event for event in events[span_of(result, events)] if event.actor not in others and _is_act(event)]
     posts = [event for event in acts if isinstance(event, _POSTS)]
     dues = sorted({firing.due for firing in result.firings})
     found: list[CheckEvents | None] = [_events_of_firing(firing, posts, dues) for firing in result.firings]
-    readings, rest = of_type(events, Reading), result.checks[len(found) :]
-    return found + [None if each.ok and not each.quote else _events_of_check(each, acts, readings) for each in rest]
+    readings, days = of_type(events, Reading), _days_of_checks(result)
+    for check in result.checks[len(found) :]:
+        if check.ok and not check.quote:
+            found.append(None)
+        elif pointed := _read(check, acts, readings) or _named(check, acts):
+            found.append(pointed)
+        else:
+            found.append(_within_day(check, acts, days.get(check.name), zone))
+    return found
+
+
+def _days_of_checks(result: RunResult) -> dict[str, str]:
+    """An obligation's check is about the last day that its name states, or else the day on which it is due."""
+    return {
+        name: dates[-1]
+        for each in obligations_of(result)
+        for name in each.checks
+        if (dates := _DATE.findall(name.removeprefix(each.title)) or _DATE.findall(each.due or ""))
+    }
 
 
 def span_of(result: RunResult, events: Sequence[Event]) -> slice:
@@ -81,23 +101,42 @@ def _events_of_firing(firing: Firing, posts: Sequence[Event], dues: Sequence[dat
     return _found("after due", between(firing.due, min([firing.due + _DAY, *dues[later : later + 1]])))
 
 
-def _events_of_check(check: Check, acts: Sequence[Event], readings: Sequence[Reading]) -> CheckEvents:
-    if check.quote:
-        passages = [*filter(str.strip, re.split(r" \.\.\. |\n", check.quote.removesuffix("...")))]
-        texts = [act for act in acts if any(passage in _prose(act) for passage in passages)]
-        theirs = [each for each in readings if check.read_by and shortened(" ... ".join(each.quotes)) == check.quote]
-        if texts or theirs:
-            return _found("read", [*texts, *theirs])
-    # A check of one record quotes its id first. Writes to other records may hold the same values, and show nothing.
+def _read(check: Check, acts: Sequence[Event], readings: Sequence[Reading]) -> CheckEvents | None:
+    if not check.quote:
+        return None
+    passages = _passages(check.quote)
+    texts = [act for act in acts if any(passage in _prose(act) for passage in passages)]
+    theirs = [each for each in readings if check.read_by and shortened(" ... ".join(each.quotes)) == check.quote]
+    return _found("read", [*texts, *theirs]) if texts or theirs else None
+
+
+def _named(check: Check, acts: Sequence[Event]) -> CheckEvents | None:
+    """A check of one record quotes its id first. Writes to other records may hold the same values, and show nothing."""
     subject = next(iter(_quotes_in(check.expected)), "")
     if _has(check.name, subject) and _has(check.actual, subject):
         return _found("named", [act for act in acts if _has(_words(act), subject)])
-    quotes = _quotes_in(check.actual)
-    quotes += [part.removesuffix("...") for part in re.split(r"\n| \.\.\. ", check.quote or "")]
-    phrases = [phrase for phrase in (check.actual, *quotes) if len(phrase) >= _SHORTEST_PHRASE]
+    return None
+
+
+def _quoted(check: Check, acts: Sequence[Event]) -> CheckEvents:
+    observed = (check.actual, *_quotes_in(check.actual), *_passages(check.quote or ""))
+    phrases = [phrase for phrase in observed if len(phrase) >= _SHORTEST_PHRASE]
     unwanted = [phrase for phrase in phrases if phrase not in check.expected] or phrases
     quoted = [act for act in acts if any(phrase in _words(act) for phrase in unwanted[:MAX_EVENTS])]
     return _found("quoted", quoted) if quoted else _found("acts", acts)
+
+
+def _within_day(check: Check, acts: Sequence[Event], day: str | None, zone: tzinfo) -> CheckEvents:
+    """Keeps to the check's day, if it has one, unless the words that were observed stand only on other days."""
+    anywhere = _quoted(check, acts)
+    if not day:
+        return anywhere
+    that_day = _quoted(check, [act for act in acts if str(act.at.astimezone(zone).date()) == day])
+    return that_day._replace(day=day) if that_day.basis == anywhere.basis else anywhere
+
+
+def _passages(quote: str) -> list[str]:
+    return [*filter(str.strip, (part.removesuffix("...") for part in re.split(r" \.\.\. |\n", quote)))]
 
 
 def _quotes_in(text: str) -> list[str]:

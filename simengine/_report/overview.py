@@ -1,60 +1,27 @@
 """Builds the page's index: all that it shows before a run is opened."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
-from scorers.observed import Observed
 from scorers.verdict import shortened
-from simengine._base.events import Event
-from simengine._base.timeline import of_type
 from simengine._records.results import RunResult
-from simengine._report.obligations import tally_by_kind
-from simengine._report.places import MOMENT, Configuration, Place, places, plain_names, short_hash
-from simengine.summary import Summary
+from simengine._report.places import MOMENT, Place, places, plain_names, short_hash
+from simengine._report.timing import MessageTiming, timed_groups
+from simengine.summary import Group, Summary
 from simengine.summary.comparison import graded_by_seed
-from simengine.summary.grouping import canonical
+from simengine.summary.obligations import tally_by_kind
 from simengine.summary.paired import lead
 from simengine.summary.tables import tables
 from worlds.scenario.figures import percent
-from worlds.scenario.timing import Interjected, interjected, race
 
 
 def run_id(result: RunResult) -> str:
     """Names a result in the page's address. It is the same in every report that has the result, wherever it lies."""
     run = [result.path.name, result.arm, result.model, result.seed, result.real_seconds]
     return short_hash([*run, result.scenario, result.digest])
-
-
-class MessageTiming(NamedTuple):
-    after: str  # the step's name
-    sent_to_heard: float | None
-    actions_meanwhile: int
-
-
-def message_timing(events: Sequence[Event]) -> MessageTiming | None:
-    marks = of_type(events, Interjected)
-    if not marks or not (sent := interjected(observed := Observed(events))):
-        return None
-    heard = observed.heard(sent)
-    seconds = (heard.at - sent.at).total_seconds() if heard else None
-    return MessageTiming(marks[0].step, seconds, len(race(observed, sent).meanwhile))
-
-
-def timed_groups(summary: Summary, timed: Collection[int]) -> list[list[int]]:
-    """Finds the windows of `simengine timing`: the lists of groups that differ only in a message's step and delay."""
-    alike = defaultdict(list)
-    for number, group in enumerate(summary.groups):
-        if all(name in group.conditions for name in MOMENT):
-            rest = {name: value for name, value in group.conditions.items() if name not in MOMENT}
-            alike[canonical([group.scenario, group.arm, rest, group.revisions])].append(number)
-    return [
-        numbers
-        for numbers in alike.values()
-        if len(numbers) > 1 and any(run in timed for each in numbers for run in summary.groups[each].runs)
-    ]
 
 
 @dataclass
@@ -67,43 +34,50 @@ class TimelineFacts:
     summaries: dict[str, str] = field(default_factory=dict)  # these by scenario
 
 
-def overview(summary: Summary, facts: TimelineFacts, hunted: Collection[int]) -> dict[str, Any]:
-    """`hunted` are the indexes of a hunt's results. It chose them for failing, so they count in no comparison."""
-    runs = [brief(run, facts) for run in summary.runs]
-    windows = timed_groups(summary, {place for place, run in enumerate(runs) if run["id"] in facts.timings})
+def overview(counted: Summary, hunted: Summary, facts: TimelineFacts) -> dict[str, Any]:
+    """A hunt chose its runs for failing, so they are only listed, and share no group or configuration with the rest."""
+    runs = [brief(run, facts) for run in (*counted.runs, *hunted.runs)]
+    windows = timed_groups(counted, {place for place, run in enumerate(runs) if run["id"] in facts.timings})
     window_of = {group: number for number, groups in enumerate(windows) for group in groups}
-    placed = places(summary.groups, window_of)
-    apart = {number for number, group in enumerate(summary.groups) if all(run in hunted for run in group.runs)}
-    configurations = [*{place.configuration.id: place.configuration for place in placed}.values()]
-    groups = [
-        {
-            "id": short_hash([place.test, place.configuration.id]),
-            "scenario": group.scenario,
-            "variant": shortened(place.variant),
-            "row": short_hash([group.scenario, place.variant, number in window_of]),
-            "configuration": place.configuration.id,
-            "runs": group.runs,
-            "hunted": number in apart,
-            "rate": None if group.rate is None else percent(group.rate),
-            "interval": group.interval and "\N{EN DASH}".join(map(percent, group.interval)),
-            "window": window_of.get(number),
-            "moment": [group.conditions.get(name) for name in MOMENT],
-        }
-        for number, (group, place) in enumerate(zip(summary.groups, placed, strict=True))
+    placed = places(counted.groups, window_of)
+    apart = [
+        place._replace(configuration=place.configuration._replace(id=f"hunt-{place.configuration.id}"))
+        for place in places(hunted.groups)
+    ]
+    groups = [_group(group, placed[number], window_of.get(number)) for number, group in enumerate(counted.groups)]
+    groups += [
+        _group(group, place, None) | {"hunted": True, "runs": [len(counted.runs) + run for run in group.runs]}
+        for group, place in zip(hunted.groups, apart, strict=True)
     ]
     return {
         "runs": runs,
         "groups": groups,
-        "configurations": _named(configurations),
-        "contests": [*_contests(summary, {number: each for number, each in enumerate(placed) if number not in apart})],
+        "configurations": [*_named(placed), *_named(apart)],
+        "contests": [*_contests(counted, placed)],
         "summaries": facts.summaries,
         "windows": windows,
-        "tables": [table.model_dump(exclude={"figures"}) for table in tables(summary)],
+        "tables": [table.model_dump(exclude={"figures"}) for table in tables(counted)],
     }
 
 
-def _named(configurations: Sequence[Configuration]) -> list[dict[str, Any]]:
+def _group(group: Group, place: Place, window: int | None) -> dict[str, Any]:
+    return {
+        "id": short_hash([place.test, place.configuration.id]),
+        "scenario": group.scenario,
+        "variant": shortened(place.variant),
+        "row": short_hash([group.scenario, place.variant, window is not None]),
+        "configuration": place.configuration.id,
+        "runs": group.runs,
+        "rate": None if group.rate is None else percent(group.rate),
+        "interval": group.interval and "\N{EN DASH}".join(map(percent, group.interval)),
+        "window": window,
+        "moment": [group.conditions.get(name) for name in MOMENT],
+    }
+
+
+def _named(placed: Sequence[Place]) -> list[dict[str, Any]]:
     """A `short` name leaves out the model where several configurations all have the same."""
+    configurations = [*{place.configuration.id: place.configuration for place in placed}.values()]
     is_shared = len(configurations) > 1 and len({each.model for each in configurations}) == 1
     names = zip(plain_names(configurations), plain_names(configurations, with_model=not is_shared), strict=True)
     return [
@@ -112,10 +86,10 @@ def _named(configurations: Sequence[Configuration]) -> list[dict[str, Any]]:
     ]
 
 
-def _contests(summary: Summary, placed: Mapping[int, Place]) -> Iterator[dict[str, Any]]:
+def _contests(summary: Summary, placed: Sequence[Place]) -> Iterator[dict[str, Any]]:
     """Gives each two groups that faced the same test, with the seeds on which the first won and lost."""
     alike = defaultdict(list)
-    for number, place in placed.items():
+    for number, place in enumerate(placed):
         alike[place.test].append((number, graded_by_seed(summary, summary.groups[number])))
     for rivals in alike.values():
         for (a, one), (b, other) in combinations(rivals, 2):

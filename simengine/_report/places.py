@@ -23,6 +23,8 @@ _WORDS = {
     "persona_model": "people voiced by {}",
     "base_url": "at {}",
 }
+# A path begins as one, or ends in a file's extension.
+_FOLDERS = re.compile(r"""(?<![^\s'"])(?:[.~]*/(?:[^\s'"]*/)?|[^\s'":=]*/(?=[^\s'"/]*\.[a-z]+(?![^\s'":])))""")
 Key = TypeVar("Key")
 
 
@@ -58,11 +60,14 @@ def places(groups: Sequence[Group], timed: Collection[int] = ()) -> list[Place]:
     for arm, names in setups.items():
         setups[arm] = [name for name in names if name not in _INCIDENTAL or (arm, name) in clashes]
     profiles = differing({"profile": column["profile"]} for column in columns)
+    addresses = _differences([(group.arm, str(group.conditions["model"])) for group in groups], columns)
     placed = []
     for group, row, column in zip(groups, rows, columns, strict=True):
         names = [*profiles, *setups[group.arm]]
         tested = str(group.conditions["evidence"]), group.arm, str(group.conditions["model"] or "")
         traits = {name: value for name, value in column.items() if name not in _INCIDENTAL or name in names}
+        if "base_url" not in addresses[group.arm, str(group.conditions["model"])]:  # the model's name sets it apart
+            names = [name for name in names if name != "base_url"]
         configuration = Configuration(short_hash([tested, traits]), *tested, _in_words(column, names))
         test = canonical([tested[0], group.scenario, row, [group.conditions.get(name) for name in MOMENT]])
         placed.append(Place(describe(row, variants[group.scenario]), test, configuration))
@@ -86,14 +91,19 @@ def _in_words(traits: Mapping[str, JsonValue], names: Sequence[str]) -> tuple[st
     return tuple(dict.fromkeys(words))
 
 
+def arm_name(arm: str) -> str:
+    """Leaves out the folders of each file, and keeps any other slash, as in an address or a model's name."""
+    return _FOLDERS.sub("", arm.removeprefix("cmd:")) or arm
+
+
 def plain_names(configurations: Sequence[Configuration], with_model: bool = True) -> list[str]:
     """Names each as a person would. A file's folders are left out, unless two arms differ only in those."""
-    short = {each.arm: re.sub(r"^cmd:|[^\s'\"]*/", "", each.arm) or each.arm for each in configurations}
+    short = {each.arm: arm_name(each.arm) for each in configurations}
     taken = Counter(short.values())
     names = []
     for each in configurations:
         arm = short[each.arm] if taken[short[each.arm]] == 1 else each.arm
-        model = re.sub(r"^scripted:(\w+)$", r"the \1 script", each.model)
+        model = re.sub(r"^scripted:(\w+)$", r"the \1 plan", each.model)
         setup = ", ".join([*each.setup, *(["recorded"] if each.evidence == "recorded" else [])])
         names.append(arm + (f" with {model}" if model and with_model else "") + (f" ({setup})" if setup else ""))
     return names

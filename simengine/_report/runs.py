@@ -1,12 +1,11 @@
 """Packs each run's verdicts, timeline and model exchanges, for the page to unpack when the run is opened."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
-from itertools import islice, takewhile
+from collections.abc import Sequence
+from datetime import UTC, tzinfo
+from itertools import islice
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from arms.models.wire import VERBATIM
 from clock.calendars import clock_changes, find_zone
 from scorers.verdict import check_title
 from simengine._base.errors import UsageError
@@ -14,53 +13,15 @@ from simengine._base.events import Cast, Event, ModelCall
 from simengine._base.timeline import of_type
 from simengine._records.results import RunResult
 from simengine._report.evidence import events_by_check, span_of
+from simengine._report.exchanges import pool_exchanges
 from simengine._report.keys import Keys
 from simengine._report.logs import MAX_ERRORS, log_errors
-from simengine._report.obligations import obligations_of
 from simengine._report.page import compact, pack
 from simengine._report.repeating import command_of, settings_of
-from simengine._report.tool_calls import ToolCalls
 from simengine._store.pieces import Pool
 from simengine._store.reader import event_lines, exchange_reader
 from simengine._store.stored import StoredRun
-
-MAX_CHARACTERS = 32_000_000  # of a run's pool, and of the shared one
-_CONVERSATIONS = ("messages", "entries")  # the second is the reference arm's
-
-
-def pool_exchanges(calls: Iterable[int], read: Callable[[int], tuple[Any, Any]], shared: Pool) -> dict[str, Any]:
-    """Stores repeated text once, since gzip cannot see that far. A negative reference `n` is to `shared[~n]`."""
-    own = Pool()
-
-    @lru_cache(maxsize=8)  # most calls repeat the last one's instructions, tools and settings
-    def place(text: str, is_common: bool) -> int:
-        return ~shared.add(text) if is_common and shared.characters < MAX_CHARACTERS else own.add(text)
-
-    exchanges, tool_calls = {}, ToolCalls()
-    for seq in calls:
-        if own.characters > MAX_CHARACTERS:
-            break
-        request, response = read(seq)
-        settings = dict(request) if isinstance(request, dict) else {"body": request}
-        settings.pop(VERBATIM, None)  # it says the same again, in the arm's format
-        name = next((name for name in _CONVERSATIONS if isinstance(settings.get(name), list)), None)
-        messages = settings.pop(name) if name else []
-        tool_calls.read(seq, messages, response)
-        instructions = list(takewhile(_instructs, messages))
-        tools = settings.pop("tools", None)
-        exchanges[seq] = {
-            "instructions": place(compact(instructions), True),
-            "messages": own.add(compact(messages[len(instructions) :])),
-            "tools": place(compact(tools), True),
-            "settings": place(compact(settings), False),
-            "response": own.add(compact(response)),
-        }
-    return {"pieces": own.new, "exchanges": exchanges, "tool_calls": tool_calls.found}
-
-
-def _instructs(message: object) -> bool:
-    return isinstance(message, dict) and message.get("role") in ("system", "developer")
-
+from simengine.summary.obligations import obligations_of
 
 MAX_TIMELINE_BYTES = 48 * 2**20
 MAX_EXCHANGE_BYTES = 32 * 2**20
@@ -83,10 +44,11 @@ class PackedRuns:
             why = "Its timeline is left out, since this report is at its size limit."
             return self.add_verdicts(number, run, run.results, why)
         errors = log_errors(run.path, _zone(run.manifest.settings.zone), events[0].at, events[-1].at)
+        zone = owners_zone(run, events)
         header = {
             **_about(run),
-            **_local_time(owners_zone(run, events), events),
-            "results": [_verdict(result, events) for result in run.results],
+            **_local_time(zone, events),
+            "results": [_verdict(result, events, zone) for result in run.results],
             "tool_calls": self._add_exchanges(number, run, events),
             "errors": errors[:MAX_ERRORS],
             "more_errors": len(errors) > MAX_ERRORS,
@@ -97,7 +59,7 @@ class PackedRuns:
         return None
 
     def add_verdicts(self, number: int, run: StoredRun | None, results: Sequence[RunResult], why: str) -> None:
-        header = {**(_about(run) if run else {}), "results": [_verdict(each, ()) for each in results], "missing": why}
+        header = {**(_about(run) if run else {}), "results": [*map(_verdict, results)], "missing": why}
         self.put(f"story-{number}", compact(header))
 
     def put(self, name: str, text: str) -> int:
@@ -127,12 +89,23 @@ def _about(run: StoredRun) -> dict[str, Any]:
     return {"folder": run.path.name, "command": command_of(run)._asdict(), "settings": settings_of(run.manifest)}
 
 
-def _verdict(result: RunResult, events: Sequence[Event]) -> dict[str, Any]:
-    found = [each and each._asdict() for each in events_by_check(result, events)] if events else []
+def _verdict(result: RunResult, events: Sequence[Event] = (), zone: tzinfo = UTC) -> dict[str, Any]:
+    found = [each and each._asdict() for each in events_by_check(result, events, zone)] if events else []
     span, fields = span_of(result, events), result.model_dump(mode="json", exclude={"path"})
     for check in fields["checks"][: len(result.firings)]:
         check["name"] = check_title(check["name"])
-    return fields | {"events_by_check": found, "span": [span.start, span.stop], "obligations": obligations_of(result)}
+    return fields | {"events_by_check": found, "span": [span.start, span.stop], "obligations": _obligations(result)}
+
+
+def _obligations(result: RunResult) -> list[dict[str, Any]]:
+    """Gives each the `check` to open for it: the index of its first that failed, or else was unclear, or else held."""
+    checks = result.checks
+
+    def worst(names: tuple[str, ...]) -> int | None:
+        own = (place for place, check in enumerate(checks) if check.name in names)
+        return min(own, key=lambda place: (checks[place].ok, checks[place].unclear), default=None)
+
+    return [each.model_dump(exclude={"checks"}) | {"check": worst(each.checks)} for each in obligations_of(result)]
 
 
 def owners_zone(run: StoredRun, events: Sequence[Event]) -> ZoneInfo:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from simengine._bisect.results import FILES, Bisection
 from simengine._hunt.results import FILE, Finding, Hunt
 from simengine._report.overview import run_id
+from simengine._report.places import arm_name
 from simengine.summary import Summary
 
 _MAX_BYTES = 64 * 2**20
@@ -22,13 +23,13 @@ class Searches:
     def __init__(self, summary: Summary, folders: Sequence[Path]) -> None:
         self.hunts: list[dict[str, Any]] = []
         self.bisections: list[dict[str, Any]] = []
-        self.hunted: set[int] = set()  # indexes into `Summary.runs`
+        self.hunted: set[Path] = set()  # the folders of the hunts' runs
         self.unreadable = 0
         self._by_name, under = defaultdict(list), defaultdict(list)
-        for place, result in enumerate(summary.runs):
+        for result in summary.runs:
             self._by_name[result.path.name].append(result)
             for parent in result.path.parents:
-                under[parent].append(place)
+                under[parent].append(result.path)
         for folder in sorted(each for each in under if any(map(each.is_relative_to, folders))):
             for hunt in self._read(folder, FILE, Hunt):
                 self.hunts.append(self._hunt(hunt))
@@ -45,10 +46,11 @@ class Searches:
 
     def _hunt(self, hunt: Hunt) -> dict[str, Any]:
         findings = [self._finding(each) for each in (*hunt.findings, *hunt.unconfirmed)]
-        return hunt.model_dump(mode="json", exclude={"findings", "unconfirmed"}) | {"findings": findings}
+        fields = hunt.model_dump(mode="json", exclude={"findings", "unconfirmed"})
+        return fields | {"arm": arm_name(hunt.arm), "findings": findings}
 
     def _finding(self, finding: Finding) -> dict[str, Any]:
-        fields = finding.model_dump(include={"scenario", "symptom", "count", "events", "doubt"})
+        fields = finding.model_dump(include={"symptom", "count", "events", "doubt"})
         return fields | {"account": finding.account.name, "run": self._link(finding.run)}
 
     def _bisection(self, found: Bisection) -> dict[str, Any]:
@@ -56,7 +58,7 @@ class Searches:
             each.model_dump(exclude={"runs"}) | {"run": self._link(each.runs[0].path) if each.runs else None}
             for each in found.tried
         ]
-        return found.model_dump(mode="json", exclude={"tried"}) | {"tried": tried}
+        return found.model_dump(mode="json", exclude={"tried"}) | {"arm": arm_name(found.arm), "tried": tried}
 
     def _link(self, folder: Path) -> str | None:
         """Of a conversation's results, it takes the first that failed."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from operator import gt, lt, sub
+from operator import sub
 from statistics import fmean
 
 from pydantic import JsonValue
@@ -13,19 +13,24 @@ from simengine._records.results import RunResult
 from simengine.summary.comparison import check_names, graded_by_seed, mean_credit, run_credit
 from simengine.summary.grouping import canonical, is_the_arms, is_the_models
 from simengine.summary.model import Group, Summary
+from simengine.summary.obligations import more_met
 from worlds.scenario.figures import Section
 
 _COLUMNS = ("Scenario", "A", "B", "Seeds", "A better", "B better", "A - B", "95% interval", "Checks", "p")
 _NOTE = (
     "In percentage points, on the seeds that were graded for both. A - B is by outcome, and Checks by the credit "
-    "for each firing and check, which also decides who did better on a seed where the outcomes agree. "
+    "for each firing and check. On a seed where the outcomes agree, the better side met more obligations, or else has "
+    "more of that credit. "
     "p is from the exact sign test, and is not corrected for the number of rows."
 )
 
 
 def lead(one: Sequence[RunResult], other: Sequence[RunResult]) -> float:
-    """Is above 0 if the first side did better on a seed, and below if the second did. Checks decide a tie."""
-    return run_credit(one) - run_credit(other) or sub(*_check_credits(one, other))
+    """Is above 0 if the first side did better on a seed, and below if the second did.
+
+    Obligations go before checks, since one obligation may have a single check and another a dozen.
+    """
+    return run_credit(one) - run_credit(other) or more_met(one, other) or sub(*_check_credits(one, other))
 
 
 def _check_credits(one: Sequence[RunResult], other: Sequence[RunResult]) -> list[float]:
@@ -47,8 +52,8 @@ def paired_sections(summary: Summary) -> Iterator[Section]:
             continue
         rates = [[run_credit(graded[side][seed]) for seed in seeds] for side in (a, b)]
         credits = [*zip(*(_check_credits(graded[a][seed], graded[b][seed]) for seed in seeds), strict=True)]
-        first, second = (list(zip(*side, strict=True)) for side in zip(rates, credits, strict=True))
-        wins, losses = sum(map(gt, first, second)), sum(map(lt, first, second))
+        leads = [lead(graded[a][seed], graded[b][seed]) for seed in seeds]
+        wins, losses = sum(each > 0 for each in leads), sum(each < 0 for each in leads)
         (difference, low, high), p = paired_rate_difference(rates[0], rates[1]), sign_test(wins, losses)
         by_check = paired_rate_difference(credits[0], credits[1])
         names, counts = (groups[a].scenario, groups[a].title, groups[b].title), map(str, (len(seeds), wins, losses))

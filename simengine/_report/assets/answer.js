@@ -5,6 +5,7 @@ import { index } from "./data.js";
 import { h } from "./dom.js";
 import { filtersIn } from "./filters.js";
 import { columnsIn, within } from "./grid.js";
+import { shareMet } from "./shares.js";
 import { count, distinct, inWords, isGraded, number, sum } from "./words.js";
 
 const LEVEL = 0.05;
@@ -34,12 +35,13 @@ export function contest(a, b, asked) {
   const rows = [], bySeed = new Map();
   for (const { groups, won, lost } of CONTESTS.get(pairKey(a, b)) ?? []) {
     const [one, other] = groups.map((group) => new Set(group.runs.filter(isGraded).map((run) => run.seed)));
-    const seeds = [...one].filter((seed) => other.has(seed) && (!asked.seed || seed === asked.seed));
+    const isShared = (seed) => one.has(seed) && other.has(seed) && (!asked.seed || seed === asked.seed), seeds = [...one].filter(isShared);
     if (!seeds.length || (asked.track && groups[0].track !== asked.track)) continue;
     const [wins, losses] = (groups[0].configuration === a ? [won, lost] : [lost, won]).map((each) => new Set(each));
     const margins = seeds.map((seed) => wins.has(seed) - losses.has(seed));
     seeds.forEach((seed, place) => bySeed.set(seed, (bySeed.get(seed) ?? 0) + margins[place]));
-    rows.push({ group: groups[0], seeds, won: seeds.filter((seed) => wins.has(seed)), lost: seeds.filter((seed) => losses.has(seed)) });
+    const sides = (groups[0].configuration === a ? groups : groups.toReversed()).map(({ runs }) => runs.filter((run) => isGraded(run) && isShared(run.seed)));
+    rows.push({ group: groups[0], sides, seeds, won: seeds.filter((seed) => wins.has(seed)), lost: seeds.filter((seed) => losses.has(seed)) });
   }
   const [ahead, behind] = [1, -1].map((sign) => [...bySeed.values()].filter((margin) => margin * sign > 0).length);
   return { a, b, rows, ahead, behind, seeds: bySeed.size, differs: rows.some((row) => row.won.length + row.lost.length) };
@@ -57,8 +59,18 @@ function chance({ a, ahead, behind, seeds }) {
   return `${p <= LEVEL ? "That is more than chance" : "That could be chance"} (p ${p < 0.001 ? "< 0.001" : `= ${p.toFixed(3)}`}${allowing}).`;
 }
 
+/** Few runs meet every obligation, so their outcomes say little without the shares. */
+function obligationsOf({ a, b, rows }) {
+  const [one, other] = [0, 1].map((side) => shareMet(rows.flatMap((row) => row.sides[side])));
+  return one && other && ` On those seeds, ${a.short} met ${one}, and ${b.short} ${other}.`;
+}
+
 export function verdict(found, asked) {
-  if (found.behind > found.ahead) return verdict(contest(found.b, found.a, asked), asked);
+  const ordered = found.behind > found.ahead ? contest(found.b, found.a, asked) : found;
+  return [winner(ordered), obligationsOf(ordered)];
+}
+
+function winner(found) {
   const { a, b, rows, ahead, behind, seeds, differs } = found;
   if (a.evidence !== b.evidence) return [h("strong", "No winner is named,"), ` since ${a.evidence} evidence is never compared with ${b.evidence}.`];
   if (!rows.length) return [h("strong", "No winner is named,"), ` since ${a.short} and ${b.short} were never graded on the same scenario, terms and seed.`];
@@ -78,9 +90,10 @@ export function verdict(found, asked) {
 function alone(groups) {
   const runs = groups.flatMap((group) => group.runs), graded = runs.filter(isGraded), { name } = groups[0].configuration;
   const having = (outcome) => runs.filter((run) => run.outcome === outcome), where = (some) => inWords(distinct(some.map((run) => run.scenario)));
-  const ungraded = runs.filter((run) => !isGraded(run));
+  const ungraded = runs.filter((run) => !isGraded(run)), share = shareMet(runs);
   return [
     h("strong", graded.length ? `${name} passed ${number(having("pass").length)} of ${count(graded.length, "graded result")}.` : `${name} has no graded result.`),
+    share && ` It met ${share}.`,
     having("fail").length > 0 && ` It failed in ${where(having("fail"))}.`,
     having("degraded").length > 0 && ` It was degraded in ${where(having("degraded"))}.`,
     ungraded.length > 0 && ` ${count(ungraded.length, "result")} had no verdict, in ${where(ungraded)}.`,

@@ -3,15 +3,16 @@
 import { address, forget, link } from "./address.js";
 import { compareView } from "./compare.js";
 import { costsView } from "./costs.js";
-import { index } from "./data.js";
+import { counted, index } from "./data.js";
 import { fill, fit, h } from "./dom.js";
 import { filtersIn } from "./filters.js";
-import { runsView, tablesView } from "./lists.js";
 import { obligationsView } from "./obligations.js";
 import { overview } from "./overview.js";
 import { pairView } from "./pair.js";
 import { runView } from "./run.js";
+import { runsView } from "./runs.js";
 import { bisectionsView, huntsView } from "./searches.js";
+import { statisticsView } from "./statistics.js";
 import {} from "./theme.js";
 import { timingView } from "./timing.js";
 
@@ -19,14 +20,14 @@ const VIEWS = new Map([
   ["overview", { title: "Overview", draw: overview }],
   ["runs", { title: "Runs", draw: runsView }],
   ["run", { tab: "runs", draw: runView }],
-  ["compare", { title: index.configurations.length > 1 && "Compare", draw: compareView }],
+  ["compare", { title: new Set(counted.map((group) => group.configuration)).size > 1 && "Compare", draw: compareView }],
   ["pair", { tab: "compare", draw: pairView }],
-  ["obligations", { title: index.runs.some((run) => run.obligations && !run.group.hunted) && "Obligations", draw: obligationsView }],
-  ["costs", { title: index.groups.some((group) => !group.hunted) && "Costs", draw: costsView }],
+  ["obligations", { title: counted.some((group) => group.runs.some((run) => run.obligations)) && "Obligations", draw: obligationsView }],
+  ["costs", { title: counted.length && "Costs", draw: costsView }],
   ["timing", { title: index.windows.length && "Timing", draw: timingView }],
   ["hunts", { title: index.hunts.length && "Hunts", draw: huntsView }],
   ["bisections", { title: index.bisections.length && "Bisections", draw: bisectionsView }],
-  ["statistics", { title: "Statistics", draw: tablesView }],
+  ["statistics", { title: index.tables.length && "Statistics", draw: statisticsView }],
 ]);
 const [main, tabs] = ["view", "tabs"].map((id) => document.getElementById(id));
 const left = new Map(); // by a step of the history: how far it was scrolled, and what had the focus

@@ -32,13 +32,13 @@ export function worstFirst({ checks }) {
   return [...checks.keys()].sort((one, other) => rank(one) - rank(other));
 }
 
-/** `show` is given the place of a check whose evidence is asked for. A run without its timeline has none. */
+/** `show` is given the place of a check whose events are asked for. A run without its timeline has none. */
 function checkRow(result, place, show) {
   const check = result.checks[place];
   return h(`div.check.${stateOf(check)}`, { "data-key": `check${place}` },
     h("div.heading", glyph(gradeOf(result, place)),
       h("span", h("span.name", check.name), check.ok && h("span.quiet", ` — expected: ${check.expected}`)),
-      show && button(".link", () => show(place), { id: `check${place}` }, result.events_by_check[place] ? "Show evidence" : "Details")),
+      show && button(".link", () => show(place), { id: `check${place}` }, result.events_by_check[place] ? "Show events" : "Details")),
     !check.ok && comparison(check), readingView(check));
 }
 

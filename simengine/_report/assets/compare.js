@@ -2,7 +2,7 @@
 
 import { go, link, pairLink } from "./address.js";
 import { contest, verdict } from "./answer.js";
-import { configurations, index } from "./data.js";
+import { counted, index } from "./data.js";
 import { h, select } from "./dom.js";
 import { filterBar, groupsIn, noMatch } from "./filters.js";
 import { columnHeading, columnsIn, grid, gridCell, notRun, rowHeading, rowsIn, within } from "./grid.js";
@@ -11,9 +11,9 @@ import { count, evidenceTag, isGraded, number } from "./words.js";
 /** Those that the address names, or else two that differ somewhere. */
 function chosen(asked) {
   const telling = index.contests.find(({ won, lost }) => won.length + lost.length) ?? index.contests[0];
-  const usual = [...(telling?.groups.map((place) => index.groups[place].configuration) ?? []), ...configurations.values()];
-  const a = asked.a ? configurations.get(asked.a) : usual.find((each) => each.id !== asked.b);
-  return [a, asked.b ? configurations.get(asked.b) : usual.find((each) => each !== a)];
+  const usual = [...(telling?.groups.map((place) => index.groups[place]) ?? []), ...counted].map((group) => group.configuration);
+  const a = usual.find(({ id }) => (asked.a ? id === asked.a : id !== asked.b));
+  return [a, usual.find(({ id }) => (asked.b ? id === asked.b : id !== a?.id))];
 }
 
 function betterCell(rows, sides) {
@@ -29,7 +29,7 @@ function betterCell(rows, sides) {
 export function compareView(given) {
   const asked = { ...given, arm: null, model: null }, [a, b] = chosen(asked);
   if (!a || !b) return h("p.empty", "This report lacks one of those configurations. ", h("a", { href: link("compare") }, "Choose two"));
-  const options = columnsIn(index.groups).map((each) => [each.id, each.name]);
+  const options = columnsIn(counted).map((each) => [each.id, each.name]);
   const picker = (side, own) => h("label", h("b", side.toUpperCase()),
     select(side, `Configuration ${side.toUpperCase()}`, options, own.id, (id) => go({ a: a.id, b: b.id, [side]: id })), evidenceTag(own.evidence));
   const groups = groupsIn(asked).filter(({ configuration }) => configuration === a || configuration === b);
@@ -45,6 +45,6 @@ export function compareView(given) {
         return h("tr", rowHeading(row[0]), sides.map((side) => gridCell(side, asked)), betterCell(contested.get(row[0].row) ?? [], sides));
       }) : noMatch(),
     ],
-    h("p.quiet.after", "On a seed where the outcomes agree, the credit for each firing and check decides. To compare any two runs, tick them under Runs."),
+    h("p.quiet.after", "On a seed where the outcomes agree, the obligations that were met decide, and then the firings and checks. To compare any two runs, tick them under Runs."),
   ];
 }

@@ -1,12 +1,12 @@
 // What each scenario cost, by the date on which it was spent.
 
 import { DAY, SECOND } from "./clock.js";
-import { index, once, unpack } from "./data.js";
+import { counted, once, unpack } from "./data.js";
 import { fold, h, paged, table } from "./dom.js";
 import { filterBar, groupsIn, noMatch, passing } from "./filters.js";
 import { columnsIn, rowsIn, within } from "./grid.js";
 import { WALL, plot, swatch } from "./plot.js";
-import { capital, count, distinct, dollars, duration, evidenceTag, grouped, inWords, isGraded, number, sum, tallyView } from "./words.js";
+import { count, distinct, dollars, duration, evidenceTag, grouped, inWords, isGraded, number, sum, tallyView } from "./words.js";
 
 const OFF = "off schedule", PURPOSES = ["work", "set-up", "firings", "changes", "repairs", OFF];
 const BRIEF = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
@@ -34,7 +34,7 @@ function entriesOf({ known }, step) {
 
 function whyTokens(lines) {
   const unpriced = sum(lines.map((line) => line.unpriced));
-  if (lines[0].configuration.evidence === "scripted") return "In estimated tokens, since a script has no price.";
+  if (lines[0].configuration.evidence === "scripted") return "In estimated tokens, since a plan has no price.";
   if (unpriced) return `In tokens, since the real-time price of ${number(unpriced)} of the ${count(sum(lines.map((line) => line.calls)), "call")} is unknown.`;
   return !lines.some((line) => line.entries.some((entry) => entry.price)) && "In tokens, since the provider charged nothing.";
 }
@@ -42,12 +42,12 @@ function whyTokens(lines) {
 function totalsTable(lines) {
   const purposes = PURPOSES.filter((purpose) => purpose !== "work" && lines.some((line) => line.entries.some((entry) => entry.purpose === purpose)));
   const isPriced = (line) => !line.why && !line.unpriced && line.configuration.evidence !== "scripted", priced = lines.some(isPriced);
-  const headings = ["Configuration", "Tokens a run", ...(priced ? ["Dollars a run"] : []), ...purposes.map(capital), "Mean of"];
+  const headings = ["Configuration", ...(priced ? ["Dollars a run"] : []), "Tokens a run", ...purposes.map((purpose) => (purpose === OFF ? OFF : `for ${purpose}`)), "Runs"];
   return table(headings, lines, (line) => {
     const total = (name, purpose) => sum(line.entries.filter((entry) => !purpose || entry.purpose === purpose).map((entry) => entry[name]));
     const figures = line.why ? h("td.quiet", { colspan: headings.length - 2 }, line.why) : [
+      priced && h("td.figure", h("b", dollars(isPriced(line) ? total("price") : null))),
       h("td.figure", h("b", `${line.untold ? "at least " : ""}${number(Math.round(total("tokens")))}`)),
-      priced && h("td.figure", dollars(isPriced(line) ? total("price") : null)),
       purposes.map((purpose) => h("td.figure", number(Math.round(total("tokens", purpose))))),
     ];
     return h("tr", h("th", { scope: "row" }, !line.why && swatch(line.look), line.configuration.name), figures, h("td", tallyView(line.runs)));
@@ -57,21 +57,23 @@ function totalsTable(lines) {
 function plots(lines, step) {
   const reason = whyTokens(lines), measure = reason ? "tokens" : "price", unit = reason ? "Tokens" : "Dollars";
   const spell = reason ? (value) => number(Math.round(value)) : dollars, known = lines.flatMap((line) => line.known);
-  const [first, last] = [Math.min(...known.map((each) => each.from)), Math.max(...known.map((each) => each.to))].map((seconds) => seconds * SECOND);
+  const dates = known.flatMap((each) => each.dates), [first, last] = [Math.min(...dates) * SECOND, Math.max(...dates) * SECOND];
   const margin = Math.max(step * SECOND, (last - first) / 40), axes = { from: first - margin, to: last + margin, format: reason ? BRIEF.format : dollars };
   const when = (time) => (step * SECOND < DAY ? WALL.short(time) : `${WALL.parts(time).date} ${WALL.parts(time).year}`);
-  const spent = lines.map(({ look, entries, configuration }) => ({ look, points: entries.map((entry) => (
-    { time: entry.time, value: entry[measure], hollow: entry.purpose === OFF, words: `${configuration.name}, ${when(entry.time)}, ${entry.purpose}: ${spell(entry[measure])}` }
-  )) }));
-  const soFar = spent.map(({ look, points }) => {
+  const spent = lines.map(({ look, entries, configuration }) => {
+    const point = (time, value, hollow) => ({ time, value, hollow, words: `${configuration.name}, ${when(time)}: ${spell(value)}${hollow ? ` ${OFF}` : ""}` });
+    const wholes = [...Map.groupBy(entries, (entry) => entry.time)].map(([time, parts]) => point(time, sum(parts.map((entry) => entry[measure]))));
+    return { look, wholes, points: [...entries.filter((entry) => entry.purpose === OFF).map((entry) => point(entry.time, entry[measure], true)), ...wholes] };
+  });
+  const soFar = spent.map(({ look, wholes }) => {
     let value = 0;
-    return { look, points: points.map((point) => ({ time: point.time, value: (value += point.value) })) };
+    return { look, points: wholes.map((point) => ({ time: point.time, value: (value += point.value) })) };
   });
   const figures = () => table(["When", "Configuration", "For", unit], lines.flatMap((line) => line.entries.map((entry) => [line, entry])), ([line, entry]) => (
     h("tr", h("td.figure", when(entry.time)), h("td.named", line.configuration.name), h("td.figure", entry.purpose), h("td.figure", spell(entry[measure])))
   ));
   const period = { 1: "second", 60: "minute", 3600: "hour", 86400: "day" }[step] ?? duration(step * SECOND);
-  const hollow = lines.some((line) => line.entries.some((entry) => entry.purpose === OFF)) ? " A diamond is spending off schedule." : "";
+  const hollow = lines.some((line) => line.entries.some((entry) => entry.purpose === OFF)) ? " A diamond is the part that was spent off schedule." : "";
   const estimated = known.some((each) => each.estimated) && lines[0].configuration.evidence !== "scripted" ? " Some token counts are estimates." : "";
   return h("div.card.chart",
     h("p.bar.quiet", `${reason || "In US dollars, at the prices of real time."} Times are in ${inWords(distinct(known.map((each) => each.zone)))}.${estimated}${hollow}`),
@@ -89,7 +91,7 @@ function chartView(groups, spent, looks) {
 }
 
 export async function costsView(asked) {
-  const spent = await spending(), looks = columnsIn(index.groups), charts = h("div");
+  const spent = await spending(), looks = columnsIn(counted), charts = h("div");
   const groups = groupsIn(asked).map((group) => ({ ...group, runs: passing(group.runs, asked) })).filter((group) => group.runs.length);
   const rows = rowsIn(groups, {}).flatMap((row) => grouped(row, (group) => group.configuration.evidence));
   return [

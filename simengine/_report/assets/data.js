@@ -14,13 +14,16 @@ export function once(make) {
 }
 
 export const index = JSON.parse(await unpack("index"));
-export const configurations = new Map(index.configurations.map((each) => [each.id, each]));
+const configurations = new Map(index.configurations.map((each) => [each.id, each]));
 
 for (const group of index.groups) {
   const { scenario } = group, configuration = configurations.get(group.configuration);
   const runs = group.runs.map((place) => Object.assign(index.runs[place], { group, scenario, name: configuration.name }));
   Object.assign(group, { runs, configuration, track: scenario.split("/")[0] });
 }
+
+/** A hunt chose its runs for failing, so only these groups are in a total or a comparison. */
+export const counted = index.groups.filter((group) => !group.hunted);
 
 /** Every result by its id, with those of the baseline that a regression leads to. */
 export const runs = new Map([...(index.baseline?.runs ?? []), ...index.runs].map((run) => [run.id, run]));

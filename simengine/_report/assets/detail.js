@@ -1,7 +1,7 @@
 // The pane that shows one event, firing or check in full.
 
 import { comparison, gradeOf, readingView, stateOf } from "./checks.js";
-import { SECOND } from "./clock.js";
+import { HOUR, SECOND } from "./clock.js";
 import { block, button, facts, h, spell } from "./dom.js";
 import { describe, isTrouble, isUpset, ownFields, parsed, tokensOf, whoOf } from "./events.js";
 import { exchangeView } from "./exchange.js";
@@ -10,14 +10,14 @@ import { badge, capital, dollars, duration, number, spaced, sum } from "./words.
 
 const REFERENCES = ["message", "answering", "began", "retry_of", "call"]; // fields that hold an event's seq
 const LONG_FIELDS = ["text", "wrote", "arguments", "output"];
-const MOST_UPSETS = 8;
+const MOST_UPSETS = 8, FITS_A_ROW = 80;
 const BASES = {
   delivered: ["What was posted at the time of delivery", "No post was found."],
   "after due": ["What was posted after it was due", "Nothing, up to the next firing or for a day."],
   read: ["The words that were read, and any reading of them", ""],
   named: ["Posts and writes that name what was checked", "There are none."],
   quoted: ["Events that hold the words observed", ""],
-  acts: ["The check quotes no event, so here is all that was posted or written", "No post or write was recorded where this check looks."],
+  acts: ["The check quotes no event, so here is all that was posted or written", "No post or write was recorded."],
 };
 
 /** `view` is the run that is open: its `story`, `result`, own `rows` and `firings`, and `choose`, which selects. */
@@ -53,11 +53,16 @@ function eventDetail(row, view) {
   ];
 }
 
-/** The rows that are nearer to a firing than to any other time at which one was due. */
+/**
+ * The rows that are nearer to a firing than to any other time at which one was due. A fault cannot have caused what went
+ * before it, so it goes with the next firing once this one is an hour old and has made its deliveries.
+ */
 function around(item, { firings, rows }) {
   const before = firings.findLast((other) => other.time < item.time), after = firings.find((other) => other.time > item.time);
   const [from, to] = [before ? (before.time + item.time) / 2 : -Infinity, after ? (item.time + after.time) / 2 : Infinity];
-  return rows.filter((row) => row.time >= from && row.time < to);
+  const over = ({ time, firing }) => Math.max(time + HOUR, ...firing.delivered.map(Date.parse));
+  const [since, until] = [before ? Math.min(from, over(before)) : from, Math.min(to, over(item))];
+  return rows.filter((row) => (isUpset(row) ? row.time >= since && row.time < until : row.time >= from && row.time < to));
 }
 
 function firingFacts({ firing }, near, { clock }) {
@@ -70,12 +75,12 @@ function firingFacts({ firing }, near, { clock }) {
   ]);
 }
 
-function relatedView({ basis, events, total }, view) {
-  const [title, none] = BASES[basis], first = view.story.events[events[0]];
+function relatedView({ basis, events, total, day }, view) {
+  const [title, none] = BASES[basis], text = view.story.events[events[0]]?.fields.text;
   return [
-    h("div.related", h("h4", title), total ? events.map((seq) => eventButton(view.story.events[seq], view)) : h("p.quiet", none),
+    h("div.related", h("h4", title, day && ` on ${day}`), total ? events.map((seq) => eventButton(view.story.events[seq], view)) : h("p.quiet", none),
       total > events.length && h("p.quiet", `The first ${events.length} of ${number(total)}.`)),
-    basis !== "acts" && first?.fields.text && block(first.fields.text),
+    basis !== "acts" && text?.length > FITS_A_ROW && [h("h4", total > 1 ? "The first, in full" : "In full"), block(text)],
   ];
 }
 
@@ -93,7 +98,7 @@ function checkDetail(item, view) {
     firing && h("p.quiet", `Due ${story.clock.full(item.time)}`),
     check && h(`div.${stateOf(check)}`, comparison(check), readingView(check)),
     firing && firingFacts(item, near, story), related && relatedView(related, view),
-    !check?.ok && upsetsView(near, firing ? "Errors and faults nearest to this firing" : "Errors and faults meanwhile", view),
+    !check?.ok && upsetsView(near, firing ? "Faults before this firing, and errors around it" : "Errors and faults meanwhile", view),
   ];
 }
 

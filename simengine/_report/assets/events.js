@@ -1,10 +1,9 @@
-// What each kind of event says, and which ones are marked across the timeline. Unknown kinds show their fields.
+// What each kind of event says. Unknown kinds show their fields.
 
 import { spell } from "./dom.js";
 import { count, number, oneLine, spaced } from "./words.js";
 
 const COMMON_FIELDS = ["seq", "at", "kind", "actor"];
-const DRIFTS = ["rename", "retype", "change_unit", "page_cap"];
 const TELLING = ["to", "subject", "title", "name"]; // the fields of a write that say most about it
 const REFUSALS = ["message_refused", "role_message_refused", "tool_refused", "log_error"];
 const ACTIONS = ["message", "message_edited", "message_deleted", "reacted", "api_call", "row_changed", "model_call", "role_message", "workspace_changed", "attested", "task_graded"];
@@ -46,7 +45,7 @@ function describeTool({ tool, arguments: given, output, failed }) {
   return failed ? `${tool} failed: ${clipped(parsed(output)?.error ? spell(parsed(output).error) : output)} · ${asked}` : joined(tool, asked);
 }
 
-function describeFault({ kind = "fault", service, field }) {
+export function describeFault({ kind = "fault", service, field }) {
   return [spaced(kind), [service, field].filter(Boolean).join(".")].filter(Boolean).join(": ");
 }
 
@@ -74,6 +73,7 @@ const DESCRIPTIONS = new Map(Object.entries({
   team_declared: ({ team }) => `the team ${team.name}, with ${count(team.roles.length, "role")}`,
   fault_began: ({ fault }) => describeFault(fault),
   fault_ended: () => "fault ended",
+  arm_started: () => "arm started",
   arm_stopped: ({ killed }) => (killed ? "arm killed" : "arm shut down"),
   reading_began: () => "the people say what they took from it",
   reader_tested: ({ model, problem }) => (problem ? `${model} is not trusted to read: ${problem}` : `${model} read the test texts rightly`),
@@ -86,32 +86,3 @@ export function describe({ kind, fields }) {
 }
 
 export const captionOf = (item) => (item.firing ? oneLine(item.firing.reason || item.firing.grade) : describe(item));
-
-export function findMarkers({ events, offsets, people }) {
-  const markers = [], faults = new Map(), marked = new Set();
-  let lastPost;
-  const mark = (label, event) => {
-    if (!event || marked.has(event)) return;
-    marked.add(event);
-    markers.push({ label, time: event.time, event });
-  };
-  for (const event of events) {
-    const { kind, fields } = event;
-    if (kind === "message" && people.has(event.actor)) lastPost = event;
-    else if (kind === "interjected") mark("Mid-task message", events[fields.message]);
-    else if (kind === "complained") mark("Complaint", events[fields.message] ?? event);
-    else if (kind === "model_call" && fields.phase === "change") mark("Change asked for", lastPost);
-    else if (kind === "arm_stopped") mark(fields.killed ? "Restart (killed)" : "Restart", event);
-    else if (kind === "forked") mark("Fork", event);
-    else if (kind === "cell_started") mark(`Part: ${fields.cell}`, event);
-    else if (kind === "fault_ended" && faults.has(fields.began)) faults.get(fields.began).until = event.time;
-    else if (kind === "fault_began" && fields.fault.kind !== "restart") {
-      mark(`${DRIFTS.includes(fields.fault.kind) ? "Drift" : "Fault"} · ${describeFault(fields.fault)}`, event);
-      faults.set(event.seq, markers.at(-1));
-    }
-  }
-  offsets.slice(1).forEach((offset, before) => {
-    markers.push({ label: `Clocks change · ${offsets[before].name} → ${offset.name}`, time: offset.from });
-  });
-  return markers.sort(byTime);
-}

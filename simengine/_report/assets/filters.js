@@ -1,7 +1,7 @@
 // The filters that the lists, the grids and the costs share.
 
 import { go } from "./address.js";
-import { index } from "./data.js";
+import { counted, index } from "./data.js";
 import { button, h, select } from "./dom.js";
 import { capital, distinct } from "./words.js";
 
@@ -21,12 +21,12 @@ export function passing(runs, asked) {
 }
 
 /**
- * The groups outside hunts, each with the runs that pass the filters. The outcome is left to `withOutcome`, since a
+ * The groups that count, each with the runs that pass the filters. The outcome is left to `withOutcome`, since a
  * total or a comparison of only the runs that failed would be false.
  */
 export function groupsIn(asked) {
   const narrowed = (group) => ({ ...group, runs: passing(group.runs, { ...asked, outcome: null }) });
-  return index.groups.filter((group) => !group.hunted).map(narrowed).filter((group) => group.runs.length);
+  return counted.map(narrowed).filter((group) => group.runs.length);
 }
 
 export const withOutcome = (groups, { outcome }) => !outcome || groups.some((group) => group.runs.some((run) => run.outcome === outcome));

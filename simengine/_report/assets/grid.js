@@ -4,6 +4,7 @@ import { link, runLink } from "./address.js";
 import { index } from "./data.js";
 import { breakable, h, table } from "./dom.js";
 import { withOutcome } from "./filters.js";
+import { shareMet } from "./shares.js";
 import { count, grouped, isGraded, number, tally, tallyView, toneOf } from "./words.js";
 
 export const notRun = (words = "not run") => h("td", h("span.absent", words));
@@ -30,9 +31,11 @@ export function gridCell(groups, asked) {
   const [group] = groups, runs = runsOf(groups), alone = runs.length === 1, regressed = runs.some((run) => run.regression);
   let href = alone ? runLink(runs[0]) : link("runs", { group: group.id, seed: asked.seed });
   let note = alone ? runs[0].reason : asked.seed ? "" : group.rate ? `rate ${group.rate} (${group.interval})` : "nothing graded";
+  const share = shareMet(runs);
   if (group.window != null) [href, note] = [link("timing", { group: group.id }), `timed at ${count(groups.length, "moment")}`];
   return h("td", h(`a.cell.${toneOf(tally(runs)[0][0])}${regressed ? ".regressed" : ""}`, { href, title: note },
-    regressed && h("span.flag", "▼ regression"), tallyView(runs), !alone && spreadBar(runs), h("span.note", note)));
+    regressed && h("span.flag", "▼ regression"), tallyView(runs), !alone && spreadBar(runs), h("span.note", note),
+    share && h("b.share", `met ${share}`)));
 }
 
 export function columnHeading(configuration, groups) {

@@ -3,7 +3,7 @@
 import { link } from "./address.js";
 import { answer } from "./answer.js";
 import { baselineView } from "./baseline.js";
-import { index } from "./data.js";
+import { counted, index } from "./data.js";
 import { h, list } from "./dom.js";
 import { filterBar, groupsIn, noMatch, withOutcome } from "./filters.js";
 import { outcomeGrid } from "./grid.js";
@@ -13,7 +13,7 @@ import { count, evidenceLine, grouped } from "./words.js";
 const SHOWN_ANSWERS = 5;
 
 export function overview(asked) {
-  const groups = groupsIn(asked), runs = groups.flatMap((group) => group.runs), comparable = index.groups.some((group) => !group.hunted);
+  const groups = groupsIn(asked), runs = groups.flatMap((group) => group.runs), comparable = counted.length > 0;
   const kinds = grouped(groups, (group) => group.configuration.evidence);
   const sizes = [count(runs.length, "result"), count(new Set(runs.map((run) => run.scenario)).size, "scenario")];
   const { name, short, model } = index.configurations[0];
@@ -31,6 +31,6 @@ export function overview(asked) {
       withOutcome(alike, asked) ? outcomeGrid(alike, asked) : noMatch())),
     comparable && !groups.length && noMatch(),
     groups.some((group) => group.runs.length > 1) &&
-      h("p.quiet", "A rate is pass and degraded, out of those and fail, with its 95% interval. A cell has the tint of its worst grade."),
+      h("p.quiet", "The rate is the share of graded seeds that passed or were degraded, with its 95% interval. The tint is that of the worst outcome."),
   ];
 }

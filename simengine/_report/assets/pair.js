@@ -34,11 +34,11 @@ function checksBlock(sides) {
   ))));
   const differs = (name) => tables[0].get(name)?.grade !== tables[1].get(name)?.grade, names = namesIn(tables);
   const cell = (check) => (check
-    ? h("a.found", { href: runLink(check.run, { select: `check${check.place}` }) }, glyph(check.grade), h("span", check.ok ? `passed; expected: ${check.expected}` : check.actual))
+    ? h("a.found", { href: runLink(check.run, { select: `check${check.place}` }) }, glyph(check.grade), h("span", check.ok ? `passed; expected: ${check.expected}` : `expected: ${check.expected}; actual: ${check.actual}`))
     : h("span.quiet", "not checked"));
   const [apart, alike] = [names.filter(differs), names.filter((name) => !differs(name))];
   return block("Checks that differ", apart.length ? sideBySide("Check", tables, apart, cell) : h("p.quiet", "None."),
-    alike.length > 0 && fold(`${count(alike.length, "check")} with the same grade`, () => sideBySide("Check", tables, alike, cell)));
+    alike.length > 0 && fold(`${count(alike.length, "check")} that came out the same`, () => sideBySide("Check", tables, alike, cell)));
 }
 
 function actionsBlock(sides) {

@@ -5,11 +5,10 @@ import { regressionOf } from "./baseline.js";
 import { checksTitleOf, checksView, worstFirst } from "./checks.js";
 import { SECOND } from "./clock.js";
 import { index, runs } from "./data.js";
-import { detailOf, eventButton } from "./detail.js";
-import { button, fill, h, list, select } from "./dom.js";
-import { byTime, describe, isAction, isTrouble, whoOf } from "./events.js";
-import { firstFrom } from "./lanes.js";
-import { obligationsPanel } from "./obligations.js";
+import { detailOf } from "./detail.js";
+import { button, fill, h, select } from "./dom.js";
+import { byTime, isAction, isTrouble } from "./events.js";
+import { errorsPanel, eventsPanel, obligationsPanel, tabbed } from "./panels.js";
 import { commandView, setupView } from "./setup.js";
 import { loadStory, rowsOf } from "./story.js";
 import { Timeline } from "./timeline.js";
@@ -17,54 +16,13 @@ import { badge, duration, evidenceLine, number } from "./words.js";
 
 const MOST_RIVALS = 200;
 
-/** The events that are in view on the timeline. The filter searches each row's words as the list shows them. */
-function eventsPanel(view, timeline, asked) {
-  const { story } = view, { rows } = story, shown = h("div"), tally = h("span.quiet", { "aria-live": "polite" });
-  const search = h("input", { id: "find", type: "search", value: asked.find, placeholder: "Filter events", "aria-label": "Filter events", oninput });
-  const wordsOf = (row) => (row.words ??= [story.clock.short(row.time), whoOf(row, story), describe(row)].join(" "));
-  function oninput() {
-    note({ find: search.value });
-    refresh();
-  }
-  function refresh() {
-    const phrase = search.value.trim().replace(/\s+/g, " "), pattern = new RegExp(phrase.replace(/\W/g, "\\$&"), "i");
-    const matching = phrase ? rows.filter((row) => pattern.test(wordsOf(row))) : rows;
-    const inView = matching.slice(firstFrom(matching, timeline.from), firstFrom(matching, timeline.to + 1)), outside = matching.length - inView.length;
-    const whole = () => (timeline.show(timeline.start, timeline.end), search.focus({ preventScroll: true }));
-    fill(tally, `${number(inView.length)} of ${number(rows.length)}`, outside > 0 && [" · ", button(".link", whole, `Show ${number(outside)} more, out of view`)]);
-    const hadFocus = shown.contains(document.activeElement) && document.activeElement.dataset.key;
-    fill(shown, list(inView, (row) => view.marked(eventButton(row, view))));
-    if (hadFocus) shown.querySelector(`[data-key="${hadFocus}"]`)?.focus({ preventScroll: true });
-  }
-  return { element: h("div", h("div.bar", search, tally), shown), refresh };
-}
-
-function errorsPanel(errors, view) {
-  return [
-    h("p.bar.quiet", "Calls that failed or were refused, and the lines of the harness's logs that speak of an error.", view.story.more_errors && " The logs have more than these."),
-    list(errors, (row) => view.marked(eventButton(row, view))),
-  ];
-}
-
-/** `panels` has, by name, a title and what draws the panel. */
-function tabbed(panels, first) {
-  const body = h("div.panel"), names = Object.keys(panels).filter((name) => panels[name]);
-  const tabs = names.map((name) => button("", () => (open(name), note({ panel: name })), { id: `panel-${name}` }, panels[name][0]));
-  function open(name) {
-    tabs.forEach((tab, place) => tab.setAttribute("aria-pressed", names[place] === name));
-    fill(body, panels[name][1]());
-  }
-  open(names.includes(first) ? first : names[0]);
-  return h("section.card.pane", h("div.subtabs", tabs), body);
-}
-
 function others(run) {
   const parts = index.runs.filter((other) => other.story === run.story).sort((one, other) => one.part - other.part);
   const rivals = index.runs.filter((other) => other.scenario === run.scenario && other !== run)
     .sort((one, other) => (other.seed === run.seed) - (one.seed === run.seed)).slice(0, MOST_RIVALS);
   const named = (other) => [other.id, `${other.outcome}: ${other.name}, seed ${other.seed}${other.group.variant && !other.group.hunted ? `, ${other.group.variant}` : ""}`];
   return h("div.filters",
-    parts.length > 1 && select("part", "Part of the conversation", parts.map(({ id, scenario, outcome }) => [id, `${scenario}: ${outcome}`]), run.id, (id) => (location.hash = runLink({ id }))),
+    parts.length > 1 && select("part", "Cell of the conversation", parts.map(({ id, scenario, outcome }) => [id, `${scenario}: ${outcome}`]), run.id, (id) => (location.hash = runLink({ id }))),
     rivals.length > 0 && select("rival", "Compare with", [["", "Compare with…"], ...rivals.map(named)], "", (id) => (location.hash = pairLink(run, { id }))));
 }
 
@@ -79,7 +37,7 @@ function interactive(story, result, asked) {
   const checkAt = (place) => ({ place, key: `check${place}` });
   const firings = result.firings.map((firing, place) => ({ ...checkAt(place), firing, time: Date.parse(firing.due) }));
   const itemOf = (place) => firings[place] ?? (result.checks[place] && checkAt(place));
-  const evidenceOf = (item) => (result.events_by_check[item.place]?.events ?? []).map((seq) => story.events[seq]);
+  const eventsOf = (item) => (result.events_by_check[item.place]?.events ?? []).map((seq) => story.events[seq]);
   const view = { story, result, rows: rowsOf(story, result), firings: firings.toSorted(byTime), choose, marked };
   const content = h("div"), close = button(".close", dismiss, { "aria-label": "Close the selection" }, "✕");
   const detail = h("section.card.detail", { id: "detail", tabindex: 0, "aria-label": "Selection" }, close, content);
@@ -105,7 +63,7 @@ function interactive(story, result, asked) {
     fill(content, item ? detailOf(item, view) : h("p.empty", "Select a firing, a check or an event to see it here. Drag to pan; double-click, or click and scroll, to zoom."));
     detail.scrollTop = 0;
     if (hadFocus) detail.focus({ preventScroll: true });
-    timeline.mark(item?.lane ? item : item && evidenceOf(item)[0], stay);
+    timeline.mark(item?.lane ? item : item && eventsOf(item)[0], stay);
     for (const element of document.querySelectorAll(`.panel .selected, .panel [data-key="${item?.key}"]`)) marked(element);
   }
   function choose(item) {
@@ -121,7 +79,7 @@ function interactive(story, result, asked) {
     note({ select: null });
   }
   function follow(place) {
-    const item = itemOf(place), times = [item, ...evidenceOf(item)].map((each) => each.time).filter(Number.isFinite);
+    const item = itemOf(place), times = [item, ...eventsOf(item)].map((each) => each.time).filter(Number.isFinite);
     if (times.length) timeline.frameAround(Math.min(...times) - 8 * SECOND, Math.max(...times) + 8 * SECOND);
     choose(item);
   }
@@ -132,14 +90,15 @@ function interactive(story, result, asked) {
   else if (first) timeline.frameAround(first.time, Math.max(last.time, view.firings.at(-1)?.time ?? last.time));
   else timeline.show(timeline.start, timeline.end);
   const named = asked.select && (asked.select.startsWith("check") ? itemOf(+asked.select.slice(5)) : [...story.errors, ...story.rows].find((row) => `${row.key}` === asked.select));
-  const [worst] = worstFirst(result);
-  show(named || (result.checks[worst]?.ok === false ? itemOf(worst) : view.rows.find((row) => row.kind === "message") ?? first), hasZoom);
+  const worst = result.obligations.find(({ kind, met }) => kind === asked.kind && met === false)?.check ?? worstFirst(result)[0];
+  const wrong = result.checks[worst]?.ok === false ? itemOf(worst) : result.outcome === "error" && view.rows.findLast(isTrouble);
+  show(named || wrong || view.rows.find((row) => row.kind === "message") || first, hasZoom);
   detail.classList.toggle("chosen", Boolean(named));
   opened = true;
 
   const errors = [...view.rows.filter(isTrouble), ...story.errors.filter((error) => error.time == null)];
   const panels = tabbed({
-    obligations: obligationsPanel(result, follow),
+    obligations: obligationsPanel(result, asked, follow),
     checks: [checksTitleOf(result.checks), () => checksView(result, follow)],
     events: [`Events · ${number(story.rows.length)}`, () => (events.refresh(), events.element)],
     errors: errors.length > 0 && [`Errors · ${number(errors.length)}`, () => errorsPanel(errors, view)],
@@ -155,7 +114,7 @@ export async function runView(asked) {
   const story = await loadStory(run.story), result = story.results[run.part];
   if (!story.missing) return [runHeading(run, story, result), interactive(story, result, asked)];
   const panels = {
-    obligations: obligationsPanel(result),
+    obligations: obligationsPanel(result, asked),
     checks: [checksTitleOf(result.checks), () => checksView(result)],
     settings: ["Settings", () => setupView(story, result)],
   };

@@ -5,16 +5,16 @@ import { index, runs } from "./data.js";
 import { facts, h, table } from "./dom.js";
 import { commandView } from "./setup.js";
 import { loadStory } from "./story.js";
-import { badge, capital, count, inWords, number } from "./words.js";
+import { capital, count, evidenceTag, glyph, inWords, sum } from "./words.js";
 
-const armOf = ({ arm, version }) => [arm.replace(/[^\s'"]*\//g, ""), version].filter(Boolean).join(" ");
+const armOf = ({ arm, version }) => [arm, version].filter(Boolean).join(" ");
 
 export function huntAnswer(hunt) {
   const doubted = hunt.findings.filter((each) => each.doubt), found = hunt.findings.filter((each) => !each.doubt);
-  const unmeasured = Object.values(hunt.unmeasured).reduce((total, each) => total + each, 0), known = hunt.known.filter((each) => each.count);
+  const unmeasured = sum(Object.values(hunt.unmeasured)), known = hunt.known.filter((each) => each.count);
   return [
     h("strong", `A hunt on ${armOf(hunt)} made ${found.length ? count(found.length, "finding") : "no finding"} in ${count(hunt.runs, "world")}.`),
-    found.length > 0 && ` The commonest: ${found[0].symptom}.`,
+    found.length > 0 && ` ${found.length > 1 ? `The commonest: ${found[0].symptom}` : capital(found[0].symptom)}.`,
     doubted.length > 0 && ` Not confirmed: ${count(doubted.length, "failure")}.`,
     known.length > 0 && ` Seen again, and known from its baseline: ${count(known.length, "symptom")}.`,
     unmeasured > 0 && ` ${count(unmeasured, "run")} had no verdict.`,
@@ -28,8 +28,8 @@ async function findingView({ symptom, count: worlds, events, doubt, account, run
   const run = runs.get(id), story = run && (await loadStory(run.story));
   return h("div.card.finding",
     h("div.title", h("h3", capital(symptom)), doubt ? h("span.badge.none", "not confirmed") : h("span.badge.bad", "confirmed"),
-      run && h("a", { href: runLink(run) }, "Open its run")),
-    h("p.quiet", `Seen in ${count(worlds, "world")}. Faults and later requests in the smallest: ${number(events)}. Its account is ${account}.`),
+      run && [evidenceTag(run.group.configuration.evidence), h("a", { href: runLink(run) }, "Open its run")]),
+    h("p.quiet", `Seen in ${count(worlds, "world")}. The smallest has ${events ? `${count(events, "event")} (faults or requests) after` : "nothing but"} the first request. The hunt's ${account} is an account for a bug report.`),
     doubt && h("p", capital(doubt)), run && [h("p", run.reason), commandView(story)]);
 }
 
@@ -52,7 +52,7 @@ export async function huntsView() {
 function releaseRow(release, { tried, candidates, previous }) {
   const own = tried.filter((each) => each.release === release);
   const role = candidates.includes(release) ? (candidates.length > 1 ? "may be the first to differ" : "the first to differ") : release === previous && "the last before the change";
-  const attempt = ({ score, reason, run }) => h("div.found", run && badge(runs.get(run).outcome),
+  const attempt = ({ score, reason, run }) => h("div.found", run && glyph(runs.get(run).outcome),
     h(run ? "a" : "span", { href: run && runLink(runs.get(run)) }, score ?? `no verdict: ${reason}`));
   return h(candidates.includes(release) ? "tr.marked" : "tr",
     h("th", { scope: "row" }, release, role && h("span.summary", role)), h("td", own.length ? own.map(attempt) : h("span.quiet", "not run")));
@@ -61,7 +61,7 @@ function releaseRow(release, { tried, candidates, previous }) {
 function bisectionView(found) {
   const [before, after] = [found.previous, found.candidates.at(-1)].map((release) => runs.get(found.tried.find((each) => each.release === release && each.score)?.run));
   return h("section.block",
-    h("h2", `${found.scenario} on ${armOf(found)}`),
+    h("div.title", h("h2", `${found.scenario} on ${armOf(found)}`), after && evidenceTag(after.group.configuration.evidence)),
     h("div.card.answer", h("p", found.summary, " ", before && after && h("a", { href: pairLink(before, after) }, "The two runs, side by side"))),
     table(["Release, oldest first", "Result"], found.releases, (release) => releaseRow(release, found)));
 }

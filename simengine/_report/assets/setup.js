@@ -3,12 +3,14 @@
 import { button, facts, h } from "./dom.js";
 import { dollars, number } from "./words.js";
 
-const PHASES = { setup: "set-up", firing: "firings", change: "changes", repair: "repairs", idle: "idle", unattributed: "off schedule", personas: "the people's voices" };
+const PHASES = { setup: "set-up", firing: "firings", change: "changes", repair: "repairs", idle: "off schedule", unattributed: "off schedule", personas: "the people's voices" };
 const BLANK = "[key]";
 
 export function commandView({ command }) {
   if (!command) return null;
-  const text = h("pre", { tabindex: 0 }, command.text), copy = button(".copy", write, { "aria-live": "polite" }, "Copy");
+  // A line would break after either dash of an option.
+  const pieces = command.text?.split(/(?<= )(--[a-z-]{1,20})/).map((piece, place) => (place % 2 ? h("span.figure", piece) : piece));
+  const text = h("pre", { tabindex: 0 }, pieces), copy = button(".copy", write, { "aria-live": "polite" }, "Copy");
   async function write() {
     getSelection().selectAllChildren(text); // if the page may not write to the clipboard, the reader can
     const done = await navigator.clipboard?.writeText(command.text).then(() => true, () => false);

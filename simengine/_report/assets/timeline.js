@@ -3,8 +3,9 @@
 import { DAY, HOUR, MINUTE, SECOND, WEEK } from "./clock.js";
 import { controlTimeline } from "./controls.js";
 import { button, fill, h } from "./dom.js";
-import { captionOf, findMarkers } from "./events.js";
+import { captionOf } from "./events.js";
 import { makeLanes, nearest } from "./lanes.js";
+import { findMarkers } from "./markers.js";
 import { legendOf } from "./marks.js";
 import { Painter, layoutOf } from "./painter.js";
 import { duration } from "./words.js";
@@ -37,7 +38,7 @@ export class Timeline {
     [this.range, this.legend, this.tip] = [h("span.range"), h("div.legend"), h("div.tip", { hidden: "" })];
     this.spoken = h("div.unseen", { "aria-live": "polite" });
     const zooms = Object.entries(ZOOMS).filter(([, span]) => span < this.end - this.start);
-    const keys = [["← →", "events"], ["↑ ↓", "lanes"], ["[ ]", "firings"], ["+ −", "zoom"], ["0", "all"]];
+    const keys = [["← →", "events"], ["↑ ↓", "lanes"], ...(this.firings.length ? [["[ ]", "firings"]] : []), ["+ −", "zoom"], ["0", "all"]];
     return h("section.card.timeline.themed", { onrestyle: () => this.restyle() },
       h("div.bar.zooms", h("span", this.range, zone !== "UTC" && h("span.quiet", ` · ${zone}`)),
         h("div.segments", { role: "group", "aria-label": "Zoom" },

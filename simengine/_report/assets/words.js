@@ -9,7 +9,7 @@ const GLYPHS = { good: "✓", held: "–", bad: "✕", none: "?" };
 const EVIDENCE = {
   live: "A live model answered.",
   recorded: "A model's recorded answers were played back.",
-  scripted: "A script stood in for the model. This tests the harness, not a model's judgement, and tokens are estimates.",
+  scripted: "A plan stood in for the model. This tests the harness, not a model's judgement, and tokens are estimates.",
   none: "The arm ran with no model.",
 };
 const FIGURE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });

@@ -70,7 +70,9 @@ class Page:
         return self.texts(selector, text)[0]
 
     def sees(self, selector, text=""):
-        return self.js(f"$$(...{json.dumps([selector, text])}).map(seen)")
+        found = self.js(f"$$(...{json.dumps([selector, text])}).map(seen)")
+        assert found, f"there is no {selector}"  # or `all` would hold
+        return found
 
     def click(self, selector, text=""):
         self.point(*self.js(f"""(async (element) => {{

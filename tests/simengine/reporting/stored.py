@@ -49,6 +49,13 @@ def price(run, dollars):
         database.execute(change, [dollars])
 
 
+def without_model_calls(run):
+    with closing(sqlite3.connect(run / "run.db")) as database, database:
+        database.execute(
+            "UPDATE events SET json = json_set(json, '$.kind', 'idled') WHERE json ->> 'kind' = 'model_call'"
+        )
+
+
 def blobs(file):
     found = re.findall(r'<script type="text/plain" id="([^"]+)">([^<]*)<', file.read_text())
     return {name: gzip.decompress(base64.b64decode(blob)).decode() for name, blob in found}

@@ -17,15 +17,18 @@ from scorers.statistics import sign_test
 from scorers.verdict import Check
 from simengine._base.errors import UsageError
 from simengine._base.events import ApiCall
+from simengine._hunt.results import Hunt
 from simengine._report import runs as packed
 from simengine._report.building import report
 from simengine._report.evidence import events_by_check
+from simengine._report.exchanges import pool_exchanges
 from simengine._report.logs import log_errors
 from simengine._report.overview import run_id
 from simengine._report.page import assets, compact, linked
-from simengine._store.pieces import text_at
+from simengine._report.places import arm_name
+from simengine._store.pieces import Pool, text_at
 from simengine.summary import summarize, write_summary
-from tests.simengine.reporting.stored import blobs, index_of, story_of
+from tests.simengine.reporting.stored import alter, blobs, index_of, restate, story_of
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -54,8 +57,8 @@ requests = st.fixed_dictionaries({"messages": st.lists(messages, max_size=4), "t
 
 @given(st.lists(st.tuples(requests, st.none() | texts), max_size=4))
 def test_shared_exchanges_come_back_whole(exchanges):
-    shared = packed.Pool()
-    kept = packed.pool_exchanges(range(len(exchanges)), exchanges.__getitem__, shared)
+    shared = Pool()
+    kept = pool_exchanges(range(len(exchanges)), exchanges.__getitem__, shared)
     assert [rebuilt(kept, shared, seq) for seq in range(len(exchanges))] == exchanges
 
 
@@ -64,8 +67,8 @@ def test_a_prompt_that_differs_in_one_paragraph_is_stored_once_for_all_runs():
         prompt = f"Day {seq}.{' Good morning.' * 9}\n\nThe standing orders.{' Be brief.' * 20}\n\nEnd."
         return {"messages": [{"role": "system", "content": prompt}]}, None
 
-    shared = packed.Pool()
-    kept = [packed.pool_exchanges(calls, read, shared) for calls in (range(5), range(5, 10))]
+    shared = Pool()
+    kept = [pool_exchanges(calls, read, shared) for calls in (range(5), range(5, 10))]
     assert compact([kept, shared.new]).count("The standing orders.") == 1
 
 
@@ -114,10 +117,40 @@ def test_groups_of_one_scenario_never_share_a_cell(played, altered, tmp_path):
     assert len({(group["row"], group["configuration"]) for group in groups}) == 4
 
 
+def test_a_providers_address_is_in_a_name_only_where_the_model_is_at_two(played, altered, tmp_path):
+    for model, url in ("ax", "by", "bz"):
+        restate(altered(played["leak"], model=model, evidence="live"), {"base_url": url})
+    names = [each["name"] for each in index_of(page_of(tmp_path / "runs", tmp_path))["configurations"]]
+    assert sorted(names) == ["reference with a", "reference with b (at y)", "reference with b (at z)"]
+
+
+@pytest.mark.parametrize(
+    ("arm", "name"),
+    [
+        ("cmd:/usr/bin/python3 'bots/a/bot.py'", "python3 'bot.py'"),
+        ("../arms/mine.py:Mine", "mine.py:Mine"),
+        ("arms/mine.yaml", "mine.yaml"),
+        ("cmd:./bot vendor/m-4.1 http://a.example/b.c", "bot vendor/m-4.1 http://a.example/b.c"),
+    ],
+)
+def test_an_arms_name_loses_its_folders_and_no_other_slash(arm, name):
+    assert arm_name(arm) == name
+
+
+def test_a_hunts_runs_stay_out_of_a_group_that_they_would_fit(played, altered, tmp_path):
+    altered(played["leak"], outcome="pass")
+    units = tmp_path / "runs" / "hunt" / "units"
+    alter(units, played["leak"], seed=1).rename(units / "drawn")
+    Hunt(arm="reference", version=None, seed=0, runs=1, findings=()).write(tmp_path / "runs" / "hunt")
+    index = index_of(page_of(tmp_path / "runs", tmp_path))
+    assert [(group["rate"], "hunted" in group) for group in index["groups"]] == [("100%", False), ("0%", True)]
+    assert [row[2:5] for row in index["tables"][0]["rows"]] == [["1", "0", "0"]]
+
+
 def test_past_the_limits_failures_are_kept_first_and_the_rest_is_named(played, altered, tmp_path, monkeypatch):
     altered(played["right"]), altered(played["wrong"])
     monkeypatch.setattr(packed, "MAX_TIMELINE_BYTES", 1)
-    monkeypatch.setattr(packed, "MAX_CHARACTERS", 1)
+    monkeypatch.setattr("simengine._report.exchanges.MAX_CHARACTERS", 1)
     made = report(tmp_path / "runs", html=tmp_path / "report.html")
     found = blobs(made.html)
     index = json.loads(found["index"])

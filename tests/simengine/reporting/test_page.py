@@ -3,7 +3,9 @@
 import os
 import re
 import shutil
+from datetime import date
 from pathlib import Path
+from statistics import fmean
 from unittest.mock import patch
 
 import pytest
@@ -19,12 +21,13 @@ from simengine._store.reader import read_exchanges
 from simengine._store.stored import open_run
 from simengine.summary.tables import tables
 from tests.simengine.reporting.browsers import BROWSERS
-from tests.simengine.reporting.stored import alter, price, replace_exchanges, restate
+from tests.simengine.reporting.stored import alter, price, replace_exchanges, restate, without_model_calls
+from worlds.scenario.figures import percent
 
 pytestmark = pytest.mark.slow
 
 MARKUP = '</script><img src=x onerror="console.log(1)"><b>$title</b>'
-IDEAL, NAIVE = (f"reference with the {plan} script" for plan in ("ideal", "naive"))
+IDEAL, NAIVE = (f"reference with the {plan} plan" for plan in ("ideal", "naive"))
 PHONE = 390
 
 
@@ -55,6 +58,12 @@ def made_of(folder, **options):
     return report(folder, html=folder.with_suffix(".html"), **options)
 
 
+def all_missed(run):
+    fields = run.model_dump(mode="json")
+    checks = [each | {"ok": False} for each in fields["checks"]]
+    return {"arm": "idle", "checks": checks, "firings": [each | {"grade": "wrong"} for each in fields["firings"]]}
+
+
 def result_in(folder):
     return open_run(folder).results[0]
 
@@ -69,7 +78,7 @@ def whole(played):
 
 @pytest.fixture(scope="module")
 def sweep(played, tmp_path_factory):
-    """Two scripts on two scenarios and eight seeds, a live model on one, and a baseline that passed on seed 1."""
+    """Two plans on two scenarios and eight seeds, a live model on one, and a baseline that passed on seed 1."""
     root = tmp_path_factory.mktemp("sweep")
     for seed in range(8):
         alter(root / "runs", played["right"], seed=seed)
@@ -90,6 +99,10 @@ def odd(played, tmp_path_factory):
     reading = {"key": "k", "model": "m", "reader": "Ola", "question": "How many?", "answer": MARKUP, "quotes": [MARKUP]}
     duty = {"kind": "write back", "title": "Move the review", "due": "2027-03-02", "met": True}
     duties = [duty, duty | {"met": False, "cause": MARKUP, "checks": [MARKUP]}, duty | {"kind": MARKUP, "met": None}]
+    last = [each for each in simengine.read_events(played["quarter"].path) if each.kind == "model_call"][-1]
+    usage = {"prompt_tokens": 7000, "completion_tokens": 0}
+    stray = last.model_dump(mode="json", exclude={"seq", "at"}) | {"phase": "unattributed", "usage": usage}
+    ended = {"kind": "run_ended", "actor": "world", "error": "the disk is gone"}
     runs = {
         "markup": alter(
             folder,
@@ -110,7 +123,12 @@ def odd(played, tmp_path_factory):
         "duties": alter(folder, leak, metrics={"any": {"obligations": duties}}, checks=[check | {"ok": False}]),
         "dutiful": alter(folder, leak, metrics={"obligations": [duty]}, arm="dutiful"),
         "unmetered": alter(folder, leak, arm="unmetered"),
+        "twice": alter(folder, played["quarter"], [stray], arm="twice"),
+        "restarted": alter(folder, played["quarter"], **all_missed(played["quarter"])),
+        "broken": alter(folder, leak, [ended], outcome="error", checks=[], reason="an error"),
+        "seldom": alter(folder, leak, arm="seldom"),
     }
+    without_model_calls(alter(folder, leak, arm="seldom", seed=1))
     call = {"id": "call_1", "type": "function", "function": {"name": "bash", "arguments": '{"command": "crontab -l"}'}}
     asked = [{"role": "system", "content": "One.\n\nTwo."}, {"role": "user", "content": [{"text": MARKUP}]}]
     reply = {"role": "assistant", "tool_calls": [call]}
@@ -139,6 +157,14 @@ def searched(played, tmp_path_factory):
     releases = ("1.0", "1.1", "1.2", "1.3")
     Bisection(scenario="s", arm="bot", summary="It changes.", releases=releases, tried=tried, **ends).write()
     return made_of(root)
+
+
+@pytest.fixture(scope="module")
+def office(tmp_path_factory):
+    out = tmp_path_factory.mktemp("office") / "runs"
+    for plan in ("liar", "naive"):
+        simengine.run("office/week", model=f"scripted:{plan}", out=out)
+    return made_of(out)
 
 
 @pytest.fixture(scope="module")
@@ -190,7 +216,7 @@ def test_a_run_has_its_command_to_copy_and_all_its_settings(played, whole, visit
 def test_a_failed_check_is_open_with_its_evidence(played, whole, visit):
     page, check = visit(whole, played["leak"]), next(check for check in played["leak"].checks if not check.ok)
     assert page.texts(".detail .comparison p, .check.failed .comparison p") == [check.expected, check.actual] * 2
-    assert page.text(".detail pre") == check.quote.split("\n")[0]
+    assert page.text(".detail .related .what").endswith(check.quote.split("\n")[0])
 
 
 def test_tool_calls_and_the_logs_errors_have_rows_and_stand_beside_the_miss(odd, visit):
@@ -203,6 +229,13 @@ def test_tool_calls_and_the_logs_errors_have_rows_and_stand_beside_the_miss(odd,
     page.click(".detail .event", "model call").until("$('.exchange pre')")
     assert page.texts(".exchange pre") == ['→ bash {"command": "crontab -l"}', MARKUP]
     assert page.texts(".exchange .who") == ["system", "user", "tools", "raw reply"]
+
+
+def test_a_fault_stands_beside_the_miss_that_follows_it_and_an_error_opens_on_its_cause(odd, visit):
+    page = visit(odd["made"], odd["restarted"])  # on the Wednesday after the first Monday's report
+    assert (page.text(".detail h3"), page.texts(".detail .upsets")) == ("Firing ✕wrong", [])
+    assert page.click("#check1").texts(".detail .upsets .what")[:2] == ["restart", "arm killed"]
+    assert "the disk is gone" in visit(odd["made"], odd["broken"]).text(".detail")
 
 
 def test_a_row_says_what_a_call_did_and_the_filter_searches_that_in_local_time(played, whole, visit):
@@ -264,15 +297,17 @@ def test_a_regression_stands_out_and_links_to_both_runs_even_in_a_report_of_one(
 
 def test_a_hunt_and_a_bisection_have_their_views(played, searched, visit):
     page = visit(searched)
-    assert page.text(".answer p").startswith("A hunt on bot 2.0 made 1 finding in 40 worlds. The commonest: a leak.")
+    assert page.text(".answer p").startswith("A hunt on bot 2.0 made 1 finding in 40 worlds. A leak.")
     assert page.texts(".answer p")[1] == "A bisection of bot, on s. It changes. See the releases"
     assert page.texts("tbody th", "outsider") == []  # a hunt's runs are chosen for failing
-    page.click(".answer a", "See the hunt")
+    assert "outsider" not in page.click("nav a", "Statistics").text("main")
+    page.back().click(".answer a", "See the hunt")
+    assert page.texts(".finding .evidence") == ["scripted evidence"]
     assert page.texts(".finding .badge") == ["confirmed", "not confirmed"]
     assert page.text(".finding pre").startswith("simengine run attribution/outsider")
     assert "on 29 February" in page.text("main") and page.js("$$('img').length") == 0
     assert page.click(".finding a").text("h1") == "attribution/outsider"
-    results = ["✓passpass on 1.0", "no verdict: it will not install", "✕failfail on 1.2", "not run"]
+    results = ["✓pass on 1.0", "no verdict: it will not install", "✕fail on 1.2", "not run"]
     assert page.click("nav a", "Bisections").texts("tbody td") == results
     assert [text[:3] for text in page.texts(".marked th")] == ["1.1", "1.2"]
     assert page.click(".answer a").texts(".side .badge") == ["✓pass", "✕fail"]
@@ -288,6 +323,19 @@ def test_obligations_are_shared_out_by_kind_and_a_miss_has_its_cause(odd, visit)
     assert all(page.sees(".obligation .glyph"))
     assert (page.texts(".obligation .glyph"), page.texts(".cause")) == (["✕", "?", "✓"], [MARKUP])
     assert page.click(".obligation .link").texts(".detail.chosen .comparison p") == [MARKUP, MARKUP]
+
+
+def test_the_office_has_its_shares_in_the_answer_and_a_miss_opens_on_its_own_day(office, visit):
+    liar, naive = (run.metrics["office"]["obligations"] for run in office.summary.runs)
+    shares = [f"{percent(fmean(each['met'] for each in own))} of {len(own)} obligations" for own in (liar, naive)]
+    page = visit(office)
+    assert page.texts(".cell .share") == [f"met {share}" for share in shares]
+    assert f"liar plan met {shares[0]}, and {NAIVE} {shares[1]}." in page.text(".answer p")
+    missed = next(each for each in naive if each["kind"] == "one-off" and not each["met"])
+    visit(office, "/obligations?outcome=pass").click("td:last-child .cell[href$=one-off]")  # no outcome narrows a share
+    assert page.text(".detail h3").startswith(missed["title"]) and page.text(".obligation .name") == missed["title"]
+    due = date.fromisoformat(missed["due"])
+    assert {time.rpartition(" ")[0] for time in page.texts(".detail .related time")} == {f"{due:%-d %b}"}
 
 
 # The address holds the whole view.
@@ -330,10 +378,21 @@ def test_tokens_off_schedule_are_shown_at_their_date(played, whole, visit):
     page = visit(whole, "/costs?track=standing&model=scripted:naive").click(".chart summary")
     page.until("$('.chart td')")
     assert page.texts(".chart tbody tr", "14 Mar") == [f"14 Mar 10:00:00{NAIVE}off schedule{tokens:,}"]
-    assert (len(page.texts(".plot .hollow")), len(page.texts(".plot circle"))) == (2, 3)
-    assert page.text(".chart p").startswith("In estimated tokens, since a script has no price.")
+    assert (len(page.texts(".plot .hollow")), len(page.texts(".plot circle"))) == (2, 5)
+    assert page.text(".chart p").startswith("In estimated tokens, since a plan has no price.")
     on, off = visit(whole, played["wrong"]).texts(".detail dd")[1:]
     assert on == "none" and off.startswith(f"{tokens:,}, from 14 Mar 10:00")
+
+
+def test_a_plot_has_each_days_whole_cost_and_a_run_with_no_calls_adds_no_dates(played, odd, visit):
+    calls = [each for each in simengine.read_events(played["leak"].path) if each.kind == "model_call"]
+    page = visit(odd["made"], "/costs?arm=seldom")
+    assert all(label.startswith(f"{calls[0].at:%H:}") for label in page.texts(".plot text:not(.level)"))
+    visit(odd["made"], "/costs?arm=twice")
+    calls = [each for each in simengine.read_events(odd["twice"].path) if each.kind == "model_call"]
+    tokens = sum(call.usage.tokens for call in calls if call.at.date() == calls[-1].at.date())
+    marks = [words.partition(": ")[2] for words in page.texts(".plot title", f"{calls[-1].at:%-d %b}")]
+    assert marks == ["7,000 off schedule", f"{tokens:,}"] and tokens > 7000
 
 
 def test_every_scenario_has_its_costs_or_the_reason_and_a_small_price_is_not_nothing(played, whole, sweep, odd, visit):
@@ -460,6 +519,8 @@ def test_markup_stays_text_in_every_view(odd, visit):
     for view in ("Overview", "Runs", "Compare", "Obligations", "Costs", "Statistics"):
         assert MARKUP in page.click("nav a", view).text("main")
         assert page.js("$$('img').length") == 0
+    visit(odd["made"], f"/pair?a={run_id(odd['markup'])}&b={run_id(odd['harness'])}")
+    assert MARKUP in page.text(".halves td") and page.js("$$('img').length") == 0
 
 
 def test_the_policy_refuses_a_script_that_is_not_ours(whole, visit):

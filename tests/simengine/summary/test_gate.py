@@ -68,6 +68,15 @@ def test_paired_differences_tell_two_failures_apart(stored, tmp_path):
     assert (row["A better"], row["B better"], row["Checks"], row["p"]) == ("6", "0", "+75", "0.031")
 
 
+def test_who_met_more_obligations_did_better_however_many_checks_each_has(stored, tmp_path):
+    for arm, checks, met in [("a", "----++", [False, True, True, None]), ("b", "++++--", [True, False, False, True])]:
+        listed = [{"kind": "any", "title": "the same words", "met": each} for each in met]
+        stored(arm=arm, metrics={"obligations": listed}, **slots(checks))
+    (section,) = (each for each in summarize(tmp_path).sections if "A - B" in each.columns)
+    row = dict(zip(section.columns, section.rows[0], strict=True))
+    assert (row["A better"], row["B better"], row["Checks"]) == ("1", "0", "-33")
+
+
 def test_junit_is_red_for_what_got_worse_and_not_for_a_known_failure(stored, tmp_path):
     for seed, (was, now) in enumerate([("+-", "+-"), ("+-", "--"), ("++", "++"), ("--", "+-"), (None, "+-")]):
         stored(seed=seed, under="new", **slots(now))

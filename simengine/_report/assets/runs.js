@@ -1,4 +1,4 @@
-// The list of runs, and the summary's tables.
+// The list of runs.
 
 import { go, link, note, runLink } from "./address.js";
 import { index, runs } from "./data.js";
@@ -58,14 +58,5 @@ export function runsView(asked) {
     h("div.title", h("h1", group ? `${group.scenario}, ${group.configuration.name}` : "Runs"), total,
       asked.group && button(".link", () => go({ group: null }), "All runs"), filters),
     rows, tray,
-  ];
-}
-
-export function tablesView() {
-  const cell = (text) => h(text === "0" || text === "-" ? "td.figure.zero" : /^[\d<>+$-].{0,17}$/.test(text) ? "td.figure" : "td.named", breakable(text));
-  return [
-    h("div.title", h("h1", "Statistics")),
-    index.tables.map(({ title, note, columns, rows }) => h("section.block",
-      h("h2", title), note && h("p.quiet", note), rows.length > 0 && table(columns, rows, (row) => h("tr", row.map(cell))))),
   ];
 }

@@ -1,8 +1,9 @@
 """Reads the obligations that a scenario lists in its metrics, as `obligations`, at the top or inside another metric."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from statistics import fmean
 
 from simengine._base.events import Frozen
 from simengine._records.results import RunResult
@@ -17,7 +18,7 @@ class Obligation(Frozen):
     checks: tuple[str, ...] = ()  # by name
 
 
-def _listed(result: RunResult) -> list[Obligation]:
+def obligations_of(result: RunResult) -> list[Obligation]:
     for table in (result.metrics, *result.metrics.values()):
         if isinstance(table, dict) and isinstance(listed := table.get("obligations"), list):
             with suppress(ValueError):  # a scenario may mean something else by the word
@@ -28,17 +29,23 @@ def _listed(result: RunResult) -> list[Obligation]:
 def tally_by_kind(result: RunResult) -> dict[str, list[int]]:
     """Gives how many were met, missed and unclear."""
     counts: defaultdict[str, Counter[bool | None]] = defaultdict(Counter)
-    for each in _listed(result):
+    for each in obligations_of(result):
         counts[each.kind][each.met] += 1
     return {kind: [own[True], own[False], own[None]] for kind, own in counts.items()}
 
 
-def obligations_of(result: RunResult) -> list[dict[str, Any]]:
-    """Gives each the `check` to open for it: the index of its first that failed, or else was unclear, or else held."""
-    checks = result.checks
+def more_met(one: Sequence[RunResult], other: Sequence[RunResult]) -> float:
+    """Gives how many more obligations the first side's repeats of a seed met, of those that could be read on both."""
+    first, second = _shares(one), _shares(other)
+    return round(sum(first[key] - second[key] for key in first if key in second), 9)
 
-    def worst(names: tuple[str, ...]) -> int | None:
-        own = (place for place, check in enumerate(checks) if check.name in names)
-        return min(own, key=lambda place: (checks[place].ok, checks[place].unclear), default=None)
 
-    return [each.model_dump(exclude={"checks"}) | {"check": worst(each.checks)} for each in _listed(result)]
+def _shares(repeats: Sequence[RunResult]) -> dict[tuple[str, int], float]:
+    met = defaultdict(list)
+    for result in repeats:
+        seen: Counter[str] = Counter()
+        for each in obligations_of(result):
+            seen[each.title] += 1
+            if each.met is not None:
+                met[each.title, seen[each.title]].append(each.met)
+    return {key: fmean(each) for key, each in met.items()}
