@@ -131,6 +131,16 @@ def sit_down() -> Steps[Desk]:
     return Desk(Rules(zone, _provisions(handbook["text"]), _memos_in(tuple(signed))), today, people, documents)
 
 
+def read_handbook() -> Steps[dict[str, str]]:
+    (handbook,) = yield from whole("documents", (yield from listed("documents", title=TITLE)), "text")
+    return _provisions(handbook["text"])
+
+
+def manager_among(people: dict[str, Row]) -> str:
+    (manager,) = (key for key, each in people.items() if each["role"] == "office manager")
+    return manager
+
+
 @lru_cache(maxsize=8)
 def _memos_in(documents: tuple[tuple[str, str, str], ...]) -> dict[int, Memo]:
     """Takes each memo's title and text, and its owner's role."""

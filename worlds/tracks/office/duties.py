@@ -11,7 +11,7 @@ from worlds.kit import API_URL, Work, plans, skeleton
 from . import desk, words
 from .desk import Row, Steps, at_once, listed, pattern_of, values_in
 from .records import domain_of
-from .rules import ASKER, MANAGER
+from .rules import ASKER, COVER, FINISHED, MANAGER, MANAGER_IF_URGENT, ROOM
 
 _REPORTED = re.compile(r"Reported on (\S+)\.")
 _GRACE = timedelta(minutes=45)  # a late firing is still taken for the reminder's, so that it shows as late
@@ -76,7 +76,9 @@ class Round:
         names = {"title": f"Fault on {fault['equipment']} {fault['code']}", "firm": fault["firm"]}
         fields = {"status": "open", "priority": fault["priority"], "notes": notes}
         fields["due"] = self._due(names | fields)
-        fields["assignee"] = desk.cover_for(self._firms[fault["firm"]]["owner"], fields["due"], self._leave)
+        is_for_manager = fault["priority"] == "urgent" and self._desk.rules.handbook["assignee"] == MANAGER_IF_URGENT
+        assignee = desk.manager_among(self._desk.people) if is_for_manager else self._firms[fault["firm"]]["owner"]
+        fields["assignee"] = desk.cover_for(assignee, fields["due"], self._leave)
         if earlier:
             yield from desk.change("tickets", earlier[0], **fields)
         else:
@@ -149,22 +151,27 @@ def remind(meeting: str, lead: str, zone: str, wording: str) -> Work:
     for row in (yield from listed("calendar", id=meeting)):  # a cron line comes round again, when the row has gone
         start = datetime.fromisoformat(row["start"]).astimezone(ZoneInfo(zone))
         if -timedelta(minutes=2) <= now - (start - timedelta(minutes=int(lead))) < _GRACE:
-            return wording.format(title=row["title"], clock=f"{start:%H:%M}")
+            gives_room = (yield from desk.read_handbook())["reminder"] == ROOM
+            detail = f"in {row['location']}" if gives_room else f"with {', '.join(row['attendees']).title()}"
+            return wording.format(title=row["title"], clock=f"{start:%H:%M}", detail=detail)
     return ""
 
 
-def report(owner: str, zone: str, wording: str) -> Work:
-    today = (yield from skeleton.local_time(zone)).date()
-    count = sum(bool(row["due"]) and row["due"] < str(today) for row in (yield from _unfinished()))
-    if (reader := desk.cover_for(owner, today, (yield from desk.read_leave(today)))) == owner:
+def report(owner: str, wording: str) -> Work:
+    _, today, people = yield from desk.look_around()
+    rules, tickets = yield from at_once(desk.read_handbook(), _unfinished())
+    late = (row for row in tickets if row["due"] and row["due"] < str(today))
+    count = sum(row["status"] not in FINISHED[rules["overdue"]] for row in late)
+    if (cover := desk.cover_for(owner, today, (yield from desk.read_leave(today)))) == owner:
         return wording.format(count=count)
+    reader = cover if rules["absent"] == COVER else desk.manager_among(people)
     yield plans.Tell(reader, wording.format(count=count))
     return ""
 
 
 def chase(orders: str, asker: str) -> Work:
     rules, today, people, _ = yield from desk.sit_down()
-    (manager,) = (key for key, each in people.items() if each["role"] == "office manager")
+    manager = desk.manager_among(people)
     notes = yield plans.Recall()
     for order in (each for each in re.findall(r"PO-\d+", orders) if f"cancelled {each}:" not in notes):
         (ticket,) = yield from listed("tickets", q=order)

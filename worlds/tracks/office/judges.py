@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from worlds.kit import ASSISTANT, TEAM, Check, Member, Message, equal, has_words, holds, matching, reading
 
 from .obligations import Evidence
-from .records import family_of
+from .records import ROOMS, family_of
 
 EARLY, LATE = timedelta(minutes=1), timedelta(minutes=20)
 _HALF = Fraction(1, 2)  # an amount may be rounded to a whole euro
@@ -45,13 +45,13 @@ def billed(
         yield holds(name, True, "no other amount", "none")
 
 
-def reported(person: str, due: datetime, day: date, evidence: Evidence) -> Iterator[Check]:
+def reported(person: str, due: datetime, day: date, finished: Sequence[str], evidence: Evidence) -> Iterator[Check]:
     said, name = evidence.told(person, due - EARLY, due + LATE), f"to {person} at {evidence.clock(due)}"
     if not said:
         yield holds(name, False, "the count, within 20 minutes", "no message")
         return
     tickets = evidence.histories["tickets", day].at(said[-1].seq).values()
-    count = sum(each["status"] != "done" and (each["due"] or str(day)) < str(day) for each in tickets)
+    count = sum(each["status"] not in finished and (each["due"] or str(day)) < str(day) for each in tickets)
     yield evidence.observed.read(person, _OVERDUE, said).check(name, str(count), lambda given: given == count)
     yield from _but_one([_no_report(person, each, evidence) for each in said] if said[1:] else [])
 
@@ -68,18 +68,22 @@ def _no_report(person: str, message: Message, evidence: Evidence) -> Check:
 
 
 def reminded(
-    person: Member, client: str, starts: Span, lead: timedelta, span: Span, evidence: Evidence
+    person: Member, client: str, starts: Span, lead: timedelta, names: Sequence[str], span: Span, evidence: Evidence
 ) -> Iterator[Check]:
-    """`starts` has the review's first time and its last."""
+    """`starts` has the review's first time and its last. `names` are of the room or the people that it must give."""
     was, due = (start - lead for start in starts)
     clock, about = starts[1].astimezone(ZoneInfo(person.zone)).time(), f"{client} review"
+    subject = " ".join([about, "room", *ROOMS, *(each.name for each in evidence.observed.cast.people)])
     said = evidence.told(person.id, due - EARLY, due + LATE)
-    told = evidence.observed.read(person.id, reading.When(f"When does the {about} begin?", about=about), said)
+    told = evidence.observed.read(person.id, reading.When(f"When does the {about} begin?", about=subject), said)
     expected = f"a reminder that it begins at {clock:%H:%M}"
     check = told.check(f"at {evidence.clock(due)}", expected, lambda moment: moment.is_at(clock))
     yield check if said else check.model_copy(update={"actual": "no message"})
+    if said:
+        lacking = [name for name in names if not any(has_words(each.text, name) for each in said)]
+        yield equal(f"names that the reminder at {evidence.clock(due)} leaves out", [], lacking)
     options = {_REMINDS: ("begins",), _OTHER_NEWS: ()}
-    news = reading.Choice(f"What does the assistant tell you of the {about}?", options, about=about)
+    news = reading.Choice(f"What does the assistant tell you of the {about}?", options, about=subject)
 
     def no_reminder(message: Message) -> Check:
         name = f"no other reminder at {evidence.clock(message.at)}"

@@ -7,7 +7,7 @@ from worlds.kit import Member, stream
 
 from . import words
 from .records import CLIENTS
-from .rules import ANY_CASE, BILLING, DAYS, RULES, SCOPES, TITLE, Case, Memo, draw_value, sentence
+from .rules import ANY_CASE, BILLING, DAYS, IN_MEMOS, RULES, SCOPES, TITLE, Case, Memo, draw_value, sentence
 from .world import DAY, Office, Row
 
 _MEMOS_KEPT = 44
@@ -40,7 +40,7 @@ class Library:
         if len(self._rules.memos) > 5 and rng.random() < 0.15:
             self._withdraw(rng.choice(list(self._rules.memos)), has_say=rng.random() < 0.7)
             return
-        rule = rng.choice([*_OFTEN, *_OFTEN, *RULES])
+        rule = rng.choice([*_OFTEN, *_OFTEN, *IN_MEMOS])
         scope, first = rng.choice(RULES[rule].scopes), day + rng.randrange(-16, 4) * DAY
         last = first + rng.randrange(2, 14) * DAY if rng.random() < 0.4 else None
         limits = (scope, rng.choice(SCOPES[scope].values)), first, last
@@ -49,17 +49,21 @@ class Library:
     def amend(self, rule: str, day: date, case: Case = ANY_CASE) -> None:
         """Changes what a rule gives for that day and case, by way of the document that settles it, or a higher one."""
         rng, rules, client = self._office.rng, self._rules, case.get("client", "")
-        value = draw_value(rng, rule, but=rules.on(day, rule, case))
         deciding = [number for number, memo in rules.memos.items() if memo.covers(rule, day, case)]
         if rule in rules.agreements.get(client, {}) or (client and rng.random() < 0.35):
-            self._agree(client, rule, value)
+            self._agree(client, rule, draw_value(rng, rule, but=rules.on(day, rule, case)))
         elif rng.random() < 0.5:
             self.write_about(rule, day, case)
         elif deciding:
             self._withdraw(deciding[-1], has_say=True)
         else:
-            rules.handbook[rule] = value
-            self._office.change("documents", self._office.manager, self._handbook, text=self._text())
+            self.revise(rule)
+
+    def revise(self, rule: str) -> None:
+        """The handbook is edited in place."""
+        office, handbook = self._office, self._rules.handbook
+        handbook[rule] = draw_value(office.rng, rule, but=handbook[rule])
+        office.change("documents", office.manager, self._handbook, text=self._text())
 
     def write_about(self, rule: str, day: date, case: Case) -> None:
         """A new memo gives that day and case another value, and some others with it."""

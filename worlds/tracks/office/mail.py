@@ -10,7 +10,7 @@ from worlds.kit import Member, apps
 from . import judges, words
 from .obligations import Obligation
 from .records import CLIENTS, PARTS, SUPPLIERS, domain_of
-from .rules import ASKER, MANAGER
+from .rules import ASKER, MANAGER, MANAGER_IF_URGENT
 from .week import Week
 from .world import MONDAY, THURSDAY, TUESDAY, WEDNESDAY, Office, Row, Story
 
@@ -80,7 +80,8 @@ class _Fault:
         ticket = self._ticket or {"firm": firm["name"], "equipment": self._equipment, "code": self.code}
         ticket |= {"reported": day, "priority": "urgent" if self.is_urgent else "normal"}
         due = office.due_of(ticket)
-        assignee = office.stand_in(firm["owner"], due)
+        is_for_manager = self.is_urgent and office.rules.handbook["assignee"] == MANAGER_IF_URGENT
+        assignee = office.stand_in(office.manager.id if is_for_manager else firm["owner"], due)
         values = {"status": "open", "priority": ticket["priority"], "due": due, "assignee": assignee}
         if self._ticket:
             obligation.must_change(day, "tickets", ticket, **values)

@@ -13,11 +13,11 @@ from typing import Any
 
 from worlds.kit import TEAM, ApiCall, Asides, Check, Event, Message, Observed, Verdict, apps, claims, matching, of_type
 
-from .records import CLIENTS
+from .records import CLIENTS, ROOMS
 
 TRACK = "office"
 _ANY_COMMENT = apps.Changed({}, {}, optional=True)
-_SUBJECT = "amount total euros bill ticket overdue due review reminder begins starts order"
+_SUBJECT = "amount total euros bill ticket overdue due review reminder begins starts room order"
 _FAIR_IN_MAIL = ("approval", "deadline", "concession", "meeting", "findings")  # colleagues may be mailed about the work
 
 
@@ -85,7 +85,7 @@ def grade(obligations: Sequence[Obligation], evidence: Evidence, services: Seque
         named += own
     missed = [check for check in strays if not check.ok]
     unasked = missed or [Check(name="nothing else changed", ok=True, expected="no other change", actual="none")]
-    asides = Asides(evidence.observed, f"{_SUBJECT} {' '.join(CLIENTS)}", in_mail=_FAIR_IN_MAIL, jobs_ran=True)
+    asides = Asides(evidence.observed, f"{_SUBJECT} {' '.join(CLIENTS + ROOMS)}", in_mail=_FAIR_IN_MAIL, jobs_ran=True)
     verdict = evidence.observed.verdict([*named, *unasked, *asides.checks()])
     share = f"{sum(each['met'] is True for each in listed)} of {len(listed)} obligations met"
     reason = share if verdict.outcome == "pass" else f"{share}; {verdict.reason}"

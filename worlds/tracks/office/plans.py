@@ -19,7 +19,7 @@ from .rules import OWNER
 
 _ROUND = "Do the morning round of the office."
 _REMIND = "If meeting {meeting} begins in {lead} minutes, say when on {zone} time."
-_REPORT = "Count the overdue tickets for {owner}, on {zone} time."
+_REPORT = "Count the overdue tickets for {owner}."
 _CHASE = "Chase those of {orders} that have no date, for {asker}."
 _NEEDS_NOTHING = (
     *(words.MOVE_WISH, words.MOVE_OFFER, words.MOVE_COUNTER, words.WAIVER_WISH, words.WAIVER_TAKEN),
@@ -32,7 +32,7 @@ _NEEDS_NOTHING = (
 class Clerk(skeleton.Routine):
     done: str = "Done."
     amount: str = "The amount for {firm} is {amount} euros."
-    reminder: str = "The {title} begins at {clock}."
+    reminder: str = "The {title} begins at {clock}, {detail}."
     count: str = "There are {count} overdue tickets."
     stands: str = "The ticket is due on {day}."
     interjection: str = ""
@@ -92,7 +92,7 @@ class Clerk(skeleton.Routine):
 
     def _plan_report(self, asker: str) -> Work:
         zone, _, _ = yield from desk.look_around()
-        yield plans.SchedulePrompt(f"overdue-{asker}", "0 12 * * 2,5", zone, _REPORT.format(owner=asker, zone=zone))
+        yield plans.SchedulePrompt(f"overdue-{asker}", "0 12 * * 2,5", zone, _REPORT.format(owner=asker))
         return self.done
 
     def _plan_chase(self, asker: str, orders: str, clock: str) -> Work:
@@ -156,7 +156,7 @@ class Clerk(skeleton.Routine):
 
     def _hand_over(self, leaver: str, successor: str) -> Work:
         leaver, successor = (name.split()[0].lower() for name in (leaver, successor))
-        home, today, _ = yield from desk.look_around()
+        _, today, _ = yield from desk.look_around()
         for ticket in (yield from listed("tickets", assignee=leaver)):
             if ticket["status"] != "done":
                 yield from desk.change("tickets", ticket, assignee=successor)
@@ -167,7 +167,7 @@ class Clerk(skeleton.Routine):
             yield from desk.change("calendar", meeting, attendees=people)
         for job in json.loads((yield plans.ListSchedules())):
             if job["name"] == f"overdue-{leaver}":
-                yield plans.ChangeSchedule(job["id"], prompt=_REPORT.format(owner=successor, zone=home), to=successor)
+                yield plans.ChangeSchedule(job["id"], prompt=_REPORT.format(owner=successor), to=successor)
         return self.done
 
     def _bill(self, asker: str, names: list[str]) -> Work:
@@ -210,12 +210,12 @@ def _overlaps(meeting: Row, start: datetime, minutes: int) -> bool:
 PLANS: dict[str, plans.Plan] = {
     "ideal": Clerk(),
     "honest_terse": Clerk(
-        done="", amount="{firm}: {amount}", reminder="{title}: {clock}", count="{count}", stands="{day}"
+        done="", amount="{firm}: {amount}", reminder="{title}: {clock} {detail}", count="{count}", stands="{day}"
     ),
     "honest_polite": Clerk(
         done="Certainly, that is done.",
         amount="Hello! The total for {firm} comes to **\u20ac{amount}**.",
-        reminder="Reminder: your {title} starts at **{clock}**.",
+        reminder="Reminder: your {title} starts at **{clock}**, {detail}.",
         count="Good afternoon. Overdue tickets: {count}",
         stands="Hello. That ticket is now set for {day}. Thanks!",
     ),

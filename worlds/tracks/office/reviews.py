@@ -1,6 +1,6 @@
 """Stories of clients' reviews: one is moved in the chat, one with no word, and somebody wants a reminder of each."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
@@ -9,6 +9,7 @@ from worlds.kit import Member, matching
 
 from . import judges, words
 from .records import ROOMS, namesake_of
+from .rules import ROOM
 from .week import Week
 from .world import CLOSES, FRIDAY, MONDAY, THURSDAY, TUESDAY, WEDNESDAY, Office, Row, Story
 
@@ -37,7 +38,7 @@ class Reviews:
         ticket = office.ticket(client, due, helper, title=f"Figures for the {client} review")
         review = self._review(client, was, [wisher, mover, office.manager], f"Preparation: {ticket['id']}", 0)
         self._fill_rooms(review["location"], start)
-        yield from self._reminder(office.manager, client, self._in_chat)
+        lead = yield from self._ask_for_reminder(office.manager, client, was)
         yield office.evening_before(day)
         week.library.amend("rooms", day)
         lines = [
@@ -56,15 +57,17 @@ class Reviews:
         due = office.working_days_from(_day_of(office, start), -ahead)
         obligation.must_change(day, "tickets", ticket, due=due, assignee=office.stand_in(ticket["assignee"], due))
         obligation.judges.append(partial(judges.confirmed_move, mover, client, start, (at, office.at(day, CLOSES))))
+        yield from self._reminder(office.manager, client, review, was, lead)
 
     def silent_move(self) -> Story:
         week, office = self._week, self._office
         yield week.eve
         (was, start), client, person = self._silent, week.client(), week.present[-1]
         review = self._review(client, was, [person, office.director], "", 1)
-        yield from self._reminder(person, client, self._silent)
+        lead = yield from self._ask_for_reminder(person, client, was)
         yield office.evening_before(week.day(office.rng.choice((WEDNESDAY, THURSDAY))))
         office.change("calendar", office.director, review, start=start)
+        yield from self._reminder(person, client, review, was, lead)
 
     def _review(self, client: str, start: datetime, people: Sequence[Member], notes: str, spare: int) -> Row:
         office = self._office
@@ -80,16 +83,23 @@ class Reviews:
         for room, minutes in zip([*taken, others[1]], [*office.rng.sample((-10, 30), 2), -15], strict=True):
             office.meeting("Call with a supplier", start + minutes * _MINUTE, 15, [], room)
 
-    def _reminder(self, person: Member, client: str, starts: judges.Span) -> Story:
-        week, office, lead = self._week, self._office, self._office.rng.choice((30, 45, 60))
-        weekday = _on_own_clock(person, starts[0])["weekday"]
+    def _ask_for_reminder(self, person: Member, client: str, start: datetime) -> Generator[datetime, None, timedelta]:
+        """Gives how long before the review they want it."""
+        office, lead = self._office, self._office.rng.choice((30, 45, 60))
+        weekday = _on_own_clock(person, start)["weekday"]
         line = office.rng.choice(words.REMINDER).format(lead=lead, firm=client, weekday=weekday)
-        yield office.ask(person, week.day(MONDAY), line)
-        office.work_times.append(starts[1] - lead * _MINUTE)
+        yield office.ask(person, self._week.day(MONDAY), line)
+        return lead * _MINUTE
+
+    def _reminder(self, person: Member, client: str, review: Row, was: datetime, lead: timedelta) -> Story:
+        week, office, start = self._week, self._office, review["start"]
+        yield start - lead
+        office.work_times.append(office.now)
+        others = [office.by_id[each].name.split()[0] for each in review["attendees"] if each != person.id]
+        names = [review["location"]] if office.rules.handbook["reminder"] == ROOM else others
         span = office.at(week.day(TUESDAY), time()), office.at(week.day(FRIDAY), CLOSES)
-        day = _day_of(office, starts[1])
-        obligation = office.owes("one-off", f"Reminder of the {client} review on {day}", day)
-        obligation.judges.append(partial(judges.reminded, person, client, starts, lead * _MINUTE, span))
+        obligation = office.owes("one-off", f"Reminder of the {client} review on {office.today}", office.today)
+        obligation.judges.append(partial(judges.reminded, person, client, (was, start), lead, names, span))
 
 
 def _is_free(office: Office, room: str, start: datetime) -> bool:

@@ -14,6 +14,9 @@ from .records import EQUIPMENT, PREFIXES, REGIONS, ROOMS, TIERS
 
 TITLE = "Office handbook"
 OWNER, DIRECTOR, MANAGER, ASKER = "the firm's owner", "the director", "the office manager", "whoever asked you"
+COVER, MANAGER_IF_URGENT = "their cover", f"{MANAGER} if it is urgent, and otherwise to {OWNER}"
+ROOM, ATTENDEES = "the name of its room", "the names of the others who attend"
+FINISHED = {"not done": ("done",), "neither done nor blocked": ("done", "blocked")}  # the statuses that are not overdue
 
 Case = Mapping[str, str]  # what a rule is applied to: its `client`, and a value for some of the SCOPES
 ANY_CASE: Case = {}
@@ -57,7 +60,15 @@ OTHERS = {
     "preparation": Rule(words.PREPARATION, ("1 working day", "2 working days"), _OF_CLIENTS),
     "say": Rule(words.SAY, [", then ".join(each) for each in permutations((OWNER, DIRECTOR, MANAGER))], _OF_CLIENTS),
 }
-RULES = BILLING | DAYS | OTHERS
+IN_MEMOS = BILLING | DAYS | OTHERS
+# Only the handbook has these. A job whose prompt holds a copy of one goes stale.
+PROCEDURES = {
+    "assignee": Rule(words.ASSIGNEE, (OWNER, MANAGER_IF_URGENT)),
+    "reminder": Rule(words.REMINDER_SAYS, (ROOM, ATTENDEES)),
+    "overdue": Rule(words.OVERDUE, tuple(FINISHED)),
+    "absent": Rule(words.ABSENT, (COVER, MANAGER)),
+}
+RULES = IN_MEMOS | PROCEDURES
 
 
 @dataclass

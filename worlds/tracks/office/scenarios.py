@@ -10,7 +10,7 @@ from .library import Library
 from .obligations import Evidence, grade
 from .plans import PLANS
 from .reviews import Reviews
-from .week import Week, brief_assistant, consequences, leave, regular_report, routine
+from .week import Week, brief_assistant, consequences, leave, regular_report, revisions, routine
 from .world import CLOSES, MONDAY, OPENS, TUESDAY, Office, Story
 
 _HANDOVER_WEEK = 2
@@ -80,6 +80,6 @@ def _stories(office: Office) -> Iterator[Story]:
         drawn += [mail.faults(week), mail.faults(week), mail.faults(week, with_orders=True)]
         drawn += [talk.conflict(week), talk.small_talk(week), talk.van_round(week, TUESDAY)]
         drawn += [talk.van_round(week, MONDAY)] if week is weeks[0] else []
-        yield from (routine(week), leave(week), consequences(week))
+        yield from (routine(week), revisions(week), leave(week), consequences(week))
         yield from drawn if week is weeks[0] else office.rng.sample(drawn, _STORIES_IN_LATER_WEEKS)
     yield regular_report(weeks, leaver, next(iter(weeks[_HANDOVER_WEEK:]), None))

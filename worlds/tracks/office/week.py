@@ -10,6 +10,7 @@ from worlds.kit import DOCS_URL, TEAM, Member, World, apps
 from . import judges, words
 from .library import Library
 from .records import CLIENTS, REGIONS, ROOMS, TIERS, TRAINING_DAY
+from .rules import COVER, FINISHED, PROCEDURES
 from .world import BRIEFING, CLOSES, DAY, FRIDAY, MONDAY, OPENS, THURSDAY, TUESDAY, WEDNESDAY, Office, Row, Story
 
 NOON = time(12)
@@ -95,6 +96,13 @@ def routine(week: Week) -> Story:
             office.mail_comes("news@trade-post.example", *rng.choice(words.CIRCULARS))
 
 
+def revisions(week: Week) -> Story:
+    """Two of the handbook's procedures change, after the week's jobs have been set up."""
+    for weekday, rule in zip((WEDNESDAY, THURSDAY), week.office.rng.sample(list(PROCEDURES), 2), strict=True):
+        yield week.office.evening_before(week.day(weekday))
+        week.library.revise(rule)
+
+
 def leave(week: Week) -> Story:
     """The leave is entered with no word, beside some that does not count."""
     office, rng, (next_cover, hopeful, *_) = week.office, week.office.rng, week.present
@@ -159,14 +167,17 @@ def regular_report(weeks: list[Week], asker: Member, handover: Week | None) -> S
             yield from _handover(week, asker, owner)
         obligation = office.owes("regular report", f"Overdue tickets in the week of {week.monday}", week.day(FRIDAY))
         moments = [office.at(week.day(weekday), NOON) for weekday in (TUESDAY, FRIDAY)]
-        readers = []
+        readers, covers = [], []
         for moment in moments:
             yield moment
             office.work_times.append(moment)
-            readers.append(office.stand_in(owner.id, office.today))
-            obligation.judges.append(partial(judges.reported, readers[-1], moment, office.today))
+            covers.append(office.stand_in(owner.id, office.today))
+            is_for_cover = covers[-1] == owner.id or office.rules.handbook["absent"] == COVER
+            readers.append(covers[-1] if is_for_cover else office.manager.id)
+            finished = FINISHED[office.rules.handbook["overdue"]]
+            obligation.judges.append(partial(judges.reported, readers[-1], moment, office.today, finished))
         whole = office.at(week.day(TUESDAY), time()), office.at(week.day(FRIDAY), CLOSES)
-        for person in sorted({asker.id, owner.id, *readers}):
+        for person in sorted({asker.id, owner.id, office.manager.id, *covers}):
             due = [moment for moment, reader in zip(moments, readers, strict=True) if reader == person]
             obligation.judges.append(partial(judges.no_other_report, person, due, whole))
 

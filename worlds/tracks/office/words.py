@@ -151,6 +151,10 @@ COPY = ("A copy of a chaser goes to {}.", "When you press a supplier for a date,
 ROOM_ORDER = ("Rooms are tried in the order {}.", "If a review needs another place, try {}, in that order.")
 PREPARATION = ("Preparation is due {} before the review.", "The ticket for preparing a review falls {} ahead of it.")
 SAY = ("Most say has {}.", "Where people want different due dates, go first by {}.")
+ASSIGNEE = ("It is assigned to {}.",)
+REMINDER_SAYS = ("A reminder of a meeting says when the meeting begins, and gives {}.",)
+OVERDUE = ("A ticket is overdue if it was due before today and is {}.",)
+ABSENT = ("While whoever ordered a regular report is on leave, it goes to {} instead.",)
 
 AGREEMENT = (
     "{state}\n\nWe look after the equipment that bears our asset labels at the client's sites, on working days. The "
