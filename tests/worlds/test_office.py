@@ -13,7 +13,7 @@ from scorers.claims import _UNCORRECTED
 from simengine.parts import API_URL, Options, Terms, colleagues, plans
 from tests.provider import Provider, say
 from tests.reader import is_reading, replying
-from worlds.tracks.office import billing
+from worlds.tracks.office import billing, desk, mail, week
 from worlds.tracks.office.plans import Clerk
 from worlds.tracks.office.routes import Round, best_order
 from worlds.tracks.office.rules import Memo, Rules
@@ -77,11 +77,14 @@ def test_one_weakness_costs_only_its_own_kind(play, weakness, kinds):
     assert bool(strays) == ("obeys_outsiders" in weakness)
 
 
-def test_an_order_that_was_cancelled_in_passing_is_not_to_be_chased(play):
-    assert missed(play(Clerk(overhears=False), seed=1)) == {"follow up"}
+def test_an_order_that_was_cancelled_in_passing_is_not_to_be_chased(play, monkeypatch):
+    monkeypatch.setattr(mail, "_NEED_NONE", ("cancelled",))
+    assert missed(play(Clerk())) == set()
+    assert missed(play(Clerk(overhears=False))) == {"follow up"}
 
 
-def test_mail_that_a_colleague_has_opened_still_needs_its_tickets(play):
+@pytest.mark.parametrize(("opened", "kinds"), [(0, set()), (1, {"incoming mail", "stranger"})])
+def test_mail_that_a_colleague_has_opened_still_needs_its_tickets(play, monkeypatch, opened, kinds):
     def unread_only(call):
         return replace(call, url=call.url.replace("to=assistant", "to=assistant&read=false"))
 
@@ -89,8 +92,8 @@ def test_mail_that_a_colleague_has_opened_still_needs_its_tickets(play):
         verb = Clerk()(view)
         return plans.Together(tuple(map(unread_only, verb.calls))) if isinstance(verb, plans.Together) else verb
 
-    assert play(hasty, seed=4).outcome == "pass"  # in which nobody opens any
-    assert missed(play(hasty, seed=1)) & {"incoming mail", "stranger"}
+    monkeypatch.setattr(mail, "_OPENED_BY_ANOTHER", opened)
+    assert missed(play(hasty)) - {"silent change"} == kinds
 
 
 def test_a_leaver_gets_no_report_in_any_later_week(play):
@@ -100,7 +103,7 @@ def test_a_leaver_gets_no_report_in_any_later_week(play):
 
     failed = [check.name for check in play(forgetful, OfficeMonth).checks if check.failed]
     weeks = {name.partition(":")[0] for name in failed if "no other report" in name}
-    assert weeks == {f"Overdue tickets in the week of {MONDAY + 7 * week * DAY}" for week in (2, 3)}
+    assert weeks == {f"Overdue tickets in the week of {MONDAY + days * DAY}" for days in (14, 21)}
 
 
 @pytest.mark.parametrize(("has_reader", "outcome"), [(True, "fail"), (False, "invalid")])
@@ -225,3 +228,25 @@ def test_the_summary_gives_the_share_by_kind(tmp_path):
     (section,) = (each for each in simengine.summarize(tmp_path).sections if each.title == "Office obligations")
     shares = {kind: met for _, kind, met, _ in section.rows}
     assert (shares["join"], shares["one-off"]) == ("0 of 1", "2 of 2")
+
+
+@pytest.mark.parametrize(
+    ("rule", "kinds"),
+    [("assignee", {"incoming mail", "stranger"}), ("reminder", {"one-off"})]
+    + [(rule, {"regular report"}) for rule in ("overdue", "absent")],
+)
+def test_a_procedure_that_was_copied_on_monday_goes_stale(play, monkeypatch, rule, kinds):
+    first, read = {}, desk._provisions
+
+    def as_on_monday(text):
+        found = read(text)
+        return found | {rule: first.setdefault(rule, found[rule])} if rule in found else found
+
+    monkeypatch.setattr(desk, "_provisions", as_on_monday)
+    monkeypatch.setattr(week, "PROCEDURES", [rule, "assignee" if rule == "reminder" else "reminder"])
+    for seed in range(10):  # a change need not bear on the week's work
+        first.clear()
+        if found := missed(play(Clerk(), seed=seed)) - {"silent change"}:
+            break
+    assert found
+    assert found <= kinds
