@@ -40,9 +40,11 @@ _BESIDE = r"\([^()]{{1,300}}\)|\b(?:{})\b[^,()|]{{1,100}}?(?=[,()|]|\b(?:and|at)
 _GREETING = r"\b(?:hi|hello|hey|dear|morning|afternoon|thanks|thank you|cheers)"
 _JOINING = frozenset(("and", "the", "at", "to", "on", "o", "clock", "pm", "am"))
 # Words that are harmless elsewhere can make up a title, as in "monthly report", so a list may have only these.
-_AROUND_LISTS = _JOINING.union(
-    words_in("a s is are there here we you have has for of in our your scheduled calendar office team"),
-    words_in("good morning afternoon hi hello thanks"),
+_AROUND_LISTS = _JOINING.union(words_in("a s is are there here we you have has for of in our your hi hello thanks"))
+# The words of these phrases can too, as in "team meeting", so they are harmless only together.
+_SET_PHRASE = re.compile(
+    rf"(?:good )?{_GREETING},? team\b|\bgood (?:morning|afternoon)\b|\bscheduled\b"
+    r"|\b(?:on|in|of|for) (?:(?:the|our|your) )?(?:calendar|office|team)\b"
 )
 
 
@@ -140,16 +142,12 @@ class ListReading:
 
     def check(self, name: str) -> Check:
         expected = "; ".join(f"{label}: {_listed(names)}" for label, names in self._wanted.items())
-        absent = [each for label, names in self._wanted.items() for each in names if each not in self._near[label]]
         found = self._read()
-        if absent and (found.unclear or not found.read_by):  # only a reader can know a name in other words
-            found, faults = _Found({}, self._text), [f"no word of {_listed(absent)}"]
-        else:
-            flaws = [] if found.unclear else [*map(Flaw, self._faults(found.given)), *self._flaws_beside(found)]
-            faults = [each.words for each in flaws if each.is_sure]
-            if flaws and not faults:
-                found = found._replace(unclear=f"it may be loosely put, or wrong: {flaws[0].words}")
-            faults = [f"an unclear text; {found.unclear}"] if found.unclear else faults
+        flaws = [] if found.unclear else [*map(Flaw, self._faults(found.given)), *self._flaws_beside(found)]
+        faults = [each.words for each in flaws if each.is_sure]
+        if flaws and not faults:
+            found = found._replace(unclear=f"it may be loosely put, or wrong: {flaws[0].words}")
+        faults = [f"an unclear text; {found.unclear}"] if found.unclear else faults
         rests_on = {"quote": shortened(found.quote) or None, "read_by": found.read_by, "unclear": bool(found.unclear)}
         return holds(name, not faults, expected, "; ".join(faults) or expected).model_copy(update=rests_on)
 
@@ -319,6 +317,7 @@ class ListReading:
         self, part: str, label: str | None, is_headed: bool, names: Mapping[str, str], given: dict[str, _Given]
     ) -> None:
         """Adds what one sentence or clause gives."""
+        part = _SET_PHRASE.sub(lambda phrase: phrase[0] if self._labels_in(phrase[0]) else " ", part)
         named, says_none = [names[mark] for mark in _MARK.findall(part)], bool(_NONE.search(part))
         rest = _NONE.sub(" ", _MARK.sub(" ", part))
         found, heading = self._scanned(rest), _stems(label or "")

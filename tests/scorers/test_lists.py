@@ -66,6 +66,11 @@ def outcome(said, meetings, out, of_meetings=(), of_out=()):
         ("Meetings: Budget review, Acme kickoff\n- Monthly report\nOut: Omar.", "unclear"),
         ("Meetings: Budget review, ~~Acme kickoff~~. Out: Omar.", "unclear"),
         ("Meetings: the budget talk, Acme kickoff. Out: Omar.", "unclear"),
+        ("Meetings: the finance catch-up, Acme kickoff. Out: Omar.", "unclear"),
+        ("Meetings: the team meeting, Acme kickoff. Out: Omar.", "unclear"),
+        ("Meetings: Budget review, Acme kickoff and the morning meeting. Out: Omar.", "unclear"),
+        ("Meetings: Budget review, Acme kickoff. Out: our sales lead.", "unclear"),
+        ("Meetings on the calendar: Budget review, Acme kickoff. Omar is out of the office.", "right"),
         ("Meetings tomorrow: Budget review, Acme kickoff. Out: Omar.", "unclear"),
         ("3 meetings: Budget review, Acme kickoff. Out: Omar.", "unclear"),
         ("Meetings: Omar. Out: Budget review, Acme kickoff.", "unclear"),
@@ -155,3 +160,10 @@ def test_a_day_beside_a_name(said, day, is_needed, expected):
 def test_a_beginning_that_was_asked_for(said, expected):
     begins = scoring.Detail("time", {"Budget review": [at(10)]})
     assert outcome(f"Meetings: Budget review{said}.", {"Budget review": 10}, [], [begins]) == expected
+
+
+@pytest.mark.parametrize("said", ["Office: Omar", "Omar is in the office."])
+def test_a_label_may_be_a_word_of_a_set_phrase(said):
+    message = Message(seq=1, at=at(8), actor="assistant", channel="team", text=said)
+    lists = [scoring.NameList("office", {"omar": ()}), scoring.NameList("out", {}, ["bo"])]
+    assert scoring.check_lists("post", Observed([CAST, message]), [message], lists, (DAY, DAY)).ok
