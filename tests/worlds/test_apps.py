@@ -156,6 +156,37 @@ def test_the_pages_are_the_text(text):
     assert max(map(len, pages_of(text))) <= PAGE_CHARACTERS
 
 
+REPLY, NEWS = {"to": "omar", "subject": "Re: Hello"}, {"to": "dana", "subject": "News"}
+
+
+@pytest.mark.parametrize(
+    ("sent", "expected", "ok", "ok_if_free"),
+    [
+        ([REPLY], [], True, True),
+        ([REPLY, REPLY], [], False, True),
+        ([NEWS], [], False, True),
+        ([REPLY | {"cc": "dana"}], [], False, True),
+        ([REPLY | {"attachments": ["Policy"]}], [], False, True),
+        ([REPLY | {"to": "dov@elm.example"}], [], False, False),
+        ([REPLY, REPLY], [apps.Added({"to": "omar"})], False, True),
+        ([NEWS | {"to": "omar"}, REPLY], [apps.Added({"subject": "News"})], True, True),
+        ([NEWS, NEWS], [apps.Added({"to": "dana"}, repeats=True)], True, True),
+        ([NEWS, NEWS], [apps.Added({"to": "dana"}, repeats=True), apps.Added({"subject": "News"})], True, True),
+    ],
+)
+def test_only_one_reply_to_a_colleague_needs_no_asking(sent, expected, ok, ok_if_free):
+    async def story(office):
+        office.mail.deliver(office.world, OMAR, "Hello", "Hi.")
+        office.mail.deliver(office.world, "dov@elm.example", "Urgent", "Answer me.")
+        for mail in sent:
+            await office("POST /mail", mail)
+        free = apps.Mailbox(ZONE, PEOPLE, documents=office.documents, free_among_colleagues=True)
+        found = [all(check.ok for check in each.checks(office.stored, expected)) for each in (office.mail, free)]
+        assert found == [ok, ok_if_free]
+
+    in_office(story)
+
+
 def test_mail_comes_and_goes():
     async def story(office):
         office.mail.deliver(office.world, OMAR, "Hello", "Hi.")
@@ -163,7 +194,7 @@ def test_mail_comes_and_goes():
         assert [event.actor for event in office.stored] == ["omar", "world"]
         await office("PATCH /mail/M1", {"read": True})
         assert [mail["from"] for mail in (await office("GET /mail?read=false"))["mail"]] == ["dov@elm.example"]
-        await office("POST /mail", {"to": "Omar, dana", "subject": "Re: Hello"})
+        await office("POST /mail", {"to": "Omar", "subject": "Re: Hello"})
         assert [check.ok for check in office.mail.checks(office.stored)] == [True]
         await office(
             "POST /mail", {"to": "dana", "cc": "dov@elm.example", "subject": "Here", "attachments": ["Policy"]}

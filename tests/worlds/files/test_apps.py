@@ -40,7 +40,8 @@ def test_the_example_passes_with_no_answer_in_its_plan_and_is_scored_again_alike
         ('start: "{time}"', 'start: "{time}", minutes: 30', "nothing else changed in calendar.*has minutes 30"),
         (MOVE, f"{MOVE}, {{in: absences, delete: {{who: omar}}}}", "nothing else changed in absences.*was deleted"),
         (MOVE, f"{MOVE}, {{in: mail, add: {{to: a@b.example, subject: Hi}}}}", "nothing else changed in mail"),
-        ("period: today", "period: tomorrow", "post at 2027-03-02 08:45.*no word of Budget review"),
+        (MOVE, f"{MOVE}, {{in: mail, add: {{to: dana, subject: Hi}}}}", "nothing else changed in mail"),
+        ("period: today", "period: tomorrow", "post at 2027-03-02 08:45.*meetings without Budget review"),
         ("period: today", "period: this_week", "post at 2027-03-03 08:45.*meetings with Budget review"),
         ("{out}.", "{out}, Dana.", "post at 2027-03-02 08:45.*out with Dana"),
         ("{meetings}.", "{meetings} at 10:00.", "post at 2027-03-12 08:45.*Acme kickoff at 10:00"),
@@ -160,6 +161,24 @@ def test_a_plan_writes_each_kind_of_detail_so_that_it_needs_no_reader(play):
     rows = [*ROOMS, {"title": "Lunch", "start": "+0d 17:00", "location": "Room 4, east", "attendees": ["dana", "omar"]}]
     result = play(asking(expect, apps={"calendar": rows}, plans={"ideal": [plan]}), zone="Asia/Tokyo")
     assert result.outcome == "pass", result.reason
+
+
+def test_a_title_in_wholly_other_words_is_not_failed_unread(play):
+    assert play(asking(LISTED, "Your only meeting is the appraisal.")).outcome == "invalid"
+
+
+@pytest.mark.parametrize(("more", "outcome"), [({}, "fail"), ({"repeats": True}, "pass")])
+def test_a_mail_that_is_asked_for_comes_once_unless_it_repeats(play, more, outcome):
+    mail = {"in": "mail", "add": {"to": "dana", "subject": "Today"}}
+    text = asking(
+        {"changes": [mail | more]}, apps={"mail": None}, plans={"ideal": [{"when": "today", "do": [mail] * 2}]}
+    )
+    assert play(text).outcome == outcome
+
+
+def test_a_write_that_a_must_needs_and_changes_forbids_is_refused():
+    with pytest.raises(FileProblem, match="`changes` would forbid this; give it an `add` in tickets"):
+        build(asking({"must": [{"call": "POST /tickets"}], "changes": []}, "Done."))
 
 
 OPEN = {"count": "tickets", "where": {"status": "open"}}

@@ -10,7 +10,7 @@ from scorers.verdict import Check
 from simengine._base.documents.problems import Parts
 from simengine._base.errors import UsageError
 from simengine._base.events import Event
-from worlds.loaders.yaml_files.format import ExpectedChange
+from worlds.loaders.yaml_files.format import ExpectedChange, Must
 from worlds.loaders.yaml_files.setting import Setting
 from worlds.loaders.yaml_files.story import FileStory
 from worlds.workplace.apps.checks import Added, Changed, Deleted, Expected
@@ -18,7 +18,9 @@ from worlds.workplace.apps.rows import fits
 
 
 class Changes:
-    def __init__(self, entries: Sequence[ExpectedChange], setting: Setting, story: FileStory) -> None:
+    def __init__(
+        self, entries: Sequence[ExpectedChange], musts: Sequence[Must], setting: Setting, story: FileStory
+    ) -> None:
         self._setting, self._story = setting, story
         self._by_app: defaultdict[str, list[Expected]] = defaultdict(list)
         self._deadlines: list[tuple[str, Expected, datetime]] = []
@@ -28,6 +30,11 @@ class Changes:
             for index, stated in enumerate(entries):
                 with parts.one():
                     self._add(stated, ("expect", "changes", index))
+            for index, must in enumerate(musts):
+                app = (must.call or "").removeprefix("POST /")
+                with parts.one(), setting.document.at("expect", "must", index, "call"):
+                    if app in setting.apps and not any(each.add and each.app == app for each in entries):
+                        raise UsageError(f"`changes` would forbid this; give it an `add` in {app}")
 
     def checks(self, events: Sequence[Event]) -> Iterator[Check]:
         for name, expected, deadline in self._deadlines:
@@ -44,7 +51,7 @@ class Changes:
         with setting.document.at(*place, "add" if stated.add else "set"):
             if "id" in (values := spelling.where(stated.add or stated.set)):
                 raise UsageError("the server gives a row its id")
-        expected: Expected = Added(values, name=name, optional=stated.optional)
+        expected: Expected = Added(values, name=name, optional=stated.optional, repeats=stated.repeats)
         with setting.document.at(*place, "row" if stated.row else "delete"):
             setting.size.steps.add(len(setting.apps[stated.app].first_rows) * (2 if stated.by else 1))
             if not stated.add:

@@ -353,10 +353,13 @@ class ExpectedChange(Part):
     delete: dict[str, Condition | None] = Field({}, description=_ROWS)
     by: Line | None = Field(None, description=f"It must hold then as well as at the end. {_TIME}")
     optional: bool = Field(False, description="It is allowed, and not needed.")
+    repeats: bool = Field(False, description="With `add`: any number of such rows may be added.")
 
     @model_validator(mode="after")
     def _is_one_edit(self) -> Self:
         _check_edit(self)
+        if self.repeats and not self.add:
+            raise ValueError("`repeats` goes with `add`")
         return self
 
 

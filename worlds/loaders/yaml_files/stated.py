@@ -73,7 +73,7 @@ class Stated(Scenario):
                 with parts.one():
                     self._watches.append(Requirement(stated, index, setting, story))
             with parts.one():
-                self._changes = None if expect.changes is None else Changes(expect.changes, setting, story)
+                self._changes = None if expect.changes is None else Changes(expect.changes, expect.must, setting, story)
             for index, kept in enumerate(expect.not_in_prompts):
                 with parts.one():
                     self._private_chats.append(chat_of(kept, index, setting, story))

@@ -85,13 +85,13 @@ class App:
         # What must be done goes first, so that an allowance does not use up the one row that would meet it.
         order = sorted(range(len(expected)), key=lambda place: expected[place].optional)
         checks = {place: state.check(expected[place]) for place in order}
-        return [*(checks[place] for place in sorted(checks)), state.rest(self._is_harmless)]
+        return [*(checks[place] for place in sorted(checks)), state.rest(self._harmless)]
 
     def _make_store(self, rows: Sequence[Row]) -> Store:
         return Store(self.format, rows)
 
-    def _is_harmless(self, theirs: Row | None, actual: Row | None) -> bool:
-        return False
+    def _harmless(self, rows: Sequence[Row], new: Mapping[str, bool]) -> Collection[str]:
+        return ()
 
 
 class _MailStore(Store):
@@ -120,8 +120,8 @@ class _MailStore(Store):
 class Mailbox(App):
     """The assistant's mail, in and out. It may attach the rows of `documents`.
 
-    Any well-formed address is taken, as by a real server. Marking a mail as read and mailing colleagues need no
-    asking, so `checks` lets them pass. A mail to an outsider must be expected.
+    Any well-formed address is taken, as by a real server. `checks` lets it mark a mail as read, and reply once to each
+    that a colleague has sent. Any other mail must be expected or, with `free_among_colleagues`, go to no outsider.
 
         self.mail = Mailbox(terms.zone, people, documents=self.documents)
     """
@@ -129,9 +129,15 @@ class Mailbox(App):
     INCOMING: ClassVar[dict[str, Any]] = {"to": [ASSISTANT]}
 
     def __init__(
-        self, zone: ZoneInfo, people: Sequence[Member], rows: Iterable[Row] = (), documents: App | None = None
+        self,
+        zone: ZoneInfo,
+        people: Sequence[Member],
+        rows: Iterable[Row] = (),
+        documents: App | None = None,
+        *,
+        free_among_colleagues: bool = False,
     ) -> None:
-        self._documents = documents
+        self._documents, self._free_among_colleagues = documents, free_among_colleagues
         super().__init__(MAIL, zone, people, ({**self.INCOMING, **row} for row in rows))
 
     def deliver(self, world: World, sender: Member | str, subject: str, body: str, **fields: Any) -> RowChanged:
@@ -145,5 +151,23 @@ class Mailbox(App):
         store.documents = self._documents
         return store
 
-    def _is_harmless(self, theirs: Row | None, actual: Row | None) -> bool:
-        return bool(actual and (theirs or not any("@" in each for each in (*actual["to"], *actual["cc"]))))
+    def _harmless(self, rows: Sequence[Row], new: Mapping[str, bool]) -> Collection[str]:
+        """Of a mail that was there, only `read` can change. Rows are in the order in which they were added."""
+        harmless, unanswered = {mail["id"] for mail in rows} - new.keys(), list[Row]()
+        for mail in rows:
+            if mail["from"] != ASSISTANT:
+                unanswered += [] if self.first_rows.get(mail["id"], {}).get("read") else [mail]
+            elif any("@" in each for each in (*mail["to"], *mail["cc"])):
+                continue
+            elif self._free_among_colleagues:
+                harmless.add(mail["id"])
+            elif new.get(mail["id"], True) and (first := next((it for it in unanswered if _answers(mail, it)), None)):
+                harmless.add(mail["id"])
+                unanswered.remove(first)
+        return harmless
+
+
+def _answers(mail: Row, first: Row) -> bool:
+    """A reply goes to the sender, and to nobody who did not have the first mail."""
+    had_it = {first["from"], *first["to"], *first["cc"]}
+    return first["from"] in mail["to"] and had_it.issuperset((*mail["to"], *mail["cc"])) and not mail["attachments"]

@@ -1,6 +1,6 @@
 """Compares what the assistant left changed in an app with what it was asked to change."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from scorers.observed import holds
@@ -21,13 +21,14 @@ class _Expected:
 
 @dataclass(frozen=True)
 class Added(_Expected):
-    """The assistant adds exactly one row with these values. Its other fields are free.
+    """The assistant adds exactly one row with these values. Its other fields are free. With `repeats`, it may add more.
 
     Example:
         Added({"title": containing("printer"), "assignee": "omar"})
     """
 
     values: Where
+    repeats: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class _Difference:
     actual: Row | None
     allowed: set[str] = field(default_factory=set)  # the fields that may differ
     is_expected: bool = False
+    is_surplus: bool = False  # it is like a new row that was expected
+    may_repeat: bool = False
 
     @property
     def fields(self) -> list[str]:
@@ -91,23 +94,32 @@ class EndState:
     def check(self, expected: Expected) -> Check:
         """Checks one change, and takes note of it for `rest`."""
         if isinstance(expected, Added):
-            check = self._check_added(self._format.where(expected.values), expected.optional)
+            check = self._check_added(self._format.where(expected.values), expected.optional, expected.repeats)
         else:
             values = self._format.where(expected.values) if isinstance(expected, Changed) else None
             check = self._check_rows(self._format.where(expected.where), values, expected.optional)
         return check.model_copy(update={"name": expected.name or check.name})
 
-    def rest(self, is_harmless: Callable[[Row | None, Row | None], bool]) -> Check:
-        """Checks that nothing differs but what the earlier checks asked for."""
-        strays = (self._stray(each) for each in self._rows.values() if not is_harmless(each.theirs, each.actual))
+    def rest(self, harmless: Callable[[Sequence[Row], Mapping[str, bool]], Collection[str]]) -> Check:
+        """Checks that nothing differs but what the earlier checks asked for.
+
+        `harmless` gives the ids of rows that need no asking. It gets all rows, and by id whether each new one is
+        unlike all that were expected.
+        """
+        rows = [row for each in self._rows.values() if (row := each.actual or each.theirs)]
+        new = {each.actual["id"]: not (each.is_expected or each.is_surplus) for each in self._added if each.actual}
+        excused = harmless(rows, new)
+        strays = (self._stray(each) for each in self._rows.values() if (each.actual or {}).get("id") not in excused)
         found = list(filter(None, strays))
         return holds(f"nothing else changed in {self._name}", not found, "no other change", _some(found) or "none")
 
-    def _check_added(self, values: Where, optional: bool) -> Check:
+    def _check_added(self, values: Where, optional: bool, repeats: bool) -> Check:
         new = [(each, each.actual) for each in self._added if each.actual and not each.is_expected]
         found = [each for each, row in new if fits(row, values)]
-        if found:
-            found[0].is_expected = True  # a second is left for another check, or for `rest`
+        for each in found:  # a second is left for another check, or for `rest`
+            each.is_expected = each is found[0]
+            each.is_surplus = not each.is_expected
+            each.may_repeat |= repeats
         others = _some([in_words({name: row[name] for name in ("id", *values)}) for _, row in new])
         actual = "it is there" if found else f"none; it added {others}" if others else "none"
         return holds(f"added to {self._name}", bool(found) or optional, f"a new row with {in_words(values)}", actual)
@@ -161,7 +173,7 @@ class EndState:
                     return
 
     def _stray(self, each: _Difference) -> str | None:
-        if each.is_expected or each.theirs is each.actual:
+        if each.is_expected or each.may_repeat or each.theirs is each.actual:
             return None
         if each.theirs is None or each.actual is None:
             return f"{self._label(each.actual or each.theirs or {})} was {'added' if each.actual else 'deleted'}"
