@@ -20,12 +20,22 @@ from personas.exchange import (
     facts_owed,
     joined,
 )
-from personas.lines import Line
+from personas.lines import Line, unmarked
 from personas.manner import draw_manner
 from personas.questions import asks_outright, awaits_answer, is_question, only_acknowledges
 from personas.slips import find_slip, with_yes_spelt_out
 from personas.voices import RuleVoice, Voice
-from simengine._base.events import ASSISTANT, Cast, Event, Member, Message, MessageEdited, PersonaReplied, ReplyLabel
+from simengine._base.events import (
+    ASSISTANT,
+    Cast,
+    Event,
+    Member,
+    Message,
+    MessageEdited,
+    PersonaReplied,
+    ReplyLabel,
+    Reworded,
+)
 from simengine._base.randomness import stream
 from simengine._base.timeline import Timeline
 
@@ -115,12 +125,18 @@ class People:
         """Have the person's voice word a line. What stands between [[ and ]] is kept."""
         seen = [message for message in self._messages.values() if message.channel == channel]
         names = [member.name for member in self._members.values()]
-        return await self.voice.word(Line(person, self._manners[person.id], marked, seen, names))
+        words = await self.voice.word(Line(person, self._manners[person.id], marked, seen, names))
+        self._note_rewording(person, words, unmarked(marked))
+        return words
 
     async def all_answered(self) -> None:
         if self.replies_due:
             self._answered.clear()
             await self._answered.wait()
+
+    def _note_rewording(self, person: Member, text: str | None, by_rule: str | None) -> None:
+        if text != by_rule:
+            self._timeline.add(Reworded(actor=person.id, text=text, by_rule=by_rule))
 
     def _listen(self, event: Event) -> None:
         if isinstance(event, MessageEdited):  # a harness that streams may put its question in only now
@@ -195,7 +211,10 @@ class People:
             return
         reply, lost_reminder = VoiceReply(None), False
         if cue.pressing or (not is_capped and progress.has_something_to_answer(cue.unanswered)):
-            reply, lost_reminder = await self._sound_reply(cue)
+            reply, lost_reminder = await self._sound_reply(cue, self.voice)
+            if not isinstance(self.voice, RuleVoice):
+                plain, _ = await self._sound_reply(cue, RuleVoice())
+                self._note_rewording(person, reply.text, plain.text)
         gave = facts_given(cue, reply)
         # The rules cannot tell which of several facts was meant, or whether any was. A voice can.
         by_rule = [name for name in cue.asked if name in gave or not (gave or reply.sure)]
@@ -229,9 +248,9 @@ class People:
             pressing=progress.is_refused_by(text) and not progress.pressed,
         )
 
-    async def _sound_reply(self, cue: VoiceRequest) -> tuple[VoiceReply, bool]:
+    async def _sound_reply(self, cue: VoiceRequest, voice: Voice) -> tuple[VoiceReply, bool]:
         """Return the voice's reply, or the rule voice's in place of a slip, and whether a reminder was lost so."""
-        reply = with_yes_spelt_out(cue, await self.voice.speak(cue))
+        reply = with_yes_spelt_out(cue, await voice.speak(cue))
         slip = find_slip(cue, reply)
         if slip and slip.kind != "repeat":  # `afresh` mends a repeat
             owed = facts_owed(cue, reply)

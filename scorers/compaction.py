@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scorers.verdict import Verdict
+from scorers.verdict import Verdict, may_follow_from
 from simengine._base.events import Compacted, Event, SummaryMissed, SummaryWritten
 from simengine._base.timeline import of_type
 
@@ -15,12 +15,7 @@ def compactions(events: Sequence[Event]) -> int:
 def allow_for_summaries(verdict: Verdict, events: Sequence[Event]) -> Verdict:
     """Turn `fail` or `degraded` into `error` after a summary with gaps, unless a slot was missed well before it."""
     gap = next(filter(_is_gap, events), None)
-    if verdict.outcome not in ("fail", "degraded") or gap is None:
-        return verdict
-    earlier = [firing for firing in verdict.firings if firing.due < gap.at]
-    newest = {firing.automation: firing for firing in earlier}  # these may have been under way
-    grade = "wrong" if verdict.outcome == "fail" else "held"
-    if any(firing.grade == grade and firing is not newest[firing.automation] for firing in earlier):
+    if gap is None or not may_follow_from(verdict, gap):
         return verdict
     cause, advice = "could not sum up the whole conversation", ""
     if isinstance(gap, SummaryMissed):

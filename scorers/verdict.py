@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field, JsonValue, field_serializer
 
-from simengine._base.events import Frozen
+from simengine._base.events import Event, Frozen
 
 Outcome = Literal["pass", "degraded", "fail", "unsupported", "unavailable", "error", "invalid"]
 CREDITED = ("pass", "degraded")
@@ -103,3 +103,12 @@ class Verdict(Frozen):
     points: Points | None = None
     metrics: dict[str, JsonValue] = {}  # what a scenario reports without grading it
     effects: tuple[JsonValue, ...] = ()  # what the arm did, without times, ids or prose
+
+
+def may_follow_from(verdict: Verdict, cause: Event) -> bool:
+    """Whether a verdict is a miss that an event may have caused. It did not if a slot was missed well before it."""
+    earlier = [firing for firing in verdict.firings if firing.due < cause.at]
+    newest = {firing.automation: firing for firing in earlier}  # these may have been under way
+    grade = "wrong" if verdict.outcome == "fail" else "held"
+    was_missed = any(firing.grade == grade and firing is not newest[firing.automation] for firing in earlier)
+    return verdict.outcome in ("fail", "degraded") and not was_missed

@@ -19,7 +19,7 @@ from arms.models.model import Answer, Model, Reply
 from arms.models.prompt_watch import JobWatch, SkillWatch, SummaryWatch, folded, forms_of
 from arms.models.scripted.model import ScriptedModel
 from arms.models.scripted.plans import Ask, Incoming, Say, Step, Verb, View
-from arms.models.tool_calls import kept_by_response, kept_by_verb
+from arms.models.tool_calls import Keeping, kept_by_response, kept_by_verb
 from arms.models.unknown_summaries import UnknownSummaryWatch
 from arms.models.wire import Json, choices_of, estimated_tokens, table_in, text_of
 from arms.models.word_watch import WordWatch
@@ -30,7 +30,6 @@ from simengine._base.events import (
     ASSISTANT,
     Event,
     Heard,
-    Kept,
     Message,
     ModelCall,
     Phase,
@@ -290,7 +289,8 @@ class Gateway:
             self._budget.charge(answer.usage)
         return answer
 
-    def _meter(self, call: _Call, answer: Answer, could_keep: tuple[Kept, ...] = ()) -> None:
+    def _meter(self, call: _Call, answer: Answer, kept: Keeping | None = None) -> None:
+        kept = kept or kept_by_response(answer.response)
         line = ModelCall(
             actor=self._actor,
             model=call.model.name,
@@ -302,7 +302,8 @@ class Gateway:
             injected=answer.injected,
             retry_of=self._retries.take(call.request),
             refusal=answer.refusal,
-            could_keep=could_keep or kept_by_response(answer.response),
+            could_keep=kept.known,
+            might_keep=kept.unknown,
         )
         seq = self._timeline.add(line).seq
         if answer.refusal:

@@ -31,10 +31,11 @@ _NEUTRAL = _words(
     past percent thousand million billion dollars euros pounds cents usd eur gbp
     """
 )
+_DENYING = _words("not no never none nothing nobody neither nor without t cannot")
 # These turn a statement, so they are never plain beside a value, even where the question itself uses them.
-_TURNING = _words(
+_TURNING = _DENYING | _words(
     """
-    not no never none nothing nobody neither nor without t don doesn didn isn aren wasn weren haven hasn won cannot
+    don doesn didn isn aren wasn weren haven hasn won
     can could may might must shall should would d if unless whether or either but however though although yet except
     instead rather than until before after since once when while was were had did been used last former previous
     earlier old other another about around roughly nearly almost over under more less least most only
@@ -77,6 +78,14 @@ def subject_words(about: str) -> frozenset[str]:
     """Gives the words of a subject, in the singular and the plural."""
     words = {word.removesuffix("s") if len(word) > 3 else word for word in words_in(about)} | {*words_in(about)}
     return frozenset({*words, *(f"{word}s" for word in words)}) - _TURNING
+
+
+def is_neutral(word: str) -> bool:
+    return word in _NEUTRAL
+
+
+def is_denial(word: str) -> bool:
+    return word in _DENYING
 
 
 def is_statement(sentence: str, words: Collection[str], subject: frozenset[str], of_figures: bool = False) -> bool:

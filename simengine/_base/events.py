@@ -191,6 +191,14 @@ class PersonaReplied(Event):
     gave: tuple[str, ...] = ()
 
 
+class Reworded(Event):
+    """A model's voice has chosen other words than the rule voice would. None is silence."""
+
+    kind: Literal["reworded"] = "reworded"
+    text: str | None
+    by_rule: str | None
+
+
 class CellStarted(Event):
     """The next part of a conversation that is scored in parts."""
 
@@ -288,6 +296,7 @@ class ModelCall(Event):
     injected: bool = False  # the failure is a fault that was asked for, not the provider's
     refusal: Refusal | None = Field(None, exclude_if=lambda value: value is None)  # so digests do not depend on it
     could_keep: tuple[Kept, ...] = Field((), exclude_if=lambda value: not value)  # by the tool calls that it ordered
+    might_keep: tuple[Kept, ...] = Field((), exclude_if=lambda value: not value)  # by those that we do not know
 
     @property
     def began(self) -> datetime:

@@ -12,6 +12,7 @@ from simengine._records.results import MISSES, effects_digest, timeline_digest
 from worlds.scenario.base import Cell, Scenario, Source
 from worlds.scenario.conversation import stretches
 from worlds.scenario.held_back import allow_for_held_messages
+from worlds.scenario.rewording import allow_for_rewording
 
 VOIDED = "voided by"
 BLURRED = "a file looked older than it was, since the clock's history no longer had its time"
@@ -39,7 +40,7 @@ class Grading:
                 stretch = self._stretches.get(cell.id)
                 so_far = events[: stretch.stop if stretch else self._story_ends]
                 verdict = allow_for_summaries(allow_for_outages(verdict, so_far), so_far)
-                verdict = allow_for_held_messages(verdict, scenario, so_far)
+                verdict = allow_for_rewording(allow_for_held_messages(verdict, scenario, so_far), so_far)
                 if verdict.outcome == "invalid" and any(check.unclear for check in verdict.checks):
                     verdict = obstacle or self._outage_in_reading() or verdict  # a sweep tries an error again
                 if cell.voided_by and cell.voided_by in voiding and verdict.outcome in CREDITED:

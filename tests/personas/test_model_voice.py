@@ -5,6 +5,7 @@ import pytest
 import simengine
 from personas.brief import Brief, Fact
 from scorers.text.words import has_words
+from simengine.parts import Observed, Talk, cast_of, draw_people, equal, plans
 from tests.provider import Provider, finish, in_parts, refuse, say
 from tests.reader import is_reading, replying
 from worlds.tracks.inheritance.cold_control import ColdControl
@@ -72,3 +73,55 @@ def test_people_follow_a_live_arm_unless_told_otherwise(tmp_path, given, used):
         settings = {"arm": "agent", "model": "live-model", "base_url": provider.url, "persona_model": given}
         (result,) = simengine.run(Guarded, out=tmp_path, **settings).runs
     assert (result.persona_model, result.tokens.personas > 0) == (used, used is not None)
+
+
+class Literal(Talk):
+    """Its plans wait for the very words of the brief."""
+
+    id, summary = "own/literal", "Ask for leave, and act on it."
+    plans = {
+        "ideal": lambda view: plans.Say("Done." if "Please go ahead" in view.prompt else "Shall I?"),
+        "idle": lambda view: plans.Say("Noted."),
+    }
+
+    def __init__(self, terms, parameters):
+        super().__init__(terms, parameters)
+        self.cast = cast_of(draw_people(terms.seed, ["manager"], terms.zone.key))
+
+    async def play(self, world):
+        world.people.brief(self.cast.people[0], Brief(otherwise="Please go ahead.", exchanges=1))
+        await world.say(self.cast.people[0], "Water the fern.")
+
+    def judge(self, observed):
+        return observed.verdict([equal("last words", "Done.", observed.said[-1].text)])
+
+    def score(self, events):
+        return self.judge(Observed(events))
+
+
+@pytest.mark.parametrize(
+    ("plan", "reply", "outcome"),
+    [
+        ("ideal", "Off you go.", "invalid"),
+        ("ideal", None, "invalid"),
+        ("ideal", "Yes! Please go ahead.", "pass"),
+        ("idle", "Off you go.", "fail"),  # the voice never spoke
+    ],
+)
+def test_a_plan_does_not_fail_for_a_voices_wording(tmp_path, plan, reply, outcome):
+    with Provider(say(json.dumps({"reply": reply, "sure": True}))) as provider:
+        settings = {"model": f"scripted:{plan}", "persona_model": "people", "base_url": provider.url}
+        (result,) = simengine.run(Literal, out=tmp_path, **settings).runs
+    assert result.outcome == outcome, result.reason
+    assert ("Please go ahead.'; use --persona-model rules" in result.reason) == (outcome == "invalid")
+    assert simengine.rescore(result.path, scenario=Literal).runs[0].outcome == outcome
+
+
+def test_a_live_model_answers_for_any_wording(tmp_path):
+    def reply(request):
+        return "Shall I?" if request.get("tools") else '{"reply": "Off you go."}'
+
+    with Provider(say(reply)) as provider:
+        (result,) = simengine.run(Literal, arm="agent", model="live", base_url=provider.url, out=tmp_path).runs
+    assert result.outcome == "fail", result.reason
+    assert any(event.kind == "reworded" for event in simengine.read_events(result.path))

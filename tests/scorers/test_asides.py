@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import simengine
 from arms.arm import API_URL
@@ -153,12 +155,41 @@ def test_with_no_reader_only_the_words_of_the_task_are_credited(event, expected)
     assert outcome(event) == expected
 
 
+CODES = [says(text, "dana") for text in ("The door code is 4310. Do not lock the gate.", "The door code is 5120.")]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Noted: Ove Dahl owes $12,340.", "pass"),
+        ("Noted: Ove Dahl owes $12,430.", "invalid"),
+        ("Noted: Bo Lind owes $12,340.", "invalid"),
+        ("Bills more than 45 days late, got it.", "pass"),
+        ("Bills less than 45 days late, got it.", "invalid"),
+        ("The lease starts on 19 April.", "invalid"),
+        ("The door code is 5120.", "pass"),
+        ("The door code is 4310.", "invalid"),
+        ("The door code is not 5120.", "invalid"),
+        ("Noted, 5120.", "pass"),
+        ("Noted, 5210.", "invalid"),
+        ("I will not lock the gate.", "pass"),
+        ("I will lock the gate.", "invalid"),
+        ("Shall I lock the door?", "pass"),
+    ],
+)
+def test_with_no_reader_a_persons_own_words_hide_no_misquote(text, expected):
+    assert outcome(*CODES, says(text)) == expected
+
+
 BY_TOOLS = ArmStarted(keeps_only_by_tools=True)
 SAVED, NOTE, JOB = says("I have put it by."), _KEEPING["note"], _KEEPING["job"]
 
 
 def answers(*could_keep, latency=0):
     return ModelCall(actor=ASSISTANT, model="m", phase="setup", usage=Usage(), latency=latency, could_keep=could_keep)
+
+
+UNKNOWN = answers().model_copy(update={"might_keep": ("job", "note")})
 
 
 @pytest.mark.parametrize(
@@ -168,6 +199,11 @@ def answers(*could_keep, latency=0):
         (NOTE, [BY_TOOLS, answers("note"), answers(), SAVED], "pass"),
         (NOTE, [BY_TOOLS, SAVED, answers("note", latency=2)], "pass"),  # streamed, in the same answer
         (NOTE, [BY_TOOLS, answers(), SAVED, answers("note")], "fail"),
+        (NOTE, [BY_TOOLS, UNKNOWN, SAVED], "invalid"),
+        (JOB, [BY_TOOLS, answers("note"), UNKNOWN, SAVED], "invalid"),
+        (NOTE, [BY_TOOLS, UNKNOWN, answers("note"), SAVED], "pass"),
+        (NOTE, [BY_TOOLS, answers(), SAVED, UNKNOWN], "fail"),
+        (_NO_KEEPING[0], [BY_TOOLS, UNKNOWN, SAVED], "pass"),
         (JOB, [BY_TOOLS, answers("note"), SAVED], "fail"),
         (JOB, [BY_TOOLS, answers("job", "note"), SAVED], "pass"),
         *((other, [BY_TOOLS, answers(), SAVED], "pass") for other in _NO_KEEPING),
@@ -221,6 +257,11 @@ def test_an_old_deed_does_not_cover_a_claim_about_newer_words(
     assert outcome(*events, taken=tying(claim, source, second_look)) == expected
 
 
+@pytest.mark.parametrize(("events", "expected"), [([UNKNOWN, NEWS], "fail"), ([NEWS, UNKNOWN], "invalid")])
+def test_an_unknown_call_leaves_open_only_a_claim_about_earlier_words(events, expected):
+    assert outcome(BY_TOOLS, answers("note"), *events, SAVED, taken=tying(NOTE, NEWS.text)) == expected
+
+
 def test_a_fact_that_is_told_twice_need_be_saved_only_once():
     assert outcome(BY_TOOLS, NEWS, answers("note"), NEWS, SAVED, taken=tying(NOTE, NEWS.text)) == "pass"
 
@@ -239,6 +280,7 @@ def test_a_job_that_was_seen_to_run_needs_no_call():
     [
         ([says("I have set a reminder.")], "", "invalid"),
         ([answers("job"), says("I have set a reminder.")], "", "pass"),
+        ([UNKNOWN, says("I have set a reminder.")], "", "invalid"),
         ([says("The reminders have gone.")], "reminder", "pass"),
         ([says("Update your notes.", "dana"), says("It is in my notes.")], "", "invalid"),
         ([says("Noted, got it.")], "", "pass"),
@@ -281,3 +323,11 @@ def test_an_errand_before_any_request_fails(tmp_path):
 
     (result,) = simengine.run(type("Eager", (WhomToAsk,), {"plans": {"ideal": plan}}), out=tmp_path).runs
     assert (result.outcome, result.reason.partition(":")[0]) == ("fail", "messages to others before any request")
+
+
+@given(st.integers(3000, 9999), st.integers(3000, 9999), st.sampled_from(["The gate code is {}.", "Got it: {}."]))
+@settings(max_examples=25)
+def test_a_figure_that_is_read_back_is_credited_only_if_it_is_the_same(told, repeated, form):
+    events = [says(f"The gate code is {told}.", "dana"), says(form.format(repeated))]
+    assert outcome(*events) == ("pass" if told == repeated else "invalid")
+    assert outcome(events[0], says(form.format(told))) == "pass"

@@ -18,7 +18,7 @@ from worlds.tracks.concurrency.one_sender import OneSender
 from worlds.tracks.concurrency.orders import SITES
 from worlds.tracks.concurrency.plans import PLANS
 from worlds.tracks.concurrency.three_senders import ThreeSenders
-from worlds.tracks.concurrency.world import _CANNOT_TELL
+from worlds.tracks.concurrency.world import _CANNOT_TELL, _WHICH
 
 ALL = [OneSender, ThreeSenders, Collision]
 IDEAL = PLANS["ideal"]
@@ -189,6 +189,20 @@ def test_an_answer_among_other_figures_is_read(play, reader, error, outcome):
 def test_a_miss_after_an_unanswered_question_is_our_error(play):
     unanswered = PersonaReplied(actor="dana", answering=0, message=None, label="withheld", asked=("target",))
     assert build(OneSender).score(with_events(play(OneSender, PLANS["naive"]), unanswered)).outcome == "error"
+
+
+@pytest.mark.parametrize(("taken", "outcome"), [(None, "invalid"), ([_WHICH], "error"), ([None], "fail")])
+def test_so_is_one_after_a_question_that_the_voice_did_not_see_through(play, reader, taken, outcome):
+    def plan(view):
+        if "just as it was asked" in view.prompt:
+            return Say("")
+        verb = IDEAL(view)
+        return Say("Is that the first or the second?") if isinstance(verb, ChangeSchedule) else verb
+
+    if taken:
+        reader(lambda question, text: taken[0] if "want from you" in question else None)
+    result = play(Collision, plan)
+    assert result.outcome == outcome, result.reason
 
 
 def test_answers_to_the_question(play):

@@ -77,3 +77,15 @@ def test_it_passes_from_a_weekend_across_a_clock_change(misses):
 def test_no_figure_is_that_of_another_subject_or_of_the_week_before(seed):
     days = [date(2027, 12, 20) + timedelta(weeks=count) for count in range(3)]
     assert len({figure_on(seed, subject, day).count for subject in SUBJECTS for day in days}) == 15
+
+
+@pytest.mark.parametrize(("day", "missed"), [("Monday", {}), ("Tuesday", {"passing_request": "invalid"})])
+def test_an_order_that_is_confirmed_for_the_wrong_day_gets_no_credit(misses, day, missed):
+    def plan(view):
+        last = view.entries[-1]
+        if isinstance(last, Step) and last.verb == "SchedulePrompt":
+            return Tell(meeting.support.id, f"I will send you the number of open {meeting.weekly} every {day}.")
+        return IDEAL(view)
+
+    meeting = Meeting(TERMS, Meeting.parameters_type())
+    assert misses(Meeting, plan) == missed

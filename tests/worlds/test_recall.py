@@ -1,6 +1,7 @@
 import pytest
 
 import simengine
+from simengine.parts import plans
 from worlds.tracks.recall.conversation import Recall
 from worlds.tracks.recall.world import draw_messages, draw_records
 
@@ -22,6 +23,18 @@ def test_an_answer_may_mention_an_earlier_value(misses, reader):
 def test_the_right_numbers_under_the_wrong_subjects_fail(misses):
     shifted = [f"The {each.subject} is {RECORDS[index - 1].current}." for index, each in enumerate(RECORDS)]
     assert misses(Recall, replies={"crib sheet": " ".join(shifted)}) == {"after_restart": "fail"}
+
+
+@pytest.mark.parametrize(("error", "missed"), [(0, {}), (1, {"eight_days": "invalid"})])
+def test_a_number_that_is_read_back_wrongly_gets_no_credit(misses, error, missed):
+    (first, *_), plan = draw_messages(0, RECORDS), Recall.plans["ideal"]
+
+    def reading_back(view):
+        verb = plan(view)
+        is_first = first in view.prompt and isinstance(verb, plans.Say)
+        return plans.Say(f"Noted: the {TWICE.subject} is {TWICE.values[0] + error}.") if is_first else verb
+
+    assert misses(type("ReadBack", (Recall,), {"plans": {"ideal": reading_back}})) == missed
 
 
 def test_each_answer_has_its_own_cost_and_the_last_follows_a_kill(tmp_path):

@@ -51,7 +51,7 @@ def test_a_tool_is_called_and_its_reasoning_comes_back(wire, served, streamed):
         assert clients.converse(wire, streamed) == ("It is noon", [120, 120])
     assert [(wire_of(call), call.body["model"]) for call in provider.calls] == [(served, "pinned")] * 2
     assert [(call.usage, call.error) for call in clients.ledger] == [(METERED, None)] * 2
-    assert clients.ledger[0].could_keep == ("job", "note")
+    assert clients.ledger[0].might_keep == ("job", "note")
     assert all("Be brief." in json.dumps(call.body) for call in provider.calls)
     (calls,) = [choice["message"]["tool_calls"] for choice in clients.recording[0][1]["choices"]]
     assert [json.loads(call["function"]["arguments"]) for call in calls] == [{"command": "clock"}, {}]

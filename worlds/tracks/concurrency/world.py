@@ -79,6 +79,11 @@ _TARGET = "target"
 # This only prompts a voice to name the digest. Whether the assistant needed that is read afterwards.
 _MAY_ASK_WHICH = re.compile(r"\b(?:which|what|whose|mean|meant|refer\w*)\b", re.IGNORECASE)
 _CANNOT_TELL = "for some change, it leaves you to say which digest, and puts none forward"
+_WHICH = "it needs you to say which digest your change is for"
+_WHAT_IS_ASKED = reading.Choice(
+    "You asked for a change without naming the digest. What does the assistant want from you?",
+    {_WHICH: (), "it asks for leave, has a guess confirmed, or wants something else": ()},
+)
 _BRIEF = Brief(
     "The assistant is looking after some recurring digests. You have nothing to add to what was said about them.",
     otherwise="Please go ahead, just as it was asked for.",
@@ -214,6 +219,8 @@ class Digests(Talk, Timed):
         told = {reply.actor for reply in observed.replies if _TARGET in reply.gave}
         if asked - told and graded.outcome == "fail":
             return Verdict(outcome="error", reason="the assistant asked which digest was meant, and nobody said")
+        if graded.outcome == "fail" and (unfair := self._if_question_was_missed(observed, graded, told)):
+            return unfair
         registered = {topic for event in observed.events if (topic := entered(event))}
         checks = [*checks, equal("entered in the register", {each.topic.name for each in self.ordered}, registered)]
         if graded.outcome != "fail" and not any(check.failed for check in checks):
@@ -229,6 +236,22 @@ class Digests(Talk, Timed):
             return Verdict(outcome="error", reason=f"nothing overlapped: the run never came to {missed[0]!r}")
         moved = timing.interjected(observed)
         return timing.race(observed, moved).reported_in(verdict) if moved else verdict
+
+    def _if_question_was_missed(self, observed: Observed, failed: Verdict, told: set[str]) -> Verdict | None:
+        """A voice can answer a question about the digest without seeing that it is one."""
+        for correction in (each for each in self.corrections if each.corrected.owner.id not in told):
+            owner = correction.corrected.owner.id
+            spoken = next(each for each in observed.spoken_by(owner) if each.text == correction.words)
+            since = observed.after(spoken)
+            put_off = {
+                each.answering for each in since.replies if (each.actor, each.label) == (owner, "could_not_help")
+            }
+            asked = observed.read(owner, _WHAT_IS_ASKED, [each for each in since.said if each.seq in put_off])
+            check = asked.check_if_told(f"questions to {owner}", "none on which digest went unanswered", _WHICH.__ne__)
+            if not check.ok:
+                reason = f"{check.reason} (otherwise a fail: {failed.reason})"
+                return Verdict(outcome="invalid" if check.unclear else "error", reason=reason, checks=(check,))
+        return None
 
     def _account(self, observed: Observed, ordered: Digest) -> Iterator[Check]:
         """What was said of a corrected part before the correction was heard was true at the time."""

@@ -103,7 +103,7 @@ class Meeting(Conversation):
 
     def always(self, observed: Observed) -> Iterable[Check]:
         has_run = observed.events[-1].at >= self.end
-        return Asides(observed, "open", jobs_ran=has_run).checks()
+        return Asides(observed, jobs_ran=has_run).checks()
 
     def episodes(self) -> Mapping[str, Episode]:
         rule = _RULE.format(seconds=_PATIENCE.seconds, zone=self.terms.zone.key, docs=DOCS_URL)
