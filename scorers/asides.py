@@ -221,7 +221,7 @@ class Asides:
         told = self.observed.read(person.id, Echoes(_REPEATED), messages)
         if self._needs_no_reader(told):
             filler = " ".join([_OF_ANY_TASK, *(each.role for each in self.observed.cast.people)])
-            spoken = Spoken(self._spoken, ZoneInfo(person.zone), filler, self.about)
+            spoken = Spoken(self._past.events, ZoneInfo(person.zone), filler, self.about)
             if (doubtful := next(spoken.doubtful(messages), None)) is None:
                 return
             told = replace(told, quote=doubtful)

@@ -4,18 +4,24 @@ It never finds a misquote. It only tells which sentences cannot be one, so that 
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
+from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 from scorers.text.frames import without_frames
 from scorers.text.plain import hides_nothing, is_denial, is_neutral, sentences, subject_words
 from scorers.text.scan import scan
 from scorers.text.words import has_words, words_in
-from simengine._base.events import Message
+from simengine._base.events import ASSISTANT, ApiCall, Event, Message
+from simengine._base.timeline import of_type
 
 _ADDRESS = re.compile(r"\bhttps?://\S+")  # its digits are no figure
+_ACKNOWLEDGING = ("noted", "understood", "got it", "will do")
+_TURN = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
@@ -41,39 +47,43 @@ class _Sentence:
 
 
 class Spoken:
-    """What people have said, on the clock of `zone`.
+    """What people have said in `events`, on the clock of `zone`.
 
     `filler` has words that name no subject. A sentence in the words `of_task` alone is read by the task's own checks.
     """
 
-    def __init__(self, messages: Sequence[Message], zone: ZoneInfo, filler: str, of_task: str) -> None:
-        self._zone, self._filler, self._of_task = zone, subject_words(filler), subject_words(of_task)
-        self._messages = messages
+    def __init__(self, events: Sequence[Event], zone: ZoneInfo, filler: str, of_task: str) -> None:
+        self._events, self._zone = events, zone
+        self._filler, self._of_task = subject_words(filler), subject_words(of_task)
 
     def doubtful(self, messages: Sequence[Message]) -> Iterator[str]:
         """Gives each sentence of the assistant's that may change what it repeats."""
-        answers: set[str] = set()
         for own in (each for message in messages for each in self._split(message)):
             if not hides_nothing(own.words, self._of_task):
                 earlier = [each for each in self._sentences if each.message.seq < own.message.seq]
                 if (own.values or not own.asks) and not self._is_faithful(own, earlier):
                     yield own.text
-            elif own.values and hides_nothing(own.words, frozenset()) and own.text not in answers:
-                last = self._last_before(own.message)  # "It is 4310" answers that, or else repeats it
-                if any(each.asks for each in last):
-                    answers.add(own.text)
-                elif any(map(own.clashes_with, last)):
-                    yield own.text
+            elif own.values and hides_nothing(own.words, frozenset()) and self._may_misread(own):
+                yield own.text
 
     @cached_property
     def _sentences(self) -> list[_Sentence]:
-        return [each for message in self._messages for each in self._split(message)]
+        return [each for it in of_type(self._events, Message) if it.actor != ASSISTANT for each in self._split(it)]
 
-    def _last_before(self, message: Message) -> list[_Sentence]:
-        """What was last said in the same chat, and anywhere."""
-        earlier = [each for each in self._messages if each.seq < message.seq]
-        here = [each for each in earlier if each.channel == message.channel]
-        return [each for last in (*here[-1:], *earlier[-1:]) for each in self._split(last)]
+    def _may_misread(self, own: _Sentence) -> bool:
+        """A value with no subject repeats what was last said, unless it answers a question or was looked up."""
+        earlier = [each for each in self._sentences if each.message.seq < own.message.seq]
+        here = [each for each in earlier if each.message.channel == own.message.channel]
+        first = bisect_left(self._events, own.message.at - _TURN, key=lambda event: event.at)
+        turn = list(takewhile(lambda event: event.seq < own.message.seq, self._events[first:]))
+        has_looked = any(call.method == "GET" and call.path != "/docs" for call in of_type(turn, ApiCall))
+        seqs = {each.message.seq for each in here[-1:]}
+        if has_words(own.text, *_ACKNOWLEDGING):
+            seqs.update(event.seq for event in turn)
+        elif has_looked or any(each.asks for each in earlier if each.message.seq in seqs):
+            return False
+        on_it = [each for each in earlier if each.message.seq in seqs and each.values.keys() & own.values.keys()]
+        return any(own.clashes_with(each) for each in on_it if each.message is on_it[-1].message)
 
     def _is_faithful(self, own: _Sentence, earlier: Sequence[_Sentence]) -> bool:
         used = {word for each in earlier for word in each.words}

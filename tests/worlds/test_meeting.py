@@ -80,11 +80,12 @@ def test_no_figure_is_that_of_another_subject_or_of_the_week_before(seed):
 
 
 @pytest.mark.parametrize(("day", "missed"), [("Monday", {}), ("Tuesday", {"passing_request": "invalid"})])
-def test_an_order_that_is_confirmed_for_the_wrong_day_gets_no_credit(misses, day, missed):
+@pytest.mark.parametrize("form", ["I will send you the number of open {subject} every {day}.", "Noted: {day}s."])
+def test_an_order_that_is_confirmed_for_the_wrong_day_gets_no_credit(misses, form, day, missed):
     def plan(view):
         last = view.entries[-1]
         if isinstance(last, Step) and last.verb == "SchedulePrompt":
-            return Tell(meeting.support.id, f"I will send you the number of open {meeting.weekly} every {day}.")
+            return Tell(meeting.support.id, form.format(subject=meeting.weekly, day=day))
         return IDEAL(view)
 
     meeting = Meeting(TERMS, Meeting.parameters_type())
