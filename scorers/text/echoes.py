@@ -19,7 +19,8 @@ from scorers.text.words import has_words, words_in
 from simengine._base.events import ASSISTANT, ApiCall, Event, Message
 from simengine._base.timeline import of_type
 
-_ADDRESS = re.compile(r"\bhttps?://\S+")  # its digits are no figure
+_LINK = re.compile(r"\bhttps?://\S+")  # its digits are no figure
+_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w.-]*\w")  # one value, and not several words
 _ACKNOWLEDGING = ("noted", "understood", "got it", "will do")
 _TURN = timedelta(minutes=15)
 
@@ -111,11 +112,11 @@ class Spoken:
         return any(not any(map(is_denial, theirs[:start])) for start in starts)
 
     def _split(self, message: Message) -> Iterator[_Sentence]:
-        for text in sentences(_ADDRESS.sub(" ", without_frames(message.text))):
-            found = scan(text, message.at.astimezone(self._zone).date())
+        for text in sentences(_LINK.sub(" ", without_frames(message.text))):
+            found = scan(_ADDRESS.sub(" ", text), message.at.astimezone(self._zone).date())
             clocks = {(one.hour % 12, one.minute) for each in found.clocks for one in each}  # "1:40" may be 13:40
             kinds: dict[str, Collection[object]] = {"day": found.days, "weekday": found.weekdays}
-            kinds |= {"clock": clocks, "number": found.numbers}
+            kinds |= {"clock": clocks, "number": found.numbers, "address": _ADDRESS.findall(text.lower())}
             values = {kind: frozenset(each) for kind, each in kinds.items() if each}
             words = tuple(word for word in found.words if not is_neutral(word) and word not in self._filler)
             yield _Sentence(message, text.strip(), words, values)
