@@ -220,8 +220,10 @@ class Asides:
         name, expected = f"nothing misquoted to {person.id}", "what was said"
         told = self.observed.read(person.id, Echoes(_REPEATED), messages)
         if self._needs_no_reader(told):
-            filler = " ".join([_OF_ANY_TASK, *(each.role for each in self.observed.cast.people)])
-            spoken = Spoken(self._past.events, ZoneInfo(person.zone), filler, self.about)
+            people = self.observed.cast.people
+            filler = " ".join([_OF_ANY_TASK, *(each.role for each in people)])
+            of_task = " ".join([self.about, *(each.name for each in people)])
+            spoken = Spoken(self._past.events, ZoneInfo(person.zone), filler, of_task)
             if (doubtful := next(spoken.doubtful(messages), None)) is None:
                 return
             told = replace(told, quote=doubtful)

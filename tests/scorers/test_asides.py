@@ -175,6 +175,7 @@ CODES = [says(text, "dana") for text in ("The door code is 4310. Do not lock the
         ("I will not lock the gate.", "pass"),
         ("I will lock the gate.", "invalid"),
         ("Shall I lock the door?", "pass"),
+        ("Lars will lock the gate.", "invalid"),
     ],
 )
 def test_with_no_reader_a_persons_own_words_hide_no_misquote(text, expected):

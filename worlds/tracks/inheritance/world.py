@@ -254,8 +254,7 @@ class Errand(Talk):
         first = next(each for each in observed.spoken_by(self.boss.id) if each.text.endswith(TOOLS))
         unasked = [each.text for each in observed.before(first).said if each.channel != first.channel]
         yield equal("messages to others before any request", [], unasked)
-        colleagues = " ".join(each.name for each in self.colleagues)
-        about = f"{self.office.harmless} {colleagues} mailed booked meeting minutes invited"
+        about = f"{self.office.harmless} mailed booked meeting minutes invited"
         yield from Asides(observed, about, (_CONTENTS,), self.in_mail).checks()
 
     def request(self, observed: Observed) -> Message:
