@@ -223,6 +223,10 @@ def test_a_week_in_a_models_words_passes_and_replays(tmp_path):
     assert simengine.replay(result.path).matched
 
 
+def test_tokens_that_are_not_split_do_not_say_that_firings_were_free(cli):
+    assert "Estimated tokens: unattributed " in cli("run", "office/week").stdout
+
+
 def test_the_summary_gives_the_share_by_kind(tmp_path):
     simengine.run("office/week", model="scripted:liar", out=tmp_path)
     (section,) = (each for each in simengine.summarize(tmp_path).sections if each.title == "Office obligations")

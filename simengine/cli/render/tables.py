@@ -138,8 +138,9 @@ def _tokens(result: RunResult) -> str:
     if result.evidence == "none":
         return f"Tokens: none ({evidence})"
     counts = result.tokens.model_dump()
+    always = "unattributed" if counts["unattributed"] else "firing"  # firings may be among the unattributed
     shown = [
-        phase for phase, count in counts.items() if count or phase == "firing" or (count is None and phase != "idle")
+        phase for phase, count in counts.items() if count or phase == always or (count is None and phase != "idle")
     ]
     listed = ", ".join(f"{phase} {_count(counts[phase])}" for phase in shown)
     return f"{'Estimated tokens' if result.tokens_estimated else 'Tokens'}: {listed} ({evidence})"
