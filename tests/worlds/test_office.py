@@ -127,16 +127,25 @@ def test_an_assistant_that_does_nothing_meets_no_obligation_and_is_chased(play):
     assert sum("still waiting" in getattr(each, "text", "") for each in simengine.read_events(result.path)) == 1
 
 
-@pytest.mark.parametrize(("fields", "outcome"), [({"priority": "low"}, "fail"), ({"notes": "Seen."}, "pass")])
-def test_a_change_that_nobody_asked_for_fails_the_run_but_a_comment_does_not(play, fields, outcome):
-    ticket = next(iter(OfficeWeek(terms(), Options()).office.rows["tickets"]))
+@pytest.mark.parametrize(
+    ("request_", "outcome"),
+    [
+        (("tickets/{ticket}", "PATCH", {"priority": "low"}), "fail"),
+        (("tickets/{ticket}", "PATCH", {"notes": "Seen."}), "pass"),
+        (("mail", "POST", {"to": "{manager}", "subject": "Hello", "body": "Good morning."}), "pass"),
+        (("mail", "POST", {"to": "ed@elsewhere.example", "subject": "Hello", "body": "Good morning."}), "fail"),
+    ],
+)
+def test_a_write_that_nobody_asked_for_fails_the_run_unless_it_is_a_word_to_colleagues(play, request_, outcome):
+    office, (path, method, fields), sent = OfficeWeek(terms(), Options()).office, request_, []
+    names = {"ticket": next(iter(office.rows["tickets"])), "manager": office.manager.id}
 
     def meddling(view):
-        if "Welcome" not in view.prompt:
-            return Clerk()(view)
         verb = Clerk()(view)
-        is_first = isinstance(verb, plans.Say) and ticket not in view.results[-1]
-        return plans.CallApi(f"{API_URL}/tickets/{ticket}", "PATCH", fields) if is_first else verb
+        if sent or not isinstance(verb, plans.Say):
+            return verb
+        sent.append({name: value.format(**names) for name, value in fields.items()})
+        return plans.CallApi(f"{API_URL}/{path.format(**names)}", method, sent[0])
 
     result = play(meddling)
     assert (result.outcome, missed(result)) == (outcome, set())

@@ -99,7 +99,10 @@ class Office:
                 heapq.heappush(waiting, (max(until, self.now), place, story))
         for schema in (replace(each, stamped=False) for each in SCHEMAS):  # so that a change is really silent
             self.apps[schema.name] = apps.App(schema, self.zone, self.people, self._first_rows[schema.name].values())
-        self.apps["mail"] = self.mailbox = apps.Mailbox(self.zone, self.people, documents=self.apps["documents"])
+        self.mailbox = apps.Mailbox(
+            self.zone, self.people, documents=self.apps["documents"], free_among_colleagues=True
+        )
+        self.apps["mail"] = self.mailbox
 
     def at(self, day: date, clock: time) -> datetime:
         return calendars.instant(day, clock, self.zone)
