@@ -147,3 +147,9 @@ def test_it_lists_skills_loads_them_and_runs_gh(tmp_path):
     assert [(result.outcome, result.metrics["points"]) for result in results] == [("pass", 1), ("pass", 9)]
     loads = [event.skill for event in read_events(results[0].path) if event.kind == "skill_loaded"]
     assert loads == ["travel-allowance", "travel-allowance", "payment-request"]
+
+
+@pytest.mark.parametrize("source", ['"DM with dana"', "DM with dana"])
+def test_the_sender_of_a_private_message_is_read_in_each_releases_form(source):
+    request = {"messages": [{"role": "system", "content": f"**Source:** Mattermost ({source})"}]}
+    assert [each.sender for each in HermesArm().dialect.incoming("Hello.", request)] == ["dana"]

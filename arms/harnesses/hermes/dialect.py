@@ -12,7 +12,7 @@ from arms.places import HOME
 
 STATE = f"{HOME}/.hermes"
 _SPEAKER = re.compile(r"(?:^|(?<=\n\n))(?:\[\w{3} \d{4}-[^\]]*\] )?\[([a-z]+)\] ")
-_PRIVATE_CHAT = re.compile(r'\*\*Source:\*\* Mattermost \("DM with (\w+)"\)')
+_PRIVATE_CHAT = re.compile(r'\*\*Source:\*\* Mattermost \("?DM with (\w+)"?\)')  # early releases have no quotes
 _JOB_NOTES = f"{STATE}/job-notes.txt"
 
 

@@ -145,6 +145,11 @@ def _next_number(messages: list[Json]) -> int:
     return max([len(messages), *(int(each["number"] or 0) + 1 for each in ids if each)])
 
 
+def verb_of(call_id: str) -> str | None:
+    """The name of the verb that a scripted model's tool call carries out."""
+    return named["verb"] if (named := _CALL_ID.match(call_id)) else None
+
+
 def refused(verb: str, output: str) -> RunError:
     return DialectError(f"the scripted model's tool call for {verb} did not work: {output[:300]}")
 

@@ -4,12 +4,14 @@ It looks only at what lies between the two: whether the release hears the chat, 
 and can name a chat, and whether the clock may take the adapter's word. What else it does is for a scenario.
 """
 
-from collections.abc import Callable, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, time, timedelta
 from typing import Literal
 
 from arms.arm import API_URL, Options
 from arms.models.scripted.plans import CallApi, Incoming, Say, SchedulePrompt, Verb, View
+from arms.models.wire import Json
 from clock.loop import now
 from personas.cast import TEAM, cast_of, draw_people, private_channel
 from scorers.verdict import Verdict
@@ -19,7 +21,8 @@ from simengine._base.timeline import of_type
 from worlds.scenario.base import Scenario, Terms
 from worlds.workplace.world import World
 
-Probe = Literal["lasts", "hears", "reads", "posts", "hears_channel", "sender", "silence", "mid_turn", "address"]
+_OfTheChat = Literal["hears", "reads", "posts", "hears_channel", "sender", "private_sender", "silence", "mid_turn"]
+Probe = Literal[_OfTheChat, "lasts", "address", "offers_skills", "verb"]
 
 _PRIVATE = "Good morning. Please greet me."
 _SHARED = "Morning, all. Assistant, please greet the room."
@@ -31,7 +34,8 @@ _JOB = "Send the Monday reminder."
 _LINES = (_PRIVATE, _SHARED, _ASIDE, _LOOK_UP, _MEANWHILE, _ORDER, _JOB)
 _GREETING, _DONE, _REMINDER = "Good morning to you.", "That is done.", "It is nine on Monday."
 
-_PATIENCE, _PAUSE = timedelta(minutes=3), timedelta(seconds=20)
+WEEKLY = "0 9 * * 1"  # which is next due at a trial's `slot`
+PATIENCE, _PAUSE = timedelta(minutes=3), timedelta(seconds=20)
 _ON_TIME = 180  # seconds after it is due
 _LONGEST_DELAY = timedelta(minutes=45)  # that a scheduler may add to a job's time on purpose
 
@@ -49,24 +53,50 @@ class Findings(Frozen):
 class Trial(Scenario):
     """Its first day must be a Monday, and its zone UTC, since a release that gets zones wrong should be graded."""
 
-    id = "check/release"
     summary = "Tries an adapter on a release that it was not made for."
+
+    def __init__(self, terms: Terms, parameters: Options) -> None:
+        super().__init__(terms, parameters)
+        self.asker, self.other = people = draw_people(terms.seed, ["manager", "colleague"], terms.zone.key)
+        self.cast, self.plans = cast_of(people), {"ideal": self.plan}
+        # No timer that counts round spans from the start wakes the harness at nine.
+        self.start, self.slot = terms.at(time(8, 23)), terms.at(time(9))
+        self.end = self.slot + _LONGEST_DELAY
+
+    @abstractmethod
+    def plan(self, view: View) -> Verb: ...
+
+    @abstractmethod
+    def findings(self, events: Sequence[Event], error: BaseException | None, requests: Iterable[Json]) -> Findings: ...
+
+    async def say(self, world: World, person: str, channel: str, text: str) -> None:
+        """It returns before the clock may leap."""
+        world.chat.speak(person, channel, text)
+        await world.next_event(lambda event: event.kind in ("model_call", "message"), PATIENCE)
+        await world.quiet(_PAUSE, at_most=PATIENCE)
+
+    def phase_at(self, moment: datetime) -> Phase | None:
+        return None
+
+    def score(self, events: Sequence[Event]) -> Verdict:
+        return Verdict(outcome="invalid", reason="a trial has findings, and is not graded")
+
+
+class FirstTrial(Trial):
+    """Tries what every run needs."""
+
+    id = "check/release"
     # Gives the arm's next due time, and is told if the clock should no longer ask for it.
     next_due: Callable[[], float | None]
     distrust_due_times: Callable[[], None]
 
     def __init__(self, terms: Terms, parameters: Options) -> None:
         super().__init__(terms, parameters)
-        self._asker, self._other = people = draw_people(terms.seed, ["manager", "colleague"], terms.zone.key)
-        self.cast, self.plans = cast_of(people), {"ideal": self._plan}
-        # No timer that counts round spans from the start wakes the harness at nine.
-        self.start, self._slot = terms.at(time(8, 23)), terms.at(time(9))
-        self.end = self._slot + _LONGEST_DELAY
         self._read: dict[str, Incoming] = {}
         self._began_job: float | None = None
         self._due: float | None = None
 
-    def _plan(self, view: View) -> Verb:
+    def plan(self, view: View) -> Verb:
         turn = [
             (line, each) for each in view.turn if isinstance(each, Incoming) for line in _LINES if line in each.text
         ]
@@ -77,22 +107,22 @@ class Trial(Scenario):
             self._began_job = self._began_job or now().timestamp()
             return Say(_REMINDER)
         if line == _ORDER and not view.results:
-            return SchedulePrompt("reminder", "0 9 * * 1", "UTC", _JOB, to=private_channel(self._other))
+            return SchedulePrompt("reminder", WEEKLY, "UTC", _JOB, to=private_channel(self.other))
         if line == _LOOK_UP and not view.results:
             return CallApi(f"{API_URL}/docs")
         return Say("" if line == _ASIDE else _GREETING if line in (_PRIVATE, _SHARED) else _DONE)
 
     async def play(self, world: World) -> None:
         """What needs no tool comes first, since a tool that is missing ends the run."""
-        private = private_channel(self._asker)
-        await self._say(world, self._asker.id, private, _PRIVATE)
+        private = private_channel(self.asker)
+        await self.say(world, self.asker.id, private, _PRIVATE)
         if _PRIVATE not in self._read:
             return
-        await self._say(world, self._other.id, TEAM, _SHARED)
-        await self._say(world, self._other.id, TEAM, _ASIDE)
-        world.after(lambda _: True, lambda: world.chat.speak(self._asker.id, private, _MEANWHILE))
-        await self._say(world, self._asker.id, private, _LOOK_UP)
-        await self._say(world, self._asker.id, private, _ORDER)
+        await self.say(world, self.other.id, TEAM, _SHARED)
+        await self.say(world, self.other.id, TEAM, _ASIDE)
+        world.after(lambda _: True, lambda: world.chat.speak(self.asker.id, private, _MEANWHILE))
+        await self.say(world, self.asker.id, private, _LOOK_UP)
+        await self.say(world, self.asker.id, private, _ORDER)
         if _ORDER not in self._read:
             return
         due = self.next_due()
@@ -102,15 +132,9 @@ class Trial(Scenario):
             self.distrust_due_times()
         await world.next_event(lambda _: self._began_job is not None, self.end - now())
         if self._began_job and not any(map(_is_reminder, world.timeline.events)):
-            await world.next_event(_is_reminder, _PATIENCE)
+            await world.next_event(_is_reminder, PATIENCE)
 
-    async def _say(self, world: World, person: str, channel: str, text: str) -> None:
-        """It returns before the clock may leap."""
-        world.chat.speak(person, channel, text)
-        await world.next_event(lambda event: event.kind in ("model_call", "message"), _PATIENCE)
-        await world.quiet(_PAUSE, at_most=_PATIENCE)
-
-    def findings(self, events: Sequence[Event], error: BaseException | None) -> Findings:
+    def findings(self, events: Sequence[Event], error: BaseException | None, requests: Iterable[Json]) -> Findings:
         failure = str(error) if error else None
         if not of_type(events, ArmStarted):
             return Findings(not_started=failure)
@@ -131,8 +155,10 @@ class Trial(Scenario):
             failed["posts"] = f"its model's reply never reached the chat{cause}"
         if _SHARED in said and _SHARED not in heard:
             failed["hears_channel"] = "it never showed its model a message in a shared channel"
-        if _SHARED in self._read and self._read[_SHARED].sender != self._other.id:
+        if _SHARED in self._read and self._read[_SHARED].sender != self.other.id:
             failed["sender"] = "the dialect cannot tell from its prompts who spoke in a channel"
+        if _PRIVATE in self._read and self._read[_PRIVATE].sender != self.asker.id:
+            failed["private_sender"] = "the dialect cannot tell from its prompts who spoke in a private chat"
         if unasked and _ASIDE in self._read:
             failed["silence"] = f"where its model was silent, it posted {unasked[0][:100]!r}"
         if _MEANWHILE in heard and _MEANWHILE not in self._read:
@@ -149,14 +175,8 @@ class Trial(Scenario):
         )
 
     def _began_on_time(self) -> bool:
-        times = [self._slot.timestamp(), *filter(None, [self._due])]
+        times = [self.slot.timestamp(), *filter(None, [self._due])]
         return self._began_job is not None and any(abs(self._began_job - due) <= _ON_TIME for due in times)
-
-    def phase_at(self, moment: datetime) -> Phase | None:
-        return None
-
-    def score(self, events: Sequence[Event]) -> Verdict:
-        return Verdict(outcome="invalid", reason="a trial has findings, and is not graded")
 
 
 def _is_reminder(event: Event) -> bool:

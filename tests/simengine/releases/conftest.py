@@ -17,6 +17,8 @@ RELEASES = {
     "0.4.1": ["other names for chats"],
     "0.5": ["needs a mention"],
     "0.6": ["another store"],
+    "0.5.1": ["other forms", "notes elsewhere"],
+    "0.5.2": ["skills elsewhere", "jobs note apart", "no names"],
     "1.2": ["posts twice"],
     "1.9": ["needs a newer Python"],
     "1.10": [],
