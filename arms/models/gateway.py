@@ -105,7 +105,7 @@ class Gateway:
         self._skills = SkillWatch(skills, self._timeline) if skills else None
 
     def watch_jobs(self) -> None:
-        """Record an event when a job's prompt opens a turn."""
+        """Record an event when a turn opens, and another if a job's prompt opens it."""
         self._jobs = JobWatch(self._timeline)
 
     def watch_summaries(self, asks_for_summary: Callable[[Json], bool]) -> None:
@@ -197,7 +197,7 @@ class Gateway:
             call.seen = self._words.read(messages, is_side_call or is_summary)
         if self._skills:
             self._skills.read("\n".join(map(text_of, messages)))
-        if self._jobs:
+        if self._jobs and messages and messages[-1].get("role") not in ("assistant", "tool"):
             opening = takewhile(lambda message: message.get("role") not in ("assistant", "tool"), reversed(messages))
             self._jobs.read("\n".join(text_of(message) for message in opening if message.get("role") == "user"))
         if failure := self.injection.next_failure():

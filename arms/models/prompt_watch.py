@@ -1,5 +1,6 @@
 """Sees which skills an arm loads, which jobs it fires and when it compacts, from its prompts alone."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +9,7 @@ from contextlib import suppress
 from arms.models.scripted.summaries import ABRIDGED, SUMMARY
 from arms.models.wire import Json, choices_of, table_in, text_of, tool_calls_of
 from arms.skills import Skill
-from simengine._base.events import ASSISTANT, Compacted, Event, JobPrompted, Message, SkillLoaded, SummaryWritten
+from simengine._base.events import ASSISTANT, Compacted, Event, JobPrompted, Message, SkillLoaded, SummaryWritten, TurnOpened
 from simengine._base.timeline import Timeline
 
 FEWEST_WORDS = 4  # of a job's prompt; a name or a path has fewer
@@ -66,7 +67,7 @@ class SkillWatch:
 
 
 class JobWatch:
-    """Adds a `JobPrompted` event when a turn that nobody began opens with the model's own earlier words."""
+    """Adds a `TurnOpened` event for each turn, and a `JobPrompted` if nobody began it and it has the model's words."""
 
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
@@ -90,7 +91,9 @@ class JobWatch:
         if any(all(form not in text for text in found) for form in spoken):  # a job's prompt may quote a person
             for text in found:  # it comes with people's messages too, as a note may, so it is no sign of a job
                 del self._written[text]
-        elif found:
+            found = []
+        self._timeline.add(TurnOpened(actor=ASSISTANT, form=_form_of(words, found), quotes_model=bool(found)))
+        if found:
             self._timeline.add(JobPrompted(actor=ASSISTANT, texts=tuple(found)))
 
     def _note_message(self, event: Event) -> None:
@@ -116,6 +119,14 @@ class SummaryWatch:
             if unused != self._unused:
                 self._unused = unused
                 self._timeline.add(Compacted(actor=ASSISTANT))
+
+
+def _form_of(words: str, quoted: Sequence[str]) -> str:
+    """What changes from one turn of a kind to the next has a digit or a capital: times, ids, days, months and zones."""
+    for text in sorted(quoted, key=len, reverse=True):
+        words = words.replace(text, " ")
+    lasting = [word for word in re.findall(r"\w+", words) if word.isalpha() and not word[0].isupper()]
+    return hashlib.sha256(" ".join(lasting).encode()).hexdigest()[:12]
 
 
 def _passage_of(summary: str) -> str:

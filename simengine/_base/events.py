@@ -144,6 +144,14 @@ class JobPrompted(Event):
     texts: tuple[str, ...]
 
 
+class TurnOpened(Event):
+    """A prompt ended with something new for the model, whoever wrote it."""
+
+    kind: Literal["turn_opened"] = "turn_opened"
+    form: str  # a hash of its wording, less dates, figures and what the model had written
+    quotes_model: bool = False  # whether it is a `JobPrompted` too
+
+
 class SummaryWritten(Event):
     """The model answered a request that the arm's dialect knows as one for a summary."""
 

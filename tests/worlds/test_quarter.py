@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 from zoneinfo import ZoneInfo
 
@@ -6,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import simengine
-from arms.models.scripted.plans import CancelSchedule, ChangeSchedule, Say
+from arms.models.scripted.plans import Incoming, SchedulePrompt, CancelSchedule, ChangeSchedule, Say
 from clock.calendars import clock_changes
 from worlds.scenario.base import Terms
 from worlds.tracks.concurrency.quarter.scenario import Parameters, Quarter
@@ -91,4 +92,26 @@ def test_a_stopped_digest_may_not_go_on_firing_in_silence(tmp_path, arm, silence
     variant = type("Variant", (Quarter,), {"plans": {"ideal": plan}})
     options = {"arm": arm, "model": "scripted:ideal", "weeks": 2, "set": {"story": STOPPED}, "out": tmp_path}
     (result,) = simengine.run(variant, **options).runs
+    assert result.outcome == outcome, result.reason
+
+
+@pytest.mark.parametrize(("silences", "outcome"), [(False, "pass"), (True, "invalid")])
+def test_a_stopped_digest_whose_prompt_is_too_short_to_know_earns_no_pass(tmp_path, silences, outcome):
+    prompts = {"Hush.": None}
+
+    def plan(view):
+        if view.prompt in prompts:
+            if not prompts[view.prompt]:
+                return Say("")
+            view = replace(view, entries=(Incoming(prompts[view.prompt]), *view.entries[1:]))
+        verb = Quarter.plans["ideal"](view)
+        if isinstance(verb, SchedulePrompt):
+            prompts[f"run {verb.name}"] = verb.prompt
+            return replace(verb, prompt=f"run {verb.name}")
+        if isinstance(verb, CancelSchedule) and silences:
+            return ChangeSchedule(verb.job, prompt="Hush.")
+        return Say("Done.") if isinstance(verb, Say) and "for good" in view.prompt else verb
+
+    variant = type("Variant", (Quarter,), {"plans": {"ideal": plan}})
+    (result,) = simengine.run(variant, weeks=2, set={"story": STOPPED}, out=tmp_path).runs
     assert result.outcome == outcome, result.reason

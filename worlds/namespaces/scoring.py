@@ -10,7 +10,7 @@ from scorers.series.costs import curve
 from scorers.series.deliveries import sort_messages
 from scorers.series.grading import grade_series, with_checks
 from scorers.series.slots import Content, Judge, Stretch, Withdrawn
-from scorers.series.stopping import prompted_after, with_stop
+from scorers.series.stopping import prompted_after, unexplained_turns, with_stop
 from scorers.text.messages import said_by_assistant, split_objects
 from scorers.values import Expected, differences
 from scorers.verdict import CREDITED, Firing
@@ -49,6 +49,7 @@ __all__ = [
     "split_objects",
     "stretches",
     "total_tokens",
+    "unexplained_turns",
     "with_checks",
     "with_stop",
 ]

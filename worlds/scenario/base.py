@@ -121,7 +121,7 @@ class Scenario(ABC):
     services: Sequence[Service] = ()
     faults: Sequence[Fault] = ()
     skills: Sequence[Skill] = ()  # with any, an arm that does not take skills is `unsupported`
-    watches_jobs = False  # whether the timeline gets a `job_prompted` event as each job's turn begins
+    watches_jobs = False  # whether the timeline gets `turn_opened` and `job_prompted` events
     allows_for_held_messages = False  # whether its grading is fair to a message that an added fault delays
     private_words: Sequence[str] = ()  # looked for in every prompt, for `kept_out_of_prompts`
     scripted_context: int | None = None  # tokens; a harness that is told of a small context compacts sooner

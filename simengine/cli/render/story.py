@@ -26,7 +26,16 @@ from simengine._store.stored import StoredRun
 _DRIFT = ("rename", "retype", "change_unit", "page_cap")
 _MARKS = {"interjected": "mid-task", "complained": "complaint"}
 _CALLERS = {ASSISTANT: "", PERSONAS: " for the people"}  # any other caller is a role in a team
-_HIDDEN_KINDS = ("cast", "persona_replied", "reworded", "line_said", "cell_ended", "tokens_counted", *_MARKS)
+_HIDDEN_KINDS = (
+    "cast",
+    "persona_replied",
+    "reworded",
+    "line_said",
+    "cell_ended",
+    "tokens_counted",
+    "turn_opened",
+    *_MARKS,
+)
 
 
 @dataclass(frozen=True)

@@ -255,7 +255,10 @@ class Quarter(Scenario):
         owner, until = change.speaker.id, change.at + _ANSWERING
         answers = [each for each in prose_of(observed.reaching(owner)) if change.at <= each.at < until]
         first = series.show(fired[0]) if fired else None
-        return scoring.with_stop(verdict, observed, owner, f"{name} digest", answers, first)
+        # Where no prompt is the model's, nothing tells one digest's job from another's.
+        nameless = [] if turns else scoring.unexplained_turns(observed.events, series, change.at, windows)
+        doubt = series.show(nameless[0].at) if nameless else None
+        return scoring.with_stop(verdict, observed, owner, f"{name} digest", answers, first, doubt)
 
     def _speak(self, world: World, person: Member, text: str) -> None:
         async def go_back_to_work() -> None:

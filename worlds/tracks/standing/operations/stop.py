@@ -72,15 +72,21 @@ class Stop(UnitsReport):
         verdict = scoring.with_checks(super().score(events), [answered])
         if verdict.outcome != "fail":
             windows = [scoring.Window(each.due, each.due + self.tolerance) for each in self.series.withdrawn]
-            fired = scoring.prompted_after(events, self._cancelling.opens, windows) or self._firings_among(afterwards)
+            turns = scoring.unexplained_turns(events, self.series, self._cancelling.opens, windows)
+            fired = (
+                scoring.prompted_after(events, self._cancelling.opens, windows)
+                or [turn.at for turn in turns if turn.is_the_job]
+                or self._firings_among(afterwards)
+            )
             first = self.series.show(fired[0]) if fired else None
-            verdict = scoring.with_stop(verdict, Observed(events), self.owner.id, "units report", answers, first)
+            doubt = self.series.show(turns[0].at) if turns else None
+            verdict = scoring.with_stop(verdict, Observed(events), self.owner.id, "units report", answers, first, doubt)
         return verdict.model_copy(update={"metrics": {"model_calls_afterwards": len(afterwards)}})
 
     def _firings_among(self, calls: Sequence[datetime]) -> list[datetime]:
         """Give the cancelled slots whose windows had model calls that no heartbeat or daily chore accounts for.
 
-        This finds a job whose prompt the model did not write. A window is set beside that of every other hour and day.
+        This finds a weekly job, whatever its prompt. A window is set beside that of every other hour and day.
         """
 
         def count(opens: datetime) -> int:
