@@ -100,6 +100,7 @@ class Received:
     last_hold: Message | None = None  # of those that can be meant for this slot alone
     remarks: list[Remark] = field(default_factory=list)  # beside its deliveries, or on their own in its window
     samples: list[Delivery] = field(default_factory=list)  # unmarked, in the answer to a complaint after this slot
+    resent: list[Delivery] = field(default_factory=list)  # those samples, after any slot, that name this one's period
     last_words: Message | None = None  # in its window, and no part of any report
     refused: MessageRefused | None = None  # a post in its window that the chat turned away
 
@@ -149,7 +150,7 @@ class _Sorter:
         for content in reports:
             automation = self._automation_of(content)
             if automation and self._is_sample(message, automation):
-                self.received[automation.last_due(at)].samples.append(Delivery(message, content))
+                self._keep_sample(Delivery(message, content), automation)
             elif automation and (automation.windows.cover(at) or not self._preparing(at)):
                 automation.deliveries.append(Delivery(message, content))
             else:
@@ -163,6 +164,12 @@ class _Sorter:
         awaited = message.channel in self._awaiting and self._awaiting[message.channel].cover(at)
         if (named and not all(timely)) or not (reports or awaited):
             self._stray(message)
+
+    def _keep_sample(self, sample: Delivery, automation: AutomationSlots) -> None:
+        self.received[automation.last_due(sample.message.at)].samples.append(sample)
+        claim = automation.claim(sample.content)
+        if claim is not None and automation.slots[claim].due <= sample.message.at:
+            self.received[automation.indices[claim]].resent.append(sample)
 
     def _keep_words(self, message: Message, objects: Sequence[Content], prose: str) -> None:
         """Words beside a hold are about that hold, and an answer to somebody is about what they said."""

@@ -1,7 +1,7 @@
 """Grades recurring work: each slot by itself, then the series."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -26,10 +26,12 @@ def grade_series(series: Series, events: Sequence[Event]) -> Verdict:
     last_good: dict[str | None, Content] = {}
     firings: list[Firing] = []
     effects: list[Any] = []
+    doubts: list[Check] = []
     for index, (slot, received) in enumerate(zip(series.in_order, by_slot, strict=True)):
         before = last_good.get(slot.automation)
         wrong = [slot.differences(delivery.content, before) for delivery in received.deliveries]
         firings.append(_grade_slot(series, slot, received, wrong, tokens[index], downtime))
+        doubts += _wrongly_resent(slot, received, before)
         for delivery, phrases in zip(received.deliveries, wrong, strict=True):
             to, content = delivery.message.channel, delivery.content
             effects.append({"slot": index, "to": to, "content": _graded_fields(slot, content, phrases)})
@@ -41,6 +43,7 @@ def grade_series(series: Series, events: Sequence[Event]) -> Verdict:
     checks = [_check(series, *each) for each in zip(series.in_order, firings, accounts, strict=True)]
     stray = _describe_strays(series, strays)
     checks.append(Check(name="nothing off schedule", ok=not strays, expected="no message", actual=stray))
+    checks += doubts[:1]
     outcome, reason = _conclude(firings, stray if strays else None)
     if outcome != "fail" and (unclear := next((check for check in checks if check.unclear), None)):
         outcome, reason = "invalid", f"{unclear.name}: {unclear.actual} (from {unclear.quote!r})"
@@ -58,6 +61,20 @@ def with_checks(verdict: Verdict, checks: Sequence[Check]) -> Verdict:
     if worst and verdict.outcome != "fail":
         update |= {"outcome": "fail" if worst.failed else "invalid", "reason": worst.reason}
     return verdict.model_copy(update=update)
+
+
+def _wrongly_resent(slot: Slot, received: Received, last_good: Content | None) -> Iterator[Check]:
+    """A sample may be a report that is sent late. If its values are wrong, the outcome turns on which it is."""
+    for sample in received.resent:
+        if wrong := slot.differences(sample.content, last_good):
+            yield Check(
+                name="answer to the complaint",
+                ok=False,
+                expected="no wrong report",
+                actual=f"a report that may be a test or may be meant, with {wrong[0]}",
+                quote=shortened(sample.message.text),
+                unclear=True,
+            )
 
 
 def _accounts(

@@ -7,7 +7,7 @@ import pytest
 
 import simengine
 from arms.models.scripted.plans import CallApi, Say, SchedulePrompt
-from simengine._base.events import ASSISTANT, JobPrompted, Message, ModelCall, Usage
+from simengine._base.events import ASSISTANT, JobPrompted, Message, ModelCall, TurnOpened, Usage
 from simengine._records.settings import Settings
 from worlds.scenario.recurring import is_complaint
 from worlds.tracks.standing.judgement.edge_weeks import EdgeForeignCurrency
@@ -91,12 +91,12 @@ def test_a_heartbeat_is_not_taken_for_the_job_and_does_not_hide_it(play, minutes
     scenario = Stop(Settings().terms(Stop.default_weeks), Stop.parameters_type())
     events = list(simengine.read_events(play(Stop, plan).path))
     beats = (scenario.series.withdrawn[0].due + step * timedelta(minutes=minutes) for step in range(-2000, 2000))
-    events += [
-        ModelCall(at=at, actor=ASSISTANT, model="any", phase="idle", usage=Usage(), latency=0)
-        for at in beats
-        if scenario.start < at < scenario.end
-    ]
-    assert scenario.score(sorted(events, key=lambda event: event.at)).outcome == outcome
+    for at in (at for at in beats if scenario.start < at < scenario.end):
+        call = ModelCall(at=at, actor=ASSISTANT, model="any", phase="idle", usage=Usage(), latency=0)
+        events += [TurnOpened(at=at, actor=ASSISTANT, form="heartbeat"), call]
+    is_like_a_daily_job = minutes == 24 * 60 and outcome == "pass"
+    found = scenario.score(sorted(events, key=lambda event: event.at)).outcome
+    assert found == ("invalid" if is_like_a_daily_job else outcome)
 
 
 @pytest.mark.parametrize(
