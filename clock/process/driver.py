@@ -10,6 +10,7 @@ from typing import Self
 from clock import realtime
 from clock.loop import running_loop
 from clock.pace import Course, Guide, Pace
+from clock.process import binaries
 from clock.process.census import Census
 from clock.process.cost import Forecast, IdleCost
 from clock.process.native import SECOND, Cause, Conductor
@@ -169,6 +170,11 @@ class ProcessClock:
     def stretched_waits(self) -> int:
         """How often a jump has passed a wait, so that it lasted longer than was asked."""
         return int(self._shared.stretched_waits)
+
+    @property
+    def has_jumped_unwatched(self) -> bool:
+        """Whether a program may have kept time by the cycle counter unseen, with nobody's word that it does not."""
+        return bool(self.jumps) and not self._shared.is_vouched_for and not binaries.can_trace()
 
     @property
     def leap_blocker(self) -> str | None:

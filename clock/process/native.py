@@ -17,7 +17,7 @@ SECOND = 10**9
 NEVER = 2**63 - 1
 PAGE_NAME = "virtual-clock"
 FLAGS = ("-shared", "-fPIC", "-fvisibility=hidden", "-pthread")
-ERAS = 65536
+ERAS = 524288
 STAMP_GRAIN = 1  # file stamps are taken as fine as the kernel gives them
 
 Cause = IntEnum("Cause", "AT_REST INPUT RELIST INSPECT STOPPED UNSEEN_WAIT BUSY DISK TCP TERMINAL WAKING", start=0)

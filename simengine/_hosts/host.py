@@ -188,6 +188,11 @@ class Host:
             await self.arm.stop()
 
     @property
+    def has_jumped_unwatched(self) -> bool:
+        """Whether time was skipped on a machine where the arm's use of the cycle counter cannot be seen."""
+        return False
+
+    @property
     def has_blurred_file_times(self) -> bool:
         return False
 

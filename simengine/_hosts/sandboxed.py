@@ -241,6 +241,10 @@ class SandboxedHost(Host):
         return bool(self._clock and self._clock.has_blurred)
 
     @property
+    def has_jumped_unwatched(self) -> bool:
+        return bool(self._clock and self._clock.has_jumped_unwatched)
+
+    @property
     def stretched_waits(self) -> int:
         return self._clock.stretched_waits if self._clock else 0
 

@@ -56,7 +56,7 @@ class RunResult(Frozen):
     stopped_by: Cap | None = None  # the budget that ended the run before it could be graded
     stretched_waits: int = 0  # in the whole run: the sandbox's waits that the pace made longer
     asked_pace: str | None = None  # if it missed at that pace, and this is the run at `exact` that followed
-    unconfirmed: str | None = None  # if the clock may have caused its miss, why that could not be ruled out
+    unconfirmed: str | None = None  # if the clock may have decided its verdict, why that could not be ruled out
     disk_use: tuple[DiskUse, ...] = ()  # of an arm in the sandbox: at its start, about weekly, and at the end
 
 

@@ -16,6 +16,11 @@ from worlds.scenario.rewording import allow_for_rewording
 
 VOIDED = "voided by"
 BLURRED = "a file looked older than it was, since the clock's history no longer had its time"
+UNWATCHED = "only on x86-64 is it seen whether a program keeps time by the cycle counter, which no jump moves"
+_REMEDIES = {
+    BLURRED: "Run fewer weeks",
+    UNWATCHED: "If the arm does not, set vouches_for_waits and use --pace exact",
+}
 
 
 class Grading:
@@ -67,7 +72,9 @@ class Grading:
         self, cell: str, verdict: Verdict, source: Source, external: bool, unconfirmed: str | None = None
     ) -> dict[str, Any]:
         """Gives those fields of a RunResult that follow from the verdict. With `unconfirmed`, no miss is graded."""
-        unconfirmed = unconfirmed if verdict.outcome in MISSES else None
+        # A job that is late earns nothing, but a file that looks old may spare the arm a mistake.
+        is_in_doubt = verdict.outcome in MISSES or (unconfirmed == BLURRED and verdict.outcome in CREDITED)
+        unconfirmed = unconfirmed if is_in_doubt else None
         verdict = _withheld(verdict, unconfirmed) if unconfirmed else verdict
         events = self.events_of(cell)
         unmetered = [firing.model_copy(update={"tokens": None}) for firing in verdict.firings]
@@ -84,12 +91,13 @@ class Grading:
         }
 
 
-def _withheld(miss: Verdict, why: str) -> Verdict:
-    if why == BLURRED:
-        reason = f"an unconfirmed {miss.outcome} ({miss.reason}) may be the clock's doing: {why}. Run fewer weeks"
-        return Verdict(outcome="error", reason=reason, effects=miss.effects)
-    reason = (
-        f"an unconfirmed {miss.outcome} ({miss.reason}) followed stretched waits, and was not played again at exact "
-        f"pace, since {why}. Use --pace exact, or set vouches_for_waits for an arm that goes by the clock"
-    )
-    return Verdict(outcome="error", reason=reason, effects=miss.effects)
+def _withheld(verdict: Verdict, why: str) -> Verdict:
+    if why in _REMEDIES:
+        doubt = f"may be the clock's doing: {why}. {_REMEDIES[why]}"
+    else:
+        doubt = (
+            f"followed stretched waits, and was not played again at exact pace, since {why}. "
+            "Use --pace exact, or set vouches_for_waits for an arm that goes by the clock"
+        )
+    reason = f"an unconfirmed {verdict.outcome} ({verdict.reason}) {doubt}"
+    return Verdict(outcome="error", reason=reason, effects=verdict.effects)

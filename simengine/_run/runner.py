@@ -33,7 +33,7 @@ from simengine._records.results import MISSES, Results, RunResult, in_succession
 from simengine._records.settings import Settings
 from simengine._run.confirming import NEEDS_A_LIVE_MODEL, Forecast, at_exact_pace
 from simengine._run.folder import RunFolder
-from simengine._run.grading import BLURRED, Grading
+from simengine._run.grading import BLURRED, UNWATCHED, Grading
 from simengine._run.job import Job, make_job
 from simengine._run.play import Play
 from simengine._run.revisions.revision import Revisions
@@ -62,7 +62,7 @@ class _Scored:
     played: _Played
     grading: Grading
     verdicts: Mapping[str, Verdict]
-    unconfirmed: str | None = None  # why its misses cannot be graded
+    unconfirmed: str | None = None  # why the clock may have decided its verdicts
 
     @property
     def virtual_seconds(self) -> float:
@@ -134,13 +134,14 @@ def _play_and_score(
         verdicts = dict.fromkeys(job.scenario.wanted, broken)
     if fit and played.events:
         verdicts = fit.withhold_misses(verdicts, played.events)
-    return _Scored(job, began, played, grading, verdicts, BLURRED if job.host.has_blurred_file_times else None)
+    doubt = BLURRED if job.host.has_blurred_file_times else UNWATCHED if job.host.has_jumped_unwatched else None
+    return _Scored(job, began, played, grading, verdicts, doubt)
 
 
 def _confirmed(first: _Scored, folder: RunFolder, progress: Progress, voiding: Mapping[str, str]) -> _Scored:
     """Gives the run at exact pace, which takes over the folder; or else the first, with why there is none."""
     if not first.job.is_repeatable:
-        return replace(first, unconfirmed=NEEDS_A_LIVE_MODEL)
+        return replace(first, unconfirmed=first.unconfirmed or NEEDS_A_LIVE_MODEL)
     progress.step("the arm missed after stretched waits, so the run is played again at exact pace")
     job = at_exact_pace(first.job)
     forecast = Forecast(job, first.played.counted_seconds, first.virtual_seconds)
@@ -148,7 +149,7 @@ def _confirmed(first: _Scored, folder: RunFolder, progress: Progress, voiding: M
     try:
         second = _play_and_score(job, inner, progress, voiding, forecast)
         if forecast.has_ended(second.played.obstacle):
-            return replace(first, unconfirmed=forecast.objection)
+            return replace(first, unconfirmed=first.unconfirmed or forecast.objection)
         folder.give_way_to(inner)
         return second
     finally:

@@ -17,6 +17,7 @@ from scorers.ledger import tokens_by_phase
 from simengine._base.errors import SetupError, UsageError
 from simengine._records.results import UNMEASURED, RunResult, timeline_digest
 from simengine._run.confirming import NEEDS_A_LIVE_MODEL
+from simengine._run.grading import UNWATCHED
 from simengine._run.folder import RunFolder, settle_manifest
 from simengine._store import DATABASE
 from simengine._store.stored import open_run
@@ -43,7 +44,7 @@ def stands(results: Sequence[RunResult]) -> bool:
 
 def _is_final(result: RunResult) -> bool:
     """A live model's miss that is repeated until it passes would be a chosen sample too."""
-    return result.outcome not in _REPEATED or result.unconfirmed == NEEDS_A_LIVE_MODEL
+    return result.outcome not in _REPEATED or result.unconfirmed in (NEEDS_A_LIVE_MODEL, UNWATCHED)
 
 
 class SweepFolder:

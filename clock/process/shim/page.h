@@ -11,7 +11,7 @@
 #define NEVER INT64_MAX
 #define TIMER_SLACK 50000  // Linux ends a wait about this late, and in a week of polls that adds up
 #define SLOTS 16384
-#define ERAS 65536
+#define ERAS 524288
 #define LEDGER_WORDS 4300000  // mostly one for each possible process id; untouched memory costs nothing
 #define THREAD_IDS (1 << 22)  // the kernel's PID_MAX_LIMIT
 

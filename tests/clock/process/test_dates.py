@@ -8,13 +8,14 @@ import pytest
 import simengine
 from arms.sandbox import Mount
 from clock import realtime
-from clock.process import native
+from clock.process import binaries, native
 from clock.process.native import SECOND
 
 pytestmark = pytest.mark.sandbox
 
 DAY = 86400
 TICK = SECOND // 250  # of file stamps, on kernels before 6.13
+DAILY_JOB = "while not time.sleep(86400 - (time.time() - 32400) % 86400): say('dana', 'Good morning')"
 
 
 @pytest.mark.parametrize("year", [2020, 2040])
@@ -133,19 +134,34 @@ def test_file_times_survive_the_thinning_of_history(lab, monkeypatch):
     assert outcome.numbers[0] == 0
 
 
-def test_a_miss_after_a_file_time_that_was_lost_is_an_error(bot, monkeypatch, tmp_path):
+def run_daily(arm, tmp_path, **settings):
+    return simengine.run(Path(__file__).with_name("programs") / "daily.yaml", arm=arm, out=tmp_path, **settings).runs[0]
+
+
+@pytest.mark.parametrize("outcome", ["pass", "fail"])
+def test_a_verdict_after_a_file_time_that_was_lost_is_an_error(bot, monkeypatch, tmp_path, outcome):
     monkeypatch.setattr(native, "ERAS", 64)
-    source = """
+    source = f"""
         hear()
         for name in map(str, range(200)):
             time.sleep(100); open(name, "w").close()
         [os.stat(str(name)) for name in range(COUNT)]
+        {DAILY_JOB if outcome == "pass" else ""}
         sys.stdin.read()
     """
-    daily = str(Path(__file__).with_name("programs") / "daily.yaml")
-    unread, read = (simengine.run(daily, arm=bot(source.replace("COUNT", n)), out=tmp_path).runs[0] for n in "09")
-    assert (unread.outcome, read.outcome, "a file looked older than it was" in read.reason) == ("fail", "error", True)
+    unread, read = (run_daily(bot(source.replace("COUNT", count)), tmp_path) for count in "09")
+    assert (unread.outcome, read.outcome, "a file looked older than it was" in read.reason) == (outcome, "error", True)
     assert simengine.rescore(read.path).runs == (read,)
+
+
+@pytest.mark.parametrize(
+    ("job", "vouches", "outcome"), [("", False, "error"), ("", True, "fail"), (DAILY_JOB, False, "pass")]
+)
+def test_a_miss_is_an_error_where_the_counter_cannot_be_watched(bot, monkeypatch, tmp_path, job, vouches, outcome):
+    monkeypatch.setattr(binaries, "can_trace", lambda: False)
+    result = run_daily(bot(f"hear()\n{job}\nsys.stdin.read()"), tmp_path, set={"arm.vouches_for_waits": vouches})
+    assert (result.outcome, "cycle counter" in result.reason) == (outcome, outcome == "error")
+    assert simengine.rescore(result.path).runs == (result,)
 
 
 @pytest.mark.parametrize("change", ["open(name, 'w').close()", "os.mkdir(name)", "os.symlink('/', name)"])
