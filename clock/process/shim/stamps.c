@@ -22,13 +22,17 @@ static struct timespec signed_timespec(int64_t ns) {
 // While time is being left out, as in the queue for a core, the latest era is still changing. But a
 // program may compare two readings to learn whether a file has changed, so the first reading stands.
 #define REMEMBERED_BITS 10
-static struct reading { volatile int64_t stamp, seen, check; } readings[1 << REMEMBERED_BITS];
+#define CHOICES 8  // of slots for a stamp, so that it takes an old one's place and not a recent one's
+static struct reading { volatile int64_t stamp, seen, check; } readings[(1 << REMEMBERED_BITS) + CHOICES];
 
 static int64_t as_first_read(int64_t stamp, int64_t seen, bool may_change) {
-  struct reading *slot = &readings[(uint64_t)stamp * 0x9e3779b97f4a7c15u >> (64 - REMEMBERED_BITS)];
-  int64_t earlier = slot->seen;
-  if (slot->stamp == stamp && slot->check == (stamp ^ earlier)) return earlier;  // no other thread tore it
-  if (may_change) slot->stamp = stamp, slot->seen = seen, slot->check = stamp ^ seen;
+  struct reading *first = &readings[(uint64_t)stamp * 0x9e3779b97f4a7c15u >> (64 - REMEMBERED_BITS)], *oldest = first;
+  for (struct reading *slot = first; slot < first + CHOICES; slot++) {
+    int64_t earlier = slot->seen;
+    if (slot->stamp == stamp && slot->check == (stamp ^ earlier)) return earlier;  // no other thread tore it
+    if (slot->stamp < oldest->stamp) oldest = slot;
+  }
+  if (may_change) oldest->stamp = stamp, oldest->seen = seen, oldest->check = stamp ^ seen;
   return seen;
 }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from arms.places import WORKSPACE
 from clock import realtime
 
 pytestmark = pytest.mark.sandbox
@@ -106,5 +107,29 @@ def test_an_unchanged_file_keeps_its_time_while_time_is_left_out(lab):
                 with clock.standing_still():
                     realtime.sleep(0.02)
             return running.result()
+
+    assert lab.play(main()).output == "0\n"
+
+
+def test_every_file_of_one_long_hold_keeps_its_time(lab):
+    command = lab.python_command("""
+        open("begun", "w").close()
+        while time.process_time() < 0.4: pass  # by when the clock has all but stopped
+        first = []
+        for name in map(str, range(150)):
+            open(name, "w").close(); os.stat(name); os.utime(name)  # a stamp is fine-grained once one has been read
+            first.append(os.stat(name).st_mtime_ns)
+        time.sleep(10)
+        print(sum(os.stat(str(name)).st_mtime_ns != seen for name, seen in enumerate(first)))
+    """)
+
+    async def main():
+        async with lab.sandbox() as (clock, sandbox):
+            running = asyncio.create_task(sandbox.run(command))
+            while sandbox.files.read(f"{WORKSPACE}/begun") is None:
+                await asyncio.sleep(0.01)
+            with clock.standing_still():
+                realtime.sleep(1)
+            return await running
 
     assert lab.play(main()).output == "0\n"
