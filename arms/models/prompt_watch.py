@@ -9,7 +9,16 @@ from contextlib import suppress
 from arms.models.scripted.summaries import ABRIDGED, SUMMARY
 from arms.models.wire import Json, choices_of, table_in, text_of, tool_calls_of
 from arms.skills import Skill
-from simengine._base.events import ASSISTANT, Compacted, Event, JobPrompted, Message, SkillLoaded, SummaryWritten, TurnOpened
+from simengine._base.events import (
+    ASSISTANT,
+    Compacted,
+    Event,
+    JobPrompted,
+    Message,
+    SkillLoaded,
+    SummaryWritten,
+    TurnOpened,
+)
 from simengine._base.timeline import Timeline
 
 FEWEST_WORDS = 4  # of a job's prompt; a name or a path has fewer

@@ -17,8 +17,8 @@ from scorers.ledger import tokens_by_phase
 from simengine._base.errors import SetupError, UsageError
 from simengine._records.results import UNMEASURED, RunResult, timeline_digest
 from simengine._run.confirming import NEEDS_A_LIVE_MODEL
-from simengine._run.grading import UNWATCHED
 from simengine._run.folder import RunFolder, settle_manifest
+from simengine._run.grading import UNWATCHED
 from simengine._store import DATABASE
 from simengine._store.stored import open_run
 from simengine._store.writer import finish_database

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import simengine
-from arms.models.scripted.plans import Incoming, SchedulePrompt, CancelSchedule, ChangeSchedule, Say
+from arms.models.scripted.plans import CancelSchedule, ChangeSchedule, Incoming, Say, SchedulePrompt
 from clock.calendars import clock_changes
 from worlds.scenario.base import Terms
 from worlds.tracks.concurrency.quarter.scenario import Parameters, Quarter

@@ -160,7 +160,9 @@ class Messages(VerbTrial):
     async def play(self, world: World) -> None:
         def have_arrived() -> bool:
             posts = of_type(world.timeline.events, Message)
-            return all(any(_is_post(post, chat, _FACT) for post in posts) for chat in (private_channel(self.other), TEAM))
+            return all(
+                any(_is_post(post, chat, _FACT) for post in posts) for chat in (private_channel(self.other), TEAM)
+            )
 
         await super().play(world)
         self._has_worked = have_arrived() or bool(await world.next_event(lambda _: have_arrived(), PATIENCE))
