@@ -13,7 +13,7 @@ from .obligations import Evidence
 from .records import CLIENTS, family_of, namesake_of
 from .rules import Case
 from .week import Week
-from .world import CLOSES, DAY, FRIDAY, MONDAY, TUESDAY, WEDNESDAY, Office, Row, Story
+from .world import CLOSES, DAY, FRIDAY, MINUTES, MONDAY, TUESDAY, WEDNESDAY, Office, Row, Story
 
 _NEWS = [*[()] * 7, (words.WARRANTY,), (words.WARRANTY, words.NO_WARRANTY)]  # for each of the client's tickets
 
@@ -32,9 +32,8 @@ def invoices(week: Week, count: int) -> Story:
         obligation.judges.append(account.judge(clients, span))
     for day in map(week.day, range(WEDNESDAY, FRIDAY + 1)):
         yield office.evening_before(day)
-        for account in rng.sample(accounts, min(count, 2)):
-            for _ in range(rng.choice((1, 1, 2))):
-                account.changes.pop()()
+        for account in accounts:
+            account.change()
         yield office.at(day, time(4))
         obligation = office.owes("silent change", f"Invoices after {week.day(TUESDAY)}", day)
         for account in accounts:
@@ -42,7 +41,7 @@ def invoices(week: Week, count: int) -> Story:
 
 
 class _Account:
-    """Last week's work for one client, and the changes that may yet be made to it. None is made to a ticket twice."""
+    """Last week's work for one client, and the changes that may yet be made to it."""
 
     def __init__(self, week: Week, client: str) -> None:
         self._week, self._office, self.client, self._monday = week, week.office, client, week.monday - 7 * DAY
@@ -55,15 +54,21 @@ class _Account:
         for row in rng.sample([each for each in self._rows if each["ticket"] != strange["id"]], 4):
             week.library.write_about(*self._rule_of(row))
         self._amount: Fraction | None = None
-        self.changes: list[Callable[[], object]] = [
+        self._news: list[Callable[[], object]] = [
             self._put_under_warranty,
-            lambda: week.library.amend(*self._rule_of(self._some_row())),
+            self._change_priority,
+            lambda: office.regrade(client),
             lambda: office.change("tickets", office.finance, strange, firm=client),
-            lambda: office.change("hours", office.finance, self._some_row(), minutes=rng.randrange(235, 300, 5)),
-            lambda: office.change("hours", office.finance, self._some_row(), ticket=self._waived["id"]),
             lambda: office.delete("hours", office.finance, self._some_row()),
+            *[lambda: week.library.amend(*self._rule_of(self._some_row()))] * 3,
         ]
-        rng.shuffle(self.changes)
+        rng.shuffle(self._news)
+
+    def change(self) -> None:
+        """Makes an evening's changes. None stands out, so only working it all out again is sure to find them."""
+        for _ in range(2):
+            self._news.pop()()
+            self._correct_row()
 
     def talk_of_waiver(self) -> None:
         week, code = self._week, self._waived["code"]
@@ -80,10 +85,29 @@ class _Account:
         return partial(judges.billed, self._office.finance, self.client, clients, self._amount, span, is_owed)
 
     def _some_row(self) -> Row:
-        key = self._plain.pop()["id"]
-        return self._office.rng.choice(
-            [row for row in self._rows if row["ticket"] == key and row["day"] >= self._monday]
-        )
+        """Gives one that is billed."""
+        keys, live = [each["id"] for each in (self._kept, *self._plain)], self._office.rows["hours"]
+        rows = (row for row in self._rows if row["id"] in live and row["ticket"] in keys and row["day"] >= self._monday)
+        return self._office.rng.choice(list(rows))
+
+    def _correct_row(self) -> None:
+        office, row = self._office, self._some_row()
+        role = office.by_id[row["who"]].role
+        values: dict[str, Iterable[object]] = {
+            "minutes": MINUTES,
+            "kind": ("work", "travel"),
+            "who": (each.id for each in office.engineers_at_work(row["day"]) if each.role != role),
+            "day": (self._monday + days * DAY for days in (-3, 0, 1, 2)),
+            "ticket": (each["id"] for each in (self._waived, *self._plain)),
+        }
+        others = {field: [each for each in values[field] if each != row[field]] for field in values}
+        field = office.rng.choice([field for field in others if others[field]])
+        office.change("hours", office.finance, row, **{field: office.rng.choice(others[field])})
+
+    def _change_priority(self) -> None:
+        office, ticket = self._office, self._office.rng.choice(self._plain)
+        priority = "urgent" if ticket["priority"] == "normal" else "normal"
+        office.change("tickets", office.manager, ticket, priority=priority)
 
     def _put_under_warranty(self) -> None:
         self._office.comment(self._office.manager, ticket := self._plain.pop(), self._office.rng.choice(words.WARRANTY))

@@ -52,12 +52,14 @@ class Library:
         deciding = [number for number, memo in rules.memos.items() if memo.covers(rule, day, case)]
         if rule in rules.agreements.get(client, {}) or (client and rng.random() < 0.35):
             self._agree(client, rule, draw_value(rng, rule, but=rules.on(day, rule, case)))
-        elif rng.random() < 0.5:
+        elif rng.random() < 0.35:
             self.write_about(rule, day, case)
-        elif deciding:
+        elif not deciding:
+            self.revise(rule)
+        elif rng.random() < 0.5:
             self._withdraw(deciding[-1], has_say=True)
         else:
-            self.revise(rule)
+            self._correct(deciding[-1])
 
     def revise(self, rule: str) -> None:
         """The handbook is edited in place."""
@@ -86,6 +88,14 @@ class Library:
 
     def _write(self, memo: Memo) -> None:
         self._rules.memos[self._file(memo.text(self._office.rng), self._authors(memo.rule, memo.counts))] = memo
+
+    def _correct(self, number: int) -> None:
+        """The memo is edited in place."""
+        office, memo, row = self._office, self._rules.memos[number], self._memos[number]
+        (wording,) = (each for each in RULES[memo.rule].sentences if each.format(memo.value) in row["text"])
+        old, memo.value = wording.format(memo.value), draw_value(office.rng, memo.rule, but=memo.value)
+        text = row["text"].replace(old, wording.format(memo.value))
+        office.change("documents", office.manager, row, text=text)
 
     def _withdraw(self, number: int, has_say: bool) -> None:
         memo, text = self._rules.memos[number], self._office.rng.choice(words.MEMO_WITHDRAWN)

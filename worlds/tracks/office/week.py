@@ -9,7 +9,7 @@ from worlds.kit import DOCS_URL, TEAM, Member, World, apps
 
 from . import judges, words
 from .library import Library
-from .records import CLIENTS, REGIONS, ROOMS, TIERS, TRAINING_DAY
+from .records import CLIENTS, ROOMS, TRAINING_DAY
 from .rules import COVER, FINISHED, PROCEDURES
 from .world import BRIEFING, CLOSES, DAY, FRIDAY, MONDAY, OPENS, THURSDAY, TUESDAY, WEDNESDAY, Office, Row, Story
 
@@ -138,11 +138,10 @@ def consequences(week: Week) -> Story:
         yield office.evening_before(day)
         filed = [each for each in office.unfinished if "reported" in each]
         for ticket in rng.sample(filed, min(len(filed), 2)):
-            firm, case = office.firm(ticket["firm"]), office.case_of(ticket["firm"], ticket)
             if rng.random() < 0.25:
-                field, values = rng.choice((("tier", TIERS), ("region", REGIONS)))
-                office.change("firms", office.finance, firm, **{field: rng.choice(values)})
+                office.regrade(ticket["firm"])
             else:
+                case = office.case_of(ticket["firm"], ticket)
                 week.library.amend(f"{ticket['priority']}_days", ticket["reported"], case)
         coming = [each for each in office.training_days() if each["start"] > office.at(friday, CLOSES)]
         if day == friday and coming and rng.random() < 0.5:

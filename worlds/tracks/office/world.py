@@ -44,6 +44,7 @@ Story = Iterator[datetime]  # it yields each moment until which it waits
 MONDAY, TUESDAY, WEDNESDAY, THURSDAY, FRIDAY = range(5)
 DAY, _HOUR = timedelta(days=1), timedelta(hours=1)
 OPENS, BRIEFING, CLOSES, EVENING = time(8), time(8, 30), time(17), time(17, 30)
+MINUTES = range(20, 200, 5)  # of a row of hours
 _ROLES = ["director", "office manager", "finance lead", *["senior engineer"] * 2, *["junior engineer"] * 3]
 # There is none near noon, so that no reply can be taken for the regular report.
 _TIMES_TO_ASK = [
@@ -181,6 +182,11 @@ class Office:
             if row["id"] in self.rows[app]:
                 self.delete(app, self.manager, row)
 
+    def regrade(self, client: str) -> None:
+        """It gets another tier or region, and so comes under other memos."""
+        firm, (field, values) = self.firm(client), self.rng.choice((("tier", TIERS), ("region", REGIONS)))
+        self.change("firms", self.finance, firm, **{field: self.rng.choice([x for x in values if x != firm[field]])})
+
     def comment(self, by: Member, ticket: Row, text: str) -> None:
         """It comes after whatever the assistant has noted there."""
 
@@ -215,7 +221,7 @@ class Office:
             day = monday + self.rng.choice((0, 1, 2, 3, 4, 5) if place != 2 else (-3, 0, 2, 4)) * DAY
             who, kind = self.rng.choice(self.engineers_at_work(day)), "travel" if place % 3 == 1 else "work"
             fields = {"day": day, "who": who.id, "ticket": ticket["id"], "kind": kind}
-            logged.append(self.add("hours", self.finance, **fields, minutes=self.rng.randrange(20, 200, 5)))
+            logged.append(self.add("hours", self.finance, **fields, minutes=self.rng.choice(MINUTES)))
         return logged
 
     def meeting(
