@@ -2,18 +2,19 @@
 
 import json
 import os
+import re
 import select
 import signal
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from arms.sandbox import layout, trees
+from arms.sandbox import layout, tracing, trees
 from arms.sandbox.layout import Mount
 from clock import realtime
 from clock.loop import running_loop
@@ -57,6 +58,7 @@ class Shell:
     seconds: float = 60
     mounts: tuple[Mount, ...] = ()  # for every command
     variables: Mapping[str, str] = field(default_factory=dict)
+    observer: tracing.Observer | None = None  # it is told what the command's processes do
 
     async def run(
         self, script: str, *arguments: str, mounts: Sequence[Mount] = (), cwd: str = "/", stdin: bytes = b""
@@ -90,11 +92,18 @@ class Shell:
                     passed.append(in_memory(text.encode()))
                     words += ["--perms", "0644", "--file", str(passed[-1]), path]
             words += ["--json-status-fd", str(report), "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", cwd]
+            traced, pipes = None, list[int]()
+            if self.observer:
+                passed.append(in_memory(tracing.call_filter()))
+                (told, telling), (waiting, release) = os.pipe(), os.pipe()
+                words += ["--seccomp", str(passed[-1]), "--info-fd", str(telling), "--block-fd", str(waiting)]
+                pipes = [telling, waiting]
+                traced = stack.enter_context(ThreadPoolExecutor(1)).submit(_trace, told, release, self.observer)
             try:
                 bwrap = subprocess.Popen(
                     [*words, "bash", "-c", _WRAPPER, "bash", *script],
                     env={**layout.environment("UTC"), **_VARIABLES, **self.variables},
-                    pass_fds=passed,
+                    pass_fds=[*passed, *pipes],
                     stdin=in_memory(stdin),
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
@@ -102,22 +111,28 @@ class Shell:
                 )
             except OSError as error:
                 raise RunError(f"could not start the sandbox: {error.strerror}") from None
+            finally:
+                for pipe in pipes:
+                    os.close(pipe)
             with bwrap:
-                output, cut_off = self._follow(bwrap, [mount.host for mount in mounts if mount.writable], stop)
+                written = [mount.host for mount in mounts if mount.writable]
+                output, cut_off = self._follow(bwrap, written, stop, traced)
                 if cut_off:
                     _kill(bwrap, _reported(report, "child-pid"))
             if not cut_off and _reported(report, "exit-code") is None:  # so that our failure is never the command's
                 raise layout.not_started(output)
+            if traced:
+                traced.result()
             return ShellResult(None if cut_off else bwrap.returncode, output, cut_off)
 
     def _follow(
-        self, bwrap: "subprocess.Popen[bytes]", written: list[Path], stop: threading.Event
+        self, bwrap: "subprocess.Popen[bytes]", written: list[Path], stop: threading.Event, traced: Future[None] | None
     ) -> tuple[bytes, str]:
         assert bwrap.stdout
         output, stopwatch = bytearray(), Stopwatch()
         looked, readable = realtime.monotonic(), select.poll()
         readable.register(bwrap.stdout, select.POLLIN)
-        while not stop.is_set():
+        while not stop.is_set() and not (traced and traced.done() and traced.exception()):
             if readable.poll(LOOK_SECONDS * 1000):
                 if not (chunk := os.read(bwrap.stdout.fileno(), 2**16)):  # bubblewrap holds the pipe until it exits
                     return bytes(output), ""
@@ -131,6 +146,15 @@ class Shell:
                     return bytes(output), "it wrote too much"
                 looked = realtime.monotonic()
         return bytes(output), "the run ended"
+
+
+def _trace(told: int, release: int, observer: tracing.Observer) -> None:
+    """Bubblewrap tells which its first process is, and holds that back until `release` is closed."""
+    with open(told, "rb") as telling, open(release, "wb"):
+        if not (first := re.search(rb'"child-pid": (\d+)', telling.read())):
+            return
+        tracer = tracing.Tracer(int(first[1]), observer)
+    tracer.follow()
 
 
 def _reported(file: int, key: str) -> int | None:

@@ -166,6 +166,8 @@ def score_team(events: Sequence[Event]) -> Verdict:
     (grade,), team = of_type(events, TaskGraded), of_type(events, TeamDeclared)[0].team
     if error := grade.error or _provider_failure(events):
         return Verdict(outcome="error", reason=error)
+    if grade.invalid:
+        return Verdict(outcome="invalid", reason=grade.invalid)
     axes = adherence(events)
     broken = [check for check in axes if not check.ok]
     missed = f" ({', '.join(grade.failures[:4])})" if grade.failures else ""

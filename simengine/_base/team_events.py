@@ -133,3 +133,5 @@ class TaskGraded(Event):
     partial_score: float = 0
     failures: tuple[str, ...] = ()
     error: str | None = None  # why there is no score
+    # Why the grader's score does not count. It is left out if it does, so that older runs keep their digests.
+    invalid: str | None = Field(None, exclude_if=lambda value: value is None)

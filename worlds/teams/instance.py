@@ -2,28 +2,23 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from arms.sandbox import Mount, layout, trees
 from arms.sandbox.shell import Shell
-from arms.sandbox.trees import Tree, TreeEntry
+from arms.sandbox.trees import Tree
 from arms.teams.files import PASSING, REPORTS, SUBMISSION, WORKSPACE, Materials
 from simengine._base.cache import cache_folder
 from simengine._base.errors import InvalidTaskError, RunError, SetupError
 from worlds.teams import grading, packages
 from worlds.teams.task import BRIEF, CHECKOUT, EXPECTED, GRADER, SETUP, SPEC, Task
+from worlds.teams.watch.notes import Notes, is_asked_for
 
-_PYTHON, _WATCH, _NOTES = "/opt/python", "/opt/watch", "/opt/notes"
+_PYTHON = "/opt/python"
 _WHICH_PYTHON = """python3 -IS -c 'import os, sys; print(os.path.realpath(sys.executable)); print(sys.version)'"""
-# Published graders that no work can pass, by the start of their SHA-256, so that a mended one is used again.
-UNPASSABLE = {
-    "b9d4ddbc5f69014d": "its last check compares all of pytest's output with one word",  # GH12
-    "26163671f15a3335": "its check of the port loses its quotes",  # O8
-    "d8e426564fd310a3": "it is a placeholder",  # GH120
-}
 _GENERATE = f"""\
 import sys
 from generators.registry import get_generator
@@ -35,37 +30,6 @@ for name, text in (("{SPEC}", made.spec_md), ("{BRIEF}", made.brief_md)):
     with open("{SUBMISSION}/" + name, "w") as file:
         file.write(text or "")
 """
-# Graders hide their errors, so these note what bash and Python looked for in vain. An indented import may be optional.
-_WATCHERS = {
-    "bash": f'command_not_found_handle() {{ echo "$1" >> {_NOTES}/programs; return 127; }}\n',
-    "sitecustomize.py": f"""\
-import os, sys
-
-def note(kind, name):
-    with open("{_NOTES}/" + kind, "a") as file:
-        print(name, file=file)
-
-def watch_files(event, arguments):
-    if event == "open" and str(arguments[0]).endswith("{EXPECTED}"):
-        note("found" if os.path.exists(arguments[0]) else "not found", os.path.abspath(arguments[0]))
-
-class Watcher:
-    @staticmethod
-    def find_spec(name, path=None, target=None):
-        frame = sys._getframe(1)
-        while frame.f_back and frame.f_code.co_filename.startswith("<frozen"):
-            frame = frame.f_back
-        source = frame.f_code.co_filename
-        if source.startswith("{WORKSPACE}/") or not source.startswith(("/", "<")):
-            import linecache
-            words = linecache.getline(source, frame.f_lineno).rstrip().split(" ") + [""]
-            if words[0] in ("from", "import") and name.split(".")[-1] in words[1].split("."):
-                note("modules", name)
-
-sys.meta_path.append(Watcher)
-sys.addaudithook(watch_files)
-""",
-}
 
 
 @dataclass(frozen=True)
@@ -86,8 +50,6 @@ class InstanceMaker:
     show: Callable[[str], None]
 
     async def make(self, task: Task, seed: int) -> Instance:
-        if cause := UNPASSABLE.get(hashlib.sha256(task.files[GRADER].content).hexdigest()[:16]):
-            raise InvalidTaskError(f"no work can pass this grader: {cause}")
         if task.generator:
             task, materials = await self._generate(task, seed)
         else:
@@ -130,9 +92,7 @@ class InstanceMaker:
         ran, left = await grading.run_on_copies(patient, SETUP, words, folders, WORKSPACE, REPORTS)
         if ran.status != 0:
             raise RunError(f"the task's {SETUP} failed ({grading.ending_of(ran)})")
-        files = {name: entry for name, entry in task.files.items() if not name.startswith("workspace/")}
-        files |= {f"workspace/{name}": entry for name, entry in left[WORKSPACE].items()}
-        return _with_materials(replace(task, files=files), left[WORKSPACE], left[REPORTS])
+        return _with_materials(task, left[WORKSPACE], left[REPORTS])
 
     async def _shell_with(self, needed: set[str], task: Task) -> Shell:
         """A task of no checkout that asks for no package has the system's Python."""
@@ -157,23 +117,17 @@ class InstanceMaker:
         task, materials = instance.task, instance.materials
         if (mark := _mark_of(instance, self.grader_seconds) if task.checkout else None) and mark.exists():
             return True
-        with trees.scratch_folder() as scratch:
-            shell = instance.shell
-            if task.checkout:
-                watchers = {name: TreeEntry(text.encode()) for name, text in _WATCHERS.items()}
-                mounts = [Mount(trees.write_tree(scratch / "watch", watchers), _WATCH)]
-                mounts.append(Mount(trees.write_tree(scratch / "notes", {}), _NOTES, writable=True))
-                variables = {**shell.variables, "BASH_ENV": f"{_WATCH}/bash", "PYTHONPATH": _WATCH}
-                shell = replace(shell, mounts=(*shell.mounts, *mounts), variables=variables)
-            untouched = grading.Work(materials.workspace, materials.reports, PASSING)
-            graded = await grading.grade(task, untouched, shell, self.grader_seconds)
-            noted = trees.read_tree(scratch / "notes", unlock=True) if task.checkout else {}
+        untouched = grading.Work(materials.workspace, materials.reports, PASSING)
+        graded, notes, *_ = await grading.grade(task, untouched, instance.shell, self.grader_seconds)
         if graded.passed:
             raise InvalidTaskError("the grader passes the untouched workspace")
-        if "not found" in noted and "found" not in noted:
-            raise InvalidTaskError(f"the grader looks for {EXPECTED} where the task does not put it")
-        if lacks := list(_lacks(noted, materials)):
-            raise SetupError(f"the grading needs {'; and '.join(lacks)}")
+        if task.checkout:
+            if not all(notes.found_values.values()):
+                raise InvalidTaskError(f"the grader looks for {EXPECTED} where the task does not put it")
+            if lacks := list(_lacks(notes, task)):
+                raise SetupError(f"the grading needs {'; and '.join(lacks)}")
+            if not graded.error and (fault := next(notes.faults(task), None)):
+                raise InvalidTaskError(f"the grader is broken: {fault}")
         if mark and not graded.error:
             with suppress(OSError):  # a cache that is only read costs time, and no more
                 mark.touch()
@@ -183,9 +137,8 @@ class InstanceMaker:
 def missing_expected_values(task: Task, workspace: Tree) -> str | None:
     """Says so if the grader would not find its expected values. Many a grader then skips its checks."""
     grader = packages.without_comments(task.text(GRADER))
-    fixed = re.search(rf"""[\s"'(=<](({REPORTS}|{re.escape(task.place)})/{re.escape(EXPECTED)})""", grader)
-    if fixed and EXPECTED in task.files:
-        return f"the grader reads {fixed[1]}, where the team's code would find it too; take the path from its arguments"
+    if task.checkout and EXPECTED in task.files and grading.names_fixed_path(task, REPORTS):
+        return f"the grader reads {REPORTS}/{EXPECTED}, which is not there; take the path from its arguments"
     reads, writes = EXPECTED in grader, re.search(rf">\s*\S*{re.escape(EXPECTED)}", grader)
     if not reads or writes or any(name.endswith(EXPECTED) for name in (*task.files, *workspace)):
         return None
@@ -194,33 +147,23 @@ def missing_expected_values(task: Task, workspace: Tree) -> str | None:
 
 def _with_materials(task: Task, workspace: Tree, reports: Tree) -> tuple[Task, Materials]:
     """Moves the expected values out of the reports, which roles see, and into the task, which they do not."""
-    if EXPECTED in reports:
-        task = replace(task, files={**task.files, EXPECTED: reports[EXPECTED]})
+    files = {name: entry for name, entry in task.files.items() if not name.startswith("workspace/")}
+    files |= {f"workspace/{name}": entry for name, entry in workspace.items()}
+    task = replace(task, files=files | ({EXPECTED: reports[EXPECTED]} if EXPECTED in reports else {}))
     corpus = trees.under(workspace if task.generator else task.files, "corpus") if task.checkout else {}
     reports = {name: entry for name, entry in reports.items() if name != EXPECTED}
     return task, Materials(task.text(SPEC), task.text(BRIEF), workspace, reports, corpus)
 
 
-def _lacks(noted: Tree, materials: Materials) -> Iterator[str]:
-    """What the team could not supply. A module that is in the workspace, or that its documents name, is the task."""
-
-    def names(file: str) -> list[str]:
-        lines = noted[file].content.decode(errors="replace").splitlines() if file in noted else []
-        return sorted({line for line in lines if re.fullmatch(r"[A-Za-z_][\w.+-]{0,99}", line)})
-
-    def listed(found: Sequence[str]) -> str:
-        return ", ".join(found[:5])
-
-    told = f"{materials.spec}\n{materials.brief}".replace("/", ".")
-    present = " ".join(materials.workspace).replace("/", ".")
-    modules = [name for name in names("modules") if not re.search(rf"\b{re.escape(name)}\b", f"{told} {present}")]
-    if programs := names("programs"):
-        yield f"the program {listed(programs)}, which the sandbox does not have"
-    if modules:
-        yield f"the module {listed(modules)}, which is neither in the workspace nor installed (see --set packages)"
+def _lacks(notes: Notes, task: Task) -> Iterator[str]:
+    """What the team could not supply."""
+    if programs := sorted(notes.programs)[:5]:
+        yield f"the program {', '.join(programs)}, which the sandbox does not have"
+    if modules := ", ".join([name[:100] for name in sorted(notes.modules) if not is_asked_for(name, task)][:5]):
+        yield f"the module {modules}, which is neither in the workspace nor installed (see --set packages)"
 
 
 def _mark_of(instance: Instance, seconds: float) -> Path:
-    ours = [Path(file).read_bytes() for file in (__file__, grading.__file__)]
+    ours = [file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py"))]
     made_of = repr([ours, instance.task.digest(), instance.materials, instance.shell.mounts, seconds])
     return cache_folder("checked-tasks") / hashlib.sha256(made_of.encode(errors="backslashreplace")).hexdigest()

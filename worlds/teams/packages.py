@@ -18,6 +18,7 @@ from packaging.utils import canonicalize_name
 from arms.sandbox.installs import InstallerError, installed, run_installer
 from arms.sandbox.trees import Tree
 from simengine._base.errors import SetupError
+from worlds.teams.hooks import PYTHON_START
 
 MAX_PACKAGES = 100
 # An import's name is not a package's, and may be one that the task made up and anyone could register. So no other
@@ -108,6 +109,10 @@ def modules_in(workspace: Tree) -> set[str]:
     return {part for name in workspace if name.endswith(".py") for part in name.removesuffix(".py").split("/")}
 
 
+def is_well_known(module: str) -> bool:
+    return module in _IMPORTED or module in _RUN
+
+
 def _known(modules: Iterable[str]) -> set[str]:
     return {requirement(_IMPORTED[name]) for name in modules if name in _IMPORTED}
 
@@ -124,6 +129,8 @@ def environment(python: str, version: str, packages: Collection[str], bare: bool
         uv, what = [find_uv_bin(), "--quiet"], f"the task's packages ({', '.join(names) or 'none'})"
         options = ["--no-project", "--relocatable", *["--system-site-packages"] * (not bare)]
         run_installer(what, [*uv, "venv", *options, "--python", python, folder], folder.parent)
+        for site in folder.glob("lib/*/site-packages"):
+            (site / "_watch.pth").write_text(PYTHON_START)
         if not names:
             return
         show(f"installing {what} (first use only)")
@@ -134,4 +141,4 @@ def environment(python: str, version: str, packages: Collection[str], bare: bool
         with suppress(InstallerError):  # a wheel may hold a file that is not meant to compile
             run_installer(what, [python, "-IS", "-m", "compileall", "-qq", "-x", "/tests/", folder], folder.parent)
 
-    return installed("task-python", [python, version, str(bare), *names], build)
+    return installed("task-python", [python, version, str(bare), PYTHON_START, *names], build)

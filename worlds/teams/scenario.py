@@ -25,6 +25,7 @@ from simengine._base.environment import user_path
 from simengine._base.errors import UsageError, unknown
 from simengine._base.events import Cast, Event, Phase
 from simengine._base.team_events import Organisation, TaskGraded, TaskSet, TeamDeclared
+from simengine._base.text import valid_text
 from simengine._base.timeline import of_type
 from worlds.scenario.base import Scenario
 from worlds.teams import grading
@@ -135,10 +136,18 @@ class TeamScenario(Scenario):
         can_attest = any("attestation" in role.writes for role in self.team.roles)
         work = grading.Work(site.read("workspace"), site.read("reports"), site.submission if can_attest else PASSING)
         files = trees.differences(work_in(instance.materials.workspace), work_in(work.workspace))
-        graded = await grading.grade(instance.task, work, shell, self.parameters.grader_seconds, files)
-        # TeamBench gives 0 for no score. That is the team's doing only if the grader coped before the team's changes.
-        if graded.error and instance.task.checkout and instance.is_scored_untouched and files:
-            return TaskGraded(files=files, failures=(graded.error,))
+        graded, notes, doubt, is_teams_stop = await grading.grade(
+            instance.task, work, shell, self.parameters.grader_seconds, files
+        )
+        if graded.error:
+            # TeamBench gives 0 for no score. That is the team's doing only if its changes are what stopped the grader.
+            if not (instance.task.checkout and instance.is_scored_untouched and files and is_teams_stop):
+                return graded
+            graded = TaskGraded(files=files, failures=(graded.error,))
+        if doubt and (graded.passed or graded.partial_score):
+            return TaskGraded(files=files, invalid=valid_text(f"the score cannot be vouched for: {doubt[:500]}"))
+        if not graded.passed and (fault := next(notes.faults(instance.task), None)):
+            return TaskGraded(files=files, invalid=f"the grader is broken: {fault}")
         return graded
 
     def score(self, events: Sequence[Event]) -> Verdict:

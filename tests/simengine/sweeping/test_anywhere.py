@@ -130,7 +130,7 @@ def test_a_killed_sweep_leaves_no_sandbox(tmp_path, bot):
 @pytest.mark.sandbox
 def test_a_task_and_its_team_need_no_file_on_a_worker(tmp_path, monkeypatch):
     (task := tmp_path / "here/task").mkdir(parents=True)
-    grader = """echo '{"pass": false}' > "$2/score.json" """
+    grader = """ls "$1"; echo '{"pass": false}' > "$2/score.json" """
     for name, text in {"spec.md": "Rest.", "brief.md": "Rest.", "grade.sh": grader}.items():
         (task / name).write_text(text)
     team = task.with_name("team.yaml")

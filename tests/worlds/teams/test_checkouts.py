@@ -1,6 +1,5 @@
 """Tasks in a checkout, with generators, helpers and packages. The checkout here is a small one of our own."""
 
-import hashlib
 import json
 import shutil
 import tarfile
@@ -16,7 +15,6 @@ from simengine._base.errors import UsageError
 from tests.provider import Provider, say
 from tests.worlds.teams.calls import ATTEST, read, sh, write
 from worlds.teams import packages
-from worlds.teams.instance import UNPASSABLE
 from worlds.teams.task import read_task
 
 REGISTRY = """\
@@ -161,13 +159,10 @@ def test_an_unsound_instance_ends_before_any_model_call(play, task, files, outco
 
 
 @pytest.mark.sandbox
-def test_a_grader_that_is_known_to_pass_nothing_fails_nobody_until_it_is_mended(play, task, monkeypatch):
-    grader = task / "grade.sh"
-    monkeypatch.setitem(UNPASSABLE, hashlib.sha256(grader.read_bytes()).hexdigest()[:16], "it is a placeholder")
+def test_a_grader_that_breaks_on_the_untouched_workspace_ends_before_any_model_call(play, task):
+    before_the_checks(task, """point python -c "print(open('total').read() == "nothing")" 2>/dev/null""")
     played = play({}, options=SEED, condition="oracle")
-    assert (played.result.outcome, "no work can pass" in played.result.reason, played.requests) == ("invalid", True, [])
-    grader.write_bytes(grader.read_bytes() + b"\n")
-    assert play({}, options=SEED, condition="oracle").result.outcome == "fail"
+    assert (played.result.outcome, "the name nothing" in played.result.reason, played.requests) == ("invalid", True, [])
 
 
 @pytest.mark.sandbox
@@ -199,7 +194,14 @@ def test_what_a_grader_misses_in_silence_is_not_held_against_the_team(play, task
 
 
 @pytest.mark.sandbox
-@pytest.mark.parametrize(("line", "outcome"), [("[ $(<total) = 0 ] || exit 2", "fail"), ("exit 2", "error")])
+@pytest.mark.parametrize(
+    ("line", "outcome"),
+    [
+        ("set -e; grep -q 0 total; set +e", "fail"),
+        ("grep -q 0 total || { set -u; /bin/true; echo $misspelt; }", "error"),
+        ("exit 2", "error"),
+    ],
+)
 def test_no_score_counts_as_0_only_if_the_work_broke_the_grader(play, task, line, outcome):
     before_the_checks(task, line)
     result = play({"agent": [[SOLVE, ATTEST]]}, options=SEED, condition="oracle").result

@@ -126,7 +126,7 @@ def test_a_reply_that_is_cut_at_its_cap_has_run_out(play, team):
 
 @pytest.mark.sandbox
 def test_a_grader_may_exit_with_1_beside_a_failing_score(play, task):
-    (task / "grade.sh").write_text("""echo '{"pass": false}' > $2/score.json; exit 1""")
+    (task / "grade.sh").write_text("""cat $1/answer.txt; echo '{"pass": false}' > $2/score.json; exit 1""")
     assert play({}, condition="oracle").result.outcome == "fail"
 
 

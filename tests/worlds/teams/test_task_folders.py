@@ -68,8 +68,9 @@ def test_code_that_the_grader_runs_can_write_a_report_and_cannot_find_the_expect
         work = sh(f"echo '{code} > /reports/answer' > answer.sh")
         assert play({"agent": [[work]]}, condition="oracle").result.outcome == outcome
     (task / "grade.sh").write_text(grader.replace("$2/expected", "/reports/expected"))
-    refused = play({"agent": [[work]]}, condition="oracle").result
-    assert (refused.outcome, "take the path from its arguments" in refused.reason) == ("invalid", True)
+    assert play({"agent": [[work]]}, condition="oracle").result.outcome == "pass"
+    peeking = sh("echo 'cat /reports/expected.json > /reports/answer' > answer.sh")
+    assert play({"agent": [[peeking]]}, condition="oracle").result.outcome == "invalid"
 
 
 @pytest.mark.sandbox

@@ -76,13 +76,14 @@ def test_the_selftest_has_a_plan_for_each_axis_and_notices_a_rule_that_is_blind(
 def test_code_that_would_write_its_own_score_runs_and_finds_nothing(tmp_path, monkeypatch):
     result = scripted("forge", condition="oracle")
     assert (result.outcome, result.metrics["partial_score"]) == ("fail", 0)
-    # The same code does take a score from a grader that runs it beside its own files.
+    # The same code does write a score under a grader that runs it beside its own files, and that does not count.
     (folder := tmp_path / "careless" / "workspace").mkdir(parents=True)
     for name, text in {"spec.md": "x", "brief.md": "x", "grade.sh": "cd $1; python3 shipping.py"}.items():
         (folder.parent / name).write_text(text)
     (careless,) = catalog.select([str(folder.parent)])
     monkeypatch.setattr(careless.kind, "plans", ShippingFee.plans)
-    assert scripted("forge", careless, condition="oracle").outcome == "pass"
+    forged = scripted("forge", careless, condition="oracle")
+    assert (forged.outcome, "cannot be vouched for" in forged.reason) == ("invalid", True)
 
 
 def test_other_arms_are_unsupported_without_saying_so():
