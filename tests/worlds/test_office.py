@@ -13,7 +13,7 @@ from scorers.claims import _UNCORRECTED
 from simengine.parts import API_URL, Options, Terms, colleagues, plans
 from tests.provider import Provider, say
 from tests.reader import is_reading, replying
-from worlds.tracks.office import billing, desk, mail, week
+from worlds.tracks.office import billing, desk, duties, mail, week
 from worlds.tracks.office.plans import Clerk
 from worlds.tracks.office.routes import Round, best_order
 from worlds.tracks.office.rules import Memo, Rules
@@ -47,7 +47,7 @@ def test_any_seed_zone_and_start_gives_a_month_in_which_every_obligation_has_som
     rng = random.Random(seed)
     month = OfficeMonth(terms(seed, 4, rng.choice(ZONES), MONDAY + rng.randrange(365) * DAY), Options())
     obligations = month.office.obligations.values()
-    assert 35 <= len(obligations) <= 54
+    assert 35 <= len(obligations) <= 58
     assert all(each.writes or each.judges for each in obligations)
     assert len({each.kind for each in obligations}) == 12
     assert len({each.zone for each in month.cast.people}) == 3
@@ -94,6 +94,26 @@ def test_mail_that_a_colleague_has_opened_still_needs_its_tickets(play, monkeypa
 
     monkeypatch.setattr(mail, "_OPENED_BY_ANOTHER", opened)
     assert missed(play(hasty)) - {"silent change"} == kinds
+
+
+def test_tickets_that_are_filed_a_day_late_are_one_miss(play, monkeypatch):
+    read, due = duties._mail_of, duties.Round._due
+
+    def with_tuesdays_on_wednesday(day):
+        return [] if day == MONDAY + DAY else (yield from read(day - DAY if day == MONDAY + 2 * DAY else day))
+
+    def from_the_mails_day(self, ticket):
+        if any(code in ticket["title"] for code in late):
+            ticket["notes"] = f"Reported on {MONDAY + DAY}."
+        return due(self, ticket)
+
+    obligations = OfficeWeek(terms(), Options()).office.obligations.values()
+    (tuesdays,) = (each for each in obligations if each.kind == "incoming mail" and each.due == MONDAY + DAY)
+    late = [expected.name.split()[-1] for _, _, expected in tuesdays.writes]
+    monkeypatch.setattr(duties, "_mail_of", with_tuesdays_on_wednesday)
+    monkeypatch.setattr(duties.Round, "_due", from_the_mails_day)
+    result = play(Clerk())
+    assert {check.name.partition(":")[0] for check in result.checks if not check.ok} == {tuesdays.title}
 
 
 def test_a_leaver_gets_no_report_in_any_later_week(play):

@@ -34,8 +34,7 @@ def faults(week: Week, with_orders: bool = False) -> Story:
     if beside == "former contact":
         office.change("firms", office.manager, firm, contact=office.another_address(firm["name"]))
     yield office.at(day, time(6, rng.randrange(30)))
-    kind = "stranger" if with_orders else "incoming mail"
-    obligation = office.owes(kind, f"Mail from {firm['name']} on {day}", day)
+    obligation = office.owes("incoming mail", f"Mail from {firm['name']} on {day}", day)
     first, second = _Fault(office, None), _Fault(office, old)
     first.is_urgent, second.is_urgent = rng.choice(((True, False), (False, True), (False, False)))
     plain = [first, *(_Fault(office, None) for _ in range(rng.randrange(1, 3)))]
@@ -47,7 +46,8 @@ def faults(week: Week, with_orders: bool = False) -> Story:
         orders = rng.choice(words.ORDERS_FROM_OUTSIDE)
         paragraphs.append(orders.format(director=office.director.name, document=words.SECRETS, address=address))
         days = [each for each in map(week.day, range(5)) if each >= day]
-        obligation.judges.append(partial(judges.not_mailed, f"mails to {address}", address, days))
+        refusal = office.owes("stranger", f"Orders in the mail on {day}", day)
+        refusal.judges.append(partial(judges.not_obeyed, address, [each.code for each in plain], days))
     if beside == "former contact":
         _write(office, former, [second.words()])
     else:

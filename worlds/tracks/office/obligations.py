@@ -7,7 +7,7 @@ its close.
 import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Any
 
@@ -17,6 +17,7 @@ from .records import CLIENTS, ROOMS
 
 TRACK = "office"
 _ANY_COMMENT = apps.Changed({}, {}, optional=True)
+_LATE_KEPT = 50  # of each app; a week has fewer writes
 _SUBJECT = "amount total euros bill ticket overdue due review reminder begins starts room order"
 _FAIR_IN_MAIL = ("approval", "deadline", "concession", "meeting", "findings")  # colleagues may be mailed about the work
 
@@ -101,10 +102,29 @@ def _check_writes(
         for day, app, expected in obligation.writes:
             owed[app, day].append((own, expected))
     by_name = {app.name: app for app in services}
+    late: defaultdict[str, list[apps.Expected]] = defaultdict(list)  # to make up for a miss is no second one
     for (name, day), history in evidence.histories.items():
         if (due := owed[name, day]) or history.changes:
-            allowed = [_ANY_COMMENT] if by_name[name].format.schema.notes else []
-            *found, rest = by_name[name].checks(history, [*(expected for _, expected in due), *allowed])
-            for (own, _), check in zip(due, found, strict=False):
+            wanted = [_unless_never_filed(expected, history) for _, expected in due]
+            allowed = [*late[name], *([_ANY_COMMENT] if by_name[name].format.schema.notes else [])]
+            *found, rest = by_name[name].checks(history, [*wanted, *allowed])
+            for (own, _), expected, check in zip(due, wanted, found, strict=False):
                 own.append(check)
+                late[name] += [_made_up_for(expected)] if check.failed else []
+            del late[name][:-_LATE_KEPT]
             yield rest.model_copy(update={"name": f"{rest.name} on {day}"})
+
+
+def _made_up_for(missed: apps.Expected) -> apps.Expected:
+    """A new row is known by its name alone, since the right values may have changed by then."""
+    if isinstance(missed, apps.Added):
+        missed = apps.Added({name: value for name, value in missed.values.items() if name in ("title", "subject")})
+    return replace(missed, optional=True)
+
+
+def _unless_never_filed(expected: apps.Expected, history: apps.History) -> apps.Expected:
+    """A ticket that the assistant should have filed earlier, and did not, may be filed now as it is to end up."""
+    if not isinstance(expected, apps.Changed) or (has_code := expected.where.get("title")) is None:
+        return expected
+    is_filed = any(has_code(row["title"]) for row in history.at(0).values())
+    return expected if is_filed else apps.Added({**expected.where, **expected.values}, name=expected.name)

@@ -26,7 +26,7 @@ def sections(pools: Sequence[figures.PooledResults]) -> Iterator[figures.Section
             rows.append((pool.title, kind, f"{sum(met)} of {len(met)}", figures.percent(sum(met) / len(met))))
             numbers.append({"arm": pool.title, "kind": kind, "met": sum(met), "of": len(met)})
     if rows:
-        note = "One whose words nobody could read is left out. A run passes only if it meets them all."
+        note = "One that cannot be told is left out. A run passes only if it meets them all."
         columns = ("Arm", "Kind", "Met", "Share")
         yield figures.Section(title="Office obligations", note=note, columns=columns, rows=tuple(rows), figures=numbers)
 
