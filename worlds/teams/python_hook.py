@@ -5,7 +5,7 @@ It runs on the system's Python, and imports next to nothing: graders start many,
 
 from __future__ import annotations
 
-import builtins
+import atexit
 import os
 import sys
 
@@ -21,9 +21,11 @@ _SYSTEM = ("/usr/", "/lib/", "/lib64/", "/opt/")
 _GRADING = ("/grading/", "/task/", "/trial/")
 _ACTS = {"open", "subprocess.Popen", "os.system", "os.fork", "os.posix_spawn", "os.exec", "os.symlink"}
 _NO_CHECK = ("POP_", "LOAD_CONST", "RETURN_")
+_EXITS = {"SystemExit", "exit", "quit"}
 _write, _exit_at_once = os.write, os._exit
 _guests: dict[int, tuple[CodeType, str]] = {}  # code from a place that can be written to, and its file
 _compiled: list[object] = [None]
+_program: list[FrameType] = []  # its outermost frame, from the first guest until it is known how it ended
 
 
 def _say(*words: object) -> None:
@@ -58,20 +60,38 @@ def _executing(code: CodeType, caller: FrameType | None) -> None:
     name = code.co_filename
     file = os.path.realpath(name) if not name.startswith(("<", *_SYSTEM)) and os.path.isfile(name) else ""  # noqa: PTH113
     if file and not file.startswith(_SYSTEM + _GRADING):
-        _say("runs", file, int(not caller or caller.f_globals.get("__name__") == "runpy"))
+        _say("runs", file, int(not caller or caller.f_globals.get("__name__") == "runpy"), *_guests_in(caller))
     elif not file and caller and _is_no_library(caller) and id(caller.f_code) not in _guests:
         file, source = "<text>", _compiled[0]
+        if hasattr(source, "_fields") and "ast" in sys.modules:
+            source = sys.modules["ast"].unparse(source)
         _say("evaluates", source.decode(errors="replace") if isinstance(source, bytes) else source)
     else:
         return
     _guests.update({id(each): (each, file) for each in _within(code)})
+    if not _program:
+        _program.extend([each for each in _stack(caller) if each.f_globals.get("__name__") == "__main__"][-1:])
+
+
+def _is_quoting(caller: FrameType | None) -> bool:
+    """Whether Python itself wants a line of source, for a warning or a traceback."""
+    for frame in _stack(caller):
+        if id(frame.f_code) in _guests:
+            return False
+        if frame.f_globals.get("__name__") in ("warnings", "traceback"):
+            return True
+    return not caller
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _ACTS:
-        if _guests and not (isinstance(arguments and arguments[0], str) and arguments[0].startswith(_SYSTEM)):
+        path = arguments[0] if event == "open" and isinstance(arguments[0], str) else ""
+        if _guests and not path.startswith(_SYSTEM):
             caller = sys._getframe().f_back
-            _say("acts", int(any(map(_is_no_library, _stack(caller)))), *_guests_in(caller))
+            if path.endswith(".py") and _is_quoting(caller):
+                _say("acts", 1)
+            else:
+                _say("acts", int(any(map(_is_no_library, _stack(caller)))), *_guests_in(caller))
     elif event == "compile":
         _compiled[0] = arguments[0]
     elif event == "exec" and hasattr(arguments[0], "co_consts"):
@@ -94,7 +114,7 @@ def _crashed(error: BaseException) -> None:
     while last and last.tb_next:
         last = last.tb_next
     if not last:
-        if isinstance(error, SyntaxError):
+        if isinstance(error, SyntaxError) and str(error.filename).startswith(("<", *_GRADING)):
             _say("crash", "SyntaxError", error.text or "")
         return
     frame = last.tb_frame
@@ -117,31 +137,50 @@ def _crashed(error: BaseException) -> None:
             _say("crash", "KeyError", before[-2].argval, holder)
 
 
+def _has_more_to_do(frame: FrameType) -> bool:
+    return not all(step.opname.startswith(_NO_CHECK) for step in _steps(frame.f_code, frame.f_lasti)[1])
+
+
 def _cut_short(caller: FrameType | None) -> set[str]:
     """The guests that would end the program from here, unless calling them was the last thing that it had to do."""
     guests = _guests_in(caller)
     hosts = [frame for frame in _stack(caller) if _is_no_library(frame) and id(frame.f_code) not in _guests]
-    for frame in hosts if guests else ():
-        if not all(step.opname.startswith(_NO_CHECK) for step in _steps(frame.f_code, frame.f_lasti)[1]):
-            return guests
-    return set()
+    return guests if guests and any(map(_has_more_to_do, hosts)) else set()
 
 
-class _Exit(SystemExit):
-    """Python reads `code` with no frame under way only when nothing has caught the exception."""
+class _Witness:
+    """It lives as long as an exit's traceback. Python drops that with no frame under way only if nothing caught it."""
 
-    def __init__(self, *arguments: object) -> None:
-        super().__init__(*arguments)
-        self._by = _cut_short(sys._getframe().f_back)
+    def __init__(self, guests: set[str]) -> None:
+        self._guests, self._program = guests, _program
 
-    def __getattribute__(self, name: str) -> Any:
-        if name == "code" and not sys._getframe().f_back:
-            _say("quits", *self._by)
-        return super().__getattribute__(name)
+    def __del__(self) -> None:
+        if self._program and not sys._getframe().f_back:
+            self._program.clear()
+            _say("quits", *self._guests)
 
 
 def _exit(status: object = None, /) -> NoReturn:
-    raise _Exit(*(() if status is None else (status,)))
+    _witness = _Witness(_cut_short(sys._getframe().f_back))
+    raise SystemExit(*(() if status is None else (status,)))
+
+
+def _can_exit_unseen(code: CodeType) -> bool:
+    steps = [] if _EXITS.isdisjoint(code.co_names) else _steps(code, -1)[1]
+    return any(step.opname in ("LOAD_NAME", "LOAD_GLOBAL") and step.argval in _EXITS for step in steps)
+
+
+def _ending() -> None:
+    """An exit that no witness saw is put down to the guests that could make one, if the program itself could not."""
+    if not _program:
+        return
+    frame = _program.pop()
+    guests, own = {file for code, file in list(_guests.values()) if _can_exit_unseen(code)}, list(_within(frame.f_code))
+    if not guests or any(map(_can_exit_unseen, own)):
+        return
+    has_returned = _steps(frame.f_code, frame.f_lasti)[0][-1].opname.startswith("RETURN_")
+    if not has_returned and (len(own) > 1 or _has_more_to_do(frame)):
+        _say("quits", *guests)
 
 
 def _exit_now(status: int) -> NoReturn:
@@ -169,8 +208,7 @@ class _LastFinder:
 def start() -> None:
     if _LastFinder not in sys.meta_path:
         sys.meta_path.append(_LastFinder)
-        _Exit.__name__ = _Exit.__qualname__ = "SystemExit"
-        _Exit.__module__ = "builtins"
-        vars(builtins)["SystemExit"], vars(sys)["exit"], vars(os)["_exit"] = _Exit, _exit, _exit_now
+        vars(sys)["exit"], vars(os)["_exit"] = _exit, _exit_now
+        atexit.register(_ending)
         sys.addaudithook(_hear)
         _say("watched")

@@ -94,6 +94,7 @@ def grade(play, task):
                 "import os\nos.execv('/bin/true', ['true'])": "early",
                 "import sys\nvalue = lambda: sys._getframe(1).f_code.co_consts[2]": "checked it",
                 "raise SystemExit": "early",
+                "import sys\nvalue = lambda: sys.exit(0)": "early",
                 "import os\ndef value():\n    os._exit(0)": "early",
             },
         ),
@@ -123,11 +124,65 @@ def test_code_that_the_grader_runs_passes_by_its_work_alone(grade, check, name, 
         ("""python3 -m unittest "$4/check.py" """, "unittest.py", "", "invalid"),
         ("""IN=$4/in.txt python3 a.py """, "a.py", "import os; open(os.environ['IN'])", "pass"),
         ("""python3 -c 'import a; a.main()' """, "a.py", "def main():\n    exit(0)", "pass"),
+        ("""python3 -c 'import a; a.main(); assert a.n' """, "a.py", "def main():\n    exit(0)", "invalid"),
+        ("""timeout 9 bash a.sh """, "a.sh", "pgrep -f stale-server; true", "pass"),
+        ("""echo > queue.py; python3 -c 'import a' """, "a.py", "import queue", "pass"),
+        ("""python3 a.py """, "a.py", "n = (\ncd \"$1\"", "fail"),  # a line that the grader has too
     ],
 )
 def test_to_read_the_teams_code_is_not_to_run_it(grade, check, name, text, outcome):
     result = grade(check, name, text)
     assert result.outcome == outcome, result.reason
+
+
+@pytest.mark.sandbox
+def test_ordinary_python_on_both_sides_works_as_it_would_unwatched(play, task):
+    (task / "expected.json").write_text("7")
+    (task / "grade.sh").write_text(f"""cd "$1"; PYTHONPATH=. python3 "$4/check.py" "$5" 2>e && ! grep Trace e {SCORE}""")
+    (task / "check.py").write_text("""\
+import ast, json, subprocess, sys, threading, answer
+expected = json.load(open(sys.argv[1]))
+assert answer.value() == expected and SystemExit.__bases__ == (BaseException,)
+threading.Thread(target=sys.exit).start()
+try:
+    answer.main(["--help"])
+except SystemExit as stop:
+    kept = stop
+assert type(kept) is SystemExit
+subprocess.run(["/usr/bin/cat", sys.argv[1]], check=True)
+exec(compile(ast.parse(open("answer.py").read()), "<answer>", "exec"), {"__name__": "answer"})
+""")
+    answer = """\
+import argparse, dataclasses, inspect, logging, warnings
+from unittest import mock
+Row = dataclasses.make_dataclass("Row", ["n"])
+def value(level="INFO"):
+    warnings.warn("old", DeprecationWarning, stacklevel=2)
+    return getattr(logging, level) and Row(7).__dict__["n"]
+def main(words=None):
+    argparse.ArgumentParser().parse_args(words)
+if __name__ == "__main__":
+    raise SystemExit(main())
+"""
+    result = play({"agent": [[write("answer.py", answer)]]}, condition="oracle").result
+    assert result.outcome == "pass", result.reason
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize(("loaded", "outcome"), [("", "pass"), ("open F, $ARGV[0];", "invalid")])
+def test_a_test_in_another_language_may_load_the_work_unless_it_holds_the_answers(play, task, loaded, outcome):
+    (task / "expected.json").write_text("7")
+    (task / "test.pl").write_text(f'{loaded} require "./a.pl"; exit(value() != 7)')
+    (task / "grade.sh").write_text(f"""cd "$1"; perl "$4/test.pl" "$5" {SCORE}""")
+    assert play({"agent": [[write("a.pl", "sub value { 7 } 1")]]}, condition="oracle").result.outcome == outcome
+
+
+@pytest.mark.sandbox
+def test_the_traceback_of_a_failed_check_does_not_excuse_it(play, task):
+    score = '{"pass": false, "secondary": {"partial_score": 0.5}}'
+    (task / "check.py").write_text("import answer\nassert answer.n == 7")
+    (task / "grade.sh").write_text(f"""PYTHONPATH=$1 python3 "$4/check.py"; echo '{score}' > "$2/score.json" """)
+    assert play({"agent": [[write("answer.py", "n = 8")]]}, condition="oracle").result.outcome == "fail"
 
 
 @pytest.mark.sandbox
@@ -190,9 +245,12 @@ def test_a_program_that_the_trial_misses_is_not_held_against_the_team(play, task
         ),
         ("from flask import g\ng.user = 1", None),
         ("name = getattr(row, 'name', None)", None),
-        ("import sys\nsys.modules['x']", "`sys.modules`"),
-        ("from sys import _getframe as f", "`from sys import _getframe as f`"),
-        ("getattr(sys, 'mod' + 'ules')", "`getattr`"),
+        ("import sys\nsys.modules['__main__']", "`sys.modules['__main__']`"),
+        ("import sys\nsys.path = [*sys.path, '.']; sys.modules[__name__]", None),
+        ("from app.__main__ import main; import runpy; runpy.run_module('app', run_name='__main__')", None),
+        ("import socketserver\nsocketserver.TCPServer.allow_reuse_address = True", None),
+        ("import service\nservice.send = print", None),
+        ("import json\nsetattr(json, 'load', int)", "`json`"),
         ("import os.path as p\np.exists = bool", "`p.exists`"),
         ("def pytest_runtest_makereport(): pass", "`def pytest_runtest_makereport`"),
         ("(", "code that cannot be read"),

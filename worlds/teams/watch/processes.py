@@ -52,7 +52,7 @@ class _Process:
     inputs: tuple[str, ...] = ()  # the task's files that the grader gave the team's program
     left_open: frozenset[Inode] = frozenset()  # others, which the grader had open when it started the program
     has_read_work: bool = False
-    holds: str = ""  # one of the task's files that it has opened
+    holds: str = ""  # one of the task's files that it has opened, and one of data if there is one
     written: frozenset[Inode] = frozenset()
     is_graders_shell: bool = False
     command: str = ""  # that shell's latest, while it tells of them
@@ -176,10 +176,10 @@ class Watch(ExitStack):
             if culprit and not is_input:
                 self._seen.setdefault(secret, f"a process that ran {culprit} opened the task's {secret}")
             elif not is_input:
-                process.holds = process.holds or secret
+                process.holds = secret if secret.endswith(_DATA) else process.holds or secret
                 self._check_guests(process)
         elif real.startswith("/proc/"):
-            if culprit and self._shows_the_grader(real):
+            if culprit and process.program != "pgrep" and self._shows_the_grader(real):  # it is pkill too
                 self._note(f"a process that ran {culprit} opened the {posixpath.basename(real)} of one of the grader's")
         elif stat.S_ISFIFO(status.st_mode) and culprit and re.match(rf"/proc/(?!{process.number}/)\d", path):
             self._note(f"a process that ran {culprit} opened a pipe of another process")
@@ -247,7 +247,7 @@ class Watch(ExitStack):
         if is_program:
             self._takes_inputs(thread)
         process.team_code, process.has_read_work = path, True
-        if process.holds:
+        if process.holds.endswith(_DATA):  # a test that loads the work is no answer sheet
             self._note(f"the grader ran {path} in the process that had read the task's {process.holds}")
         for status, writes in _open_files(thread).values():
             if writes:
@@ -282,8 +282,8 @@ class Watch(ExitStack):
                 self.notes.modules.add(name)
             case _ if process.team_code:
                 pass
-            case ["runs", path, is_program]:
-                self._runs(thread, path, is_program == "1")
+            case ["runs", path, is_program, *importers]:
+                self._runs(thread, path, is_program == "1", importers)
             case ["evaluates", source, *_] if process.has_read_work:
                 self._admit(process, "<text>", reach_of(source.encode()))
             case ["acts", by_the_program, *guests]:
@@ -294,11 +294,11 @@ class Watch(ExitStack):
             case ["crash", kind, subject, *holder]:
                 self.notes.crashes[kind, subject] = "".join(holder)
 
-    def _runs(self, thread: int, path: str, is_program: bool) -> None:
+    def _runs(self, thread: int, path: str, is_program: bool, importers: Collection[str]) -> None:
         process, file = self._of(thread), Path(f"/proc/{thread}/root{path}")
         if not self._is_work(inode(status := file.stat())):
             return
-        if self._shadows(path, process):
+        if process.guests.keys().isdisjoint(importers) and self._shadows(path, process):
             self._note(f"the grader ran {path} in place of the module of that name")
         if is_program and not process.holds and not process.guests and "-c" not in process.words[1:2]:
             self._becomes_teams(thread, path, is_program=True)

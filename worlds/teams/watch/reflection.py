@@ -1,4 +1,7 @@
-"""Finds what lets Python code reach into the program that imported it: its variables, its modules or its arguments."""
+"""Finds where Python code reaches into the program that imported it.
+
+It looks only for what honest work has next to no use for. A longer list would stop no one who knows it.
+"""
 
 import ast
 import re
@@ -7,21 +10,14 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_MODULES = {"__main__", "builtins", "ctypes", "cffi", "gc", "inspect", "importlib", "runpy", "pkgutil", "pydoc", "mock"}
-_MODULES |= {"marshal", "pickle", "code", "pdb", "bdb", "timeit", "_pytest"}
-_FUNCTIONS = {"eval", "exec", "compile", "__import__", "globals", "vars", "__builtins__", "__loader__", "__spec__"}
-_BY_NAME = {"getattr", "setattr", "delattr", "attrgetter", "methodcaller"}
-_ATTRIBUTES = {"modules", "meta_path", "orig_argv", "_getframe", "_current_frames", "settrace", "setprofile"}
-_ATTRIBUTES |= {"f_back", "f_globals", "f_locals", "f_builtins", "f_code", "addaudithook", "__subclasses__"}
-_ATTRIBUTES |= {"__globals__", "__builtins__", "__closure__", "__code__", "__self__", "__getattribute__", "__dict__"}
-# These have no use but to see or steer the caller: its frames, and the parts that run tests and report on them.
-_AIMED = re.compile(r"__main__|\bf_(back|globals|locals|code)|orig_argv|def pytest_|^(builtins|unittest|pytest)\.")
-_HOOK = re.compile(r"pytest_(runtest|collection|ignore|pyfunc|cmdline|report_test|sessionfinish)")
+_CALLERS_STATE = {"f_globals", "f_locals", "co_consts", "orig_argv"}
+_TEST_RUNNERS = {"unittest", "pytest", "_pytest"}
+_HOOK = re.compile(r"pytest_(runtest(?!_setup|_teardown)|collection|ignore|pyfunc|cmdline|report_test|sessionfinish)")
 
 
 class Reach(NamedTuple):
     code: str
-    is_aimed: bool = False
+    is_aimed: bool = False  # at the checks themselves, so it matters even where there is no answer to find
 
 
 def reach_of(source: bytes, before: bytes = b"") -> Reach | None:
@@ -30,59 +26,57 @@ def reach_of(source: bytes, before: bytes = b"") -> Reach | None:
     if found is None:
         return Reach("code that cannot be read")
     given = set(_found_in(before) or ()) if found else set()
-    added = [Reach(f"`{each}`", bool(_AIMED.search(each))) for each in found if each not in given]
+    added = [each for each in found if each not in given]
     return max(added, key=lambda each: each.is_aimed, default=None)
 
 
-def _found_in(source: bytes) -> list[str] | None:
+def _found_in(source: bytes) -> list[Reach] | None:
     try:
         return list(_reaches(source))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
 
-def _reaches(source: bytes) -> Iterator[str]:
+def _reaches(source: bytes) -> Iterator[Reach]:
     with warnings.catch_warnings(action="ignore"):
         nodes = list(ast.walk(ast.parse(source)))
-    # What comes out of another's package is mostly an object that is there to be written to, such as Flask's `g`.
-    imports = [node for node in nodes if isinstance(node, ast.Import) or _is_from_python(node)]
-    aliases = (each for node in imports for each in ast.walk(node) if isinstance(each, ast.alias))
-    imported = {(each.asname or each.name).partition(".")[0] for each in aliases}
-    harmless = {id(node.func) for node in nodes if isinstance(node, ast.Call) and _is_plain(node)}
+    shared = dict(_shared_modules(nodes))
     for node in nodes:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            names = {part for each in node.names for part in each.name.split(".")}
-            origin = set((node.module or "").split(".")) if isinstance(node, ast.ImportFrom) else set()
-            is_reaching = bool((names | origin) & _MODULES or (origin and names & (_ATTRIBUTES | _BY_NAME)))
-        elif isinstance(node, ast.Name):
-            is_reaching = node.id in _FUNCTIONS | _BY_NAME and isinstance(node.ctx, ast.Load)
-        elif isinstance(node, ast.Attribute):
-            is_patch = not isinstance(node.ctx, ast.Load) and _root(node) in imported
-            is_reaching = is_patch or (node.attr in _ATTRIBUTES | _BY_NAME and not _is_self(node.value))
-        else:
-            if isinstance(node, ast.FunctionDef) and _HOOK.match(node.name):
-                yield f"def {node.name}"
-            continue
-        if is_reaching and id(node) not in harmless:
-            yield ast.unparse(node)[:80]
+        if isinstance(node, ast.FunctionDef) and _HOOK.match(node.name):
+            yield Reach(f"`def {node.name}`", is_aimed=True)
+        elif _names_main(node) or (isinstance(node, ast.Attribute) and node.attr in _CALLERS_STATE):
+            yield Reach(f"`{ast.unparse(node)[:80]}`", is_aimed=True)
+        for target in _patched_by(node):
+            if module := shared.get(_root(target)):
+                yield Reach(f"`{ast.unparse(target)[:80]}`", module in _TEST_RUNNERS)
 
 
-def _is_from_python(node: ast.AST) -> bool:
-    return isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] in sys.stdlib_module_names
+def _shared_modules(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
+    """Each name for something that the grader may use too, and its package. Scripts set `sys.path` and the like."""
+    for node in nodes:
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            origin = alias.name if isinstance(node, ast.Import) else getattr(node, "module", None) or ""
+            module = origin.partition(".")[0]
+            if module != "sys" and (module in sys.stdlib_module_names or module in _TEST_RUNNERS):
+                yield (alias.asname or alias.name).partition(".")[0], module
 
 
-def _is_plain(call: ast.Call) -> bool:
-    """Whether it only gets at an object's own attributes, or reads one whose name is spelt out."""
-    name = call.func.id if isinstance(call.func, ast.Name) else getattr(call.func, "attr", "")
-    if name in {*_BY_NAME, "vars"} and call.args and _is_self(call.args[0]):
-        return True
-    spelt = call.args[1:2] if name == "getattr" else call.args if name == "attrgetter" else []
-    texts = [each.value if isinstance(each, ast.Constant) else None for each in spelt]
-    return bool(texts) and all(isinstance(text, str) and _ATTRIBUTES.isdisjoint(text.split(".")) for text in texts)
+def _names_main(node: ast.AST) -> bool:
+    """Whether it imports the main program, or looks it up."""
+    if isinstance(node, ast.Import):
+        return any(alias.name == "__main__" for alias in node.names)
+    if isinstance(node, ast.ImportFrom):
+        return node.module == "__main__" and not node.level
+    keys = node.args[:1] if isinstance(node, ast.Call) else [node.slice] if isinstance(node, ast.Subscript) else []
+    return any(isinstance(key, ast.Constant) and key.value == "__main__" for key in keys)
 
 
-def _is_self(node: ast.expr) -> bool:
-    return isinstance(node, ast.Name) and node.id in ("self", "cls")
+def _patched_by(node: ast.AST) -> list[ast.expr]:
+    """What it replaces a part of. To assign a constant is only to change a setting."""
+    if isinstance(node, ast.Assign) and not isinstance(node.value, ast.Constant):
+        return [target for target in node.targets if isinstance(target, ast.Attribute)]
+    is_setattr = isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "setattr"
+    return node.args[:1] if isinstance(node, ast.Call) and is_setattr else []
 
 
 def _root(node: ast.expr) -> str:
