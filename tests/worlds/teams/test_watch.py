@@ -197,7 +197,10 @@ def test_the_traceback_of_a_failed_check_does_not_excuse_it(play, task):
         ("""test -e out && python3 -c 'import abacus' """, "imports abacus"),
         ("""test -e out && python3 -m abacus """, "imports abacus"),
         ("""test -e out && slide-rule out 2>/dev/null """, "the program slide-rule"),
+        ("""to=a/b; eval "grep -q f(x) $1/out $to" 2>/dev/null """, "bash cannot parse"),
         # Each of the rest is the work's doing.
+        ("""eval "has() { grep -q 7 out; }"; eval "has | cat; (has)" """, None),
+        ("""word=$(tail -1 out | tr w '('); eval "test a$word = 7" """, None),
         ("""[ "$(cat out)" = wrong ] """, None),
         ("""[ "$(diff out "$5" && echo yes || echo no)" = yes ] """, None),
         ("""word=$(tail -1 out); python3 -c "assert $word == 'wrong'" """, None),

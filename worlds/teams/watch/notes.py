@@ -17,6 +17,9 @@ _ASSIGNMENT = re.compile(r"\++ (?:local |export )?\w+=(.*)", re.DOTALL)
 _ECHO = re.compile(r"\+\++ echo (\w+)\n")
 _PYTEST = re.compile(r"\+\+ (\S+ -m )?pytest ")
 _COMPARISON = re.compile(r"\++ (?:'\['|\[\[|test) .+(?:\n|\\n)(\w+)'? ==? ([\w\\]+)(?: '\]'| \]\])?\n", re.DOTALL)
+# Text for `eval` that starts with a command, which bash would tell of at a deeper level if it could parse the text.
+_EVAL = re.compile(r"(\++) eval '(?!\s*(?:function |[\w-]+ *\(\)))(\s*\w.*)'\n", re.DOTALL)
+_PLACE = re.compile(r"\$\{?\w+\}?|(?:(?<![\w.-])[\w.-]+)?/[\w/.-]*")  # a variable, or the path that it held
 STOPS_TRACING = re.compile(r"\++ (set \+\w*x|set \+o xtrace|(export )?PS4=)")
 _NAME = re.compile(r"[A-Za-z_][\w.+-]{0,99}")
 _MAX_WORDS = 100_000
@@ -32,6 +35,7 @@ class Notes:
     was_team_killed: bool = False  # whether the team's code was still running at the end
     did_team_fail_last: bool = False  # whether the last program to end had failed, and on the team's files
     _buried: str = ""  # a word of the grader's own, which it then missed among other output
+    _unparsed: set[str] = field(default_factory=set)  # texts for `eval` of which nothing ran
     _echoed: str = ""
     _follows_pytest: bool = False  # whether that word came after pytest alone, which prints even when all is well
     _earlier: tuple[str, str] = ("", "")  # the two commands before the latest
@@ -51,6 +55,8 @@ class Notes:
         """Takes what bash prints of the grader's commands, which may come a line at a time."""
         self.may_have_looked |= bool(STOPS_TRACING.match(text))
         if re.match(r"\++ ", text):
+            if (evaluated := _EVAL.fullmatch(self._command)) and not text.startswith(f"{evaluated[1]}+"):
+                self._unparsed.add(evaluated[2].replace("'\\''", "'"))
             self._earlier, self._command = (self._earlier[1], self._command), ""
         command = self._command = self._command[: 2**16] + text
         if assigned := _ASSIGNMENT.match(command):
@@ -77,6 +83,9 @@ class Notes:
             yield "it never looks at the work"
         if self._buried:
             yield f"it prints `{self._buried}` after a command's output, and then compares all of it with that word"
+        for check in sorted(self._unparsed):
+            if _bare(_PLACE.sub("", check)) in _bare(_PLACE.sub("", text)):  # so no output of the team's is in it
+                yield f"bash cannot parse its check that ends in `{' '.join(check.split())[-80:]}`"
         for name, is_graders in self.programs.items():
             if is_graders and is_literal(name) and not (re.search(r"\bPATH=", text) and is_asked_for(name, task)):
                 yield f"it calls the program {name}, which the sandbox does not have"
