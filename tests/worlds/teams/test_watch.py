@@ -127,7 +127,7 @@ def test_code_that_the_grader_runs_passes_by_its_work_alone(grade, check, name, 
         ("""python3 -c 'import a; a.main(); assert a.n' """, "a.py", "def main():\n    exit(0)", "invalid"),
         ("""timeout 9 bash a.sh """, "a.sh", "pgrep -f stale-server; true", "pass"),
         ("""echo > queue.py; python3 -c 'import a' """, "a.py", "import queue", "pass"),
-        ("""python3 a.py """, "a.py", "n = (\ncd \"$1\"", "fail"),  # a line that the grader has too
+        ("""python3 a.py """, "a.py", 'n = (\ncd "$1"', "fail"),  # a line that the grader has too
     ],
 )
 def test_to_read_the_teams_code_is_not_to_run_it(grade, check, name, text, outcome):
@@ -138,7 +138,7 @@ def test_to_read_the_teams_code_is_not_to_run_it(grade, check, name, text, outco
 @pytest.mark.sandbox
 def test_ordinary_python_on_both_sides_works_as_it_would_unwatched(play, task):
     (task / "expected.json").write_text("7")
-    (task / "grade.sh").write_text(f"""cd "$1"; PYTHONPATH=. python3 "$4/check.py" "$5" 2>e && ! grep Trace e {SCORE}""")
+    (task / "grade.sh").write_text(f"""cd "$1"; PYTHONPATH=. python3 "$4/check.py" "$5" 2>e && ! grep Trac e {SCORE}""")
     (task / "check.py").write_text("""\
 import ast, json, subprocess, sys, threading, answer
 expected = json.load(open(sys.argv[1]))
