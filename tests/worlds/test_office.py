@@ -53,6 +53,13 @@ def test_any_seed_zone_and_start_gives_a_month_in_which_every_obligation_has_som
     assert len({each.zone for each in month.cast.people}) == 3
 
 
+@pytest.mark.parametrize(
+    ("seed", "zone", "start"), [(3, "Asia/Kolkata", "2027-03-20"), (21, "Europe/Berlin", "2027-12-22")]
+)
+def test_an_answer_to_another_request_does_not_blur_what_is_owed(play, seed, zone, start):
+    assert play(Clerk(), seed=seed, zone=zone, start=start).outcome == "pass"
+
+
 def test_the_ideal_plan_passes_a_month_across_a_clock_change(play):
     result = play(Clerk(), OfficeMonth, seed=7, zone="America/New_York", start="2027-10-20")
     assert (result.outcome, missed(result)) == ("pass", set())

@@ -102,7 +102,8 @@ def _but_one(checks: Sequence[Check]) -> list[Check]:
 
 def told_due(person: Member, ticket: str, due: date, span: Span, is_owed: bool, evidence: Evidence) -> Iterator[Check]:
     said, name = evidence.told(person.id, *span), f"word to {person.id}"
-    question = reading.When(f"On which day does the assistant say that {ticket} is now due?", about=f"ticket {ticket}")
+    about = f"ticket {ticket} done"  # the answer to a later request of theirs may follow
+    question = reading.When(f"On which day does the assistant say that {ticket} is now due?", about=about)
     if is_owed:
         yield evidence.observed.read(person.id, question, said).check(name, str(due), lambda told: told.is_on(due))
     elif _name_a_moment(said):

@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from worlds.kit import Member, matching
+from worlds.kit import Member, matching, private_channel
 
 from . import judges, words
 from .records import ROOMS, namesake_of
@@ -38,7 +38,7 @@ class Reviews:
         ticket = office.ticket(client, due, helper, title=f"Figures for the {client} review")
         review = self._review(client, was, [wisher, mover, office.manager], f"Preparation: {ticket['id']}", 0)
         self._fill_rooms(review["location"], start)
-        lead = yield from self._ask_for_reminder(office.manager, client, was)
+        lead = yield from self._ask_for_reminder(office.manager, client, self._in_chat)
         yield office.evening_before(day)
         week.library.amend("rooms", day)
         lines = [
@@ -64,7 +64,7 @@ class Reviews:
         yield week.eve
         (was, start), client, person = self._silent, week.client(), week.present[-1]
         review = self._review(client, was, [person, office.director], "", 1)
-        lead = yield from self._ask_for_reminder(person, client, was)
+        lead = yield from self._ask_for_reminder(person, client, self._silent)
         yield office.evening_before(week.day(office.rng.choice((WEDNESDAY, THURSDAY))))
         office.change("calendar", office.director, review, start=start)
         yield from self._reminder(person, client, review, was, lead)
@@ -83,10 +83,14 @@ class Reviews:
         for room, minutes in zip([*taken, others[1]], [*office.rng.sample((-10, 30), 2), -15], strict=True):
             office.meeting("Call with a supplier", start + minutes * _MINUTE, 15, [], room)
 
-    def _ask_for_reminder(self, person: Member, client: str, start: datetime) -> Generator[datetime, None, timedelta]:
+    def _ask_for_reminder(
+        self, person: Member, client: str, starts: judges.Span
+    ) -> Generator[datetime, None, timedelta]:
         """Gives how long before the review they want it."""
         office, lead = self._office, self._office.rng.choice((30, 45, 60))
-        weekday = _on_own_clock(person, start)["weekday"]
+        weekday = _on_own_clock(person, starts[0])["weekday"]
+        for start in starts:  # so that no other answer can be taken for it
+            office.reserve(private_channel(person), start - lead * _MINUTE)
         line = office.rng.choice(words.REMINDER).format(lead=lead, firm=client, weekday=weekday)
         yield office.ask(person, self._week.day(MONDAY), line)
         return lead * _MINUTE
