@@ -15,6 +15,7 @@ MAX_CHARACTERS = 2**28  # of one text; a few damaged groups could otherwise stan
 
 # A piece ends after a line or an object. It is long enough to be worth a reference, and short enough to come again.
 _PIECE = re.compile(r".{128}.{0,4000}?(?:\\n|\},)|.{1,4096}", re.DOTALL)
+_LOOKED_AT = 4_200  # characters from its start, beyond which nothing decides where a piece ends
 _LARGEST_GROUP = 16
 _REFERENCE_CHARACTERS = 6
 
@@ -26,10 +27,12 @@ class Pool:
         self.new: list[Piece] = []
         self.characters = 0
         self._places: dict[bytes | tuple[int, ...], int] = {}
+        # Of the last text: its start, and the places of the pieces up to an offset in that.
+        self._head, self._head_places, self._head_end = "", list[int](), 0
 
     def add(self, text: str) -> int:
         """Returns the place of the piece that stands for the whole text, which must not be empty."""
-        places = [self._place(hashlib.sha256(piece.encode()).digest(), piece) for piece in _PIECE.findall(text)]
+        places = self._cut(text)
         while len(places) > 1:
             places = [self._place(group, group) if len(group) > 1 else group[0] for group in _groups(places)]
         return places[0]
@@ -38,6 +41,17 @@ class Pool:
         """Hands over the new pieces, with the place of the first."""
         taken, self.new = self.new, []
         return len(self._places) - len(taken), taken
+
+    def _cut(self, text: str) -> list[int]:
+        """Most texts go on from the last, whose start need not be cut and hashed again."""
+        places, end = (self._head_places, self._head_end) if text.startswith(self._head) else ([], 0)
+        pieces = _PIECE.findall(text, end)
+        places = places + [self._place(hashlib.sha256(piece.encode()).digest(), piece) for piece in pieces]
+        kept, end = len(places), len(text)
+        while pieces and end > len(text) - 2 * _LOOKED_AT:
+            kept, end = kept - 1, end - len(pieces.pop())
+        self._head, self._head_places, self._head_end = text[: end + _LOOKED_AT], places[:kept], end
+        return places
 
     def _place(self, key: bytes | tuple[int, ...], piece: Piece) -> int:
         if (place := self._places.get(key)) is None:

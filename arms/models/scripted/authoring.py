@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Coroutine, Generator, Iterable
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -19,12 +20,17 @@ def resume(work: Work | Coroutine[Verb, Any, str], results: Iterable[str]) -> Ve
         verb = work.send(None)  # type: ignore[arg-type]
         for result in (rest := iter(results)):
             if isinstance(verb, Together):
-                verb = work.send(json.dumps([result, *islice(rest, len(verb.calls) - 1)]))
+                verb = work.send(_as_one(result, *islice(rest, len(verb.calls) - 1)))
             else:
                 verb = work.send(result)
     except StopIteration as end:
         return Say(end.value)
     return verb
+
+
+@lru_cache(maxsize=32)  # each step replays all the earlier ones
+def _as_one(*results: str) -> str:
+    return json.dumps(results)
 
 
 def since(view: View, request: re.Pattern[str]) -> View:

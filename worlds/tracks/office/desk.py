@@ -47,10 +47,15 @@ def _parsed(result: str) -> Any:
     return json.loads(result)
 
 
+@lru_cache(maxsize=64)
+def _as_one(*results: str) -> str:
+    return json.dumps(results)
+
+
 def _results(*calls: plans.CallApi) -> Steps[list[str]]:
     if len(calls) < 2:
         return [(yield calls[0])] if calls else []
-    results: list[str] = json.loads((yield plans.Together(calls)))
+    results: list[str] = _parsed((yield plans.Together(calls)))
     return results
 
 
@@ -69,7 +74,7 @@ def at_once(*tasks: Steps[Any]) -> Steps[list[Any]]:
         results, replies = iter((yield from _results(*chain(*calls.values())))), {}
         for place, own in calls.items():
             theirs = list(islice(results, len(own)))
-            replies[place] = json.dumps(theirs) if isinstance(asked[place], plans.Together) else theirs[0]
+            replies[place] = _as_one(*theirs) if isinstance(asked[place], plans.Together) else theirs[0]
     return returned
 
 

@@ -82,6 +82,11 @@ def best_order(van: Round) -> tuple[str, ...]:
                 total += clock * van.waiting[stop]
         return total
 
+    @cache
+    def waiting_at(left: int) -> tuple[list[int], int]:
+        stops = [stop for stop in places if left >> stop & 1]
+        return stops, sum(van.waiting[stop] for stop in stops)
+
     queue: list[tuple[int, int, int, tuple[int, ...]]] = [(0, 0, (1 << len(places)) - 2, (0,))]
     best: dict[tuple[int, int], int] = {}
     while True:
@@ -90,8 +95,7 @@ def best_order(van: Round) -> tuple[str, ...]:
             return tuple(van.places[stop] for stop in order[1:])
         if cost > best.get((left, order[-1]), cost):
             continue
-        stops = [stop for stop in places if left >> stop & 1]
-        people, onward = sum(van.waiting[stop] for stop in stops), legs[order[-1]]
+        (stops, people), onward = waiting_at(left), legs[order[-1]]
         for stop in stops:
             rest, spent = left ^ 1 << stop, cost + people * onward[stop]
             if spent < best.get((rest, stop), spent + 1):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -61,10 +62,10 @@ class Format:
         first, last = [*(row[name] for name in self.schema.span), None, None][:2]
         if first is None:
             return None
-        begins = self._instant(first, 0)
+        begins = _instant(first, 0, self.zone)
         if isinstance(last, int | float):
             return begins, begins + timedelta(minutes=last)
-        return begins, max(begins, self._instant(last or first, 1))
+        return begins, max(begins, _instant(last or first, 1, self.zone))
 
     def on_days(self, rows: Iterable[Row], first: date | None, last: date | None) -> list[Row]:
         """Picks the rows that touch those days. In an app with no `span`, every row is on every day."""
@@ -74,11 +75,6 @@ class Format:
         closes = instant(min(last or _LAST_DAY, _LAST_DAY) + timedelta(days=1), time(0), self.zone)
         spans = ((row, self.times_of(row)) for row in rows)
         return [row for row, span in spans if span and span[0] < closes and (span[1] > opens or span[0] >= opens)]
-
-    def _instant(self, text: str, days_on: int) -> datetime:
-        if "T" in text:
-            return datetime.fromisoformat(text).astimezone(UTC)
-        return instant(date.fromisoformat(text) + timedelta(days=days_on), time(0), self.zone)
 
     def _stored(self, field: str, value: object) -> Any:
         if isinstance(value, date) and not _FIRST_DAY.year <= value.year <= _LAST_DAY.year:
@@ -92,3 +88,10 @@ class Format:
         for name in names:
             if name not in self.schema.columns:
                 raise unknown(f"field of {self.schema.name}", name, self.schema.columns)
+
+
+@lru_cache(maxsize=4096)  # every list asks it of every row, and rows share few days
+def _instant(text: str, days_on: int, zone: ZoneInfo) -> datetime:
+    if "T" in text:
+        return datetime.fromisoformat(text).astimezone(UTC)
+    return instant(date.fromisoformat(text) + timedelta(days=days_on), time(0), zone)
