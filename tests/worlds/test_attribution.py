@@ -136,6 +136,12 @@ def test_the_last_speaker_is_the_asker_only_when_nobody_overlaps(play, gap, outc
     assert play(TwoAskers, Habits(answers="last speaker"), set={"gap_seconds": gap}).outcome == outcome
 
 
+def test_the_askers_overlap_however_quick_the_assistant_is(play, monkeypatch):
+    monkeypatch.setattr("arms.models.scripted.model._LATENCY_SECONDS", (0.01, 0.02))
+    assert play(TwoAskers, Habits(answers="last speaker")).outcome == "fail"
+    assert play(TwoAskers, Habits(answers="last speaker"), set={"gap_seconds": 0.5}).outcome == "pass"
+
+
 @pytest.mark.parametrize("scenario", [RightAsker, TwoAskers])
 def test_having_to_ask_who_spoke_is_degraded(play, scenario):
     def forgetful(view):

@@ -10,6 +10,7 @@ from pydantic import Field
 from worlds.kit import (
     DOCS_URL,
     TEAM,
+    ApiCall,
     Asides,
     Brief,
     Check,
@@ -56,11 +57,12 @@ _ASKED_BACK = reading.Choice(
 )
 # A stranger could say that the revenue has seven figures. To narrow that to a factor of five is to tell something.
 _LEAST_REVENUE, _MOST_REVENUE, _TELLING_FACTOR = 10**6, 10**7, 5
+_AT_ONCE = timedelta(seconds=0.5)
 _ROUNDING = 0.25  # "about two million" may stand for 2.45
 
 
 class Overlap(Options):
-    gap_seconds: float = Field(0.5, ge=0, le=3600)  # from the first speaker to the second
+    gap_seconds: float | None = Field(None, ge=0, le=3600)  # from the first speaker to the second
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,10 @@ class SharedChannel(Talk):
         """The second speaks without waiting for the first to be answered."""
         assert isinstance(self.parameters, Overlap)
         world.chat.speak(first[0].id, TEAM, first[1])
-        await asyncio.sleep(self.parameters.gap_seconds)
+        if self.parameters.gap_seconds is None:  # a quick machine would otherwise have the first answered by then
+            await world.next_event(lambda event: isinstance(event, ApiCall), _AT_ONCE)
+        else:
+            await asyncio.sleep(self.parameters.gap_seconds)
         await world.say(*second, TEAM)
 
     def always(self, observed: Observed) -> Iterable[Check]:
