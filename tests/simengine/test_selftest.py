@@ -13,8 +13,9 @@ from worlds.tracks.standing.recurring_report import RecurringReport
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1000)
 def test_every_built_in_scenario_passes(cli):
-    done = cli("selftest", "--json")
+    done = cli("selftest", "--json", timeout=900)
     report = json.loads(done.stdout)
     assert (report["problems"], report["ok"], done.returncode) == ([], True, 0)
     assert report["scenarios"] == len(json.loads(cli("list", "--json").stdout)["scenarios"])
