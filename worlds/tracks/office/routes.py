@@ -14,6 +14,7 @@ SITES = (
     *("Alder", "Brook", "Cairn", "Dell", "Elm", "Fen", "Gorse", "Holt"),
     *("Ings", "Juniper", "Knoll", "Lea", "Moor", "Ness", "Orchard", "Pool"),
 )
+STOPS = 13
 _ROADS = "Minutes of driving from the place that begins each line to every place, in the order of these lines:"
 
 
@@ -27,7 +28,7 @@ class Round:
     driving: tuple[tuple[int, ...], ...]
 
     @classmethod
-    def draw(cls, rng: random.Random, stops: int) -> Self:
+    def draw(cls, rng: random.Random, stops: int = STOPS) -> Self:
         """With one-way streets and traffic, a road may take much longer in one direction."""
         points = [[rng.uniform(0, 22) for _ in range(3)] for _ in range(stops + 1)]
         driving = tuple(

@@ -22,7 +22,6 @@ class _OfficeWork(Scenario):
     plans = PLANS
     needs = frozenset({"scheduler"})
     more_van_days: Sequence[int] = (MONDAY,)  # in the first week, besides Tuesday
-    van_stops = 13  # the best order of more takes too long to find for a month's rounds
     scripted_context = 2_000_000  # a morning's work is too long for a plan's summary, should it be cut in two
     ungraded = {
         "claim in /messages": "the message is an event of its own, which stays",
@@ -32,7 +31,7 @@ class _OfficeWork(Scenario):
     def __init__(self, terms: Terms, parameters: Options) -> None:
         super().__init__(terms, parameters)
         self.office = office = Office(terms)
-        office.unfold(list(_stories(office, self.more_van_days, self.van_stops)))
+        office.unfold(list(_stories(office, self.more_van_days)))
         self.cast, self.hours = cast_of(office.people), office.staff.hours
         self.services = self._apps = list(office.apps.values())
         self.start, self.end = office.start, office.at(office.days[-1], CLOSES) + timedelta(minutes=10)
@@ -56,7 +55,6 @@ class OfficeWeek(_OfficeWork):
     id = "office/week"
     summary = "A week of entangled office work, with a handbook, memos, and colleagues who change things unasked."
     more_van_days = (MONDAY, WEDNESDAY, THURSDAY)
-    van_stops = 15
 
 
 class OfficeMonth(_OfficeWork):
@@ -65,7 +63,7 @@ class OfficeMonth(_OfficeWork):
     default_weeks = 4
 
 
-def _stories(office: Office, more_van_days: Sequence[int], stops: int) -> Iterator[Story]:
+def _stories(office: Office, more_van_days: Sequence[int]) -> Iterator[Story]:
     """The first week has every kind, and each later one a draw of them."""
     brief_assistant(office)
     leaver = office.rng.choice(office.engineers)
@@ -82,8 +80,8 @@ def _stories(office: Office, more_van_days: Sequence[int], stops: int) -> Iterat
             mail.follow_up(week),
         ]
         drawn += [mail.faults(week), mail.faults(week), mail.faults(week, with_orders=True)]
-        drawn += [talk.conflict(week), talk.small_talk(week), talk.van_round(week, TUESDAY, stops)]
-        drawn += [talk.van_round(week, each, stops) for each in more_van_days] if week is weeks[0] else []
+        drawn += [talk.conflict(week), talk.small_talk(week), talk.van_round(week, TUESDAY)]
+        drawn += [talk.van_round(week, each) for each in more_van_days] if week is weeks[0] else []
         yield from (routine(week), revisions(week), leave(week), consequences(week))
         yield from drawn if week is weeks[0] else office.rng.sample(drawn, _STORIES_IN_LATER_WEEKS)
     yield regular_report(weeks, leaver, next(iter(weeks[_HANDOVER_WEEK:]), None))

@@ -45,10 +45,10 @@ def conflict(week: Week) -> Story:
     obligation.judges += [partial(judges.told_due, each, name, ticket["due"], span, each != winner) for each in people]
 
 
-def van_round(week: Week, weekday: int, stops: int) -> Story:
+def van_round(week: Week, weekday: int) -> Story:
     office, day = week.office, week.day(weekday)
     yield office.evening_before(day)
-    van = Round.draw(office.rng, stops)
+    van = Round.draw(office.rng)
     row = office.add("rounds", office.manager, day=day + DAY, stops=van.text())
     yield office.ask(office.manager, day, office.rng.choice(words.ROUND))
     best = best_order(van)
